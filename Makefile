@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/actions/bin:$(PATH)
+
+.PHONY: demo test lint test-full bench
+
+demo: .venv/installed
+	$(BIN)/python examples/demo/demo.py build/demo
+
+test: lint
+	$(BIN)/pytest --quiet --numprocesses=auto --ignore=tests/full
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-full: .venv/installed-full
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile tests/full
+
+bench: .venv/installed-full
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@ .venv/installed
+
+.venv/installed-full: .venv/installed-dev scripts/install-tools.sh
+	scripts/install-tools.sh
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,full]'
+	touch $@

@@ -1,0 +1,1 @@
+"""benchbot's implementation. Every name under `bot` is private and may change in any release."""

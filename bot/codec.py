@@ -1,0 +1,30 @@
+"""Runs and measurements as JSON. What is read is validated: it may come from a pull request."""
+
+from typing import Any, TypeVar
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from bot.errors import InputError
+
+T = TypeVar("T")
+
+
+def encode(value: object) -> bytes:
+    return _adapter(type(value)).dump_json((value,))[1:-1]
+
+
+def decode(kind: type[T], data: bytes, source: str) -> T:
+    """Read a `kind`; `source` names the data in the error."""
+    try:
+        value: T = _adapter(kind).validate_json(b"[%b]" % data)[0]
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"][1:]))
+        cause = f"{place}: {first['msg']}" if place else first["msg"]
+        raise InputError(f"{source} is not a valid {kind.__name__.lower()}: {cause}") from None
+    return value
+
+
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    # pydantic takes no config for a bare dataclass, but hands a tuple's config down to it.
+    return TypeAdapter(tuple[kind], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]

@@ -1,0 +1,28 @@
+"""The config file: its model, and reading it."""
+
+from bot.config.budget import Budget
+from bot.config.fields import Rounds
+from bot.config.format import FormatSpec
+from bot.config.load import load_config, parse_config
+from bot.config.root import Checkout, Config
+from bot.config.rows import RowRule, RowSettings, Selector
+from bot.config.runner import Runner
+from bot.config.suite import Benchmark, FailOn, Suite, Variant
+
+__all__ = [
+    "Benchmark",
+    "Budget",
+    "Checkout",
+    "Config",
+    "FailOn",
+    "FormatSpec",
+    "Rounds",
+    "RowRule",
+    "RowSettings",
+    "Runner",
+    "Selector",
+    "Suite",
+    "Variant",
+    "load_config",
+    "parse_config",
+]

@@ -1,0 +1,125 @@
+"""Reading a config, with errors that give the line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from bot.config.fields import key_of
+from bot.config.root import Config
+from bot.errors import InputError
+
+MAX_BYTES = 1 << 20
+MAX_VALUES = 100_000
+MAX_DEPTH = 20
+
+_EXPECTED = {
+    "model_type": "expected a mapping of keys to values",
+    "dict_type": "expected a mapping of keys to values",
+    "list_type": "expected a list",
+    "string_type": "expected text",
+    "missing": "this key is required",
+    "too_short": "this needs at least one entry",
+}
+
+
+class _Loader(yaml.SafeLoader):
+    """Numbers stay as typed, since YAML reads `6.10` as 6.1, `010` as 8 and `1:30` as 90."""
+
+
+for _kind in ("int", "float", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _loader, node: node.value)
+
+
+def load_config(path: Path) -> Config:
+    try:
+        with path.open("rb") as file:
+            return parse_config(file.read(MAX_BYTES + 1), str(path))
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file; `benchbot init` writes one") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def parse_config(data: bytes, source: str) -> Config:
+    """`source` names the data in errors."""
+    if len(data) > MAX_BYTES:
+        raise InputError(f"{source}: a config may have {MAX_BYTES:,} bytes at most")
+    root, content = _read_yaml(data, source)
+    try:
+        return Config.model_validate(content)
+    except ValidationError as invalid:
+        raise InputError(_explain(invalid, root, source)) from None
+
+
+def _read_yaml(data: bytes, source: str) -> tuple[yaml.Node, Any]:
+    try:
+        loader = _Loader(data)
+        root = loader.get_single_node()
+        if root is None:
+            raise InputError(f"{source} is empty; `benchbot init` writes a starter config")
+        _check_shape(root, source)
+        return root, loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{source}{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{source}: not a text file; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError(f"{source}: nested more than {MAX_DEPTH} levels deep") from None
+
+
+def _check_shape(root: yaml.Node, source: str) -> None:
+    """Refuse a key given twice, which YAML would drop silently, and aliases that explode."""
+    pending = [(root, 0)]
+    for _ in range(MAX_VALUES):
+        if not pending:
+            return
+        node, depth = pending.pop()
+        if depth > MAX_DEPTH:
+            raise InputError(f"{source}: nested more than {MAX_DEPTH} levels deep")
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(item, depth + 1) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if str(key.value) in seen:
+                    line = key.start_mark.line + 1
+                    raise InputError(f"{source}:{line}: {key.value!r} is given twice; keep one")
+                seen.add(str(key.value))
+                pending.append((value, depth + 1))
+    raise InputError(f"{source}: a config may have {MAX_VALUES:,} values at most")
+
+
+def _explain(invalid: ValidationError, root: yaml.Node, source: str) -> str:
+    """One message. Of the alternatives of a union, the one that got furthest is the one meant."""
+    found = []
+    for error in invalid.errors():
+        key = [error["ctx"]["key"]] if error["type"] == "key" else []
+        line, path = _locate(root, [*error["loc"], *key])
+        if error["type"] == "missing":
+            path.append(str(error["loc"][-1]))
+        message = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
+        place = ".".join(path[:-1] if key else path)
+        text = f"{source}:{line}: {place + ': ' if place else ''}{message}"
+        found.append((len(path), not error["type"].endswith("_type"), text))
+    return max(found, key=lambda each: each[:2])[2]
+
+
+def _locate(node: yaml.Node, steps: Sequence[str | int]) -> tuple[int, list[str]]:
+    """The line and the keys that `steps` lead to. pydantic's own steps are passed over."""
+    line, path = node.start_mark.line, []
+    for step in steps:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+            path.append(str(step))
+        elif isinstance(node, yaml.MappingNode):
+            entries = [entry for entry in node.value if key_of(entry[0].value) == key_of(step)]
+            if entries:
+                key, node = next((e for e in entries if e[0].value == step), entries[0])
+                line = key.start_mark.line
+                path.append(key.value)
+    return line + 1, path

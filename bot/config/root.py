@@ -1,0 +1,100 @@
+"""The config as a whole, and how its levels override one another."""
+
+from collections.abc import Callable
+
+from pydantic import model_validator
+
+from bot.config.budget import Budget
+from bot.config.fields import Duration, Name, Percent, Rounds, Section, Several
+from bot.config.rows import RowRule, RowSettings
+from bot.config.runner import Runner
+from bot.config.suite import Benchmark, FailOn, Gate, Suite
+from bot.errors import suggest
+from bot.results import Machine, RowKey
+
+
+class Checkout(Section):
+    """What a side's checkout holds."""
+
+    submodules: bool = False
+    """Check out submodules, recursively."""
+    lfs: bool = False
+    """Fetch Git LFS files."""
+    merge: bool = False
+    """Measure a pull request's merge commit against its first parent."""
+
+
+class Config(Section):
+    """benchbot's configuration."""
+
+    title: str = "Benchmarks"
+    """The start of the report's title."""
+    threshold: Percent = 0.02
+    """Smaller changes are never called regressions."""
+    rounds: Rounds = Rounds()
+    """How long each benchmark is measured."""
+    fail_on: Gate = ["regression", "budget", "failure"]
+    """What fails the gate. `unconfirmed` adds regressions that were not interleaved."""
+    deadline: Duration = 5 * 3600.0
+    """When a job stops and reports what there is."""
+    checkout: Checkout = Checkout()
+    """What a side's checkout holds."""
+    presets: dict[Name, Several[Name]] = {}
+    """Names for lists of suites and runners."""
+    runners: dict[Name, Runner] = {"default": Runner()}
+    """The classes of machines, by name."""
+    suites: dict[Name, Suite] = {}
+    """The suites, by name."""
+    rows: list[RowRule] = []
+    """Settings for single rows."""
+    budgets: list[Budget] = []
+    """Absolute limits and expected values."""
+    templates: str = ".github/benchbot"
+    """A folder of the repository whose templates replace the shipped ones of the same name."""
+    data_branch: Name = "benchbot-data"
+    """The branch that holds the stored runs."""
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> "Config":
+        if not self.runners:
+            raise ValueError("`runners` is empty; name a runner, or leave the key out")
+        for name, suite in self.suites.items():
+            _require(suite.runners, list(self.runners), f"suite {name!r} names no runner")
+        for name, members in self.presets.items():
+            known = [*self.suites, *self.runners]
+            _require(members, known, f"preset {name!r} names no suite or runner")
+        return self
+
+    def runners_of(self, suite: str) -> list[str]:
+        return self.suites[suite].runners or list(self.runners)
+
+    def gate_of(self, suite: str) -> list[FailOn]:
+        own = self.suites[suite].fail_on if suite in self.suites else None
+        return self.fail_on if own is None else own
+
+    def benchmark(self, suite: str, name: str) -> Benchmark | None:
+        return self.suites[suite].benchmarks.get(name) if suite in self.suites else None
+
+    def rounds_of(self, suite: str, benchmark: str) -> Rounds:
+        rounds = Rounds().overridden_by(self.rounds)
+        own = self.benchmark(suite, benchmark)
+        return rounds.overridden_by(own.rounds) if own else rounds
+
+    def row_settings(
+        self, runner: str, suite: str, benchmark: str, machine: Machine
+    ) -> Callable[[str, str], RowSettings]:
+        """A look-up, by name and metric, of the settings for one benchmark's rows."""
+        levels = self.benchmark(suite, benchmark), self.suites.get(suite), self.runners.get(runner)
+        overrides = (level.threshold for level in levels if level and level.threshold is not None)
+        plain = RowSettings(threshold=next(overrides, self.threshold))
+        if not self.rows:
+            return lambda _name, _metric: plain
+        return lambda name, metric: plain.with_rules(
+            self.rows, RowKey(runner, suite, benchmark, name, metric), machine
+        )
+
+
+def _require(names: list[str], known: list[str], complaint: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{complaint} with {name!r}; {suggest(name, known)}")

@@ -1,0 +1,84 @@
+"""Running git."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.errors import InputError
+
+
+class GitError(InputError):
+    """A git command failed; the message ends with what git said."""
+
+
+@dataclass(frozen=True)
+class Repo:
+    path: Path
+    #: Extra variables for git. Credentials travel here, so that they never reach a config file.
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def containing(cls, folder: Path, env: Mapping[str, str] | None = None) -> "Repo":
+        top = cls(folder).ask("rev-parse", "--show-toplevel")
+        if top is None:
+            raise InputError(f"{folder} is not in a git repository; run benchbot in your project")
+        return cls(Path(top), env or {})
+
+    def raw(self, *args: str, stdin: bytes = b"") -> bytes:
+        done = subprocess.run(
+            ["git", "-C", self.path, *args],
+            input=stdin,
+            capture_output=True,
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **self.env},
+        )
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()
+            raise GitError(f"git {args[0]} failed: {said[-500:]}")
+        return done.stdout
+
+    def run(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """Like `run`, for a question to which git says no by failing."""
+        try:
+            return self.run(*args)
+        except GitError:
+            return None
+
+    def paths(self, command: str, *args: str) -> list[str]:
+        """The output of a command that lists paths, whatever characters they hold."""
+        return os.fsdecode(self.raw(command, "-z", *args)).split("\0")[:-1]
+
+    def find(self, ref: str) -> str | None:
+        """The commit that `ref` names, if it is here."""
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+    def commit(self, ref: str) -> str:
+        if sha := self.find(ref):
+            return sha
+        raise InputError(f"{ref!r} names no commit here; check the spelling, or fetch it")
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        """A file as it is in a commit, if it is there."""
+        try:
+            return self.raw("cat-file", "blob", f"{commit}:{path}")
+        except GitError:
+            return None
+
+    def parents(self, commit: str) -> list[str]:
+        """Read from the commit itself, so that a shallow clone knows them too."""
+        header = self.run("cat-file", "commit", commit).partition("\n\n")[0]
+        return [line.split()[1] for line in header.splitlines() if line.startswith("parent ")]
+
+    @property
+    def shallow(self) -> bool:
+        return self.run("rev-parse", "--is-shallow-repository") == "true"
+
+    def fetch_commit(self, sha: str, remote: str = "origin") -> None:
+        """Make sure that a commit is here, without making a full clone shallow."""
+        if not self.find(sha):
+            depth = ["--depth=1"] if self.shallow or not self.find("HEAD") else []
+            self.run("fetch", "--quiet", "--no-tags", *depth, "--", remote, sha)

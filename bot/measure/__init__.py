@@ -1,0 +1,1 @@
+"""Checkouts, builds, launches and rounds."""

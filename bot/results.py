@@ -1,0 +1,198 @@
+"""What was measured: one launch's rows, and the runs that collect them.
+
+Values are finite and in base units. `Run` is the stored format, so a field may be added with a
+default but never renamed or removed.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from statistics import median
+from typing import Literal, NamedTuple
+
+Better = Literal["lower", "higher"]
+Stop = Literal["decided", "rounds", "time", "deadline", "interrupt", "failure"]
+
+
+class RowKey(NamedTuple):
+    """A row's identity. Runner, suite and benchmark are empty for a bare result file."""
+
+    runner: str
+    suite: str
+    benchmark: str
+    name: str
+    metric: str
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """Where a run was measured. What is not known is None."""
+
+    gpu: str | None = None
+    arch: str | None = None
+    gpus: int = 0
+    compute_units: int | None = None
+    partition: str | None = None
+    cpu: str | None = None
+    driver: str | None = None
+    rocm: str | None = None
+
+    def hardware_differences(self, other: "Machine") -> list[str]:
+        """Why values from the two cannot be compared. The CPU counts only without a GPU."""
+        if self.gpus or other.gpus:
+            return self._differences(other, "gpu", "arch", "gpus", "compute_units", "partition")
+        return self._differences(other, "cpu")
+
+    def software_differences(self, other: "Machine") -> list[str]:
+        return self._differences(other, "driver", "rocm")
+
+    def _differences(self, other: "Machine", *names: str) -> list[str]:
+        pairs = ((name, getattr(self, name), getattr(other, name)) for name in names)
+        return [
+            f"{name.replace('_', ' ')} {ours} → {theirs}"
+            for name, ours, theirs in pairs
+            if ours != theirs and None not in (ours, theirs)
+        ]
+
+
+@dataclass(slots=True)
+class Row:
+    """One measured thing in one launch or file."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better | None
+    value: float
+    exact: bool = False
+    #: The tool's own name for the case, as its filter knows it, where that is not `name`.
+    case: str | None = None
+    #: What the printed number was multiplied by, so that `rows:` can state another unit.
+    scale: float = 1.0
+    #: The tool's own low and high values. They are shown, never tested.
+    bounds: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Something gave no value: a whole benchmark, one case (`name`) or one row (and `metric`)."""
+
+    name: str | None
+    reason: str
+    metric: str | None = None
+    #: The tail of what the command printed.
+    output: str = ""
+
+
+@dataclass(slots=True)
+class Reading:
+    """What one launch printed, or one file holds. No two rows share a name and metric."""
+
+    format: str
+    rows: list[Row]
+    failures: list[Failure] = field(default_factory=list)
+    #: Set where the file itself names the hardware.
+    machine: Machine | None = None
+
+
+@dataclass(slots=True)
+class Series:
+    """One row of a run. `samples[i]` is from round i, and None if that round left the row out."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better | None
+    samples: list[float | None]
+    exact: bool = False
+    bounds: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, row: Row) -> "Series":
+        return cls(row.name, row.metric, row.unit, row.better, [row.value], row.exact, row.bounds)
+
+
+@dataclass(slots=True)
+class BenchmarkRun:
+    """All launches of one command on one side."""
+
+    suite: str
+    benchmark: str
+    #: Which combination of the benchmark's `matrix`; empty without one.
+    variant: str = ""
+    rows: list[Series] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    command: str = ""
+    #: Only the variables that the config or the command line set.
+    env: dict[str, str] = field(default_factory=dict)
+    #: The tail of the first launch's output.
+    output: str = ""
+    rounds: int = 1
+    #: The rounds that ran under a narrowed filter, and so with other heat and caches.
+    narrowed: list[int] = field(default_factory=list)
+    seconds: float = 0.0
+    retries: int = 0
+    stopped: Stop = "decided"
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.suite, self.benchmark, self.variant
+
+    def value(self, row: Series) -> float | None:
+        """The row's value for budgets and history: the median of its unfiltered launches."""
+        if len(row.samples) == 1 and not self.narrowed:
+            return row.samples[0]
+        full = [s for i, s in enumerate(row.samples) if s is not None and i not in self.narrowed]
+        return median(full) if full else None
+
+
+@dataclass(slots=True)
+class Run:
+    """All rows of one commit on one runner."""
+
+    runner: str
+    benchmarks: list[BenchmarkRun]
+    commit: str | None = None
+    #: The working tree had changes on top of `commit`.
+    dirty: bool = False
+    date: datetime | None = None
+    #: The name it is stored under.
+    name: str | None = None
+    machine: Machine = field(default_factory=Machine)
+    version: Literal[1] = 1
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Run":
+        """A result file, as a run of one launch."""
+        rows = [Series.of(row) for row in reading.rows]
+        only = BenchmarkRun("", "", rows=rows, failures=reading.failures)
+        return cls("", [only], machine=reading.machine or Machine())
+
+    def values(self) -> dict[RowKey, tuple[Series, float]]:
+        """Each row that has a value, with that value."""
+        return {
+            RowKey(self.runner, each.suite, each.benchmark, row.name, row.metric): (row, value)
+            for each in self.benchmarks
+            for row in each.rows
+            if (value := each.value(row)) is not None
+        }
+
+
+@dataclass(slots=True)
+class Measurement:
+    """What one job on one runner hands to the report.
+
+    A benchmark that is in both `base` and `head` was interleaved. Any other is held against the
+    last of `past`, if that has it.
+    """
+
+    head: Run
+    base: Run | None = None
+    #: Stored runs, oldest first: the baseline of `baseline: stored`, after the runs before it.
+    past: list[Run] = field(default_factory=list)
+    #: Each benchmark's share of the report's false-alarm allowance.
+    share: float = 1.0
+    #: The filter that the user asked for, if any.
+    filter: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    seconds: float = 0.0
+    version: Literal[1] = 1

@@ -1,0 +1,1 @@
+"""From samples to verdicts, budgets and steps. Nothing here does I/O."""

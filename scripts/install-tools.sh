@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Installs the programs that `make test-full` and `make bench` drive, on Debian or Ubuntu.
+# System packages come from apt; act, actionlint and two more Pythons go into .tools.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(
+  buildah chromium cmake crun fonts-noto-color-emoji g++ git-lfs hipcc hyperfine iproute2
+  libamdhip64-dev libbenchmark-dev libbenchmark-tools mmdebstrap podman python3-scipy
+  rocm-device-libs
+)
+if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
+  as_root=()
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${packages[@]}" >/dev/null
+fi
+
+if ! command -v micromamba >/dev/null; then
+  echo "micromamba is needed for act and actionlint: see https://mamba.readthedocs.io" >&2
+  exit 1
+fi
+
+conda_environment() {
+  local prefix="$PWD/.tools/$1"
+  shift
+  [ -d "$prefix/bin" ] || micromamba create --yes --quiet --prefix "$prefix" -c conda-forge "$@"
+}
+
+conda_environment actions act actionlint
+conda_environment python-oldest python=3.10
+conda_environment python-newest python

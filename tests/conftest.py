@@ -1,0 +1,42 @@
+"""Every test runs apart from the developer's git settings, caches, GPUs and GitHub."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.project import Project
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+settings.load_profile("seeded")
+
+# Nothing listens on the discard port; a test that needs GitHub starts its own on loopback.
+NO_GITHUB = "http://127.0.0.1:9"
+
+
+@pytest.fixture(autouse=True)
+def _isolated(monkeypatch, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("machine")
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "GIT_", "BENCHBOT_", "BENCHMARK_", "ROCR_", "HIP_")):
+            monkeypatch.delenv(name)
+    variables = {
+        "GITHUB_API_URL": NO_GITHUB,
+        "GITHUB_SERVER_URL": NO_GITHUB,
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_AUTHOR_NAME": "test",
+        "GIT_AUTHOR_EMAIL": "test@example.com",
+        "GIT_COMMITTER_NAME": "test",
+        "GIT_COMMITTER_EMAIL": "test@example.com",
+        "XDG_CACHE_HOME": str(scratch / "cache"),
+        "BENCHBOT_SYSFS": str(scratch / "sys"),
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """An empty git repository on branch main."""
+    return Project.create(tmp_path / "project")

@@ -1,0 +1,105 @@
+"""A real git repository to run the real `benchbot` command in."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+BENCHBOT = [sys.executable, "-m", "bot"]
+CONFIG = ".github/benchbot.yml"
+
+
+def benchbot(*args, cwd=None, env=None):
+    """Run the command as a user would. No input may end in a traceback."""
+    done = subprocess.run(
+        [*BENCHBOT, *map(str, args)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+@dataclass
+class Outcome:
+    """What a command that takes `--output` printed and wrote."""
+
+    done: subprocess.CompletedProcess
+    folder: Path
+
+    @property
+    def status(self):
+        return self.done.returncode
+
+    @property
+    def report(self):
+        assert self.status != 2, self.done.stderr
+        return json.loads((self.folder / "report.json").read_text())
+
+    @property
+    def comment(self):
+        return (self.folder / "report.md").read_text()
+
+    @property
+    def rows(self):
+        return {row["name"]: row for row in self.report["rows"]}
+
+    @property
+    def verdicts(self):
+        return {name: row["verdict"] for name, row in self.rows.items()}
+
+
+@dataclass
+class Project:
+    path: Path
+
+    @classmethod
+    def create(cls, path):
+        path.mkdir(parents=True)
+        project = cls(path)
+        project.git("init", "--quiet", "--initial-branch=main")
+        return project
+
+    def git(self, *args):
+        command = ["git", *map(str, args)]
+        return subprocess.check_output(command, cwd=self.path, text=True).strip()
+
+    def write(self, files=None, config=None):
+        """Write files (None removes one; a `#!` line makes one executable) and the config."""
+        files = dict(files or {})
+        if config is not None:
+            files[CONFIG] = yaml.safe_dump(config, sort_keys=False)
+        for name, text in files.items():
+            path = self.path / name
+            if text is None:
+                path.unlink()
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+            if text.startswith("#!"):
+                path.chmod(0o755)
+
+    def commit(self, files=None, config=None, message="Change"):
+        self.write(files, config)
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
+        return self.git("rev-parse", "HEAD")
+
+    def benchbot(self, *args, env=None):
+        return benchbot(*args, cwd=self.path, env=env)
+
+    def report(self, *args, env=None):
+        """Run a command with `--output`, into a new folder outside the repository."""
+        folder = self.path.with_name(f"out-{len(list(self.path.parent.glob('out-*')))}")
+        return Outcome(self.benchbot(*args, "--output", folder, env=env), folder)
+
+    def run(self, *args, env=None):
+        """`benchbot run` on the last two commits."""
+        return self.report("run", "--base", "HEAD~1", "--head", "HEAD", *args, env=env)
