@@ -1,0 +1,195 @@
+"""Units as tools spell them, their base units, and values for display."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+
+class Unit(NamedTuple):
+    """A printed number times `scale` is in the unit `base`."""
+
+    base: str
+    scale: float
+    better: Literal["lower", "higher"] | None
+
+
+def _spelt(*entries: tuple[str, Unit]) -> dict[str, Unit]:
+    return {spelling: unit for spellings, unit in entries for spelling in spellings.split()}
+
+
+_TIMES = _spelt(
+    ("ps psec picosecond picoseconds", Unit("s", 1e-12, "lower")),
+    ("ns nsec nsecs nanos nanosecond nanoseconds", Unit("s", 1e-9, "lower")),
+    ("us μs usec μsec usecs micros microsecond microseconds", Unit("s", 1e-6, "lower")),
+    ("ms msec msecs millis millisecond milliseconds", Unit("s", 1e-3, "lower")),
+    ("s sec secs second seconds", Unit("s", 1.0, "lower")),
+    ("min mins minute minutes", Unit("s", 60.0, "lower")),
+    ("h hr hour hours", Unit("s", 3600.0, "lower")),
+)
+#: Units whose prefixes all enlarge, so that a prefix's letter case says nothing.
+_LARGE = _spelt(
+    ("b byte bytes", Unit("B", 1.0, "lower")),
+    ("bit bits", Unit("bit", 1.0, "lower")),
+    ("flop", Unit("FLOP", 1.0, None)),
+    ("flops", Unit("FLOP/s", 1.0, "higher")),
+    ("op", Unit("OP", 1.0, None)),
+    ("ops", Unit("OP/s", 1.0, "higher")),
+    ("hz", Unit("Hz", 1.0, "higher")),
+    ("fps", Unit("frames/s", 1.0, "higher")),
+    ("qps rps", Unit("requests/s", 1.0, "higher")),
+    ("tok token tokens", Unit("tokens", 1.0, None)),
+    ("req request requests", Unit("requests", 1.0, None)),
+    ("it iter iters iteration iterations", Unit("iterations", 1.0, None)),
+    ("elem element elements", Unit("elements", 1.0, None)),
+    *(
+        (f"{noun} {noun}s", Unit(f"{noun}s", 1.0, None))
+        for noun in ("item", "key", "sample", "image", "frame", "pixel", "cell", "row", "cycle")
+    ),
+)
+_PREFIXES = {
+    spelling: scale
+    for spellings, scale in (
+        ("k kilo thousand", 1e3),
+        ("m mega million", 1e6),
+        ("g giga billion", 1e9),
+        ("t tera", 1e12),
+        ("p peta", 1e15),
+        ("ki kibi", 2.0**10),
+        ("mi mebi", 2.0**20),
+        ("gi gibi", 2.0**30),
+        ("ti tebi", 2.0**40),
+        ("pi pebi", 2.0**50),
+    )
+    for spelling in spellings.split()
+}
+_SMALL_TO_LARGE = {"p": 1e-12, "n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
+#: Spellings in which letter case does matter.
+_EXACT = {
+    **{
+        spelling + base: Unit(base, scale, None)
+        for base in "JW"
+        for prefix, scale in _SMALL_TO_LARGE.items()
+        for spelling in {prefix, prefix.replace("µ", "u"), prefix.replace("µ", "μ")}
+    },
+    **{f"{p}b": Unit("bit", _PREFIXES[p.lower()], "lower") for p in ("K", "M", "G", "T")},
+    **{f"{p}ib": Unit("bit", _PREFIXES[f"{p.lower()}i"], "lower") for p in ("K", "M", "G", "T")},
+    "m": _TIMES["min"],
+}
+_PER_CALL = {"op", "it", "iter", "iteration", "call", "run", "loop"}
+_PER = re.compile(r"/|[ _]per[ _]", re.IGNORECASE)
+_PER_SECOND = re.compile(r"([kmgtp]i?)?(b)ps", re.IGNORECASE)
+# A comma before exactly three digits could be a thousands separator, so it is not accepted.
+_QUANTITY = re.compile(
+    r"([-+]?(?:\d+(?:\.\d*|,(?!\d{3}(?!\d))\d+)?|\.\d+)(?:[eE][-+]?\d+)?)\s*((?![\d.,_]).*)"
+)
+
+
+@lru_cache(maxsize=4096)
+def parse_unit(text: str) -> Unit:
+    """Any text is a unit. One that is not known is its own base, and has no direction."""
+    text = " ".join(text.split())
+    if match := _PER_SECOND.fullmatch(text):
+        text = f"{match[1] or ''}{'B' if match[2] == 'B' else 'bit'}/s"
+    *counted, per = (part.strip() for part in _PER.split(text))
+    if len(counted) != 1:
+        return _simple(text)
+    top = _simple(counted[0])
+    if (time := _TIMES.get(per.casefold())) and top.base != "s":
+        # "GFLOPS/s" and "ops/s" say "per second" twice.
+        return Unit(f"{top.base.removesuffix('/s')}/s", top.scale / time.scale, "higher")
+    if top.better == "lower":
+        base = top.base if per.lower() in _PER_CALL else f"{top.base}/{per}"
+        return Unit(base, top.scale, "lower")
+    return Unit(text, 1.0, None)
+
+
+def _simple(text: str) -> Unit:
+    """A unit without a slash. Words may stand before it: `M keys`, `median ms`."""
+    *words, last = text.split() or [""]
+    unit = _word(last)
+    if words and (scale := _PREFIXES.get(words[-1].lower())):
+        unit = unit or Unit(last, 1.0, None)
+        return unit._replace(scale=unit.scale * scale)
+    if words and unit and unit.better is None:
+        return Unit(text, 1.0, None)
+    return unit or Unit(text, 1.0, None)
+
+
+def _word(word: str) -> Unit | None:
+    folded = word.casefold()  # which also turns the micro sign into the Greek letter
+    if unit := _EXACT.get(word) or _TIMES.get(folded) or _LARGE.get(folded):
+        return unit
+    if folded in ("%", "percent", "pct"):
+        return Unit("%", 1.0, None)
+    if word in ("k", "K", "M", "G", "thousand", "million", "billion"):
+        return Unit("", _PREFIXES[folded], None)
+    for prefix, scale in _PREFIXES.items():
+        if folded.startswith(prefix) and (unit := _LARGE.get(folded[len(prefix) :])):
+            return unit._replace(scale=scale)
+    return None
+
+
+def parse_quantity(text: str) -> tuple[float, str]:
+    """`"370 ms"` as `(0.37, "s")`. A bare number has the unit `""`."""
+    if match := _QUANTITY.fullmatch(text.strip()):
+        unit = parse_unit(match[2])
+        value = scaled(float(match[1].replace(",", ".")), unit.scale)
+        if math.isfinite(value):
+            return value, unit.base
+    raise ValueError(f"{text!r} is not a quantity; write it like 370 ms, 4.2 GB/s or 1714")
+
+
+def scaled(number: float, scale: float) -> float:
+    """`number * scale`. No float is exactly 1e-3, so dividing is what makes 9 ms equal 0.009 s."""
+    divisor = _DIVISORS.get(scale)
+    return number / divisor if divisor else number * scale
+
+
+_DIVISORS = {1e-3: 1e3, 1e-6: 1e6, 1e-9: 1e9, 1e-12: 1e12}
+_LARGER = {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
+_DIGITS = 4
+
+
+@lru_cache(maxsize=1024)
+def _ladder(unit: str) -> list[tuple[float, str]]:
+    """Each way to show the unit, as a scale and a suffix, largest first."""
+    top = unit.partition("/")[0]
+    if top in ("s", "J", "W"):
+        steps = [(s, f" {p}{unit}") for p, s in _SMALL_TO_LARGE.items() if top != "s" or s <= 1]
+    elif top in ("B", "bit", "FLOP", "OP", "Hz"):
+        steps = [(scale, f" {prefix}{unit}") for prefix, scale in _LARGER.items()]
+    elif unit == "%":
+        steps = [(1.0, "%")]
+    else:
+        word = "" if unit in ("", "count") else f" {unit}"
+        steps = [(1.0, word), (1e6, f" M{word}"), (1e9, f" G{word}")]
+    return steps[::-1]
+
+
+def format_values(values: Sequence[float | None], unit: str) -> list[str]:
+    """The cells of one row, under the one prefix that gives the smallest four digits.
+
+    Whole numbers, such as counts and sizes, are shown in full where rounding would hide that
+    they differ.
+    """
+    known = [value for value in values if value is not None]
+    ladder = _ladder(unit)
+    smallest = min(map(abs, filter(None, known)), default=1.0)
+    rounded = smallest * 1.00005  # 999.96 is shown as 1.000 of the next prefix
+    for scale, suffix in ladder:  # noqa: B007
+        if rounded >= scale:
+            break
+    whole = unit != "s" and not any(value % 1 for value in known)
+    if whole and scale == 1:
+        style = ".0f"
+    elif 1e-4 <= rounded / scale < 1e9:
+        style = f".{max(0, _DIGITS - 1 - math.floor(math.log10(rounded / scale)))}f"
+    else:
+        style = f".{_DIGITS}g"
+    cells = ["" if value is None else f"{value / scale:{style}}{suffix}" for value in values]
+    if whole and "/" not in unit and len(set(cells)) < len(set(values)):
+        suffix = dict(ladder)[1.0]
+        return ["" if value is None else f"{value:.0f}{suffix}" for value in values]
+    return cells
