@@ -1,8 +1,34 @@
 """The `runners:` section."""
 
-from pydantic import NonNegativeInt
+import re
+import shlex
+from typing import Annotated, Literal
 
-from bot.config.fields import Env, Percent, Section, Several, Text
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, model_validator
+
+from bot.config.fields import Duration, Env, Percent, Section, Several, Text, lower_case
+
+EngineName = Literal["docker", "podman"]
+
+
+def _check_image(image: str) -> str:
+    if not re.fullmatch(r"\w[\w.:/@+-]*", image, re.ASCII):
+        raise ValueError(f"{image!r} is not an image; write it like rocm/dev-ubuntu-24.04:7.0")
+    return image
+
+
+def _check_mount(mount: str) -> str:
+    if not re.fullmatch(r"[/~$][^:]*(:/[^:]*)?(:[\w,]+)?", mount):
+        raise ValueError(f"{mount!r} is not a mount; write /models, /models:ro or /data:/models:ro")
+    return mount
+
+
+def _check_option(option: str) -> str:
+    try:
+        shlex.split(option)
+    except ValueError:
+        raise ValueError(f"{option!r} has a quote that is not closed") from None
+    return option
 
 
 class Runner(Section):
@@ -10,17 +36,29 @@ class Runner(Section):
 
     labels: Several[str] = ["self-hosted"]
     """The job's `runs-on`."""
-    image: str | None = None
+    image: Annotated[str, AfterValidator(_check_image)] | None = None
     """The image to measure in. Without one, benchbot measures in place."""
+    engine: Annotated[EngineName, BeforeValidator(lower_case)] | None = None
+    """`docker` or `podman`. Default: the first of them that is installed."""
     gpus: NonNegativeInt | list[NonNegativeInt] | None = None
-    """How many GPUs a job needs, or a list of which ones."""
+    """How many GPUs a job needs, or a list of which ones. Default: one, if the machine has any."""
+    gpu_wait: Duration = 60.0
+    """How long to wait for another program to leave the GPU, or a launch to free its memory."""
+    pin_cpus: bool = False
+    """Pin launches to the CPUs that are nearest to the GPUs."""
     env: Env = {}
     """Variables for every command."""
-    mounts: Several[str] = []
-    """Host folders for the container."""
-    options: Several[str] = []
-    """Further arguments for the container engine's `run`."""
+    mounts: Several[Annotated[Text, AfterValidator(_check_mount)]] = []
+    """Host folders for the container: `/models`, `/models:ro` or `/data:/models:ro`."""
+    options: Several[Annotated[Text, AfterValidator(_check_option)]] = []
+    """Further arguments for the container engine's `run`, such as `--ipc=host`."""
     launcher: Text | None = None
     """A prefix for every launch, such as `srun --gpus=1`."""
     threshold: Percent | None = None
     """Overrides the top-level threshold."""
+
+    @model_validator(mode="after")
+    def _distinct_gpus(self) -> "Runner":
+        if isinstance(self.gpus, list) and len(set(self.gpus)) < len(self.gpus):
+            raise ValueError("`gpus` lists one GPU twice; remove one")
+        return self

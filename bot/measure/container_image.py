@@ -1,0 +1,59 @@
+"""Building benchbot's image on top of a runner's, once for each content."""
+
+import hashlib
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from bot.assets import PACKAGE, shipped
+from bot.errors import InputError
+from bot.measure.container_engine import Engine, one_line
+
+#: With a host, so that no engine ever looks for the image in a public registry.
+REPOSITORY = "localhost/benchbot"
+
+
+def ensure_image(engine: Engine, base: str, log: Path, say: Callable[[str], None]) -> str:
+    files = context_files()
+    tag = image_tag(files, f"{base} {engine.image_id(base)}")
+    if engine.image_id(tag) is None:
+        say(f"Building benchbot's image on {base}; later runs reuse it")
+        _build(engine, base, tag, files, log)
+    return tag
+
+
+def context_files() -> dict[str, bytes]:
+    """What the Dockerfile copies, laid out as in the source tree, wherever it is installed."""
+    files = {"Dockerfile": shipped("Dockerfile").read_bytes()}
+    folders = {name: shipped(name) for name in ("requirements", "templates", "workflows")}
+    for name, folder in {"bot": PACKAGE, **folders}.items():
+        for path in folder.rglob("*"):
+            inner = path.relative_to(folder)
+            if path.is_file() and not {"__pycache__", "shipped"}.intersection(inner.parts):
+                files[f"{name}/{inner}"] = path.read_bytes()
+    return files
+
+
+def image_tag(files: Mapping[str, bytes], base: str) -> str:
+    digest = hashlib.sha256(base.encode())
+    for name, content in sorted(files.items()):
+        digest.update(f"\0{name}\0{len(content)}\0".encode() + content)
+    return f"{REPOSITORY}:{digest.hexdigest()[:20]}"
+
+
+def _build(engine: Engine, base: str, tag: str, files: Mapping[str, bytes], log: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="benchbot-image-") as context, log.open("wb") as out:
+        for name, content in files.items():
+            path = Path(context, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        command = [engine.command, "build", "--build-arg", f"BASE={base}", "--tag", tag, context]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+    if done.returncode:
+        raise InputError(
+            f"benchbot's image could not be built on {base}: "
+            f"{one_line(log.read_text(errors='replace'))}\n"
+            "Check the runner's `image`, and that this machine can pull it and reach a package "
+            f"index. The whole output is in {log}"
+        )

@@ -1,0 +1,78 @@
+"""Which GPUs would do for a runner, and the cure when the machine lacks them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from bot.config import Runner
+from bot.errors import InputError
+from bot.rocm.discovery import Gpu
+from bot.rocm.host import Host
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Any `count` of `pool`."""
+
+    pool: list[Gpu]
+    count: int
+
+
+def demand_of(name: str, runner: Runner, host: Host) -> Demand:
+    if runner.gpus in (0, []):
+        return Demand([], 0)
+    try:
+        if isinstance(runner.gpus, list):
+            demand = _these(runner.gpus, host)
+        else:
+            demand = _any(runner.gpus or 1, host)
+        if not runner.image:
+            _check_access(demand, host)
+    except InputError as shortage:
+        # Behind a launcher such as srun, the GPUs are another node's.
+        if runner.gpus is None or runner.launcher:
+            return Demand([], 0)
+        raise InputError(f"runner {name!r} {shortage}") from None
+    return demand
+
+
+def _these(indices: list[int], host: Host) -> Demand:
+    for index in indices:
+        if index >= len(host.numbered) or host.numbered[index] not in host.offered:
+            raise InputError(f"needs GPU {index}, but {_supply(host)}")
+    return Demand([host.numbered[index] for index in indices], len(indices))
+
+
+def _any(count: int, host: Host) -> Demand:
+    """Always the same kind, the largest, so that a CPU's own graphics never stand in for a card."""
+    kinds = Counter(gpu.kind for gpu in host.offered)
+    enough = [kind for kind, number in kinds.items() if number >= count]
+    if not enough:
+        wanted = "a GPU" if count == 1 else f"{count} GPUs of one model"
+        raise InputError(f"needs {wanted}, but {_supply(host)}")
+    return Demand([gpu for gpu in host.offered if gpu.kind == max(enough)], count)
+
+
+def _check_access(demand: Demand, host: Host) -> None:
+    if closed := host.closed_nodes(demand.pool):
+        raise InputError(
+            f"cannot open {closed[0]}; add this user to the group that owns it (usually `render`) "
+            "and restart the runner, or in a container pass it with --device and --group-add"
+        )
+
+
+def _supply(host: Host) -> str:
+    if not host.gpus:
+        return (
+            f"no AMD GPU is listed under {host.sysfs}/class/kfd; load the amdgpu driver, "
+            "correct the runner's `labels`, or set `gpus: 0`"
+        )
+    if not host.numbered:
+        return (
+            "no render node is in /dev/dri; "
+            "start this container with --device /dev/kfd --device /dev/dri"
+        )
+    listed = ", ".join(f"{host.numbered.index(gpu)} ({gpu.model})" for gpu in host.offered)
+    if host.restrictions:
+        limits = " and ".join(host.restrictions)
+        return f"with {limits} it may use {listed or 'none'}; change that, or `gpus`"
+    return f"this machine has only {listed}; correct the runner's `gpus` or `labels`"

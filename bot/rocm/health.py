@@ -1,0 +1,104 @@
+"""Watching one card around the rounds. What is seen becomes a warning, and never a failure."""
+
+import time
+from collections.abc import Callable
+
+from bot.rocm import sensors
+from bot.rocm.discovery import Card
+
+POLL_SECONDS = 0.05
+#: Memory that the driver may keep after a process has ended.
+MEMORY_SLACK = 256 << 20
+#: Degrees below the critical temperature from which a card counts as hot.
+HEAT_MARGIN = 5
+#: The share of the time from which throttling is worth a warning.
+THROTTLED_SHARE = 0.05
+#: An idle card lowers its clock, so only readings from this load on count.
+LOADED_PERCENT = 90
+#: The share of the top clock below which a loaded card counts as slow.
+SLOW_CLOCK = 0.6
+
+
+class Watch:
+    def __init__(self, card: Card, name: str, patience: float) -> None:
+        self._card, self._name, self._patience = card, name, patience
+        self._memory = sensors.memory_used(card)
+        self._settings = self._read_settings()
+        self._throttling = sensors.throttling(card)
+        self._loaded = self._slow = 0
+        self._hottest = 0.0
+        #: By topic, so that a later reading replaces an earlier one.
+        self._seen: dict[str, str] = {}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{self._name} {text}" for text in self._seen.values()]
+
+    def wait_for_memory(self) -> None:
+        """Freeing a large model's memory goes on after its process has ended."""
+        if self._memory is None:
+            return
+        limit = self._memory + MEMORY_SLACK
+        used = sensors.memory_used(self._card) or 0
+        if used > limit:
+            wait_until(lambda: (sensors.memory_used(self._card) or 0) <= limit, self._patience)
+            used = sensors.memory_used(self._card) or 0
+        if used > limit:
+            self._seen["memory"] = (
+                f"still had {used / sensors.GIB:.1f} GiB of memory in use {self._patience:g} s "
+                "after a launch; a server may have been left running"
+            )
+        # What was not released in time is not waited for again.
+        self._memory = used if used > limit else min(used, self._memory)
+
+    def look(self) -> None:
+        self._look_at_heat()
+        self._look_at_clock()
+        self._look_at_throttling()
+        for setting, now in self._read_settings().items():
+            before = self._settings[setting]
+            if before and now and before != now:
+                self._seen[setting] = f"had its {setting} changed from {before} to {now} in the run"
+
+    def _read_settings(self) -> dict[str, str | None]:
+        cap = sensors.power_cap(self._card)
+        level = sensors.performance_level(self._card)
+        return {"performance level": level, "power cap": f"{cap} W" if cap else None}
+
+    def _look_at_heat(self) -> None:
+        heat = sensors.temperature(self._card)
+        if heat and heat.now >= max(heat.critical - HEAT_MARGIN, self._hottest):
+            self._hottest = heat.now
+            self._seen["heat"] = (
+                f"reached a temperature of {heat.now:.0f} °C, and throttles at "
+                f"{heat.critical:.0f} °C"
+            )
+
+    def _look_at_clock(self) -> None:
+        if (sensors.busy_percent(self._card) or 0) < LOADED_PERCENT:
+            return
+        if clock := sensors.clock(self._card):
+            self._loaded += 1
+            if clock.now < SLOW_CLOCK * clock.top:
+                self._slow += 1
+                # One low reading may only have caught the card on its way to sleep.
+                if self._slow > max(1, self._loaded // 2):
+                    self._seen["clock"] = f"ran its clock at {clock.now} of {clock.top} MHz"
+
+    def _look_at_throttling(self) -> None:
+        before, now = self._throttling, sensors.throttling(self._card)
+        if not (before and now and now.ticks > before.ticks):
+            return
+        rise = sensors.Throttling(*(late - early for early, late in zip(before, now, strict=True)))
+        heat = max(rise.processor_hot, rise.socket_heat, rise.regulator_heat, rise.memory_heat)
+        for cause, ticks in ("heat", heat), ("its power cap", rise.power):
+            if (share := ticks / rise.ticks) >= THROTTLED_SHARE:
+                self._seen[f"throttled by {cause}"] = (
+                    f"was throttled by {cause} for {share:.0%} of the time"
+                )
+
+
+def wait_until(done: Callable[[], bool], patience: float) -> None:
+    end = time.monotonic() + patience
+    while not done() and time.monotonic() < end:
+        time.sleep(POLL_SECONDS)

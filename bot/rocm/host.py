@@ -1,0 +1,126 @@
+"""The machine as this process sees it, and which of its GPUs were handed down to it."""
+
+import os
+import platform
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bot.results import Machine
+from bot.rocm.discovery import Gpu, find_gpus
+from bot.rocm.sysfs import read_text
+
+KFD = "/dev/kfd"
+ROCR = "ROCR_VISIBLE_DEVICES"
+#: These count within what `ROCR` leaves. HIP obeys the first that is set.
+HIP = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+RENDER_DEVICES = "/etc/podinfo/gha-render-devices"
+ISOLATION_SETTINGS = "/etc/podinfo/gha-gpu-isolation-settings"
+
+
+@dataclass(frozen=True)
+class Host:
+    sysfs: Path
+    rocm_path: Path
+    #: Those of `ROCR` and `HIP` that are set.
+    visible: Mapping[str, str]
+
+    @classmethod
+    def from_env(cls, env: Mapping[str, str]) -> "Host":
+        sysfs = Path(env.get("BENCHBOT_SYSFS") or "/sys").absolute()
+        lines = read_text(_beside(sysfs, ISOLATION_SETTINGS)).splitlines()
+        given = {**dict(line.strip().split("=", 1) for line in lines if "=" in line), **env}
+        visible = {name: given[name] for name in (ROCR, *HIP) if given.get(name)}
+        return cls(sysfs, Path(env.get("ROCM_PATH") or "/opt/rocm"), visible)
+
+    @cached_property
+    def gpus(self) -> list[Gpu]:
+        return find_gpus(self.sysfs)
+
+    @cached_property
+    def numbered(self) -> list[Gpu]:
+        """The GPUs that the runtime counts: those whose device nodes are here."""
+        if not self._path("/dev").is_dir():
+            return self.gpus
+        here = [gpu for gpu in self.gpus if self._path(gpu.render_node).exists()]
+        # A pod whose engine runs in a sidecar has no nodes of its own, only the list of them.
+        return here or [gpu for gpu in self.gpus if gpu.render_minor in self._pod_minors]
+
+    @cached_property
+    def offered(self) -> list[Gpu]:
+        """The GPUs that a job may take."""
+        gpus = _select(self.numbered, self.visible.get(ROCR))
+        gpus = _select(gpus, next(filter(None, map(self.visible.get, HIP)), None))
+        return [gpu for gpu in gpus if not self._pod_minors or gpu.render_minor in self._pod_minors]
+
+    @property
+    def restrictions(self) -> list[str]:
+        """What keeps `offered` from being all GPUs."""
+        variables = [f"{name}={value}" for name, value in self.visible.items()]
+        return variables + ([RENDER_DEVICES] if self._pod_minors else [])
+
+    @cached_property
+    def _pod_minors(self) -> set[int]:
+        return set(map(int, re.findall(r"renderD(\d+)", read_text(self._path(RENDER_DEVICES)))))
+
+    def groups(self, gpus: Sequence[Gpu]) -> list[int]:
+        """The groups that own the GPUs' device nodes, but for root's."""
+        paths = map(self._path, device_nodes(gpus))
+        return sorted({path.stat().st_gid for path in paths if path.exists()} - {0})
+
+    def closed_nodes(self, gpus: Sequence[Gpu]) -> list[str]:
+        """The GPUs' device nodes that this user cannot open."""
+        if not self._path("/dev").is_dir():
+            return []
+        return [n for n in device_nodes(gpus) if not os.access(self._path(n), os.R_OK | os.W_OK)]
+
+    def machine(self, gpus: Sequence[Gpu]) -> Machine:
+        if not gpus:
+            return Machine(cpu=_cpu_model())
+        return Machine(
+            gpu=gpus[0].model,
+            arch=gpus[0].arch,
+            gpus=len(gpus),
+            compute_units=gpus[0].compute_units,
+            partition=gpus[0].partition,
+            cpu=_cpu_model(),
+            # The driver that comes with the kernel has no version of its own.
+            driver=read_text(self.sysfs / "module/amdgpu/version") or platform.release(),
+            rocm=self.rocm_version,
+        )
+
+    @property
+    def rocm_version(self) -> str | None:
+        return read_text(self.rocm_path / ".info/version").partition("-")[0] or None
+
+    def _path(self, name: str) -> Path:
+        return _beside(self.sysfs, name)
+
+
+def device_nodes(gpus: Sequence[Gpu]) -> list[str]:
+    return [KFD, *(gpu.render_node for gpu in gpus)] if gpus else []
+
+
+def _beside(sysfs: Path, name: str) -> Path:
+    """`/dev` and `/etc` move with `/sys`, so that one machine's GPUs never meet another's nodes."""
+    return sysfs.parent / name.lstrip("/")
+
+
+def _select(gpus: list[Gpu], wanted: str | None) -> list[Gpu]:
+    """Apply a list of indices and UUIDs. Like the runtime, stop at the first that names no GPU."""
+    if wanted is None:
+        return gpus
+    chosen: list[Gpu] = []
+    for word in wanted.strip("\"'").lower().replace(" ", "").split(","):
+        named = [g for i, g in enumerate(gpus) if word in (str(i), g.uuid and g.uuid.lower())]
+        if not named:
+            break
+        chosen += [gpu for gpu in named if gpu not in chosen]
+    return chosen
+
+
+def _cpu_model() -> str:
+    named = re.search(r"^model name\s*: (.+)", read_text(Path("/proc/cpuinfo")), re.MULTILINE)
+    return named[1] if named else platform.machine()
