@@ -21,7 +21,10 @@ Counts = NDArray[np.int64]
 #: The share of the samples that is set aside at each end.
 TRIM = 0.2
 #: Pairing halves the degrees of freedom, so it is used only if it cuts the error to this share.
-PAIRING_GAIN = 0.6
+PAIRING_GAIN = 0.7
+FEWEST_PAIRED = 5
+# Samples this close are one reading that was rounded in two ways.
+_ROUNDING = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -32,21 +35,20 @@ class Estimate(NamedTuple):
     #: The standard error of `change`, and its degrees of freedom.
     error: float
     degrees: int
-    #: The sides moved together, so the estimate comes from each round's difference.
-    paired: bool
-    #: The widest gap between two samples of one side.
-    span: float
+    #: The widest gap between neighbouring samples of one side. 0 if both sides are constant.
+    jump: float
     #: What a change of 1 is in the row's unit. 0 where the scale is logarithmic.
     size: float
 
-    def margin(self, tail: float = 0.025) -> float:
+    def margin(self, tail: float) -> float:
+        """How far the estimate strays to one side, with the probability `tail`."""
         return t_quantile(tail, self.degrees) * self.error
 
     def interval(self) -> tuple[float, float] | None:
         """95%, of the value over the reference, minus 1. None where that is no number."""
         if self.rounds < 2 or not self.reference:
             return None
-        margin = self.margin()
+        margin = self.margin(0.025)
         low, high = self.change - margin, self.change + margin
         if not self.size:
             return (math.expm1(low), math.expm1(high)) if high < 700 else None
@@ -62,19 +64,20 @@ def estimate_changes(rows: Sequence[Paired]) -> list[Estimate]:
     series = np.sort(np.concatenate([scaled, scaled[1:] - scaled[:1]]))
     cut = (rounds * TRIM).astype(np.int64)
     means, variances = _trim(series, rounds, cut)
+    tick, jump = _gaps(series[:2])
 
     apart, together = np.sqrt(variances[0] + variances[1]), np.sqrt(variances[2])
-    paired = (together < PAIRING_GAIN * apart) & (rounds > 4)
+    paired = (together < PAIRING_GAIN * apart) & (rounds >= FEWEST_PAIRED)
     change = np.where(paired, means[2], means[1] - means[0])
-    error = np.where(paired, together, apart)
+    # Trimming can leave a coarse timer with no spread, but not without its error of rounding.
+    error = np.maximum(np.where(paired, together, apart), tick / np.sqrt(6 * rounds))
     degrees = np.maximum(rounds - 2 * cut - 1, 1) * np.where(paired, 1, 2)
-    span = (_at(series[:2], rounds - 1) - series[:2, :, 0]).max(axis=0)
 
     # The two values are shifted alike until they differ by the estimate.
     shift = np.where(paired, (change - means[1] + means[0]) / 2, 0)
     centres = means[:2] + np.array([-shift, shift])
     reference, value = _restore(centres, series[:2], np.sort(samples), rounds, size)
-    columns = rounds, reference, value, change, error, degrees, paired, span, size
+    columns = rounds, reference, value, change, error, degrees, jump, size
     return list(map(Estimate._make, zip(*(each.tolist() for each in columns), strict=True)))
 
 
@@ -113,6 +116,14 @@ def _trim(series: Floats, rounds: Counts, cut: Counts) -> tuple[Floats, Floats]:
     squares = np.maximum((clipped * clipped).sum(axis=2) - total * total / rounds, 0)
     means = low + (total - cut * (high - low)) / kept
     return means, squares / np.maximum(kept * (kept - 1), 1)
+
+
+def _gaps(sides: Floats) -> tuple[Floats, Floats]:
+    """The narrowest and the widest step between unequal neighbours on one side, or zeros."""
+    steps = np.diff(sides)
+    real = steps > _ROUNDING
+    widest = steps.max(axis=(0, 2), where=real, initial=0)
+    return np.minimum(steps.min(axis=(0, 2), where=real, initial=np.inf), widest), widest
 
 
 def _restore(

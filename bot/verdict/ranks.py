@@ -23,11 +23,11 @@ def rank_sum_p(low: Sequence[float], high: Sequence[float]) -> float:
     return _rank_sum_tail(n)[math.ceil(against)]
 
 
-def signed_rank_p(differences: Sequence[float]) -> float:
-    """Wilcoxon's test that the differences lie above zero. Ties count against it."""
-    n = len(differences)
-    ordered = sorted(differences, key=lambda each: (abs(each), each <= 0))
-    against = sum(rank for rank, each in enumerate(ordered, 1) if each <= 0)
+def signed_rank_p(low: Sequence[float], high: Sequence[float]) -> float:
+    """Wilcoxon's test that `high` lies above `low`, pair by pair. Ties count against it."""
+    n = len(low)
+    gaps = sorted((_relative_gap(a, b), b <= a) for a, b in zip(low, high, strict=True))
+    against = sum(rank for rank, (_, is_against) in enumerate(gaps, 1) if is_against)
     if n > _MOST_COUNTED:
         spread = math.sqrt(n * (n + 1) * (2 * n + 1) / 24)
         return NormalDist(n * (n + 1) / 4, spread).cdf(against + 0.5)
@@ -37,6 +37,12 @@ def signed_rank_p(differences: Sequence[float]) -> float:
 def separation_p(rounds: int) -> float:
     """The least that `rank_sum_p` can be: every sample of one side is above all of the other."""
     return 1 / math.comb(2 * rounds, rounds)
+
+
+def _relative_gap(a: float, b: float) -> float:
+    """Rounded, so that equal gaps stay tied in any unit."""
+    size = max(abs(a), abs(b)) or 1
+    return round(abs(b / size - a / size), 12)
 
 
 @cache

@@ -1,0 +1,15 @@
+"""Sizes of change, as the reasons for a verdict state them."""
+
+import math
+
+_LARGEST = math.log(1000)
+
+
+def percent(log_ratio: float) -> str:
+    """`4.5%` or `120%`; a factor where a percentage would be hard to read."""
+    if log_ratio >= _LARGEST:
+        return "over 1000×"
+    change = math.expm1(log_ratio)
+    if change >= 9:
+        return f"{1 + change:.0f}×"
+    return f"{change:.0%}" if change >= 0.0995 else f"{change * 100:.2g}%"
