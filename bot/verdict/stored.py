@@ -1,11 +1,89 @@
-"""Verdicts on values that were not measured side by side."""
+"""Verdicts on values that were not measured side by side. docs/method.md gives the reasoning."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median_low
+from typing import NamedTuple
 
-from bot.verdict.exact import judge_exact
+from bot.verdict.exact import direction, judge_exact, past_threshold
 from bot.verdict.judgement import Judgement, Observed
+from bot.verdict.student import t_quantile
+from bot.verdict.wording import HUGE, percent
+
+#: The risk of a false regression in a whole report, if nights were as tame as Student's t.
+ALLOWANCE = 0.025
+#: How many of a row's latest moves tell its noise.
+LOOKBACK = 30
+#: Moves above this quantile count as if they were on it: they may be real changes.
+CLIP = 0.9
+#: The other rows of the report count as this many moves of a row's own.
+BORROWED = 8
+# A history that never moved may only be short, or coarsely rounded.
+_LEAST_NOISE = 0.001
+
+
+class _Noise(NamedTuple):
+    """The root mean square of the moves from one run to the next, and how many there were."""
+
+    size: float
+    moves: int
 
 
 def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
-    """Judge all rows of one report."""
-    return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
+    """Judge all rows of one report. Where no row has a history, the threshold alone decides."""
+    noises = [_own_noise(row.past) if len(row.past) > 1 else _Noise(0, 0) for row in rows]
+    known = [noise for noise in noises if noise.moves]
+    if not known:
+        return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
+    typical = _Noise(median_low(noise.size for noise in known), sum(noise.moves for noise in known))
+    level = ALLOWANCE / len(rows)
+    pairs = zip(rows, noises, strict=True)
+    return [_judge(row, _blend(noise, typical), level) for row, noise in pairs]
+
+
+def _own_noise(past: Sequence[float]) -> _Noise:
+    """Moves, unlike distances from a mean, are not all inflated by one real step."""
+    moves = sorted(_move(a, b) for a, b in pairwise(past[-LOOKBACK - 1 :]))
+    ceiling = moves[int(CLIP * (len(moves) - 1))] if len(moves) > 3 else moves[-1]
+    size = math.sqrt(sum(min(move, ceiling) ** 2 for move in moves) / len(moves))
+    return _Noise(max(size, _LEAST_NOISE), len(moves))
+
+
+def _blend(own: _Noise, typical: _Noise) -> _Noise:
+    """A short history that is quieter than the report's other rows may be luck."""
+    borrowed = min(BORROWED, typical.moves - own.moves)
+    weight = own.moves / (own.moves + borrowed)
+    size = max(own.size, own.size**weight * typical.size ** (1 - weight))
+    return _Noise(size, own.moves + borrowed)
+
+
+def _move(a: float, b: float) -> float:
+    """The size of the logarithm of the ratio. A move to zero, or across it, counts as huge."""
+    if a == b:
+        return 0
+    if min(a, b) <= 0 <= max(a, b):
+        return HUGE
+    return min(abs(math.log(abs(a)) - math.log(abs(b))), HUGE)
+
+
+def _judge(row: Observed, noise: _Noise, level: float) -> Judgement:
+    shown = row.reference, row.value, _interval(row, t_quantile(0.025, noise.moves) * noise.size)
+    if not past_threshold(row.reference, row.value, row.threshold):
+        return Judgement("unchanged", *shown)
+    visible = math.log1p(row.threshold) + t_quantile(level, noise.moves) * noise.size
+    if _move(row.reference, row.value) > visible:
+        return Judgement(direction(row.reference, row.value, row.better), *shown)
+    whose = "this row moves" if len(row.past) > 1 else "it has no history, and other rows move"
+    reason = (
+        f"{whose} by about {percent(noise.size)} from run to run, "
+        f"so only a change of {percent(visible)} or more would stand out"
+    )
+    return Judgement("inconclusive", *shown, reason)
+
+
+def _interval(row: Observed, margin: float) -> tuple[float, float] | None:
+    ratio = row.value / row.reference if row.reference else 0
+    if ratio <= 0 or margin >= HUGE or not math.isfinite(high := ratio * math.exp(margin)):
+        return None
+    return ratio * math.exp(-margin) - 1, high - 1

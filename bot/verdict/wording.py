@@ -2,12 +2,13 @@
 
 import math
 
-_LARGEST = math.log(1000)
+#: The logarithm of a ratio past which its exact size says nothing more.
+HUGE = math.log(1000)
 
 
 def percent(log_ratio: float) -> str:
     """`4.5%` or `120%`; a factor where a percentage would be hard to read."""
-    if log_ratio >= _LARGEST:
+    if log_ratio >= HUGE:
         return "over 1000×"
     change = math.expm1(log_ratio)
     if change >= 9:
