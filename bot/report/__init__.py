@@ -1,0 +1,1 @@
+"""A comparison as a comment, a page, JSON and terminal lines."""

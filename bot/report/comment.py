@@ -1,0 +1,211 @@
+"""The pull request's comment, fitted to GitHub's limit."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+from jinja2 import Template, Undefined
+from markupsafe import Markup
+
+from bot.report import markdown, table
+from bot.report.context import Context
+from bot.report.digest import QUIET, Digest
+from bot.report.failures import Incident
+from bot.report.headline import kind_of
+from bot.report.lines import Line
+from bot.report.ratios import relative
+from bot.report.templates import COMMENT, with_template
+from bot.report.text import clip, counted, tail
+from bot.verdict.comparison import ComparedRow, Comparison
+
+COMMENT_LIMIT = 65_536
+
+#: What is given up when the comment is too long, in order: a part, and how many of it are spared.
+_SACRIFICES = (
+    ("outputs", 0),
+    ("tails", 3),
+    ("grouped", 0),
+    ("held", 0),
+    ("details", 0),
+    ("groups", 10),
+    ("warnings", 10),
+    ("runners", 20),
+    ("broken", 50),
+    ("notable", 10),
+    *((part, 0) for part in ("tails", "groups", "runners", "warnings")),
+    ("broken", 1),
+    ("notable", 1),
+)
+#: No row's line is shorter, so more rows than the limit over this need not be tried.
+_SHORTEST_LINE = 20
+#: A report of so few rows shows them all in its summary.
+_FEW_ROWS = 10
+#: Past this, a list of groups is no overview.
+_MOST_GROUPS = 100
+_CUT = "\n\n… cut to fit GitHub's limit.\n"
+
+Room = dict[str, int]
+
+
+@dataclass(frozen=True, slots=True)
+class ShownGroup:
+    name: str
+    place: str
+    size: int
+    relative: str
+    lines: Iterator[Line] | None
+
+
+def render_comment(comparison: Comparison, context: Context, limit: int = COMMENT_LIMIT) -> str:
+    return comment_of(Digest(comparison, context), limit)
+
+
+def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
+    filters = {
+        "code": _safely(lambda text: markdown.code(clip(text, 400))),
+        "code_tag": _safely(lambda text: markdown.code_tag(clip(text, table.NAME_LIMIT))),
+        "fence": _safely(lambda text: markdown.fence(clip(text, 4000))),
+        "link": _safely(markdown.web_address),
+        "table_header": _safely(table.header),
+        "table_row": cache(_safely(table.row)),
+        "tail": tail,
+    }
+    fit = partial(_fit, _Parts(digest), limit)
+    return with_template(COMMENT, digest.context.templates, fit, filters, _escape)
+
+
+def _safely(function: Callable[[Any], str]) -> Callable[[Any], Markup]:
+    return lambda value: Markup(function(value))
+
+
+def _escape(value: object) -> object:
+    """Whatever a template prints is foreign text, unless a filter has made Markdown of it."""
+    if isinstance(value, Markup | Undefined):
+        return value
+    return Markup(markdown.prose(clip(str(value), 1000)))
+
+
+class _Parts:
+    """The template's variables, for any room. A row is put into words when it is first shown."""
+
+    def __init__(self, digest: Digest) -> None:
+        self._digest = digest
+        self._lines: dict[int, Line] = {}
+        few = len(digest.comparison.rows) <= _FEW_ROWS
+        self._summary = [*digest.notable, *digest.quiet] if few else digest.notable
+        self._groups = digest.groups if digest.compares or not few else []
+        self._tails = [each for each in digest.tally.incidents if each.failure.output.strip()]
+        self._budget = cache(lambda index: digest.describe.budget(digest.budgets[index]))
+        self._few = few
+        self.everything: Room = {
+            "notable": len(self._summary),
+            "grouped": sum(len(group.rows) for group in self._groups),
+            "groups": len(self._groups),
+            "tails": len(self._tails),
+            "broken": digest.tally.counts.get("broken", 0),
+            "held": digest.tally.counts.get("held", 0),
+            "details": len(digest.details),
+            "outputs": len(digest.details),
+            "runners": len(digest.conditions.runners),
+            "warnings": len(digest.conditions.warnings),
+        }
+
+    def variables(self, room: Room) -> dict[str, Any]:
+        digest, first_held = self._digest, self.everything["broken"]
+        return {
+            "report": digest,
+            "context": digest.context,
+            "summary": list(map(self._line, self._summary[: room["notable"]])),
+            "tails": list(map(self._line, self._tails[: room["tails"]])),
+            "broken": list(map(self._budget, range(room["broken"]))),
+            "held": list(map(self._budget, range(first_held, first_held + room["held"]))),
+            "groups": [
+                ShownGroup(
+                    group.name,
+                    digest.describe.place((group.runner, group.suite)),
+                    len(group.rows),
+                    relative(group.gain),
+                    map(self._line, rows) if rows else None,
+                )
+                for group, rows in zip(self._groups, self._grouped(room), strict=False)
+            ],
+            "details": digest.details[: room["details"]],
+            "outputs": room["outputs"],
+            "runners": digest.conditions.runners[: room["runners"]],
+            "warnings": digest.conditions.warnings[: room["warnings"]],
+            "left_out": ", ".join(self._left_out(room)),
+        }
+
+    def _line(self, item: ComparedRow | Incident) -> Line:
+        if id(item) not in self._lines:
+            self._lines[id(item)] = self._digest.line(item)
+        return self._lines[id(item)]
+
+    def _grouped(self, room: Room) -> Iterator[list[ComparedRow]]:
+        left = room["grouped"]
+        for group in self._groups[: room["groups"]]:
+            yield group.rows[:left]
+            left = max(0, left - len(group.rows))
+
+    def _left_out(self, room: Room) -> Iterator[str]:
+        lacking = {part: count - room[part] for part, count in self.everything.items()}
+        shown = sum(kind_of(row) in QUIET for rows in self._grouped(room) for row in rows)
+        unchanged = "unchanged row" if self._digest.compares else "row"
+        hidden = self._digest.details[min(room["outputs"], room["details"]) :]
+        counts = {
+            "output": sum(bool(detail.output) for detail in hidden) + lacking["tails"],
+            unchanged: 0 if self._few else len(self._digest.quiet) - shown,
+            "milder result": lacking["notable"],
+            "group": lacking["groups"],
+            "command": lacking["details"],
+            "broken budget": lacking["broken"],
+            "held budget": lacking["held"],
+            "runner": lacking["runners"],
+            "warning": lacking["warnings"],
+        }
+        return (counted(count, noun) for noun, count in counts.items() if count)
+
+
+def _fit(parts: _Parts, limit: int, template: Template, problems: list[str]) -> str:
+    def render(room: Room) -> str:
+        """Stops just past the limit, so that a try costs no more than a comment."""
+        pieces, size = [], 0
+        for piece in template.generate(parts.variables(room), problems=problems):
+            pieces.append(piece)
+            size += len(piece)
+            if size > limit:
+                break
+        return "".join(pieces)
+
+    room = {part: min(count, limit // _SHORTEST_LINE) for part, count in parts.everything.items()}
+    room["groups"] = min(room["groups"], _MOST_GROUPS)
+    text = render(room)
+    for part, spared in _SACRIFICES:
+        if len(text) <= limit:
+            break
+        if room[part] > spared:
+            too_many, room[part] = room[part], spared
+            text = render(room)
+            if len(text) <= limit:
+                return _fullest(
+                    lambda n, part=part: render({**room, part: n}), spared, too_many, text, limit
+                )  # type: ignore[misc]
+    return text if len(text) <= limit else _cut(text, limit)
+
+
+def _fullest(render: Callable[[int], str], fits: int, too_many: int, text: str, limit: int) -> str:
+    """Bisect for the count that fills the comment, to within a twentieth."""
+    while too_many - fits > 1 + fits // 20:
+        middle = (fits + too_many) // 2
+        if len(tried := render(middle)) <= limit:
+            fits, text = middle, tried
+        else:
+            too_many = middle
+    return text
+
+
+def _cut(text: str, limit: int) -> str:
+    """At a line's end, since half a code span would set its text free."""
+    kept = text[: max(0, limit - len(_CUT))].rpartition("\n")[0]
+    return (kept + _CUT)[:limit]

@@ -1,0 +1,32 @@
+"""What a report says besides the comparison."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class OtherSuite:
+    """A suite that this run left alone, as its commit status remembers it."""
+
+    name: str
+    state: str
+    description: str
+    url: str | None
+
+
+@dataclass(frozen=True)
+class Context:
+    title: str = "Benchmarks"
+    #: What was asked for, shown in the title.
+    parameters: str = ""
+    #: What the reference commit is to head.
+    reference_note: str = "merge base"
+    run_url: str | None = None
+    report_url: str | None = None
+    #: The bot's own Markdown, near the top. Foreign text in it must already be escaped.
+    notes: Sequence[str] = ()
+    other_suites: Sequence[OtherSuite] = ()
+    #: The project's templates: file name to source.
+    templates: Mapping[str, str] = field(default_factory=dict)
+    #: Whether `benchbot run` can measure these rows again.
+    reproduce: bool = True

@@ -1,0 +1,78 @@
+"""report.json."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from bot.verdict.comparison import ComparedRow, Comparison
+
+#: Rows are written in batches, so that memory does not grow with the report.
+BATCH = 500
+
+
+def report_json(comparison: Comparison) -> Iterator[bytes]:
+    yield encode(_outline(comparison))[:-1] + b',"rows":['
+    for start in range(0, len(comparison.rows), BATCH):
+        batch = encode([_row(row) for row in comparison.rows[start : start + BATCH]])
+        yield (b",\n" if start else b"\n") + batch[1:-1]
+    yield b"\n]}\n"
+
+
+def encode(value: object) -> bytes:
+    """JSON in which a number that is not finite is null."""
+    try:
+        return to_json(value, inf_nan_mode="null")
+    except PydanticSerializationError:
+        # A file name that is not UTF-8, or an escape in a tool's JSON, leaves lone surrogates.
+        mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        return to_json(json.loads(mended), inf_nan_mode="null")
+
+
+def _outline(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "version": 1,
+        "passed": comparison.passed,
+        "columns": [
+            {"label": column.label, "role": column.role, "commit": column.commit}
+            for column in comparison.columns
+        ],
+        "warnings": comparison.warnings,
+        "failures": [
+            {
+                "runner": each.runner,
+                "suite": each.suite,
+                "benchmark": each.benchmark,
+                "name": each.failure.name,
+                "column": each.column.label,
+                "reason": each.failure.reason,
+            }
+            for each in comparison.failures
+        ],
+        "budgets": [
+            {**check.key._asdict(), "passed": check.passed, "reason": check.reason}
+            for check in comparison.budgets
+        ],
+    }
+
+
+def _row(row: ComparedRow) -> dict[str, Any]:
+    runner, suite, benchmark, name, metric = row.key
+    return {
+        "runner": runner,
+        "suite": suite,
+        "benchmark": benchmark,
+        "name": name,
+        "metric": metric,
+        "unit": row.unit,
+        "better": row.better,
+        "exact": row.exact,
+        "values": row.values,
+        "changes": row.changes,
+        "change": row.change,
+        "interval": row.interval,
+        "verdict": row.verdict,
+        "confirmed": row.confirmed,
+        "reason": row.reason,
+    }

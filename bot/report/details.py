@@ -1,0 +1,72 @@
+"""What each benchmark ran, and the command that measures one of its rows again."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.report.conditions import duration
+from bot.report.text import counted
+from bot.results import BenchmarkRun
+from bot.verdict.comparison import BenchmarkDetail, Comparison
+
+_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+
+
+@dataclass(frozen=True, slots=True)
+class Detail:
+    name: str
+    effort: str
+    command: str
+    #: `KEY=value` lines, for head, and for base where that differs.
+    env: str
+    base_env: str
+    output: str
+    reproduce: str
+
+    @classmethod
+    def of(cls, detail: BenchmarkDetail, runner: str, reproduce: str) -> "Detail":
+        head, base = detail.head, detail.base
+        return cls(
+            name=" / ".join(filter(None, (runner, *head.identity))),
+            effort=f"{counted(head.rounds, 'round')}, {duration(head.seconds)}",
+            command=head.command,
+            env=_assignments(head),
+            base_env=_assignments(base) if base and base.env != head.env else "",
+            output=head.output,
+            reproduce=reproduce,
+        )
+
+
+def _assignments(run: BenchmarkRun) -> str:
+    return "\n".join(f"{name}={shlex.quote(value)}" for name, value in run.env.items())
+
+
+def reproduce_command(comparison: Comparison, scope: Sequence[str]) -> str:
+    """`scope` starts with runner, suite, benchmark and name; without a name the suite is run."""
+    runner, suite, _, name = scope[:4]
+    if not suite:
+        return ""
+    base, head = comparison.columns[0], comparison.columns[comparison.candidate]
+    options = {
+        "--base": base.commit[:12] if base.commit and base is not head else "",
+        "--head": head.commit[:12] if head.commit and not head.dirty else "",
+        "--runner": "" if runner == "default" and len(comparison.runners) < 2 else runner,
+        "--suite": suite,
+        "--filter": name and f"^{_literal(name)}$",
+    }
+    words = [word for option in options.items() if option[1] for word in option]
+    return shlex.join(["benchbot", "run", *words])
+
+
+def _literal(name: str) -> str:
+    """A regular expression for `name` that survives being shown, copied and pasted."""
+    return "".join(
+        each if each.isprintable() and each != "`" else _by_number(each)
+        for each in _SPECIAL.sub(r"\\\g<0>", name)
+    )
+
+
+def _by_number(character: str) -> str:
+    number = ord(character)
+    return f"\\x{number:02x}" if number < 256 else f"\\U{number:08x}"

@@ -1,0 +1,140 @@
+"""A comparison in the order in which it is read. The comment, the page and the terminal share it.
+
+Only the counting and sorting touch every row; words are made for the rows that are shown.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+from bot.report.conditions import Conditions
+from bot.report.context import Context
+from bot.report.details import Detail, reproduce_command
+from bot.report.failures import Incident
+from bot.report.headline import KINDS, Tally
+from bot.report.lines import Describer, Line
+from bot.report.ratios import mean_gain, overall_gain, relative, size_of_change
+from bot.verdict.comparison import Column, ComparedRow, Comparison
+
+QUIET = ("unchanged", "undirected", "measured")
+
+_LEADING_PART = re.compile(r".?[^/\s<(\[:,]*", re.DOTALL)
+
+
+@dataclass(slots=True)
+class Group:
+    name: str
+    runner: str
+    suite: str
+    rows: list[ComparedRow]
+    gain: float | None
+
+
+class Digest:
+    def __init__(self, comparison: Comparison, context: Context) -> None:
+        self.comparison = comparison
+        self.context = context
+        self.columns = comparison.columns
+        self.compares = len(self.columns) > 1
+        self.tally = Tally.of(comparison)
+        self.conditions = Conditions.of(comparison)
+        self.describe = Describer(comparison)
+        self.threshold = f"{comparison.threshold * 100:g}%"
+        #: Broken ones first.
+        self.budgets = sorted(comparison.budgets, key=lambda check: check.passed)
+
+    @property
+    def title(self) -> str:
+        runners = [
+            each.name for each in self.comparison.runners if each.name not in ("", "default")
+        ]
+        only = runners if len(self.comparison.runners) == 1 else []
+        return " ".join([self.context.title, *only, "run"]).strip()
+
+    @property
+    def commits(self) -> list[tuple[str, str]]:
+        """Head's short commit and then the reference's, each after the words that lead to it."""
+        head, base = self.columns[self.comparison.candidate], self.columns[0]
+        if not head.commit:
+            return []
+        found = [(_lead("", head), head.commit[:7])]
+        if self.compares and base.commit:
+            found.append((_lead(f"against {self.context.reference_note}", base), base.commit[:7]))
+        return found
+
+    @cached_property
+    def geomean(self) -> str:
+        suites = defaultdict(list)
+        for row in self.comparison.rows:
+            suites[row.key[:2]].append(row)
+        return relative(overall_gain(suites.values()))
+
+    @cached_property
+    def notable(self) -> list[ComparedRow | Incident]:
+        """What needs action first, and of each kind the largest change first."""
+        found: list[ComparedRow | Incident] = []
+        for kind in KINDS:
+            if kind in ("failed", "mended"):
+                found += (
+                    each for each in self.tally.incidents if each.on_head == (kind == "failed")
+                )
+            elif kind not in QUIET:
+                found += sorted(self.tally.rows.get(kind, ()), key=size_of_change, reverse=True)
+        return found
+
+    @cached_property
+    def quiet(self) -> list[ComparedRow]:
+        return list(chain.from_iterable(self.tally.rows.get(kind, ()) for kind in QUIET))
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """The worst first. Failed rows are left to their failures."""
+        members = defaultdict(list)
+        leading = _LEADING_PART.match
+        for row in self.comparison.rows:
+            if row.verdict != "failed":
+                runner, suite, _, name, _ = row.key
+                members[row.group or leading(name)[0], runner, suite].append(row)  # type: ignore[index]
+        groups = [Group(*key, rows, mean_gain(rows)) for key, rows in members.items()]
+        return sorted(groups, key=lambda group: (group.gain is None, group.gain or 0))
+
+    @cached_property
+    def details(self) -> list[Detail]:
+        """Each reproduces its most notable row, and those with such a row come first."""
+        chosen: dict[tuple[str, ...], tuple[int, Sequence[str]]] = {}
+        details = [
+            each for each in self.comparison.details if each.head.command or each.head.output
+        ]
+        for rank, item in enumerate(chain(self.notable, self.quiet) if details else ()):
+            if isinstance(item, ComparedRow):
+                chosen.setdefault((*item.key[:3], item.variant), (rank, item.key))
+        ranked = []
+        for each in details:
+            place = (each.runner, *each.head.identity)
+            rank, scope = chosen.get(place, (-1, (*place[:3], "")))
+            runner = each.runner if len(self.comparison.runners) > 1 else ""
+            ranked.append((rank, Detail.of(each, runner, self._command(scope))))
+        return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
+
+    @property
+    def reproduce(self) -> str:
+        """The command for the first thing that needs action."""
+        if self.tally.level == "green" or not self.notable:
+            return ""
+        first = self.notable[0]
+        return self._command(first.scope if isinstance(first, Incident) else first.key)
+
+    def line(self, item: ComparedRow | Incident) -> Line:
+        return (
+            self.describe.incident(item) if isinstance(item, Incident) else self.describe.row(item)
+        )
+
+    def _command(self, scope: Sequence[str]) -> str:
+        return reproduce_command(self.comparison, scope) if self.context.reproduce else ""
+
+
+def _lead(words: str, column: Column) -> str:
+    return f"{words} uncommitted changes on".strip() if column.dirty else words.strip()

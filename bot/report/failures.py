@@ -1,0 +1,66 @@
+"""Failures as a reader counts them: each once, with the rows that it cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bot.results import Failure
+from bot.verdict.comparison import ComparedRow, ReportedFailure
+
+#: Runner, suite, benchmark, name and metric. A wider failure leaves the last ones empty.
+Scope = tuple[str, ...]
+
+
+@dataclass(slots=True)
+class Incident:
+    scope: Scope
+    failure: Failure
+    #: Whether the candidate failed. If not, only the columns in `others` did.
+    on_head: bool
+    others: list[str] = field(default_factory=list)
+    rows: list[ComparedRow] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        runner, suite, benchmark, name, _ = self.scope
+        return name or benchmark or suite or runner or "all results"
+
+    @property
+    def what(self) -> str:
+        others = ", ".join(self.others)
+        if self.on_head:
+            return f"failed, as on {others}" if others else "failed"
+        return f"failed on {others} only"
+
+
+def incidents_of(
+    failures: Sequence[ReportedFailure], failed_rows: Sequence[ComparedRow]
+) -> list[Incident]:
+    """The candidate's failures first. One that another column shares is still one."""
+    incidents = []
+    known: dict[Scope, Incident] = {}
+    for each in sorted(failures, key=lambda each: each.column.role != "candidate"):
+        failure, on_head = each.failure, each.column.role == "candidate"
+        scope = (each.runner, each.suite, each.benchmark, failure.name or "", failure.metric or "")
+        incident = None if on_head else _covering(scope, known)
+        if incident is None or not (incident.on_head or incident.failure.reason == failure.reason):
+            incident = Incident(scope, failure, on_head)
+            incidents.append(incident)
+            known.setdefault(scope, incident)
+        if not on_head and each.column.label not in incident.others:
+            incident.others.append(each.column.label)
+    for row in failed_rows:
+        if incident := _covering(row.key, known):
+            incident.rows.append(row)
+        else:
+            incidents.append(Incident(row.key, Failure(None, row.reason or ""), True, rows=[row]))
+    return sorted(incidents, key=lambda incident: not incident.on_head)
+
+
+def _covering(scope: Scope, known: dict[Scope, Incident]) -> Incident | None:
+    found = [known[wider] for wider in _widening(scope) if wider in known]
+    return max(found, key=lambda incident: incident.on_head, default=None)
+
+
+def _widening(scope: Scope) -> Iterator[Scope]:
+    for kept in range(5, 0, -1):
+        yield scope[:kept] + ("",) * (5 - kept)

@@ -1,0 +1,182 @@
+"""A row, a failure or a budget in words and figures. All of it is plain, foreign text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isfinite
+
+from bot.report.failures import Incident
+from bot.report.headline import KINDS, kind_of
+from bot.report.ratios import gain, percent, relative
+from bot.report.text import counted
+from bot.units import format_values
+from bot.verdict.comparison import BudgetCheck, ComparedRow, Comparison
+
+_BARS = "▁▂▃▄▅▆▇█"
+_TREND_LENGTH = 12
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """One line of a table."""
+
+    kind: str
+    name: str
+    #: The metric, unless it is the time.
+    metric: str
+    #: As much of runner, suite and benchmark as this report needs to tell rows apart.
+    place: str
+    #: One entry a column; all share a prefix.
+    values: Sequence[str] = ()
+    #: One entry a column: an extra column's change, and the tool's own bounds.
+    asides: Sequence[str] = ()
+    #: The column with the best value, in a row that changed.
+    best: int | None = None
+    relative: str = ""
+    change: str = ""
+    reason: str = ""
+    trend: str = ""
+    #: The tail of a failure's output, or the config lines that would mend a budget.
+    more: str = ""
+
+    @property
+    def icon(self) -> str:
+        return KINDS[self.kind].icon
+
+    @property
+    def label(self) -> str:
+        name = f"{self.name} {self.metric}".strip()
+        return f"{name} ({self.place})" if self.place else name
+
+    @property
+    def outcome(self) -> str:
+        return ": ".join(filter(None, (self.change, self.reason)))
+
+
+class Describer:
+    def __init__(self, comparison: Comparison) -> None:
+        self._width = len(comparison.columns)
+        self._candidate = comparison.candidate
+        self._threshold = comparison.threshold
+        places = {row.key[:3] for row in comparison.rows}
+        places.update((each.runner, each.suite, each.benchmark) for each in comparison.failures)
+        places.update((each.runner, *each.head.identity[:2]) for each in comparison.details)
+        self._varies = [len(set(level)) > 1 for level in zip(*places, strict=True)] or [False] * 3
+
+    def place(self, scope: Sequence[str], name: str = "") -> str:
+        parts = (part for part, varies in zip(scope, self._varies, strict=False) if varies)
+        return " / ".join(part for part in parts if part and part != name.partition("/")[0])
+
+    def row(self, row: ComparedRow) -> Line:
+        kind = kind_of(row)
+        line = self._named(kind, row.key, row.key.name)
+        line.values, line.asides = self._cells(row)
+        line.trend = sparkline(row.trend, row.threshold)
+        if kind == "measured":
+            return line
+        line.relative, line.reason = relative(gain(row)), row.reason or ""
+        line.change = self._change(row, kind)
+        if row.verdict in ("regressed", "improved"):
+            present = [value for value in row.values if value is not None]
+            line.best = row.values.index((min if row.better == "lower" else max)(present))
+        return line
+
+    def incident(self, incident: Incident) -> Line:
+        line = self._named(
+            "failed" if incident.on_head else "mended", incident.scope, incident.name
+        )
+        line.values = line.asides = [""] * self._width
+        line.change, line.reason = incident.what, incident.failure.reason
+        line.more = incident.failure.output
+        if incident.rows and incident.scope[3]:
+            line.values, line.asides = self._cells(incident.rows[0])
+        elif incident.rows:
+            line.change += f" ({counted(len(incident.rows), 'row')})"
+        return line
+
+    def budget(self, check: BudgetCheck) -> Line:
+        key = check.key
+        line = self._named(
+            "held" if check.passed else "broken", key, key.name or key.benchmark or "*"
+        )
+        line.metric, line.more = key.metric, check.suggestion or ""
+        line.change, line.reason = check.summary, check.reason or ""
+        return line
+
+    def _named(self, kind: str, scope: Sequence[str], name: str) -> Line:
+        return Line(kind, name, "" if scope[4] == "time" else scope[4], self.place(scope, name))
+
+    def _cells(self, row: ComparedRow) -> tuple[list[str], list[str]]:
+        width = self._width
+        ends = [end for pair in row.bounds for end in pair or (None, None)]
+        texts = format_values([*row.values, *ends], row.unit)
+        asides = [""] * width
+        for column in range(1, width):
+            if column != self._candidate and row.values[column] is not None:
+                asides[column] = _signed_change(row, column)
+        for column, pair in enumerate(row.bounds):
+            if pair:
+                low, high = texts[width + 2 * column : width + 2 * column + 2]
+                span = f"{low.partition(' ')[0]} to {high.partition(' ')[0]}"
+                asides[column] = f"{asides[column]}, {span}".removeprefix(", ")
+        return texts[:width], asides
+
+    def _change(self, row: ComparedRow, kind: str) -> str:
+        signed = _signed_change(row, self._candidate)
+        if kind in ("new", "missing", "failed", "incomparable"):
+            return kind
+        if kind in ("regressed", "improved", "budgeted") and row.change and gain(row) is not None:
+            flip = -1 if row.change < 0 else 1
+            text = f"{percent(abs(row.change))}% {_direction(row, row.change > 0)}"
+            text += _interval([flip * end for end in row.interval or ()], "")
+        else:
+            text = signed + _interval(row.interval or (), "+")
+        if kind == "budgeted":
+            return f"{text}, left to its budget"
+        if kind == "inconclusive":
+            return f"{text}, inconclusive".removeprefix(", ")
+        if row.threshold != self._threshold and kind != "undirected":
+            text += f", threshold {row.threshold * 100:g}%"
+        return text
+
+
+def _signed_change(row: ComparedRow, column: int) -> str:
+    """Against a reference that is zero or negative, a ratio says nothing: give the difference."""
+    reference, value, change = row.values[0], row.values[column], row.changes[column]
+    if reference is None or value is None:
+        return ""
+    if value == reference:
+        return "same"
+    if change is not None and reference > 0 and isfinite(change):
+        return f"{percent(change, '+')}%"
+    difference = format_values([abs(value - reference), reference, value], row.unit)[0]
+    return ("+" if value > reference else "−") + difference
+
+
+def _direction(row: ComparedRow, rose: bool) -> str:
+    if (row.unit, row.better) == ("s", "lower"):
+        return "slower" if rose else "faster"
+    if row.unit.endswith("/s") and row.better == "higher":
+        return "faster" if rose else "slower"
+    if row.unit == "B":
+        return "larger" if rose else "smaller"
+    return "higher" if rose else "lower"
+
+
+def _interval(ends: Sequence[float], sign: str) -> str:
+    if not ends or not all(map(isfinite, ends)) or ends[0] == ends[1]:
+        return ""
+    return f" ({percent(min(ends), sign)} to {percent(max(ends), sign)})"
+
+
+def sparkline(values: Sequence[float], threshold: float) -> str:
+    """The full height is at least four thresholds, so that noise looks as flat as it is."""
+    if len(values) < 2:
+        return ""
+    values = values[-_TREND_LENGTH:]
+    low, high = min(values), max(values)
+    height = max(high - low, 4 * threshold * max(abs(low), abs(high))) or 1.0
+    if not isfinite(height):
+        return ""
+    middle = low / 2 + high / 2
+    steps = (int(((value - middle) / height + 0.5) * len(_BARS)) for value in values)
+    return "".join(_BARS[max(0, min(step, len(_BARS) - 1))] for step in steps)

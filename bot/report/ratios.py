@@ -1,0 +1,55 @@
+"""Relative performance, of a row and of many. Above 1 is always better."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import exp, inf, log
+from statistics import fmean
+
+from bot.verdict.comparison import ComparedRow
+
+_MATCHED = frozenset({"regressed", "improved", "unchanged", "inconclusive"})
+
+
+def gain(row: ComparedRow) -> float | None:
+    """The logarithm of a matched row's relative performance, where it has one."""
+    change = row.change
+    if change is None or row.better is None or row.verdict not in _MATCHED:
+        return None
+    # Between negative values, the ratio runs against the direction.
+    if not -1 < change < inf or (row.values[0] or 0) <= 0:
+        return None
+    return log(1 + change) if row.better == "higher" else -log(1 + change)
+
+
+def size_of_change(row: ComparedRow) -> float:
+    """For putting the worst first. A change from or to zero is larger than any ratio."""
+    change = row.change
+    return abs(log(1 + change)) if change is not None and change > -1 else inf
+
+
+def mean_gain(rows: Iterable[ComparedRow]) -> float | None:
+    """Over the rows of one suite and runner. A case counts once, whatever its metrics."""
+    cases: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    for row in rows:
+        if (own := gain(row)) is not None:
+            cases[row.key[2:4]].append(own)
+    return sum(sum(each) / len(each) for each in cases.values()) / len(cases) if cases else None
+
+
+def overall_gain(suites: Iterable[Iterable[ComparedRow]]) -> float | None:
+    """Each suite counts once, so that the one with the most rows does not decide."""
+    gains = [each for each in map(mean_gain, suites) if each is not None]
+    return fmean(gains) if gains else None
+
+
+def relative(gain: float | None) -> str:
+    return "" if gain is None else f"{percent(exp(min(gain, 700)))}%"
+
+
+def percent(share: float, sign: str = "") -> str:
+    """The number of a percentage. One that is not zero never prints as zero."""
+    number = share * 100
+    plain = not number or 0.05 <= abs(number) < 1e6
+    return format(number or 0.0, f"{sign},.1f" if plain else f"{sign}.1g").replace(
+        "-", "−", number < 0
+    )

@@ -1,0 +1,60 @@
+"""The comment's tables, as Markdown."""
+
+from collections.abc import Sequence
+
+from bot.report.lines import Line
+from bot.report.markdown import code, prose
+from bot.report.text import clip
+from bot.verdict.comparison import Column
+
+NAME_LIMIT = 200
+REASON_LIMIT = 300
+
+
+def header(columns: Sequence[Column]) -> str:
+    labels = [_words(column.label, 60) for column in columns]
+    if len(columns) == 1:
+        return f"| | Benchmark | {labels[0]} | |\n|---|---|--:|---|"
+    change = "Change" if len(columns) == 2 else "Change of {}"
+    candidate = next(
+        label for label, each in zip(labels, columns, strict=True) if each.role == "candidate"
+    )
+    return (
+        f"| | Benchmark | {' | '.join(labels)} | Relative perf | {change.format(candidate)} |\n"
+        f"|---|---|{'--:|' * (len(columns) + 1)}---|"
+    )
+
+
+def row(line: Line) -> str:
+    cells = [line.icon, _name(line)]
+    for column, (value, aside) in enumerate(zip(line.values, line.asides, strict=True)):
+        # A number should not be parted from its unit when the table is narrow.
+        cell = _words(value, 60).replace(" ", "\xa0")
+        if column == line.best:
+            cell = f"<ins>{cell}</ins>"
+        cells.append(f"{cell} ({_words(aside, 80)})" if aside else cell)
+    if len(line.values) > 1:
+        cells.append(line.relative)
+    return f"| {' | '.join(cells)} | {_outcome(line)} |"
+
+
+def _name(line: Line) -> str:
+    cell = code(clip(line.name, NAME_LIMIT), in_table=True)
+    if line.metric:
+        cell += f" {_words(line.metric, 60)}"
+    if line.place:
+        cell += f" <sub>{_words(line.place, NAME_LIMIT)}</sub>"
+    return f"{cell} {line.trend}" if line.trend else cell
+
+
+def _outcome(line: Line) -> str:
+    change = _words(line.change, REASON_LIMIT)
+    if not line.reason:
+        return change
+    quote = code if line.kind in ("failed", "mended") else prose
+    reason = quote(clip(line.reason, REASON_LIMIT), in_table=True)
+    return f"{change}: {reason}" if change else reason
+
+
+def _words(text: str, limit: int) -> str:
+    return prose(clip(text, limit), in_table=True)

@@ -1,0 +1,120 @@
+"""The comparison in a terminal or a CI log. The headline comes last, where the eye is."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+import click
+
+from bot.report.context import Context
+from bot.report.digest import Digest
+from bot.report.headline import KINDS
+from bot.report.lines import Line
+from bot.report.text import block, clip, counted, inline, tail
+from bot.verdict.comparison import Comparison
+
+#: How many are printed of what needs attention, and of the rest.
+NOTABLE = 100
+QUIET = 30
+TAILS = 10
+
+_WORDS = {"mended": "base failed", "undirected": "no verdict", "budgeted": "budgeted"}
+
+
+def print_comparison(comparison: Comparison, context: Context) -> None:
+    digest = Digest(comparison, context)
+    sections = (part(digest) for part in (_heading, _table, _tails, _budgets, _doubts, _verdict))
+    click.echo("\n\n".join(filter(None, map("\n".join, sections))))
+
+
+def _say(text: str, colour: str | None = None, *, bold: bool = False) -> str:
+    """Every printed line passes here."""
+    return click.style(block(text), fg=colour, bold=bold) if colour or bold else block(text)
+
+
+def _heading(digest: Digest) -> Iterator[str]:
+    parameters = digest.context.parameters
+    yield _say(inline(digest.title + (f" ({parameters})" if parameters else "")), bold=True)
+    if digest.commits:
+        yield _say(inline(" ".join(word for pair in digest.commits for word in pair).strip()))
+    runners = digest.conditions.runners
+    for name, conditions in runners:
+        if conditions:
+            yield _say(inline(f"{name}: {conditions}" if len(runners) > 1 else conditions))
+
+
+def _table(digest: Digest) -> Iterator[str]:
+    lines = [digest.line(item) for item in (*digest.notable[:NOTABLE], *digest.quiet[:QUIET])]
+    if not lines:
+        return
+    labels = [column.label for column in digest.columns]
+    header = ["", "Benchmark", *labels, *(["Relative perf", "Change"] if digest.compares else [""])]
+    cells = [[clip(inline(cell), 300) for cell in row] for row in (header, *map(_cells, lines))]
+    widths = [min(70, max(map(len, column))) for column in zip(*cells, strict=True)]
+    yield _say(_aligned(cells[0], widths), bold=True)
+    for line, row in zip(lines, cells[1:], strict=True):
+        yield _say(_aligned(row, widths), _colour(line))
+    if hidden := len(digest.notable) + len(digest.quiet) - len(lines):
+        yield f"… and {counted(hidden, 'more row')}; the reports of --output DIR hold them all"
+
+
+def _cells(line: Line) -> list[str]:
+    values = [
+        f"{v} ({aside})" if aside else v for v, aside in zip(line.values, line.asides, strict=True)
+    ]
+    relative = [line.relative] if len(values) > 1 else []
+    outcome = f"{line.outcome} {line.trend}".strip()
+    return [_WORDS.get(line.kind, line.kind), line.label, *values, *relative, outcome]
+
+
+def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
+    words = map(str.ljust, cells[:2], widths)
+    figures = map(str.rjust, cells[2:-1], widths[2:])
+    return "  ".join([*words, *figures, cells[-1]]).rstrip()
+
+
+def _colour(line: Line) -> str | None:
+    level = KINDS[line.kind].level
+    return level if level != "green" or line.kind == "improved" else None
+
+
+def _tails(digest: Digest) -> Iterator[str]:
+    for incident in [each for each in digest.tally.incidents if each.failure.output.strip()][
+        :TAILS
+    ]:
+        line = digest.line(incident)
+        yield _say(inline(f"Output of {line.label}:"), bold=True)
+        yield _say(indent(block(tail(line.more)), "  | "))
+
+
+def _budgets(digest: Digest) -> Iterator[str]:
+    broken = digest.tally.counts.get("broken", 0)
+    shown = digest.budgets[: min(broken, NOTABLE)] + digest.budgets[broken : broken + QUIET]
+    lines = list(map(digest.describe.budget, shown))
+    for line in lines:
+        yield _say(inline(f"budget {line.kind:6}  {line.label}: {line.outcome}"), _colour(line))
+    if hidden := len(digest.budgets) - len(shown):
+        yield f"… and {counted(hidden, 'more budget')}"
+    if suggestions := dict.fromkeys(line.more for line in lines if line.more):
+        yield "To accept these values, put this under `budgets:` in place of the old limits:"
+        yield from map(_say, suggestions)
+
+
+def _doubts(digest: Digest) -> Iterator[str]:
+    conditions = digest.conditions
+    for warning in conditions.warnings[:NOTABLE]:
+        yield _say(f"Warning: {inline(warning)}", "yellow")
+    if len(conditions.warnings) > NOTABLE:
+        yield f"… and {counted(len(conditions.warnings) - NOTABLE, 'more warning')}"
+    yield from map(_say, filter(None, (*digest.context.notes, conditions.caveat)))
+    if digest.reproduce:
+        yield _say(f"To measure the first of these again: {digest.reproduce}")
+
+
+def _verdict(digest: Digest) -> Iterator[str]:
+    tally = digest.tally
+    rest = f", {tally.rest}" if tally.rest else ""
+    if digest.geomean:
+        rest += f" · geomean {digest.geomean} · threshold {digest.threshold}"
+    yield _say(f"{tally.light} {tally.lead}", tally.level, bold=True) + rest
+    if tally.gate:
+        yield tally.gate
