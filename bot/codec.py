@@ -1,5 +1,6 @@
 """Runs and measurements as JSON. What is read is validated: it may come from a pull request."""
 
+from types import GenericAlias
 from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -7,6 +8,8 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from bot.errors import InputError
 
 T = TypeVar("T")
+
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
 
 
 def encode(value: object) -> bytes:
@@ -26,5 +29,8 @@ def decode(kind: type[T], data: bytes, source: str) -> T:
 
 
 def _adapter(kind: type) -> TypeAdapter[Any]:
-    # pydantic takes no config for a bare dataclass, but hands a tuple's config down to it.
-    return TypeAdapter(tuple[kind], config=ConfigDict(allow_inf_nan=False))  # type: ignore[valid-type]
+    if kind not in _ADAPTERS:
+        # pydantic takes no config for a bare dataclass, but hands a tuple's config down to it.
+        wrapped: Any = GenericAlias(tuple, (kind,))
+        _ADAPTERS[kind] = TypeAdapter(wrapped, config=ConfigDict(allow_inf_nan=False))
+    return _ADAPTERS[kind]

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from bot import __version__
 from bot.errors import InputError
 
 COMMANDS = (
@@ -45,7 +46,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="benchbot")
+@click.version_option(__version__, prog_name="benchbot")
 def main() -> None:
     """Tell whether a change made your benchmarks slower.
 

@@ -30,6 +30,8 @@ class Request(BaseModel):
     working_tree: bool = False
     #: A commit. With None, only head is measured.
     base: str | None = None
+    #: Lay them over `base` too, to compare two settings of one tree.
+    base_working_tree: bool = False
     #: A regular expression for the rows that the user wants.
     filter: str | None = None
     base_env: dict[str, str] = {}

@@ -1,0 +1,30 @@
+"""How a command that compares ends: it prints, writes and sets the exit status."""
+
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from bot.cli.options import project_root
+from bot.config import Config
+from bot.report.context import Context
+from bot.report.files import read_templates, write_reports
+from bot.report.terminal import print_comparison
+from bot.verdict.comparison import Comparison
+
+
+def context_for(config: Config, **fields: Any) -> Context:
+    templates = read_templates(project_root() / config.templates)
+    return Context(title=config.title, templates=templates, **fields)
+
+
+def show(comparison: Comparison, context: Context, output: Path | None) -> None:
+    try:
+        if output:
+            write_reports(comparison, context, output)
+    finally:
+        print_comparison(comparison, context)
+
+
+def finish(comparison: Comparison, context: Context, output: Path | None) -> NoReturn:
+    show(comparison, context, output)
+    sys.exit(0 if comparison.passed else 1)

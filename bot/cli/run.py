@@ -1,0 +1,90 @@
+"""`benchbot run`."""
+
+import re
+import shlex
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bot.cli.options import config_option, config_path, output_option
+
+if TYPE_CHECKING:
+    from bot.flows.run import Arguments
+
+INTERRUPTED = 130
+
+_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+
+def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -> dict[str, str]:
+    for each in given:
+        if not re.match(r"[A-Za-z_]\w*=", each, re.ASCII):
+            raise click.BadParameter(f"{each!r} is not NAME=VALUE")
+    return dict(each.split("=", 1) for each in given)
+
+
+@click.command("run", short_help="Measure base and head, interleaved, and compare them.")
+@click.option("--base", metavar="REF", help="[default: the merge base with the default branch]")
+@click.option("--head", metavar="REF", help="[default: the working tree]")
+@click.option(
+    "--runner", metavar="NAME", help="Which runner this machine is.  [default: the first]"
+)
+@click.option("--suite", "suites", metavar="NAME", multiple=True, help="Only these suites.")
+@click.option("--filter", metavar="REGEX", help="Only the rows whose names this is found in.")
+@click.option("--compare", metavar="NAME[:N]", multiple=True, help="Add a saved run as a column.")
+@click.option("--save", metavar="NAME", help="Store head's run on the data branch.")
+@click.option("--push", is_flag=True, help="Publish what --save stored.")
+@click.option(
+    "--base-env", metavar="K=V", multiple=True, callback=_variables, help="Only for base."
+)
+@click.option(
+    "--head-env", metavar="K=V", multiple=True, callback=_variables, help="Only for head."
+)
+@click.option("--base-input", metavar="DIR", type=_FOLDER, help="Base's prebuilt files.")
+@click.option("--head-input", metavar="DIR", type=_FOLDER, help="Head's prebuilt files.")
+@click.option("--in-place", is_flag=True, help="Ignore the runner's image, GPUs and launcher.")
+@config_option
+@output_option
+def command(config_file: Path | None, output: Path | None, **given: Any) -> None:
+    """Build base and head apart from your checkout, measure them in turns, and compare.
+
+    With --base-env or --head-env and no --base, two settings of head are compared.
+    """
+    from bot.cli.output import context_for, show
+    from bot.flows.run import Arguments, run, save
+    from bot.git import Repo
+    from bot.measure.progress import open_progress
+
+    arguments = Arguments(config_path(config_file), config_file is not None, **given)
+    if arguments.push and not arguments.save:
+        raise click.UsageError("--push publishes a saved run, so it needs --save NAME")
+    repo = Repo.containing(Path.cwd())
+    keeping = nullcontext(output) if output else TemporaryDirectory(prefix="benchbot-logs-")
+    try:
+        with keeping as folder, open_progress() as progress:
+            outcome = run(arguments, repo, Path(folder).resolve(), progress)
+    except KeyboardInterrupt:
+        click.echo("Interrupted before anything was measured.", err=True)
+        sys.exit(INTERRUPTED)
+    context = context_for(
+        outcome.config, parameters=_parameters(arguments), reference_note=outcome.reference_note
+    )
+    show(outcome.comparison, context, output)
+    if arguments.save:
+        click.echo("\n".join(save(outcome, repo, arguments.save, push=arguments.push)), err=True)
+    sys.exit(INTERRUPTED if outcome.interrupted else int(not outcome.comparison.passed))
+
+
+def _parameters(arguments: "Arguments") -> str:
+    options = {
+        "--filter": [arguments.filter] if arguments.filter else [],
+        "--compare": arguments.compare,
+        "--base-env": [f"{name}={value}" for name, value in arguments.base_env.items()],
+        "--head-env": [f"{name}={value}" for name, value in arguments.head_env.items()],
+    }
+    words = [word for flag, values in options.items() for value in values for word in (flag, value)]
+    return shlex.join([*arguments.suites, *words])

@@ -1,0 +1,153 @@
+"""`benchbot run`: measure a change in the user's own repository, with no GitHub."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.codec import encode
+from bot.config import Config, load_config, parse_config
+from bot.errors import InputError
+from bot.flows.baselines import add_trends, check_name, named_runs, save_runs
+from bot.flows.host import run_job
+from bot.flows.jobs import make_jobs
+from bot.flows.refs import merge_base
+from bot.git import Repo
+from bot.measure.checkout import changed_paths
+from bot.measure.job import Job, Request
+from bot.measure.progress import Progress
+from bot.results import Measurement
+from bot.verdict.compare import compare_measurements
+from bot.verdict.comparison import Comparison
+
+
+@dataclass(frozen=True)
+class Arguments:
+    config_file: Path
+    #: The user named `config_file`, so it holds even where `head` has its own.
+    config_given: bool = False
+    base: str | None = None
+    head: str | None = None
+    runner: str | None = None
+    suites: Sequence[str] = ()
+    filter: str | None = None
+    compare: Sequence[str] = ()
+    save: str | None = None
+    push: bool = False
+    base_env: Mapping[str, str] = field(default_factory=dict)
+    head_env: Mapping[str, str] = field(default_factory=dict)
+    base_input: Path | None = None
+    head_input: Path | None = None
+    in_place: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    config: Config
+    comparison: Comparison
+    measurement: Measurement
+    #: What base is to head.
+    reference_note: str
+
+    @property
+    def interrupted(self) -> bool:
+        return any(each.stopped == "interrupt" for each in self.measurement.head.benchmarks)
+
+
+def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> Outcome:
+    """All that can be refused is refused before anything is measured."""
+    if arguments.save:
+        check_name(arguments.save)
+    request, reference_note = _request(arguments, repo, progress)
+    config = request.config
+    job = _job(request, arguments)
+    extras = named_runs(repo, config, arguments.compare, progress.say)
+
+    measurement = run_job(job, repo, output, progress)
+    _keep_runs(measurement, output / "runs")
+    comparison = compare_measurements([measurement], config, head_label="head", extras=extras)
+    outcome = Outcome(config, comparison, measurement, reference_note)
+    if not outcome.interrupted:
+        add_trends(comparison, repo, config, progress.say)
+    return outcome
+
+
+def save(outcome: Outcome, repo: Repo, name: str, *, push: bool) -> list[str]:
+    if outcome.interrupted:
+        return [f"The run was interrupted, so it was not saved as {name}."]
+    return save_runs(repo, outcome.config, [outcome.measurement], name, push=push)
+
+
+def _request(arguments: Arguments, repo: Repo, progress: Progress) -> tuple[Request, str]:
+    if not repo.find("HEAD") and not arguments.head:
+        raise InputError("this repository has no commit yet; make one to compare against")
+    head = repo.commit(arguments.head or "HEAD")
+    dirty = arguments.head is None and bool(changed_paths(repo))
+    file = arguments.config_file.resolve()
+    path = str(file.relative_to(repo.path) if file.is_relative_to(repo.path) else file)
+    config = _config(arguments, repo, head, path, progress)
+
+    one_tree = bool(arguments.base_env or arguments.head_env) and not arguments.base
+    if one_tree:
+        base, note = head, "the same commit"
+    elif arguments.base:
+        base, note = repo.commit(arguments.base), "base"
+    elif all(suite.baseline == "none" for suite in config.suites.values()):
+        base, note = None, "base"
+    else:
+        base, note = merge_base(repo, head), "merge base"
+    if base == head and not (dirty or arguments.base_env or arguments.head_env):
+        progress.say(f"base and head are both {head[:7]}; `--base REF` names another base")
+    request = Request(
+        config=config,
+        config_path=path,
+        head=head,
+        working_tree=dirty,
+        base=base,
+        base_working_tree=dirty and one_tree,
+        filter=_checked_filter(arguments.filter),
+        base_env=dict(arguments.base_env),
+        head_env=dict(arguments.head_env),
+    )
+    return request, note
+
+
+def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Progress) -> Config:
+    """Head's own config, as on a pull request."""
+    file = arguments.config_file
+    committed = repo.read(head, path) if arguments.head and not arguments.config_given else None
+    if committed is None:
+        return load_config(file)
+    if file.is_file() and file.read_bytes().splitlines() != committed.splitlines():
+        progress.say(f"using the config of {head[:7]}; `--config {file}` uses the working tree's")
+    return parse_config(committed, path)
+
+
+def _checked_filter(pattern: str | None) -> str | None:
+    try:
+        re.compile(pattern or "")
+    except re.error as error:
+        raise InputError(f"--filter {pattern!r} is not a regular expression: {error}") from None
+    return pattern
+
+
+def _job(request: Request, arguments: Arguments) -> Job:
+    """This machine is one runner: the one named, else the first that the suites run on."""
+    if arguments.in_place:
+        here = {"image": None, "gpus": None, "launcher": None}
+        runners = {n: r.model_copy(update=here) for n, r in request.config.runners.items()}
+        config = request.config.model_copy(update={"runners": runners})
+        request = request.model_copy(update={"config": config})
+    runner = arguments.runner or make_jobs(request, arguments.suites)[0].runner
+    (job,) = make_jobs(request, arguments.suites, [runner], sharded=False)
+    if left_out := set(arguments.suites) - {target.suite for target in job.targets}:
+        raise InputError(f"{min(left_out)} does not run on {runner}; run it by itself")
+    inputs = {"base_input": arguments.base_input, "head_input": arguments.head_input}
+    return job.model_copy(update=inputs)
+
+
+def _keep_runs(measurement: Measurement, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, side in (("base", measurement.base), ("head", measurement.head)):
+        if side:
+            (folder / f"{name}.json").write_bytes(encode(side))

@@ -1,0 +1,127 @@
+"""Getting a side ready: the shared set-up, its virtual environment and its build."""
+
+import re
+import shlex
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bot.config import Config, Suite, load_config
+from bot.errors import InputError
+from bot.measure.environment import activated, layered
+from bot.measure.interrupts import DeadlineError
+from bot.measure.job import Job
+from bot.measure.progress import Progress, duration
+from bot.measure.shell import Command, Shell
+from bot.measure.workspace import Folders, SideName
+from bot.results import Failure
+
+_MAKE_VENV = Path(__file__).with_name("make_venv.py")
+
+BuildKey = tuple[str | None, bool, tuple[tuple[str, str], ...]]
+
+
+def build_key(suite: Suite) -> BuildKey:
+    """Suites share a build if the command, and the variables that it names, are the same."""
+    named = set(re.findall(r"\$\{?(\w+)", suite.build or ""))
+    return suite.build, suite.python, tuple(sorted(v for v in suite.env.items() if v[0] in named))
+
+
+class Builds:
+    """Runs each set-up and build when it is first needed, and only once."""
+
+    def __init__(self, job: Job, shell: Shell, progress: Progress) -> None:
+        self.warnings: list[str] = []
+        self._job = job
+        self._config = job.request.config
+        self._shell = shell
+        self._progress = progress
+        self._setups: dict[str, Failure | None] = {}
+        self._built: dict[tuple[SideName, BuildKey, str | None], Failure | None] = {}
+        self._keys = list(dict.fromkeys(map(build_key, self._config.suites.values())))
+        self._base_config = self._read_base_config()
+
+    def base_has(self, suite: str, benchmark: str) -> bool:
+        return self._base_config.benchmark(suite, benchmark) is not None
+
+    def ready(self, side: SideName, suite: str) -> Failure | None:
+        """Prepare one side of a suite, or say why that failed."""
+        if failure := self._set_up(suite):
+            return failure
+        build = (self._base_config if side == "base" else self._config).suites[suite].build
+        key = side, build_key(self._config.suites[suite]), build
+        if key not in self._built:
+            self._built[key] = self._build(side, suite, build)
+        return self._built[key]
+
+    def environment(
+        self, side: SideName, suite: str, *levels: dict[str, str], matrix: dict[str, str]
+    ) -> dict[str, str]:
+        """The config's variables, and then the command line's, over the side's own."""
+        env = self._shell.environment(side)
+        last = {**matrix, **self.overrides(side)}
+        # These win over the config's `env`, and it may also refer to them.
+        known = {name: value for name, value in last.items() if "$" not in value}
+        env = layered({**env, **known}, *self.levels(suite), *levels, last)
+        return activated(env, self._venv(side, suite)) if self._config.suites[suite].python else env
+
+    def levels(self, suite: str) -> tuple[dict[str, str], ...]:
+        return self._config.runners[self._job.runner].env, self._config.suites[suite].env
+
+    def overrides(self, side: SideName) -> dict[str, str]:
+        return self._job.request.base_env if side == "base" else self._job.request.head_env
+
+    def _read_base_config(self) -> Config:
+        """Head's config stands in where base has none, as in the change that adopts benchbot."""
+        request = self._job.request
+        path = self._shell.workspace.side("base").checkout / request.config_path
+        if not path.is_file():
+            return self._config
+        try:
+            return load_config(path)
+        except InputError as error:
+            problem = str(error).replace(str(path), request.config_path)
+            self.warnings.append(f"Base was built as head is, since its config is bad: {problem}")
+            return self._config
+
+    def _set_up(self, suite: str) -> Failure | None:
+        setup = self._config.suites[suite].setup
+        if setup and setup not in self._setups:
+            workspace = self._shell.workspace
+            # A HOME of its own, so that head inherits no warm cache.
+            folders = Folders(workspace.root / "both")
+            folders.create()
+            env = layered(self._shell.environment("head", folders), *self.levels(suite))
+            command = self._shell.command(setup, "head", env, f"{suite}.setup")
+            try:
+                with FileLock(workspace.shared / ".lock", max(self._shell.seconds_left, 0)):
+                    self._setups[setup] = self._step("setup", suite, command)
+            except Timeout:
+                raise DeadlineError from None
+        return self._setups.get(setup or "")
+
+    def _build(self, side: SideName, suite: str, build: str | None) -> Failure | None:
+        steps = {}
+        if self._config.suites[suite].python:
+            venv = self._venv(side, suite)
+            make = shlex.join(["python3", str(_MAKE_VENV), str(venv)])
+            steps["virtual environment"] = f"[ -d {shlex.quote(str(venv))} ] || {make}"
+        if build:
+            steps["build"] = build
+        env = self.environment(side, suite, matrix={})
+        for what, text in steps.items():
+            command = self._shell.command(text, side, env, f"{suite}.build")
+            if failure := self._step(what, f"{suite} ({side})", command):
+                return failure
+        return None
+
+    def _venv(self, side: SideName, suite: str) -> Path:
+        number = self._keys.index(build_key(self._config.suites[suite]))
+        return self._shell.workspace.side(side).root / f"venv{number}"
+
+    def _step(self, what: str, whose: str, command: Command) -> Failure | None:
+        self._progress.status(f"{whose}: {what}")
+        done = self._shell.prepare(command)
+        outcome = f"failed: {done.problem}" if done.problem else f"took {duration(done.seconds)}"
+        self._progress.say(f"{whose}: {what} {outcome}")
+        return Failure(None, f"{what} {outcome}", output=done.tail) if done.problem else None

@@ -1,0 +1,117 @@
+"""One launch of a benchmark on one side, and the rows that it gives."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from bot.config import Benchmark, RowSettings, Variant
+from bot.errors import InputError
+from bot.formats import read_text
+from bot.measure.environment import expand
+from bot.measure.process import Finished
+from bot.measure.result_files import ResultFiles, sizes
+from bot.measure.shell import Command, Shell
+from bot.results import Failure, Reading, Row
+from bot.verdict.settings import apply_settings
+
+
+@dataclass
+class Launch:
+    rows: list[Row] = field(default_factory=list)
+    #: The cases that failed.
+    failures: list[Failure] = field(default_factory=list)
+    #: Set when the launch as a whole failed. It then has no rows.
+    fault: Failure | None = None
+    output: str = ""
+    retries: int = 0
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is launched, on either side."""
+
+    name: str
+    benchmark: Benchmark
+    variant: Variant
+    settings: Callable[[str, str], RowSettings]
+    #: The user's filter.
+    wanted: re.Pattern[str] | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} [{self.variant.label}]" if self.variant.label else self.name
+
+
+class Launcher:
+    def __init__(self, shell: Shell, command: Command, subject: Subject) -> None:
+        benchmark = subject.benchmark
+        self._shell = shell
+        self._command = command
+        self._subject = subject
+        self._sizes = [expand(pattern, command.env) for pattern in benchmark.sizes]
+        patterns = [expand(pattern, command.env) for pattern in benchmark.results]
+        self._files = ResultFiles(command.cwd, patterns, benchmark.format)
+        self._own_path = re.compile(rf"{re.escape(str(command.cwd.parent))}/(src/)?")
+
+    def launch(self, case_filter: str | None) -> Launch:
+        command = self._command
+        if case_filter:
+            command = replace(command, env={**command.env, "BENCHMARK_FILTER": case_filter})
+        launch = self._attempt(command)
+        while launch.fault and command.text and launch.retries < self._subject.benchmark.retries:
+            launch = replace(self._attempt(command), retries=launch.retries + 1)
+        return launch
+
+    def _attempt(self, command: Command) -> Launch:
+        benchmark = self._subject.benchmark
+        if not command.text:
+            return self._collect(Finished(None, 0.0, "", ""))
+        prints = not benchmark.results and benchmark.format != "time"
+        with self._files.of_one_launch():
+            return self._collect(self._shell.launch(command, benchmark.timeout, keep_stdout=prints))
+
+    def _collect(self, done: Finished) -> Launch:
+        problem, output = done.problem, done.tail
+        try:
+            reading = self._read(done)
+        except InputError as error:
+            reading = Reading("", [])
+            problem = problem or f"no results: {self._own_path.sub('', str(error))}"
+        if not problem:
+            files = sizes(self._command.cwd, self._sizes)
+            reading.rows += files.rows
+            reading.failures += files.failures
+        launch = self._named(reading, output)
+        if problem:
+            # Its error rows tell what went wrong; its values are not to be trusted.
+            launch.rows = []
+            launch.fault = Failure(self._subject.variant.label or None, problem, output=output)
+        return launch
+
+    def _read(self, done: Finished) -> Reading:
+        benchmark = self._subject.benchmark
+        if benchmark.format == "time":
+            return Reading("time", [Row(self._subject.name, "time", "s", "lower", done.seconds)])
+        if benchmark.results:
+            return self._files.read()
+        if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
+            return read_text(done.stdout, "standard output", benchmark.format)
+        return Reading("sizes", [])
+
+    def _named(self, reading: Reading, output: str) -> Launch:
+        """The wanted rows and failures, under names that are the same on both sides."""
+        for row in reading.rows:
+            row.name, row.case = self._name(row.name), row.case or row.name
+        reading.failures = [
+            replace(each, name=each.name and self._name(each.name), output=output)
+            for each in reading.failures
+        ]
+        reading = apply_settings(reading, self._subject.settings)
+        rows, failures = reading.rows, reading.failures
+        if wanted := self._subject.wanted:
+            rows = [row for row in rows if wanted.search(row.name)]
+            failures = [each for each in failures if not each.name or wanted.search(each.name)]
+        return Launch(rows, failures, output=output)
+
+    def _name(self, name: str) -> str:
+        return self._subject.variant.qualify(self._own_path.sub("", name))

@@ -1,0 +1,67 @@
+"""Telling the user what is going on: a live line on a terminal, plain lines in a log."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+
+class Progress(Protocol):
+    def say(self, line: str) -> None:
+        """A line that stays."""
+
+    def status(self, text: str) -> None:
+        """What is happening now. The next one replaces it, and a log leaves it out."""
+
+
+class Silent:
+    def say(self, line: str) -> None:
+        pass
+
+    def status(self, text: str) -> None:
+        pass
+
+
+class _Log(Silent):
+    def say(self, line: str) -> None:
+        print(f"benchbot: {_inert(line)}", file=sys.stderr, flush=True)
+
+
+class _Terminal:
+    def __init__(self, spinner: "Status") -> None:
+        self._spinner = spinner
+
+    def say(self, line: str) -> None:
+        self._spinner.console.print(_inert(line), markup=False, highlight=False, emoji=False)
+
+    def status(self, text: str) -> None:
+        from rich.text import Text
+
+        self._spinner.update(Text(_inert(text)))
+
+
+@contextmanager
+def open_progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield _Log()
+        return
+    from rich.console import Console
+
+    # Few refreshes, since each takes a little CPU from the benchmark.
+    with Console(stderr=True).status("", refresh_per_second=4) as spinner:
+        yield _Terminal(spinner)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def _inert(text: str) -> str:
+    """One line with no terminal escape, and no `##[`, which Actions obeys anywhere in a line."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).replace("##[", "## [")

@@ -1,0 +1,103 @@
+"""The files that hold a benchmark's results: finding those of one launch, and reading them."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.config import FormatSpec
+from bot.errors import InputError
+from bot.formats import read_path
+from bot.results import Failure, Reading, Row
+
+Stamp = tuple[int, int, int]
+
+
+class ResultFiles:
+    def __init__(self, checkout: Path, patterns: Sequence[str], spec: FormatSpec | None) -> None:
+        self._checkout = checkout
+        self._patterns = patterns
+        self._spec = spec
+        self._before: dict[Path, Stamp] = {}
+
+    @contextmanager
+    def of_one_launch(self) -> Iterator[None]:
+        """Inside, only what is written from now on counts; afterwards that is removed.
+
+        So no file is read twice, even one that the tool appends to.
+        """
+        self._before = self._stamps()
+        try:
+            yield
+        finally:
+            for path, stamp in self._stamps().items():
+                if self._before.get(path) != stamp:
+                    path.unlink(missing_ok=True)
+
+    def read(self) -> Reading:
+        found: dict[str, Path] = {}
+        for pattern in self._patterns:
+            fresh = {n: p for n, p in matches(self._checkout, pattern).items() if self._is_fresh(p)}
+            if not fresh:
+                raise InputError(f"no new file matches {pattern}")
+            found |= fresh
+        return _merged({name: read_path(path, self._spec, name) for name, path in found.items()})
+
+    def _is_fresh(self, path: Path) -> bool:
+        return any(self._before.get(file) != _stamp(file) for file in _files(path))
+
+    def _stamps(self) -> dict[Path, Stamp]:
+        return {
+            file: _stamp(file)
+            for pattern in self._patterns
+            for path in matches(self._checkout, pattern).values()
+            for file in _files(path)
+        }
+
+
+def sizes(checkout: Path, patterns: Sequence[str]) -> Reading:
+    rows: dict[str, Row] = {}
+    failures = []
+    for pattern in patterns:
+        files = {name: path for name, path in matches(checkout, pattern).items() if path.is_file()}
+        if not files:
+            failures.append(Failure(pattern, "no such file", "size"))
+        for name, path in files.items():
+            rows[name] = Row(name, "size", "B", "lower", float(path.stat().st_size), exact=True)
+    return Reading("sizes", list(rows.values()), failures)
+
+
+def matches(checkout: Path, pattern: str) -> dict[str, Path]:
+    # pathlib's glob takes no absolute pattern, and `$BENCHBOT_INPUT/…` expands to one.
+    names = glob.glob(pattern, root_dir=checkout, recursive=True)  # noqa: PTH207
+    return {name: checkout / name for name in sorted(names)}
+
+
+def _files(path: Path) -> list[Path]:
+    return [each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file()]
+
+
+def _stamp(path: Path) -> Stamp:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _merged(readings: dict[str, Reading]) -> Reading:
+    """One reading. A row that several files hold is told apart by the file's name."""
+    counts = Counter((row.name, row.metric) for each in readings.values() for row in each.rows)
+    labels: Counter[str] = Counter()
+    merged = Reading("files", [])
+    for name, reading in readings.items():
+        # rocprofv3 starts a file's name with the process id, which no two launches share.
+        label = re.sub(r"(?<![^/])\d+_", "", name)
+        labels[label] += 1
+        if labels[label] > 1:
+            label = f"{label} {labels[label]}"
+        for row in reading.rows:
+            if counts[row.name, row.metric] > 1:
+                row.name, row.case = f"{row.name} [{label}]", row.case or row.name
+        merged.rows += reading.rows
+        merged.failures += reading.failures
+    return merged

@@ -1,0 +1,159 @@
+"""Measuring one benchmark: interleaved rounds, until its rows are decided or a limit is reached."""
+
+import random
+import time
+from dataclasses import dataclass
+
+from bot.config import Rounds
+from bot.measure.interrupts import DeadlineError
+from bot.measure.launch import Launch, Launcher, Subject
+from bot.measure.ledger import Ledger
+from bot.measure.narrowing import case_filter
+from bot.measure.progress import Progress, duration
+from bot.measure.shell import Shell
+from bot.results import Stop
+from bot.verdict.interleaved import judge_pairs
+from bot.verdict.pairing import is_exact, pair_up
+
+#: A benchmark that may take longer than this says so as soon as it knows.
+LONG_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Side:
+    launcher: Launcher
+    ledger: Ledger
+
+
+class Trial:
+    """The rounds of one benchmark on head and, where there is one, base."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        sides: list[Side],
+        limits: Rounds,
+        share: float,
+        shell: Shell,
+        progress: Progress,
+    ) -> None:
+        self._subject = subject
+        self._sides = sides
+        self._limits = limits
+        self._share = share
+        self._shell = shell
+        self._progress = progress
+        self._rounds = 0
+        self._round_seconds = 0.0
+        self._head_first = True
+        self._may_filter = subject.benchmark.narrow
+        self._asked = subject.wanted.pattern if subject.wanted else None
+        self._narrowed: str | None = None
+
+    def measure(self) -> None:
+        """Fill the ledgers. They are whole after any round, so an interrupt loses only one."""
+        started = time.monotonic()
+        stop: Stop = "interrupt"
+        try:
+            stop = self._run_rounds()
+        except DeadlineError:
+            stop = "deadline"
+            raise
+        finally:
+            for side in self._sides:
+                side.ledger.run.seconds = time.monotonic() - started
+                if not side.ledger.broken:
+                    side.ledger.run.stopped = stop
+
+    def _run_rounds(self) -> Stop:
+        for _ in range(self._limits.warmup if self._subject.benchmark.run else 0):
+            self._progress.status(f"{self._subject.label}: warming up")
+            if not any(launch.rows for _, launch in self._launch_round()):
+                break
+        self._progress.status(f"{self._subject.label}: round 1")
+        started = time.monotonic()
+        while self._working():
+            for side, launch in self._launch_round():
+                side.ledger.add_round(launch, filtered=self._narrowed is not None)
+            self._rounds += 1
+            self._shell.device.after_round()
+            if stop := self._reason_to_stop(time.monotonic() - started):
+                return stop
+        return "failure"
+
+    def _working(self) -> list[Side]:
+        return [side for side in self._sides if not side.ledger.broken]
+
+    def _launch_round(self) -> list[tuple[Side, Launch]]:
+        """One launch of each side in random order, with the same filter; those that worked."""
+        sides = self._working()
+        # A coin for every other round, and the opposite order next: with a coin each time, one
+        # side would now and then go first five times running, and gain or lose by that alone.
+        self._head_first = not self._head_first if self._rounds % 2 else random.random() < 0.5
+        if not self._head_first:
+            sides.reverse()
+        wanted = (self._narrowed or self._asked) if self._may_filter else None
+        started = time.monotonic()
+        launches = [(side, side.launcher.launch(wanted)) for side in sides]
+        if wanted and not any(launch.rows or launch.failures for _, launch in launches):
+            # Nothing on either side: the command does not read the filter as it was meant.
+            if self._narrowed:
+                self._may_filter = False
+            self._narrowed = self._asked = None
+            return self._launch_round()
+        self._announce_cost(time.monotonic() - started)
+        for side, launch in launches:
+            side.ledger.run.retries += launch.retries
+            if launch.fault:
+                side.ledger.give_up(launch.fault, launch.failures)
+        return [(side, launch) for side, launch in launches if not launch.fault]
+
+    def _announce_cost(self, seconds: float) -> None:
+        first, self._round_seconds = not self._round_seconds, seconds
+        limits = self._limits
+        least = limits.min * seconds
+        most = max(least, min(limits.max * seconds, limits.time)) if self._sides[1:] else least
+        if first and most > LONG_SECONDS:
+            cost = duration(least) + (f" to {duration(most)}" if most > least else "")
+            self._progress.say(
+                f"{self._subject.label}: a round takes {duration(seconds)}; expect {cost}"
+            )
+
+    def _reason_to_stop(self, elapsed: float) -> Stop | None:
+        head, *others = (side.ledger for side in self._sides)
+        if head.broken:
+            return "failure"
+        if not self._subject.benchmark.run or all(map(is_exact, head.run.rows)):
+            return "decided"
+        if self._rounds < self._limits.min:
+            self._progress.status(f"{self._subject.label}: round {self._rounds + 1}")
+            return None
+        if not others or others[0].broken:
+            return "failure" if others else "decided"
+        undecided = self._undecided(others[0], head)
+        if not undecided:
+            return "decided"
+        if limit := self._limit_reached(elapsed):
+            return limit
+        self._narrow({head.cases[key] for key in undecided}, head)
+        self._progress.status(
+            f"{self._subject.label}: round {self._rounds + 1}, "
+            f"{len(undecided)} of {len(head.rows)} rows open"
+        )
+        return None
+
+    def _limit_reached(self, elapsed: float) -> Stop | None:
+        if self._rounds >= self._limits.max:
+            return "rounds"
+        if elapsed + self._round_seconds > self._limits.time:
+            return "time"
+        return "deadline" if self._round_seconds > self._shell.seconds_left else None
+
+    def _undecided(self, base: Ledger, head: Ledger) -> list[tuple[str, str]]:
+        pairs = pair_up(base.run, head.run, self._subject.settings)
+        judgements = judge_pairs(list(pairs.values()), self._share, self._limits)
+        return [key for key, each in zip(pairs, judgements, strict=True) if each.wants_more]
+
+    def _narrow(self, cases: set[str], head: Ledger) -> None:
+        some_decided = self._subject.wanted or cases != set(head.cases.values())
+        self._narrowed = case_filter(cases) if some_decided and self._may_filter else None
