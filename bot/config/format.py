@@ -1,11 +1,71 @@
 """The `format:` of a benchmark."""
 
-from bot.config.fields import Section
+import re
+from typing import Annotated
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+
+from bot.config.fields import Section, Several, lower_case
+from bot.errors import InputError
+
+
+def _check_regex(pattern: str) -> str:
+    # Most other languages write a named group without the P.
+    pattern = re.sub(r"(?<!\\)\(\?<(?=\w)", "(?P<", pattern)
+    try:
+        groups = {name.lower() for name in re.compile(pattern).groupindex}
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if not groups - {"name", "metric", "unit"}:
+        raise ValueError(r"no group holds the number; add one like (?P<value>\S+)")
+    return pattern
+
+
+class CsvColumns(Section):
+    """Which columns of a table make its rows. Letter case does not matter."""
+
+    name: Annotated[Several[str], Field(min_length=1)]
+    """The columns that name a row, such as the swept parameters."""
+    value: Several[str] = []
+    """The columns that hold measurements, one metric each. Default: all the others."""
+    unit: str | None = None
+    """The unit of the values. Default: the one in a column's name, as in `time (ms)`."""
+    unit_column: str | None = None
+    """The column that holds each row's unit."""
+
+    @model_validator(mode="after")
+    def _one_unit(self) -> "CsvColumns":
+        if self.unit and self.unit_column:
+            raise ValueError("give `unit` or `unit-column`, not both")
+        return self
 
 
 class CustomFormat(Section):
-    regex: str | None = None
-    """A regular expression with named groups."""
+    """How to read output that is in no known format."""
+
+    regex: Annotated[str, AfterValidator(_check_regex)] | None = None
+    """A regular expression with the named groups `value` and, if wanted, `name` and `unit`."""
+    csv: CsvColumns | None = None
+    """The columns of a table."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "CustomFormat":
+        if (self.regex is None) == (self.csv is None):
+            raise ValueError("give either `regex` or `csv`")
+        return self
 
 
-FormatSpec = str | CustomFormat
+FormatSpec = Annotated[str, BeforeValidator(lower_case)] | CustomFormat
+
+
+def parse_custom_format(text: str) -> CustomFormat:
+    """A `{regex: …}` or `{csv: …}` as typed on the command line."""
+    try:
+        return CustomFormat.model_validate(yaml.load(text, yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError):
+        cause = "not valid YAML; put a regular expression in single quotes"
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"].removeprefix("Value error, ")])
+    raise InputError(f"the format {text}: {cause}")

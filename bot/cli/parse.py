@@ -1,0 +1,85 @@
+"""`benchbot parse`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bot.cli.options import config_option, config_path, format_option, json_option, optional_config
+
+if TYPE_CHECKING:
+    from bot.results import Reading, Row
+
+#: A longer name gets a line to itself, and so does not widen the table.
+_NAME_WIDTH = 72
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@format_option
+@config_option
+@json_option
+def command(file: Path, format_name: str | None, config_file: Path | None, as_json: bool) -> None:
+    """Show the rows of a result file or workload directory.
+
+    The config's `rows:` apply, if there is a config. --format also takes a {regex: …} or a
+    {csv: …}, so that one can be tried before it goes into the config.
+    """
+    from bot.formats import read_path
+
+    reading = read_path(file, format_name)
+    if config_file or config_path(None).exists():
+        from bot.results import Machine
+        from bot.verdict.settings import apply_settings
+
+        lookup = optional_config(config_file).row_settings("", "", "", reading.machine or Machine())
+        reading = apply_settings(reading, lookup)
+    click.echo(json.dumps(_as_data(reading)) if as_json else "\n".join(_as_lines(reading)))
+
+
+def _as_data(reading: "Reading") -> dict[str, Any]:
+    keys = "name", "metric", "unit", "better", "exact", "value"
+    rows = [
+        {key: getattr(row, key) for key in keys} | ({"bounds": row.bounds} if row.bounds else {})
+        for row in reading.rows
+    ]
+    failures = [
+        {"name": each.name, "reason": each.reason}
+        | ({"metric": each.metric} if each.metric else {})
+        for each in reading.failures
+    ]
+    return {"version": 1, "format": reading.format, "rows": rows, "failures": failures}
+
+
+def _as_lines(reading: "Reading") -> Iterator[str]:
+    from bot.report.text import counted, inline
+
+    heading = f"{reading.format}: {counted(len(reading.rows), 'row')}"
+    if reading.failures:
+        heading += f", {counted(len(reading.failures), 'failure')}"
+    if reading.machine and (gpu := reading.machine.gpu or reading.machine.arch):
+        heading += f", on {inline(gpu)}"
+    yield click.style(heading, bold=True)
+    table = [("Name", "Metric", "Value", "Better"), *map(_cells, reading.rows)]
+    names, metrics, values = (
+        max(len(cells[column]) for cells in table if len(cells[column]) <= _NAME_WIDTH)
+        for column in range(3)
+    )
+    for name, metric, value, remark in table if reading.rows else ():
+        if len(name) > names:
+            yield inline(name)
+            name = ""
+        yield f"{inline(name):{names}}  {inline(metric):{metrics}}  {value:>{values}}  {remark}"
+    for failure in reading.failures:
+        what = " ".join(filter(None, (failure.name, failure.metric)))
+        yield click.style(f"failed: {inline(what)}: {inline(failure.reason)}", fg="red")
+
+
+def _cells(row: "Row") -> tuple[str, str, str, str]:
+    from bot.units import format_values
+
+    value, *bounds = format_values([row.value, *(row.bounds or ())], row.unit)
+    remarks = row.better or "unknown", "exact" * row.exact, " to ".join(bounds)
+    return row.name, row.metric, value, "  ".join(filter(None, remarks))

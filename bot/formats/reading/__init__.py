@@ -1,0 +1,39 @@
+"""What the formats share: text, JSON and tables going in, and rows coming out."""
+
+from bot.formats.reading.error import FormatError
+from bot.formats.reading.naming import default_metric, gpu_machine, labelled, unit_of_name
+from bot.formats.reading.results import Results
+from bot.formats.reading.source import Source
+from bot.formats.reading.tables import Record, Table, find_tables, table_records
+from bot.formats.reading.values import (
+    NUMBER,
+    as_fields,
+    as_flag,
+    as_label,
+    as_number,
+    as_records,
+    as_text,
+    fold,
+)
+
+__all__ = [
+    "NUMBER",
+    "FormatError",
+    "Record",
+    "Results",
+    "Source",
+    "Table",
+    "as_fields",
+    "as_flag",
+    "as_label",
+    "as_number",
+    "as_records",
+    "as_text",
+    "default_metric",
+    "find_tables",
+    "fold",
+    "gpu_machine",
+    "labelled",
+    "table_records",
+    "unit_of_name",
+]

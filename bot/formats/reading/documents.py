@@ -1,0 +1,110 @@
+"""JSON documents amid log lines, in linear time."""
+
+import json
+import re
+from typing import Any
+
+from bot.formats.reading.error import FormatError
+from bot.formats.reading.limits import MAX_ROWS
+
+# An object, a list of them, or either one encoded once more as a string.
+_START = re.compile(r'(?:\[\s*)?(?:\{\s*"|"\{\\")')
+_LINE_END = re.compile(r"[ \t]*(?:\n|\Z)")
+#: Broken JSON with one of these keys is broken results, and not a line of a log.
+_RESULT_KEY = re.compile(
+    r'"(?:benchmarks|results|specializations|stream-aggregate|value|real_time|avg_ts'
+    r'|avg_latency|num_prompts|measures)\\?"\s*:',
+    re.IGNORECASE,
+)
+_C_NOT_FINITE = re.compile(r'": ?-?(?:nan|inf)(?=\s*[,}])')
+_CLOSER = re.compile(r"[}\]]")
+_CLOSING_LINE = re.compile(r"^[}\]]", re.MULTILINE)
+_LOG_LINE = re.compile(r'^(?![ \t",]|[\[\]{}],?$).+|(?<=^ {4}\})[^,\n].*', re.MULTILINE)
+
+# A JSON error counts the lines before it. So a start is tried on a short slice first, and only
+# a few may fail on the whole text.
+_SLICE = 4096
+_MAX_LONG_FAILURES = 100
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def split_documents(text: str, hints: list[FormatError]) -> tuple[list[Any], str]:
+    """The documents, and the text with blank lines in their place."""
+    if "nan" in text or "inf" in text:
+        text = _C_NOT_FINITE.sub('": NaN', text)
+    scanner = _Scanner(text, hints)
+    documents: list[Any] = []
+    prose: list[str] = []
+    kept = position = 0
+    for _ in range(MAX_ROWS):
+        if not (start := _START.search(text, position)):
+            return documents, "".join([*prose, text[kept:]])
+        document, position = scanner.read(start.start())
+        if document is None:
+            continue
+        documents.append(document)
+        # With more on its line it may be part of a name, as in rocPRIM's.
+        if _LINE_END.match(text, position):
+            prose += [text[kept : start.start()], "\n" * text.count("\n", start.start(), position)]
+            kept = position
+    raise FormatError(f"more than the limit of {MAX_ROWS:,} JSON documents; split it")
+
+
+def decode(text: str, start: int = 0) -> tuple[Any, int]:
+    """The value at `start`, and its end. Bad syntax raises `json.JSONDecodeError`."""
+    try:
+        return _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError:
+        raise
+    except RecursionError:
+        raise FormatError("the JSON is nested too deeply to be results") from None
+    except ValueError:
+        raise FormatError("the JSON holds a number with thousands of digits") from None
+
+
+class _Scanner:
+    def __init__(self, text: str, hints: list[FormatError]) -> None:
+        self._text = text
+        self._hints = hints
+        self._long_failures = 0
+
+    def read(self, start: int) -> tuple[Any, int]:
+        """The document at `start`, or None, and where to search on."""
+        try:
+            document, length = decode(self._text[start : start + _SLICE])
+        except json.JSONDecodeError as error:
+            cut = error.pos > _SLICE // 2 or error.msg.startswith("Unterminated")
+            if cut and start + _SLICE < len(self._text):
+                return self._read_long(start)
+            return self._broken(start, start + error.pos, error.msg)
+        return document, start + length
+
+    def _read_long(self, start: int) -> tuple[Any, int]:
+        try:
+            return decode(self._text, start)
+        except json.JSONDecodeError as error:
+            self._long_failures += 1
+            if self._long_failures > _MAX_LONG_FAILURES:
+                raise self._error(error.pos, error.msg) from None
+            return self._broken(start, error.pos, error.msg)
+
+    def _broken(self, start: int, stop: int, message: str) -> tuple[Any, int]:
+        if not _RESULT_KEY.search(self._text, start, stop):
+            if not self._hints:
+                self._hints.append(self._error(stop, message))
+            return None, max(stop, start + 1)
+        # A tool that streams indented JSON gets its benchmarks' own output between the records.
+        if closing := _CLOSING_LINE.search(self._text, start):
+            try:
+                return decode(_LOG_LINE.sub("", self._text[start : closing.end()]))[
+                    0
+                ], closing.end()
+            except json.JSONDecodeError:
+                pass
+        raise self._error(stop, message)
+
+    def _error(self, position: int, message: str) -> FormatError:
+        line = self._text.count("\n", 0, position) + 1
+        if message.startswith("Unterminated") or not _CLOSER.search(self._text, position):
+            return FormatError("the JSON is cut short; did the program finish?", line)
+        return FormatError(f"not valid JSON: {message[0].lower()}{message[1:]}", line)

@@ -1,0 +1,59 @@
+"""Names for rows, metrics and GPUs, and what a name tells of its unit."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from bot.results import Machine
+from bot.units import Unit, parse_unit
+
+_BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
+_WORD_BREAK = re.compile(r"[\s_.:-]+|(?<=[a-z]{2})(?=[A-Z])")
+# Not `m`, `s`, `min` or `bytes`: those are as often a dimension, a statistic or a parameter.
+_TELLING = re.compile(
+    r"[nuµμm]s|[num]?secs?|\w*seconds|[kmgtp]?flops|[kmgtp]ops|[kmg]bps|[fqr]ps|.+(/| per )\w+",
+    re.IGNORECASE,
+)
+_HIGHER = {"throughput", "bandwidth", "bw", "speedup"}
+
+
+def default_metric(unit: Unit) -> str:
+    return "time" if unit.base == "s" else "value"
+
+
+def labelled(name: str, parameters: Mapping[str, object]) -> str:
+    """`name key=value …`, without the parameters that are empty."""
+    parts = (f"{key}={value}" for key, value in parameters.items() if value)
+    return " ".join([name, *parts]).strip()
+
+
+@lru_cache(maxsize=4096)
+def unit_of_name(name: str) -> Unit:
+    """The unit that a counter's or column's name states: `TFLOPS`, `BW (GB/s)`, `latency_ms`."""
+    if (bracketed := _BRACKETED.search(name)) and (unit := parse_unit(bracketed[1])).better:
+        return unit
+    words = _WORD_BREAK.split(name.strip())
+    ending = " ".join(words[-3:]) if "per" in map(str.lower, words[-2:-1]) else words[-1]
+    if _TELLING.fullmatch(ending[-100:]) and (unit := parse_unit(ending)).better:
+        return unit
+    lowered = set(map(str.lower, words))
+    if "latency" in lowered:
+        return Unit("", 1.0, "lower")
+    return Unit("", 1.0, "higher" if lowered & _HIGHER else None)
+
+
+def gpu_machine(model: str = "", arch: str = "") -> Machine | None:
+    """The machine that a file names: `AMD Instinct MI300X` is an `MI300X`."""
+    instinct = re.search(r"(?<![A-Z])MI\d{2,3}[AX]?", model.upper())
+    target = re.search(r"gfx[0-9a-f]+", arch.lower())
+    if not (model or target):
+        return None
+    gpu = instinct[0] if instinct else printable(model[:200])
+    return Machine(gpu=gpu or None, arch=target[0] if target else None, gpus=1)
+
+
+def printable(text: str) -> str:
+    """Text on one line, with no control character and no half of a surrogate pair."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else " " for char in text).strip()

@@ -1,0 +1,71 @@
+"""A text, prepared once for all the formats that look at it."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+from bot.formats.reading.documents import split_documents
+from bot.formats.reading.error import FormatError
+from bot.formats.reading.limits import MAX_BYTES, MAX_LINES, TOO_LARGE
+from bot.formats.reading.values import as_fields, fold
+
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z0-9])")
+
+
+class Source:
+    def __init__(self, text: str) -> None:
+        self.text = _tidy(text)
+        #: Near misses. If no format finds anything, the first one is the message.
+        self.hints: list[FormatError] = []
+
+    @cached_property
+    def _parts(self) -> tuple[list[Any], str]:
+        return split_documents(self.text, self.hints)
+
+    @property
+    def documents(self) -> list[Any]:
+        """The JSON documents in the text."""
+        return self._parts[0]
+
+    @cached_property
+    def objects(self) -> list[dict[str, Any]]:
+        """The documents that are objects, with their keys in lower case."""
+        return [as_fields(each) for each in self.documents if isinstance(each, dict)]
+
+    @property
+    def prose(self) -> str:
+        """The text around the documents, with its lines where they were."""
+        return self._parts[1]
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.prose.split("\n")
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.prose)
+
+    def mentions(self, words: str) -> bool:
+        """A quick test, blind to case and spacing, that spares a format its search."""
+        return fold(words) in self.folded
+
+    def hint(self, message: str, line: int | None = None) -> None:
+        if not self.hints:
+            self.hints.append(FormatError(message, line))
+
+
+def _tidy(text: str) -> str:
+    if len(text) > MAX_BYTES:
+        raise FormatError(TOO_LARGE)
+    if "\0" in text[:8] or text.count("\0", 0, 4096) > 8 or text.count("\ufffd", 0, 4096) > 1024:
+        raise FormatError("binary data, or text in UTF-16; save the results as UTF-8 text")
+    text = text.replace("\ufeff", "").replace("\0", "")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
+    if not text or text.isspace():
+        raise FormatError("it is empty, so there are no results")
+    if len(text) > MAX_LINES and text.count("\n") > MAX_LINES:
+        raise FormatError(f"more than the limit of {MAX_LINES:,} lines; leave the logs out")
+    return text

@@ -1,0 +1,89 @@
+"""Values of unknown type, as the type that a format expects. A wrong type gives an empty value."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any
+
+from bot.formats.reading.error import FormatError, quoted
+
+#: A number as C prints it. No two parts can match the same digits, which keeps a search linear.
+NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
+
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_NOT_IN_A_KEY = str.maketrans("", "", " _-#:/()[]\xa0")
+
+
+def fold(text: str) -> str:
+    """A column's name, however it is typed: `real_time` and `Real Time` give `realtime`."""
+    return text.lower().translate(_NOT_IN_A_KEY)
+
+
+def as_fields(value: object) -> dict[str, Any]:
+    """A JSON object, with its keys in lower case."""
+    return {key.lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+
+
+def as_records(value: object) -> list[dict[str, Any]]:
+    """The objects in a JSON list, with their keys in lower case."""
+    if not isinstance(value, list):
+        return []
+    return [as_fields(each) for each in value if isinstance(each, dict)]
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    return str(value) if isinstance(value, int | float) else ""
+
+
+def as_flag(value: object) -> bool:
+    return value is not None and as_text(value).lower() in ("true", "yes", "1")
+
+
+def as_label(value: object) -> str:
+    """A parameter for a row's name, the same from `256`, `256.000000` and `2.56e2`."""
+    text = as_text(int(value) if isinstance(value, bool) else value)
+    if text.lower() in ("true", "false"):
+        return str(int(as_flag(text)))
+    # Not every number: as a version, 1.10 is not 1.1.
+    if re.fullmatch(r"-?\d+(\.0+|\.\d{4,}|(\.\d+)?[eE][-+]?\d{1,2})", text):
+        return repr(float(text)).removesuffix(".0")
+    return text
+
+
+def as_number(
+    value: object, is_decimal: Callable[[str], bool | None] = {".": True}.get
+) -> float | None:
+    """A number as programs and spreadsheets write it, or None.
+
+    `1,234` and `1.234` can be read in two ways. `is_decimal` says whether that mark is the
+    decimal one here; where it does not know, the number is refused.
+    """
+    if not isinstance(value, str):
+        return _json_number(value)
+    text = value.strip()
+    if either := _EITHER_MARK.fullmatch(text):
+        decimal = is_decimal(either[1])
+        if decimal is None:
+            raise FormatError(
+                f"in {quoted(text)}, {either[1]!r} may be a decimal mark or a thousands separator;"
+                " write numbers with a decimal point and no separators"
+            )
+        return float(text.replace(either[1], "." if decimal else ""))
+    if grouped := _GROUPED.fullmatch(text):
+        return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _json_number(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf

@@ -1,0 +1,108 @@
+"""The formats, by name."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from bot.errors import InputError, suggest
+from bot.formats import (
+    babelstream,
+    bencher,
+    blas_bench,
+    catch2,
+    compute_benchmarks,
+    configured,
+    custom_json,
+    go_bench,
+    google_benchmark,
+    hyperfine,
+    iree_stats,
+    llama_bench,
+    nvbench,
+    primbench,
+    pytest_benchmark,
+    rccl_tests,
+    rocprof_stats,
+    rocprof_workload,
+    roofline,
+    saved_runs,
+    sycl_bench,
+    velocity_bench,
+    vllm,
+)
+from bot.formats.reading import Results, Source
+
+if TYPE_CHECKING:
+    from bot.config import FormatSpec
+
+Reader = Callable[[Source, Results], None]
+
+FORMATS: dict[str, Reader] = {
+    "babelstream": babelstream.read,
+    "bencher": bencher.read,
+    "blas-bench": blas_bench.read,
+    "catch2": catch2.read,
+    "compute-benchmarks": compute_benchmarks.read,
+    "custom-json": custom_json.read,
+    "go-bench": go_bench.read,
+    "google-benchmark": google_benchmark.read,
+    "hyperfine": hyperfine.read,
+    "iree-stats": iree_stats.read,
+    "llama-bench": llama_bench.read,
+    "nvbench": nvbench.read,
+    "primbench": primbench.read,
+    "pytest-benchmark": pytest_benchmark.read,
+    "rccl-tests": rccl_tests.read,
+    "rocprof-stats": rocprof_stats.read,
+    "rocprof-workload": rocprof_workload.read,
+    "roofline": roofline.read,
+    "saved-runs": saved_runs.read,
+    "sycl-bench": sycl_bench.read,
+    "velocity-bench": velocity_bench.read,
+    "vllm": vllm.read,
+}
+#: Tools that print a format of another name.
+ALIASES = {
+    "go": "go-bench",
+    "hipblaslt-bench": "blas-bench",
+    "iree-benchmark-module": "google-benchmark",
+    "json": "custom-json",
+    "rocblas-bench": "blas-bench",
+    "umf": "google-benchmark",
+}
+#: Stands for the command's own wall time, so nothing is read.
+TIME = "time"
+
+
+def check_format(spec: "FormatSpec | None") -> None:
+    """Refuse a name that no format has."""
+    if not isinstance(spec, str) or _spelt(spec) != TIME:
+        readers_for(spec)
+
+
+def readers_for(spec: "FormatSpec | None") -> dict[str, Reader]:
+    """The formats to try: all of them, unless `spec` says which."""
+    if spec is None:
+        return FORMATS
+    if not isinstance(spec, str):
+        if spec.csv:
+            return {"csv": partial(configured.read_csv, spec.csv)}
+        return {"regex": partial(configured.read_regex, spec.regex or "")}
+    if spec.lstrip().startswith("{"):
+        from bot.config.format import parse_custom_format
+
+        return readers_for(parse_custom_format(spec))
+    name = _spelt(spec)
+    if name == TIME:
+        raise InputError("the format `time` times a command and reads no file; name another")
+    if name in ("regex", "csv"):
+        example = "'(?P<value>[0-9.]+) (?P<unit>ms)'" if name == "regex" else "{name: [M, N]}"
+        raise InputError(f"the format `{name}` needs settings, like {{{name}: {example}}}")
+    if name not in FORMATS:
+        raise InputError(f"unknown format {spec!r}; {suggest(name, [*FORMATS, *ALIASES, TIME])}")
+    return {name: FORMATS[name]}
+
+
+def _spelt(typed: str) -> str:
+    name = "-".join(typed.lower().replace("_", " ").split())
+    return ALIASES.get(name, name)
