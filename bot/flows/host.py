@@ -10,7 +10,7 @@ from bot.git import Repo
 from bot.measure.job import Job
 from bot.measure.progress import Progress
 from bot.measure.workspace import open_workspace
-from bot.results import Measurement
+from bot.results import Machine, Measurement
 from bot.rocm.allotment import allot
 from bot.rocm.demand import demand_of
 from bot.rocm.host import Host
@@ -30,12 +30,35 @@ def run_job(job: Job, repo: Repo, output: Path, progress: Progress) -> Measureme
         open_workspace(job, repo) as workspace,
         allot(demand, runner, host, config.deadline, progress.say) as allotment,
     ):
-        past = stored_baseline(job, repo, allotment.machine)
+        warnings = _unchecked_budgets(job, allotment.machine)
+        past = stored_baseline(job, repo, allotment.machine, warnings.append)
         job = _after(job, time.monotonic() - started)
         order = Order(job=job, workspace=workspace, allotment=allotment, past=past, logs=logs)
         if container is None:
-            return order.carry_out(progress)
-        return measure_contained(order, container, host, progress)
+            measurement = order.carry_out(progress)
+        else:
+            measurement = measure_contained(order, container, host, progress)
+    measurement.warnings += warnings
+    return measurement
+
+
+def _unchecked_budgets(job: Job, machine: Machine) -> list[str]:
+    """A GPU that has dropped off the bus, or hides behind a launcher, must not pass in silence."""
+    config = job.request.config
+    if machine.gpu or config.runners[job.runner].gpus == 0:
+        return []
+    places = {(job.runner, target.suite, target.benchmark) for target in job.targets}
+    chips = {
+        budget.gpu
+        for budget in config.budgets
+        if budget.gpu and any(budget.selects_place(*place) for place in places)
+    }
+    if not chips:
+        return []
+    return [
+        f"No GPU was found on runner {job.runner}, so the budgets for "
+        f"{', '.join(sorted(chips))} were not checked."
+    ]
 
 
 def _after(job: Job, seconds: float) -> Job:

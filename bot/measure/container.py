@@ -161,6 +161,7 @@ def _catching_signals() -> Iterator[list[int]]:
     earlier = {
         number: signal.signal(number, lambda number, _frame: caught.append(number))
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN
     }
     try:
         yield caught

@@ -1,4 +1,4 @@
-"""GPU models by PCI device id. The gfx target does not tell them apart, and names are unreliable."""
+"""GPU models by PCI device id. Models share gfx targets, and their own names are unreliable."""
 
 from typing import NamedTuple
 

@@ -15,6 +15,8 @@ class Demand:
 
     pool: list[Gpu]
     count: int
+    #: Why a runner that can do without a GPU gets none, and the cure.
+    shortage: str | None = None
 
 
 def demand_of(name: str, runner: Runner, host: Host) -> Demand:
@@ -30,15 +32,21 @@ def demand_of(name: str, runner: Runner, host: Host) -> Demand:
     except InputError as shortage:
         # Behind a launcher such as srun, the GPUs are another node's.
         if runner.gpus is None or runner.launcher:
-            return Demand([], 0)
-        raise InputError(f"runner {name!r} {shortage}") from None
+            return Demand([], 0, str(shortage))
+        raise InputError(f"runner {name!r} needs {_wanted(runner.gpus)}, but {shortage}") from None
     return demand
+
+
+def _wanted(gpus: int | list[int]) -> str:
+    if isinstance(gpus, list):
+        return f"GPU {', '.join(map(str, gpus))}"
+    return "a GPU" if gpus == 1 else f"{gpus} GPUs of one model"
 
 
 def _these(indices: list[int], host: Host) -> Demand:
     for index in indices:
         if index >= len(host.numbered) or host.numbered[index] not in host.offered:
-            raise InputError(f"needs GPU {index}, but {_supply(host)}")
+            raise InputError(_supply(host))
     return Demand([host.numbered[index] for index in indices], len(indices))
 
 
@@ -47,15 +55,14 @@ def _any(count: int, host: Host) -> Demand:
     kinds = Counter(gpu.kind for gpu in host.offered)
     enough = [kind for kind, number in kinds.items() if number >= count]
     if not enough:
-        wanted = "a GPU" if count == 1 else f"{count} GPUs of one model"
-        raise InputError(f"needs {wanted}, but {_supply(host)}")
+        raise InputError(_supply(host))
     return Demand([gpu for gpu in host.offered if gpu.kind == max(enough)], count)
 
 
 def _check_access(demand: Demand, host: Host) -> None:
     if closed := host.closed_nodes(demand.pool):
         raise InputError(
-            f"cannot open {closed[0]}; add this user to the group that owns it (usually `render`) "
+            f"this user cannot open {closed[0]}; join the group that owns it (usually `render`) "
             "and restart the runner, or in a container pass it with --device and --group-add"
         )
 

@@ -95,6 +95,10 @@ class Host:
     def rocm_version(self) -> str | None:
         return read_text(self.rocm_path / ".info/version").partition("-")[0] or None
 
+    @property
+    def balances_numa(self) -> bool:
+        return read_text(self._path("/proc/sys/kernel/numa_balancing")) not in ("", "0")
+
     def _path(self, name: str) -> Path:
         return _beside(self.sysfs, name)
 
@@ -104,7 +108,7 @@ def device_nodes(gpus: Sequence[Gpu]) -> list[str]:
 
 
 def _beside(sysfs: Path, name: str) -> Path:
-    """`/dev` and `/etc` move with `/sys`, so that one machine's GPUs never meet another's nodes."""
+    """The rest of the root moves with `/sys`, so that no GPU meets another machine's nodes."""
     return sysfs.parent / name.lstrip("/")
 
 

@@ -1,0 +1,65 @@
+"""`benchbot doctor`."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bot.cli.options import config_option, json_option, optional_config
+from bot.errors import InputError, suggest
+
+
+@click.command("doctor")
+@click.option("--runner", metavar="NAME", help="The runner that this machine is.  [default: all]")
+@config_option
+@json_option
+def command(runner: str | None, config_file: Path | None, as_json: bool) -> None:
+    """Show this machine's GPUs, and what keeps it from being a good runner.
+
+    Exit status 2 means that a job would not start here.
+    """
+    from bot.flows.doctor import describe_machine, find_problems
+    from bot.rocm.host import Host
+
+    runners = optional_config(config_file).runners
+    if runner and runner not in runners:
+        raise InputError(f"there is no runner {runner!r}; {suggest(runner, runners)}")
+    host = Host.from_env(os.environ)
+    machine = describe_machine(host)
+    problems = find_problems({runner: runners[runner]} if runner else runners, host)
+    if as_json:
+        found = {"version": 1, **machine, "problems": list(map(asdict, problems))}
+        click.echo(json.dumps(found, indent=2))
+    else:
+        _print_machine(machine)
+        for problem in problems:
+            label, colour = ("Error", "red") if problem.fatal else ("Warning", "yellow")
+            click.echo(f"{click.style(label, fg=colour, bold=True)}: {problem.message}")
+        if not problems:
+            click.secho("This machine is ready.", fg="green")
+        elif len(runners) > 1 and not runner:
+            click.echo("Every runner was checked; --runner NAME checks the one that this is.")
+    if any(problem.fatal for problem in problems):
+        raise SystemExit(2)
+
+
+def _print_machine(machine: dict[str, Any]) -> None:
+    for label, key in ("CPU", "cpu"), ("Driver", "driver"), ("ROCm", "rocm"):
+        if machine[key]:
+            click.echo(f"{label:8}{machine[key]}")
+    for gpu in machine["gpus"]:
+        facts = (
+            f"{gpu['model']} ({gpu['arch']})",
+            gpu["partition"],
+            f"{gpu['compute_units']} CUs",
+            gpu["memory"] and f"{gpu['memory'] / 2**30:.0f} GiB",
+            gpu["address"],
+            gpu["render_node"],
+            None if gpu["available"] else "not available to this process",
+        )
+        index = "-" if gpu["index"] is None else gpu["index"]
+        click.echo(f"GPU {index:<4}{', '.join(filter(None, facts))}")
+    click.echo()

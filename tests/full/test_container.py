@@ -1,0 +1,138 @@
+"""The real Dockerfile is built, and a whole run happens inside it.
+
+buildah stands behind `docker`, unless TEST_ENGINE names a real engine. That one builds on
+TEST_BASE, which it pulls.
+"""
+
+import ast
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bot
+from tests.support.project import ROOT
+
+ENGINE = os.environ.get("TEST_ENGINE")
+#: Python without venv, and no git, so that the Dockerfile has to add both.
+BASE_TAR = ROOT / ".tools/base-bookworm.tar"
+
+BENCH = """\
+#!/bin/sh
+set -eu
+test -x /opt/benchbot/venv/bin/python
+test "$(command -v python3)" = /usr/bin/python3
+test -z "${GITHUB_TOKEN:-}${HOST_SECRET:-}"
+test ! -e /var/run/docker.sock
+test "$(cat /models/weights)" = 42
+git rev-parse HEAD >/dev/null
+id -u >"$BENCHBOT_SHARED/written"
+echo '##[error]forged' >&2
+cat build/rows.json
+"""
+
+
+def rows(gemm):
+    times = {"gemm": gemm, "copy": 5}
+    return json.dumps([{"name": name, "unit": "ms", "value": ms} for name, ms in times.items()])
+
+
+def buildah(*args):
+    return subprocess.check_output(["buildah", *map(str, args)], text=True).strip()
+
+
+def bootstrap_base():
+    if BASE_TAR.exists():
+        return
+    BASE_TAR.parent.mkdir(exist_ok=True)
+    draft = BASE_TAR.with_suffix(".draft.tar")
+    own = Path("/etc/apt/sources.list.d/debian.sources")
+    sources = [own] if own.exists() and "bookworm" in own.read_text() else []
+    options = ["--quiet", "--variant=apt", "--include=python3,ca-certificates"]
+    subprocess.run(["mmdebstrap", *options, "bookworm", draft, *sources], check=True)
+    draft.replace(BASE_TAR)
+
+
+def write_pip_settings(folder):
+    """This machine's way to its package index, without the local folders that it may name."""
+    listed = subprocess.check_output([sys.executable, "-m", "pip", "config", "list"], text=True)
+    pairs = sorted((line.split("=", 1) for line in listed.splitlines()), reverse=True)
+    settings = {key.rpartition(".")[2]: ast.literal_eval(value) for key, value in pairs}
+    lines = [
+        f"{k} = {settings[k]}" for k in ("index-url", "proxy", "trusted-host") if k in settings
+    ]
+    folder.mkdir()
+    if "cert" in settings:
+        shutil.copy(settings["cert"], folder / "pip-cert.pem")
+        lines.append("cert = /etc/pip-cert.pem")
+    (folder / "pip.conf").write_text("\n".join(["[global]", *lines, ""]))
+
+
+@pytest.fixture
+def base(tmp_path, monkeypatch):
+    if ENGINE:
+        yield os.environ["TEST_BASE"]
+        return
+    store = tmp_path / "store"
+    settings = f'[storage]\ndriver = "vfs"\ngraphroot = "{store}/graph"\nrunroot = "{store}/run"\n'
+    (tmp_path / "storage.conf").write_text(settings)
+    monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(tmp_path / "storage.conf"))
+    docker = tmp_path / "bin/docker"
+    docker.parent.mkdir()
+    adapter = shlex.join([sys.executable, str(ROOT / "tests/support/docker_adapter.py")])
+    docker.write_text(f'#!/bin/sh\nexec {adapter} "$@"\n')
+    docker.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{docker.parent}:{os.environ['PATH']}")
+
+    bootstrap_base()
+    write_pip_settings(tmp_path / "etc")
+    container = buildah("from", "scratch")
+    buildah("add", container, BASE_TAR, "/")
+    buildah("copy", container, tmp_path / "etc", "/etc")
+    buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", container)
+    buildah("commit", "--quiet", "--rm", container, "localhost/base")
+    yield "localhost/base"
+    left = buildah("containers", "--quiet")
+    buildah("rmi", "--all", "--force")
+    assert not left
+
+
+def test_a_run_inside_the_image_and_the_image_by_itself(base, project, tmp_path):
+    engine = ENGINE or "docker"
+    models = tmp_path / "models"
+    models.mkdir()
+    (models / "weights").write_text("42")
+    suite = {"build": "mkdir build; cp rows.json build", "benchmarks": {"b": {"run": "./bench"}}}
+    runner = {"image": base, "engine": engine, "mounts": [f"{models}:/models:ro"]}
+    config = {"runners": {"box": runner}, "suites": {"kernels": suite}}
+    project.commit({"bench": BENCH, "rows.json": rows(10)}, config)
+    project.commit({"rows.json": rows(12)})
+
+    outcome = project.run(env={"GITHUB_TOKEN": "token", "HOST_SECRET": "secret"})
+
+    assert outcome.report["failures"] == []
+    assert outcome.verdicts == {"gemm": "regressed", "copy": "unchanged"}
+    assert outcome.rows["gemm"]["confirmed"]
+    assert "##[" not in outcome.done.stdout + outcome.done.stderr
+    [written] = Path(os.environ["XDG_CACHE_HOME"]).rglob("written")
+    logs = list(outcome.folder.rglob("*.head.log"))
+    assert {path.stat().st_uid for path in (written, *logs)} == {os.getuid()}
+    assert any("forged" in log.read_text() for log in logs)
+
+    [log] = outcome.folder.rglob("image.log")
+    image = re.findall(r"localhost/benchbot:\w+", log.read_text())[-1]
+    for name, gemm in ("a.json", 10), ("b.json", 15):
+        (models / name).write_text(rows(gemm))
+    # A user whom the image does not know, with a PYTHONPATH that must not reach benchbot.
+    (models / "click.py").write_text("raise SystemExit(9)")
+    alone = [engine, "run", "--rm", "--user=4321:4321", f"--volume={models}:/w", "--workdir=/w"]
+    alone += ["--env=PYTHONPATH=/w", image]
+    compared = subprocess.run([*alone, "compare", "a.json", "b.json"], capture_output=True)
+    assert b"50.0% slower" in compared.stdout, compared
+    assert bot.__version__ in subprocess.check_output([*alone, "--version"], text=True)

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from tests.support.fake_engine import FakeEngine
+from tests.support.sysfs import FakeMachine
+
+
+def doctor(project, *args):
+    done = project.benchbot("doctor", "--json", *args)
+    return done.returncode, json.loads(done.stdout)
+
+
+def test_a_ready_machine(project, monkeypatch):
+    machine = FakeMachine("MI325X").add("MI300X", 8)
+    monkeypatch.setenv("ROCM_PATH", str(machine.write("rocm/.info/version", "7.0.2").parents[1]))
+    status, found = doctor(project)
+    assert (status, found["version"], found["problems"], found["rocm"]) == (0, 1, [], "7.0.2")
+    gpus = [(g["model"], g["arch"], g["partition"], g["compute_units"]) for g in found["gpus"]]
+    assert gpus == [("MI325X", "gfx942", "SPX", 304), *[("MI300X", "gfx942", "CPX", 38)] * 8]
+    assert "GPU 8   MI300X (gfx942), CPX, 38 CUs" in project.benchbot("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("runner", "status", "fatal"),
+    [({}, 0, [False]), ({"gpus": 1}, 2, [True]), ({"gpus": 0}, 0, [])],
+)
+def test_no_gpu_is_fatal_only_where_one_is_needed(project, runner, status, fatal):
+    project.write(config={"runners": {"this": runner, "other": {"gpus": 8}}})
+    code, found = doctor(project, "--runner", "this")
+    assert (code, found["gpus"]) == (status, [])
+    assert [problem["fatal"] for problem in found["problems"]] == fatal
+    assert all("load the amdgpu driver" in problem["message"] for problem in found["problems"])
+
+
+def test_every_problem_has_its_cure(project, tmp_path, monkeypatch):
+    machine = FakeMachine("MI210")
+    machine.set(0, "gpu_busy_percent", 80)
+    machine.set(0, "power_dpm_force_performance_level", "low")
+    machine.write("proc/sys/kernel/numa_balancing", 1)
+    engine = FakeEngine(tmp_path / "engine", monkeypatch)
+    engine.instead_of("info", "echo permission denied >&2; exit 1")
+    runner = {"image": "rocm", "mounts": [str(tmp_path / "absent")], "pin-cpus": True}
+    project.write(config={"runners": {"lab": runner, "bare": {"gpus": 0, "options": "--ipc=host"}}})
+    status, found = doctor(project)
+    cures = [
+        *("amd-smi process", "--perf-level auto", "numa_balancing=0", "remove the key"),
+        *("correct `mounts`", "permission denied; start the engine", "remove `options`"),
+    ]
+    assert status == 2
+    for problem, cure in zip(found["problems"], cures, strict=True):
+        assert cure in problem["message"]

@@ -1,0 +1,76 @@
+"""A stand-in for docker and podman that records its calls and isolates nothing.
+
+`run` starts this checkout's benchbot with only the variables that it was told to pass.
+"""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+INFO = {
+    "docker": "Server:\n Security Options:\n  seccomp\n",
+    "rootless docker": "Server:\n Security Options:\n  seccomp\n  rootless\n",
+    "podman": "host:\n  buildahVersion: 1.28.2\n  security:\n    rootless: false\n",
+    "rootless podman": "host:\n  buildahVersion: 1.28.2\n  security:\n    rootless: true\n",
+}
+
+
+class FakeEngine:
+    def __init__(self, folder, monkeypatch, kind="docker", name=None):
+        self.folder = folder
+        folder.mkdir()
+        (folder / "info").write_text(INFO[kind])
+        script = folder / (name or kind.split()[-1])
+        command = shlex.join([sys.executable, "-S", __file__, str(folder)])
+        script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        script.chmod(0o755)
+        monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+    def instead_of(self, verb, script):
+        """Answer a verb with this shell script, which gets the verb's last argument."""
+        (self.folder / f"{verb}.sh").write_text(script)
+
+    def calls(self, verb):
+        lines = (self.folder / "calls").read_text().splitlines()
+        return [args for args in map(json.loads, lines) if args[0] == verb]
+
+
+def values_of(flag, args):
+    return [args[index + 1] for index, word in enumerate(args) if word == flag]
+
+
+def main(folder, args):
+    with (folder / "calls").open("a") as calls:
+        print(json.dumps(args), file=calls)
+    verb = args[0]
+    if (script := folder / f"{verb}.sh").exists():
+        return subprocess.call(["sh", script, args[-1]])
+    if verb == "info":
+        print((folder / "info").read_text())
+    elif verb == "image":
+        return 0 if (folder / args[-1].replace("/", "_")).exists() else 1
+    elif verb == "build":
+        (folder / values_of("--tag", args)[0].replace("/", "_")).touch()
+    elif verb == "run":
+        env = dict(each.split("=", 1) for each in values_of("--env", args))
+        command = [sys.executable, "-m", "bot", *args[-2:]]
+        inner = subprocess.Popen(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **env})
+        (folder / "pid").write_text(str(inner.pid))
+        status = inner.wait()
+        (folder / "pid").unlink()
+        return status
+    elif verb == "stop":
+        os.kill(int((folder / "pid").read_text()), signal.SIGTERM)
+        while (folder / "pid").exists():
+            time.sleep(0.02)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
