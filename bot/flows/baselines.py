@@ -121,11 +121,7 @@ def _parse_baseline(text: str) -> tuple[str, int]:
 
 
 def _latest(history: History, name: str, count: int) -> list[Run]:
-    runners = sorted({entry.runner for entry in history.select(name)})
-    if not runners:
-        known = sorted({entry.name for entry in history.entries})
-        cure = f"the names are: {', '.join(known)}" if known else "`--save NAME` stores one"
-        raise InputError(f"no run is stored as {name!r}; {cure}")
+    runners = sorted({entry.runner for entry in history.require(name)})
     found = []
     for runner in runners:
         runs = filter(has_values, history.read(history.select(name, runner)[::-1]))

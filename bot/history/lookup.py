@@ -1,6 +1,6 @@
 """Choosing stored runs: those that lead up to a commit, and those of a name."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -27,6 +27,25 @@ def leading_up_to(history: History, commit: str, runner: str) -> list[Entry]:
     # Ancestors were followed only so far. Beyond that, the date has to tell.
     oldest = min(entry.stamp for entry in related)
     return related + [entry for entry in entries if entry.stamp < oldest]
+
+
+def in_commit_order(history: History, entries: Sequence[Entry], tip: str) -> list[Entry]:
+    """Jobs end in any order. Runs of `tip`'s ancestors trade places to follow their commits."""
+    distance = {sha: index for index, sha in enumerate(history.ancestors(tip))}
+    known = [entry for entry in entries if entry.commit in distance]
+    ordered = iter(sorted(known, key=lambda entry: -distance[entry.commit or ""]))
+    return [next(ordered) if entry.commit in distance else entry for entry in entries]
+
+
+def latest(entries: Sequence[Entry], count: int | None) -> list[Entry]:
+    """The last `count` of each name and runner, oldest first."""
+    seen: Counter[tuple[str, str]] = Counter()
+    kept = []
+    for entry in reversed(entries):
+        seen[entry.name, entry.runner] += 1
+        if count is None or seen[entry.name, entry.runner] <= count:
+            kept.append(entry)
+    return kept[::-1]
 
 
 def comparable(history: History, entries: Iterable[Entry], machine: Machine) -> Iterator[Run]:

@@ -23,10 +23,10 @@ class History:
     """What cannot be read goes to `warn`, and is left as it is."""
 
     def __init__(self, repo: Repo, remote: Remote | None, branch: str, warn: Warn) -> None:
-        self._repo, self._remote, self._warn = repo, remote, warn
+        self._repo, self._remote, self._branch, self._warn = repo, remote, branch, warn
         local = list_files(repo, repo.find(f"refs/heads/{branch}"))
         self._local_blobs = set(local.values())
-        files = self._remote_files(branch, required=not local) | local
+        files = self._remote_files(required=not local) | local
         entries = {path: entry_at(path, blob) for path, blob in files.items()}
         for path in (path for path, entry in entries.items() if entry is None):
             warn(f"{path!r} on {branch} is not named like a stored run, and was passed over")
@@ -35,6 +35,15 @@ class History:
 
     def select(self, name: str | None = None, runner: str | None = None) -> list[Entry]:
         return [e for e in self.entries if name in (None, e.name) and runner in (None, e.runner)]
+
+    def require(self, name: str | None = None) -> list[Entry]:
+        """The runs of a name, or all. It is an error if there are none."""
+        if entries := self.select(name):
+            return entries
+        known = ", ".join(sorted({entry.name for entry in self.entries}))
+        cure = f"the names are: {known}" if known else "`benchbot run --save NAME` stores one"
+        which = f"as {name!r}" if name is not None else f"on the branch {self._branch}"
+        raise InputError(f"no run is stored {which}; {cure}")
 
     def read(self, entries: Iterable[Entry]) -> Iterator[Run]:
         """The runs, in the order given. They are fetched as the iterator is used."""
@@ -60,13 +69,13 @@ class History:
         options = "--date-order", f"--max-count={MAX_ANCESTORS}", "--end-of-options"
         return (source.ask("rev-list", *options, commit, "--") or commit).split()
 
-    def _remote_files(self, branch: str, *, required: bool) -> dict[str, str]:
+    def _remote_files(self, *, required: bool) -> dict[str, str]:
         if self._remote is None:
             return {}
         try:
-            return list_files(self._remote.scratch, self._remote.fetch_tip(branch))
+            return list_files(self._remote.scratch, self._remote.fetch_tip(self._branch))
         except GitError as error:
-            problem = f"the stored runs on origin's {branch} could not be read: {error}"
+            problem = f"the stored runs on origin's {self._branch} could not be read: {error}"
             if required:
                 raise InputError(problem) from None
             self._warn(f"{problem}; only the local ones are used")

@@ -1,0 +1,49 @@
+"""`benchbot changes`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from bot.cli.options import config_option, format_option, json_option, optional_config
+from bot.cli.stored import last_option, name_option, warn
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@name_option
+@last_option
+@format_option
+@config_option
+@json_option
+def command(
+    folder: Path | None,
+    name: str | None,
+    last: int | None,
+    format_name: str | None,
+    config_file: Path | None,
+    as_json: bool,
+) -> None:
+    """Find steps and drift in the stored history.
+
+    With DIR, find them in that folder's result files, taken in name order.
+    """
+    from bot.flows.timelines import folder_timelines, stored_timelines
+    from bot.git import Repo
+    from bot.report.changes import changes_json, changes_text
+    from bot.verdict.changes import find_changes
+
+    if folder and name:
+        raise click.UsageError("--name chooses among stored runs, so it does not go with DIR")
+    if format_name and not folder:
+        raise click.UsageError("--format is for the files of DIR")
+    config = optional_config(config_file)
+    if folder:
+        timelines = folder_timelines(folder, format_name, config, warn, last)
+    else:
+        timelines = stored_timelines(Repo.containing(Path.cwd()), config, warn, name, last)
+    groups = find_changes(timelines, config)
+    if as_json:
+        click.echo(json.dumps(changes_json(groups), indent=2))
+    else:
+        click.echo(changes_text(groups, timelines))

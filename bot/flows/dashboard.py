@@ -1,0 +1,44 @@
+"""Building the dashboard from the stored history."""
+
+import re
+from pathlib import Path
+
+from bot.config import Config
+from bot.errors import InputError
+from bot.flows.timelines import stored_timelines
+from bot.git import Repo
+from bot.history import Warn
+from bot.report.dashboard import write_dashboard
+from bot.verdict.changes import find_changes
+
+# A user and a token before the host are left behind: the dashboard is published.
+_WEB = re.compile(r"(https?)://(?:[^/]*@)?([\w.:-]+/[\w.~/-]+?)(?:\.git)?/?")
+_SSH = re.compile(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])([\w.~/-]+?)(?:\.git)?/?")
+
+
+def build_dashboard(
+    repo: Repo,
+    config: Config,
+    folder: Path,
+    warn: Warn,
+    *,
+    name: str | None = None,
+    last: int | None = None,
+    repo_url: str | None = None,
+) -> Path:
+    """Returns the page to open. Commits link to `repo_url`, else to the origin's web address."""
+    url = web_address(repo_url or repo.ask("config", "--get", "remote.origin.url") or "")
+    if repo_url and not url:
+        raise InputError(f"{repo_url!r} is no repository's address, like https://host/owner/name")
+    timelines = stored_timelines(repo, config, warn, name, last)
+    if not timelines:
+        raise InputError(f"none of the runs on {config.data_branch} can be read, or has results")
+    return write_dashboard(timelines, find_changes(timelines, config), config, url, folder)
+
+
+def web_address(remote: str) -> str | None:
+    if match := _WEB.fullmatch(remote):
+        return f"{match[1]}://{match[2]}"
+    if match := _SSH.fullmatch(remote):
+        return f"https://{match[1]}/{match[2]}"
+    return None

@@ -1,0 +1,128 @@
+"""The steps of a whole timeline: which rows moved together, and whether the machine did it."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.config import Config
+from bot.results import Better
+from bot.verdict.comparison import Verdict
+from bot.verdict.exact import direction
+from bot.verdict.steps import Step, find_steps
+from bot.verdict.timeline import Timeline, Track
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A step of one row. Its places are indices of the timeline's points."""
+
+    track: Track
+    step: Step
+    better: Better | None
+
+    @property
+    def at(self) -> int:
+        return self.track.runs[self.step.at]
+
+    @property
+    def previous(self) -> int:
+        """The last run at the old level."""
+        return self.track.runs[self.step.at - 1]
+
+    @property
+    def until(self) -> int | None:
+        return None if self.step.until is None else self.track.runs[self.step.until]
+
+    @property
+    def places(self) -> range:
+        """The runs that could be the first after the step, given noise and gaps in the row."""
+        earlier, later = self.step.leeway
+        runs, at = self.track.runs, self.step.at
+        return range(runs[at - earlier - 1] + 1, runs[at + later] + 1)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.better and direction(self.step.before, self.step.after, self.better)
+
+    @property
+    def size(self) -> float:
+        change = self.step.change
+        return abs(math.log1p(change)) if change is not None and change > -1 else math.inf
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Rows that moved together, regressions and the largest first."""
+
+    timeline: Timeline
+    #: The last run before all of them moved, and the first in which all had.
+    previous: int
+    at: int
+    #: For drift, the run in which the last of them arrived.
+    until: int | None
+    changes: list[Change]
+    #: What changed in the machine there. If anything did, no commit is to blame.
+    causes: list[str]
+
+
+def find_changes(timelines: Sequence[Timeline], config: Config) -> list[Group]:
+    """The latest first."""
+    groups = [group for each in timelines for group in _groups(each, config)]
+
+    def recency(group: Group) -> tuple[float, int]:
+        index = group.until or group.at
+        date = group.timeline.points[index].date
+        return date.timestamp() if date else 0, index
+
+    return sorted(groups, key=recency, reverse=True)
+
+
+def _groups(timeline: Timeline, config: Config) -> Iterator[Group]:
+    changes = []
+    for track in timeline.shown(config):
+        settings = timeline.settings(track, config)
+        better = settings.better or track.better
+        exact = track.exact if settings.exact is None else settings.exact
+        steps = find_steps(track.values, settings.threshold, better, exact=exact)
+        changes += [Change(track, step, better) for step in steps]
+    yield from _steps_together(timeline, [each for each in changes if each.until is None])
+    yield from _drifts_together(timeline, [each for each in changes if each.until is not None])
+
+
+def _steps_together(timeline: Timeline, changes: list[Change]) -> Iterator[Group]:
+    """A change of the machine takes the steps that it can explain; then the busiest run does."""
+    possible: dict[int, list[Change]] = {}
+    for change in changes:
+        for place in change.places:
+            possible.setdefault(place, []).append(change)
+    causes = {place: timeline.differences(place - 1, place) for place in possible}
+    votes = Counter(change.at for change in changes)
+    taken: set[Change] = set()
+    for place in sorted(possible, key=lambda p: (not causes[p], -votes[p], p)):
+        if members := [change for change in possible[place] if change not in taken]:
+            taken.update(members)
+            previous = min(place - 1, max(change.previous for change in members))
+            yield Group(timeline, previous, place, None, _worst_first(members), causes[place])
+
+
+def _drifts_together(timeline: Timeline, drifts: list[Change]) -> Iterator[Group]:
+    """The longest drift takes those that lie within it for at least half of its length."""
+    pending = sorted(drifts, key=lambda each: len(_span(each)), reverse=True)
+    while pending:
+        span = _span(pending[0])
+        members = [each for each in pending if 2 * _overlap(_span(each), span) >= len(span)]
+        pending = [each for each in pending if each not in members]
+        yield Group(timeline, span[0] - 1, span[0], span[-1], _worst_first(members), [])
+
+
+def _span(drift: Change) -> range:
+    return range(drift.at, (drift.until or drift.at) + 1)
+
+
+def _overlap(one: range, other: range) -> int:
+    return min(one.stop, other.stop) - max(one.start, other.start)
+
+
+def _worst_first(changes: list[Change]) -> list[Change]:
+    return sorted(changes, key=lambda each: (each.verdict != "regressed", -each.size))

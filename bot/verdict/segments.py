@@ -1,0 +1,151 @@
+"""Cutting one noisy series where its level changes.
+
+Cuts are proposed freely, by binary segmentation, and then removed, weakest first, until each one
+stands out from the noise of its own two sides. Outliers are clipped beforehand.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+
+#: A level has to hold for this many runs; anything shorter is an outlier.
+MIN_RUNS = 3
+#: In standard deviations of the noise: where outliers are clipped, and what proposes a cut.
+CLIP, PROPOSE = 2.5, 4.0
+#: In standard errors: what keeps a cut. It is high because the best of many places was chosen.
+KEEP = 4.5
+#: How many runs on each side tell a cut's levels and its place.
+NEAR = 60
+#: The G statistic at which two sides lie apart, and do not just share two modes.
+APART = 20.0
+#: Stands in for a spread of zero.
+TINY = 1e-9
+
+
+def noise(values: Values) -> float:
+    """The standard deviation from run to run, which steps and outliers hardly affect."""
+    moves = np.abs(np.diff(values))
+    # 80% of the differences of two normal values are below 1.81 standard deviations.
+    rank = int(0.8 * (len(moves) - 1))
+    return max(float(np.partition(moves, rank)[rank]) / 1.81, TINY)
+
+
+def without_outliers(values: Values) -> Values:
+    """Values are pulled towards a running median, which keeps the edge of a step sharp."""
+    width = 2 * MIN_RUNS - 1
+    level = np.sort(sliding_window_view(values, width))[:, width // 2]
+    level = np.pad(level, width // 2, mode="edge")
+    reach = CLIP * noise(values)
+    return np.clip(values, level - reach, level + reach)
+
+
+def find_cuts(raw: Values, clean: Values) -> list[int]:
+    """The index of the first value of each new level."""
+    edges = [0, *_propose(clean), len(clean)]
+
+    def strength(index: int) -> float:
+        return _strength(raw, clean, *edges[index - 1 : index + 2])
+
+    strengths = [math.inf, *map(strength, range(1, len(edges) - 1)), math.inf]
+    while (weakest := min(strengths)) < KEEP:
+        index = strengths.index(weakest)
+        del edges[index], strengths[index]
+        for neighbour in (index - 1, index):
+            if 0 < neighbour < len(edges) - 1:
+                edges[neighbour] = _place(clean, *edges[neighbour - 1 : neighbour + 2])
+                strengths[neighbour] = strength(neighbour)
+    for index in range(1, len(edges) - 1):
+        edges[index] = _place(clean, *edges[index - 1 : index + 2])
+    return edges[1:-1]
+
+
+def squared_error(values: Values, edges: list[int]) -> float:
+    """What is left when each stretch between two edges is replaced by its mean."""
+    return sum(float(values[start:end].var()) * (end - start) for start, end in pairwise(edges))
+
+
+def _propose(values: Values) -> list[int]:
+    least = PROPOSE * noise(values)
+    sums = np.concatenate([[0], np.cumsum(values - values[0])])
+    cuts, pending = [], [(0, len(values))]
+    while pending:
+        start, end = pending.pop()
+        if end - start >= 2 * MIN_RUNS:
+            contrast, offset = _best_split(sums[start : end + 1])
+            if contrast > least:
+                cuts.append(start + offset)
+                pending += [(start, start + offset), (start + offset, end)]
+    return sorted(cuts)
+
+
+def _best_split(sums: Values) -> tuple[float, int]:
+    """The highest contrast of two means, over the whole stretch or in a window of any size.
+
+    The windows find a regression that was reverted, which cancels out over the whole.
+    """
+    count = len(sums) - 1
+    left = np.arange(MIN_RUNS, count - MIN_RUNS + 1)
+    excess = sums[left] - sums[0] - left / count * (sums[-1] - sums[0])
+    contrasts = np.abs(excess) * np.sqrt(count / (left * (count - left)))
+    best = float(contrasts.max()), int(left[contrasts.argmax()])
+    width = MIN_RUNS
+    while 2 * width < count:
+        contrasts = np.abs(sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width])
+        at = int(contrasts.argmax())
+        best = max(best, (float(contrasts[at]) / math.sqrt(2 * width), width + at))
+        width *= 3
+    return best
+
+
+def _strength(raw: Values, clean: Values, start: int, cut: int, end: int) -> float:
+    """Clipping hides a second mode, so clipped values count only if the raw ones lie apart."""
+    before, after = slice(start, cut), slice(cut, end)
+    strength = _t(raw[before], raw[after])
+    if strength < KEEP and _separation(raw[before], raw[after]) >= APART:
+        return max(strength, _t(clean[before], clean[after]))
+    return strength
+
+
+def _t(before: Values, after: Values) -> float:
+    return abs(float(after.mean() - before.mean())) / standard_error(before, after)
+
+
+def standard_error(before: Values, after: Values) -> float:
+    """Of the difference of two means; larger where the noise wanders or few values tell it."""
+    rest = np.concatenate([before - before.mean(), after - after.mean()])
+    squares, freedom = max(float(rest @ rest), TINY**2), len(rest) - 2
+    wander = min(max(float(rest[1:] @ rest[:-1]) / squares + 1 / len(rest), 0), 0.9)
+    variance = squares / freedom * (1 + wander) / (1 - wander)
+    return math.sqrt(variance * (1 / len(before) + 1 / len(after))) * (1 + 4 / freedom)
+
+
+def _separation(before: Values, after: Values) -> float:
+    """The G statistic of how many values of each side lie above the middle of the two levels."""
+    middle = (middle_of(before) + middle_of(after)) / 2
+    above = int((before > middle).sum()), int((after > middle).sum())
+
+    def entropy(part: int, whole: int) -> float:
+        return -sum(count * math.log(count / whole) for count in (part, whole - part) if count)
+
+    apart = entropy(above[0], len(before)) + entropy(above[1], len(after))
+    return 2 * (entropy(sum(above), len(before) + len(after)) - apart)
+
+
+def _place(values: Values, start: int, cut: int, end: int) -> int:
+    """The cut that leaves the least absolute error around the two sides' medians."""
+    start, end = max(start, cut - NEAR), min(end, cut + NEAR)
+    before, after = middle_of(values[start:cut]), middle_of(values[cut:end])
+    near = values[start:end]
+    errors = np.cumsum(np.abs(near - before) - np.abs(near - after))
+    return start + MIN_RUNS + int(errors[MIN_RUNS - 1 : len(near) - MIN_RUNS].argmin())
+
+
+def middle_of(values: Values) -> float:
+    """The median, at a tenth of np.median's cost for a short array."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
