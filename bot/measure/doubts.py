@@ -28,7 +28,9 @@ class Doubts:
     """Made before any build, while the checkouts hold only what the commits do."""
 
     def __init__(self, job: Job, shell: Shell) -> None:
-        self._found: dict[str, None] = {}
+        # Warnings, each once and in the order found.
+        self.changed_scripts: dict[str, None] = {}
+        self.same_code: dict[str, None] = {}
         self._asked: set[tuple[str, ...]] = set()
         self._workspace = shell.workspace
         self._base, self._head = shell.workspace.side("base"), shell.workspace.side("head")
@@ -43,10 +45,6 @@ class Doubts:
         if job.base_input and job.head_input and _same_files(self._base.input, self._head.input):
             self._warn_same_code("their prebuilt files are identical")
 
-    @property
-    def warnings(self) -> list[str]:
-        return list(self._found)
-
     def examine(self, command: str, envs: Mapping[SideName, Mapping[str, str]]) -> None:
         """Look at one benchmark, once both sides are built."""
         if f"{self._workspace.original}/" in command:
@@ -58,7 +56,7 @@ class Doubts:
         for word in _relative_paths(command):
             base, head = self._base.checkout / word, self._head.checkout / word
             if _is_script(base) and head.is_file() and base.read_bytes() != head.read_bytes():
-                self._found[
+                self.changed_scripts[
                     f"{word} differs between base and head, so the sides may do different work. "
                     f"To give both head's, write $BENCHBOT_HEAD/{word} in `run`."
                 ] = None
@@ -87,7 +85,7 @@ class Doubts:
         return set(done.stdout.splitlines())
 
     def _warn_same_code(self, why: str) -> None:
-        self._found[f"It looks as if base and head load the same code: {why}."] = None
+        self.same_code[f"It looks as if base and head load the same code: {why}."] = None
 
 
 def _relative_paths(command: str) -> list[str]:

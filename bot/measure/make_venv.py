@@ -18,8 +18,7 @@ EDITABLE_FIRST = (
 )
 
 SCRIPT = """\
-#!/bin/sh
-"exec" "$(dirname "$0")/python" "$0" "$@"
+#!/usr/bin/env python3
 import sys
 from {module} import {name}
 if __name__ == "__main__":

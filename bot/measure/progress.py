@@ -1,10 +1,11 @@
 """Telling the user what is going on: a live line on a terminal, plain lines in a log."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
+
+from bot.report.text import inline
 
 if TYPE_CHECKING:
     from rich.status import Status
@@ -28,7 +29,7 @@ class Silent:
 
 class _Log(Silent):
     def say(self, line: str) -> None:
-        print(f"benchbot: {_inert(line)}", file=sys.stderr, flush=True)
+        print(f"benchbot: {inline(line)}", file=sys.stderr, flush=True)
 
 
 class _Terminal:
@@ -36,12 +37,12 @@ class _Terminal:
         self._spinner = spinner
 
     def say(self, line: str) -> None:
-        self._spinner.console.print(_inert(line), markup=False, highlight=False, emoji=False)
+        self._spinner.console.print(inline(line), markup=False, highlight=False, emoji=False)
 
     def status(self, text: str) -> None:
         from rich.text import Text
 
-        self._spinner.update(Text(_inert(text)))
+        self._spinner.update(Text(inline(text)))
 
 
 @contextmanager
@@ -60,8 +61,3 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.2g} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def _inert(text: str) -> str:
-    """One line with no terminal escape, and no `##[`, which Actions obeys anywhere in a line."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).replace("##[", "## [")

@@ -130,24 +130,21 @@ class Trial:
             return None
         if not others or others[0].broken:
             return "failure" if others else "decided"
+        if self._rounds >= self._limits.max:
+            return "rounds"
         undecided = self._undecided(others[0], head)
         if not undecided:
             return "decided"
-        if limit := self._limit_reached(elapsed):
-            return limit
+        if elapsed + self._round_seconds > self._limits.time:
+            return "time"
+        if self._round_seconds > self._shell.seconds_left:
+            return "deadline"
         self._narrow({head.cases[key] for key in undecided}, head)
         self._progress.status(
             f"{self._subject.label}: round {self._rounds + 1}, "
             f"{len(undecided)} of {len(head.rows)} rows open"
         )
         return None
-
-    def _limit_reached(self, elapsed: float) -> Stop | None:
-        if self._rounds >= self._limits.max:
-            return "rounds"
-        if elapsed + self._round_seconds > self._limits.time:
-            return "time"
-        return "deadline" if self._round_seconds > self._shell.seconds_left else None
 
     def _undecided(self, base: Ledger, head: Ledger) -> list[tuple[str, str]]:
         pairs = pair_up(base.run, head.run, self._subject.settings)

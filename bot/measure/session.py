@@ -16,6 +16,7 @@ from bot.measure.progress import Progress, duration
 from bot.measure.rounds import Side, Trial
 from bot.measure.shell import Shell
 from bot.measure.workspace import SideName, Workspace
+from bot.report.text import counted
 from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop
 from bot.verdict.compare import has_suspects
 
@@ -66,7 +67,8 @@ class _Session:
             past=self._past,
             share=self._job.share,
             filter=request.filter,
-            warnings=[*self._builds.warnings, *self._doubts.warnings, *device.warnings],
+            warnings=[*self._builds.warnings, *self._doubts.changed_scripts, *device.warnings],
+            doubts=list(self._doubts.same_code),
             seconds=time.monotonic() - started,
         )
 
@@ -79,9 +81,8 @@ class _Session:
     def _announce(self, targets: list[Target]) -> None:
         clock = sum(self._config.rounds_of(each.suite, each.benchmark).time for each in targets)
         self._progress.say(
-            f"{self._job.name}: {len(targets)} benchmark{'s' * (len(targets) != 1)}; "
-            f"beyond builds and the first rounds, {duration(clock)} at most, "
-            f"and {duration(self._config.deadline)} until the deadline"
+            f"measuring {counted(len(targets), 'benchmark')}; the time limits of the rounds "
+            f"add up to {duration(clock)}, and the deadline is in {duration(self._config.deadline)}"
         )
 
     def _measure_target(self, target: Target) -> None:
@@ -152,10 +153,8 @@ class _Session:
         if run.stopped == "failure" and run.failures:
             outcome = run.failures[0].reason
         else:
-            outcome = (
-                f"{len(run.rows)} row{'s' * (len(run.rows) != 1)}, "
-                f"{run.rounds} round{'s' * (run.rounds != 1)}, {duration(run.seconds)}"
-            )
+            rows, rounds = counted(len(run.rows), "row"), counted(run.rounds, "round")
+            outcome = f"{rows}, {rounds}, {duration(run.seconds)}"
         self._progress.say(f"{target.suite}: {self._subject(target).label}: {outcome}")
 
     def _cut_short(self, pending: list[Target], why: Stop) -> None:

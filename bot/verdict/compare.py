@@ -58,8 +58,9 @@ def compare_measurements(
     for measurement in measurements:
         further = [_run_on(measurement.head.runner, runs) for runs in extras.values()]
         _add_measurement(comparison, judge, measurement, further, config)
-        comparison.warnings += _doubts(measurement, dict(zip(extras, further, strict=True)))
+        comparison.warnings += _warnings(measurement, dict(zip(extras, further, strict=True)))
     comparison.rows = judge.rows()
+    comparison.doubted = any(each.doubts for each in measurements)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
     comparison.failures += [
         ReportedFailure(job.runner, suite, "", columns[1], Failure(None, job.reason))
@@ -166,7 +167,7 @@ def _add_measurement(
         else:
             judge.add_observed(lineup, past)
             if reference and source:
-                comparison.warnings += _stored_doubts(measurement, source)
+                comparison.warnings += _stored_warnings(measurement, source)
         comparison.failures += _failures(runner, head, comparison.columns[1])
         comparison.failures += _failures(runner, base, comparison.columns[0])
         comparison.details.append(BenchmarkDetail(runner, head, base))
@@ -184,7 +185,7 @@ def _why_no_base(measurement: Measurement, *, budgets_only: bool) -> str:
     return "base does not have this benchmark" if measurement.base else "no base was measured"
 
 
-def _stored_doubts(measurement: Measurement, stored: Run) -> Iterator[str]:
+def _stored_warnings(measurement: Measurement, stored: Run) -> Iterator[str]:
     base = measurement.base.commit if measurement.base else None
     if base and stored.commit != base:
         yield (
@@ -194,7 +195,8 @@ def _stored_doubts(measurement: Measurement, stored: Run) -> Iterator[str]:
     yield from _differences("the stored run", stored, "this one", measurement.head)
 
 
-def _doubts(measurement: Measurement, further: Mapping[str, Run | None]) -> Iterator[str]:
+def _warnings(measurement: Measurement, further: Mapping[str, Run | None]) -> Iterator[str]:
+    yield from measurement.doubts
     yield from measurement.warnings
     for label, run in further.items():
         if run:

@@ -113,6 +113,8 @@ class Comparison:
     details: list[BenchmarkDetail] = field(default_factory=list)
     #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.
     warnings: list[str] = field(default_factory=list)
+    #: One of the warnings is that both sides may have run the same code: no green headline.
+    doubted: bool = False
 
     @property
     def candidate(self) -> int:

@@ -1,5 +1,6 @@
 """Matching one benchmark's rows across columns, by name, and finding what cannot be compared."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -35,6 +36,7 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
     if not present:
         return
     tables = [{(r.name, r.metric): r for r in run.rows} if run else {} for run in lineup.runs]
+    _follow_unit_changes(tables[0], tables[lineup.candidate])
     reference, candidate = (_Trouble(lineup.runs[index]) for index in (0, lineup.candidate))
     shown = [tables[lineup.candidate], tables[0], *(tables if lineup.extra_rows else ())]
     suite, benchmark, variant = present[0].identity
@@ -49,7 +51,7 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
             key=RowKey(lineup.runner, suite, benchmark, *name),
             unit=lead.unit,
             better=lead.better,
-            exact=lead.exact and is_exact(lead) and (old is None or _same_number(old)),
+            exact=is_exact(lead) and (old is None or is_exact(old)),
             values=[
                 _value(run, cell) if run and cell and cell.unit == lead.unit else None
                 for run, cell in zip(lineup.runs, cells, strict=True)
@@ -68,6 +70,18 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
         if obstacle:
             row.verdict, row.reason = obstacle
         yield row, obstacle is None and None not in (row.values[0], row.values[lineup.candidate])
+
+
+def _follow_unit_changes(before: dict[_Name, Series], after: dict[_Name, Series]) -> None:
+    """Where a format names the metric by the unit, a new unit must not pass for a new row."""
+    gone, added = before.keys() - after.keys(), after.keys() - before.keys()
+    if not (gone and added):
+        return
+    rows_named = Counter(name for name, _ in (*before, *after))
+    successors = {key[0]: key for key in added if rows_named[key[0]] == 2}
+    for key in gone:
+        if (successor := successors.get(key[0])) and before[key].unit != after[successor].unit:
+            before[successor] = before.pop(key)
 
 
 class _Trouble:
@@ -119,10 +133,6 @@ def _mismatch(lineup: Lineup, old: Series, new: Series) -> tuple[Verdict, str] |
     if old.better not in (None, new.better):
         return "incomparable", f"{old.better} was better before, and {new.better} is now"
     return None
-
-
-def _same_number(row: Series) -> bool:
-    return len(set(row.samples) - {None}) <= 1
 
 
 def _value(run: BenchmarkRun, row: Series) -> float | None:

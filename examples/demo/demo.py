@@ -35,8 +35,9 @@ def main(folder: Path) -> int:
     sys.stdout.flush()
     command = [sys.executable, "-m", "bot", "run", "--output", str(report.resolve())]
     status = subprocess.run(command, cwd=repository).returncode
-    if status not in (0, 1):
+    if not (report / "report.md").exists():
         return status
+    # The gate fails here, as it should; the demo has not.
     print(f"\nThe pull request comment is {report}/report.md; the full report is report.html.")
     return 0
 

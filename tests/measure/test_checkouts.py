@@ -1,0 +1,94 @@
+"""Which commits are measured, and that the user's checkout is left alone."""
+
+import pytest
+
+from tests.support.project import Project
+from tests.support.standins import RUN, config, costs, print_time
+
+
+def commits(outcome):
+    return [column["commit"] for column in outcome.report["columns"]]
+
+
+def test_the_working_tree_against_the_merge_base(project):
+    command = print_time("k", "$(cat cost extra* gone* 2>/dev/null | wc -c)")
+    files = {"cost": "x" * 10, "gone": "x" * 100, ".gitignore": "extra.o\n"}
+    fork_point = project.commit(files, config({"b": command + "|| true"}))
+    project.commit({"cost": "x" * 999})
+    project.git("switch", "--quiet", "--create", "topic", fork_point)
+    project.commit()
+    project.write({"cost": "x" * 20, "gone": None, "extra new": "x" * 3, "extra.o": "x" * 50})
+    project.git("add", "cost")
+    before = project.git("status", "--porcelain"), project.git("count-objects")
+
+    outcome = project.report("run")
+
+    assert commits(outcome)[0] == fork_point
+    assert outcome.rows["k"]["values"] == pytest.approx([0.110, 0.023])
+    assert (project.git("status", "--porcelain"), project.git("count-objects")) == before
+    assert project.git("worktree", "list").count("\n") == 0
+
+
+def test_the_merge_base_from_a_shallow_clone(project, tmp_path):
+    fork_point = project.commit(costs(a=1), config({"b": RUN}))
+    project.git("switch", "--quiet", "--create", "topic")
+    project.commit()
+    project.commit(costs(a=2))
+    project.git("switch", "--quiet", "main")
+    project.commit(costs(a=9))
+    clone = Project(tmp_path / "clone")
+    project.git("clone", "-q", "--depth=1", "--branch=topic", project.path.as_uri(), clone.path)
+
+    outcome = clone.report("run")
+
+    assert commits(outcome)[0] == fork_point
+    assert outcome.verdicts == {"a": "regressed"}
+
+
+@pytest.mark.parametrize("initialised", [True, False])
+def test_a_slowdown_inside_a_submodule(project, tmp_path, monkeypatch, initialised):
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    library = Project.create(tmp_path / "library")
+    library.commit({"cost": "10"})
+    project.git("submodule", "--quiet", "add", "../library", "lib")
+    command = print_time("k", "$(cat lib/cost)")
+    project.commit(config=config({"b": command}, checkout={"submodules": True}))
+    library.commit({"cost": "15"})
+    project.git("submodule", "--quiet", "update", "--remote")
+    project.commit()
+    if not initialised:
+        project.git("submodule", "--quiet", "deinit", "--all")
+
+    assert project.run().verdicts == {"k": "regressed"}
+
+
+def test_base_without_a_config_is_built_as_head_is(project):
+    project.commit({"cost": "10"})
+    settings = config({"b": print_time("k", "$(cat built)")}, {"build": "cp cost built"})
+    project.commit({"cost": "20"}, settings)
+
+    assert project.run().verdicts == {"k": "regressed"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--base", "nowhere"], "'nowhere' names no commit"),
+        (["--suite", "gem"], "did you mean 'gemm'?"),
+        (["--runner", "mi300"], "there is no runner 'mi300'"),
+        (["--filter", "("], "not a regular expression"),
+        (["--head-env", "X"], "not NAME=VALUE"),
+        (["--push"], "needs --save"),
+        (["--compare", "v2"], "no run is stored as 'v2'"),
+        (["--config", "absent.yml"], "absent.yml: no such file"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_build(project, tmp_path, arguments, message):
+    suite = {"build": f"touch {tmp_path}/built", "benchmarks": {"b": {"run": RUN}}}
+    project.commit(costs(a=1), {"suites": {"gemm": suite}})
+
+    done = project.benchbot("run", *arguments)
+
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert not (tmp_path / "built").exists()

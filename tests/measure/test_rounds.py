@@ -1,0 +1,161 @@
+"""Interleaving, narrowing and stopping."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.measure.narrowing import case_filter
+from tests.support.standins import RUN, config, costs, echo, launches, print_time, side_of
+
+# Alternates between two far-apart values on either side, so that no rule can settle it early.
+NOISY = "n=$(cat n 2>/dev/null || echo 0); echo $((n + 1)) > n; " + print_time(
+    "noisy", "$((100 + n % 2 * 60))"
+)
+
+
+def test_verdicts_narrowing_and_what_is_kept(project, tmp_path):
+    journal = tmp_path / "journal"
+    settings = config({"b": {"run": f"{RUN} {journal}", "env": {"MODE": "fast"}}})
+    project.commit(costs({"slow<1>/(a|b)": 10, "fast": 10, "same": 10}), settings)
+    project.commit(costs({"slow<1>/(a|b)": 12, "fast": 8, "same": 10}))
+
+    outcome = project.run()
+
+    assert outcome.status == 1
+    assert outcome.verdicts == {
+        "slow<1>/(a|b)": "regressed",
+        "fast": "improved",
+        "same": "unchanged",
+    }
+    slow = outcome.rows["slow<1>/(a|b)"]
+    assert slow["confirmed"]
+    assert slow["change"] == pytest.approx(0.2, abs=0.01)
+    assert slow["values"] == pytest.approx([0.010, 0.012], rel=0.01)
+
+    seen = launches(journal)
+    rounds = list(zip(seen[::2], seen[1::2], strict=True))
+    filters = [first["env"].get("BENCHMARK_FILTER") for first, _ in rounds]
+    assert all({side_of(a), side_of(b)} == {"base", "head"} for a, b in rounds)
+    assert filters == [second["env"].get("BENCHMARK_FILTER") for _, second in rounds]
+    assert {side_of(first) for first, _ in rounds[1:3]} == {"base", "head"}
+    assert filters[:4] == [None] * 4
+    assert filters[-1] == r"^(fast|slow<1>/\(a\|b\))$"
+    assert len(rounds) < 15
+
+    (kept,) = json.loads((outcome.folder / "runs/head.json").read_text())["benchmarks"]
+    samples = {row["name"]: row["samples"] for row in kept["rows"]}
+    assert len(samples["fast"]) == len(rounds) - 1
+    assert samples["same"][3:] == [None] * len(kept["narrowed"])
+    assert (kept["command"], kept["env"]) == (f"{RUN} {journal}", {"MODE": "fast"})
+    assert "fast" in (outcome.folder / "logs/s.b.base.log").read_text()
+
+
+def test_a_settled_benchmark_is_not_launched_again(project, tmp_path):
+    journal = tmp_path / "journal"
+    project.commit(costs(a=1), config({"quiet": f"{RUN} {journal}", "loud": NOISY}))
+    project.commit()
+
+    outcome = project.run()
+
+    assert outcome.status == 0
+    assert outcome.verdicts == {"a": "unchanged", "noisy": "inconclusive"}
+    assert len(launches(journal)) == 2 * (1 + 3)
+
+
+def test_narrow_false_sends_no_filter(project, tmp_path):
+    journal = tmp_path / "journal"
+    project.commit(costs(a=1, b=1), config({"b": {"run": f"{RUN} {journal}", "narrow": False}}))
+    project.commit(costs(a=2, b=1))
+
+    assert project.run(env={"BENCHMARK_FILTER": "stale"}).verdicts["a"] == "regressed"
+    assert not any("BENCHMARK_FILTER" in each["env"] for each in launches(journal))
+
+
+def test_a_command_that_misreads_the_filter_is_measured_unfiltered(project):
+    project.commit(costs(a=1, b=1), config({"b": f'[ -z "$BENCHMARK_FILTER" ] && {RUN}'}))
+    project.commit(costs(a=2, b=1))
+
+    outcome = project.run()
+
+    assert outcome.verdicts == {"a": "regressed", "b": "unchanged"}
+    assert outcome.report["failures"] == []
+
+
+def test_exact_rows_take_one_round(project, tmp_path):
+    count = tmp_path / "count"
+    row = {"name": "n", "unit": "count", "value": 5, "exact": True, "better": "lower"}
+    command = f"echo >> {count}; {echo(row)} | sed s/5/$(cat n)/"
+    project.commit({"n": "5"}, config({"b": command}, rounds={"warmup": 0}))
+    project.commit({"n": "6"})
+
+    row = project.run().rows["n"]
+
+    assert (row["verdict"], row["confirmed"], row["exact"]) == ("regressed", True, True)
+    assert len(count.read_text()) == 2
+
+
+@pytest.mark.parametrize(
+    ("rounds", "expected", "why"),
+    [({"max": 4}, 4, "round limit"), ({"min": 5, "time": "1ms"}, 5, "time limit")],
+)
+def test_limits_end_the_rounds_and_the_row_says_so(project, rounds, expected, why):
+    project.commit(config=config({"b": {"run": NOISY, "rounds": rounds}}))
+    project.commit()
+
+    outcome = project.run()
+
+    assert outcome.rows["noisy"]["verdict"] == "inconclusive"
+    assert why in outcome.rows["noisy"]["reason"]
+    head = json.loads((outcome.folder / "runs/head.json").read_text())
+    assert head["benchmarks"][0]["rounds"] == expected
+
+
+def test_the_deadline_reports_what_there_is(project):
+    hangs_in_round_3 = f'{NOISY}; [ "$n" -lt 2 ] || sleep 600'
+    benchmarks = {"first": hangs_in_round_3, "second": echo(("x", 1))}
+    project.commit(config=config(benchmarks, deadline="5s", rounds={"warmup": 0}))
+    project.commit()
+
+    outcome = project.run()
+
+    assert outcome.verdicts == {"noisy": "inconclusive"}
+    assert "deadline" in outcome.rows["noisy"]["reason"]
+    (failure,) = outcome.report["failures"]
+    assert failure["benchmark"] == "second"
+    assert "deadline" in failure["reason"]
+
+
+def test_the_users_filter_selects_rows(project, tmp_path):
+    journal = tmp_path / "journal"
+    benchmarks = {"obeys": f"{RUN} {journal}", "ignores": echo(("gemm/9", 1), ("fft/9", 1))}
+    project.commit(costs({"gemm/1": 1, "fft/1": 1}), config(benchmarks))
+    project.commit()
+
+    assert set(project.run("--filter", "^gemm").verdicts) == {"gemm/1", "gemm/9"}
+    assert {each["env"]["BENCHMARK_FILTER"] for each in launches(journal)} == {"^gemm"}
+
+    nothing = project.run("--filter", "typo")
+    assert nothing.status == 1
+    assert [each["reason"] for each in nothing.report["failures"]] == [
+        "no row matches the filter typo"
+    ]
+
+
+@given(st.sets(st.text("ab.[]\\()*+?{}|^$-/<> ", min_size=1, max_size=6), min_size=2, max_size=8))
+def test_the_filter_matches_just_the_open_cases_in_posix_and_python(names):
+    wanted = sorted(names)[::2]
+    pattern = case_filter(wanted)
+    lines = "\n".join(sorted(names))
+
+    found = subprocess.run(["grep", "-E", pattern], input=lines, capture_output=True, text=True)
+
+    assert found.stdout.splitlines() == wanted
+    assert [name for name in sorted(names) if re.search(pattern, name)] == wanted
+
+
+def test_a_long_filter_is_left_out():
+    assert case_filter([f"case_{i}" for i in range(5000)]) is None
