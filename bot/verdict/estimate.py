@@ -20,9 +20,9 @@ Counts = NDArray[np.int64]
 
 #: The share of the samples that is set aside at each end.
 TRIM = 0.2
-#: Pairing halves the degrees of freedom, so it is used only if it cuts the error to this share.
-PAIRING_GAIN = 0.7
-FEWEST_PAIRED = 5
+#: Pairing is used if it cuts the error to this share; a smaller gain is too often luck.
+PAIRING_GAIN = 0.5
+FEWEST_PAIRED = 7
 # Samples this close are one reading that was rounded in two ways.
 _ROUNDING = 1e-12
 

@@ -12,11 +12,12 @@ from bot.verdict.student import t_quantile
 from bot.verdict.wording import HUGE, percent
 
 #: The risk of a false regression in a whole report, if nights were as tame as Student's t.
-ALLOWANCE = 0.025
+ALLOWANCE = 0.07
 #: How many of a row's latest moves tell its noise.
 LOOKBACK = 30
-#: Moves above this quantile count as if they were on it: they may be real changes.
-CLIP = 0.9
+#: Moves are cut down to this many times this quantile of them all: they may be real changes.
+CLIP_FACTOR = 1.5
+CLIP_QUANTILE = 0.9
 #: The other rows of the report count as this many moves of a row's own.
 BORROWED = 8
 # A history that never moved may only be short, or coarsely rounded.
@@ -45,8 +46,8 @@ def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
 def _own_noise(past: Sequence[float]) -> _Noise:
     """Moves, unlike distances from a mean, are not all inflated by one real step."""
     moves = sorted(_move(a, b) for a, b in pairwise(past[-LOOKBACK - 1 :]))
-    ceiling = moves[int(CLIP * (len(moves) - 1))] if len(moves) > 3 else moves[-1]
-    size = math.sqrt(sum(min(move, ceiling) ** 2 for move in moves) / len(moves))
+    usual = moves[int(CLIP_QUANTILE * (len(moves) - 1))] if len(moves) > 3 else moves[-1]
+    size = math.sqrt(sum(min(move, CLIP_FACTOR * usual) ** 2 for move in moves) / len(moves))
     return _Noise(max(size, _LEAST_NOISE), len(moves))
 
 
