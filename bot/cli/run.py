@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -71,7 +72,10 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
         click.echo("Interrupted before anything was measured.", err=True)
         sys.exit(INTERRUPTED)
     context = context_for(
-        outcome.config, parameters=_parameters(arguments), reference_note=outcome.reference_note
+        outcome.config,
+        parameters=_parameters(arguments),
+        reference_note=outcome.reference_note,
+        run_options=_run_options(arguments),
     )
     show(outcome.comparison, context, output)
     if arguments.save:
@@ -80,11 +84,27 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
 
 
 def _parameters(arguments: "Arguments") -> str:
+    """What the title shows."""
+    options = {"--filter": [arguments.filter], "--compare": arguments.compare, **_envs(arguments)}
+    return shlex.join([*arguments.suites, *_words(options)])
+
+
+def _run_options(arguments: "Arguments") -> list[str]:
+    """What a command that measures one row again must repeat."""
     options = {
-        "--filter": [arguments.filter] if arguments.filter else [],
-        "--compare": arguments.compare,
-        "--base-env": [f"{name}={value}" for name, value in arguments.base_env.items()],
-        "--head-env": [f"{name}={value}" for name, value in arguments.head_env.items()],
+        "--config": [arguments.config_file] if arguments.config_given else [],
+        "--base-input": [arguments.base_input],
+        "--head-input": [arguments.head_input],
+        **_envs(arguments),
     }
-    words = [word for flag, values in options.items() for value in values for word in (flag, value)]
-    return shlex.join([*arguments.suites, *words])
+    return [*(["--in-place"] if arguments.in_place else []), *_words(options)]
+
+
+def _envs(arguments: "Arguments") -> dict[str, list[str]]:
+    sides = {"--base-env": arguments.base_env, "--head-env": arguments.head_env}
+    return {flag: [f"{k}={v}" for k, v in env.items()] for flag, env in sides.items()}
+
+
+def _words(options: Mapping[str, Sequence[object]]) -> list[str]:
+    given = ((flag, value) for flag, values in options.items() for value in values if value)
+    return [str(word) for pair in given for word in pair]
