@@ -1,36 +1,43 @@
 // Filters the table, and shows the rows that travel as data, a page at a time.
 const PAGE = 500;
-const { icons, candidate, rows } = JSON.parse(document.getElementById("further").textContent);
+const { icons, prefixes, candidate, rows } = JSON.parse(document.getElementById("further").textContent);
 const [written, added] = document.getElementById("rows").tBodies;
 const search = document.getElementById("search");
 const more = document.getElementById("more");
 const percent = new Intl.NumberFormat("en", { style: "percent", signDisplay: "exceptZero", minimumFractionDigits: 1 });
+const digits = new Intl.NumberFormat("en", {
+  maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision",
+});
 let waiting = [];
 
-// These rows are in base units. Like a prefix, one power of a thousand serves a whole row.
+// One prefix serves a whole row, chosen by its smallest value.
 function figures(values, unit) {
-  const largest = Math.max(...values.map(Math.abs));
-  const power = largest ? 3 * Math.floor(Math.log10(largest) / 3) : 0;
-  const text = (value) => `${(value / 10 ** power).toPrecision(4)}${power ? `e${power}` : ""} ${unit}`;
-  return values.map((value) => (value === null ? "" : text(value)));
+  const smallest = values.some(Boolean) ? Math.min(...values.filter(Boolean).map(Math.abs)) : 1;
+  const [scale, suffix] = prefixes[unit].findLast(([each]) => each <= smallest) ?? prefixes[unit][0];
+  return values.map((value) => (value === null ? "" : digits.format(value / scale) + suffix));
+}
+
+function relative(kind, better, reference, change) {
+  if (!better || kind === "incomparable" || !(reference > 0) || change === null || change <= -1) return "";
+  return `${(100 * (1 + change) ** (better === "higher" ? 1 : -1)).toFixed(1)}%`;
 }
 
 function append(parent, tag, text, className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
 }
 
-function addRow([[runner, suite, benchmark, name, metric], kind, unit, values, changes, interval, reason]) {
+function addRow([[runner, suite, benchmark, name, metric], kind, unit, better, values, changes, interval, reason]) {
   const row = append(added, "tr", "", kind);
   append(row, "td", icons[kind]).title = kind;
   const title = append(row, "td", "");
   append(title, "code", name);
-  title.append(` ${metric} `);
+  title.append(metric === "time" ? " " : ` ${metric} `);
   append(title, "small", [runner, suite, benchmark].filter(Boolean).join(" / "));
   const change = (column) => (changes[column] === null ? "" : percent.format(changes[column]));
   figures(values, unit).forEach((text, column) => {
     append(append(row, "td", text, "figure"), "small", column === candidate ? "" : change(column));
   });
-  if (values.length > 1) append(row, "td", "");
+  if (values.length > 1) append(row, "td", relative(kind, better, values[0], changes[candidate]), "figure");
   const range = interval && !interval.includes(null) ? `(${interval.map(percent.format).join(" to ")})` : "";
   append(row, "td", [change(candidate), range, reason].filter(Boolean).join(" "));
 }

@@ -22,7 +22,7 @@ from bot.errors import suggest
 T = TypeVar("T")
 
 # A comma before exactly three digits could be a thousands separator, so it is not accepted.
-_NUMBER = r"(?:\d+(?:\.\d+|,(?!\d{3}(?!\d))\d+)?|\.\d+)"
+_NUMBER = r"(?:\d{1,15}(?:\.\d+|,(?!\d{3}(?!\d))\d+)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(rf"\s*({_NUMBER})\s*(ms|sec|min|[smhd])\s*")
 
@@ -91,12 +91,8 @@ def lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return value if isinstance(value, list) else [value]
-
-
-def _as_text(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else value
 
 
 def _check_name(name: str) -> str:
@@ -122,25 +118,30 @@ Percent = Annotated[
     float,
     BeforeValidator(parse_percent),
     PlainSerializer(lambda share: f"{share * 100:.10f}%", return_type=str),
-    WithJsonSchema({"type": "string", "pattern": r"^[0-9.,]+\s*%$"}),
+    WithJsonSchema(
+        {
+            "title": "percentage",
+            "type": ["string", "integer"],
+            "pattern": r"^[0-9.,]+\s*%$",
+            "maximum": 0,
+        }
+    ),
 ]
 Duration = Annotated[
     float,
     BeforeValidator(parse_duration),
-    WithJsonSchema({"type": ["string", "number"]}),
+    WithJsonSchema({"title": "duration", "type": ["string", "number"]}),
 ]
 Name = Annotated[str, AfterValidator(_check_name)]
 Variable = Annotated[str, AfterValidator(_check_variable)]
 #: Text for a process. YAML's numbers and booleans count as text: `run: true`, `SIZE: 1024`.
 Text = Annotated[
     str,
-    BeforeValidator(_as_text),
     AfterValidator(_check_text),
-    WithJsonSchema({"type": ["string", "number", "boolean"]}),
 ]
 Env = dict[Variable, Text]
 #: A list, of which a single entry may be written bare.
-Several = Annotated[list[T], BeforeValidator(_as_list)]
+Several = Annotated[list[T], BeforeValidator(as_list)]
 
 
 class Rounds(Section):

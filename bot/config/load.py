@@ -1,5 +1,6 @@
 """Reading a config, with errors that give the line."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,21 @@ _EXPECTED = {
     "missing": "this key is required",
     "too_short": "this needs at least one entry",
 }
+_CURES = {
+    "found undefined alias": "put a value that starts with * in quotes",
+    "mapping values are not allowed": "put a value that holds `: ` in quotes, or mend the indent",
+}
+_NO_BREAK_INDENT = re.compile(rb"^ *\xc2\xa0", re.MULTILINE)
 
 
 class _Loader(yaml.SafeLoader):
-    """Numbers stay as typed, since YAML reads `6.10` as 6.1, `010` as 8 and `1:30` as 90."""
+    """Values stay as typed, and the model gives them their types.
+
+    YAML by itself reads `6.10` as 6.1, `010` as 8, `1:30` as 90 and `ON` as true.
+    """
 
 
-for _kind in ("int", "float", "timestamp"):
+for _kind in ("int", "float", "timestamp", "bool", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _loader, node: node.value)
 
 
@@ -47,6 +56,11 @@ def parse_config(data: bytes, source: str) -> Config:
     """`source` names the data in errors."""
     if len(data) > MAX_BYTES:
         raise InputError(f"{source}: a config may have {MAX_BYTES:,} bytes at most")
+    if pasted := _NO_BREAK_INDENT.search(data):
+        line = data.count(b"\n", 0, pasted.start()) + 1
+        raise InputError(
+            f"{source}:{line}: this line is indented with a no-break space; use spaces"
+        )
     root, content = _read_yaml(data, source)
     try:
         return Config.model_validate(content)
@@ -63,12 +77,31 @@ def _read_yaml(data: bytes, source: str) -> tuple[yaml.Node, Any]:
         _check_shape(root, source)
         return root, loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
-        line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{source}{line}: not valid YAML: {error.problem}") from None
+        raise InputError(f"{source}{_syntax_problem(error, data)}") from None
     except yaml.YAMLError:
         raise InputError(f"{source}: not a text file; save it as UTF-8") from None
     except RecursionError:
         raise InputError(f"{source}: nested more than {MAX_DEPTH} levels deep") from None
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
+    """The line and the cause. YAML's own words for the usual slips do not name them."""
+    problem = error.problem or ""
+    number = error.problem_mark.line + 1 if error.problem_mark else 1
+    if "'\\t'" in problem:
+        return f":{number}: a tab cannot indent or separate here; use spaces"
+    lines = data.decode("utf-8-sig", "replace").split("\n")[:number]
+    said = [
+        (i, line)
+        for i, line in enumerate(lines, 1)
+        if re.match(r"\s*[^\s#]", line) and line.strip() != "---"
+    ]
+    if said and not re.search(r":(\s|$)|[{\[]", said[0][1]):
+        return f":{said[0][0]}: this line is no `key: value`; start a title or a comment with #"
+    cure = next((f"; {cure}" for start, cure in _CURES.items() if problem.startswith(start)), "")
+    if error.context == "while scanning an alias":
+        cure = f"; {_CURES['found undefined alias']}"
+    return f":{number}: not valid YAML: {problem}{cure}"
 
 
 def _check_shape(root: yaml.Node, source: str) -> None:
@@ -98,7 +131,8 @@ def _explain(invalid: ValidationError, root: yaml.Node, source: str) -> str:
     found = []
     for error in invalid.errors():
         key = [error["ctx"]["key"]] if error["type"] == "key" else []
-        line, path = _locate(root, [*error["loc"], *key])
+        within = error["ctx"]["within"] if error["type"] == "name" else ()
+        line, path = _locate(root, [*error["loc"], *within, *key])
         if error["type"] == "missing":
             path.append(str(error["loc"][-1]))
         message = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
@@ -112,7 +146,7 @@ def _locate(node: yaml.Node, steps: Sequence[str | int]) -> tuple[int, list[str]
     """The line and the keys that `steps` lead to. pydantic's own steps are passed over."""
     line, path = node.start_mark.line, []
     for step in steps:
-        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
             node = node.value[step]
             line = node.start_mark.line
             path.append(str(step))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from pydantic import model_validator
+from pydantic_core import PydanticCustomError
 
 from bot.config.budget import Budget
 from bot.config.fields import Duration, Name, Percent, Rounds, Section, Several
@@ -59,10 +60,10 @@ class Config(Section):
         if not self.runners:
             raise ValueError("`runners` is empty; name a runner, or leave the key out")
         for name, suite in self.suites.items():
-            _require(suite.runners, list(self.runners), f"suite {name!r} names no runner")
+            _require(suite.runners, list(self.runners), "runner", ("suites", name, "runners"))
         for name, members in self.presets.items():
             known = [*self.suites, *self.runners]
-            _require(members, known, f"preset {name!r} names no suite or runner")
+            _require(members, known, "suite or runner", ("presets", name))
         return self
 
     def runners_of(self, suite: str) -> list[str]:
@@ -94,7 +95,8 @@ class Config(Section):
         )
 
 
-def _require(names: list[str], known: list[str], complaint: str) -> None:
+def _require(names: list[str], known: list[str], kind: str, within: tuple[str, ...]) -> None:
     for name in names:
         if name not in known:
-            raise ValueError(f"{complaint} with {name!r}; {suggest(name, known)}")
+            message = f"there is no {kind} {name!r}; {suggest(name, known)}"
+            raise PydanticCustomError("name", "{message}", {"message": message, "within": within})

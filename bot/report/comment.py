@@ -15,7 +15,7 @@ from bot.report.failures import Incident
 from bot.report.headline import kind_of
 from bot.report.lines import Line
 from bot.report.ratios import relative
-from bot.report.templates import COMMENT, with_template
+from bot.report.templates import COMMENT, Filters, with_template
 from bot.report.text import clip, counted, tail
 from bot.verdict.comparison import ComparedRow, Comparison
 
@@ -37,8 +37,8 @@ _SACRIFICES = (
     ("broken", 1),
     ("notable", 1),
 )
-#: No row's line is shorter, so more rows than the limit over this need not be tried.
-_SHORTEST_LINE = 20
+#: Hardly a row's line is shorter, so more rows than the limit over this need not be tried.
+_SHORTEST_LINE = 50
 #: A report of so few rows shows them all in its summary.
 _FEW_ROWS = 10
 #: Past this, a list of groups is no overview.
@@ -62,7 +62,7 @@ def render_comment(comparison: Comparison, context: Context, limit: int = COMMEN
 
 
 def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
-    filters = {
+    filters: Filters = {
         "code": _safely(lambda text: markdown.code(clip(text, 400))),
         "code_tag": _safely(lambda text: markdown.code_tag(clip(text, table.NAME_LIMIT))),
         "fence": _safely(lambda text: markdown.fence(clip(text, 4000))),
@@ -95,14 +95,13 @@ class _Parts:
         few = len(digest.comparison.rows) <= _FEW_ROWS
         self._summary = [*digest.notable, *digest.quiet] if few else digest.notable
         self._groups = digest.groups if digest.compares or not few else []
-        self._tails = [each for each in digest.tally.incidents if each.failure.output.strip()]
         self._budget = cache(lambda index: digest.describe.budget(digest.budgets[index]))
         self._few = few
         self.everything: Room = {
             "notable": len(self._summary),
             "grouped": sum(len(group.rows) for group in self._groups),
             "groups": len(self._groups),
-            "tails": len(self._tails),
+            "tails": len(digest.tails),
             "broken": digest.tally.counts.get("broken", 0),
             "held": digest.tally.counts.get("held", 0),
             "details": len(digest.details),
@@ -117,7 +116,7 @@ class _Parts:
             "report": digest,
             "context": digest.context,
             "summary": list(map(self._line, self._summary[: room["notable"]])),
-            "tails": list(map(self._line, self._tails[: room["tails"]])),
+            "tails": list(map(self._line, digest.tails[: room["tails"]])),
             "broken": list(map(self._budget, range(room["broken"]))),
             "held": list(map(self._budget, range(first_held, first_held + room["held"]))),
             "groups": [
@@ -168,37 +167,38 @@ class _Parts:
 
 
 def _fit(parts: _Parts, limit: int, template: Template, problems: list[str]) -> str:
-    def render(room: Room) -> str:
-        """Stops just past the limit, so that a try costs no more than a comment."""
-        pieces, size = [], 0
-        for piece in template.generate(parts.variables(room), problems=problems):
-            pieces.append(piece)
-            size += len(piece)
-            if size > limit:
-                break
-        return "".join(pieces)
-
+    render = partial(_render, parts, limit, template, problems)
     room = {part: min(count, limit // _SHORTEST_LINE) for part, count in parts.everything.items()}
     room["groups"] = min(room["groups"], _MOST_GROUPS)
+    room["grouped"] = max(0, min(room["grouped"], limit // _SHORTEST_LINE - room["notable"]))
     text = render(room)
     for part, spared in _SACRIFICES:
         if len(text) <= limit:
             break
         if room[part] > spared:
-            too_many, room[part] = room[part], spared
-            text = render(room)
-            if len(text) <= limit:
-                return _fullest(
-                    lambda n, part=part: render({**room, part: n}), spared, too_many, text, limit
-                )  # type: ignore[misc]
+            text = _fullest(render, room, part, spared, limit)
+            room[part] = spared
     return text if len(text) <= limit else _cut(text, limit)
 
 
-def _fullest(render: Callable[[int], str], fits: int, too_many: int, text: str, limit: int) -> str:
-    """Bisect for the count that fills the comment, to within a twentieth."""
-    while too_many - fits > 1 + fits // 20:
+def _render(parts: _Parts, limit: int, template: Template, problems: list[str], room: Room) -> str:
+    """Stops just past the limit, so that a try costs little more than a comment."""
+    pieces, size = [], 0
+    for piece in template.generate(parts.variables(room), problems=problems):
+        pieces.append(piece)
+        size += len(piece)
+        if size > limit:
+            break
+    return "".join(pieces)
+
+
+def _fullest(render: Callable[[Room], str], room: Room, part: str, least: int, limit: int) -> str:
+    """Bisect for how many of a part fit, to within a twentieth. Too long if not even `least` do."""
+    fits, too_many = least, room[part]
+    text = render({**room, part: least})
+    while len(text) <= limit and too_many - fits > 1 + fits // 20:
         middle = (fits + too_many) // 2
-        if len(tried := render(middle)) <= limit:
+        if len(tried := render({**room, part: middle})) <= limit:
             fits, text = middle, tried
         else:
             too_many = middle

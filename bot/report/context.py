@@ -30,3 +30,5 @@ class Context:
     templates: Mapping[str, str] = field(default_factory=dict)
     #: Whether `benchbot run` can measure these rows again.
     reproduce: bool = True
+    #: What that command needs besides the commits and the row, such as `--in-place`.
+    run_options: Sequence[str] = ()

@@ -42,21 +42,23 @@ def _assignments(run: BenchmarkRun) -> str:
     return "\n".join(f"{name}={shlex.quote(value)}" for name, value in run.env.items())
 
 
-def reproduce_command(comparison: Comparison, scope: Sequence[str]) -> str:
+def reproduce_command(
+    comparison: Comparison, scope: Sequence[str], more: Sequence[str] = ()
+) -> str:
     """`scope` starts with runner, suite, benchmark and name; without a name the suite is run."""
     runner, suite, _, name = scope[:4]
     if not suite:
         return ""
     base, head = comparison.columns[0], comparison.columns[comparison.candidate]
     options = {
-        "--base": base.commit[:12] if base.commit and base is not head else "",
+        "--base": base.commit[:12] if base.commit and base is not head and not base.dirty else "",
         "--head": head.commit[:12] if head.commit and not head.dirty else "",
         "--runner": "" if runner == "default" and len(comparison.runners) < 2 else runner,
         "--suite": suite,
         "--filter": name and f"^{_literal(name)}$",
     }
     words = [word for option in options.items() if option[1] for word in option]
-    return shlex.join(["benchbot", "run", *words])
+    return shlex.join(["benchbot", "run", *more, *words])
 
 
 def _literal(name: str) -> str:

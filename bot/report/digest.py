@@ -121,11 +121,22 @@ class Digest:
 
     @property
     def reproduce(self) -> str:
-        """The command for the first thing that needs action."""
-        if self.tally.level == "green" or not self.notable:
+        """The command for the first row or failure, if that needs action."""
+        first = next(iter(self.notable), None)
+        if first is None or KINDS[self.line(first).kind].level == "green":
             return ""
-        first = self.notable[0]
-        return self._command(first.scope if isinstance(first, Incident) else first.key)
+        if isinstance(first, ComparedRow):
+            return self._command(first.key)
+        return self._command(first.scope if first.is_case else (*first.scope[:3], ""))
+
+    @cached_property
+    def tails(self) -> list[Incident]:
+        """The failures with output. A build that many benchmarks share is shown once."""
+        outputs: dict[str, Incident] = {}
+        for incident in self.tally.incidents:
+            if output := incident.failure.output.strip():
+                outputs.setdefault(output, incident)
+        return list(outputs.values())
 
     def line(self, item: ComparedRow | Incident) -> Line:
         return (
@@ -133,7 +144,12 @@ class Digest:
         )
 
     def _command(self, scope: Sequence[str]) -> str:
-        return reproduce_command(self.comparison, scope) if self.context.reproduce else ""
+        context = self.context
+        return (
+            reproduce_command(self.comparison, scope, context.run_options)
+            if context.reproduce
+            else ""
+        )
 
 
 def _lead(words: str, column: Column) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bot.results import Failure
-from bot.verdict.comparison import ComparedRow, ReportedFailure
+from bot.verdict.comparison import ComparedRow, Comparison
 
 #: Runner, suite, benchmark, name and metric. A wider failure leaves the last ones empty.
 Scope = tuple[str, ...]
@@ -16,13 +16,26 @@ class Incident:
     failure: Failure
     #: Whether the candidate failed. If not, only the columns in `others` did.
     on_head: bool
+    #: The name in `scope` is that of one combination of a matrix, all of which failed.
+    is_variant: bool = False
     others: list[str] = field(default_factory=list)
     rows: list[ComparedRow] = field(default_factory=list)
 
     @property
+    def is_case(self) -> bool:
+        return bool(self.scope[3]) and not self.is_variant
+
+    @property
     def name(self) -> str:
         runner, suite, benchmark, name, _ = self.scope
+        if self.is_variant:
+            return f"{benchmark} [{name}]"
         return name or benchmark or suite or runner or "all results"
+
+    @property
+    def hidden_rows(self) -> list[ComparedRow]:
+        """The rows whose values the failure's one line has no place for."""
+        return self.rows[1:] if self.is_case else self.rows
 
     @property
     def what(self) -> str:
@@ -32,32 +45,36 @@ class Incident:
         return f"failed on {others} only"
 
 
-def incidents_of(
-    failures: Sequence[ReportedFailure], failed_rows: Sequence[ComparedRow]
-) -> list[Incident]:
+def incidents_of(comparison: Comparison, failed_rows: Sequence[ComparedRow]) -> list[Incident]:
     """The candidate's failures first. One that another column shares is still one."""
     incidents = []
     known: dict[Scope, Incident] = {}
-    for each in sorted(failures, key=lambda each: each.column.role != "candidate"):
+    variants = {
+        (each.runner, *each.head.identity) for each in comparison.details if each.head.variant
+    }
+    for each in sorted(comparison.failures, key=lambda each: each.column.role != "candidate"):
         failure, on_head = each.failure, each.column.role == "candidate"
         scope = (each.runner, each.suite, each.benchmark, failure.name or "", failure.metric or "")
         incident = None if on_head else _covering(scope, known)
         if incident is None or not (incident.on_head or incident.failure.reason == failure.reason):
-            incident = Incident(scope, failure, on_head)
+            incident = Incident(scope, failure, on_head, scope[:4] in variants)
             incidents.append(incident)
             known.setdefault(scope, incident)
         if not on_head and each.column.label not in incident.others:
             incident.others.append(each.column.label)
     for row in failed_rows:
-        if incident := _covering(row.key, known):
+        variant = known.get((*row.key[:3], row.variant, "")) if row.variant else None
+        if incident := _covering(row.key, known, variant):
             incident.rows.append(row)
         else:
             incidents.append(Incident(row.key, Failure(None, row.reason or ""), True, rows=[row]))
     return sorted(incidents, key=lambda incident: not incident.on_head)
 
 
-def _covering(scope: Scope, known: dict[Scope, Incident]) -> Incident | None:
-    found = [known[wider] for wider in _widening(scope) if wider in known]
+def _covering(
+    scope: Scope, known: dict[Scope, Incident], *also: Incident | None
+) -> Incident | None:
+    found = filter(None, (*map(known.get, _widening(scope)), *also))
     return max(found, key=lambda incident: incident.on_head, default=None)
 
 

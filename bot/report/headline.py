@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from bot.report.failures import Incident, incidents_of
@@ -65,7 +66,7 @@ class Tally:
         rows = defaultdict(list)
         for row in comparison.rows:
             rows[kind_of(row)].append(row)
-        incidents = incidents_of(comparison.failures, rows.pop("failed", []))
+        incidents = incidents_of(comparison, rows.pop("failed", []))
         failed = sum(incident.on_head for incident in incidents)
         held = sum(check.passed for check in comparison.budgets)
         found = {kind: len(each) for kind, each in rows.items()}
@@ -98,7 +99,7 @@ class Tally:
         level = self.level
         return self._phrases(k for k in self.counts if level == "green" or KINDS[k].level != level)
 
-    @property
+    @cached_property
     def gate(self) -> str:
         """What the gate does, where the colour leaves that open."""
         comparison = self.comparison
@@ -108,7 +109,13 @@ class Tally:
             return "The gate is advisory, so this does not fail the check."
         if self.level == "yellow":
             return "The gate passes, but not every row could be judged."
-        return "The gate passes: fail-on does not list this, so it is advisory."
+        unlisted = "`unconfirmed`" if self._unconfirmed else "it"
+        return f"The gate passes: this is advisory, as `fail-on` does not list {unlisted}."
+
+    @property
+    def _unconfirmed(self) -> bool:
+        regressed = self.rows.get("regressed", ())
+        return bool(regressed) and not any(row.confirmed for row in regressed)
 
     def _phrases(self, kinds: Iterable[str]) -> str:
         return ", ".join(map(self._phrase, kinds))
@@ -117,7 +124,7 @@ class Tally:
         count, words = self.counts[kind], KINDS[kind].words
         if kind in ("broken", "held"):
             return f"{counted(count, 'budget')} {words}"
-        if kind == "regressed" and not any(row.confirmed for row in self.rows[kind]):
+        if kind == "regressed" and self._unconfirmed:
             words += " (unconfirmed)"
         if kind == "mended" and len(self.comparison.columns) > 2:
             words = "failed in other columns only"

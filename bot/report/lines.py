@@ -63,8 +63,9 @@ class Describer:
         self._varies = [len(set(level)) > 1 for level in zip(*places, strict=True)] or [False] * 3
 
     def place(self, scope: Sequence[str], name: str = "") -> str:
+        own = name.partition("/")[0].partition(" [")[0]
         parts = (part for part, varies in zip(scope, self._varies, strict=False) if varies)
-        return " / ".join(part for part in parts if part and part != name.partition("/")[0])
+        return " / ".join(part for part in parts if part and part != own)
 
     def row(self, row: ComparedRow) -> Line:
         kind = kind_of(row)
@@ -87,7 +88,7 @@ class Describer:
         line.values = line.asides = [""] * self._width
         line.change, line.reason = incident.what, incident.failure.reason
         line.more = incident.failure.output
-        if incident.rows and incident.scope[3]:
+        if incident.rows and incident.is_case:
             line.values, line.asides = self._cells(incident.rows[0])
         elif incident.rows:
             line.change += f" ({counted(len(incident.rows), 'row')})"
@@ -99,7 +100,10 @@ class Describer:
             "held" if check.passed else "broken", key, key.name or key.benchmark or "*"
         )
         line.metric, line.more = key.metric, check.suggestion or ""
-        line.change, line.reason = check.summary, check.reason or ""
+        line.change, line.reason = (
+            check.summary,
+            "" if check.reason == check.summary else check.reason or "",
+        )
         return line
 
     def _named(self, kind: str, scope: Sequence[str], name: str) -> Line:
@@ -148,6 +152,8 @@ def _signed_change(row: ComparedRow, column: int) -> str:
         return "same"
     if change is not None and reference > 0 and isfinite(change):
         return f"{percent(change, '+')}%"
+    if not isfinite(value - reference):
+        return ""
     difference = format_values([abs(value - reference), reference, value], row.unit)[0]
     return ("+" if value > reference else "−") + difference
 

@@ -18,6 +18,7 @@ _MEANINGFUL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_WORD = re.compile(r"(?:`(?P<quoted>[^`]+)`|(?P<word>\S+?))(?P<stop>[.,;:]?)(?!\S)")
 
 
 def code(text: str, *, in_table: bool = False) -> str:
@@ -34,8 +35,14 @@ def code(text: str, *, in_table: bool = False) -> str:
 
 
 def prose(text: str, *, in_table: bool = False) -> str:
-    """Plain words as they are, and anything else as code. Not for the start of a line."""
-    return code(text, in_table=in_table) if _MEANINGFUL.search(text) else text
+    """Plain words as they are, and any other word as code. Not for the start of a line."""
+
+    def harmless(match: re.Match[str]) -> str:
+        word = match["quoted"] or match["word"]
+        needs_code = match["quoted"] or _MEANINGFUL.search(word)
+        return code(word, in_table=in_table) + match["stop"] if needs_code else match[0]
+
+    return _WORD.sub(harmless, inline(text)) if _MEANINGFUL.search(text) else text
 
 
 def code_tag(text: str) -> str:

@@ -50,6 +50,5 @@ def percent(share: float, sign: str = "") -> str:
     """The number of a percentage. One that is not zero never prints as zero."""
     number = share * 100
     plain = not number or 0.05 <= abs(number) < 1e6
-    return format(number or 0.0, f"{sign},.1f" if plain else f"{sign}.1g").replace(
-        "-", "−", number < 0
-    )
+    text = format(abs(number), ",.1f" if plain else ".1g")
+    return ("−" if number < 0 else sign) + text

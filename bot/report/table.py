@@ -35,7 +35,8 @@ def row(line: Line) -> str:
         cells.append(f"{cell} ({_words(aside, 80)})" if aside else cell)
     if len(line.values) > 1:
         cells.append(line.relative)
-    return f"| {' | '.join(cells)} | {_outcome(line)} |"
+    cells.append(f"{_outcome(line)} {line.trend}".strip())
+    return f"| {' | '.join(cells)} |"
 
 
 def _name(line: Line) -> str:
@@ -44,7 +45,7 @@ def _name(line: Line) -> str:
         cell += f" {_words(line.metric, 60)}"
     if line.place:
         cell += f" <sub>{_words(line.place, NAME_LIMIT)}</sub>"
-    return f"{cell} {line.trend}" if line.trend else cell
+    return cell
 
 
 def _outcome(line: Line) -> str:

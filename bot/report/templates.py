@@ -17,6 +17,7 @@ from bot.errors import suggest
 from bot.report.text import clip, inline
 
 T = TypeVar("T")
+Filters = Mapping[str, Callable[..., Any]]
 
 COMMENT = "comment.md.j2"
 PAGE = "report.html.j2"
@@ -33,7 +34,7 @@ def with_template(
     name: str,
     overrides: Mapping[str, str],
     render: Callable[[jinja2.Template, list[str]], T],
-    filters: Mapping[str, Callable[..., Any]],
+    filters: Filters,
     finalize: Callable[[Any], Any] | None,
 ) -> T:
     """Call `render` with the template, and with the problems that the report should mention."""

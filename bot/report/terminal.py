@@ -28,7 +28,7 @@ def print_comparison(comparison: Comparison, context: Context) -> None:
 
 def _say(text: str, colour: str | None = None, *, bold: bool = False) -> str:
     """Every printed line passes here."""
-    return click.style(block(text), fg=colour, bold=bold) if colour or bold else block(text)
+    return click.style(block(text), fg=colour, bold=bold or None) if colour or bold else block(text)
 
 
 def _heading(digest: Digest) -> Iterator[str]:
@@ -78,9 +78,7 @@ def _colour(line: Line) -> str | None:
 
 
 def _tails(digest: Digest) -> Iterator[str]:
-    for incident in [each for each in digest.tally.incidents if each.failure.output.strip()][
-        :TAILS
-    ]:
+    for incident in digest.tails[:TAILS]:
         line = digest.line(incident)
         yield _say(inline(f"Output of {line.label}:"), bold=True)
         yield _say(indent(block(tail(line.more)), "  | "))

@@ -78,26 +78,53 @@ def red():
         *steady(6),
         row("sgemm/1024", 2.1e-4, 2.17e-4, verdict="regressed", rounds=11),
         row("sgemm/4096", 1.317e-3, 1.402e-3, verdict="regressed", trend=trend),
-        row("hbm", 3.9e12, 4.3e12, verdict="improved", metric="HBMBw", unit="B/s", better="higher",
-            bounds=[(3.8e12, 4.0e12), (4.2e12, 4.4e12)]),
+        row(
+            "hbm",
+            3.9e12,
+            4.3e12,
+            verdict="improved",
+            metric="HBMBw",
+            unit="B/s",
+            better="higher",
+            bounds=[(3.8e12, 4.0e12), (4.2e12, 4.4e12)],
+        ),
         row("scan/8", 1.2e-5, None, verdict="failed", reason="out of memory"),
         row("sort/8", 0.5, 0.512, verdict="inconclusive", reason="too noisy after 30 rounds"),
         row("fft/8", None, 0.25, verdict="new", reason="base does not have it"),
         row("spill", 0.0, 64.0, verdict="regressed", metric="scratch", unit="B", **exact),
-        failures=[failure("scan/8", "out of memory", output="allocating 96 GiB\nhipErrorOutOfMemory")],
+        failures=[
+            failure("scan/8", "out of memory", output="allocating 96 GiB\nhipErrorOutOfMemory")
+        ],
         budgets=[
             budget("sgemm/1024", True, "217 µs of at most 250 µs, 13% to spare"),
-            budget("sgemm/4096", False, "1.402 ms of at most 1.35 ms", "3.9% over",
-                   "- {row: sgemm/4096, max: 1.55 ms}"),
+            budget(
+                "sgemm/4096",
+                False,
+                "1.402 ms of at most 1.35 ms",
+                "3.9% over",
+                "- {row: sgemm/4096, max: 1.55 ms}",
+            ),
         ],
-        details=[detail(env={"HIP_FORCE_DEV_KERNARG": "1"}, output="sgemm/4096 1402 us", retries=1)],
+        details=[
+            detail(env={"HIP_FORCE_DEV_KERNARG": "1"}, output="sgemm/4096 1402 us", retries=1)
+        ],
         warnings=["The GPU throttled in 2 of 11 rounds."],
-    )  # fmt: skip
+    )
 
 
 def green():
-    clocks = row("copy/0", 2.1e9, 2e9, verdict="incomparable", metric="clock", unit="Hz",
-                 better=None, reason="its direction is unknown", method=None, interval=None)  # fmt: skip
+    clocks = row(
+        "copy/0",
+        2.1e9,
+        2e9,
+        verdict="incomparable",
+        metric="clock",
+        unit="Hz",
+        better=None,
+        reason="its direction is unknown",
+        method=None,
+        interval=None,
+    )
     return CONTEXT, comparison(*steady(8), *steady(3, "api"), clocks, details=[detail()])
 
 

@@ -1,0 +1,42 @@
+"""`benchbot init`."""
+
+from pathlib import Path
+
+import click
+
+NEXT = """
+Next:
+  1. Read .github/benchbot.yml. {check}
+  2. Get a first report on this machine, your working tree against the default branch:
+       benchbot run               in the ROCm container, with Docker or Podman
+       benchbot run --in-place    without a container or a GPU, with the tools installed here
+  3. On the GPU machine, add a self-hosted GitHub runner, and let `benchbot doctor` check it.
+  4. Merge these files into the default branch, then comment /benchmark on a pull request."""
+
+
+@click.command("init")
+@click.option("--force", is_flag=True, help="Overwrite files that exist.")
+@click.option(
+    "--action", metavar="OWNER/REPO@REF", help="Where the workflows get benchbot's action from."
+)
+def command(force: bool, action: str | None) -> None:
+    """Write a starter config and the workflows."""
+    from bot.flows.init import ACTION, set_up
+    from bot.git import Repo
+
+    done = set_up(Repo.containing(Path.cwd()), action, force=force)
+    for suite in done.survey.suites:
+        click.echo(f"Found {suite.about}: {', '.join(suite.benchmarks)}")
+    if not done.survey.suites:
+        click.echo("Found no Google Benchmark target, pytest-benchmark test or HIP program.")
+    for name in done.written:
+        click.echo(f"Wrote {name}")
+    for name in done.kept:
+        click.echo(f"Kept {name}, which exists; --force overwrites it")
+    check = "Check its commands and image." if done.survey.suites else "Put your command in `run`."
+    click.echo(NEXT.format(check=check))
+    if not action:
+        click.echo(f"     They use {ACTION}; --action OWNER/REPO@REF names your copy or a commit.")
+    if done.optional:
+        click.echo("\nOptional workflows, to copy into .github/workflows/:")
+        click.echo("\n".join(f"  {path}" for path in done.optional))

@@ -1,0 +1,146 @@
+"""Finding the benchmarks that a repository already has, for its starter config."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from bot.git import Repo
+
+#: A starter config is for reading; the user adds the rest.
+MOST_BENCHMARKS = 8
+_HEAD_BYTES = 200_000
+_VENDORED = {"third_party", "third-party", "thirdparty", "3rdparty", "extern", "external", "vendor"}
+_CPP = (".hip", ".cpp", ".cc", ".cxx")
+
+_LINK = re.compile(r"target_link_libraries\s*\(\s*([\w.+-]+)\s([^)]*)\)", re.IGNORECASE)
+_LIBRARY = re.compile(r"add_library\s*\(\s*([\w.+-]+)", re.IGNORECASE)
+_GOOGLE_BENCHMARK = re.compile(r"(?<![\w/-])benchmark(_main)?(?![\w/-])")
+_SWITCH = re.compile(r"\boption\s*\(\s*(\w*(?:BUILD|ENABLE|WITH)_BENCH\w*)", re.IGNORECASE)
+_PYTEST_BENCHMARK = re.compile(r"def test\w*\([^)]*\bbenchmark\b")
+_MAIN = re.compile(r"\bint\s+main\s*\(|\bBENCHMARK_MAIN\b")
+
+
+@dataclass(frozen=True)
+class FoundSuite:
+    name: str
+    #: What was found, in words.
+    about: str
+    build: list[str]
+    #: Each benchmark's keys, as in the config.
+    benchmarks: dict[str, dict[str, str]] = field(default_factory=dict)
+    python: bool = False
+    cmake: bool = False
+
+
+@dataclass(frozen=True)
+class Survey:
+    hip: bool
+    suites: list[FoundSuite]
+
+
+class _Sources:
+    """The files that git knows or would add, but for other projects' code."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._root = repo.path
+        names = repo.paths("ls-files", "--cached", "--others", "--exclude-standard")
+        paths = (PurePosixPath(name) for name in sorted(names) if name.isprintable())
+        self.paths = [path for path in paths if not _VENDORED.intersection(path.parts)]
+
+    def read(self, *endings: str) -> Iterator[tuple[PurePosixPath, str]]:
+        for path in self.paths:
+            if path.name.endswith(endings) and (self._root / path).is_file():
+                with (self._root / path).open(encoding="utf-8", errors="replace") as file:
+                    yield path, file.read(_HEAD_BYTES)
+
+    def has(self, *names: str) -> bool:
+        return any(PurePosixPath(name) in self.paths for name in names)
+
+
+def survey(repo: Repo) -> Survey:
+    sources = _Sources(repo)
+    hip = {
+        path: text
+        for path, text in sources.read(*_CPP)
+        if path.suffix == ".hip" or "hip/hip_runtime" in text
+    }
+    found = _cmake(sources, bool(hip)) or _hip_programs(hip), _pytest(sources)
+    return Survey(bool(hip), [suite for suite in found if suite])
+
+
+def _cmake(sources: _Sources, hip: bool) -> FoundSuite | None:
+    lists = {path: re.sub("#.*", "", text) for path, text in sources.read("CMakeLists.txt")}
+    everything = "\n".join(lists.values())
+    libraries = set(_LIBRARY.findall(everything))
+    targets = {
+        target: path.parent
+        for path, text in lists.items()
+        for target, linked in _LINK.findall(text)
+        if _GOOGLE_BENCHMARK.search(linked) and target not in libraries
+    }
+    if not targets:
+        return None
+    targets = dict(list(targets.items())[:MOST_BENCHMARKS])
+    first = next(iter(targets.values()))
+    top = next(each for each in (*first.parents[::-1], first) if each / "CMakeLists.txt" in lists)
+    configure = ["cmake -S", shlex.quote(str(top)), "-B build -DCMAKE_BUILD_TYPE=Release"]
+    configure += (f"-D{name}=ON" for name in dict.fromkeys(_SWITCH.findall(everything)))
+    if hip:
+        configure.append('${BENCHBOT_GPU_ARCH:+"-DCMAKE_HIP_ARCHITECTURES=$BENCHBOT_GPU_ARCH"}')
+    moved = "RUNTIME_OUTPUT_DIRECTORY" in everything or "EXECUTABLE_OUTPUT_PATH" in everything
+    programs = {
+        target: f'"$(find . -type f -name {target} -perm -u+x | head -n 1)"'
+        if moved
+        else shlex.quote(str("build" / folder.relative_to(top) / target))
+        for target, folder in targets.items()
+        if folder.is_relative_to(top)
+    }
+    return FoundSuite(
+        "cpp",
+        "CMake targets that link Google Benchmark",
+        [" ".join(configure), f'cmake --build build -j "$(nproc)" --target {" ".join(programs)}'],
+        {name: {"run": f"{path} --benchmark_format=json"} for name, path in programs.items()},
+        cmake=True,
+    )
+
+
+def _hip_programs(hip: dict[PurePosixPath, str]) -> FoundSuite | None:
+    programs = [path for path, text in hip.items() if _MAIN.search(text)]
+    likely = [path for path in programs if re.search("bench|perf", str(path), re.IGNORECASE)]
+    chosen = {
+        re.sub(r"\W", "_", path.stem): path for path in (likely or programs)[:MOST_BENCHMARKS]
+    }
+    suite = FoundSuite("hip", "HIP programs", ["mkdir -p build"])
+    for name, path in chosen.items():
+        build = f"hipcc -O3 {shlex.quote(f'./{path}')} -o build/{name}"
+        if "benchmark/benchmark.h" in hip[path]:
+            suite.build.append(f"{build} -lbenchmark")
+            suite.benchmarks[name] = {"run": f"build/{name} --benchmark_format=json"}
+        else:
+            suite.build.append(build)
+            suite.benchmarks[name] = {"run": f"build/{name}", "format": "time"}
+    return suite if chosen else None
+
+
+def _pytest(sources: _Sources) -> FoundSuite | None:
+    files = [path for path, text in sources.read(".py") if _PYTEST_BENCHMARK.search(text)]
+    if not files:
+        return None
+    places = files if len(files) <= MOST_BENCHMARKS else sorted({path.parent for path in files})
+    package = sources.has("setup.py") or any(
+        str(path) == "pyproject.toml"
+        and re.search(r"^\[(project|build-system)\]", text, re.MULTILINE)
+        for path, text in sources.read("pyproject.toml")
+    )
+    own = "-e . " if package else "-r requirements.txt " if sources.has("requirements.txt") else ""
+    tests = shlex.join(map(str, places))
+    run = f"python -m pytest {tests} --benchmark-only --benchmark-json=benchmark.json"
+    return FoundSuite(
+        "python",
+        "tests that use pytest-benchmark",
+        [f"python -m pip install --quiet {own}pytest pytest-benchmark"],
+        {"pytest": {"run": run, "results": "benchmark.json"}},
+        python=True,
+    )

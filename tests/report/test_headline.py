@@ -1,0 +1,106 @@
+import pytest
+
+from bot.report.comment import render_comment
+from bot.report.headline import status_line
+from tests.report.cases import BASE, CONTEXT, GATE, budget, comparison, detail, failure, row, steady
+
+
+def slower(**fields):
+    return row("a", 1.0, 1.1, verdict="regressed", **fields)
+
+
+def headline(*rows, **fields):
+    return (
+        render_comment(comparison(*rows, **fields), CONTEXT)
+        .split("\n\n", 1)[1]
+        .partition("\n\n`a1b2c3d`")[0]
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "fields", "start"),
+    [
+        ([], {}, "🟢 **No regressions**, 2 unchanged"),
+        ([row("a", 2.0, 1.0, verdict="improved")], {}, "🟢 **No regressions**, 1 improved"),
+        ([row("a", None, 1.0, verdict="new")], {}, "🟢 **No regressions**, 1 new"),
+        ([row("a", verdict="incomparable", better=None)], {}, "🟢"),
+        ([slower(exact=True, budgeted=True)], {"budgets": [budget("a", True)]}, "🟢"),
+        ([slower(budgeted=True)], {"budgets": [budget("a", False)]}, "🔴 **1 budget broken**"),
+        ([slower()], {}, "🔴 **1 regressed**"),
+        ([slower(method="history")], {}, "🔴 **1 regressed (unconfirmed)**"),
+        ([], {"failures": [failure(None)]}, "🔴 **1 failed**"),
+        ([row("a", 1.0, None, verdict="failed")], {}, "🔴 **1 failed**"),
+        ([], {"failures": [failure(None, column=BASE)]}, "🟡 **1 failed on base only**"),
+        ([row("a", verdict="inconclusive")], {}, "🟡 **1 inconclusive**"),
+        ([row("a", 1.0, None, verdict="missing")], {}, "🟡 **1 missing**"),
+        ([row("a", verdict="incomparable")], {}, "🟡 **1 incomparable**"),
+    ],
+)
+def test_colour_and_first_words(rows, fields, start):
+    assert headline(*steady(2), *rows, **fields).startswith(start)
+
+
+def test_nothing_measured_is_not_green():
+    assert headline().startswith("🟡 **No results**")
+
+
+def test_only_new_rows_do_not_claim_a_comparison():
+    assert headline(row("a", None, 1.0, verdict="new")) == "🟢 **Nothing to compare**, 1 new"
+
+
+def test_red_that_passes_the_gate_is_called_advisory():
+    assert "advisory" not in headline(slower())
+    assert "advisory" in headline(slower(), gates={"gemm": []})
+    assert "advisory" in headline(slower(), gates={"gemm": ["failure"]})
+    assert status_line(comparison(slower(), gates={"gemm": []}), None) == "Advisory: 1 regressed"
+
+
+@pytest.mark.parametrize("name", [None, "a"], ids=["whole benchmark", "one case"])
+def test_a_failure_is_counted_and_shown_once(name):
+    rows = [row("a", 1.0, None, verdict="failed", metric=m, reason="boom") for m in ("time", "bw")]
+    failures = [failure(name, "boom", BASE), failure(name, "boom")]
+    comment = render_comment(comparison(*rows, failures=failures), CONTEXT)
+    assert "**1 failed**" in comment
+    assert comment.count("boom") == 1
+    assert "failed, as on base" in comment
+
+
+def test_a_failed_combination_of_a_matrix_is_one_failure_with_no_filter():
+    rows = [row(n, 1.0, None, verdict="failed", variant="N=8") for n in ("a/8", "b/8")]
+    report = comparison(*rows, failures=[failure("N=8")], details=[detail(variant="N=8")])
+    comment = render_comment(report, CONTEXT)
+    assert "**1 failed**" in comment
+    assert "| `sgemm [N=8]` |  |  |  | failed (2 rows): `exit status 3` |" in comment
+    assert "--filter" not in comment
+
+
+def test_the_output_of_a_shared_build_is_shown_once():
+    failures = [failure(None, benchmark=name, output="no such header") for name in "abc"]
+    assert render_comment(comparison(failures=failures), CONTEXT).count("no such header") == 1
+
+
+def test_status_line_covers_one_suite():
+    both = comparison(
+        slower(), *steady(3, place=("mi300", "conv", "x")), gates={"gemm": GATE, "conv": GATE}
+    )
+    assert status_line(both, "gemm") == "1 regressed"
+    assert status_line(both, "conv") == "No regressions, 3 unchanged"
+    assert status_line(both, None) == "1 regressed, 3 unchanged"
+
+
+def test_status_line_fits_a_commit_status():
+    verdicts = [
+        "regressed",
+        "improved",
+        "unchanged",
+        "inconclusive",
+        "new",
+        "missing",
+        "incomparable",
+    ]
+    rows = [row("a", verdict=verdict) for verdict in verdicts] * 1000
+    everything = comparison(*rows, failures=[failure("b")], budgets=[budget("a", False)])
+    line = status_line(everything, None)
+    assert line.startswith("1,000 regressed, 1 failed")
+    assert line.endswith("…")
+    assert len(line) <= 140
