@@ -11,8 +11,10 @@ from bot.verdict.judgement import Judgement, Observed
 from bot.verdict.student import t_quantile
 from bot.verdict.wording import HUGE, percent
 
-#: The risk of a false regression in a whole report, if nights were as tame as Student's t.
-ALLOWANCE = 0.07
+#: The level of the t test for a whole report, and the most for one row. Nights are too wild for
+#: these to be error rates: they were chosen on recorded ones.
+REPORT_LEVEL = 0.25
+ROW_LEVEL = 0.01
 #: How many of a row's latest moves tell its noise.
 LOOKBACK = 30
 #: Moves are cut down to this many times this quantile of them all: they may be real changes.
@@ -20,6 +22,9 @@ CLIP_FACTOR = 1.5
 CLIP_QUANTILE = 0.9
 #: The other rows of the report count as this many moves of a row's own.
 BORROWED = 8
+#: A change must also be this many times any spike among this many of the latest moves.
+SPIKE_FACTOR = 2
+SPIKE_LOOKBACK = 8
 # A history that never moved may only be short, or coarsely rounded.
 _LEAST_NOISE = 0.001
 
@@ -38,7 +43,7 @@ def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
     if not known:
         return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
     typical = _Noise(median_low(noise.size for noise in known), sum(noise.moves for noise in known))
-    level = ALLOWANCE / len(rows)
+    level = min(REPORT_LEVEL / len(rows), ROW_LEVEL)
     pairs = zip(rows, noises, strict=True)
     return [_judge(row, _blend(noise, typical), level) for row, noise in pairs]
 
@@ -51,12 +56,19 @@ def _own_noise(past: Sequence[float]) -> _Noise:
     return _Noise(max(size, _LEAST_NOISE), len(moves))
 
 
+def _recent_spike(past: Sequence[float]) -> float:
+    """The second largest move: a spike makes two large ones, and a real step only one."""
+    moves = sorted(_move(a, b) for a, b in pairwise(past[-SPIKE_LOOKBACK - 1 :]))
+    return moves[-2] if len(moves) > 1 else 0
+
+
 def _blend(own: _Noise, typical: _Noise) -> _Noise:
     """A short history that is quieter than the report's other rows may be luck."""
     borrowed = min(BORROWED, typical.moves - own.moves)
     weight = own.moves / (own.moves + borrowed)
     size = max(own.size, own.size**weight * typical.size ** (1 - weight))
-    return _Noise(size, own.moves + borrowed)
+    # Other rows are not this one, so their moves add only half as much certainty.
+    return _Noise(size, own.moves + math.ceil(borrowed / 2))
 
 
 def _move(a: float, b: float) -> float:
@@ -72,12 +84,14 @@ def _judge(row: Observed, noise: _Noise, level: float) -> Judgement:
     shown = row.reference, row.value, _interval(row, t_quantile(0.025, noise.moves) * noise.size)
     if not past_threshold(row.reference, row.value, row.threshold):
         return Judgement("unchanged", *shown)
-    visible = math.log1p(row.threshold) + t_quantile(level, noise.moves) * noise.size
+    spike = _recent_spike(row.past)
+    bar = max(t_quantile(level, noise.moves) * noise.size, SPIKE_FACTOR * spike)
+    visible = math.log1p(row.threshold) + bar
     if _move(row.reference, row.value) > visible:
         return Judgement(direction(row.reference, row.value, row.better), *shown)
     whose = "this row moves" if len(row.past) > 1 else "it has no history, and other rows move"
     reason = (
-        f"{whose} by about {percent(noise.size)} from run to run, "
+        f"{whose} by about {percent(max(noise.size, spike))} from run to run, "
         f"so only a change of {percent(visible)} or more would stand out"
     )
     return Judgement("inconclusive", *shown, reason)

@@ -49,6 +49,12 @@ def test_a_real_step_in_the_history_is_not_noise():
     assert verdicts(row(110, past)) == ["regressed"]
 
 
+def test_a_row_that_spiked_lately_may_do_so_again():
+    past = history(0.005)
+    past[-4] = 140
+    assert verdicts(row(150, past), row(250, past)) == ["inconclusive", "regressed"]
+
+
 def test_old_noise_is_forgotten():
     assert verdicts(row(110, history(0.3, 100) + history(0.005, 31))) == ["regressed"]
 
