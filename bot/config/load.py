@@ -28,7 +28,8 @@ _CURES = {
     "found undefined alias": "put a value that starts with * in quotes",
     "mapping values are not allowed": "put a value that holds `: ` in quotes, or mend the indent",
 }
-_NO_BREAK_INDENT = re.compile(rb"^ *\xc2\xa0", re.MULTILINE)
+# As pasted from a web page: in the indent, or after a key or a dash.
+_NO_BREAK_SPACE = re.compile(rb"^[ -]*(?:[\w-]+: *)?\xc2\xa0", re.MULTILINE)
 
 
 class _Loader(yaml.SafeLoader):
@@ -56,11 +57,9 @@ def parse_config(data: bytes, source: str) -> Config:
     """`source` names the data in errors."""
     if len(data) > MAX_BYTES:
         raise InputError(f"{source}: a config may have {MAX_BYTES:,} bytes at most")
-    if pasted := _NO_BREAK_INDENT.search(data):
+    if pasted := _NO_BREAK_SPACE.search(data):
         line = data.count(b"\n", 0, pasted.start()) + 1
-        raise InputError(
-            f"{source}:{line}: this line is indented with a no-break space; use spaces"
-        )
+        raise InputError(f"{source}:{line}: a no-break space, which YAML reads as text; use spaces")
     root, content = _read_yaml(data, source)
     try:
         return Config.model_validate(content)
@@ -97,7 +96,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
         if re.match(r"\s*[^\s#]", line) and line.strip() != "---"
     ]
     if said and not re.search(r":(\s|$)|[{\[]", said[0][1]):
-        return f":{said[0][0]}: this line is no `key: value`; start a title or a comment with #"
+        return f":{said[0][0]}: this line is no `key: value`; remove it, or start it with #"
     cure = next((f"; {cure}" for start, cure in _CURES.items() if problem.startswith(start)), "")
     if error.context == "while scanning an alias":
         cure = f"; {_CURES['found undefined alias']}"

@@ -21,7 +21,8 @@ from bot.verdict.comparison import Column, ComparedRow, Comparison
 
 QUIET = ("unchanged", "undirected", "measured")
 
-_LEADING_PART = re.compile(r".?[^/\s<(\[:,]*", re.DOTALL)
+# pytest's file, else all up to the first separator.
+_LEADING_PART = re.compile(r"[^:]+\.py(?=::)|.?[^/\s<(\[:,]*", re.DOTALL)
 
 
 @dataclass(slots=True)

@@ -76,6 +76,14 @@ class Tally:
 
     @property
     def level(self) -> Level:
+        return "yellow" if self._only_doubted else self._worst
+
+    @property
+    def _only_doubted(self) -> bool:
+        return self.comparison.doubted and self._worst == "green"
+
+    @property
+    def _worst(self) -> Level:
         levels = {KINDS[kind].level for kind in self.counts} or {"yellow"}
         return next(level for level in LIGHTS if level in levels)
 
@@ -88,6 +96,8 @@ class Tally:
         """The few words that a reader must see."""
         if not self.counts:
             return "No results"
+        if self._only_doubted:
+            return "No regressions, but both sides may have run the same code"
         if self.level != "green":
             return self._phrases(kind for kind in self.counts if KINDS[kind].level == self.level)
         if self.counts.keys() & {"improved", "unchanged", "budgeted"}:
@@ -96,14 +106,14 @@ class Tally:
 
     @property
     def rest(self) -> str:
-        level = self.level
+        level = self._worst
         return self._phrases(k for k in self.counts if level == "green" or KINDS[k].level != level)
 
     @cached_property
     def gate(self) -> str:
         """What the gate does, where the colour leaves that open."""
         comparison = self.comparison
-        if self.level == "green" or not comparison.passed:
+        if self._worst == "green" or not comparison.passed:
             return ""
         if comparison.gates and not any(comparison.gates.values()):
             return "The gate is advisory, so this does not fail the check."

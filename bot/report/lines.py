@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
+from math import inf, isfinite
 
 from bot.report.failures import Incident
 from bot.report.headline import KINDS, kind_of
@@ -129,9 +129,7 @@ class Describer:
         if kind in ("new", "missing", "failed", "incomparable"):
             return kind
         if kind in ("regressed", "improved", "budgeted") and row.change and gain(row) is not None:
-            flip = -1 if row.change < 0 else 1
-            text = f"{percent(abs(row.change))}% {_direction(row, row.change > 0)}"
-            text += _interval([flip * end for end in row.interval or ()], "")
+            text = _worded_change(row, row.change)
         else:
             text = signed + _interval(row.interval or (), "+")
         if kind == "budgeted":
@@ -156,6 +154,23 @@ def _signed_change(row: ComparedRow, column: int) -> str:
         return ""
     difference = format_values([abs(value - reference), reference, value], row.unit)[0]
     return ("+" if value > reference else "−") + difference
+
+
+def _worded_change(row: ComparedRow, change: float) -> str:
+    """A percentage, or from twofold on a factor: "65.7% faster" would hide that it is 2.9×."""
+    direction, sign = _direction(row, change > 0), 1 if change > 0 else -1
+    ends = row.interval or ()
+    if -0.5 < change < 1:
+        return f"{percent(abs(change))}% {direction}{_interval([sign * end for end in ends], '')}"
+    factor, *span = ((1 + each) ** sign if each > -1 else inf for each in (change, *ends))
+    text = f"{_factor(factor)}× {direction}"
+    if len(set(span)) > 1 and all(map(isfinite, span)):
+        text += f" ({_factor(min(span))} to {_factor(max(span))})"
+    return text
+
+
+def _factor(ratio: float) -> str:
+    return format(ratio, ".1f" if ratio < 100 else ",.0f" if ratio < 1e6 else ".1g")
 
 
 def _direction(row: ComparedRow, rose: bool) -> str:

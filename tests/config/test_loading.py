@@ -98,9 +98,10 @@ def test_other_ways_to_save_it_give_the_same_config(saved):
         (CLEAN.replace("./bench", "echo a: b"), "here; put a value that holds `: ` in quotes"),
         (
             CLEAN.replace("  gemm", "\xa0\xa0gemm"),
-            "c.yml:7: this line is indented with a no-break space",
+            "c.yml:7: a no-break space",
         ),
         (CLEAN.replace("6.10,", "!!bool x,").replace("010", "!!binary é"), "c.yml:13:"),
+        (CLEAN.replace(": 2.5", ":\xa02.5"), "c.yml:1: a no-break space"),
         ("# nothing\n", "c.yml is empty"),
         (b"title: caf\xe9", "save it as UTF-8"),
         pytest.param("a: " + "[" * 5000, "nested more than", id="deep"),

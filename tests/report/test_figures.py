@@ -23,12 +23,15 @@ def digest(*rows):
 @pytest.mark.parametrize(
     ("values", "fields", "relative", "change"),
     [
-        ((1.0, 2.0), {}, "50.0%", "100.0% slower"),
-        ((2.0, 1.0), {"verdict": "improved"}, "200.0%", "50.0% faster"),
-        ((2.0, 1.0), RATE, "50.0%", "50.0% slower"),
-        ((1.0, 2.0), {**RATE, "verdict": "improved"}, "200.0%", "100.0% faster"),
+        ((1.0, 2.0), {}, "50.0%", "2.0× slower"),
+        ((2.0, 1.0), {"verdict": "improved"}, "200.0%", "2.0× faster"),
+        ((2.0, 1.0), RATE, "50.0%", "2.0× slower"),
+        ((1.0, 2.0), {**RATE, "verdict": "improved"}, "200.0%", "2.0× faster"),
         ((100.0, 110.0), {"unit": "B"}, "90.9%", "10.0% larger"),
         ((1e6, 1e6 + 1), {"unit": "", "threshold": 0}, "100.0%", "0.0001% higher, threshold 0%"),
+        ((1.0, 0.6), {"verdict": "improved"}, "166.7%", "40.0% faster"),
+        ((4.0, 1.0), {"interval": (-0.8, -0.6), **RATE}, "25.0%", "4.0× slower (2.5 to 5.0)"),
+        ((4.0, 1.0), {"interval": (-1.0, -0.6), **RATE}, "25.0%", "4.0× slower"),
         ((0.0, 0.003), {}, "", "+3.000 ms"),
         ((0.0, 0.0), {"verdict": "unchanged"}, "", "same"),
         ((5.0, 0.0), RATE, "", "−100.0%"),
@@ -67,12 +70,14 @@ def test_groups_are_declared_or_leading_and_apart_by_place_and_worst_first():
         row("BM_copy/8", 2.0, 1.0),
         row("BM_copy<float>/8", 2.0, 1.0),
         row("BM_copy/8", 1.0, 1.0, place=("mi250", "gemm", "sgemm")),
+        row("tests/test_a.py::test_b[8]", 4.0, 1.0),
         row("BM_copy/9", 1.0, 2.0, group="declared"),
     ).groups
     assert [(group.name, group.runner, len(group.rows)) for group in groups] == [
         ("declared", "mi300", 1),
         ("BM_copy", "mi250", 1),
         ("BM_copy", "mi300", 2),
+        ("tests/test_a.py", "mi300", 1),
     ]
 
 

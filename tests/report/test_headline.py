@@ -44,6 +44,13 @@ def test_nothing_measured_is_not_green():
     assert headline().startswith("🟡 **No results**")
 
 
+def test_a_doubted_measurement_is_not_green():
+    doubt = "No regressions, but both sides may have run the same code"
+    assert headline(*steady(2), doubted=True).startswith(f"🟡 **{doubt}**, 2 unchanged")
+    assert status_line(comparison(*steady(2), doubted=True), "gemm") == f"{doubt}, 2 unchanged"
+    assert headline(slower(), doubted=True).startswith("🔴 **1 regressed**")
+
+
 def test_only_new_rows_do_not_claim_a_comparison():
     assert headline(row("a", None, 1.0, verdict="new")) == "🟢 **Nothing to compare**, 1 new"
 
