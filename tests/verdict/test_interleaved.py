@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 from scipy import stats
 
+from benchmarks.noise.simulated import NOISES
 from bot.config import Rounds
 from bot.verdict.estimate import estimate_changes
 from bot.verdict.interleaved import judge_pairs
@@ -62,32 +63,6 @@ def test_intervals_hold_the_true_change_about_19_times_in_20():
     rows = [Paired(normal(rng, 0.05, 10), normal(rng, 0.05, 10), "lower", 0) for _ in range(2000)]
     intervals = [each.interval for each in judge_pairs(rows, 1, Rounds())]
     assert fmean(low <= 0 <= high for low, high in intervals) == pytest.approx(0.95, abs=0.025)
-
-
-def two_humps(rng):
-    return [each * rng.choice((1, 1.3)) for each in normal(rng, 0.003)]
-
-
-def drift(rng):
-    level = 1
-    return [level := level * rng.lognormvariate(0, 0.03) for _ in range(60)]
-
-
-def coarse_timer(rng):
-    ticks = rng.uniform(2, 6)
-    return [math.floor(ticks + rng.random()) for _ in range(60)]
-
-
-NOISES = {
-    "loud": lambda rng: normal(rng, rng.uniform(0.2, 0.45)),
-    "heavy tails": lambda rng: [rng.paretovariate(2) for _ in range(60)],
-    "two humps": two_humps,
-    "drift": drift,
-    "coarse timer": coarse_timer,
-    "second launch slower": lambda rng: [
-        each * (1.1 if i % 2 else 1) for i, each in enumerate(normal(rng, 0.003))
-    ],
-}
 
 
 @pytest.mark.parametrize("most", [3, 5, 30])

@@ -1,0 +1,1 @@
+"""Measurements of benchbot itself, beside its peers."""
