@@ -9,7 +9,7 @@ from bot.flows.timelines import stored_timelines
 from bot.git import Repo
 from bot.history import Warn
 from bot.report.dashboard import write_dashboard
-from bot.verdict.changes import find_changes
+from bot.verdict.changes import find_changes, find_unsettled, latest_first
 
 # A user and a token before the host are left behind: the dashboard is published.
 _WEB = re.compile(r"(https?)://(?:[^/]*@)?([\w.:-]+/[\w.~/-]+?)(?:\.git)?/?")
@@ -33,7 +33,9 @@ def build_dashboard(
     timelines = stored_timelines(repo, config, warn, name, last)
     if not timelines:
         raise InputError(f"none of the runs on {config.data_branch} can be read, or has results")
-    return write_dashboard(timelines, find_changes(timelines, config), config, url, folder)
+    unsettled = filter(None, (find_unsettled(each, config) for each in timelines))
+    groups = latest_first([*unsettled, *find_changes(timelines, config)])
+    return write_dashboard(timelines, groups, config, url, folder)
 
 
 def web_address(remote: str) -> str | None:

@@ -52,7 +52,8 @@ def changes_text(groups: Sequence[Group], timelines: Sequence[Timeline]) -> str:
 
 def row_label(key: RowKey) -> str:
     place = "/".join(filter(None, (key.suite, key.benchmark)))
-    return f"{place + ': ' if place else ''}{key.name}{f' ({key.metric})' if key.metric else ''}"
+    name = key.name if key.metric in ("", "value") else f"{key.name} ({key.metric})"
+    return f"{place}: {name}" if place else name
 
 
 def signed_percent(change: float | None) -> str:

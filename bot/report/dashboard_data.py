@@ -112,6 +112,7 @@ class DashboardData:
             "at": group.at,
             "until": group.until,
             "causes": group.causes,
+            "settled": group.settled,
             "changes": changes,
         }
 

@@ -9,7 +9,7 @@ from bot.config import Config
 from bot.results import Better
 from bot.verdict.comparison import Verdict
 from bot.verdict.exact import direction
-from bot.verdict.steps import Step, find_steps
+from bot.verdict.steps import Step, find_steps, unsettled_step
 from bot.verdict.timeline import Timeline, Track
 
 
@@ -64,18 +64,38 @@ class Group:
     changes: list[Change]
     #: What changed in the machine there. If anything did, no commit is to blame.
     causes: list[str]
+    #: The new level has lasted long enough to be one.
+    settled: bool = True
 
 
 def find_changes(timelines: Sequence[Timeline], config: Config) -> list[Group]:
-    """The latest first."""
-    groups = [group for each in timelines for group in _groups(each, config)]
+    return latest_first([group for each in timelines for group in _groups(each, config)])
+
+
+def latest_first(groups: Sequence[Group]) -> list[Group]:
+    """A drift counts from its middle, or one that still goes on would always lead."""
 
     def recency(group: Group) -> tuple[float, int]:
-        index = group.until or group.at
+        index = (group.at + (group.until or group.at)) // 2
         date = group.timeline.points[index].date
         return date.timestamp() if date else 0, index
 
     return sorted(groups, key=recency, reverse=True)
+
+
+def find_unsettled(timeline: Timeline, config: Config) -> Group | None:
+    """The rows that have just jumped. The next runs will tell a step from an outlier."""
+    changes = []
+    for track in timeline.shown(config):
+        settings = timeline.settings(track, config)
+        current = track.runs[-1] == len(timeline.points) - 1 and not track.exact
+        if current and (step := unsettled_step(track.values, settings.threshold)):
+            changes.append(Change(track, step, settings.better or track.better))
+    if not changes:
+        return None
+    previous, at = min(each.previous for each in changes), max(each.at for each in changes)
+    causes = timeline.differences(previous, at)
+    return Group(timeline, previous, at, None, _worst_first(changes), causes, settled=False)
 
 
 def _groups(timeline: Timeline, config: Config) -> Iterator[Group]:

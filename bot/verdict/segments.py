@@ -120,8 +120,10 @@ def standard_error(before: Values, after: Values) -> float:
     rest = np.concatenate([before - before.mean(), after - after.mean()])
     squares, freedom = max(float(rest @ rest), TINY**2), len(rest) - 2
     wander = min(max(float(rest[1:] @ rest[:-1]) / squares + 1 / len(rest), 0), 0.9)
-    variance = squares / freedom * (1 + wander) / (1 - wander)
-    return math.sqrt(variance * (1 / len(before) + 1 / len(after))) * (1 + 4 / freedom)
+    pooled = squares / freedom * (1 + wander) / (1 - wander) * (1 / len(before) + 1 / len(after))
+    # A few outliers in a row are far from the level, but also from one another.
+    own = sum(float(side @ side) / len(side) ** 2 for side in np.split(rest, [len(before)]))
+    return math.sqrt(max(pooled, own)) * (1 + 4 / freedom)
 
 
 def _separation(before: Values, after: Values) -> float:

@@ -26,6 +26,8 @@ MIN_DRIFT_RUNS = 10
 PARAMETER_COST = 4.0
 RAMP_GRID = 16
 MAX_LEEWAY = 2
+#: How many standard deviations beyond its recent range make a row's latest value stand out.
+UNSETTLED = 4.0
 #: A step has to pass the threshold by this many standard errors.
 MARGIN = 2.0
 #: A neighbour on the machine looks like a change that is undone, so one that is over within this
@@ -72,6 +74,19 @@ def find_steps(
         for step in steps
         if step not in passing and _exceeds(step, threshold + MARGIN * step.error)
     ]
+
+
+def unsettled_step(values: Sequence[float], threshold: float) -> Step | None:
+    """A jump far beyond the row's recent range, in runs too few to be a level yet."""
+    past, last = np.array(values[-NEAR : 1 - MIN_RUNS]), np.array(values[1 - MIN_RUNS :])
+    if len(past) < 2 * MIN_RUNS:
+        return None
+    level = middle_of(past[-2 * MIN_RUNS :])
+    reach = max(threshold * abs(level), UNSETTLED * noise(past))
+    outside = (last > past.max() + reach) | (last < past.min() - reach)
+    if not outside[-1]:
+        return None
+    return Step(len(values) - len(last) + int(outside.argmax()), level, values[-1])
 
 
 def _exceeds(step: Step, threshold: float) -> bool:

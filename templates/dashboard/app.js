@@ -14,7 +14,6 @@ function adopt(index) {
     colour: PALETTE[number % PALETTE.length],
     // Runs follow their commits, which may have been measured out of turn; the axis must not.
     times: [...line.dates].sort((one, other) => one - other),
-    x: [],
   }));
   site.charts.forEach((chart, number) =>
     Object.assign(chart, { number, lines: chart.lines.map((line) => site.lines[line]), changes: [] }));
@@ -35,7 +34,7 @@ function setUpHeader() {
     form.elements[key].hidden = choices.length < 2 && !state()[key];
   }
   const runs = site.lines.reduce((sum, line) => sum + line.dates.length, 0);
-  const newest = new Date(site.newest * 1000).toISOString().slice(0, 10);
+  const newest = isoDate(site.newest).slice(0, 10);
   document.querySelector("#totals").textContent =
     `${counted(site.charts.length, "row")} · ${counted(runs, "run")} · latest ${newest}`;
   let typing;

@@ -26,18 +26,20 @@ function groupCard(group, filter) {
   const text = el("div", {},
     groupHeading(group),
     groupLinks(group),
+    !group.settled && el("p", { className: "hint" }, "This is new. The next runs will tell a step from an outlier."),
     group.causes.length > 0 && el("p", { className: "cause" }, cause),
     table(["Row", "Before", "After", "Change"], group.changes, 5, cells));
-  return el("section", { className: "card group" }, text, chartFigure(group.changes[0].chart, filter));
+  const figure = chartFigure(group.changes[0].chart, { ...filter, line: (line) => line === group.line });
+  return el("section", { className: "card group" }, text, figure);
 }
 
-function groupHeading({ line, at, until, changes }) {
+function groupHeading({ line, at, until, changes, settled }) {
   const tally = ["regressed", "improved", "changed"].map((verdict) => {
     const count = changes.filter((change) => change.verdict === verdict).length;
     return count > 0 && badge(verdict, `${count} ${verdict}`);
   });
   const where = until === null
-    ? ["at ", commitLink(line, at)]
+    ? [settled ? "at " : "so far, at ", commitLink(line, at)]
     : ["drifting from ", commitLink(line, at), " to ", commitLink(line, until)];
   return el("h2", {}, tally, where);
 }

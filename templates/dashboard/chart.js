@@ -41,13 +41,14 @@ async function drawChart(plot, detail, chart, filter) {
   const series = packed
     .filter((each) => filter.line(site.lines[each.line]))
     .map((each) => seriesOf(each, chart, filter.since));
+  const times = spaceEvenly(series);
   const traces = [
     ...series.filter((each) => each.lows).map(spreadTrace),
     ...series.map((each) => valueTrace(each, chart)),
     ...series.map((each) => stepTrace(each, chart)),
     ...series.map(eventTrace),
   ].filter((trace) => trace.x.length);
-  await Plotly.newPlot(plot, traces, layoutOf(series, chart), { displayModeBar: false, responsive: true });
+  await Plotly.newPlot(plot, traces, layoutOf(series, times, chart), { displayModeBar: false, responsive: true });
   plot.on("plotly_click", ({ points: [point] }) => {
     const { line, runs } = point.data.source;
     detail.replaceChildren(...runDetail(line, runs[point.pointNumber]));
@@ -64,7 +65,6 @@ function seriesOf(packed, chart, since) {
   return {
     line,
     runs,
-    x: runs.map((run) => xOf(line, run)),
     values: shown(packed.values),
     lows: shown(packed.lows),
     highs: shown(packed.highs),
@@ -73,9 +73,21 @@ function seriesOf(packed, chart, since) {
   };
 }
 
-/** As text, since Plotly would move a number into the reader's time zone. */
-function xOf(line, run) {
-  return (line.x[run] ??= new Date(line.times[run] * 1000).toISOString().slice(0, 19));
+/** Commits come in bursts, so the axis counts runs, not days. Returns the time at each place. */
+function spaceEvenly(series) {
+  const all = series.flatMap(({ line, runs }) => line.times.slice(runs[0] ?? Infinity, runs.at(-1) + 1));
+  const times = [...new Set(all)].sort((one, other) => one - other);
+  const places = new Map(times.map((time, place) => [time, place]));
+  for (const each of series) {
+    each.xOf = (run) => places.get(each.line.times[run]);
+    each.x = each.runs.map(each.xOf);
+  }
+  return times;
+}
+
+function dateTicks(times) {
+  const tickvals = [...new Set([0.04, 0.27, 0.5, 0.73, 0.96].map((share) => Math.floor(share * times.length)))];
+  return { tickvals, ticktext: tickvals.map((place) => isoDate(times[place] ?? 0).slice(0, 10)) };
 }
 
 function spreadTrace({ line, x, lows, highs }) {
@@ -99,18 +111,18 @@ function valueTrace({ line, runs, x, values }, chart) {
     mode: runs.length > MAX_DOTS ? "lines" : "lines+markers",
     line: { color: line.colour, width: 1.5 },
     marker: { size: 4 },
-    text: runs.map((run) => plotText(`${shortCommit(line, run)} · ${line.label}`)),
-    meta: [plotText(chart.unit)],
-    hovertemplate: "<b>%{y:.4~g} %{meta[0]}</b><br>%{text}<br>%{x|%Y-%m-%d %H:%M}<extra></extra>",
+    text: runs.map((run) => plotText(`${shortCommit(line, run)} · ${dateOf(line, run)}`)),
+    meta: [chart.unit, line.label].map(plotText),
+    hovertemplate: "<b>%{y:.4~g} %{meta[0]}</b><br>%{text}<br>%{meta[1]}<extra></extra>",
   };
 }
 
-function stepTrace({ line, changes }, chart) {
+function stepTrace({ line, xOf, changes }, chart) {
   const runs = changes.map((change) => change.until ?? change.at);
   const describe = ({ before, after, until, verdict, group }) =>
-    [`${until === null ? "step" : "drift"} of ${formatChange(before, after)}, ${verdict}`, ...group.causes];
+    [`${until !== null ? "drift" : group.settled ? "step" : "jump"} of ${formatChange(before, after)}, ${verdict}`, ...group.causes];
   return {
-    x: runs.map((run) => xOf(line, run)),
+    x: runs.map((run) => xOf(run)),
     y: changes.map((change) => change.after / chart.scale),
     name: "steps",
     source: { line, runs },
@@ -126,9 +138,9 @@ function stepTrace({ line, changes }, chart) {
   };
 }
 
-function eventTrace({ line, events }) {
+function eventTrace({ line, xOf, events }) {
   return {
-    x: events.map((event) => xOf(line, event.at)),
+    x: events.map((event) => xOf(event.at)),
     y: events.map(() => 0.97),
     yaxis: "y2",
     name: "machine",
@@ -141,13 +153,13 @@ function eventTrace({ line, events }) {
   };
 }
 
-function layoutOf(series, chart) {
+function layoutOf(series, times, chart) {
   const axis = { gridcolor: themed("grid"), zeroline: false, automargin: true };
-  const drifts = series.flatMap(({ line, runs, changes }) =>
+  const drifts = series.flatMap(({ xOf, runs, changes }) =>
     changes.filter((change) => change.until !== null).map((change) => ({
       type: "line",
-      x0: xOf(line, Math.max(change.at, runs[0])),
-      x1: xOf(line, change.until),
+      x0: xOf(Math.max(change.at, runs[0])),
+      x1: xOf(change.until),
       y0: change.at >= runs[0] ? change.before / chart.scale : change.after / chart.scale,
       y1: change.after / chart.scale,
       line: { color: themed(change.verdict), width: 1.5, dash: "dot" },
@@ -159,7 +171,7 @@ function layoutOf(series, chart) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { color: themed("faint"), size: 11, family: "system-ui, sans-serif" },
-    xaxis: { ...axis, type: "date" },
+    xaxis: { ...axis, ...dateTicks(times) },
     yaxis: { ...axis, title: { text: plotText(chart.unit), standoff: 6 } },
     yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     shapes: drifts,

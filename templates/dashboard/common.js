@@ -95,8 +95,8 @@ function currentFilter() {
   };
 }
 
-const dateOf = (line, run) =>
-  new Date(line.dates[run] * 1000).toISOString().slice(0, 16).replace("T", " ");
+const isoDate = (seconds) => new Date(seconds * 1000).toISOString();
+const dateOf = (line, run) => isoDate(line.dates[run]).slice(0, 16).replace("T", " ");
 const shortCommit = (line, run) => line.commits[run]?.slice(0, 8) ?? "no commit";
 
 function repoLink(path, text) {
