@@ -82,7 +82,7 @@ _PER = re.compile(r"/|[ _]per[ _]", re.IGNORECASE)
 _PER_SECOND = re.compile(r"([kmgtp]i?)?(b)ps", re.IGNORECASE)
 # A comma before exactly three digits could be a thousands separator, so it is not accepted.
 _QUANTITY = re.compile(
-    r"([-+]?(?:\d+(?:\.\d*|,(?!\d{3}(?!\d))\d+)?|\.\d+)(?:[eE][-+]?\d+)?)\s*((?![\d.,_]).*)"
+    r"([-+]?(?:\d+(?:\.\d*|,(?!\d{3}(?!\d))\d+)?|\.\d+)(?:[eE][-+]?\d+)?)\s*((?![\d.,_\s]).*)"
 )
 
 

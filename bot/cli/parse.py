@@ -54,7 +54,7 @@ def _as_data(reading: "Reading") -> dict[str, Any]:
 
 
 def _as_lines(reading: "Reading") -> Iterator[str]:
-    from bot.report.text import counted, inline
+    from bot.report.text import block, counted, inline
 
     heading = f"{reading.format}: {counted(len(reading.rows), 'row')}"
     if reading.failures:
@@ -69,9 +69,9 @@ def _as_lines(reading: "Reading") -> Iterator[str]:
     )
     for name, metric, value, remark in table if reading.rows else ():
         if len(name) > names:
-            yield inline(name)
+            yield block(name)
             name = ""
-        yield f"{inline(name):{names}}  {inline(metric):{metrics}}  {value:>{values}}  {remark}"
+        yield f"{block(name):{names}}  {inline(metric):{metrics}}  {value:>{values}}  {remark}"
     for failure in reading.failures:
         what = " ".join(filter(None, (failure.name, failure.metric)))
         yield click.style(f"failed: {inline(what)}: {inline(failure.reason)}", fg="red")

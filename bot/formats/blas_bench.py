@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from bot.formats.reading import (
+    FormatError,
     Record,
     Results,
     Source,
@@ -20,6 +22,7 @@ _RATES = {"gflops": ("flops", parse_unit("GFLOP/s")), "gbs": ("bandwidth", parse
 _MEASURED = re.compile(r"freq|clk|^cpu|error|^[ar]tol$|^us$|efficiency|^solution|^kernel")
 _SOLUTION = re.compile(r"^\[\d+\]:?")
 _DEVICE = re.compile(r"^Device ID \d+ : .*?(gfx\w+)", re.MULTILINE)
+_FIRST = ("transA", "transB", "m", "n", "k")
 _UNSET = ("0", "none", "non-supported type")
 
 
@@ -44,6 +47,8 @@ def _problems(source: Source, results: Results) -> Iterator[tuple[str, Record]]:
         if not any(map(_RATE.fullmatch, table.places)):
             continue
         columns = _parameters(table)
+        if not columns:
+            raise FormatError("the parameters must come before the measurements", table.line)
         for record in table.records:
             given = {key: record.label(column) for key, column in columns.items()}
             implied = _implied(given)
@@ -60,14 +65,16 @@ def _problems(source: Source, results: Results) -> Iterator[tuple[str, Record]]:
 
 
 def _parameters(table: Table) -> dict[str, str]:
-    """Each parameter's key in a name, and its column. They stand before the measurements."""
-    folded = [fold(column) for column in table.columns]
-    first = next(i for i, column in enumerate(folded) if _RATE.fullmatch(column))
-    return {
-        "_".join(_SOLUTION.sub("", column).lower().split()): key
-        for column, key in list(zip(table.columns, folded, strict=True))[: first or None]
-        if key and not _MEASURED.search(key) and not _RATE.fullmatch(key)
-    }
+    """Each parameter's key in a name, and its column. Versions differ in the columns' order."""
+    # New versions add statistics after the measurements, under names that cannot be foreseen.
+    before = takewhile(lambda column: not _RATE.fullmatch(fold(column)), table.columns)
+    columns = {_key(each): fold(each) for each in before if not _MEASURED.search(fold(each))}
+    return {key: columns[key] for key in [*_FIRST, *sorted(columns)] if key in columns and key}
+
+
+def _key(column: str) -> str:
+    key = "_".join(_SOLUTION.sub("", column).lower().split())
+    return next((first for first in _FIRST if first.lower() == fold(key)), key)
 
 
 def _implied(given: dict[str, str]) -> dict[str, str]:
@@ -77,8 +84,8 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
     if all(re.fullmatch(r"\d{1,15}", size) for size in sizes):
         m, n, k = map(int, sizes)
         implied |= {
-            "lda": m if given.get("transa", "").upper() == "N" else k,
-            "ldb": k if given.get("transb", "").upper() == "N" else n,
+            "lda": m if given.get("transA", "").upper() == "N" else k,
+            "ldb": k if given.get("transB", "").upper() == "N" else n,
             "ldc": m,
             "ldd": m,
             "stride_a": m * k,

@@ -49,7 +49,7 @@ def _from_console(source: Source) -> Iterator[_Benchmark]:
             parts[-1].append(line)
     for index, part in enumerate(parts[:-1]):
         if header := next(filter(None, map(_HEADER.match, part)), None):
-            title = " ".join(" ".join(parts[index - 1]).split()) if index > 1 else ""
+            title = _joined(parts[index - 1]) if index > 1 else ""
             yield from _table(title, parts[index + 1], analysed=not header[1])
 
 
@@ -86,7 +86,9 @@ def _table(title: str, lines: list[str], *, analysed: bool) -> Iterator[_Benchma
 
 
 def _joined(pieces: list[str]) -> str:
-    return " ".join(" ".join(pieces).split())
+    """Wrapped text on one line. The table hyphenates a word that is wider than its column."""
+    wrapped = "\n".join(filter(None, map(str.strip, pieces)))
+    return " ".join(wrapped.replace("-\n", "").split())
 
 
 def _from_xml(source: Source) -> list[_Benchmark]:
@@ -101,7 +103,7 @@ def _from_xml(source: Source) -> list[_Benchmark]:
         if tag in ("TestCase", "Section"):
             titles.append(attributes.get("name", ""))
         elif tag == "BenchmarkResults":
-            found.append(_Benchmark(_joined(titles[:20]), attributes.get("name", "")))
+            found.append(_Benchmark(" ".join(titles[:20]), attributes.get("name", "")))
         elif tag == "mean" and found:
             found[-1] = found[-1]._replace(mean=attributes.get("value", ""))
         elif tag == "failed" and found:

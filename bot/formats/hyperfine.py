@@ -22,7 +22,7 @@ def read(source: Source, results: Results) -> None:
                 _add(command, results)
     for record in table_records(source, "command", "median", "user", "system"):
         columns = (key for key in record.table.places if key.startswith("parameter"))
-        parameters = {key.removeprefix("parameter"): record.text(key) for key in columns}
+        parameters = {key.removeprefix("parameter"): record.label(key) for key in columns}
         name = _name(record.name("command"), parameters, results)
         results.add_time(name, record.value("median"), parse_unit("s"))
 

@@ -9,7 +9,7 @@ from bot.units import parse_unit
 #: kernel's source file, and the namespaces that hold a library's version.
 _UNSTABLE = re.compile(
     r"(?:\.kd| \[clone \.kd\]| \(\.kd\))$"
-    r"|(?<=^__omp_offloading_)[0-9a-f]+_[0-9a-f]+_"
+    r"|(?<=^__omp_offloading)_[0-9a-f]+_[0-9a-f]+"
     r"|\b(?:ROCPRIM|HIPCUB|THRUST|CUB)_\d\w*_NS::"
 )
 

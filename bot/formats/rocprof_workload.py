@@ -7,42 +7,29 @@ from functools import cache
 from bot.formats import rocprof_stats, roofline
 from bot.formats.reading import Record, Results, Source, gpu_machine, table_records
 from bot.formats.reading.naming import printable
-from bot.units import Unit, parse_unit
+from bot.units import parse_unit
 
-_COUNT, _BYTES = Unit("count", 1.0, None), Unit("B", 1.0, None)
-#: What the compiler gave a kernel. More is not always worse, so these have no direction.
-_RESOURCES = {
-    "archvgpr": ("VGPRs", _COUNT),
-    "accumvgpr": ("AGPRs", _COUNT),
-    "sgpr": ("SGPRs", _COUNT),
-    "ldsperworkgroup": ("LDS", _BYTES),
-    "scratchperworkitem": ("scratch", _BYTES),
-}
 _ROUNDED = re.compile(r"\d[.,]\d{1,9}e\+?\d\d", re.IGNORECASE)
 
 
 def read(source: Source, results: Results) -> None:
     name_of = cache(lambda kernel: rocprof_stats.kernel_name(kernel, results))
     for start, end in (("starttimestamp", "endtimestamp"), ("beginns", "endns")):
-        seen = set()
+        dispatches: dict[tuple[str, ...], tuple[float, float]] = {}
         for record in table_records(source, start, end, "kernelname"):
-            # The long layout repeats a dispatch for each counter.
-            dispatch = tuple(map(record.text, ("kernelname", "dispatchid", "gpuid", start, end)))
-            if dispatch not in seen and (name := name_of(record.name("kernelname"))):
-                seen.add(dispatch)
-                _add_time(name, record, start, end, results)
-                for column, (metric, unit) in _RESOURCES.items():
-                    if record.text(column):
-                        results.add(name, metric, record.value(column), unit, exact=True)
-
-
-def _add_time(name: str, record: Record, start: str, end: str, results: Results) -> None:
-    first, last = _timestamp(record, start), _timestamp(record, end)
-    if first is None or last is None:
-        reason = "its timestamps are missing or rounded, as a spreadsheet saves them"
-        results.fail(name, reason, "time")
-    else:
-        results.add_time(name, last - first, parse_unit("ns"))
+            if not (name := name_of(record.name("kernelname"))):
+                continue
+            first, last = _timestamp(record, start), _timestamp(record, end)
+            if first is None or last is None:
+                results.fail(name, "its timestamps are missing or rounded", "time")
+                continue
+            # The long layout repeats a dispatch for each counter, and the program is replayed for
+            # each set of counters. The earliest pass counts.
+            number = record.label("dispatchid") or str(first)
+            key = name, number, record.label("gpuid"), record.label("pid")
+            dispatches[key] = min((first, last), dispatches.get(key, (first, last)))
+        for (name, *_), (first, last) in dispatches.items():
+            results.add_time(name, last - first, parse_unit("ns"))
 
 
 def _timestamp(record: Record, column: str) -> int | float | None:

@@ -93,6 +93,8 @@ def _csv_entry(record: Record, counters: list[tuple[str, str, Unit]]) -> Entry |
         entry.error = record.text("errormessage")
     elif record.text("errormessage") and not record.text("realtime"):
         return None  # skipped, with a message
+    elif len(record.cells) < len(record.table.columns):
+        raise FormatError("this row lacks its counters; is it cut short?", record.line)
     else:
         entry.time, entry.time_unit = record.value("realtime"), record.text("timeunit")
         entry.counters = [

@@ -25,7 +25,7 @@ _LOG_LINE = re.compile(r'^(?![ \t",]|[\[\]{}],?$).+|(?<=^ {4}\})[^,\n].*', re.MU
 # a few may fail on the whole text.
 _SLICE = 4096
 _MAX_LONG_FAILURES = 100
-_DECODER = json.JSONDecoder(strict=False)
+_DECODER = json.JSONDecoder()
 
 
 def split_documents(text: str, hints: list[FormatError]) -> tuple[list[Any], str]:
@@ -89,7 +89,11 @@ class _Scanner:
             return self._broken(start, error.pos, error.msg)
 
     def _broken(self, start: int, stop: int, message: str) -> tuple[Any, int]:
-        if not _RESULT_KEY.search(self._text, start, stop):
+        # A line of a log may hold half of some JSON, but it has its line end.
+        cut = not self._text.endswith("\n") and (
+            stop == len(self._text) or message.startswith("Unterminated")
+        )
+        if not cut and not _RESULT_KEY.search(self._text, start, stop):
             if not self._hints:
                 self._hints.append(self._error(stop, message))
             return None, max(stop, start + 1)
@@ -107,4 +111,5 @@ class _Scanner:
         line = self._text.count("\n", 0, position) + 1
         if message.startswith("Unterminated") or not _CLOSER.search(self._text, position):
             return FormatError("the JSON is cut short; did the program finish?", line)
-        return FormatError(f"not valid JSON: {message[0].lower()}{message[1:]}", line)
+        cause = message[0].lower() + message[1:].removesuffix(" at")
+        return FormatError(f"not valid JSON: {cause}", line)

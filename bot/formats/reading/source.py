@@ -59,7 +59,7 @@ def _tidy(text: str) -> str:
         raise FormatError(TOO_LARGE)
     if "\0" in text[:8] or text.count("\0", 0, 4096) > 8 or text.count("\ufffd", 0, 4096) > 1024:
         raise FormatError("binary data, or text in UTF-16; save the results as UTF-8 text")
-    text = text.replace("\ufeff", "").replace("\0", "")
+    text = text.replace("\ufeff", "").replace("\0", "").replace("\xa0", " ")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\x1b" in text:

@@ -170,7 +170,7 @@ def _rows(
             if index == len(lines) - 1:
                 raise FormatError("the last row is cut short; did the program finish?", index + 1)
             taken = 1
-        elif any(cells):
+        elif any(cell.strip("-") for cell in cells):
             yield index + 1, line, cells
         index += taken
 

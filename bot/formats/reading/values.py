@@ -12,12 +12,15 @@ NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
 
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
-_NOT_IN_A_KEY = str.maketrans("", "", " _-#:/()[]\xa0")
+_NOT_IN_A_KEY = " _-#:/()[]"
 
 
 def fold(text: str) -> str:
     """A column's name, however it is typed: `real_time` and `Real Time` give `realtime`."""
-    return text.lower().translate(_NOT_IN_A_KEY)
+    text = text.lower()
+    for mark in _NOT_IN_A_KEY:  # many times faster than `translate` on a log that is not ASCII
+        text = text.replace(mark, "")
+    return text
 
 
 def as_fields(value: object) -> dict[str, Any]:
