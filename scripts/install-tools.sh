@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that `make test-full` and `make bench` drive, on Debian or Ubuntu.
-# System packages come from apt; act, actionlint and two more Pythons go into .tools.
+# System packages come from apt. act, actionlint, two more Pythons and GitHub's OpenAPI
+# description go into .tools.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -31,3 +32,15 @@ conda_environment() {
 conda_environment actions act actionlint
 conda_environment python-oldest python=3.10
 conda_environment python-newest python
+
+if [ ! -f .tools/github-api.json ]; then
+  if ! command -v npm >/dev/null; then
+    echo "npm is needed for GitHub's OpenAPI description: install Node.js" >&2
+    exit 1
+  fi
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  (cd "$scratch" && npm pack --silent @octokit/openapi@24.0.0 >/dev/null)
+  tar -xzf "$scratch"/*.tgz -C "$scratch" package/generated/api.github.com.json
+  mv "$scratch/package/generated/api.github.com.json" .tools/github-api.json
+fi

@@ -1,0 +1,99 @@
+"""What the plan stage decided, and how that travels to the other stages."""
+
+import base64
+import hashlib
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.errors import InputError
+from bot.flows.jobs import make_jobs
+from bot.measure.job import Job, Request
+
+_VERSION = "v1"
+#: Linux starts no process with a variable of more than 128 KiB.
+MAX_PACKED = 120_000
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    #: The run and attempt that made it. "Re-run failed jobs" keeps the plan, and so its results.
+    id: str
+    request: Request
+    runners_by_suite: dict[str, list[str]]
+    pull: int
+    #: The pull request's head, which gets the statuses. With `merge`, it is not `request.head`.
+    sha: str
+    #: Where the templates are read from.
+    default_ref: str
+    #: Names of stored runs to show beside base and head.
+    compare: list[str]
+    #: Markdown for the top of the report.
+    notes: list[str]
+
+    @cached_property
+    def jobs(self) -> list[Job]:
+        config = self.request.config
+        suites = {
+            name: suite.model_copy(
+                update={"runners": self.runners_by_suite.get(name, suite.runners)}
+            )
+            for name, suite in config.suites.items()
+        }
+        chosen = config.model_copy(update={"suites": suites})
+        return make_jobs(self.request.model_copy(update={"config": chosen}), self.runners_by_suite)
+
+    def narrows(self, suite: str) -> bool:
+        """Only a part of the suite is measured, so that a pass proves nothing of the whole."""
+        everywhere = set(self.request.config.runners_of(suite))
+        return bool(self.request.filter) or set(self.runners_by_suite[suite]) != everywhere
+
+    def pack(self) -> str:
+        data = zlib.compress(self.model_dump_json().encode(), level=9)
+        packed = f"{_VERSION}.{base64.urlsafe_b64encode(data).decode()}"
+        if len(packed) > MAX_PACKED:
+            raise InputError(
+                f"{self.request.config_path} is too large to hand from job to job "
+                f"({len(packed):,} bytes compressed, of {MAX_PACKED:,}); move long scripts to files"
+            )
+        return packed
+
+    @classmethod
+    def unpack(cls, packed: str | None) -> "Plan":
+        if not packed:
+            raise InputError("this stage needs the input `plan`: pass the plan stage's output")
+        version, _, data = packed.strip().partition(".")
+        try:
+            if version == _VERSION:
+                return cls.model_validate_json(zlib.decompress(base64.urlsafe_b64decode(data)))
+        except (ValueError, zlib.error):
+            pass
+        raise InputError(
+            "the input `plan` is not what this version's plan stage made; "
+            "use one version of the action in all jobs, and re-run them all"
+        )
+
+    def job_for(self, key: str | None) -> Job:
+        for job in self.jobs:
+            if job_key(job) == key:
+                return job
+        raise InputError("the input `job` names no job of this plan: pass `matrix.job`")
+
+
+def job_key(job: Job) -> str:
+    """The same for the same work on one pull request, whatever the commit.
+
+    So the workflow can use it as a concurrency group, in which a run cancels only what it replaces.
+    """
+    work = job.request.scope, job.name, [tuple(t) for t in job.targets], job.request.filter
+    return f"{_VERSION}-{hashlib.sha256(repr(work).encode()).hexdigest()[:20]}"
+
+
+@dataclass(frozen=True)
+class Decision:
+    plan: Plan | None = None
+    #: The chosen suites, and the other names in `ci-exactly`.
+    selected: list[str] = field(default_factory=list)

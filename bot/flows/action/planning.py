@@ -1,0 +1,56 @@
+"""The plan stage: who may ask, which commits, which suites."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from bot.errors import InputError
+from bot.flows.action.on_change import on_pull_request
+from bot.flows.action.on_command import on_comment, on_dispatch
+from bot.flows.action.plan import Decision, Plan, job_key
+from bot.flows.action.stage import Stage
+from bot.github.workflow import log
+
+_HANDLERS: dict[str, Callable[[Stage, str], Decision]] = {
+    "issue_comment": on_comment,
+    "pull_request": on_pull_request,
+    "workflow_dispatch": on_dispatch,
+}
+
+
+def plan_stage(stage: Stage, config: Path) -> Plan | None:
+    workflow = stage.workflow
+    if workflow.event_name not in _HANDLERS:
+        raise InputError(
+            f"benchbot does not run on {workflow.event_name}; use {', '.join(_HANDLERS)}"
+        )
+    decision = _HANDLERS[workflow.event_name](stage, _in_repository(config, workflow.workspace))
+    plan = decision.plan
+    jobs = plan.jobs if plan else []
+    entries = [
+        {
+            "name": job.name,
+            "runs-on": job.request.config.runners[job.runner].labels,
+            "job": job_key(job),
+        }
+        for job in jobs
+    ]
+    workflow.set_outputs(
+        {
+            "run": plan is not None,
+            "matrix": json.dumps({"include": entries}),
+            "plan": plan.pack() if plan and stage.name == "plan" else "",
+            "head-sha": plan.request.head if plan else "",
+            "base-sha": (plan.request.base or "") if plan else "",
+            "selected": json.dumps(decision.selected),
+        }
+    )
+    log(f"Jobs: {', '.join(job.name for job in jobs)}" if jobs else "No benchmark is started.")
+    return plan
+
+
+def _in_repository(path: Path, workspace: Path) -> str:
+    inside = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+    if inside.is_absolute() or ".." in inside.parts:
+        raise InputError(f"the config is read from commits, so {path} must be in the repository")
+    return inside.as_posix()

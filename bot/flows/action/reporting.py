@@ -1,0 +1,118 @@
+"""The report stage: merge the jobs' results, judge them, and publish one report."""
+
+from bot.errors import InputError
+from bot.flows.action import wording
+from bot.flows.action.handover import Collected, collect
+from bot.flows.action.plan import Plan
+from bot.flows.action.publishing import Destination, publish, set_statuses, status_of
+from bot.flows.action.stage import Stage, optional
+from bot.flows.baselines import add_trends, named_runs
+from bot.github.api import ApiError
+from bot.github.clone import open_clone
+from bot.github.statuses import Status, Statuses
+from bot.github.sticky import Part, StickyComment
+from bot.github.thread import Thread
+from bot.github.workflow import warn
+from bot.report.context import Context
+from bot.report.templates import SUFFIX
+from bot.verdict.compare import compare_measurements
+from bot.verdict.comparison import Comparison
+
+
+def report_stage(stage: Stage, plan: Plan) -> bool:
+    """Returns whether the gate passed."""
+    try:
+        collected = collect(stage.workflow, plan)
+        comparison = _compare(stage, plan, collected)
+        wanted = _statuses(stage, plan, collected, comparison)
+        publish(
+            stage,
+            comparison,
+            _context(stage, plan, collected),
+            Destination(plan.sha, plan.pull),
+            wanted,
+        )
+    except ApiError:
+        raise
+    except Exception:
+        _give_up(stage, plan)
+        raise
+    return comparison.passed
+
+
+def _compare(stage: Stage, plan: Plan, collected: Collected) -> Comparison:
+    config, doubts = plan.request.config, list[str]()
+    with open_clone(stage.workflow) as repo:
+        try:
+            extras = named_runs(repo, config, plan.compare, doubts.append)
+        except InputError as error:
+            extras = {}
+            doubts.append(f"--compare is left out, because {error}")
+        comparison = compare_measurements(
+            collected.measurements, config, extras=extras, lost=collected.lost
+        )
+        add_trends(comparison, repo, config, warn)
+    comparison.warnings += doubts
+    return comparison
+
+
+def _statuses(
+    stage: Stage, plan: Plan, collected: Collected, comparison: Comparison
+) -> dict[str, Status]:
+    """A narrowed run counts only where it measured something, and found it wanting."""
+    runs = [each for measurement in collected.measurements for each in measurement.head.benchmarks]
+    measured = {each.suite for each in runs if each.stopped != "interrupt"}
+    return {
+        suite: status_of(comparison, suite, stage.workflow.run_url, narrowed=plan.narrows(suite))
+        for suite in plan.runners_by_suite
+        if not plan.narrows(suite) or (suite in measured and comparison.blockers(suite))
+    }
+
+
+def _context(stage: Stage, plan: Plan, collected: Collected) -> Context:
+    request, url = plan.request, stage.workflow.run_url
+    notes = list(plan.notes)
+    if not collected.measurements:
+        notes.append(f"No job gave a result for `{plan.sha[:7]}`.")
+    if narrowed := list(filter(plan.narrows, plan.runners_by_suite)):
+        notes.append(
+            f"Only a part of {wording.names(narrowed)} ran, "
+            "which can turn a status red but not green."
+        )
+    if request.head != plan.sha:
+        notes.append(f"Measured as merged: the pull request's head is `{plan.sha[:7]}`.")
+    return Context(
+        title=request.config.title,
+        parameters=wording.parameters(plan),
+        reference_note="merge base" if request.head == plan.sha else "its first parent",
+        run_url=url,
+        report_url=f"{url}#artifacts",
+        notes=notes,
+        templates=read_templates(stage, plan.default_ref, request.config.templates),
+    )
+
+
+def read_templates(stage: Stage, ref: str, folder: str) -> dict[str, str]:
+    folder = folder.removeprefix("./").strip("/")
+    with optional("read the project's templates"):
+        names = [name for name in stage.list_files(ref, folder) if name.endswith(SUFFIX)]
+        sources = {name: stage.read(ref, f"{folder}/{name}") for name in names}
+        return {name: data.decode("utf-8-sig", "replace") for name, data in sources.items() if data}
+    return {}
+
+
+def _give_up(stage: Stage, plan: Plan) -> None:
+    """Leave nothing "queued" for ever."""
+    url = stage.workflow.run_url
+    text = (
+        f"⚠️ **The report for `{plan.sha[:7]}` could not be made**; see the [workflow run]({url})."
+    )
+    broken = Status(state="error", description="The report could not be made", target_url=url)
+    with optional("say that the report failed"):
+        statuses = Statuses(stage.remote, plan.sha)
+        wanted = {suite: broken for suite in plan.runners_by_suite if not plan.narrows(suite)}
+        set_statuses(statuses, wanted, statuses.of_suites())
+        comment = StickyComment(
+            Thread(stage.remote, plan.pull), stage.remote.pull(plan.pull).head.sha
+        )
+        comment.notify(Part(stage.workflow.run_id, plan.sha, text))

@@ -1,0 +1,46 @@
+"""A git repository for a stage to work in, with a token that only git's environment holds."""
+
+import base64
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.git import Repo
+from bot.github.workflow import Workflow
+
+
+def job_checkout(workflow: Workflow) -> Repo | None:
+    """What an earlier step checked out, if one did."""
+    repo = Repo(workflow.workspace, _credentials(workflow))
+    usable = (repo.path / ".git").exists() and repo.ask("rev-parse", "--git-dir")
+    return repo if usable else None
+
+
+@contextmanager
+def open_clone(workflow: Workflow) -> Iterator[Repo]:
+    """The job's checkout, or else an empty repository whose `origin` is the project."""
+    if repo := job_checkout(workflow):
+        yield repo
+        return
+    with tempfile.TemporaryDirectory(prefix="benchbot-clone-", dir=workflow.temp) as folder:
+        repo = Repo(Path(folder), _credentials(workflow))
+        repo.run("init", "--quiet")
+        repo.run("remote", "add", "origin", f"{workflow.server_url}/{workflow.repository}")
+        yield repo
+
+
+def _credentials(workflow: Workflow) -> dict[str, str]:
+    server = workflow.server_url
+    secret = base64.b64encode(f"x-access-token:{workflow.token}".encode()).decode()
+    settings = [
+        # The empty value drops a header that actions/checkout left; GitHub refuses two.
+        (f"http.{server}/.extraheader", ""),
+        (f"http.{server}/.extraheader", f"Authorization: Basic {secret}"),
+        # Submodules are often given by their SSH address, for which the job has no key.
+        (f"url.{server}/.insteadOf", f"git@{server.partition('://')[2]}:"),
+    ]
+    env = {"GIT_CONFIG_COUNT": str(workflow.git_settings + len(settings))}
+    for index, (key, value) in enumerate(settings, workflow.git_settings):
+        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+    return env

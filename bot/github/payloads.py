@@ -1,0 +1,117 @@
+"""The parts of GitHub's events and replies that benchbot reads."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from bot.errors import InputError
+
+Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+#: GitHub sends null for an empty text.
+Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+
+P = TypeVar("P", bound=Payload)
+
+
+class User(Payload):
+    login: str
+    type: str = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+class Comment(Payload):
+    id: int
+    body: Text = ""
+    #: None once the account is deleted.
+    user: User | None = None
+
+
+class Label(Payload):
+    name: str
+
+
+class Repository(Payload):
+    full_name: str = ""
+    default_branch: str | None = None
+
+
+class Branch(Payload):
+    ref: str
+    sha: Sha
+    #: None once a fork is deleted.
+    repo: Repository | None = None
+
+
+class PullRequest(Payload):
+    number: int
+    state: str = "open"
+    body: Text = ""
+    labels: list[Label] = Field(default_factory=list)
+    head: Branch
+    base: Branch
+    changed_files: int = 0
+    #: None while GitHub works it out.
+    mergeable: bool | None = None
+    merge_commit_sha: str | None = None
+
+    @property
+    def label_names(self) -> list[str]:
+        return [label.name for label in self.labels]
+
+    def is_fork_of(self, repository: str) -> bool:
+        return not self.head.repo or self.head.repo.full_name.lower() != repository.lower()
+
+
+class Issue(Payload):
+    number: int
+    pull_request: dict[str, Any] | None = None
+
+
+class Earlier(Payload):
+    value: Text = Field(default="", alias="from")
+
+
+class Changes(Payload):
+    """What an `edited` event replaced."""
+
+    body: Earlier | None = None
+    base: dict[str, Any] | None = None
+
+
+class Event(Payload):
+    """Any event. Each kind fills in its own fields."""
+
+    action: str = ""
+    repository: Repository = Repository()
+    sender: User | None = None
+    issue: Issue | None = None
+    comment: Comment | None = None
+    pull_request: PullRequest | None = None
+    #: The commit that a push replaced.
+    before: str | None = None
+    label: Label | None = None
+    changes: Changes = Changes()
+    inputs: Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})] = Field(
+        default_factory=dict
+    )
+
+
+def read_event(path: Path) -> Event:
+    try:
+        return Event.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path} is not a GitHub event: {first_cause(error)}") from None
+
+
+def first_cause(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))

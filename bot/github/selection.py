@@ -1,0 +1,160 @@
+"""Which suites run on which runners, and why."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from pathspec import GitIgnoreSpec
+
+from bot.config import Config
+from bot.errors import InputError, suggest
+from bot.github.commands import Measure
+from bot.github.directives import Directives
+
+#: A suite and a runner.
+Place = tuple[str, str]
+
+
+@dataclass
+class Selection:
+    config: Config
+    places: set[Place] = field(default_factory=set)
+    #: Names in `ci-exactly` that are none of benchbot's: the project's own jobs.
+    others: list[str] = field(default_factory=list)
+    #: Plain, foreign text, like `conflict`.
+    reasons: list[str] = field(default_factory=list)
+    conflict: str | None = None
+
+    @property
+    def runners_by_suite(self) -> dict[str, list[str]]:
+        chosen = {
+            suite: [r for r in self.config.runners_of(suite) if (suite, r) in self.places]
+            for suite in self.config.suites
+        }
+        return {suite: runners for suite, runners in chosen.items() if runners}
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.runners_by_suite, *self.others]
+
+    def same_work_as(self, other: "Selection") -> bool:
+        return (self.places, self.conflict) == (other.places, other.conflict)
+
+    def add(self, source: str, names: Sequence[str]) -> None:
+        found = self._look_up(source, names)
+        self.places |= found
+        self.reasons.append(f"{source} selects {_listed(found)}")
+
+    def remove(self, source: str, names: Sequence[str]) -> None:
+        found = self._look_up(source, names)
+        self.places -= found
+        runners = sorted({runner for _, runner in found})
+        where = f" on {', '.join(runners)}" if 0 < len(runners) < len(self.config.runners) else ""
+        self.reasons.append(f"{source} removes {_listed(found)}{where}")
+
+    def _look_up(self, source: str, names: Sequence[str]) -> set[Place]:
+        known = _names(self.config)
+        for name in names:
+            if not _spelling(name, known):
+                near = get_close_matches(name, known, n=1)
+                hint = f"; did you mean {near[0]!r}?" if near else ""
+                self.reasons.append(f"{source}: {name!r} is no suite, runner or preset{hint}")
+        return _places(self.config, names)
+
+
+def select_for_change(config: Config, asked: Directives, files: Sequence[str] | None) -> Selection:
+    """What a pull request runs unasked. `files` is None if they are too many to know."""
+    selection = Selection(config, conflict=asked.conflict)
+    if asked.conflict:
+        return selection
+    if asked.skip_reason is not None:
+        selection.reasons.append(f"skip-ci turns everything off: {asked.skip_reason}")
+        return selection
+    if asked.exactly is None:
+        _add_touched(selection, files)
+    _follow(selection, asked)
+    return selection
+
+
+def select_for_command(config: Config, asked: Directives, command: Measure) -> Selection:
+    """What the command names; else what the labels and trailers name; else everything."""
+    _require("suite, runner or preset", command.words, [*_names(config), "help", "accept"])
+    _require("runner", command.runners, list(config.runners))
+    selection = Selection(config)
+    if command.words:
+        selection.add("the command", command.words)
+    elif asked.conflict:
+        raise InputError(asked.conflict)
+    else:
+        _follow(selection, asked)
+        if not selection.places:
+            selection.reasons.clear()
+            selection.add("the command", ["all"])
+            if asked.skip and not _places(config, asked.skip) >= selection.places:
+                selection.remove("ci-skip", asked.skip)
+    if command.runners:
+        runners = {_spelling(name, list(config.runners)) for name in command.runners}
+        selection.places = {place for place in selection.places if place[1] in runners}
+    if not selection.places:
+        raise InputError("that selects no suite on any runner; see `suites` in the config")
+    return selection
+
+
+def _follow(selection: Selection, asked: Directives) -> None:
+    if asked.exactly is not None:
+        selection.add("ci-exactly", asked.exactly)
+        known = _names(selection.config)
+        selection.others = [n for n in dict.fromkeys(asked.exactly) if not _spelling(n, known)]
+    if asked.extra:
+        selection.add("ci-extra", asked.extra)
+    if asked.skip:
+        selection.remove("ci-skip", asked.skip)
+    for names in asked.added:
+        selection.add(f"the label benchmarks:{','.join(names)}", names)
+
+
+def _add_touched(selection: Selection, files: Sequence[str] | None) -> None:
+    for name, suite in selection.config.suites.items():
+        try:
+            spec = GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in suite.paths)
+        except ValueError as error:
+            raise InputError(f"suites.{name}.paths: {error}") from None
+        if files is None:
+            cause = "a change too large to list" if suite.paths else None
+        else:
+            cause = next((f"the change to {file}" for file in files if spec.match_file(file)), None)
+        if cause:
+            selection.places |= {(name, runner) for runner in selection.config.runners_of(name)}
+            selection.reasons.append(f"{cause} selects {name}")
+    if not selection.places:
+        selection.reasons.append("the change touches no suite's paths")
+
+
+def _names(config: Config) -> list[str]:
+    return [*config.suites, *config.runners, *config.presets, "all"]
+
+
+def _spelling(name: str, known: Sequence[str]) -> str | None:
+    """The known name that was meant, in whichever letter case it was typed."""
+    return name if name in known else next((k for k in known if k.lower() == name.lower()), None)
+
+
+def _places(config: Config, names: Iterable[str]) -> set[Place]:
+    """The named suites on the named runners. Naming only one kind means all of the other."""
+    spelt = filter(None, (_spelling(name, _names(config)) for name in names))
+    members = {member for name in spelt for member in config.presets.get(name, [name])}
+    suites = config.suites.keys() & members
+    runners = config.runners.keys() & (members - suites)
+    if "all" in members or (runners and not suites):
+        suites = set(config.suites)
+    return {(s, r) for s in suites for r in config.runners_of(s) if not runners or r in runners}
+
+
+def _require(kind: str, names: Iterable[str], known: Sequence[str]) -> None:
+    for name in names:
+        if not _spelling(name, known):
+            raise InputError(f"there is no {kind} {name!r}; {suggest(name, known)}")
+
+
+def _listed(places: set[Place]) -> str:
+    return ", ".join(sorted({suite for suite, _ in places})) or "nothing"

@@ -1,0 +1,110 @@
+"""Commit statuses: `benchbot/SUITE` for each suite, and `benchbot`, the worst of those.
+
+They are also the memory between runs. A status's link tells which run set it, and the start of a
+red one's description tells what failed the gate.
+"""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+from bot.github.payloads import Payload, Text
+from bot.github.remote import Remote, parsed
+
+CONTEXT = "benchbot"
+MAX_DESCRIPTION = 140
+_NARROWED = " (narrowed run)"
+_ONLY_REGRESSIONS = re.compile(
+    rf"((regression|unconfirmed)(, )?)+({re.escape(_NARROWED)})?: ", re.I
+)
+
+
+class Status(Payload):
+    state: Literal["success", "pending", "failure", "error"]
+    description: Text = ""
+    target_url: Text = ""
+
+    @classmethod
+    def of_gate(cls, blockers: Collection[str], line: str, url: str, narrowed: bool) -> "Status":
+        if not blockers:
+            return cls(state="success", description=line, target_url=url)
+        cause = ", ".join(sorted(blockers)).capitalize() + (_NARROWED if narrowed else "")
+        return cls(state="failure", description=f"{cause}: {line}", target_url=url)
+
+    @property
+    def red(self) -> bool:
+        return self.state in ("failure", "error")
+
+    @property
+    def acceptable(self) -> bool:
+        """Red for regressions alone, which a maintainer may accept."""
+        return self.state == "failure" and bool(_ONLY_REGRESSIONS.match(self.description))
+
+    @property
+    def narrowed(self) -> bool:
+        return self.red and self.description.partition(":")[0].endswith(_NARROWED)
+
+    @property
+    def severity(self) -> tuple[bool, bool, bool]:
+        return self.red, self.red and not self.acceptable, self.state == "pending"
+
+    @property
+    def run(self) -> int:
+        match = re.search(r"/actions/runs/(\d+)", self.target_url)
+        return int(match[1]) if match else 0
+
+    def replaces(self, old: "Status | None") -> bool:
+        """A narrowed run only ever makes things worse, and a late one yields to a later one."""
+        if old is None:
+            return True
+        if self.narrowed:
+            return self.severity > old.severity
+        if old.run > self.run:
+            return old.narrowed and self.severity > old.severity
+        return True
+
+
+class Statuses:
+    """benchbot's statuses on one commit."""
+
+    def __init__(self, remote: Remote, sha: str) -> None:
+        self._remote = remote
+        self._sha = sha
+
+    def of_suites(self) -> dict[str, Status]:
+        pages = self._remote.api.pages(f"{self._remote.url}/commits/{self._sha}/status")
+        return {
+            each["context"].partition("/")[2]: parsed(Status, each)
+            for page in pages
+            for each in page["statuses"]
+            if each["context"].startswith(f"{CONTEXT}/")
+        }
+
+    def update(
+        self, wanted: Mapping[str, Status], known: Mapping[str, Status]
+    ) -> dict[str, Status]:
+        """Set those of `wanted` that may replace the `known` ones, and return them."""
+        changed = {suite: new for suite, new in wanted.items() if new.replaces(known.get(suite))}
+        for suite, status in changed.items():
+            self._post(f"{CONTEXT}/{suite}", status)
+        return changed
+
+    def sum_up(self, suites: Mapping[str, Status]) -> None:
+        name, worst = max(suites.items(), key=lambda each: (each[1].severity, each[1].run))
+        alike = sum(status.severity == worst.severity for status in suites.values())
+        more = f" and {alike - 1} more" if alike > 1 else ""
+        description = f"{name}{more}: {worst.description}"
+        if worst.state == "success" and alike > 1:
+            description = f"{alike} suites passed"
+        self.set_overall(worst.model_copy(update={"description": description}))
+
+    def set_overall(self, status: Status) -> None:
+        self._post(CONTEXT, status)
+
+    def _post(self, context: str, status: Status) -> None:
+        # GitHub refuses a description with characters beyond the Basic Multilingual Plane.
+        text = " ".join(re.sub("[^\0-\uffff]", "", status.description).split())
+        if len(text) > MAX_DESCRIPTION:
+            text = text[: MAX_DESCRIPTION - 1] + "…"
+        body = {**status.model_dump(exclude_defaults=True), "context": context, "description": text}
+        self._remote.api.send("POST", f"{self._remote.url}/statuses/{self._sha}", body)

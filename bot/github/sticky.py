@@ -1,0 +1,96 @@
+"""The one comment that every run edits: a notice, such as "queued", above the latest report."""
+
+import re
+from dataclasses import dataclass, replace
+
+from bot.github.payloads import Comment
+from bot.github.thread import Thread
+
+COMMENT_LIMIT = 65_536
+NOTICE_LIMIT = 2_500
+#: What is left for the report beside a notice and the markers.
+REPORT_LIMIT = COMMENT_LIMIT - NOTICE_LIMIT - 500
+
+_PART = r"<!-- {0} run=(\d+) sha=(\w+) -->\n(.*?)\n<!-- /{0} -->"
+# A notice comes first and a report last, so text inside either cannot pass for the other.
+_BODY = re.compile(
+    rf"[^\n]*\n(?:{_PART.format('notice')})?.*?(?:{_PART.format('report')})?\s*", re.DOTALL
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A text, and the workflow run and commit that it is from."""
+
+    run: int
+    sha: str
+    text: str
+
+    def outranks(self, other: "Part", head: str) -> bool:
+        """What is about the head beats what is not; after that, the later run wins."""
+        return (self.sha == head, self.run) > (other.sha == head, other.run)
+
+
+@dataclass(frozen=True)
+class _Content:
+    notice: Part | None = None
+    report: Part | None = None
+
+    @classmethod
+    def of(cls, comments: list[Comment]) -> "_Content":
+        match = _BODY.fullmatch(comments[0].body.replace("\r\n", "\n")) if comments else None
+        if not match:
+            return cls()
+        groups = match.groups()[:3], match.groups()[3:]
+        return cls(*(Part(int(run), sha, text) if run else None for run, sha, text in groups))
+
+    def markdown(self, head: str) -> str:
+        blocks = [_marked("notice", self.notice)] if self.notice else []
+        if self.notice and self.report:
+            stale = ", which is no longer the head" if self.report.sha != head else ""
+            blocks.append(
+                f"The report below is an earlier one, for `{self.report.sha[:7]}`{stale}."
+            )
+        if self.report:
+            blocks.append(_marked("report", self.report))
+        return "\n\n".join(blocks)
+
+
+def _marked(kind: str, part: Part) -> str:
+    return f"<!-- {kind} run={part.run} sha={part.sha} -->\n{part.text}\n<!-- /{kind} -->"
+
+
+class StickyComment:
+    def __init__(self, thread: Thread, head: str, name: str = "report") -> None:
+        """`head` is the pull request's head as it is now."""
+        self._thread = thread
+        self._head = head
+        self._marker = f"<!-- benchbot:{name} -->"
+
+    def notify(self, notice: Part, *, create: bool = True) -> None:
+        found = self._thread.find(self._marker)
+        now = _Content.of(found)
+        newer = any(part and part.outranks(notice, self._head) for part in (now.notice, now.report))
+        if (found or create) and not newer:
+            self._write(found, replace(now, notice=replace(notice, text=_shortened(notice.text))))
+
+    def publish(self, report: Part) -> bool:
+        """Show the report, unless a newer one is there. A newer run's notice stays."""
+        found = self._thread.find(self._marker)
+        now = _Content.of(found)
+        if now.report and now.report.outranks(report, self._head):
+            return False
+        waiting = now.notice if now.notice and now.notice.outranks(report, self._head) else None
+        self._write(found, _Content(waiting, report))
+        return True
+
+    def _write(self, found: list[Comment], content: _Content) -> None:
+        body = f"{self._marker}\n{content.markdown(self._head)}"
+        self._thread.replace(found, self._marker, body)
+
+
+def _shortened(text: str) -> str:
+    """Whole paragraphs only, so that no code span is cut open."""
+    while len(text) > NOTICE_LIMIT:
+        text = text.rpartition("\n\n")[0]
+    return text

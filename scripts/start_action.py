@@ -1,0 +1,69 @@
+"""Install the action's pinned requirements once per machine, and become `benchbot action`.
+
+This runs before anything is installed, so it needs only the standard library.
+"""
+
+import fcntl
+import hashlib
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+# benchbot itself is not installed, so that one environment serves every version with these pins.
+START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import bot.__main__"
+
+
+def environment_for(requirements: Path) -> Path:
+    cache = os.environ.get("RUNNER_TOOL_CACHE")
+    if not (cache and os.access(cache, os.W_OK)):
+        cache = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
+    # Containers with different systems may share one tool cache.
+    system = os.path.realpath(sys.executable), sys.version, platform.machine(), os.getuid()
+    digest = hashlib.sha256(repr(system).encode() + requirements.read_bytes()).hexdigest()
+    return Path(cache, "benchbot", "environments", f"{requirements.stem}-{digest[:16]}")
+
+
+def install(requirements: Path, folder: Path) -> None:
+    """Jobs that start together wait for one installation. One that was cut off is redone."""
+    ready = folder / "ready"
+    if ready.exists():
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if ready.exists():
+            return
+        print(f"Installing {requirements.name} into {folder}", flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        step(
+            [sys.executable, "-I", "-m", "venv", str(folder)],
+            "make a virtual environment; on Debian and Ubuntu, install python3-venv",
+        )
+        pip = [str(folder / "bin/python"), "-I", "-m", "pip", "--disable-pip-version-check"]
+        options = ["--quiet", "--no-compile", "--require-hashes", "--only-binary=:all:"]
+        step([*pip, "install", *options, "-r", str(requirements)], "install its requirements")
+        ready.touch()
+
+
+def step(command: list[str], goal: str) -> None:
+    env = {name: value for name, value in os.environ.items() if name != "GITHUB_TOKEN"}
+    if subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL).returncode:
+        print(f"::error::benchbot could not {goal}", file=sys.stderr)
+        sys.exit(2)
+
+
+def main(arguments: list[str]) -> None:
+    planning = [word.lower() for word in arguments[:1]] == ["plan"]
+    requirements = ROOT / "requirements" / ("plan.txt" if planning else "full.txt")
+    folder = environment_for(requirements)
+    install(requirements, folder)
+    python = str(folder / "bin/python")
+    os.execv(python, [python, "-I", "-c", START, str(ROOT), "action", *arguments])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,98 @@
+"""action.yml, the shipped workflow and the pinned requirements, as files."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from importlib.metadata import packages_distributions, requires
+
+import pytest
+import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from bot.cli.action import command
+from tests.support.kernels import SLOW_GEMM
+from tests.support.project import ROOT
+from tests.support.stages import WorkflowRun
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+WORKFLOW = yaml.safe_load((ROOT / "workflows/benchmark.yml").read_text())
+
+
+def pins(name):
+    text = (ROOT / "requirements" / name).read_text()
+    entries = [entry.split("--hash=sha256:") for entry in text.replace("\\\n", "").splitlines()]
+    assert all(len(entry) > 1 for entry in entries), "every pin has a hash"
+    assert "://" not in text
+    return [Requirement(entry[0]) for entry in entries]
+
+
+def test_every_input_is_mapped_through_env_and_read():
+    """A composite action's steps get no INPUT_ variables from GitHub, though they do from act."""
+    (step,) = ACTION["runs"]["steps"]
+    assert sorted(step["env"].values()) == sorted(
+        f"${{{{ inputs.{n} }}}}" for n in ACTION["inputs"]
+    )
+    options = {param.envvar: param.opts[0] for param in command.params if param.envvar}
+    assert step["env"].keys() == {*options, "GITHUB_TOKEN", "INPUT_STAGE"}
+    for variable, option in options.items():
+        assert step["env"][variable] == f"${{{{ inputs.{option[2:]} }}}}"
+    assert "${{" not in step["run"]
+
+
+def test_every_output_is_declared_and_every_input_and_output_documented(hub):
+    step = WorkflowRun(hub, hub.changed(hub.open_pull(SLOW_GEMM))).step("all")
+    assert {name: each["value"] for name, each in ACTION["outputs"].items()} == {
+        name: f"${{{{ steps.benchbot.outputs.{name} }}}}" for name in step.outputs
+    }
+    documented = re.findall(r"`([\w-]+)`", (ROOT / "docs/triggers.md").read_text())
+    assert {*ACTION["inputs"], *ACTION["outputs"]} <= set(documented)
+
+
+def test_the_job_that_runs_the_pull_requests_code_can_only_read():
+    run = WORKFLOW["jobs"]["run"]
+    assert (WORKFLOW["permissions"], run["permissions"]) == ({}, {"contents": "read"})
+    assert "secrets." not in json.dumps(run)
+    assert run["strategy"]["fail-fast"] is False
+    assert "concurrency" not in WORKFLOW, "any comment or label would cancel a measurement"
+
+
+def test_artifact_names_survive_a_rerun():
+    steps = [step for job in WORKFLOW["jobs"].values() for step in job["steps"]]
+    names = [step["with"]["name"] for step in steps if "upload-artifact" in step["uses"]]
+    assert len(names) == 2
+    assert all("github.run_attempt" in name for name in names)
+
+
+@pytest.mark.parametrize(
+    "needed",
+    [r for r in map(Requirement, requires("benchbot")) if "extra" not in str(r.marker)],
+    ids=str,
+)
+def test_the_pins_cover_the_dependencies(needed):
+    """scripts/pin-requirements.sh mends this."""
+    found = [pin for pin in pins("full.txt") if pin.name == canonicalize_name(needed.name)]
+    assert found
+    assert all(spec.version in needed.specifier for pin in found for spec in pin.specifier)
+
+
+def test_the_plan_stage_needs_only_its_own_pins(hub):
+    own = {pin.name for pin in pins("plan.txt")}
+    assert set(pins("plan.txt")) < set(pins("full.txt"))
+    assert not own & {"numpy", "scipy", "jinja2", "rich"}
+    absent = {pin.name for pin in pins("full.txt")} - own
+    modules = [
+        module
+        for module, names in packages_distributions().items()
+        if absent & set(map(canonicalize_name, names))
+    ]
+    script = f"import sys; sys.modules.update(dict.fromkeys({modules})); import bot.__main__"
+    pull = hub.open_pull(SLOW_GEMM)
+    for event in hub.changed(pull), hub.comment(pull, "/benchmark --compare v1"):
+        env = os.environ | WorkflowRun(hub, event).environment()
+        subprocess.run([sys.executable, "-c", script, "action", "plan"], env=env, check=True)
+    queued, refusal = hub.said(pull)
+    assert "queued" in queued
+    assert "no run is stored as 'v1'" in refusal
