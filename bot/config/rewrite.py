@@ -16,11 +16,12 @@ def rewrite_budgets(data: bytes, source: str, fitted: Mapping[int, Budget]) -> b
     config = parse_config(data, source)
     encoding = Reader(data).encoding or "utf-8"
     text = data.decode(encoding)
-    root = yaml.compose(text, yaml.SafeLoader)
+    entries = _value_of(yaml.compose(text, yaml.SafeLoader), "budgets")
     edits = {
         edit
-        for number, budget in fitted.items()
-        for edit in _edits(text, _value_of(root, "budgets"), number, budget)
+        for number, entry in enumerate(entries.value if entries else ())
+        if number in fitted
+        for edit in _edits(text, entry, fitted[number])
     }
     for start, end, limit in sorted(edits, reverse=True):
         text = text[:start] + limit + text[end:]
@@ -34,11 +35,9 @@ def rewrite_budgets(data: bytes, source: str, fitted: Mapping[int, Budget]) -> b
     return rewritten
 
 
-def _edits(
-    text: str, budgets: yaml.Node | None, number: int, budget: Budget
-) -> Iterator[tuple[int, int, str]]:
+def _edits(text: str, entry: yaml.Node, budget: Budget) -> Iterator[tuple[int, int, str]]:
     for kind, limits in budget.limits().items():
-        node = _value_of(budgets.value[number], kind) if budgets else None
+        node = _value_of(entry, kind)
         if node is None:
             continue
         scalars = node.value if isinstance(node, yaml.SequenceNode) else [node]
@@ -49,5 +48,6 @@ def _edits(
                 yield start, start + len(scalar.value), limit
 
 
-def _value_of(mapping: yaml.Node, key: str) -> yaml.Node | None:
-    return next((value for name, value in mapping.value if key_of(name.value) == key), None)
+def _value_of(mapping: yaml.Node | None, key: str) -> yaml.Node | None:
+    pairs = mapping.value if mapping else ()
+    return next((value for name, value in pairs if key_of(name.value) == key), None)

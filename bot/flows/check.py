@@ -66,6 +66,9 @@ def check_results(runs: Sequence[Run], config: Config) -> Comparison:
         {r.runner: RunnerSummary(r.runner, r.machine, 0) for r in runs}.values()
     )
     comparison.warnings = _left_out(budgets, runs, nothing_checked=not outcome.checks)
+    rowless = (check.key for check in outcome.checks if check.key not in outcome.covered)
+    if any(key.benchmark for key in rowless) and not all(each.benchmark for each in origins):
+        comparison.warnings.append("To check one benchmark's budgets only, add --benchmark NAME.")
     for run in runs:
         comparison.rows += _rows(run, outcome.covered, config)
         for each in run.benchmarks:
@@ -98,8 +101,9 @@ def update_budgets(path: Path, runs: Sequence[Run], config: Config, headroom: fl
 
 def _check_names(origin: Origin, config: Config) -> None:
     benchmarks = [name for suite in config.suites.values() for name in suite.benchmarks]
-    for place, names in zip(_PLACES, (config.runners, config.suites, benchmarks), strict=True):
-        known = [*names, *filter(None, (getattr(budget, place) for budget in config.budgets))]
+    declared = list(config.runners), list(config.suites), benchmarks
+    for place, names in zip(_PLACES, declared, strict=True):
+        known = names + [glob for budget in config.budgets if (glob := getattr(budget, place))]
         name = getattr(origin, place)
         if name and not any(glob_matches(glob, name) for glob in known):
             raise InputError(f"there is no {place} {name!r}; {suggest(name, known)}")
@@ -167,7 +171,13 @@ def _rows(run: Run, covered: set[RowKey], config: Config) -> Iterator[ComparedRo
     for key, (row, value) in run.values().items():
         if key in covered:
             yield ComparedRow(
-                *(key, row.unit, row.better, row.exact, [value], [None], config.threshold),
+                key,
+                row.unit,
+                row.better,
+                row.exact,
+                values=[value],
+                changes=[None],
+                threshold=config.threshold,
                 verdict="new",
                 reason="held against its budget, not against another run",
                 budgeted=row.exact,

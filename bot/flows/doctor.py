@@ -113,11 +113,18 @@ def _of_container(runner: Runner, host: Host) -> Iterator[Problem]:
     except InputError as error:
         yield Problem(str(error), fatal=True)
         return
-    if engine.rootless and runner.gpus != 0 and (closed := host.closed_nodes(host.offered)):
+    if not engine.rootless or runner.gpus == 0:
+        return
+    if closed := host.closed_nodes(host.offered):
         yield Problem(
             f"Rootless {engine.command} cannot pass on {closed[0]}, which this user cannot open; "
             "add the user to the group that owns it",
             fatal=True,
+        )
+    elif not engine.podman and (guarded := host.group_only_nodes(host.offered)):
+        yield Problem(
+            f"Rootless Docker drops the group through which {guarded[0]} is usually opened; "
+            "give this user an ACL on the GPU's nodes, or use `engine: podman`"
         )
 
 

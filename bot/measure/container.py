@@ -23,6 +23,7 @@ from bot.config import Runner
 from bot.errors import InputError
 from bot.measure.container_engine import Engine, one_line
 from bot.measure.progress import Progress
+from bot.report.text import inline
 
 #: GitHub kills a cancelled step 10 s after its first signal.
 STOP_SECONDS = 5
@@ -146,7 +147,7 @@ def keep_plain_files(folder: Path) -> None:
 def _relay(output: IO[bytes], tail: deque[str], progress: Progress) -> None:
     with output:
         for raw in iter(partial(output.readline, MAX_LINE_BYTES), b""):
-            line = raw.decode(errors="replace").rstrip()
+            line = inline(raw.decode(errors="replace").rstrip())
             if line.startswith(_SAY):
                 progress.say(line.removeprefix(_SAY))
             elif line.startswith(_STATUS):

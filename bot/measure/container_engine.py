@@ -10,6 +10,7 @@ from typing import get_args
 
 from bot.config.runner import EngineName
 from bot.errors import InputError
+from bot.report.text import inline
 
 ANSWER_SECONDS = 60
 
@@ -76,6 +77,5 @@ class Engine:
 
 
 def one_line(text: str, limit: int = 400) -> str:
-    """The end of foreign output, for an error. No workflow command survives in it."""
-    printable = "".join(char if char.isprintable() else " " for char in text[-4 * limit :])
-    return " ".join(printable.split())[-limit:].replace("##[", "## [")
+    """The end of foreign output, for the middle of an error message."""
+    return inline(" ".join(text.split())[-limit:])

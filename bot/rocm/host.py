@@ -76,6 +76,11 @@ class Host:
             return []
         return [n for n in device_nodes(gpus) if not os.access(self._path(n), os.R_OK | os.W_OK)]
 
+    def group_only_nodes(self, gpus: Sequence[Gpu]) -> list[str]:
+        """The GPUs' device nodes that are not open to all users."""
+        paths = {node: self._path(node) for node in device_nodes(gpus)}
+        return [n for n, path in paths.items() if path.exists() and ~path.stat().st_mode & 0o006]
+
     def machine(self, gpus: Sequence[Gpu]) -> Machine:
         if not gpus:
             return Machine(cpu=_cpu_model())

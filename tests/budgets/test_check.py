@@ -105,10 +105,13 @@ def test_a_file_that_could_be_either_benchmarks_must_be_named_for_one(project):
 
 
 def test_a_budget_that_matches_no_row_of_the_files_fails(project):
-    project.write({"r.json": timed(1)}, {"budgets": [{"row": "gone", "max": "1 s"}]})
+    project.write(
+        {"r.json": timed(1)}, {"budgets": [{"benchmark": "b", "row": "gone", "max": "1 s"}]}
+    )
     done = project.benchbot("check", "r.json")
     assert done.returncode == 1
     assert "matches no row" in done.stdout
+    assert "--benchmark NAME" in done.stdout
 
 
 def test_a_run_is_held_to_its_budgets_and_can_be_checked_again(project):
@@ -119,6 +122,6 @@ def test_a_run_is_held_to_its_budgets_and_can_be_checked_again(project):
     outcome = project.run()
     assert outcome.status == 1
     assert "the budgets for gfx942 were not checked" in outcome.done.stdout
-    [saved] = outcome.folder.rglob("*head*.json")
+    saved = outcome.folder / "runs/head.json"
     assert project.benchbot("check", saved, "--update").returncode == 0
     assert "max: 440 ms" in (project.path / CONFIG).read_text()

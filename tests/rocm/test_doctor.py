@@ -50,3 +50,16 @@ def test_every_problem_has_its_cure(project, tmp_path, monkeypatch):
     assert status == 2
     for problem, cure in zip(found["problems"], cures, strict=True):
         assert cure in problem["message"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "count"),
+    [("rootless docker", 0o660, 1), ("rootless docker", 0o666, 0), ("rootless podman", 0o660, 0)],
+)
+def test_rootless_docker_cannot_rely_on_a_group(project, tmp_path, monkeypatch, kind, mode, count):
+    for node in FakeMachine("MI210").devices(0):
+        node.chmod(mode)
+    FakeEngine(tmp_path / "engine", monkeypatch, kind, "docker")
+    project.write(config={"runners": {"lab": {"image": "rocm"}}})
+    problems = doctor(project)[1]["problems"]
+    assert ["drops the group" in problem["message"] for problem in problems] == [True] * count
