@@ -22,9 +22,7 @@ def check_out(
     if options.lfs or options.submodules:
         copy.run("remote", "add", "origin", origin_of(source))
     if options.lfs:
-        storage = source.path / source.run("rev-parse", "--git-common-dir") / "lfs"
-        copy.run("lfs", "install", "--local", "--skip-repo")
-        Repo(folder, source.env).run("-c", f"lfs.storage={storage}", "lfs", "pull")
+        _pull_lfs(source, Repo(folder, source.env))
     if options.submodules:
         _check_out_submodules(source, copy, options, working_tree=working_tree)
     if working_tree:
@@ -41,6 +39,15 @@ def changed_paths(repo: Repo) -> list[str]:
     """What the working tree has changed, removed or added, ignored files apart."""
     changed = repo.paths("diff", "--name-only", "--no-renames", "HEAD")
     return changed + repo.paths("ls-files", "--others", "--exclude-standard")
+
+
+def _pull_lfs(source: Repo, copy: Repo) -> None:
+    """Through the user's store, so that a file is downloaded once for both sides and all runs."""
+    storage = source.path / source.run("rev-parse", "--git-common-dir") / "lfs"
+    copy.run("lfs", "install", "--local", "--skip-repo")
+    copy.run("config", "lfs.storage", str(storage))
+    copy.run("lfs", "pull")
+    copy.run("config", "--unset", "lfs.storage")
 
 
 def _check_out_submodules(
