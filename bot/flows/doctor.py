@@ -19,7 +19,7 @@ from bot.rocm.host import Host
 
 @dataclass(frozen=True)
 class Problem:
-    #: What is wrong and, after a semicolon, the cure.
+    #: What is wrong, and then the cure.
     message: str
     #: A job would not start. Otherwise it would, but its numbers are in doubt.
     fatal: bool = False

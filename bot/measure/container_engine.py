@@ -13,6 +13,7 @@ from bot.errors import InputError
 from bot.report.text import inline
 
 ANSWER_SECONDS = 60
+_WITHOUT = "or do without a container: use `benchbot run --in-place`, or remove `image`"
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,13 @@ class Engine:
         if command is None:
             raise InputError(
                 f"a runner with an `image` needs {' or '.join(names)} on the PATH; "
-                "install it, or remove `image` to measure in place"
+                f"install it, {_WITHOUT}"
             )
         info = cls(command).call("info")
         if info.returncode:
             raise InputError(
-                f"`{command} info` failed: {one_line(info.stderr)}; start the engine and let this "
-                "user use it, or remove `image` to measure in place"
+                f"`{command} info` failed: {one_line(info.stderr)}\n"
+                f"Start the engine and let this user use it, {_WITHOUT}"
             )
         # Some systems install Podman under the name docker. Only Podman reports a Buildah version.
         podman = command == "podman" or "buildahVersion" in info.stdout

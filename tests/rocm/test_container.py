@@ -76,7 +76,7 @@ def test_a_bad_runner_is_refused_with_its_line(entry):
 
 def test_no_engine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(InputError, match=r"needs docker or podman .* remove `image`"):
+    with pytest.raises(InputError, match=r"needs docker or podman .* --in-place"):
         Engine.find(None)
 
 

@@ -45,7 +45,7 @@ def test_every_problem_has_its_cure(project, tmp_path, monkeypatch):
     status, found = doctor(project)
     cures = [
         *("amd-smi process", "--perf-level auto", "numa_balancing=0", "remove the key"),
-        *("correct `mounts`", "permission denied; start the engine", "remove `options`"),
+        *("correct `mounts`", "permission denied\nStart the engine", "remove `options`"),
     ]
     assert status == 2
     for problem, cure in zip(found["problems"], cures, strict=True):
