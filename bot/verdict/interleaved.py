@@ -146,8 +146,10 @@ def _doubt(estimate: Estimate, threshold: float, benchmark: _Benchmark) -> str:
     if n < FEWEST_TO_CALL:
         measured = "1 round" if n == 1 else f"{n} rounds"
         return f"{measured} cannot show a change of any size; that takes {FEWEST_TO_CALL} or more"
-    visible = max(estimate.margin(benchmark.level), math.log1p(threshold))
-    if abs(estimate.change) > visible:
-        gap = percent(abs(estimate.change))
-        return f"{n} rounds cannot tell a gap of {gap} from outliers or a coarse timer"
+    gap, visible = abs(estimate.change), estimate.margin(benchmark.level)
+    if estimate.size:
+        gap, visible = math.log1p(gap), math.log1p(visible)
+    visible = max(visible, math.log1p(threshold))
+    if gap > visible:
+        return f"{n} rounds cannot tell a gap of {percent(gap)} from outliers or a coarse timer"
     return f"too noisy: {n} rounds could only have shown a change of {percent(visible)} or more"

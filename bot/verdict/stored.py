@@ -13,14 +13,14 @@ from bot.verdict.wording import HUGE, percent
 
 #: The level of the t test for a whole report, and the most for one row. Nights are too wild for
 #: these to be error rates: they were chosen on recorded ones.
-REPORT_LEVEL = 0.25
+REPORT_LEVEL = 0.4
 ROW_LEVEL = 0.01
 #: How many of a row's latest moves tell its noise.
 LOOKBACK = 30
 #: Moves are cut down to this many times this quantile of them all: they may be real changes.
 CLIP_FACTOR = 1.5
 CLIP_QUANTILE = 0.9
-#: The other rows of the report count as this many moves of a row's own.
+#: The other rows of the report count as this many moves of a row's own, at most.
 BORROWED = 8
 #: A change must also be this many times any spike among this many of the latest moves.
 SPIKE_FACTOR = 2
@@ -42,10 +42,9 @@ def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
     known = [noise for noise in noises if noise.moves]
     if not known:
         return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
-    typical = _Noise(median_low(noise.size for noise in known), sum(noise.moves for noise in known))
-    level = min(REPORT_LEVEL / len(rows), ROW_LEVEL)
+    typical = _Noise(median_low(n.size for n in known), median_low(n.moves for n in known))
     pairs = zip(rows, noises, strict=True)
-    return [_judge(row, _blend(noise, typical), level) for row, noise in pairs]
+    return [_judge(row, _blend(noise, typical), len(rows)) for row, noise in pairs]
 
 
 def _own_noise(past: Sequence[float]) -> _Noise:
@@ -64,11 +63,10 @@ def _recent_spike(past: Sequence[float]) -> float:
 
 def _blend(own: _Noise, typical: _Noise) -> _Noise:
     """A short history that is quieter than the report's other rows may be luck."""
-    borrowed = min(BORROWED, typical.moves - own.moves)
+    borrowed = min(BORROWED, typical.moves)
     weight = own.moves / (own.moves + borrowed)
     size = max(own.size, own.size**weight * typical.size ** (1 - weight))
-    # Other rows are not this one, so their moves add only half as much certainty.
-    return _Noise(size, own.moves + math.ceil(borrowed / 2))
+    return _Noise(size, own.moves + borrowed)
 
 
 def _move(a: float, b: float) -> float:
@@ -80,10 +78,12 @@ def _move(a: float, b: float) -> float:
     return min(abs(math.log(abs(a)) - math.log(abs(b))), HUGE)
 
 
-def _judge(row: Observed, noise: _Noise, level: float) -> Judgement:
+def _judge(row: Observed, noise: _Noise, row_count: int) -> Judgement:
     shown = row.reference, row.value, _interval(row, t_quantile(0.025, noise.moves) * noise.size)
     if not past_threshold(row.reference, row.value, row.threshold):
         return Judgement("unchanged", *shown)
+    # A short history has had less chance to show its rare spikes, so it gets a stricter level.
+    level = min(REPORT_LEVEL / row_count * noise.moves / LOOKBACK, ROW_LEVEL)
     spike = _recent_spike(row.past)
     bar = max(t_quantile(level, noise.moves) * noise.size, SPIKE_FACTOR * spike)
     visible = math.log1p(row.threshold) + bar
