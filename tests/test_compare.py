@@ -129,6 +129,15 @@ def test_saved_runs_compare_with_files_and_not_across_hardware(project):
     assert verdicts("MI300X.json", "MI325X.json") == {"a": "incomparable"}
 
 
+def test_a_terminal_without_unicode_gets_the_report(project):
+    project.write({"a.json": rows(("naïve → k", 1, "us"))})
+
+    done = project.benchbot("compare", "a.json", "a.json", env={"PYTHONIOENCODING": "ascii"})
+
+    assert done.returncode == 0
+    assert "na?ve ? k" in done.stdout
+
+
 def test_a_bad_file_is_named(project):
     project.write({"a.json": rows(("k", 1, "s")), "b.json": '[{"name": "k", "val'})
 

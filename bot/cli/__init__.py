@@ -3,7 +3,9 @@
 A subcommand's module imports what it drives inside its function, which keeps `--help` quick.
 """
 
+import sys
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -52,3 +54,5 @@ def main() -> None:
 
     Exit status: 0 passed, 1 the gate failed, 2 bad input or set-up.
     """
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has µ and 🔴
