@@ -181,6 +181,8 @@ def format_values(values: Sequence[float | None], unit: str) -> list[str]:
     for scale, suffix in ladder:  # noqa: B007
         if rounded >= scale:
             break
+    if scale < 1 and math.isinf(max(map(abs, known)) / scale):
+        scale, suffix = 1.0, dict(ladder)[1.0]
     whole = unit != "s" and not any(value % 1 for value in known)
     if whole and scale == 1:
         style = ".0f"

@@ -13,7 +13,7 @@ from tests.support.formats import RESULT_FILES, described, read, sample, values
 TABLES = [name for name in RESULT_FILES if name.endswith(".csv")]
 # Bencher's keys are the user's own names.
 DOCUMENTS = [n for n in RESULT_FILES if n.endswith(".json") and not n.startswith("bencher")]
-LOG = '[info] starting, please wait\n{"level": "debug", "ms": 3}\nsaid "hi\n{"broken\n[0] ok\n'
+LOG = '[info] up, wait\n{"level": "debug", "ms": 3}\nsaid "hi\n{"broken\n[0] ok\nids: 1,2\n'
 STATS = "Name{0}Calls{0}AverageNs\nfirst{0}3{0}{1}\nsecond{0}3{0}{2}\n"
 
 ANY_TEXT = {

@@ -17,6 +17,7 @@ csv.field_size_limit(MAX_BYTES)
 _SEPARATORS = ",;\t"
 _MAX_LINES_IN_A_ROW = 50
 _NUMERIC = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?%?")
+_LOG_START = re.compile(r'\[|[^",;\t]*: ')
 #: A number whose mark cannot be a thousands separator.
 _PLAIN_DECIMAL = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,])\d+")
 
@@ -149,7 +150,7 @@ def _records(lines: list[str], table: Table, end: int, shortest: int) -> Iterato
         elif not _has_number(cells):
             if count > 2 and not like_prose and all(cells):
                 return  # the header of some other table
-        elif count > 1 and (not like_prose or " " not in cells[0]):
+        elif count > 1 and not (" " in cells[0] if like_prose else _LOG_START.match(line)):
             cause = "is it cut short?" if count < width else f"is there a {separator!r} in a cell?"
             raise FormatError(f"this row has {count} cells and needs {width}; {cause}", number)
 
