@@ -194,7 +194,7 @@ class Measurement:
     #: The filter that the user asked for, if any.
     filter: str | None = None
     warnings: list[str] = field(default_factory=list)
-    #: Signs that both sides ran the same code, so that `unchanged` would prove nothing.
+    #: Warnings that a pass may prove nothing, as when both sides seem to run the same code.
     doubts: list[str] = field(default_factory=list)
     seconds: float = 0.0
     version: Literal[1] = 1

@@ -1,11 +1,14 @@
 """`benchbot compare`."""
 
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from bot.flows.files import labels_for
+from tests.support.project import BENCHBOT
 from tests.support.standins import RUN, config, costs
 
 
@@ -132,10 +135,12 @@ def test_saved_runs_compare_with_files_and_not_across_hardware(project):
 def test_a_terminal_without_unicode_gets_the_report(project):
     project.write({"a.json": rows(("naïve → k", 1, "us"))})
 
-    done = project.benchbot("compare", "a.json", "a.json", env={"PYTHONIOENCODING": "ascii"})
+    command = [*BENCHBOT, "compare", "a.json", "a.json"]
+    env = {**os.environ, "PYTHONIOENCODING": "latin-1"}
 
-    assert done.returncode == 0
-    assert "na?ve ? k" in done.stdout
+    printed = subprocess.check_output(command, cwd=project.path, env=env, encoding="latin-1")
+
+    assert "naïve ? k" in printed
 
 
 def test_a_bad_file_is_named(project):

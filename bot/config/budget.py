@@ -64,11 +64,6 @@ class Budget(Selector):
         limits = {kind: [text] for kind, text in single.items() if text is not None}
         return {**limits, "expect": self.expect} if self.expect else limits
 
-    def selects_place(self, runner: str, suite: str, benchmark: str) -> bool:
-        """Whether rows from there could be selected. An empty name may be any."""
-        pairs = (self.runner, runner), (self.suite, suite), (self.benchmark, benchmark)
-        return all(glob is None or not name or glob_matches(glob, name) for glob, name in pairs)
-
     def selects_machine(self, machine: Machine) -> bool:
         modes = (machine.partition or "").lower()
         return super().selects_machine(machine) and (

@@ -31,14 +31,17 @@ class Selector(Section):
     """A glob for the row's metric, in any letter case."""
 
     def selects(self, key: RowKey, machine: Machine) -> bool:
-        """A bare result file has no runner, suite or benchmark, so those globs pass it."""
-        places = (self.runner, key.runner), (self.suite, key.suite), (self.benchmark, key.benchmark)
         return (
             (self.row is None or glob_matches(self.row, key.name))
             and (self.metric is None or glob_matches(self.metric.lower(), key.metric.lower()))
-            and all(glob is None or not name or glob_matches(glob, name) for glob, name in places)
+            and self.selects_place(*key[:3])
             and self.selects_machine(machine)
         )
+
+    def selects_place(self, runner: str, suite: str, benchmark: str) -> bool:
+        """Whether rows from there could be selected. A bare result file may be from any."""
+        pairs = (self.runner, runner), (self.suite, suite), (self.benchmark, benchmark)
+        return all(glob is None or not name or glob_matches(glob, name) for glob, name in pairs)
 
     def selects_machine(self, machine: Machine) -> bool:
         names = filter(None, (machine.gpu, machine.arch))

@@ -29,8 +29,7 @@ class Origin:
     gpu: str = ""
 
     def may_concern(self, selector: Selector) -> bool:
-        pairs = ((getattr(selector, place), getattr(self, place)) for place in _PLACES)
-        return all(not (glob and name) or glob_matches(glob, name) for glob, name in pairs)
+        return selector.selects_place(self.runner, self.suite, self.benchmark)
 
 
 def load_results(

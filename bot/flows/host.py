@@ -30,7 +30,7 @@ def run_job(job: Job, repo: Repo, output: Path, progress: Progress) -> Measureme
         open_workspace(job, repo) as workspace,
         allot(demand, runner, host, config.deadline, progress.say) as allotment,
     ):
-        warnings = _unchecked_budgets(job, allotment.machine)
+        warnings: list[str] = []
         past = stored_baseline(job, repo, allotment.machine, warnings.append)
         job = _after(job, time.monotonic() - started)
         order = Order(job=job, workspace=workspace, allotment=allotment, past=past, logs=logs)
@@ -39,6 +39,7 @@ def run_job(job: Job, repo: Repo, output: Path, progress: Progress) -> Measureme
         else:
             measurement = measure_contained(order, container, host, progress)
     measurement.warnings += warnings
+    measurement.doubts += _unchecked_budgets(job, allotment.machine)
     return measurement
 
 

@@ -6,14 +6,12 @@ A pull request's code runs inside, so all that comes out is untrusted.
 import os
 import secrets
 import shlex
-import signal
 import stat
 import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -22,6 +20,7 @@ from typing import IO, NamedTuple
 from bot.config import Runner
 from bot.errors import InputError
 from bot.measure.container_engine import Engine, one_line
+from bot.measure.interrupts import on_interrupt
 from bot.measure.progress import Progress
 from bot.report.text import inline
 
@@ -97,7 +96,8 @@ def run_container(
     name = f"benchbot-{secrets.token_hex(6)}"
     tail: deque[str] = deque(maxlen=10)
     end = time.monotonic() + seconds
-    with _catching_signals() as cancelled:
+    cancelled = threading.Event()
+    with on_interrupt(cancelled.set):
         client = subprocess.Popen(
             [engine.command, "run", "--name", name, *arguments],
             stdin=subprocess.DEVNULL,
@@ -108,7 +108,7 @@ def run_container(
         relay = threading.Thread(target=_relay, args=(client.stdout, tail, progress), daemon=True)
         try:
             relay.start()
-            while client.poll() is None and not cancelled and time.monotonic() < end:
+            while client.poll() is None and not cancelled.is_set() and time.monotonic() < end:
                 time.sleep(0.05)
             if client.poll() is None:
                 engine.call("stop", "-t", str(STOP_SECONDS), name, seconds=STOP_SECONDS + 1)
@@ -116,7 +116,7 @@ def run_container(
             client.kill()
             engine.call("rm", "--force", name)
         relay.join(1)
-    return Ending(client.wait(), one_line(" ".join(tail)), bool(cancelled))
+    return Ending(client.wait(), one_line(" ".join(tail)), cancelled.is_set())
 
 
 def read_result(path: Path) -> bytes | None:
@@ -154,18 +154,3 @@ def _relay(output: IO[bytes], tail: deque[str], progress: Progress) -> None:
                 progress.status(line.removeprefix(_STATUS))
             else:
                 tail.append(line)
-
-
-@contextmanager
-def _catching_signals() -> Iterator[list[int]]:
-    caught: list[int] = []
-    earlier = {
-        number: signal.signal(number, lambda number, _frame: caught.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN
-    }
-    try:
-        yield caught
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

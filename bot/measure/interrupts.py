@@ -2,8 +2,8 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -13,27 +13,32 @@ class DeadlineError(Exception):
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
+    """Call `handler` on any signal that asks us to end. Only the main thread gets signals."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Under nohup a hang-up is ignored on purpose.
+    wanted = [s for s in _SIGNALS if s != signal.SIGHUP or signal.getsignal(s) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, lambda *_: handler()) for number in wanted}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
+
+
+def interruptible() -> AbstractContextManager[None]:
     """Turn the first signal into KeyboardInterrupt, and let no later one cut the clean-up short.
 
     Actions cancels a job with SIGINT and follows it with SIGTERM.
     """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
     interrupted = False
 
-    def interrupt(*_: object) -> None:
+    def interrupt() -> None:
         nonlocal interrupted
         if not interrupted:
             interrupted = True
             raise KeyboardInterrupt
 
-    # Under nohup a hang-up is ignored on purpose.
-    wanted = [s for s in _SIGNALS if s != signal.SIGHUP or signal.getsignal(s) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, interrupt) for number in wanted}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+    return on_interrupt(interrupt)

@@ -181,7 +181,7 @@ def _filtered(stored: BenchmarkRun, wanted: str | None) -> BenchmarkRun:
 
 def _why_no_base(measurement: Measurement, *, budgets_only: bool) -> str:
     if budgets_only:
-        return "the suite has `baseline: none`, so only its budgets are checked"
+        return "`baseline: none`"
     return "base does not have this benchmark" if measurement.base else "no base was measured"
 
 

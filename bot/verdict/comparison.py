@@ -113,7 +113,7 @@ class Comparison:
     details: list[BenchmarkDetail] = field(default_factory=list)
     #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.
     warnings: list[str] = field(default_factory=list)
-    #: One of the warnings is that both sides may have run the same code: no green headline.
+    #: One of the warnings is that a pass may prove nothing, so the headline is not green.
     doubted: bool = False
 
     @property
