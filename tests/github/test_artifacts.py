@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from bot.flows.action.handover import collect
+from bot.flows.action.handover import collect, copy_logs
 from bot.flows.action.plan import Plan
 from bot.github.workflow import Workflow
 from tests.support import kernels
@@ -114,12 +114,28 @@ def test_a_cancelled_job_hands_over_what_it_has(hub, plan, tmp_path):
             time.sleep(0.05)
         job.send_signal(signal.SIGINT)
     assert job.returncode == 1
+    assert list(run.results[0].parent.glob("logs/gemm*"))
     assert "interrupted" in reasons(run)[0]
     assert hub.states(pull.head) == {
         "benchbot/gemm": "success",
         "benchbot/slow": "failure",
         "benchbot": "failure",
     }
+
+
+def test_only_plain_logs_of_limited_size_are_uploaded(tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.flows.action.handover.MAX_LOG_BYTES", 10)
+    logs, upload = tmp_path / "logs", tmp_path / "upload"
+    logs.mkdir()
+    (tmp_path / "private").write_text("of the host")
+    (logs / "link.log").symlink_to(tmp_path / "private")
+    (logs / "folder").symlink_to(tmp_path)
+    os.mkfifo(logs / "pipe.log")
+    (logs / "long.log").write_text("0123456789")
+    (logs / "a:b?.log").write_text("ok")
+    copy_logs(logs, upload)
+    copied = {path.name: path.read_text() for path in upload.iterdir()}
+    assert copied == {"long.log": "56789", "a_b_.log": "ok"}
 
 
 def test_a_report_that_crashes_leaves_nothing_queued(hub, plan, monkeypatch):

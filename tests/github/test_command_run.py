@@ -41,7 +41,7 @@ def test_the_queued_comment_becomes_the_report(hub, plan):
     folder = Path(step.outputs.pop("report-dir"))
     assert {each.name for each in folder.iterdir()} == {"report.md", "report.html", "report.json"}
     assert step.outputs == {"passed": "false", "regressed": "1", "improved": "1", "failed": "0"}
-    assert len(hub.requests) <= 25
+    assert len(hub.requests) == 17 + 2 * len(run.selected) <= 25
     assert "run" not in {request.stage for request in hub.requests}
     assert (step.status, run.report("--exit-zero").status) == (1, 0)
 
@@ -131,6 +131,18 @@ def test_all_works_in_a_shallow_checkout_that_kept_its_token(hub, tmp_path):
     assert (step.status, step.outputs["regressed"]) == (1, "1"), step.log
     assert "gemm_cost" in hub.said(pull)[0]
     assert (git("rev-parse", "HEAD"), git("status", "--porcelain")) == (tip, "")
+
+
+def test_a_private_submodule_is_fetched_with_the_token(hub, plan, project):
+    library = hub.git("rev-parse", "main")
+    suites = {"lib": {"benchmarks": {"cost": {"run": "cat lib/src/gemm/cost.json"}}}}
+    (project.path / "lib").mkdir()
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{library},lib")
+    modules = {".gitmodules": '[submodule "lib"]\npath = lib\nurl = ../demo.git\n'}
+    hub.commit_to_main(modules, kernels.config(suites=suites, checkout={"submodules": True}))
+    run = plan(hub.comment(hub.open_pull(SLOW_GEMM), "/benchmark"))
+    run.finish()
+    assert run.report_json["rows"][0]["values"] == [100, 100]
 
 
 def test_prebuilt_files_reach_their_sides(hub, plan):

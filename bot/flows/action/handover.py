@@ -4,6 +4,8 @@ It holds `PLAN/JOB/ATTEMPT/`, so that results of different plans, jobs and attem
 A pull request's code ran beside these files, so nothing in them is believed unchecked.
 """
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -20,6 +22,7 @@ MEASUREMENT = "measurement.json"
 ERROR = "error.txt"
 MAX_BYTES = 128 << 20
 MAX_TOTAL_BYTES = 1 << 30
+MAX_LOG_BYTES = 128 << 20
 
 
 @dataclass
@@ -30,6 +33,21 @@ class Collected:
 
 def folder_for(workflow: Workflow, plan: Plan, job: Job) -> Path:
     return _attempts(workflow, plan, job) / str(workflow.attempt)
+
+
+def copy_logs(source: Path, target: Path) -> None:
+    """Plain files only, and of a long one its end.
+
+    Code in the container can write to `source`, and the upload would follow a link to any file of
+    the host. It would also fail as a whole over one name that Windows does not allow.
+    """
+    target.mkdir(exist_ok=True)
+    logs = [path for path in source.glob("*") if _is_plain(path)]
+    for path in logs:
+        room = MAX_LOG_BYTES // len(logs)
+        with suppress(OSError), path.open("rb") as file:  # no log is worth the measurement
+            file.seek(max(path.stat().st_size - room, 0))
+            (target / re.sub(r"[^\w.=+ -]", "_", path.name)).write_bytes(file.read(room))
 
 
 def collect(workflow: Workflow, plan: Plan) -> Collected:
@@ -64,8 +82,12 @@ def _read(attempts: Path, limit: int) -> Measurement:
     raise InputError("gave no result: it was cancelled, timed out or lost its runner")
 
 
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
 def _start_of(path: Path, size: int) -> bytes | None:
-    if path.is_symlink() or not path.is_file():
+    if not _is_plain(path):
         return None
     with path.open("rb") as file:
         return file.read(size)

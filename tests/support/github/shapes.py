@@ -61,7 +61,7 @@ def _branch(hub, owner, ref, sha):
 def label(hub, name):
     url = f"{_home(hub)}/labels/1"
     fixed = {"url": url, "description": None, "color": "ededed", "default": False}
-    return _identified(1) | fixed | {"name": name}
+    return _identified(1) | fixed | {"name": name, "archived_at": None, "archived_by": None}
 
 
 def pull(hub, pull):
