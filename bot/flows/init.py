@@ -14,6 +14,7 @@ from bot.flows.survey import Survey, survey
 from bot.git import Repo
 
 ACTION = "benchbot/benchbot@v1"
+#: The shipped workflows that every project gets. The others are only mentioned.
 WORKFLOWS = ("benchmark.yml", "postsubmit.yml")
 
 
@@ -30,16 +31,17 @@ class SetUp:
 def set_up(repo: Repo, action: str | None, *, force: bool) -> SetUp:
     if action is not None and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)+@[\w./-]+", action, re.ASCII):
         raise InputError(f"--action {action!r} is not OWNER/REPO@REF, such as {ACTION}")
-    found, workflows = survey(repo), shipped("workflows")
+    found, workflows = survey(repo), sorted(shipped("workflows").glob("*.yml"))
     files = {
         ".github/benchbot.yml": _starter_config(found),
         f".github/{SCHEMA_FILE}": schema_text(),
     }
-    for name in WORKFLOWS:
-        text = (workflows / name).read_text(encoding="utf-8")
-        files[f".github/workflows/{name}"] = text.replace(ACTION, action or ACTION)
+    for path in workflows:
+        if path.name in WORKFLOWS:
+            text = path.read_text(encoding="utf-8")
+            files[f".github/workflows/{path.name}"] = text.replace(ACTION, action or ACTION)
     written = [name for name, text in files.items() if _write(repo.path / name, text, force)]
-    optional = [path for path in sorted(workflows.glob("*.yml")) if path.name not in WORKFLOWS]
+    optional = [path for path in workflows if path.name not in WORKFLOWS]
     return SetUp(found, written, [name for name in files if name not in written], optional)
 
 
