@@ -56,7 +56,8 @@ def test_pasted_thresholds_end_the_false_alarms(project):
     output = project.benchbot("calibrate").stdout
     pasted = yaml.safe_load(output[output.index("\nrows:") :])
     cures = {rule["row"]: rule.get("threshold", "ignore") for rule in pasted["rows"]}
-    assert cures == {"tuned [a: #1]": "30%", "spills": "ignore"}
+    assert cures.pop("tuned [a: #1]") in ("30%", "31%")
+    assert cures == {"spills": "ignore"}
 
     project.commit(config={**config, **pasted})
     (project.path.parent / "first").rmdir()

@@ -46,11 +46,11 @@ def _title(run: BenchmarkRun) -> str:
 
 
 def _table(benchmark: BenchmarkNoise) -> Iterator[str]:
-    yield (
-        f"{_title(benchmark.run)}: {counted(benchmark.run.rounds, 'round')} "
-        f"of {duration(benchmark.round_seconds)}; with warm-up, "
-        f"a run takes about {benchmark.usual_rounds}, and {benchmark.most_rounds} at most"
+    cost = (
+        f"{counted(benchmark.run.rounds, 'round')} of {duration(benchmark.round_seconds)}; with "
+        f"warm-up, a run takes about {benchmark.usual_rounds}, and {benchmark.most_rounds} at most"
     )
+    yield f"{_title(benchmark.run)}: {cost if benchmark.run.command else 'read once'}"
     lines = [_HEADER, *map(_cells, benchmark.rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for name, *figures, note in lines:

@@ -61,7 +61,8 @@ def calibrate_benchmark(
     base: BenchmarkRun, head: BenchmarkRun, lookup: Lookup, share: float, limits: Rounds
 ) -> BenchmarkNoise:
     """`limits` are those of the runs to come. Both sides have at least one round."""
-    round_seconds = head.seconds / (head.rounds + limits.warmup)
+    warmup = limits.warmup if head.command else 0
+    round_seconds = head.seconds / (head.rounds + warmup)
     affordable = int(limits.time / round_seconds) if round_seconds else limits.max
     most = max(limits.min, min(limits.max, affordable))
     pairs = pair_up(base, head, lookup)
@@ -82,7 +83,7 @@ def calibrate_benchmark(
         usual = min(_usual_rounds(list(pairs.values()), share, limits), most)
     else:
         usual = most = min(head.rounds, limits.min)
-    return BenchmarkNoise(head, rows, round_seconds, usual + limits.warmup, most + limits.warmup)
+    return BenchmarkNoise(head, rows, round_seconds, usual + warmup, most + warmup)
 
 
 def _noisy_rows(

@@ -119,11 +119,10 @@ def _trim(series: Floats, rounds: Counts, cut: Counts) -> tuple[Floats, Floats]:
 
 
 def _gaps(sides: Floats) -> tuple[Floats, Floats]:
-    """The narrowest and the widest step between unequal neighbours on one side, or zeros."""
-    steps = np.diff(sides)
-    real = steps > _ROUNDING
-    widest = steps.max(axis=(0, 2), where=real, initial=0)
-    return np.minimum(steps.min(axis=(0, 2), where=real, initial=np.inf), widest), widest
+    """The timer's tick at its coarsest, and the widest step on one side. Zeros for constants."""
+    within, pooled = np.diff(sides), np.diff(np.sort(np.hstack(list(sides))))
+    widest = within.max(axis=(0, 2), where=within > _ROUNDING, initial=0)
+    return np.minimum(pooled.min(axis=1, where=pooled > _ROUNDING, initial=np.inf), widest), widest
 
 
 def _restore(

@@ -68,7 +68,9 @@ def _judge(row: Paired, estimate: Estimate, benchmark: _Benchmark) -> Judgement:
     if past_threshold(estimate.reference, estimate.value, row.threshold):
         verdict = direction(estimate.reference, estimate.value, row.better)
         low, high = (row.base, row.head) if estimate.change > 0 else (row.head, row.base)
-        if _ranks_differ(low, high, estimate, benchmark.level):
+        # Nobody believes a change whose interval holds zero, whatever the ranks say.
+        apart = abs(estimate.change) > estimate.margin(0.025)
+        if apart and _ranks_differ(low, high, estimate, benchmark.level):
             return Judgement(verdict, *shown)
         if max(low) < min(high) and _is_clean_break(estimate, benchmark):
             more = rounds_left and not _humps_ruled_out(estimate, benchmark)

@@ -100,6 +100,16 @@ def test_an_outlier_neither_makes_nor_hides_a_change():
     assert judge([*clean(100, 6) * 2, 900], [*clean(110, 6) * 2, 110]).verdict == "regressed"
 
 
+def test_a_constant_with_one_outlier_is_still_judged():
+    assert judge([*[100] * 15, 500], [110] * 16).verdict == "regressed"
+
+
+def test_ranks_alone_call_no_change_whose_interval_holds_zero():
+    judgement = judge([100, 60, 99, 98, 61, 97], [101, 190, 102, 200, 103, 104], max=6)
+    assert judgement.interval[0] < 0
+    assert judgement.verdict == "inconclusive"
+
+
 def test_a_hopeless_row_is_given_up_and_says_what_could_have_been_seen():
     rng = random.Random(0)
     played = [play([(normal(rng, 0.3), 1)], rng)[0] for _ in range(50)]

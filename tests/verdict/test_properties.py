@@ -95,6 +95,14 @@ def test_nothing_is_nan_or_infinite_and_doubt_has_a_reason(rule, rows, threshold
 
 
 @every_rule
+@given(rows=st.lists(plausible(), max_size=5), threshold=THRESHOLDS)
+def test_the_interval_of_a_change_never_holds_zero(rule, rows, threshold):
+    for each in rule(rows, threshold):
+        if each.verdict in MIRROR and each.interval:
+            assert not each.interval[0] <= 0 <= each.interval[1]
+
+
+@every_rule
 @given(sides=wild() | plausible(), threshold=THRESHOLDS)
 def test_equal_sides_never_differ(rule, sides, threshold):
     (judgement,) = rule([[sides[0], sides[0]]], threshold)

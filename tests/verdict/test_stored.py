@@ -74,7 +74,7 @@ def test_leaving_zero_counts_only_if_the_row_does_not_do_so_anyway():
 @pytest.mark.parametrize("nights", [2, 5, 30])
 def test_few_reports_on_unchanged_code_raise_an_alarm(nights):
     alarms = 0
-    for report in range(100):
+    for report in range(300):
         pasts = (history(0.05, nights + 1, seed=report * 40 + i) for i in range(40))
         alarms += "regressed" in verdicts(*(row(p[-1], p[:-1], reference=p[-2]) for p in pasts))
-    assert alarms <= 15
+    assert alarms / 300 <= 0.15
