@@ -33,7 +33,7 @@ def build_dashboard(
     timelines = stored_timelines(repo, config, warn, name, last)
     if not timelines:
         raise InputError(f"none of the runs on {config.data_branch} can be read, or has results")
-    unsettled = filter(None, (find_unsettled(each, config) for each in timelines))
+    unsettled = [group for each in timelines for group in find_unsettled(each, config)]
     groups = latest_first([*unsettled, *find_changes(timelines, config)])
     return write_dashboard(timelines, groups, config, url, folder)
 

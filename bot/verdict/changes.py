@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.config import Config
 from bot.results import Better
@@ -75,15 +75,15 @@ def find_changes(timelines: Sequence[Timeline], config: Config) -> list[Group]:
 def latest_first(groups: Sequence[Group]) -> list[Group]:
     """A drift counts from its middle, or one that still goes on would always lead."""
 
-    def recency(group: Group) -> tuple[float, int]:
+    def recency(group: Group) -> tuple[float, int, int]:
         index = (group.at + (group.until or group.at)) // 2
         date = group.timeline.points[index].date
-        return date.timestamp() if date else 0, index
+        return date.timestamp() if date else 0, index, len(group.changes)
 
     return sorted(groups, key=recency, reverse=True)
 
 
-def find_unsettled(timeline: Timeline, config: Config) -> Group | None:
+def find_unsettled(timeline: Timeline, config: Config) -> list[Group]:
     """The rows that have just jumped. The next runs will tell a step from an outlier."""
     changes = []
     for track in timeline.shown(config):
@@ -91,11 +91,7 @@ def find_unsettled(timeline: Timeline, config: Config) -> Group | None:
         current = track.runs[-1] == len(timeline.points) - 1 and not track.exact
         if current and (step := unsettled_step(track.values, settings.threshold)):
             changes.append(Change(track, step, settings.better or track.better))
-    if not changes:
-        return None
-    previous, at = min(each.previous for each in changes), max(each.at for each in changes)
-    causes = timeline.differences(previous, at)
-    return Group(timeline, previous, at, None, _worst_first(changes), causes, settled=False)
+    return [replace(group, settled=False) for group in _steps_together(timeline, changes)]
 
 
 def _groups(timeline: Timeline, config: Config) -> Iterator[Group]:

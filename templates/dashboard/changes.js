@@ -1,6 +1,9 @@
 // What changed lately: one card for each group of rows that moved together.
 "use strict";
 
+/** How many runs a card's chart shows on each side of its change. */
+const CONTEXT_RUNS = 55;
+
 function changesView(filter) {
   const wanted = (change) => filter.chart(change.chart) && filter.change(change);
   const groups = site.groups
@@ -12,10 +15,10 @@ function changesView(filter) {
     return [notice(text), ...chartsView(filter)];
   }
   const list = el("div", { className: "groups" });
-  return [list, paged(list, groups, 10, (group) => groupCard(group, filter))];
+  return [list, paged(list, groups, 10, groupCard)];
 }
 
-function groupCard(group, filter) {
+function groupCard(group) {
   const cells = ({ chart, before, after, verdict }) => [
     chartLink(chart),
     formatValue(before, chart),
@@ -29,7 +32,10 @@ function groupCard(group, filter) {
     !group.settled && el("p", { className: "hint" }, "This is new. The next runs will tell a step from an outlier."),
     group.causes.length > 0 && el("p", { className: "cause" }, cause),
     table(["Row", "Before", "After", "Change"], group.changes, 5, cells));
-  const figure = chartFigure(group.changes[0].chart, { ...filter, line: (line) => line === group.line });
+  const figure = chartFigure(group.changes[0].chart, {
+    line: (line) => line === group.line,
+    run: (_, run) => run >= group.previous - CONTEXT_RUNS && run <= (group.until ?? group.at) + CONTEXT_RUNS,
+  });
   return el("section", { className: "card group" }, text, figure);
 }
 

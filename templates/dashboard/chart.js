@@ -40,7 +40,7 @@ async function drawChart(plot, detail, chart, filter) {
   if (!plot.isConnected) return;
   const series = packed
     .filter((each) => filter.line(site.lines[each.line]))
-    .map((each) => seriesOf(each, chart, filter.since));
+    .map((each) => seriesOf(each, chart, filter));
   const times = spaceEvenly(series);
   const traces = [
     ...series.filter((each) => each.lows).map(spreadTrace),
@@ -55,13 +55,13 @@ async function drawChart(plot, detail, chart, filter) {
   });
 }
 
-function seriesOf(packed, chart, since) {
+function seriesOf(packed, chart, filter) {
   const line = site.lines[packed.line];
   const all = unpack(packed.runs);
-  const first = all.filter((run) => line.times[run] < since).length;
-  const shown = (numbers) => numbers && unpack(numbers).slice(first).map((value) => value / chart.scale);
-  const runs = all.slice(first);
-  const within = ({ at, until }) => (until ?? at) >= runs[0] && at <= runs.at(-1);
+  const wanted = (_, index) => filter.run(line, all[index]);
+  const shown = (numbers) => numbers && unpack(numbers).filter(wanted).map((value) => value / chart.scale);
+  const runs = all.filter(wanted);
+  const within = ({ at, until }) => (until ?? at) >= runs[0] && (until ?? at) <= runs.at(-1);
   return {
     line,
     runs,
@@ -153,6 +153,8 @@ function eventTrace({ line, xOf, events }) {
   };
 }
 
+const levelAt = (run, { at, until, before, after }) => before + ((after - before) * (run - at)) / (until - at);
+
 function layoutOf(series, times, chart) {
   const axis = { gridcolor: themed("grid"), zeroline: false, automargin: true };
   const drifts = series.flatMap(({ xOf, runs, changes }) =>
@@ -160,7 +162,7 @@ function layoutOf(series, times, chart) {
       type: "line",
       x0: xOf(Math.max(change.at, runs[0])),
       x1: xOf(change.until),
-      y0: change.at >= runs[0] ? change.before / chart.scale : change.after / chart.scale,
+      y0: levelAt(Math.max(change.at, runs[0]), change) / chart.scale,
       y1: change.after / chart.scale,
       line: { color: themed(change.verdict), width: 1.5, dash: "dot" },
     })));

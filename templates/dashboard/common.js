@@ -83,7 +83,7 @@ function currentFilter() {
   const words = q.toLowerCase().split(/\s+/);
   const since = days > 0 ? site.newest - days * 86400 : -Infinity;
   return {
-    since,
+    run: (line, run) => line.times[run] >= since,
     only,
     line: (line) => (!runner || line.runner === runner) && (!name || line.name === name),
     chart: (chart) =>

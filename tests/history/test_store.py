@@ -115,6 +115,15 @@ def test_the_clones_and_the_callers_git_settings_reach_the_remote(project, origi
             assert remote.fetch_tip(BRANCH) == tip
 
 
+def test_a_server_that_cannot_filter_serves_as_well(project, origin):
+    other = clone(origin)
+    other.git("config", f"url.{origin.path.as_uri()}.insteadOf", "/plain")
+    other.git("remote", "set-url", "origin", "/plain")
+    save(project, [make_run({"a": 1}, 0)], push=True)
+    save(other, [make_run({"a": 1}, 1)], push=True)
+    assert days(other) == days(origin) == [0, 1]
+
+
 def test_files_that_cannot_be_read_are_reported_and_kept(project, origin):
     damaged, later = (file_of(make_run({"a": 1}, day), "main") for day in (1, 2))
     files = {
