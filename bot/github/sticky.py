@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from bot.github.payloads import Comment
 from bot.github.thread import Thread
 
-COMMENT_LIMIT = 65_536
-NOTICE_LIMIT = 2_500
-#: What is left for the report beside a notice and the markers.
-REPORT_LIMIT = COMMENT_LIMIT - NOTICE_LIMIT - 500
+#: GitHub's limit, less room for the markers and the longest notice.
+REPORT_LIMIT = 65_536 - 3_000
 
 _PART = r"<!-- {0} run=(\d+) sha=(\w+) -->\n(.*?)\n<!-- /{0} -->"
 # A notice comes first and a report last, so text inside either cannot pass for the other.
@@ -72,7 +70,7 @@ class StickyComment:
         now = _Content.of(found)
         newer = any(part and part.outranks(notice, self._head) for part in (now.notice, now.report))
         if (found or create) and not newer:
-            self._write(found, replace(now, notice=replace(notice, text=_shortened(notice.text))))
+            self._write(found, replace(now, notice=notice))
 
     def publish(self, report: Part) -> bool:
         """Show the report, unless a newer one is there. A newer run's notice stays."""
@@ -87,10 +85,3 @@ class StickyComment:
     def _write(self, found: list[Comment], content: _Content) -> None:
         body = f"{self._marker}\n{content.markdown(self._head)}"
         self._thread.replace(found, self._marker, body)
-
-
-def _shortened(text: str) -> str:
-    """Whole paragraphs only, so that no code span is cut open."""
-    while len(text) > NOTICE_LIMIT:
-        text = text.rpartition("\n\n")[0]
-    return text

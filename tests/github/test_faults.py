@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from bot.github.sticky import REPORT_LIMIT
+from tests.support import kernels
 from tests.support.github import BOT, Fault
 from tests.support.kernels import SLOW_GEMM
+from tests.support.project import CONFIG
 from tests.support.stages import WorkflowRun
 
 NEW_COMMENT = r"POST .*/issues/\d+/comments"
@@ -102,6 +105,20 @@ def test_a_deleted_comment_is_made_anew_even_on_a_pull_request_closed_since(hub,
     run.finish()
     (comment,) = hub.said(pull)
     assert "gemm_cost" in comment
+
+
+def test_the_longest_notice_fits_above_the_longest_report(hub, plan, pull):
+    template = {".github/benchbot/comment.md.j2": f"{{{{ 'x' * {REPORT_LIMIT - 1} }}}}"}
+    runners = {f"{number:r>64}": {} for number in range(20)}
+    suites = {f"{number:s>64}": kernels.suite("gemm") for number in range(20)}
+    hub.commit_to_main(template)
+    plan(hub.comment(pull, "/benchmark")).report()
+    hub.commit_to_main(config=kernels.config(runners=runners, suites=suites))
+    hub.push_to(pull, {CONFIG: None})
+    plan(hub.comment(pull, "/benchmark"))
+    (comment,) = hub.said(pull)
+    assert "queued" in comment
+    assert REPORT_LIMIT + 1500 < len(comment) <= 65_536
 
 
 def test_twins_from_two_plans_at_once_become_one(hub, plan, pull):
