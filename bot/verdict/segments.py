@@ -106,24 +106,38 @@ def _strength(raw: Values, clean: Values, start: int, cut: int, end: int) -> flo
     """Clipping hides a second mode, so clipped values count only if the raw ones lie apart."""
     before, after = slice(start, cut), slice(cut, end)
     strength = _t(raw[before], raw[after])
-    if strength < KEEP and _separation(raw[before], raw[after]) >= APART:
-        return max(strength, _t(clean[before], clean[after]))
-    return strength
+    if strength >= KEEP:
+        return strength
+    apart = _separation(raw[before], raw[after]) >= APART
+    return max(strength, _slope_t(raw[start:end]), _t(clean[before], clean[after]) if apart else 0)
 
 
 def _t(before: Values, after: Values) -> float:
     return abs(float(after.mean() - before.mean())) / standard_error(before, after)
 
 
+def _slope_t(values: Values) -> float:
+    """On a slope, each side's own rise passes for wandering noise, and would hide the cut."""
+    places = np.arange(len(values)) - (len(values) - 1) / 2
+    spread = float(places @ places)
+    slope = float(places @ values) / spread
+    return abs(slope) * math.sqrt(spread / _variance(values - values.mean() - slope * places))
+
+
 def standard_error(before: Values, after: Values) -> float:
-    """Of the difference of two means; larger where the noise wanders or few values tell it."""
-    rest = np.concatenate([before - before.mean(), after - after.mean()])
+    """Of the difference of two means."""
+    rests = before - before.mean(), after - after.mean()
+    pooled = _variance(np.concatenate(rests)) * (1 / len(before) + 1 / len(after))
+    # A few outliers in a row are far from the level, but also from one another.
+    own = sum(float(rest @ rest) / (len(rest) - 1) / len(rest) for rest in rests)
+    return math.sqrt(max(pooled, own))
+
+
+def _variance(rest: Values) -> float:
+    """Of what a fit leaves; made larger where that wanders, or where few values tell it."""
     squares, freedom = max(float(rest @ rest), TINY**2), len(rest) - 2
     wander = min(max(float(rest[1:] @ rest[:-1]) / squares + 1 / len(rest), 0), 0.9)
-    pooled = squares / freedom * (1 + wander) / (1 - wander) * (1 / len(before) + 1 / len(after))
-    # A few outliers in a row are far from the level, but also from one another.
-    own = sum(float(side @ side) / len(side) ** 2 for side in np.split(rest, [len(before)]))
-    return math.sqrt(max(pooled, own)) * (1 + 4 / freedom)
+    return squares / freedom * (1 + wander) / (1 - wander) * (1 + 4 / freedom) ** 2
 
 
 def _separation(before: Values, after: Values) -> float:

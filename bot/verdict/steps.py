@@ -20,11 +20,13 @@ from bot.verdict.segments import (
     without_outliers,
 )
 
-#: A change that took fewer runs than this is a step, or several.
+#: A slope over fewer runs than this is a step, or several.
 MIN_DRIFT_RUNS = 10
 #: How much squared error, in variances of the noise, a model may spend on one more parameter.
 PARAMETER_COST = 4.0
 RAMP_GRID = 16
+#: This many steps below the threshold, all one way, add up to a drift.
+MIN_STAIRS = 3
 MAX_LEEWAY = 2
 #: How many standard deviations beyond its recent range make a row's latest value stand out.
 UNSETTLED = 4.0
@@ -64,7 +66,9 @@ def find_steps(
     if exact:
         return list(_exact_steps(values, threshold))
     steps = [
-        each for each in _noisy_steps(np.array(values, float)) if _exceeds(each, threshold / 2)
+        each
+        for each in _noisy_steps(np.array(values, float), threshold)
+        if _exceeds(each, threshold / 2)
     ]
     if steps and _is_settling(steps[0], len(values), better):
         del steps[0]
@@ -118,7 +122,7 @@ def _exact_steps(values: Sequence[float], threshold: float) -> Iterator[Step]:
             anchor = index
 
 
-def _noisy_steps(values: Values) -> Iterator[Step]:
+def _noisy_steps(values: Values, threshold: float) -> Iterator[Step]:
     if len(values) < 2 * MIN_RUNS or values.min() == values.max():
         return
     # Noise grows with the level, so ratios are what can be compared; a zero rules them out.
@@ -128,11 +132,13 @@ def _noisy_steps(values: Values) -> Iterator[Step]:
     levels = [clean[start:end].mean() for start, end in pairwise(edges)]
     for _, same_way in groupby(range(1, len(levels)), lambda i: levels[i] > levels[i - 1]):
         cuts = list(same_way)
-        yield from _steps_or_drift(values, clean, edges[cuts[0] - 1 : cuts[-1] + 2])
+        yield from _steps_or_drift(values, clean, edges[cuts[0] - 1 : cuts[-1] + 2], threshold)
 
 
-def _steps_or_drift(values: Values, clean: Values, edges: list[int]) -> Iterator[Step]:
-    """Cuts that all go one way are one drift if a ramp explains them better than stairs do."""
+def _steps_or_drift(
+    values: Values, clean: Values, edges: list[int], threshold: float
+) -> Iterator[Step]:
+    """Cuts that all go one way are one drift if a ramp fits them better, or each is small."""
     if len(edges) < 3:
         return
     offset, stretch = edges[0], clean[edges[0] : edges[-1]]
@@ -146,9 +152,12 @@ def _steps_or_drift(values: Values, clean: Values, edges: list[int]) -> Iterator
         return
     steps = [_step(values, clean, *edges[index : index + 3]) for index in range(len(edges) - 2)]
     largest = max(range(len(steps)), key=lambda i: abs(steps[i].after - steps[i].before))
-    yield from _steps_or_drift(values, clean, edges[: largest + 2])
+    if len(steps) >= MIN_STAIRS and not _exceeds(steps[largest], threshold):
+        yield Step(steps[0].at, steps[0].before, steps[-1].after, until=steps[-1].at)
+        return
+    yield from _steps_or_drift(values, clean, edges[: largest + 2], threshold)
     yield steps[largest]
-    yield from _steps_or_drift(values, clean, edges[largest + 1 :])
+    yield from _steps_or_drift(values, clean, edges[largest + 1 :], threshold)
 
 
 def _step(values: Values, clean: Values, start: int, cut: int, end: int) -> Step:

@@ -84,6 +84,23 @@ def test_slow_drift_is_one_change(seed):
     assert drift.change == pytest.approx(0.08, abs=0.01)
 
 
+@pytest.mark.parametrize("noise", [0, 0.0005, 0.003])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param(np.linspace(0, 1, 20), id="short"),
+        pytest.param(np.linspace(0, 1, 75), id="straight"),
+        pytest.param(np.linspace(0, 1, 200) ** 3, id="curved"),
+        pytest.param(np.interp(np.arange(300), [107, 191], [0, 1]), id="level at both ends"),
+        pytest.param(np.arange(90) // 10 / 8, id="stairs"),
+    ],
+)
+def test_drift_is_found_however_quiet_the_row(shape, noise):
+    drifts = find_steps((1 + 0.08 * shape) * series((1, len(shape)), noise=noise), THRESHOLD)
+    assert [drift.until is not None for drift in drifts] == [True]
+    assert drifts[0].change == pytest.approx(0.08, abs=0.015)
+
+
 def test_a_step_after_a_drift_stays_a_step():
     ramp = np.interp(np.arange(200), [0, 100], [1, 1.08])
     drift, step = find_steps(ramp * series((1, 150), (1.3, 50)), THRESHOLD)
