@@ -14,6 +14,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import median
 
+from benchmarks.cost.processes import machine
+
 ROOT = Path(__file__).resolve().parents[1]
 #: For each stage: its requirements, and what it says once it is ready.
 STAGES = {"plan": ("plan", "No benchmark is started"), "run": ("full", "needs the input `plan`")}
@@ -57,9 +59,10 @@ def measure(stage: str, folder: Path, repeats: int) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.action", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks action", description=__doc__)
     parser.add_argument("--repeats", type=int, default=7, help="warm starts (default: 7)")
     repeats = max(parser.parse_args(argv).repeats, 1)
+    print(f"On {machine()}.\n")
     print("| Stage | Cold | Warm | pip alone, with all in place |\n|---|--:|--:|--:|")
     for stage in STAGES:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,0 +1,1 @@
+"""What benchbot itself costs in time, memory and disk, measured from outside."""
