@@ -3,6 +3,7 @@
 A subcommand's module imports what it drives inside its function, which keeps `--help` quick.
 """
 
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -54,5 +55,7 @@ def main() -> None:
 
     Exit status: 0 passed, 1 the gate failed, 2 bad input or set-up.
     """
+    # By default, the search for cycles slows the imports and delays a launch now and then.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has µ and 🔴
