@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from bot.config import Config
 from bot.errors import InputError, suggest
+from bot.formats import check_format
 from bot.measure.job import Job, Request, Target
 
 #: GitHub's limit for one matrix.
@@ -32,6 +33,8 @@ def make_jobs(
     ]
     if not places:
         raise InputError(f"none of the chosen suites runs on {', '.join(runners)}; see `runners:`")
+    for suite in dict.fromkeys(suite for _, suite in places):
+        _check_formats(request, suite)
     runner_count = len({runner for runner, _ in places})
     if runner_count > MAX_JOBS:
         raise InputError(f"{runner_count} runners are more than GitHub's {MAX_JOBS} jobs")
@@ -62,6 +65,16 @@ def targets_of(config: Config, suite: str) -> list[Target]:
         for name, benchmark in config.suites[suite].benchmarks.items()
         for variant in benchmark.variants()
     ]
+
+
+def _check_formats(request: Request, suite: str) -> None:
+    """A mistyped name would otherwise come out only after both builds."""
+    for name, benchmark in request.config.suites[suite].benchmarks.items():
+        try:
+            check_format(benchmark.format)
+        except InputError as error:
+            place = f"suites.{suite}.benchmarks.{name}.format"
+            raise InputError(f"{request.config_path}: {place}: {error}") from None
 
 
 def _check_known(kind: str, names: Collection[str], known: Collection[str]) -> None:

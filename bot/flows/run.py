@@ -20,6 +20,8 @@ from bot.results import Measurement
 from bot.verdict.compare import compare_measurements
 from bot.verdict.comparison import Comparison
 
+_WRITTEN = ("logs", "runs", "report.md", "report.html", "report.json")
+
 
 @dataclass(frozen=True)
 class Arguments:
@@ -58,11 +60,12 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> O
     """All that can be refused is refused before anything is measured."""
     if arguments.save:
         check_name(arguments.save)
-    request, reference_note = _request(arguments, repo, progress)
+    request, reference_note = _request(arguments, repo, output, progress)
     config = request.config
     job = _job(request, arguments)
     extras = named_runs(repo, config, arguments.compare, progress.say)
 
+    _remove_earlier_run(output)
     measurement = run_job(job, repo, output, progress)
     _keep_runs(measurement, output / "runs")
     comparison = compare_measurements([measurement], config, head_label="head", extras=extras)
@@ -78,11 +81,13 @@ def save(outcome: Outcome, repo: Repo, name: str, *, push: bool) -> list[str]:
     return save_runs(repo, outcome.config, [outcome.measurement], name, push=push)
 
 
-def _request(arguments: Arguments, repo: Repo, progress: Progress) -> tuple[Request, str]:
+def _request(
+    arguments: Arguments, repo: Repo, output: Path, progress: Progress
+) -> tuple[Request, str]:
     if not repo.find("HEAD") and not arguments.head:
         raise InputError("this repository has no commit yet; make one to compare against")
     head = repo.commit(arguments.head or "HEAD")
-    dirty = arguments.head is None and bool(changed_paths(repo))
+    dirty = arguments.head is None and _has_changes(repo, output)
     file = arguments.config_file.resolve()
     path = str(file.relative_to(repo.path) if file.is_relative_to(repo.path) else file)
     config = _config(arguments, repo, head, path, progress)
@@ -110,6 +115,13 @@ def _request(arguments: Arguments, repo: Repo, progress: Progress) -> tuple[Requ
         head_env=dict(arguments.head_env),
     )
     return request, note
+
+
+def _has_changes(repo: Repo, output: Path) -> bool:
+    """An earlier run's reports are no change to the code."""
+    ours = [output / name for name in _WRITTEN]
+    paths = (repo.path / path for path in changed_paths(repo))
+    return any(not any(map(path.is_relative_to, ours)) for path in paths)
 
 
 def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Progress) -> Config:
@@ -144,6 +156,13 @@ def _job(request: Request, arguments: Arguments) -> Job:
         raise InputError(f"{min(left_out)} does not run on {runner}; run it by itself")
     inputs = {"base_input": arguments.base_input, "head_input": arguments.head_input}
     return job.model_copy(update=inputs)
+
+
+def _remove_earlier_run(output: Path) -> None:
+    """Logs are appended to, and a run without a base would leave an earlier one's in place."""
+    for side in ("base", "head"):
+        for path in (*output.glob(f"logs/*.{side}.log"), *output.glob(f"runs/{side}.json")):
+            path.unlink()
 
 
 def _keep_runs(measurement: Measurement, folder: Path) -> None:

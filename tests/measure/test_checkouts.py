@@ -1,5 +1,7 @@
 """Which commits are measured, and that the user's checkout is left alone."""
 
+import json
+
 import pytest
 
 from tests.support.project import Project
@@ -27,6 +29,26 @@ def test_the_working_tree_against_the_merge_base(project):
     assert outcome.rows["k"]["values"] == pytest.approx([0.110, 0.023])
     assert (project.git("status", "--porcelain"), project.git("count-objects")) == before
     assert project.git("worktree", "list").count("\n") == 0
+
+
+def test_an_output_folder_in_the_checkout_holds_one_run_and_is_no_change(project):
+    project.commit(costs(a=1), config({"b": RUN}, rounds={"max": 1, "warmup": 0}))
+
+    for _ in range(2):
+        project.benchbot("run", "--output", "out")
+
+    assert not json.loads((project.path / "out/runs/head.json").read_text())["dirty"]
+    assert (project.path / "out/logs/s.b.head.log").read_text().count("[done") == 1
+
+
+def test_a_mistyped_format_is_refused_before_any_build(project):
+    project.commit(config=config({"b": {"run": RUN, "format": "hyperfin"}}, {"build": "exit 1"}))
+
+    done = project.benchbot("run")
+
+    assert done.returncode == 2
+    assert "suites.s.benchmarks.b.format" in done.stderr
+    assert "did you mean 'hyperfine'?" in done.stderr
 
 
 def test_the_merge_base_from_a_shallow_clone(project, tmp_path):
