@@ -61,6 +61,9 @@ def _interleaved(name: str, groups: list[Group], count: int) -> None:
         "  no slowed row": score(rules.benchbot_interleaved(), calm),
         "  no slowed row, filter ignored": score(rules.benchbot_interleaved(narrow=False), calm),
     }
+    if held_out := groups[1::2]:
+        reports = interleaved_reports(held_out, count, INTERLEAVED_SLOWDOWNS)
+        scores["  every second group"] = score(rules.benchbot_interleaved(), reports)
     for peer, rule in rules.INTERLEAVED_PEERS.items():
         scores[peer] = _without(score(rule, slowed), "false gains", "inconclusive")
     columns = ["false alarms", "false gains", *_caught(INTERLEAVED_SLOWDOWNS), "passed off"]
