@@ -1,14 +1,14 @@
 """Getting a side ready: the shared set-up, its virtual environment and its build."""
 
-import re
 import shlex
+import site
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from bot.config import Config, Suite, load_config
 from bot.errors import InputError
-from bot.measure.environment import activated, layered
+from bot.measure.environment import activated, layered, overridden, variables_in
 from bot.measure.interrupts import DeadlineError
 from bot.measure.job import Job
 from bot.measure.progress import Progress, duration
@@ -18,13 +18,23 @@ from bot.results import Failure
 
 _MAKE_VENV = Path(__file__).with_name("make_venv.py")
 
-BuildKey = tuple[str | None, bool, tuple[tuple[str, str], ...]]
+#: A command, with the suite's variables that it depends on.
+StepKey = tuple[str | None, frozenset[tuple[str, str]]]
+BuildKey = tuple[StepKey, bool]
 
 
 def build_key(suite: Suite) -> BuildKey:
     """Suites share a build if the command, and the variables that it names, are the same."""
-    named = set(re.findall(r"\$\{?(\w+)", suite.build or ""))
-    return suite.build, suite.python, tuple(sorted(v for v in suite.env.items() if v[0] in named))
+    return _step_key(suite.build, suite), suite.python
+
+
+def _step_key(command: str | None, suite: Suite) -> StepKey:
+    named = variables_in(command or "")
+    # A value can name only the variables before it.
+    for name, value in reversed(suite.env.items()):
+        if name in named:
+            named |= variables_in(value)
+    return command, frozenset(each for each in suite.env.items() if each[0] in named)
 
 
 class Builds:
@@ -36,8 +46,9 @@ class Builds:
         self._config = job.request.config
         self._shell = shell
         self._progress = progress
-        self._setups: dict[str, Failure | None] = {}
-        self._built: dict[tuple[SideName, BuildKey, str | None], Failure | None] = {}
+        self._setups: dict[StepKey, Failure | None] = {}
+        #: Only a side's latest build counts, since it may have overwritten the others.
+        self._built: dict[SideName, tuple[tuple[BuildKey, BuildKey], Failure | None]] = {}
         self._keys = list(dict.fromkeys(map(build_key, self._config.suites.values())))
         self._base_config = self._read_base_config()
 
@@ -48,28 +59,29 @@ class Builds:
         """Prepare one side of a suite, or say why that failed."""
         if failure := self._set_up(suite):
             return failure
-        build = (self._base_config if side == "base" else self._config).suites[suite].build
-        key = side, build_key(self._config.suites[suite]), build
-        if key not in self._built:
-            self._built[key] = self._build(side, suite, build)
-        return self._built[key]
+        own = (self._base_config if side == "base" else self._config).suites[suite]
+        key = build_key(self._config.suites[suite]), build_key(own)
+        if side not in self._built or self._built[side][0] != key:
+            self._built[side] = key, self._build(side, suite, own)
+        return self._built[side][1]
 
     def environment(
         self, side: SideName, suite: str, *levels: dict[str, str], matrix: dict[str, str]
     ) -> dict[str, str]:
         """The config's variables, and then the command line's, over the side's own."""
-        env = self._shell.environment(side)
-        last = {**matrix, **self.overrides(side)}
-        # These win over the config's `env`, and it may also refer to them.
-        known = {name: value for name, value in last.items() if "$" not in value}
-        env = layered({**env, **known}, *self.levels(suite), *levels, last)
-        return activated(env, self._venv(side, suite)) if self._config.suites[suite].python else env
+        return self._environment(side, suite, [*self.levels(suite), *levels], matrix)
 
     def levels(self, suite: str) -> tuple[dict[str, str], ...]:
         return self._config.runners[self._job.runner].env, self._config.suites[suite].env
 
     def overrides(self, side: SideName) -> dict[str, str]:
         return self._job.request.base_env if side == "base" else self._job.request.head_env
+
+    def _environment(
+        self, side: SideName, suite: str, levels: list[dict[str, str]], matrix: dict[str, str]
+    ) -> dict[str, str]:
+        env = overridden(self._shell.environment(side), levels, matrix | self.overrides(side))
+        return activated(env, self._venv(side, suite)) if self._config.suites[suite].python else env
 
     def _read_base_config(self) -> Config:
         """Head's config stands in where base has none, as in the change that adopts benchbot."""
@@ -86,7 +98,8 @@ class Builds:
 
     def _set_up(self, suite: str) -> Failure | None:
         setup = self._config.suites[suite].setup
-        if setup and setup not in self._setups:
+        key = _step_key(setup, self._config.suites[suite])
+        if setup and key not in self._setups:
             workspace = self._shell.workspace
             # A HOME of its own, so that head inherits no warm cache.
             folders = Folders(workspace.root / "both")
@@ -95,20 +108,24 @@ class Builds:
             command = self._shell.command(setup, "head", env, f"{suite}.setup")
             try:
                 with FileLock(workspace.shared / ".lock", max(self._shell.seconds_left, 0)):
-                    self._setups[setup] = self._step("setup", suite, command)
+                    self._setups[key] = self._step("setup", suite, command)
             except Timeout:
                 raise DeadlineError from None
-        return self._setups.get(setup or "")
+        return self._setups.get(key)
 
-    def _build(self, side: SideName, suite: str, build: str | None) -> Failure | None:
+    def _build(self, side: SideName, suite: str, own: Suite) -> Failure | None:
+        """`own` is the suite as this side's commit has it: flags in its `env` are part of it."""
         steps = {}
         if self._config.suites[suite].python:
             venv = self._venv(side, suite)
-            make = shlex.join(["python3", str(_MAKE_VENV), str(venv)])
+            # With the real user's base, for a torch that came from `pip install --user`.
+            user = f"PYTHONUSERBASE={site.getuserbase()}"
+            make = shlex.join(["env", user, "python3", str(_MAKE_VENV), str(venv)])
             steps["virtual environment"] = f"[ -d {shlex.quote(str(venv))} ] || {make}"
-        if build:
-            steps["build"] = build
-        env = self.environment(side, suite, matrix={})
+        if own.build:
+            steps["build"] = own.build
+        runner = self._config.runners[self._job.runner]
+        env = self._environment(side, suite, [runner.env, own.env], {})
         for what, text in steps.items():
             command = self._shell.command(text, side, env, f"{suite}.build")
             if failure := self._step(what, f"{suite} ({side})", command):

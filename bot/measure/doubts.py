@@ -2,26 +2,21 @@
 
 import filecmp
 import re
-import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
+from string import Template
 
-from bot.git import Repo
-from bot.measure.job import Job
-from bot.measure.process import run_process
+from bot.config import Config
+from bot.measure.environment import PRIVATE_FOLDERS, variables_in
+from bot.measure.imports import Imports, installed, site_folders
+from bot.measure.job import Job, Target
 from bot.measure.shell import Shell
 from bot.measure.workspace import SideName
 
-# Finds each package without importing it. The first argument stands for the script's folder.
-_WHERE = """\
-import importlib.util, sys
-sys.path[0] = sys.argv[1]
-for name in sys.argv[2:]:
-    spec = name not in sys.modules and importlib.util.find_spec(name)
-    if spec and spec.has_location:
-        print(name, spec.origin)
-"""
-_PROBE_SECONDS = 30
+Envs = Mapping[SideName, Mapping[str, str]]
+
+_HEAD = r"\$\{?BENCHBOT_HEAD\b\}?"
 
 
 class Doubts:
@@ -31,26 +26,49 @@ class Doubts:
         # Warnings, each once and in the order found.
         self.changed_scripts: dict[str, None] = {}
         self.same_code: dict[str, None] = {}
-        self._asked: set[tuple[str, ...]] = set()
+        self._job = job
+        self._shell = shell
         self._workspace = shell.workspace
         self._base, self._head = shell.workspace.side("base"), shell.workspace.side("head")
-        self._packages: list[str] = []
-        request = job.request
-        if not request.base:
-            return
-        self._packages = _packages(self._head.checkout)
-        benchmarks = (request.config.benchmark(t.suite, t.benchmark) for t in job.targets)
-        for command in {each.run for each in benchmarks if each and each.run}:
-            self._check_scripts(command)
-        if job.base_input and job.head_input and _same_files(self._base.input, self._head.input):
-            self._warn_same_code("their prebuilt files are identical")
+        self._asked: set[tuple[object, ...]] = set()
+        self._installed: dict[Path, int] = {}
+        #: What commands name through `$BENCHBOT_HEAD`, though the commit lacks it.
+        self._generated: set[Path] = set()
+        if job.request.base:
+            self._imports = Imports(shell.workspace)
+            self._read_commits()
 
-    def examine(self, command: str, envs: Mapping[SideName, Mapping[str, str]]) -> None:
+    def note_build(self, side: SideName) -> None:
+        """Call after head's build, and then after base's, which must not undo it."""
+        before, self._installed = self._installed, installed(self._sites)
+        if side == "base" and before != self._installed:
+            self._warn("their builds install into one Python. Set `python: true`")
+
+    def examine(self, target: Target, envs: Envs) -> None:
         """Look at one benchmark, once both sides are built."""
-        if f"{self._workspace.original}/" in command:
-            self._warn_same_code(f"`run` names {self._workspace.original}, not a side's checkout")
-        if self._packages:
-            self._check_imports(_search_start(command), envs)
+        command = _command(self._job.request.config, target)
+        self._warn(*self._one_checkout(command, envs["base"]), *_shared_caches(envs))
+        starts = self._search_starts(command)
+        paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
+        if (question := (target.suite, *starts, *paths)) not in self._asked:
+            self._asked.add(question)
+            self._warn(*self._imports.shared(starts, envs), *self._shared_libraries(envs))
+
+    @cached_property
+    def _sites(self) -> list[Path]:
+        return site_folders(self._head.tmp, self._shell.environment("head"))
+
+    def _read_commits(self) -> None:
+        job, request = self._job, self._job.request
+        for command in dict.fromkeys(_command(request.config, each) for each in job.targets):
+            self._check_scripts(command)
+            self._generated |= {path for path in self._heads_paths(command) if not path.exists()}
+        if job.base_input and job.head_input and _same_files(self._base.input, self._head.input):
+            self._warn("their prebuilt files are identical")
+        differing = {name for name, _ in request.base_env.items() ^ request.head_env.items()}
+        for suite in (request.config.suites[each.suite] for each in job.targets):
+            for name in sorted(differing & variables_in(suite.setup or "")):
+                self._warn(f"`setup` runs once, and sees neither side's {name}. Use it in `build`")
 
     def _check_scripts(self, command: str) -> None:
         for word in _relative_paths(command):
@@ -61,35 +79,70 @@ class Doubts:
                     f"To give both head's, write $BENCHBOT_HEAD/{word} in `run`."
                 ] = None
 
-    def _check_imports(self, start: str, envs: Mapping[SideName, Mapping[str, str]]) -> None:
-        question = start, *(envs["head"].get(name, "") for name in ("PATH", "PYTHONPATH"))
-        if question in self._asked:
+    def _one_checkout(self, command: str, base_env: Mapping[str, str]) -> Iterator[str]:
+        if f"{self._workspace.original}/" in command:
+            yield f"`run` names {self._workspace.original}, not a side's checkout"
+        # Head's program may rightly be pointed at each side's library.
+        own = f"{self._base.checkout}/", f"{self._base.input}/"
+        pointed = any(place in value for value in base_env.values() for place in own)
+        if pointed or variables_in(command) & {"BENCHBOT_CHECKOUT", "BENCHBOT_INPUT"}:
             return
-        self._asked.add(question)
-        base, head = (self._origins(side, start, envs[side]) for side in ("base", "head"))
-        for line in sorted(base & head):
-            name, _, origin = line.partition(" ")
-            place = origin.replace(f"{self._workspace.root}/", "")
-            self._warn_same_code(
-                f"Python finds {name} at {place} for both. "
-                "Set `python: true` and install the package in `build`"
-            )
+        if re.search(rf"""\bcd\s+["']?{_HEAD}""", command):
+            yield "`run` changes to head's checkout"
+        for path in self._generated.intersection(self._heads_paths(command)):
+            if path.is_file() and path.stat().st_mode & 0o100:
+                yield f"`run` names the {path.relative_to(self._head.checkout)} that head built"
 
-    def _origins(self, side: SideName, start: str, env: Mapping[str, str]) -> set[str]:
-        python = shutil.which("python3", path=env.get("PATH"))
-        if not python:
-            return set()
-        checkout = self._workspace.side(side).checkout
-        argv = [python, "-c", _WHERE, str(checkout / start), *self._packages]
-        done = run_process(argv, checkout, env, _PROBE_SECONDS, keep_stdout=True)
-        return set(done.stdout.splitlines())
+    def _shared_libraries(self, envs: Envs) -> Iterator[str]:
+        """LD_LIBRARY_PATH beats a program's RUNPATH, and ROCm's images put /opt/rocm/lib on it."""
+        base, head = (_libraries(envs[side]) for side in ("base", "head"))
+        if shared := {name for name in head if base.get(name) == head[name]}:
+            roots = self._head.checkout, self._head.input
+            built = {path.name for root in roots for path in root.rglob("*.so*")}
+            for name in sorted(shared & built)[:1]:
+                place = str(head[name]).replace(f"{self._workspace.root}/", "")
+                yield (
+                    f"each has its own {name}, but LD_LIBRARY_PATH leads both to {place}. "
+                    "Put its folder under $BENCHBOT_CHECKOUT first, in the suite's `env`"
+                )
 
-    def _warn_same_code(self, why: str) -> None:
-        self.same_code[f"It looks as if base and head load the same code: {why}."] = None
+    def _search_starts(self, command: str) -> list[Path]:
+        """The folders that Python puts first on its path for this command."""
+        heads = self._heads_paths(command)
+        starts = [Path()] if re.search(r"python[\d.]*\s+-[mc]\s", command) else []
+        if re.search(r"\bpytest\b", command):
+            return [*(root for path in heads for root in self._pytest_roots(path)), *starts]
+        scripts = *heads, *map(Path, _relative_paths(command))
+        return starts or [path.parent for path in scripts if path.suffix == ".py"][:1]
+
+    def _pytest_roots(self, path: Path) -> Iterator[Path]:
+        """For tests and each conftest.py above them, the nearest folder that is no package."""
+        nearest = path if path.is_dir() else path.parent
+        for folder in (nearest, *nearest.parents):
+            loaded = folder == nearest or (folder / "conftest.py").exists()
+            if loaded and folder.is_relative_to(self._head.checkout):
+                yield next(f for f in (folder, *folder.parents) if not (f / "__init__.py").exists())
+
+    def _heads_paths(self, command: str) -> list[Path]:
+        found = re.findall(rf"""{_HEAD}["']?/+([\w./+@-]{{1,255}})""", command)
+        return [self._head.checkout / word for word in found]
+
+    def _warn(self, *reasons: str) -> None:
+        for why in reasons:
+            self.same_code[f"It looks as if base and head load the same code: {why}."] = None
+
+
+def _command(config: Config, target: Target) -> str:
+    """Its `run`, with the variables that the config sets filled in."""
+    suite = config.suites[target.suite]
+    benchmark = suite.benchmarks[target.benchmark]
+    variant = next(each for each in benchmark.variants() if each.label == target.variant)
+    return Template(benchmark.run or "").safe_substitute(suite.env | benchmark.env | variant.env)
 
 
 def _relative_paths(command: str) -> list[str]:
-    words = (word.removeprefix("./") for word in re.findall(r"[\w$./{}+@-]+", command))
+    unquoted = re.sub("[\"']", "", command)
+    words = (word.removeprefix("./") for word in re.findall(r"[\w$./{}+@-]+", unquoted))
     words = (re.sub(r"^\$\{?BENCHBOT_CHECKOUT\}?/", "", word) for word in words)
     return [word for word in words if not word.startswith(("/", "$")) and len(word) < 256]
 
@@ -102,22 +155,17 @@ def _is_script(path: Path) -> bool:
         return path.suffix in (".py", ".sh", ".bash", ".jl", ".pl") or file.read(2) == b"#!"
 
 
-def _search_start(command: str) -> str:
-    """The folder of the checkout that Python puts first on its path for this command."""
-    if re.search(r"python[\d.]*\s+-[mc]\s", command):
-        return "."
-    scripts = [word for word in _relative_paths(command) if word.endswith(".py")]
-    # .git holds no package, so it stands for no folder at all.
-    return str(Path(scripts[0]).parent) if scripts else ".git"
+def _shared_caches(envs: Envs) -> Iterator[str]:
+    for name in PRIVATE_FOLDERS:
+        folder = envs["head"].get(name, "")
+        if folder.startswith("/") and folder == envs["base"].get(name):
+            yield f"they have one {name}, so one may load what the other compiled. Do not set it"
 
 
-def _packages(checkout: Path) -> list[str]:
-    """The Python packages at the top of the project, or one folder down as in `src/`."""
-    patterns = ":(glob)*/__init__.py", ":(glob)*/*/__init__.py"
-    listed = Repo(checkout).paths("ls-files", "--cached", "--others", "--", *patterns)
-    folders = {Path(path).parent for path in listed}
-    names = {folder.name for folder in folders if folder.parent not in folders}
-    return sorted(name for name in names - {"test", "tests"} if name.isidentifier())
+def _libraries(env: Mapping[str, str]) -> dict[str, Path]:
+    """Where LD_LIBRARY_PATH leads for each library's name."""
+    folders = (Path(env["PWD"], each) for each in env.get("LD_LIBRARY_PATH", "").split(":") if each)
+    return {file.name: file for folder in [*folders][::-1] for file in folder.glob("*.so*")}
 
 
 def _same_files(one: Path, other: Path) -> bool:

@@ -1,7 +1,9 @@
 """The environment of a side's commands."""
 
+import os
+import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
 
@@ -23,10 +25,24 @@ _CACHES = (
     *("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX"),
     *("CARGO_TARGET_DIR", "XDG_DATA_HOME", "XDG_STATE_HOME", "TMP", "TEMP"),
 )
+#: The variables in which the sides must differ.
+PRIVATE_FOLDERS = ("HOME", "XDG_CACHE_HOME", *_CACHES)
+
+# What tools keep in the real HOME and cannot work without: a private index, and toolchains.
+_SETTINGS = {
+    "PIP_CONFIG_FILE": (".config/pip/pip.conf", ".pip/pip.conf"),
+    "UV_CONFIG_FILE": (".config/uv/uv.toml",),
+    "RUSTUP_HOME": (".rustup",),
+}
 
 
 def inheritable(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if not name.startswith(_WITHHELD)}
+    kept = {name: value for name, value in environ.items() if not name.startswith(_WITHHELD)}
+    for name, places in _SETTINGS.items():
+        for path in (Path(environ.get("HOME", "/"), place) for place in places):
+            if os.access(path, os.R_OK):
+                kept.setdefault(name, str(path))
+    return kept
 
 
 def apart(inherited: Mapping[str, str], folders: Folders) -> dict[str, str]:
@@ -51,6 +67,23 @@ def layered(env: Mapping[str, str], *levels: Mapping[str, str]) -> dict[str, str
         for name, value in level.items():
             result[name] = expand(value, result)
     return result
+
+
+def overridden(
+    env: Mapping[str, str], levels: Sequence[Mapping[str, str]], last: Mapping[str, str]
+) -> dict[str, str]:
+    """`last` over the levels. They see its values in place of their own defaults, where they can.
+
+    Otherwise `LIB: lib$ADAPTER.so` would keep the default adapter whatever `last` says.
+    """
+    defined = set(last).union(*levels)
+    early = {name: value for name, value in last.items() if not variables_in(value) & defined}
+    later = ({k: v for k, v in level.items() if k not in early} for level in (*levels, last))
+    return layered(env, early, *later)
+
+
+def variables_in(text: str) -> set[str]:
+    return set(re.findall(r"\$\{?(\w+)", text))
 
 
 def expand(text: str, env: Mapping[str, str]) -> str:

@@ -28,7 +28,8 @@ if __name__ == "__main__":
 
 def main(folder: Path) -> None:
     venv.create(folder, symlinks=True, with_pip=find_spec("pip") is None)
-    outer = [f"import site; site.addsitedir({path!r})\n" for path in site.getsitepackages()]
+    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    outer = [f"import site; site.addsitedir({path!r})\n" for path in user + site.getsitepackages()]
     packages = next(folder.glob("lib/python*/site-packages"))
     # .pth files are read in name order, and this one must follow the side's own.
     (packages / "~benchbot.pth").write_text(EDITABLE_FIRST + "".join(outer))

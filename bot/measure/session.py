@@ -114,6 +114,8 @@ class _Session:
             failures[name] = self._builds.ready(name, target.suite)
             if failures["head"]:
                 break  # base has nothing to be compared with, so its build is spared
+            if names[1:] and self._config.suites[target.suite].build:
+                self._doubts.note_build(name)
         sides, envs = [], {}
         for name, failure in failures.items():
             ledger = self._open_ledger(name, target, subject)
@@ -127,7 +129,7 @@ class _Session:
             command = self._shell.command(subject.benchmark.run or "", name, envs[name], log)
             sides.append(Side(Launcher(self._shell, command, subject), ledger))
         if len(sides) > 1 and not any(failures.values()):
-            self._doubts.examine(subject.benchmark.run or "", envs)
+            self._doubts.examine(target, envs)
         limits = self._config.rounds_of(target.suite, target.benchmark)
         Trial(subject, sides, limits, self._job.share, self._shell, self._progress).measure()
 

@@ -2,69 +2,27 @@
 
 import os
 import subprocess
-import sysconfig
-import venv
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.standins import config
+from tests.support.python_image import FILES, TORCH, make_image, write_wheel
+from tests.support.standins import config, print_time
 
-# An in-tree backend, so that pip needs to download nothing. Like setuptools, it makes an editable
-# install through an import hook.
-BACKEND = '''\
-import os, zipfile
-
-HOOK = """
-import importlib.machinery, sys
-class Finder:
-    @classmethod
-    def find_spec(cls, name, path=None, target=None):
-        if name == "kernels":
-            return importlib.machinery.PathFinder.find_spec(name, [%r])
-sys.meta_path.append(Finder)
-"""
-
-def build_editable(wheel_directory, config_settings=None, metadata_directory=None):
-    name, info = "kernels-1-py3-none-any.whl", "kernels-1.dist-info"
-    with zipfile.ZipFile(os.path.join(wheel_directory, name), "w") as wheel:
-        wheel.writestr("__editable___kernels.py", HOOK % os.path.abspath("src"))
-        wheel.writestr("__editable__.kernels.pth", "import __editable___kernels")
-        wheel.writestr(info + "/METADATA", "Metadata-Version: 2.1\\nName: kernels\\nVersion: 1")
-        wheel.writestr(info + "/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
-        wheel.writestr(info + "/RECORD", "")
-    return name
-
-build_wheel = build_editable
-'''
-PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-TORCH = """\
-import json
-def main():
-    import kernels
-    print(json.dumps([{"name": "k", "unit": "ms", "value": kernels.COST}]))
-"""
-FILES = {"pyproject.toml": PYPROJECT, "backend.py": BACKEND, "src/kernels/__init__.py": "COST = 10"}
+BENCH = f"{TORCH}\nmain()"
 
 
 @pytest.fixture
 def image(tmp_path):
-    """A Python like a ROCm image's: a virtual environment with torch, and an old copy of ours."""
-    folder = tmp_path / "opt"
-    venv.create(folder, symlinks=True)
-    packages = next(folder.glob("lib/python*/site-packages"))
-    for entry in Path(sysconfig.get_path("purelib")).glob("pip"):
-        (packages / entry.name).symlink_to(entry)
-    for name, script in ("pip", "pip = pip:main"), ("torch", "torch-bench = torch:main"):
-        info = packages / f"{name}-1.dist-info"
-        info.mkdir()
-        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1")
-        script = script.replace("pip:", "pip._internal.cli.main:")
-        (info / "entry_points.txt").write_text(f"[console_scripts]\n{script}")
-    (packages / "torch.py").write_text(TORCH)
-    (packages / "kernels.py").write_text("COST = 1")
-    subprocess.run([folder / "bin/python3", "-c", "import pip"], check=True)
-    return {"PATH": f"{folder}/bin:{os.environ['PATH']}", "PIP_NO_INDEX": "1"}
+    return make_image(tmp_path / "opt")
+
+
+def doubt(outcome):
+    (warning,) = outcome.report["warnings"]
+    assert "load the same code" in warning
+    assert "🟢" not in outcome.comment.split("###")[0]
+    return warning
 
 
 def test_a_slowed_package_is_caught(project, image):
@@ -85,7 +43,80 @@ def test_one_site_packages_for_both_is_warned_of(project, image):
 
     outcome = project.run(env=image)
 
-    (warning,) = outcome.report["warnings"]
-    assert "load the same code" in warning
-    assert "`python: true`" in warning
-    assert "🟢" not in outcome.comment.split("###")[0]
+    assert "`python: true`" in doubt(outcome)
+
+
+def test_a_changed_single_module_is_looked_for_too(project, image):
+    project.commit({"src/kernels.py": "COST = 10", "b.py": BENCH}, config({"b": "python3 b.py"}))
+    project.commit({"src/kernels.py": "COST = 15"})
+
+    assert "Python finds kernels" in doubt(project.run(env=image))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'python3 "$BENCHBOT_HEAD"/b.py',
+        "python3 ${BENCHBOT_HEAD}/b.py",
+        ": pytest $BENCHBOT_HEAD/tests; python3 b.py",
+    ],
+)
+def test_heads_script_beside_the_package_is_warned_of(project, image, command):
+    files = {"kernels/__init__.py": "COST = 10", "b.py": BENCH, "tests/__init__.py": ""}
+    project.commit(files, config({"b": command}))
+    project.commit({"kernels/__init__.py": "COST = 15"})
+
+    assert "head/src/kernels/__init__.py for both" in doubt(project.run(env=image))
+
+
+def test_copies_of_one_release_in_place_of_the_commits_are_warned_of(project, image):
+    suite = {"build": "cp -r $BENCHBOT_HEAD/src $TMPDIR/lib", "env": {"PYTHONPATH": "$TMPDIR/lib"}}
+    project.commit(FILES | {"b.py": BENCH}, config({"b": "python3 b.py"}, suite))
+    project.commit({"src/kernels/__init__.py": "COST = 15"})
+
+    assert "its installed copies do not" in doubt(project.run(env=image))
+
+
+def test_two_releases_in_one_python_are_warned_of(project, image, tmp_path):
+    for version in "1", "2":
+        write_wheel(tmp_path, "kernels", version, {"kernels/__init__.py": f"COST = {version}"})
+    build = f"python3 -m pip install --find-links {tmp_path} kernels==$VERSION"
+    project.commit({"b.py": BENCH}, config({"b": "python3 b.py"}, {"build": build}))
+
+    outcome = project.report("run", "--base-env=VERSION=1", "--head-env=VERSION=2", env=image)
+
+    assert "install into one Python" in doubt(outcome)
+
+
+def test_wheels_that_pip_skips_for_the_images_copy_are_warned_of(project, tmp_path):
+    metadata = "Metadata-Version: 2.1\nName: rt\nVersion: 1"
+    image = make_image(
+        tmp_path / "opt", {"ns/rt/__init__.py": "", "rt-1.dist-info/METADATA": metadata}
+    )
+    for side in "base", "head":
+        write_wheel(tmp_path / side, "rt", "1", {"ns/rt/__init__.py": f"# {side}"})
+    suite = {"python": True, "build": "pip install --quiet $BENCHBOT_INPUT/*.whl"}
+    project.commit(config=config({"b": "torch-bench"}, suite))
+    project.commit()
+
+    inputs = "--base-input", tmp_path / "base", "--head-input", tmp_path / "head"
+
+    assert "Python finds ns.rt" in doubt(project.run(*inputs, env=image))
+
+
+def test_the_users_own_packages_and_index_survive_the_new_home(project, tmp_path, monkeypatch):
+    monkeypatch.delenv("PIP_CONFIG_FILE", raising=False)
+    home, tools = tmp_path / "home", tmp_path / "tools"
+    tools.mkdir()
+    (tools / "python3").symlink_to(Path(sys.executable).resolve())
+    env = {"HOME": str(home), "PATH": f"{tools}:{os.environ['PATH']}"}
+    asked = [tools / "python3", "-c", "import site; print(site.getusersitepackages())"]
+    packages = Path(subprocess.check_output(asked, env=env, text=True).strip())
+    for file, text in (packages / "mine.py", "print(7)"), (home / ".config/pip/pip.conf", "2"):
+        file.parent.mkdir(parents=True)
+        file.write_text(text)
+    command = print_time("k", "$(python3 -m mine)$(cat $PIP_CONFIG_FILE)")
+    project.commit(config=config({"b": command}, {"python": True}))
+    project.commit()
+
+    assert project.run(env=env).rows["k"]["values"] == pytest.approx([0.072, 0.072])

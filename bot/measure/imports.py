@@ -1,0 +1,135 @@
+"""Where Python would find the project's own code on each side, asked without importing it."""
+
+import hashlib
+import re
+import shutil
+import sys
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from bot.git import Repo
+from bot.measure.process import run_process
+from bot.measure.workspace import SideName, Workspace
+
+# The first argument holds the folders that the command would put first on the path.
+_WHERE = """\
+import importlib.util, sys
+sys.path[:1] = sys.argv[1].splitlines()
+for name in sys.argv[2:]:
+    try:
+        spec = name not in sys.modules and importlib.util.find_spec(name)
+    except ImportError:
+        continue
+    if spec and spec.has_location:
+        print(name, spec.origin)
+"""
+_SITES = "import site; print(*site.getsitepackages(), sep='\\n')"
+_INSTALLED = re.compile(r".*\.(dist-info|egg-info|egg-link|pth)")
+_PROBE_SECONDS = 30
+
+
+class Imports:
+    """Made before any build, while the checkouts hold only what the commits do."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        base, head = workspace.side("base").checkout, workspace.side("head").checkout
+        packages, modules = _packages(head), _modules(head)
+        sources = (modules | packages).items()
+        self._changed = {name for name, path in sources if _code(base / path) != _code(head / path)}
+        # A loose module may be a script that shares its name with a library, so it must differ.
+        self._names = {*packages, *self._changed} - {"test", "tests", *sys.stdlib_module_names}
+
+    def shared(
+        self, starts: Sequence[Path], envs: Mapping[SideName, Mapping[str, str]]
+    ) -> Iterator[str]:
+        """Why the sides would import the same code. `starts` are from each side's checkout."""
+        head = self._workspace.side("head")
+        wheels = [*head.input.rglob("*.whl"), *head.checkout.glob("*/*.whl")]
+        names = sorted(self._names.union(*map(_wheel_packages, wheels)))
+        if not names:
+            return
+        ours, theirs = (self._origins(side, starts, names, envs[side]) for side in ("head", "base"))
+        for name in sorted(ours.keys() & theirs.keys()):
+            if ours[name] == theirs[name]:
+                place = str(ours[name]).replace(f"{self._workspace.root}/", "")
+                yield f"Python finds {name} at {place} for both. {self._cure(ours[name], envs)}"
+            elif name in self._changed and _code(ours[name]) == _code(theirs[name]):
+                yield f"the commits differ in {name}, but its installed copies do not"
+
+    def _cure(self, origin: Path, envs: Mapping[SideName, Mapping[str, str]]) -> str:
+        if origin.is_relative_to(self._workspace.side("head").checkout):
+            return "Keep a script that `$BENCHBOT_HEAD` names in a folder apart from the package"
+        if Path(envs["head"].get("VIRTUAL_ENV", "")).is_relative_to(self._workspace.root):
+            return "Install it in `build`; pip skips a wheel of a version that it finds installed"
+        return "Set `python: true` and install the package in `build`"
+
+    def _origins(
+        self, side: SideName, starts: Sequence[Path], names: list[str], env: Mapping[str, str]
+    ) -> dict[str, Path]:
+        checkout = self._workspace.side(side).checkout
+        first = "\n".join(str(checkout / start) for start in starts)
+        lines = (line.partition(" ") for line in _ask(checkout, env, _WHERE, first, *names))
+        return {name: Path(origin) for name, _, origin in lines}
+
+
+def site_folders(cwd: Path, env: Mapping[str, str]) -> list[Path]:
+    return [Path(line) for line in _ask(cwd, env, _SITES)]
+
+
+def installed(sites: Sequence[Path]) -> dict[Path, int]:
+    """What installers have recorded there, and when."""
+    entries = (entry for site in sites for entry in site.glob("*"))
+    return {each: each.lstat().st_mtime_ns for each in entries if _INSTALLED.fullmatch(each.name)}
+
+
+def _ask(cwd: Path, env: Mapping[str, str], program: str, *arguments: str) -> list[str]:
+    python = shutil.which("python3", path=env.get("PATH"))
+    if not python:
+        return []
+    argv = [python, "-c", program, *arguments]
+    return run_process(argv, cwd, env, _PROBE_SECONDS, keep_stdout=True).stdout.splitlines()
+
+
+def _listed(checkout: Path, *globs: str) -> list[Path]:
+    patterns = (f":(glob){glob}" for glob in globs)
+    return list(
+        map(Path, Repo(checkout).paths("ls-files", "--cached", "--others", "--", *patterns))
+    )
+
+
+def _packages(checkout: Path) -> dict[str, Path]:
+    """The packages at the top of the project, or one folder down as in `src/`."""
+    files = _listed(checkout, "*/__init__.py", "*/*/__init__.py")
+    folders = {file.parent for file in files}
+    tops = (file for file in files if file.parent.parent not in folders)
+    return {file.parent.name: file for file in tops if file.parent.name.isidentifier()}
+
+
+def _modules(checkout: Path) -> dict[str, Path]:
+    files = _listed(checkout, "*.py", "src/*.py")
+    return {file.stem: file for file in files if file.stem.isidentifier()}
+
+
+def _wheel_packages(wheel: Path) -> set[str]:
+    """Its outermost packages. Those in a namespace have a dot, as `iree.runtime` does."""
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            files = list(map(PurePosixPath, archive.namelist()))
+    except (zipfile.BadZipFile, OSError):
+        return set()  # the build that installs it says so
+    folders = {file.parent for file in files if file.name == "__init__.py"}
+    tops = (each.parts for each in folders if folders.isdisjoint(each.parents))
+    return {".".join(parts) for parts in tops if parts and all(map(str.isidentifier, parts))}
+
+
+def _code(origin: Path) -> dict[Path, bytes]:
+    """A module's source, or for an `__init__.py` the code of its whole package."""
+    files = origin.parent.rglob("*") if origin.name == "__init__.py" else [origin]
+    code = (each for each in files if each.suffix in (".py", ".so") and each.is_file())
+    return {each.relative_to(origin.parent): _digest(each) for each in code}
+
+
+def _digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).digest()
