@@ -1,0 +1,145 @@
+# The shipped workflow, plus a job that builds both sides' wheels on a CPU runner.
+name: Benchmark
+
+on: # zizmor: ignore[dangerous-triggers] plan checks the commenter, and only the read-only job runs the pull request's code
+  issue_comment:
+    types: [created]
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled, edited]
+  workflow_dispatch:
+    inputs:
+      pull-request:
+        description: The pull request's number
+        required: true
+      arguments:
+        description: What would follow /benchmark
+
+permissions: {}
+
+jobs:
+  plan:
+    name: Plan
+    if: >-
+      github.event_name != 'issue_comment' ||
+      (github.event.issue.pull_request && contains(github.event.comment.body, '/benchmark'))
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read # the config
+      pull-requests: write # the reaction and the comment
+      statuses: write # pending, and accepted regressions
+    outputs:
+      run: ${{ steps.plan.outputs.run }}
+      matrix: ${{ steps.plan.outputs.matrix }}
+      plan: ${{ steps.plan.outputs.plan }}
+      base-sha: ${{ steps.plan.outputs.base-sha }}
+      head-sha: ${{ steps.plan.outputs.head-sha }}
+    steps:
+      - id: plan
+        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        with:
+          stage: plan
+
+  wheels:
+    name: Build the wheels of ${{ matrix.side }}
+    needs: plan
+    if: needs.plan.outputs.run == 'true'
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - side: base
+            sha: ${{ needs.plan.outputs.base-sha }}
+          - side: head
+            sha: ${{ needs.plan.outputs.head-sha }}
+    runs-on: ubuntu-latest # or a larger one: this builds LLVM
+    timeout-minutes: 360
+    # The pull request's code runs here too. Give this job no secret, and save no cache from it.
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        with:
+          ref: ${{ matrix.sha }}
+          submodules: true
+          persist-credentials: false
+      - run: ./build_tools/pkgci/build_linux_packages.sh
+        env:
+          output_dir: ${{ runner.temp }}/wheelhouse
+          override_python_versions: cp312-cp312 # the Python of the runner's image
+      - uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        with:
+          name: wheels-${{ matrix.side }}
+          path: ${{ runner.temp }}/wheelhouse
+          retention-days: 3
+
+  run:
+    name: Run on ${{ matrix.name }}
+    needs: [plan, wheels]
+    # A side without wheels fails in the report, where a broken base does not block its own mending.
+    if: ${{ !cancelled() && needs.plan.outputs.run == 'true' }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
+    runs-on: ${{ matrix.runs-on }}
+    timeout-minutes: 360 # keep this above the config's `deadline`
+    # A newer run of the same benchmarks for the same pull request replaces this one. Nothing else does.
+    concurrency:
+      group: benchbot-${{ matrix.job }}
+      cancel-in-progress: true
+    # The pull request's code runs here. Give this job no write permission and no secret.
+    permissions:
+      contents: read
+    steps:
+      - run: mkdir -p "$RUNNER_TEMP/wheels/base" "$RUNNER_TEMP/wheels/head"
+      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        continue-on-error: true
+        with:
+          name: wheels-base
+          path: ${{ runner.temp }}/wheels/base
+      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        continue-on-error: true
+        with:
+          name: wheels-head
+          path: ${{ runner.temp }}/wheels/head
+      - uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        with:
+          stage: run
+          plan: ${{ needs.plan.outputs.plan }}
+          job: ${{ matrix.job }}
+          base-input: ${{ runner.temp }}/wheels/base
+          head-input: ${{ runner.temp }}/wheels/head
+      - if: always()
+        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        with:
+          name: benchbot-results-${{ matrix.job }}-${{ github.run_attempt }}
+          path: ${{ runner.temp }}/benchbot-results
+          retention-days: 30
+
+  report:
+    name: Report
+    needs: [plan, run]
+    if: always() && needs.plan.outputs.run == 'true'
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: read # templates and stored runs
+      pull-requests: write # the comment
+      statuses: write # the gate
+    steps:
+      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        continue-on-error: true # the report names each job whose results are missing
+        with:
+          pattern: benchbot-results-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/benchbot-results
+      - id: report
+        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        with:
+          stage: report
+          plan: ${{ needs.plan.outputs.plan }}
+      - if: always() && steps.report.outputs.report-dir
+        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        with:
+          name: benchbot-report-${{ github.run_attempt }}
+          path: ${{ steps.report.outputs.report-dir }}
