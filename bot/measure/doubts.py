@@ -32,7 +32,8 @@ class Doubts:
         self._base, self._head = shell.workspace.side("base"), shell.workspace.side("head")
         self._asked: set[tuple[object, ...]] = set()
         self._installed: dict[Path, int] = {}
-        #: What commands name through `$BENCHBOT_HEAD`, though the commit lacks it.
+        # What commands name through `$BENCHBOT_HEAD`: what the commit has, and what it lacks.
+        self._scripts: set[Path] = set()
         self._generated: set[Path] = set()
         if job.request.base:
             self._imports = Imports(shell.workspace)
@@ -52,7 +53,8 @@ class Doubts:
         paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
         if (question := (target.suite, *starts, *paths)) not in self._asked:
             self._asked.add(question)
-            self._warn(*self._imports.shared(starts, envs), *self._shared_libraries(envs))
+            self._warn(*self._imports.shared(starts, self._scripts, envs))
+            self._warn(*self._shared_libraries(envs))
 
     @cached_property
     def _sites(self) -> list[Path]:
@@ -62,7 +64,8 @@ class Doubts:
         job, request = self._job, self._job.request
         for command in dict.fromkeys(_command(request.config, each) for each in job.targets):
             self._check_scripts(command)
-            self._generated |= {path for path in self._heads_paths(command) if not path.exists()}
+            for path in self._heads_paths(command):
+                (self._scripts if path.exists() else self._generated).add(path)
         if job.base_input and job.head_input and _same_files(self._base.input, self._head.input):
             self._warn("their prebuilt files are identical")
         differing = {name for name, _ in request.base_env.items() ^ request.head_env.items()}

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from bot.git import Repo
@@ -27,6 +27,8 @@ for name in sys.argv[2:]:
 _SITES = "import site; print(*site.getsitepackages(), sep='\\n')"
 _INSTALLED = re.compile(r".*\.(dist-info|egg-info|egg-link|pth)")
 _PROBE_SECONDS = 30
+# Both sides may rightly take these from head.
+_HARNESS = {"test", "tests", "conftest", "setup", "bench", "benches", "benchmark", "benchmarks"}
 
 
 class Imports:
@@ -39,12 +41,18 @@ class Imports:
         sources = (modules | packages).items()
         self._changed = {name for name, path in sources if _code(base / path) != _code(head / path)}
         # A loose module may be a script that shares its name with a library, so it must differ.
-        self._names = {*packages, *self._changed} - {"test", "tests", *sys.stdlib_module_names}
+        self._names = {*packages, *self._changed} - _HARNESS - sys.stdlib_module_names
 
     def shared(
-        self, starts: Sequence[Path], envs: Mapping[SideName, Mapping[str, str]]
+        self,
+        starts: Sequence[Path],
+        scripts: Collection[Path],
+        envs: Mapping[SideName, Mapping[str, str]],
     ) -> Iterator[str]:
-        """Why the sides would import the same code. `starts` are from each side's checkout."""
+        """Why the sides would import the same code. `starts` are from each side's checkout.
+
+        `scripts` are those that the command takes from head on purpose.
+        """
         head = self._workspace.side("head")
         wheels = [*head.input.rglob("*.whl"), *head.checkout.glob("*/*.whl")]
         names = sorted(self._names.union(*map(_wheel_packages, wheels)))
@@ -52,6 +60,8 @@ class Imports:
             return
         ours, theirs = (self._origins(side, starts, names, envs[side]) for side in ("head", "base"))
         for name in sorted(ours.keys() & theirs.keys()):
+            if ours[name] in scripts:
+                continue
             if ours[name] == theirs[name]:
                 place = str(ours[name]).replace(f"{self._workspace.root}/", "")
                 yield f"Python finds {name} at {place} for both. {self._cure(ours[name], envs)}"

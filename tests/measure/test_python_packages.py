@@ -69,6 +69,16 @@ def test_heads_script_beside_the_package_is_warned_of(project, image, command):
     assert "head/src/kernels/__init__.py for both" in doubt(project.run(env=image))
 
 
+def test_heads_changed_script_is_not_taken_for_the_package(project, image):
+    suite = {"env": {"PYTHONPATH": "$BENCHBOT_CHECKOUT/src"}}
+    project.commit(FILES, config({"b": "python3 $BENCHBOT_HEAD/speed.py"}, suite))
+    project.commit({"src/kernels/__init__.py": "COST = 15", "speed.py": BENCH, "setup.py": ""})
+
+    outcome = project.run(env=image)
+
+    assert (outcome.verdicts, outcome.report["warnings"]) == ({"k": "regressed"}, [])
+
+
 def test_copies_of_one_release_in_place_of_the_commits_are_warned_of(project, image):
     suite = {"build": "cp -r $BENCHBOT_HEAD/src $TMPDIR/lib", "env": {"PYTHONPATH": "$TMPDIR/lib"}}
     project.commit(FILES | {"b.py": BENCH}, config({"b": "python3 b.py"}, suite))
