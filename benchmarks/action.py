@@ -48,11 +48,13 @@ def measure(stage: str, folder: Path, repeats: int) -> str:
         "GITHUB_TOKEN": "unused",
         "GITHUB_OUTPUT": os.devnull,
         "PIP_NO_CACHE_DIR": "1",
+        "PYTHONDONTWRITEBYTECODE": "",
         "RUNNER_TOOL_CACHE": str(folder),
     }
     cold = start(stage, folder, env)
     warm = median(start(stage, folder, env) for _ in range(repeats))
     (python,) = folder.glob("benchbot/environments/*/bin/python")
+    subprocess.run([python, "-m", "ensurepip"], check=True, capture_output=True)
     pip = python, "-m", "pip", "install", "-r", ROOT / f"requirements/{STAGES[stage][0]}.txt"
     peer = median(timed(pip, env, "already satisfied") for _ in range(repeats))
     return f"| {stage} | {cold:.1f} s | {warm:.2f} s | {peer:.2f} s |"

@@ -15,6 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 # benchbot itself is not installed, so that one environment serves every version with these pins.
 START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import bot.__main__"
+# Whether there is a pip that has --python.
+PIP_CAN_LEND = "import pip, sys; sys.exit(int(pip.__version__.split('.')[0]) < 23)"
 
 
 def environment_for(requirements: Path) -> Path:
@@ -39,18 +41,27 @@ def install(requirements: Path, folder: Path) -> None:
             return
         print(f"Installing {requirements.name} into {folder}", flush=True)
         shutil.rmtree(folder, ignore_errors=True)
-        step(
-            [sys.executable, "-I", "-m", "venv", str(folder)],
-            "make a virtual environment; on Debian and Ubuntu, install python3-venv",
-        )
-        pip = [str(folder / "bin/python"), "-I", "-m", "pip", "--disable-pip-version-check"]
+        pip = [*make_environment(folder), "--disable-pip-version-check"]
         options = ["--quiet", "--no-compile", "--require-hashes", "--only-binary=:all:"]
         step([*pip, "install", *options, "-r", str(requirements)], "install its requirements")
         ready.touch()
 
 
+def make_environment(folder: Path) -> list[str]:
+    """Returns the command for pip. Borrowing the machine's saves a quarter of a cold start."""
+    python, own = [sys.executable, "-I"], str(folder / "bin/python")
+    borrow = subprocess.run([*python, "-c", PIP_CAN_LEND], capture_output=True).returncode == 0
+    step(
+        [*python, "-m", "venv", *(["--without-pip"] if borrow else []), str(folder)],
+        "make a virtual environment; on Debian and Ubuntu, install python3-venv",
+    )
+    return [*python, "-m", "pip", "--python", own] if borrow else [own, "-I", "-m", "pip"]
+
+
 def step(command: list[str], goal: str) -> None:
-    env = {name: value for name, value in os.environ.items() if name != "GITHUB_TOKEN"}
+    # `pip --python` starts a second Python without -I, which would obey PYTHONPATH.
+    hidden = "GITHUB_TOKEN", "PYTHON"
+    env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
     if subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL).returncode:
         print(f"::error::benchbot could not {goal}", file=sys.stderr)
         sys.exit(2)

@@ -103,3 +103,13 @@ def use(command, project):
     assert {"index.html", "plotly.min.js"} <= {path.name for path in (out / "site").rglob("*")}
     (package,) = command.parents[1].glob("lib/python*/site-packages/bot")
     assert (package / "shipped/Dockerfile").read_text() == (ROOT / "Dockerfile").read_text()
+
+
+def test_the_action_installs_on_a_python_without_pip(tmp_path, monkeypatch):
+    """Where there is a pip the action borrows it, which test_action_start.py covers."""
+    run(PYTHONS["newest"], "-m", "venv", "--without-pip", "bare", cwd=tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bare/bin'}:{os.environ['PATH']}")
+    monkeypatch.setenv("RUNNER_TOOL_CACHE", str(tmp_path))
+    log = run("bash", ROOT / "scripts/start-action.sh", "plan", "--help", cwd=tmp_path)
+    assert "Usage: benchbot action" in log
+    assert list(tmp_path.glob("benchbot/environments/*/bin/pip"))
