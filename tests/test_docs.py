@@ -59,7 +59,8 @@ def of_kind(*kinds):
     return [piece for piece in PIECES if piece.kind in kinds]
 
 
-def each_of(pieces):
+def each_of(found):
+    pieces = list(found)
     assert pieces, "the manual no longer holds such an example"
     return pytest.mark.parametrize("piece", pieces, ids=str)
 
@@ -75,12 +76,11 @@ def is_workflow(piece):
 
 def commands(program):
     """Each line of a shell block, and each span of code, that starts this program."""
-    start = re.compile(rf"^(?:\$ )?(?:\S*/)?({program} .*)", re.MULTILINE)
-    return [
-        piece._replace(text=line)
-        for piece in of_kind("console", "sh", "bash", "code")
-        for line in start.findall(piece.text.replace("\\\n", ""))
-    ]
+    for piece in of_kind("console", "sh", "bash", "code"):
+        prompt = r"\$ " if piece.kind == "console" else ""  # its other lines are output
+        text = piece.text.replace("\\\n", "")
+        for line in re.findall(rf"^{prompt}(?:\S*/)?({program} .*)", text, re.MULTILINE):
+            yield piece._replace(text=line)
 
 
 def arguments(line):
