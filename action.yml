@@ -4,7 +4,7 @@ branding: {icon: activity, color: red}
 
 inputs:
   stage:
-    description: plan, run or report; or all, for the three in one job.
+    description: plan, run or report; or all, for the three in one job; or dashboard.
     default: all
   token:
     description: The token for GitHub's API and for fetching commits.
@@ -57,7 +57,7 @@ outputs:
     description: From report, the number of failures on head.
     value: ${{ steps.benchbot.outputs.failed }}
   report-dir:
-    description: From report, the folder with report.md, report.html and report.json.
+    description: From report, the folder with report.md, report.html and report.json. From dashboard, the site.
     value: ${{ steps.benchbot.outputs.report-dir }}
 
 # A Docker action cannot be given /dev/kfd, so this one is composite and starts the container itself.

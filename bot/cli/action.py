@@ -68,12 +68,20 @@ def _all(workflow: "Workflow", inputs: _Inputs) -> bool:
     return all_stages(Stage("all", workflow), inputs.config, prebuilt)
 
 
+def _dashboard(workflow: "Workflow", inputs: _Inputs) -> bool:
+    from bot.flows.action.site import dashboard_stage
+    from bot.flows.action.stage import Stage
+
+    dashboard_stage(Stage("dashboard", workflow), inputs.config)
+    return True
+
+
 #: Each returns False if the gate failed.
-_STAGES = {"plan": _plan, "run": _run, "report": _report, "all": _all}
+_STAGES = {"plan": _plan, "run": _run, "report": _report, "all": _all, "dashboard": _dashboard}
 
 
 def _compare(stage: str, workflow: "Workflow", results: str, path: Path) -> tuple[bool, bool]:
-    if stage in ("plan", "run"):
+    if stage not in ("report", "all"):
         raise InputError(f"`results` measures nothing, so it does not go with `stage: {stage}`")
 
     from bot.flows.action.given_results import report_on_files

@@ -63,9 +63,9 @@ class Api:
     def get(self, path: str, **query: str | int) -> Any:
         return self._with_retries("GET", path, query, None)[1]
 
-    def pages(self, path: str) -> Iterator[Any]:
+    def pages(self, path: str, **filters: str) -> Iterator[Any]:
         url: str | None = path
-        query = {"per_page": 100}
+        query = {**filters, "per_page": 100}
         while url:
             headers, page = self._with_retries("GET", url, query, None)
             yield page

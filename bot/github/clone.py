@@ -22,12 +22,27 @@ def open_clone(workflow: Workflow) -> Iterator[Repo]:
     """The job's checkout, or else an empty repository whose `origin` is the project."""
     if repo := job_checkout(workflow):
         yield repo
-        return
+    else:
+        with empty_clone(workflow) as repo:
+            yield repo
+
+
+@contextmanager
+def empty_clone(workflow: Workflow) -> Iterator[Repo]:
     with tempfile.TemporaryDirectory(prefix="benchbot-clone-", dir=workflow.temp) as folder:
         repo = Repo(Path(folder), _credentials(workflow))
         repo.run("init", "--quiet")
         repo.run("remote", "add", "origin", f"{workflow.server_url}/{workflow.repository}")
         yield repo
+
+
+def fetch_range(repo: Repo, good: str, bad: str) -> None:
+    """Get the commits from `good` to `bad`, and few others: a project's whole past is large."""
+    repo.fetch_commit(bad)
+    for depth in 2, 16, 128, 1024, 8192:
+        if not repo.shallow or repo.ask("merge-base", "--is-ancestor", good, bad) is not None:
+            return
+        repo.run("fetch", "--quiet", "--no-tags", f"--depth={depth}", "origin", bad)
 
 
 def _credentials(workflow: Workflow) -> dict[str, str]:

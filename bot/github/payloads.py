@@ -62,6 +62,7 @@ class PullRequest(Payload):
     #: None while GitHub works it out.
     mergeable: bool | None = None
     merge_commit_sha: str | None = None
+    merged_at: str | None = None
 
     @property
     def label_names(self) -> list[str]:
@@ -73,6 +74,7 @@ class PullRequest(Payload):
 
 class Issue(Payload):
     number: int
+    body: Text = ""
     pull_request: dict[str, Any] | None = None
 
 
@@ -96,6 +98,9 @@ class Event(Payload):
     issue: Issue | None = None
     comment: Comment | None = None
     pull_request: PullRequest | None = None
+    #: The branch or tag that was pushed to, and whether the push deleted it.
+    ref: str | None = None
+    deleted: bool = False
     #: The commit that a push replaced.
     before: str | None = None
     label: Label | None = None

@@ -65,6 +65,26 @@ class Remote:
             raise InputError(f"{head[:7]} and the branch {branch} have no commit in common")
         return parsed(_Compared, reply).merge_base_commit.sha
 
+    def commit(self, ref: str) -> str:
+        try:
+            return parsed(_Commit, self.api.get(f"{self.url}/commits/{quote(ref, safe='')}")).sha
+        except ApiError as error:
+            if error.status in (404, 422):
+                raise InputError(f"{ref!r} names no commit, branch or tag") from None
+            raise
+
+    def merged_by(self, sha: str, branch: str) -> int | None:
+        """The pull request that brought a commit to `branch`, be it squashed or rebased."""
+        pages = self.api.pages(f"{self.url}/commits/{sha}/pulls")
+        pulls = (parsed(PullRequest, each) for page in pages for each in page)
+        return next((p.number for p in pulls if p.merged_at and self._is_into(p, branch)), None)
+
+    def _is_into(self, pull: PullRequest, branch: str) -> bool:
+        """In a fork, GitHub also lists the pull requests of the repository that it came from."""
+        repo = pull.base.repo
+        here = repo is not None and f"/repos/{repo.full_name}".lower() == self.url.lower()
+        return here and pull.base.ref == branch
+
     def parents(self, sha: str) -> list[str]:
         reply = self.api.get(f"{self.url}/commits/{sha}")
         return [parsed(_Commit, parent).sha for parent in reply["parents"]]
@@ -95,6 +115,11 @@ class Remote:
         if user.is_bot:
             return user.login.removesuffix("[bot]") == self._own_app
         return user.login == self._own_login
+
+    @property
+    def login(self) -> str:
+        """Whom the token writes as."""
+        return self._own_login or (f"{self._own_app}[bot]" if self._own_app else ACTIONS_LOGIN)
 
     @cached_property
     def _own_login(self) -> str | None:

@@ -17,11 +17,11 @@ class Thread:
         self._remote = remote
         self._url = f"{remote.url}/issues/{number}/comments"
 
-    def find(self, marker: str) -> list[Comment]:
-        """The bot's comments that start with `marker`, oldest first."""
+    def find(self, *markers: str) -> list[Comment]:
+        """The bot's comments that start with one of `markers`, oldest first."""
         pages = self._remote.api.pages(self._url)
         comments = (parsed(Comment, each) for page in pages for each in page)
-        return [c for c in comments if c.body.startswith(marker) and self._remote.is_self(c.user)]
+        return [c for c in comments if c.body.startswith(markers) and self._remote.is_self(c.user)]
 
     def add(self, marker: str, body: str) -> None:
         """Post `body`, which starts with `marker`, once: also if a reply is lost on the way."""
@@ -39,8 +39,11 @@ class Thread:
                     raise
             else:
                 if tries > 1:  # an earlier try may have landed after the look for it
-                    self._delete(self.find(marker)[1:])
+                    self.keep_first(marker)
                 return
+
+    def keep_first(self, marker: str) -> None:
+        self._delete(self.find(marker)[1:])
 
     def replace(self, found: Sequence[Comment], marker: str, body: str) -> None:
         """Make `body` the one comment in place of those `found`, which may be gone by now."""

@@ -30,6 +30,6 @@ def pauses(monkeypatch):
         sleep = waited.append
         time = time.time
 
-    for module in "bot.github.api", "bot.github.thread", "bot.flows.action.subject":
-        monkeypatch.setattr(f"{module}.time", Clock)
+    for module in "github.api", "github.issues", "github.thread", "flows.action.subject":
+        monkeypatch.setattr(f"bot.{module}.time", Clock)
     return waited

@@ -96,3 +96,11 @@ def test_the_plan_stage_needs_only_its_own_pins(hub):
     queued, refusal = hub.said(pull)
     assert "queued" in queued
     assert "no run is stored as 'v1'" in refusal
+
+
+def test_postsubmit_writes_only_from_the_report_job_and_drops_no_commit():
+    workflow = yaml.safe_load((ROOT / "workflows/postsubmit.yml").read_text())
+    jobs = workflow["jobs"]
+    assert workflow["permissions"] == {}
+    assert jobs["plan"]["permissions"] == jobs["run"]["permissions"] == {"contents": "read"}
+    assert not any("concurrency" in each for each in (workflow, *jobs.values()))

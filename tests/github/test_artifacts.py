@@ -129,11 +129,11 @@ def test_only_plain_logs_of_limited_size_are_uploaded(tmp_path, monkeypatch):
     logs.mkdir()
     (tmp_path / "private").write_text("of the host")
     (logs / "link.log").symlink_to(tmp_path / "private")
-    (logs / "folder").symlink_to(tmp_path)
+    (logs / "logs").symlink_to(tmp_path)
     os.mkfifo(logs / "pipe.log")
     (logs / "long.log").write_text("0123456789")
     (logs / "a:b?.log").write_text("ok")
-    copy_logs(logs, upload)
+    copy_logs(tmp_path, upload)
     copied = {path.name: path.read_text() for path in upload.iterdir()}
     assert copied == {"long.log": "56789", "a_b_.log": "ok"}
 

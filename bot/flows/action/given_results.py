@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from bot.config import Config
 from bot.errors import InputError
-from bot.flows.action.publishing import Destination, keep, publish, status_of
-from bot.flows.action.reporting import read_templates
+from bot.flows.action.publishing import Destination, keep, publish, read_templates, status_of
 from bot.flows.action.stage import Stage
 from bot.flows.files import compare_files
 from bot.github.workflow import warn

@@ -8,8 +8,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
-from bot.codec import decode
+from bot.codec import decode, encode
 from bot.errors import InputError
 from bot.flows.action.plan import Plan, job_key
 from bot.github.workflow import Workflow
@@ -17,9 +18,12 @@ from bot.measure.job import Job
 from bot.results import Measurement
 from bot.verdict.compare import LostJob
 
-MEASUREMENT = "measurement.json"
+T = TypeVar("T")
+
 #: In place of a measurement: why the job could not start.
 ERROR = "error.txt"
+#: Beside a job's own logs, and so out of the container's reach: the outputs of its further steps.
+STEPS = "steps"
 MAX_BYTES = 128 << 20
 MAX_TOTAL_BYTES = 1 << 30
 MAX_LOG_BYTES = 128 << 20
@@ -28,6 +32,8 @@ MAX_LOG_BYTES = 128 << 20
 @dataclass
 class Collected:
     measurements: list[Measurement] = field(default_factory=list)
+    #: The jobs that gave those.
+    finished: list[Job] = field(default_factory=list)
     lost: list[LostJob] = field(default_factory=list)
 
 
@@ -35,28 +41,33 @@ def folder_for(workflow: Workflow, plan: Plan, job: Job) -> Path:
     return _attempts(workflow, plan, job) / str(workflow.attempt)
 
 
-def copy_logs(source: Path, target: Path) -> None:
-    """Plain files only, and of a long one its end.
+def write(folder: Path, result: object) -> None:
+    (folder / _file_name(type(result))).write_bytes(encode(result))
 
-    Code in the container can write to `source`, and the upload would follow a link to any file of
+
+def copy_logs(source: Path, target: Path) -> None:
+    """The logs of a job and of its further steps: plain files only, and of a long one its end.
+
+    Code in the container can write among them, and the upload would follow a link to any file of
     the host. It would also fail as a whole over one name that Windows does not allow.
     """
     target.mkdir(exist_ok=True)
-    logs = [path for path in source.glob("*") if _is_plain(path)]
+    logs = list(filter(_is_plain, (*source.glob("logs/*"), *source.glob(f"{STEPS}/*/logs/*"))))
     for path in logs:
         room = MAX_LOG_BYTES // len(logs)
+        name = ".".join((*path.relative_to(source).parts[1:-2], path.name))
         with suppress(OSError), path.open("rb") as file:  # no log is worth the measurement
             file.seek(max(path.stat().st_size - room, 0))
-            (target / re.sub(r"[^\w.=+ -]", "_", path.name)).write_bytes(file.read(room))
+            (target / re.sub(r"[^\w.=+ -]", "_", name)).write_bytes(file.read(room))
 
 
 def collect(workflow: Workflow, plan: Plan) -> Collected:
     collected = Collected()
-    limit = min(MAX_BYTES, MAX_TOTAL_BYTES // len(plan.jobs))
     for job in plan.jobs:
         try:
-            measurement = _read(_attempts(workflow, plan, job), limit)
+            measurement = read(workflow, plan, job, Measurement)
             collected.measurements.append(_checked(measurement, job))
+            collected.finished.append(job)
         except InputError as error:
             suites = list(dict.fromkeys(target.suite for target in job.targets))
             collected.lost.append(LostJob(job.runner, suites, f"the job {job.name} {error}"))
@@ -67,14 +78,21 @@ def _attempts(workflow: Workflow, plan: Plan, job: Job) -> Path:
     return workflow.temp / "benchbot-results" / plan.id / job_key(job)
 
 
-def _read(attempts: Path, limit: int) -> Measurement:
+def _file_name(kind: type) -> str:
+    return f"{kind.__name__.lower()}.json"
+
+
+def read(workflow: Workflow, plan: Plan, job: Job, kind: type[T]) -> T:
+    """What the job's latest attempt left. An error's message follows the job's name."""
+    attempts = _attempts(workflow, plan, job)
+    limit = min(MAX_BYTES, MAX_TOTAL_BYTES // len(plan.jobs))
     numbered = [each for each in attempts.glob("*") if each.name.isdecimal()]
     if latest := max(numbered, key=lambda each: int(each.name), default=None):
-        if (data := _start_of(latest / MEASUREMENT, limit + 1)) is not None:
+        if (data := _start_of(latest / _file_name(kind), limit + 1)) is not None:
             if len(data) > limit:
                 raise InputError(f"gave a result of more than {limit >> 20} MiB")
             try:
-                return decode(Measurement, data, "it")
+                return decode(kind, data, "it")
             except InputError as error:
                 raise InputError(f"gave a result, but {str(error)[:300]}") from None
         if reason := _start_of(latest / ERROR, 1000):

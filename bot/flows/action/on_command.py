@@ -13,13 +13,11 @@ from bot.github.api import ApiError
 from bot.github.commands import COMMAND, Accept, Help, Measure, find_command, parse_arguments
 from bot.github.directives import read_directives
 from bot.github.payloads import PullRequest
+from bot.github.records import ACCEPTED, About
 from bot.github.selection import select_for_command
 from bot.github.statuses import Statuses
 from bot.github.thread import Thread
 from bot.report.markdown import code
-
-#: The start of the comment that records who accepted a regression.
-ACCEPTED = "<!-- benchbot:accepted "
 
 
 class _RefusedError(InputError):
@@ -160,5 +158,6 @@ def _accept(order: _Order, pull: PullRequest, reason: str) -> None:
         raise _RefusedError(message, message + rest)
     # The record comes first, so that no status is ever green without one.
     what = f"the regressions in {wording.names(accepted)} on `{sha[:7]}`"
-    order.reply(f"✅ {code(order.sender)} accepted {what}: {code(reason)}{rest}", ACCEPTED)
+    text = f"✅ {code(order.sender)} accepted {what}: {code(reason)}{rest}"
+    order.reply(f"{About.of(accepted, [sha]).line}\n{text}", ACCEPTED)
     statuses.sum_up(known | statuses.update(accepted, known))

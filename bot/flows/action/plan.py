@@ -17,6 +17,14 @@ _VERSION = "v1"
 MAX_PACKED = 120_000
 
 
+class Search(BaseModel):
+    """A bisection, from the request's base to its head."""
+
+    #: A glob for the row's name.
+    row: str
+    seconds: float
+
+
 class Plan(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -24,8 +32,10 @@ class Plan(BaseModel):
     id: str
     request: Request
     runners_by_suite: dict[str, list[str]]
-    pull: int
-    #: The pull request's head, which gets the statuses. With `merge`, it is not `request.head`.
+    #: None on the default branch.
+    pull: int | None
+    search: Search | None = None
+    #: The commit that gets the statuses. With `merge`, a pull request's is not `request.head`.
     sha: str
     #: Where the templates are read from.
     default_ref: str
@@ -44,7 +54,8 @@ class Plan(BaseModel):
             for name, suite in config.suites.items()
         }
         chosen = config.model_copy(update={"suites": suites})
-        return make_jobs(self.request.model_copy(update={"config": chosen}), self.runners_by_suite)
+        request = self.request.model_copy(update={"config": chosen})
+        return make_jobs(request, self.runners_by_suite, sharded=self.search is None)
 
     def narrows(self, suite: str) -> bool:
         """Only a part of the suite is measured, so that a pass proves nothing of the whole."""
@@ -87,6 +98,7 @@ def job_key(job: Job) -> str:
     """The same for the same work on one pull request, whatever the commit.
 
     So the workflow can use it as a concurrency group, in which a run cancels only what it replaces.
+    On the default branch no run replaces another, so there it must not be one.
     """
     work = job.request.scope, job.name, [tuple(t) for t in job.targets], job.request.filter
     return f"{_VERSION}-{hashlib.sha256(repr(work).encode()).hexdigest()[:20]}"

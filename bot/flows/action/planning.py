@@ -7,14 +7,23 @@ from pathlib import Path
 from bot.errors import InputError
 from bot.flows.action.on_change import on_pull_request
 from bot.flows.action.on_command import on_comment, on_dispatch
+from bot.flows.action.on_main import BISECT_INPUTS, on_bisect, on_push
 from bot.flows.action.plan import Decision, Plan, job_key
 from bot.flows.action.stage import Stage
 from bot.github.workflow import log
 
+
+def _on_any_dispatch(stage: Stage, config_path: str) -> Decision:
+    bisecting = stage.event.inputs.keys() & set(BISECT_INPUTS)
+    return (on_bisect if bisecting else on_dispatch)(stage, config_path)
+
+
 _HANDLERS: dict[str, Callable[[Stage, str], Decision]] = {
     "issue_comment": on_comment,
     "pull_request": on_pull_request,
-    "workflow_dispatch": on_dispatch,
+    "push": on_push,
+    "schedule": on_push,
+    "workflow_dispatch": _on_any_dispatch,
 }
 
 
@@ -24,7 +33,7 @@ def plan_stage(stage: Stage, config: Path) -> Plan | None:
         raise InputError(
             f"benchbot does not run on {workflow.event_name}; use {', '.join(_HANDLERS)}"
         )
-    decision = _HANDLERS[workflow.event_name](stage, _in_repository(config, workflow.workspace))
+    decision = _HANDLERS[workflow.event_name](stage, in_repository(config, workflow.workspace))
     plan = decision.plan
     jobs = plan.jobs if plan else []
     entries = [
@@ -49,7 +58,7 @@ def plan_stage(stage: Stage, config: Path) -> Plan | None:
     return plan
 
 
-def _in_repository(path: Path, workspace: Path) -> str:
+def in_repository(path: Path, workspace: Path) -> str:
     inside = path.relative_to(workspace) if path.is_relative_to(workspace) else path
     if inside.is_absolute() or ".." in inside.parts:
         raise InputError(f"the config is read from commits, so {path} must be in the repository")

@@ -14,6 +14,7 @@ from bot.report.comment import render_comment
 from bot.report.context import Context, OtherSuite
 from bot.report.files import write_reports
 from bot.report.headline import status_line
+from bot.report.templates import SUFFIX
 from bot.verdict.comparison import Comparison
 
 
@@ -75,6 +76,15 @@ def keep(workflow: Workflow, comparison: Comparison, context: Context) -> str:
     )
     log(status_line(comparison, None))
     return text
+
+
+def read_templates(stage: Stage, ref: str, folder: str) -> dict[str, str]:
+    folder = folder.removeprefix("./").strip("/")
+    with optional("read the project's templates"):
+        names = [name for name in stage.list_files(ref, folder) if name.endswith(SUFFIX)]
+        sources = {name: stage.read(ref, f"{folder}/{name}") for name in names}
+        return {name: data.decode("utf-8-sig", "replace") for name, data in sources.items() if data}
+    return {}
 
 
 def status_of(comparison: Comparison, suite: str, url: str, *, narrowed: bool = False) -> Status:

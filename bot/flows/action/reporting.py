@@ -4,7 +4,15 @@ from bot.errors import InputError
 from bot.flows.action import wording
 from bot.flows.action.handover import Collected, collect
 from bot.flows.action.plan import Plan
-from bot.flows.action.publishing import Destination, publish, set_statuses, status_of
+from bot.flows.action.publishing import (
+    Destination,
+    publish,
+    read_templates,
+    set_statuses,
+    status_of,
+)
+from bot.flows.action.reporting_main import report_on_main
+from bot.flows.action.reporting_search import report_search
 from bot.flows.action.stage import Stage, optional
 from bot.flows.baselines import add_trends, named_runs
 from bot.github.api import ApiError
@@ -14,13 +22,16 @@ from bot.github.sticky import Part, StickyComment
 from bot.github.thread import Thread
 from bot.github.workflow import warn
 from bot.report.context import Context
-from bot.report.templates import SUFFIX
 from bot.verdict.compare import compare_measurements
 from bot.verdict.comparison import Comparison
 
 
 def report_stage(stage: Stage, plan: Plan) -> bool:
     """Returns whether the gate passed."""
+    if plan.search:
+        return report_search(stage.workflow, plan)
+    if plan.pull is None:
+        return report_on_main(stage, plan)
     try:
         collected = collect(stage.workflow, plan)
         comparison = _compare(stage, plan, collected)
@@ -35,7 +46,7 @@ def report_stage(stage: Stage, plan: Plan) -> bool:
     except ApiError:
         raise
     except Exception:
-        _give_up(stage, plan)
+        _give_up(stage, plan, plan.pull)
         raise
     return comparison.passed
 
@@ -92,16 +103,7 @@ def _context(stage: Stage, plan: Plan, collected: Collected) -> Context:
     )
 
 
-def read_templates(stage: Stage, ref: str, folder: str) -> dict[str, str]:
-    folder = folder.removeprefix("./").strip("/")
-    with optional("read the project's templates"):
-        names = [name for name in stage.list_files(ref, folder) if name.endswith(SUFFIX)]
-        sources = {name: stage.read(ref, f"{folder}/{name}") for name in names}
-        return {name: data.decode("utf-8-sig", "replace") for name, data in sources.items() if data}
-    return {}
-
-
-def _give_up(stage: Stage, plan: Plan) -> None:
+def _give_up(stage: Stage, plan: Plan, pull: int) -> None:
     """Leave nothing "queued" for ever."""
     url = stage.workflow.run_url
     text = (
@@ -112,7 +114,5 @@ def _give_up(stage: Stage, plan: Plan) -> None:
         statuses = Statuses(stage.remote, plan.sha)
         wanted = {suite: broken for suite in plan.runners_by_suite if not plan.narrows(suite)}
         set_statuses(statuses, wanted, statuses.of_suites())
-        comment = StickyComment(
-            Thread(stage.remote, plan.pull), stage.remote.pull(plan.pull).head.sha
-        )
+        comment = StickyComment(Thread(stage.remote, pull), stage.remote.pull(pull).head.sha)
         comment.notify(Part(stage.workflow.run_id, plan.sha, text))

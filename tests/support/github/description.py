@@ -21,6 +21,8 @@ class Description:
         self._document = document
 
     def violations(self, template, request, status, reply):
+        if template == "/graphql":  # the description is of the REST API alone
+            return []
         operation = self._document["paths"][template][request.method.lower()]
         found = []
         if request.body is not None:

@@ -4,9 +4,10 @@ import base64
 import re
 import subprocess
 from dataclasses import dataclass, field
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
 from tests.support.github import shapes
+from tests.support.github.hub import Issue
 
 REPO = "/repos/{owner}/{repo}"
 NOT_FOUND = 404, {"message": "Not Found"}
@@ -43,7 +44,8 @@ def answer(hub, request):
 def _page(hub, request, items):
     size, page = min(int(request.query.get("per_page", 30)), 100), int(request.query.get("page", 1))
     if page * size < len(items):
-        following = f"{hub.api_url}{request.path}?per_page={size}&page={page + 1}"
+        query = urlencode(request.query | {"per_page": size, "page": page + 1})
+        following = f"{hub.api_url}{request.path}?{query}"
         request.headers["Link"] = f'<{following}>; rel="next"'
     return items[(page - 1) * size : page * size]
 
@@ -62,6 +64,11 @@ def _user(hub, request):
 @route("POST", "/graphql")
 def _viewer(hub, request):
     return 200, {"data": {"viewer": {"login": hub.identity}}}
+
+
+@route("GET", REPO)
+def _repository(hub, request):
+    return 200, shapes.repository(hub) | {"network_count": 0, "subscribers_count": 0}
 
 
 @route("GET", REPO + "/collaborators/{username}/permission")
@@ -97,6 +104,27 @@ def _compare(hub, request, span):
 def _commit(hub, request, ref):
     sha = hub.git("rev-parse", "--verify", f"{ref}^{{commit}}")
     return (200, shapes.commit(hub, sha)) if sha else _invalid("No commit found")
+
+
+@route("GET", REPO + "/commits/{commit_sha}/pulls")
+def _pulls_of_commit(hub, request, sha):
+    pulls = [pull for pull in hub.pulls.values() if sha in (*pull.landed, pull.head)]
+    return 200, [shapes.pull(hub, each) for each in _page(hub, request, pulls)]
+
+
+@route("GET", REPO + "/issues")
+def _issues(hub, request):
+    state, creator = request.query.get("state", "open"), request.query.get("creator")
+    found = [i for i in hub.issues[::-1] if state in ("all", i.state) and creator in (None, i.user)]
+    return 200, [shapes.issue(hub, each) for each in _page(hub, request, found)]
+
+
+@route("POST", REPO + "/issues")
+def _open_issue(hub, request):
+    if len(request.body["body"]) > 65_536 or len(request.body["title"]) > 256:
+        return _invalid("The title or the body is too long")
+    hub.issues.append(Issue(hub.next_id(), hub.identity, **request.body))
+    return 201, shapes.issue(hub, hub.issues[-1])
 
 
 @route("GET", REPO + "/contents/{path}")

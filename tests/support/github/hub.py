@@ -33,6 +33,8 @@ class Pull:
     base: str = "main"
     #: None if it has conflicts.
     merge: str | None = None
+    #: The commits that merging it put on its base.
+    landed: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -41,6 +43,15 @@ class Comment:
     number: int
     user: str
     body: str
+
+
+@dataclass
+class Issue:
+    number: int
+    user: str
+    title: str
+    body: str
+    state: str = "open"
 
 
 class Hub:
@@ -55,6 +66,7 @@ class Hub:
         self.permissions = {"maintainer": "write", "owner": "admin"}
         self.read_only = False
         self.pulls = {}
+        self.issues = []
         self.comments = []
         self.reactions = []
         #: Every status ever set, oldest first.
@@ -110,6 +122,18 @@ class Hub:
         if pull.merge:
             self.git("update-ref", f"refs/pull/{pull.number}/merge", pull.merge)
 
+    def merge(self, pull, method="squash"):
+        """With one of GitHub's three buttons. Returns main's new tip."""
+        git, before = self.project.git, self.git("rev-parse", "main")
+        if method == "rebase":
+            git("cherry-pick", "-x", f"main..{pull.head}")
+        else:
+            git("merge", "--no-commit", "--squash" if method == "squash" else "--no-ff", pull.head)
+            git("commit", "--quiet", "--message", f"Merge #{pull.number}")
+        self.push()
+        pull.state, pull.landed = "closed", git("rev-list", f"{before}..main").split()
+        return pull.landed[0]
+
     def add_comment(self, number, user, body):
         self.comments.append(Comment(self.next_id(), number, user, body))
         return self.comments[-1]
@@ -157,6 +181,15 @@ class Hub:
     def edit(self, pull, body):
         before, pull.body = pull.body, body
         return self.changed(pull, "edited", changes={"body": {"from": before or ""}})
+
+    def pushed(self, ref="refs/heads/main", **fields):
+        """The event for main's tip, as if it had been pushed to `ref`."""
+        after, before = (self.git("rev-parse", "--verify", name) for name in ("main", "main~"))
+        push = {"ref": ref, "before": before or "0" * 40, "after": after, "deleted": False}
+        return self.event("push", "maintainer", **push | fields)
+
+    def scheduled(self):
+        return Event("schedule", {"schedule": "17 3 * * *"}, self.git("rev-parse", "main"))
 
     def dispatch(self, inputs):
         return self.event("workflow_dispatch", "maintainer", ref="refs/heads/main", inputs=inputs)

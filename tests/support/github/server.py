@@ -123,6 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers.get_all("Authorization") != [_GIT_CREDENTIALS]:
             return self._send(401, {"WWW-Authenticate": 'Basic realm="GitHub"'})
         path = url.path.removeprefix(f"/{REPOSITORY}").removeprefix(".git")
+        if "git-receive-pack" in self.path and self.server.hub.read_only:
+            return self._send(403, {})
         env = {
             "PATH": os.environ["PATH"],
             "GIT_PROJECT_ROOT": str(self.server.hub.bare),

@@ -71,7 +71,7 @@ def pull(hub, pull):
         **_identified(pull.number),
         **_links(url, f"{related} diff patch"),
         **dict.fromkeys(("additions", "deletions", "comments", "review_comments"), 0),
-        **dict.fromkeys(("assignee", "auto_merge", "closed_at", "merged_at", "merged_by")),
+        **dict.fromkeys(("assignee", "auto_merge", "closed_at", "merged_by")),
         **dict.fromkeys(("locked", "merged", "maintainer_can_modify"), False),
         **dict.fromkeys(("created_at", "updated_at"), WHEN),
         "_links": {name: {"href": url} for name in (*related.split(), "self")},
@@ -90,6 +90,21 @@ def pull(hub, pull):
         "mergeable": pull.merge is not None,
         "mergeable_state": "clean" if pull.merge else "dirty",
         "merge_commit_sha": pull.merge,
+        "merged_at": WHEN if pull.landed else None,
+    }
+
+
+def issue(hub, issue):
+    return {
+        **_identified(issue.number),
+        **_links(f"{_home(hub)}/issues/{issue.number}", "comments events html labels repository"),
+        **dict.fromkeys(("assignee", "closed_at", "milestone")),
+        **dict.fromkeys(("created_at", "updated_at"), WHEN),
+        **vars(issue),
+        "user": user(hub, issue.user),
+        "comments": 0,
+        "labels": [],
+        "locked": False,
     }
 
 

@@ -1,0 +1,126 @@
+"""Telling a regression on the default branch, once, to those who can mend it."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+
+from bot.flows.action.stage import Stage, optional
+from bot.flows.postsubmit import Finding
+from bot.github.issues import Issues
+from bot.github.records import ACCEPTED, REGRESSION, About
+from bot.github.thread import Thread
+from bot.report.comment import render_comment
+from bot.report.context import Context
+from bot.verdict.comparison import Column, ComparedRow, Comparison
+
+#: Of a longer range only the ends are named, and no pull request is looked up.
+MOST_COMMITS = 20
+#: GitHub's limit, less room for the record's two lines.
+LIMIT = 65_536 - 20_000
+
+
+@dataclass(frozen=True)
+class Told:
+    #: Markdown for the step summary.
+    text: str
+    #: The rows that a maintainer had accepted.
+    accepted: list[ComparedRow]
+
+
+def merged(findings: Sequence[Finding]) -> list[Finding]:
+    """One for each commit or range, whichever jobs found it. Single commits come first."""
+    whole: dict[tuple[str, ...], Finding] = {}
+    for each in sorted(findings, key=lambda finding: len(finding.commits)):
+        whole.setdefault(tuple(each.commits), replace(each, rows=[])).rows += each.rows
+    return [each for each in whole.values() if each.rows]
+
+
+def suspects_of(finding: Finding) -> str:
+    first, last = finding.commits[0], finding.commits[-1]
+    return first if first == last else f"one of {len(finding.commits)} commits, {first} to {last}"
+
+
+class Blame:
+    """`comparison` and `context` are those of the whole run's report."""
+
+    def __init__(
+        self, stage: Stage, finding: Finding, comparison: Comparison, context: Context
+    ) -> None:
+        self._stage, self._finding = stage, finding
+        self._comparison, self._context = comparison, context
+        listed = finding.commits if len(finding.commits) <= MOST_COMMITS else []
+        self._pulls = {sha: stage.remote.merged_by(sha, stage.default_ref) for sha in listed}
+        pulls = set(self._pulls.values())
+        #: The pull request that all of the commits came from.
+        self._pull = pulls.pop() if len(pulls) == 1 else None
+        self._issues = Issues(stage.remote)
+
+    def tell(self) -> Told:
+        """Of several pull requests in the range, any that has a record of a suite explains it."""
+        rows, accepted, said = self._finding.rows, list[ComparedRow](), []
+        for number, body in self._records():
+            about = About.read(body)
+            if covered := [row for row in rows if about.covers(row.key.suite)]:
+                rows = [row for row in rows if not about.covers(row.key.suite)]
+                accepted += covered if body.startswith(ACCEPTED) else []
+                verb = "Accepted" if body.startswith(ACCEPTED) else "Reported earlier"
+                said.append(f"{verb} in #{number}.")
+        if rows:
+            said.append(f"Reported in #{self._post(rows)}.")
+        return Told(" ".join(said), accepted)
+
+    def _records(self) -> list[tuple[int, str]]:
+        remote, commits = self._stage.remote, About.of((), self._finding.commits).commits
+        found = [
+            (number, comment.body)
+            for number in dict.fromkeys(filter(None, self._pulls.values()))
+            for comment in Thread(remote, number).find(ACCEPTED, REGRESSION)
+        ]
+        # A project can have issues turned off, which must not keep a comment from a pull request.
+        with optional("read the issues") if self._pull else nullcontext():
+            issues = self._issues.find(REGRESSION)
+            found += [(i.number, i.body) for i in issues if About.read(i.body).commits & commits]
+        return sorted(found, key=lambda each: not each[1].startswith(ACCEPTED))
+
+    def _post(self, rows: list[ComparedRow]) -> int:
+        about = About.of((row.key.suite for row in rows), self._finding.commits)
+        marker = f"{REGRESSION}{hashlib.sha256(about.line.encode()).hexdigest()[:12]} -->"
+        body = f"{marker}\n{about.line}\n{self._text(rows)}"
+        if self._pull is None:
+            short = [commit[:7] for commit in self._finding.commits]
+            where = f"at {short[0]}" if len(short) == 1 else f"from {short[0]} to {short[-1]}"
+            title = f"{', '.join(sorted(about.suites))[:150]} regressed {where}"
+            return self._issues.open(marker, title, body).number
+        thread = Thread(self._stage.remote, self._pull)
+        thread.add(marker, body)
+        thread.keep_first(marker)  # the run of a later push may have got here at the same time
+        return self._pull
+
+    def _text(self, rows: list[ComparedRow]) -> str:
+        finding, whole = self._finding, self._comparison
+        places = {(*row.key[:3], row.variant) for row in rows}
+        comparison = Comparison(
+            [
+                Column("before", "reference", finding.good),
+                Column("after", "candidate", finding.commits[-1]),
+            ],
+            whole.threshold,
+            rows,
+            gates={row.key.suite: ["regression"] for row in rows},
+            runners=[each for each in whole.runners if each.name in {p[0] for p in places}],
+            details=[d for d in whole.details if (d.runner, *d.head.identity) in places],
+        )
+        context = replace(self._context, reference_note="last good", notes=[self._lead()])
+        return render_comment(comparison, context, LIMIT)
+
+    def _lead(self) -> str:
+        suspects = suspects_of(self._finding)
+        if self._pull:
+            return f"**This pull request made these rows worse.** The cause is {suspects}."
+        if len(self._finding.commits) == 1:
+            return f"**{suspects} made these rows worse.** It came from no pull request."
+        return (
+            f"**These rows got worse with {suspects}.** No single one could be shown to be the "
+            "cause. To search for longer, dispatch this workflow with the two commits above."
+        )
