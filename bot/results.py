@@ -198,3 +198,7 @@ class Measurement:
     doubts: list[str] = field(default_factory=list)
     seconds: float = 0.0
     version: Literal[1] = 1
+
+    @property
+    def interrupted(self) -> bool:
+        return any(each.stopped == "interrupt" for each in self.head.benchmarks)

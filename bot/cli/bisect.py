@@ -1,18 +1,17 @@
 """`benchbot bisect`."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 import click
 
+from bot.cli.measuring import INTERRUPTED, choice_options, measuring
 from bot.cli.options import config_option, config_path
-from bot.cli.run import INTERRUPTED
 
 if TYPE_CHECKING:
     from bot.flows.bisect import Bisection
+    from bot.flows.local import Choice
     from bot.git import Repo
 
 LISTED = 20
@@ -38,10 +37,7 @@ def _seconds(_context: object, _option: object, text: str | None) -> float | Non
 @click.option("--bad", required=True, metavar="REF", help="A commit that has it.")
 @click.option("--row", required=True, metavar="GLOB", help="The row's name.")
 @click.option("--metric", metavar="GLOB", help="The row's metric.  [default: any]")
-@click.option("--suite", "suites", multiple=True, metavar="NAME", help="Look in this suite only.")
-@click.option(
-    "--runner", metavar="NAME", help="Which runner this machine is.  [default: the first]"
-)
+@choice_options
 @click.option(
     "--time",
     "seconds",
@@ -61,8 +57,7 @@ def command(
     bad: str,
     row: str,
     metric: str | None,
-    suites: tuple[str, ...],
-    runner: str | None,
+    choice: "Choice",
     seconds: float | None,
     output: Path | None,
     config_file: Path | None,
@@ -73,27 +68,23 @@ def command(
     """
     from bot.config import Selector, load_config
     from bot.flows.bisect import bisect
-    from bot.flows.jobs import make_jobs
+    from bot.flows.local import path_in
     from bot.git import Repo
     from bot.measure.job import Request
-    from bot.measure.progress import open_progress
     from bot.report.text import block
 
     repo, file = Repo.containing(Path.cwd()), config_path(config_file)
-    config, path = load_config(file), file.resolve()
+    config = load_config(file)
     request = Request(
         config=config,
-        config_path=str(path.relative_to(repo.path) if path.is_relative_to(repo.path) else path),
+        config_path=path_in(repo, file),
         base=repo.commit(good),
         head=repo.commit(bad),
     )
-    job = make_jobs(request, suites, [runner] if runner else [], sharded=False)[0]
+    job = choice.job(request)
     rows, limit = Selector(row=row, metric=metric), seconds or config.deadline
-    with (
-        nullcontext(output) if output else TemporaryDirectory() as logs,
-        open_progress() as progress,
-    ):
-        result = bisect(job, repo, rows, limit, Path(logs).resolve(), progress)
+    with measuring(output) as (logs, progress):
+        result = bisect(job, repo, rows, limit, logs, progress)
     click.echo(block("\n".join(_conclusion(result, repo))))
     sys.exit(INTERRUPTED if result.outcome == "interrupt" else int(not result.culprit))
 

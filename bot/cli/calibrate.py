@@ -2,20 +2,19 @@
 
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import click
 
+from bot.cli.measuring import INTERRUPTED, choice_options, measuring
 from bot.cli.options import config_option, config_path
 
-INTERRUPTED = 130
+if TYPE_CHECKING:
+    from bot.flows.local import Choice
 
 
 @click.command("calibrate", short_help="Measure this runner's noise, and what a run will cost.")
-@click.option(
-    "--runner", metavar="NAME", help="Which runner this machine is.  [default: the first]"
-)
-@click.option("--suite", "suites", metavar="NAME", multiple=True, help="Only these suites.")
+@choice_options
 @click.option(
     "--rounds",
     type=click.IntRange(3, 1000),
@@ -25,9 +24,7 @@ INTERRUPTED = 130
     help="Rounds of each benchmark, whatever its `time`.",
 )
 @config_option
-def command(
-    runner: str | None, suites: tuple[str, ...], rounds: int, config_file: Path | None
-) -> None:
+def command(choice: "Choice", rounds: int, config_file: Path | None) -> None:
     """Build the working tree twice, and measure it against itself.
 
     Shows each row's noise, the smallest change that a run can detect, and what a run will cost.
@@ -36,17 +33,12 @@ def command(
     from bot.cli.calibration_text import describe, failures
     from bot.flows.calibrate import calibrate, plan_calibration
     from bot.git import Repo
-    from bot.measure.progress import open_progress
 
     repo = Repo.containing(Path.cwd())
-    job = plan_calibration(config_path(config_file), repo, suites, runner)
-    try:
-        with TemporaryDirectory(prefix="benchbot-logs-") as logs, open_progress() as progress:
-            calibration = calibrate(job, rounds, repo, Path(logs), progress)
-    except KeyboardInterrupt:
-        click.echo("Interrupted before anything was measured.", err=True)
-        sys.exit(INTERRUPTED)
+    job = plan_calibration(config_path(config_file), repo, choice)
+    with measuring(None) as (logs, progress):
+        calibration = calibrate(job, rounds, repo, logs, progress)
     click.echo(describe(calibration))
-    if any(each.stopped == "interrupt" for each in calibration.measurement.head.benchmarks):
+    if calibration.measurement.interrupted:
         sys.exit(INTERRUPTED)
     sys.exit(1 if failures(calibration) else 0)

@@ -4,19 +4,16 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bot.cli.measuring import INTERRUPTED, choice_options, measuring
 from bot.cli.options import config_option, config_path, output_option
 
 if TYPE_CHECKING:
     from bot.flows.run import Arguments
-
-INTERRUPTED = 130
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
@@ -31,10 +28,7 @@ def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -
 @click.command("run", short_help="Measure base and head, interleaved, and compare them.")
 @click.option("--base", metavar="REF", help="[default: the merge base with the default branch]")
 @click.option("--head", metavar="REF", help="[default: the working tree]")
-@click.option(
-    "--runner", metavar="NAME", help="Which runner this machine is.  [default: the first]"
-)
-@click.option("--suite", "suites", metavar="NAME", multiple=True, help="Only these suites.")
+@choice_options
 @click.option("--filter", metavar="REGEX", help="Only the rows whose names this is found in.")
 @click.option("--compare", metavar="NAME[:N]", multiple=True, help="Add a saved run as a column.")
 @click.option("--save", metavar="NAME", help="Store head's run on the data branch.")
@@ -47,7 +41,6 @@ def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -
 )
 @click.option("--base-input", metavar="DIR", type=_FOLDER, help="Base's prebuilt files.")
 @click.option("--head-input", metavar="DIR", type=_FOLDER, help="Head's prebuilt files.")
-@click.option("--in-place", is_flag=True, help="Ignore the runner's image, GPUs and launcher.")
 @config_option
 @output_option
 def command(config_file: Path | None, output: Path | None, **given: Any) -> None:
@@ -58,19 +51,15 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
     from bot.cli.output import context_for, show
     from bot.flows.run import Arguments, run, save
     from bot.git import Repo
-    from bot.measure.progress import open_progress
 
-    arguments = Arguments(config_path(config_file), config_file is not None, **given)
+    arguments = Arguments(
+        config_file=config_path(config_file), config_given=bool(config_file), **given
+    )
     if arguments.push and not arguments.save:
         raise click.UsageError("--push publishes a saved run, so it needs --save NAME")
     repo = Repo.containing(Path.cwd())
-    keeping = nullcontext(output) if output else TemporaryDirectory(prefix="benchbot-logs-")
-    try:
-        with keeping as folder, open_progress() as progress:
-            outcome = run(arguments, repo, Path(folder).resolve(), progress)
-    except KeyboardInterrupt:
-        click.echo("Interrupted before anything was measured.", err=True)
-        sys.exit(INTERRUPTED)
+    with measuring(output) as (folder, progress):
+        outcome = run(arguments, repo, folder, progress)
     context = context_for(
         outcome.config,
         parameters=_parameters(arguments),
@@ -80,13 +69,13 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
     show(outcome.comparison, context, output)
     if arguments.save:
         click.echo("\n".join(save(outcome, repo, arguments.save, push=arguments.push)), err=True)
-    sys.exit(INTERRUPTED if outcome.interrupted else int(not outcome.comparison.passed))
+    sys.exit(INTERRUPTED if outcome.measurement.interrupted else int(not outcome.comparison.passed))
 
 
 def _parameters(arguments: "Arguments") -> str:
     """What the title shows."""
     options = {"--filter": [arguments.filter], "--compare": arguments.compare, **_envs(arguments)}
-    return shlex.join([*arguments.suites, *_words(options)])
+    return shlex.join([*arguments.choice.suites, *_words(options)])
 
 
 def _run_options(arguments: "Arguments") -> list[str]:
@@ -97,7 +86,7 @@ def _run_options(arguments: "Arguments") -> list[str]:
         "--head-input": [arguments.head_input],
         **_envs(arguments),
     }
-    return [*(["--in-place"] if arguments.in_place else []), *_words(options)]
+    return [*(["--in-place"] if arguments.choice.in_place else []), *_words(options)]
 
 
 def _envs(arguments: "Arguments") -> dict[str, list[str]]:

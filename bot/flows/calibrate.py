@@ -1,13 +1,11 @@
 """`benchbot calibrate`: build one commit twice, and measure it against itself."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.config import Config, Rounds, load_config
-from bot.errors import InputError
 from bot.flows.host import run_job
-from bot.flows.jobs import make_jobs
+from bot.flows.local import Choice, checked_out, path_in
 from bot.git import Repo
 from bot.measure.checkout import changed_paths
 from bot.measure.job import Job, Request
@@ -28,26 +26,18 @@ class Calibration:
         return max(self.measurement.seconds - measuring, 0)
 
 
-def plan_calibration(
-    config_file: Path, repo: Repo, suites: Sequence[str], runner: str | None
-) -> Job:
+def plan_calibration(config_file: Path, repo: Repo, choice: Choice) -> Job:
     """Both sides are the working tree, so that a config can be tried before it is committed."""
-    if not (commit := repo.find("HEAD")):
-        raise InputError("this repository has no commit yet; make one to calibrate on")
-    file, dirty = config_file.resolve(), bool(changed_paths(repo))
+    commit, dirty = checked_out(repo), bool(changed_paths(repo))
     request = Request(
         config=load_config(config_file),
-        config_path=str(file.relative_to(repo.path) if file.is_relative_to(repo.path) else file),
+        config_path=path_in(repo, config_file),
         head=commit,
         base=commit,
         working_tree=dirty,
         base_working_tree=dirty,
     )
-    runner = runner or make_jobs(request, suites)[0].runner
-    (job,) = make_jobs(request, suites, [runner], sharded=False)
-    if left_out := set(suites) - {target.suite for target in job.targets}:
-        raise InputError(f"{min(left_out)} does not run on {runner}; calibrate it by itself")
-    return job
+    return choice.job(request)
 
 
 def calibrate(job: Job, rounds: int, repo: Repo, output: Path, progress: Progress) -> Calibration:

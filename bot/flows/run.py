@@ -10,11 +10,11 @@ from bot.config import Config, load_config, parse_config
 from bot.errors import InputError
 from bot.flows.baselines import add_trends, check_name, named_runs, save_runs
 from bot.flows.host import run_job
-from bot.flows.jobs import make_jobs
+from bot.flows.local import Choice, checked_out, path_in
 from bot.flows.refs import merge_base
 from bot.git import Repo
 from bot.measure.checkout import changed_paths
-from bot.measure.job import Job, Request
+from bot.measure.job import Request
 from bot.measure.progress import Progress
 from bot.results import Measurement
 from bot.verdict.compare import compare_measurements
@@ -25,13 +25,12 @@ _WRITTEN = ("logs", "runs", "report.md", "report.html", "report.json")
 
 @dataclass(frozen=True)
 class Arguments:
+    choice: Choice
     config_file: Path
     #: The user named `config_file`, so it holds even where `head` has its own.
     config_given: bool = False
     base: str | None = None
     head: str | None = None
-    runner: str | None = None
-    suites: Sequence[str] = ()
     filter: str | None = None
     compare: Sequence[str] = ()
     save: str | None = None
@@ -40,7 +39,6 @@ class Arguments:
     head_env: Mapping[str, str] = field(default_factory=dict)
     base_input: Path | None = None
     head_input: Path | None = None
-    in_place: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,10 +49,6 @@ class Outcome:
     #: What base is to head.
     reference_note: str
 
-    @property
-    def interrupted(self) -> bool:
-        return any(each.stopped == "interrupt" for each in self.measurement.head.benchmarks)
-
 
 def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> Outcome:
     """All that can be refused is refused before anything is measured."""
@@ -62,21 +56,21 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> O
         check_name(arguments.save)
     request, reference_note = _request(arguments, repo, output, progress)
     config = request.config
-    job = _job(request, arguments)
+    inputs = {"base_input": arguments.base_input, "head_input": arguments.head_input}
+    job = arguments.choice.job(request).model_copy(update=inputs)
     extras = named_runs(repo, config, arguments.compare, progress.say)
 
     _remove_earlier_run(output)
     measurement = run_job(job, repo, output, progress)
     _keep_runs(measurement, output / "runs")
     comparison = compare_measurements([measurement], config, head_label="head", extras=extras)
-    outcome = Outcome(config, comparison, measurement, reference_note)
-    if not outcome.interrupted:
+    if not measurement.interrupted:
         add_trends(comparison, repo, config, progress.say)
-    return outcome
+    return Outcome(config, comparison, measurement, reference_note)
 
 
 def save(outcome: Outcome, repo: Repo, name: str, *, push: bool) -> list[str]:
-    if outcome.interrupted:
+    if outcome.measurement.interrupted:
         return [f"The run was interrupted, so it was not saved as {name}."]
     return save_runs(repo, outcome.config, [outcome.measurement], name, push=push)
 
@@ -84,12 +78,9 @@ def save(outcome: Outcome, repo: Repo, name: str, *, push: bool) -> list[str]:
 def _request(
     arguments: Arguments, repo: Repo, output: Path, progress: Progress
 ) -> tuple[Request, str]:
-    if not repo.find("HEAD") and not arguments.head:
-        raise InputError("this repository has no commit yet; make one to compare against")
-    head = repo.commit(arguments.head or "HEAD")
+    head = repo.commit(arguments.head) if arguments.head else checked_out(repo)
     dirty = arguments.head is None and _has_changes(repo, output)
-    file = arguments.config_file.resolve()
-    path = str(file.relative_to(repo.path) if file.is_relative_to(repo.path) else file)
+    path = path_in(repo, arguments.config_file)
     config = _config(arguments, repo, head, path, progress)
 
     one_tree = bool(arguments.base_env or arguments.head_env) and not arguments.base
@@ -141,21 +132,6 @@ def _checked_filter(pattern: str | None) -> str | None:
     except re.error as error:
         raise InputError(f"--filter {pattern!r} is not a regular expression: {error}") from None
     return pattern
-
-
-def _job(request: Request, arguments: Arguments) -> Job:
-    """This machine is one runner: the one named, else the first that the suites run on."""
-    if arguments.in_place:
-        here = {"image": None, "gpus": None, "launcher": None}
-        runners = {n: r.model_copy(update=here) for n, r in request.config.runners.items()}
-        config = request.config.model_copy(update={"runners": runners})
-        request = request.model_copy(update={"config": config})
-    runner = arguments.runner or make_jobs(request, arguments.suites)[0].runner
-    (job,) = make_jobs(request, arguments.suites, [runner], sharded=False)
-    if left_out := set(arguments.suites) - {target.suite for target in job.targets}:
-        raise InputError(f"{min(left_out)} does not run on {runner}; run it by itself")
-    inputs = {"base_input": arguments.base_input, "head_input": arguments.head_input}
-    return job.model_copy(update=inputs)
 
 
 def _remove_earlier_run(output: Path) -> None:

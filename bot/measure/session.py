@@ -79,10 +79,11 @@ class _Session:
         return sorted(self._job.targets, key=lambda target: order.index(keys[target.suite]))
 
     def _announce(self, targets: list[Target]) -> None:
+        where = f" as {self._job.name}" if len(self._config.runners) > 1 else ""
         clock = sum(self._config.rounds_of(each.suite, each.benchmark).time for each in targets)
         self._progress.say(
-            f"measuring {counted(len(targets), 'benchmark')}; the time limits of the rounds "
-            f"add up to {duration(clock)}, and the deadline is in {duration(self._config.deadline)}"
+            f"measuring {counted(len(targets), 'benchmark')}{where}: after builds and warm-up, "
+            f"up to {duration(clock)} of rounds (deadline {duration(self._config.deadline)})"
         )
 
     def _measure_target(self, target: Target) -> None:

@@ -1,0 +1,45 @@
+"""What the commands that measure have in common."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from bot.measure.progress import Progress
+
+INTERRUPTED = 130
+
+
+def choice_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --runner, --suite and --in-place, which the command gets as one `choice`."""
+
+    @click.option("--runner", metavar="NAME", help="This machine's runner.  [default: the first]")
+    @click.option("--suite", "suites", metavar="NAME", multiple=True, help="Only these suites.")
+    @click.option("--in-place", is_flag=True, help="Ignore the runner's image, GPUs and launcher.")
+    @wraps(command)
+    def with_choice(suites: list[str], runner: str | None, in_place: bool, **rest: Any) -> None:
+        from bot.flows.local import Choice
+
+        command(choice=Choice(suites, runner, in_place), **rest)
+
+    return with_choice
+
+
+@contextmanager
+def measuring(output: Path | None) -> Iterator[tuple[Path, "Progress"]]:
+    """A folder for the logs, which is kept only if it is `output`, and a display of progress."""
+    from bot.measure.progress import open_progress
+
+    keeping = nullcontext(output) if output else TemporaryDirectory(prefix="benchbot-logs-")
+    try:
+        with keeping as folder, open_progress() as progress:
+            yield Path(folder).resolve(), progress
+    except KeyboardInterrupt:
+        click.echo("Interrupted before anything was measured.", err=True)
+        sys.exit(INTERRUPTED)
