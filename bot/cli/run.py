@@ -80,7 +80,7 @@ def _parameters(arguments: "Arguments") -> str:
 
 def _run_options(arguments: "Arguments") -> list[str]:
     """What a command that measures one row again must repeat."""
-    options = {
+    options: dict[str, Sequence[object]] = {
         "--config": [arguments.config_file] if arguments.config_given else [],
         "--base-input": [arguments.base_input],
         "--head-input": [arguments.head_input],

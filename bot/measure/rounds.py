@@ -3,6 +3,7 @@
 import random
 import time
 from dataclasses import dataclass
+from importlib import import_module
 
 from bot.config import Rounds
 from bot.measure.interrupts import DeadlineError
@@ -66,6 +67,9 @@ class Trial:
                     side.ledger.run.stopped = stop
 
     def _run_rounds(self) -> Stop:
+        if self._sides[1:] and self._subject.benchmark.run:
+            # The rule would load this between two rounds, while the GPU idles and clocks down.
+            import_module("scipy.special")
         for _ in range(self._limits.warmup if self._subject.benchmark.run else 0):
             self._progress.status(f"{self._subject.label}: warming up")
             if not any(launch.rows for _, launch in self._launch_round()):
