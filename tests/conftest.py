@@ -29,6 +29,7 @@ def _isolated(monkeypatch, tmp_path_factory):
         "GIT_AUTHOR_EMAIL": "test@example.com",
         "GIT_COMMITTER_NAME": "test",
         "GIT_COMMITTER_EMAIL": "test@example.com",
+        "COLUMNS": "200",
         "XDG_CACHE_HOME": str(scratch / "cache"),
         "BENCHBOT_SYSFS": str(scratch / "sys"),
     }

@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import subprocess
 from pathlib import Path
 
+import click
 import pytest
 
 from bot.flows.files import labels_for
@@ -53,7 +55,7 @@ def test_every_row_without_a_verdict_has_its_reason(project):
 
     found = {name: (row["verdict"], row["reason"]) for name, row in outcome.rows.items()}
     assert found["bits"][0] == "incomparable"
-    assert "do not convert" in found["bits"][1]
+    assert found["bits"][1] == "the units do not convert: 8.000 Gbit/s against 1.000 s"
     assert found["gone"] == ("missing", "a has this row and b does not")
     assert found["added"] == ("new", "a does not have this row")
     assert found["odd"][0] == "incomparable"
@@ -141,6 +143,36 @@ def test_a_terminal_without_unicode_gets_the_report(project):
     printed = subprocess.check_output(command, cwd=project.path, env=env, encoding="latin-1")
 
     assert "naïve ? k" in printed
+
+
+def test_a_time_that_fell_to_zero_is_not_green(project):
+    project.write({"a.json": rows(("k", 1, "ms")), "b.json": rows(("k", 0, "ms"))})
+
+    outcome = project.report("compare", "a.json", "b.json")
+
+    assert outcome.report["warnings"] == ["The time of k fell to 0 or less: did it run?"]
+    assert "🟡" in outcome.done.stdout
+
+
+def test_a_narrow_terminal_keeps_figures_under_their_headings(project):
+    name = "a_kernel_with_a_long_name<float, 256, true>/1048576"
+    project.write({"a.json": rows((name, 1, "ms")), "b.json": rows((name, 1.5, "ms"))})
+    screen, terminal = pty.openpty()
+    env = {**os.environ, "COLUMNS": "80"}
+
+    subprocess.run(
+        [*BENCHBOT, "compare", "a.json", "b.json"], cwd=project.path, env=env, stdout=terminal
+    )
+
+    lines = click.unstyle(os.read(screen, 4096).decode()).splitlines()
+    os.close(screen)
+    os.close(terminal)
+    assert lines[2:6] == [
+        "Benchmark",
+        "           a         b  Relative perf  Change",
+        f"regressed  {name}",
+        "    1.000 ms  1.500 ms          66.7%  50.0% slower",
+    ]
 
 
 def test_a_bad_file_is_named(project):

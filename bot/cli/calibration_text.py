@@ -7,8 +7,7 @@ from textwrap import indent
 import yaml
 
 from bot.flows.calibrate import Calibration
-from bot.measure.progress import duration
-from bot.report.text import block, clip, counted, inline, tail
+from bot.report.text import block, clip, counted, duration, inline, tail
 from bot.results import BenchmarkRun
 from bot.units import format_values
 from bot.verdict.calibration import BenchmarkNoise, RowNoise

@@ -11,9 +11,10 @@ from bot.errors import InputError
 from bot.measure.environment import activated, layered, overridden, variables_in
 from bot.measure.interrupts import DeadlineError
 from bot.measure.job import Job
-from bot.measure.progress import Progress, duration
+from bot.measure.progress import Progress
 from bot.measure.shell import Command, Shell
 from bot.measure.workspace import Folders, SideName
+from bot.report.text import duration
 from bot.results import Failure
 
 _MAKE_VENV = Path(__file__).with_name("make_venv.py")

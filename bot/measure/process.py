@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.measure.progress import duration
+from bot.report.text import duration
 
 #: Standard output that holds results may be this long.
 MAX_STDOUT = 64 << 20

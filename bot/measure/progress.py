@@ -55,9 +55,3 @@ def open_progress() -> Iterator[Progress]:
     # Few refreshes, since each takes a little CPU from the benchmark.
     with Console(stderr=True).status("", refresh_per_second=4) as spinner:
         yield _Terminal(spinner)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.2g} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.3g} h"

@@ -10,8 +10,9 @@ from bot.measure.interrupts import DeadlineError
 from bot.measure.launch import Launch, Launcher, Subject
 from bot.measure.ledger import Ledger
 from bot.measure.narrowing import case_filter
-from bot.measure.progress import Progress, duration
+from bot.measure.progress import Progress
 from bot.measure.shell import Shell
+from bot.report.text import duration
 from bot.results import Stop
 from bot.verdict.interleaved import judge_pairs
 from bot.verdict.pairing import is_exact, pair_up

@@ -12,11 +12,11 @@ from bot.measure.interrupts import DeadlineError, interruptible
 from bot.measure.job import Job, Target
 from bot.measure.launch import Launcher, Subject
 from bot.measure.ledger import Ledger
-from bot.measure.progress import Progress, duration
+from bot.measure.progress import Progress
 from bot.measure.rounds import Side, Trial
 from bot.measure.shell import Shell
 from bot.measure.workspace import SideName, Workspace
-from bot.report.text import counted
+from bot.report.text import counted, duration
 from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop
 from bot.verdict.compare import has_suspects
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from bot.report.text import counted
+from bot.report.text import counted, duration
 from bot.results import Machine
 from bot.verdict.comparison import Comparison, Method
 
@@ -16,8 +16,12 @@ _METHODS: dict[Method, str] = {
 }
 _UNCONFIRMED: dict[Method, str] = {
     "history": "the two sides were not measured together, so the noise comes from earlier runs",
-    "single": "each side is a single value and the noise is unknown, so a change may be chance",
+    "single": "each side is a single launch and the noise is unknown, so a change may be chance",
 }
+_CURE = (
+    "An inconclusive row needs steadier launches, more rounds or a wider threshold; "
+    "`benchbot calibrate` shows its noise."
+)
 _STOPS = {"deadline": "The deadline", "interrupt": "An interrupt"}
 
 
@@ -25,7 +29,7 @@ _STOPS = {"deadline": "The deadline", "interrupt": "An interrupt"}
 class Conditions:
     #: Each runner's name, and its hardware, method and time. Result files have no name.
     runners: list[tuple[str, str]]
-    #: The bot's own words on verdicts that are not confirmed.
+    #: The bot's own words on verdicts that are not confirmed, or not reached.
     caveat: str
     warnings: list[str]
 
@@ -43,7 +47,8 @@ class Conditions:
         ]
         methods = {method for each in used.values() for method, _ in each}
         warnings = [*comparison.warnings, *_early_stops(comparison), *_retries(comparison)]
-        return cls(runners, _caveat(methods), list(dict.fromkeys(warnings)))
+        caveat = _joined(" ", _caveat(methods), _cure_for_noise(comparison))
+        return cls(runners, caveat, list(dict.fromkeys(warnings)))
 
 
 def _machine(machine: Machine) -> str:
@@ -72,12 +77,6 @@ def _method(used: Collection[tuple[Method | None, int]], seconds: float) -> str:
     return _joined(", ", *names, duration(seconds) if seconds else None)
 
 
-def duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
 def _caveat(methods: Collection[Method | None]) -> str:
     causes = [words for method, words in _UNCONFIRMED.items() if method in methods]
     if not causes:
@@ -86,6 +85,12 @@ def _caveat(methods: Collection[Method | None]) -> str:
         "Some verdicts are" if "interleaved" in methods or "exact" in methods else "Verdicts are"
     )
     return f"{scope} not confirmed: {'; or '.join(causes)}."
+
+
+def _cure_for_noise(comparison: Comparison) -> str:
+    if any(r.verdict == "inconclusive" and r.method == "interleaved" for r in comparison.rows):
+        return _CURE
+    return ""
 
 
 def _early_stops(comparison: Comparison) -> list[str]:

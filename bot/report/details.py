@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.report.conditions import duration
-from bot.report.text import counted
+from bot.report.text import counted, duration
 from bot.results import BenchmarkRun
 from bot.verdict.comparison import BenchmarkDetail, Comparison
 

@@ -95,9 +95,9 @@ class Tally:
     def lead(self) -> str:
         """The few words that a reader must see."""
         if not self.counts:
-            return "No results"
+            return "No results" if len(self.comparison.columns) > 1 else "No budget applies"
         if self._only_doubted:
-            return "No regressions, but both sides may have run the same code"
+            return "No regressions, but see the warning"
         if self.level != "green":
             return self._phrases(kind for kind in self.counts if KINDS[kind].level == self.level)
         if self.counts.keys() & {"improved", "unchanged", "budgeted"}:

@@ -1,7 +1,10 @@
 """The comparison in a terminal or a CI log. The headline comes last, where the eye is."""
 
+import sys
 from collections.abc import Iterator, Sequence
-from textwrap import indent
+from functools import partial
+from shutil import get_terminal_size
+from textwrap import indent, wrap
 
 import click
 
@@ -16,6 +19,9 @@ from bot.verdict.comparison import Comparison
 NOTABLE = 100
 QUIET = 30
 TAILS = 10
+#: The width that a table may take in a log, and the least that its last column gets.
+LOG_WIDTH = 200
+LEAST_OUTCOME = 24
 
 _WORDS = {"mended": "base failed", "undirected": "no verdict", "budgeted": "budgeted"}
 
@@ -49,10 +55,13 @@ def _table(digest: Digest) -> Iterator[str]:
     labels = [column.label for column in digest.columns]
     header = ["", "Benchmark", *labels, *(["Relative perf", "Change"] if digest.compares else [""])]
     cells = [[clip(inline(cell), 300) for cell in row] for row in (header, *map(_cells, lines))]
-    widths = [min(70, max(map(len, column))) for column in zip(*cells, strict=True)]
-    yield _say(_aligned(cells[0], widths), bold=True)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    room = get_terminal_size().columns if sys.stdout.isatty() else LOG_WIDTH
+    fits = sum(widths[:-1]) + 2 * len(widths) + LEAST_OUTCOME <= room
+    lay_out = partial(_side_by_side if fits else _stacked, widths=widths, room=room)
+    yield _say(lay_out(cells[0]), bold=True)
     for line, row in zip(lines, cells[1:], strict=True):
-        yield _say(_aligned(row, widths), _colour(line))
+        yield _say(lay_out(row), _colour(line))
     if hidden := len(digest.notable) + len(digest.quiet) - len(lines):
         yield f"… and {counted(hidden, 'more row')}; the reports of --output DIR hold them all"
 
@@ -66,10 +75,23 @@ def _cells(line: Line) -> list[str]:
     return [_WORDS.get(line.kind, line.kind), line.label, *values, *relative, outcome]
 
 
-def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
+def _side_by_side(cells: Sequence[str], widths: Sequence[int], room: int) -> str:
     words = map(str.ljust, cells[:2], widths)
     figures = map(str.rjust, cells[2:-1], widths[2:])
-    return "  ".join([*words, *figures, cells[-1]]).rstrip()
+    return _ending_in(cells[-1], "  ".join([*words, *figures]), room)
+
+
+def _stacked(cells: Sequence[str], widths: Sequence[int], room: int) -> str:
+    """The name has a line to itself, so that the figures stay under their headings."""
+    figures = "  ".join(["  ", *map(str.rjust, cells[2:-1], widths[2:])])
+    return f"{cells[0]}  {cells[1]}".strip() + "\n" + _ending_in(cells[-1], figures, room)
+
+
+def _ending_in(outcome: str, start: str, room: int) -> str:
+    """On a terminal the outcome wraps in its own column. In a log a row stays whole, for grep."""
+    width = max(room - len(start) - 2, LEAST_OUTCOME)
+    parts = wrap(outcome, width) if sys.stdout.isatty() else [outcome]
+    return (start + "  " + ("\n" + " " * (len(start) + 2)).join(parts)).rstrip()
 
 
 def _colour(line: Line) -> str | None:

@@ -61,6 +61,7 @@ def compare_measurements(
         comparison.warnings += _warnings(measurement, dict(zip(extras, further, strict=True)))
     comparison.rows = judge.rows()
     comparison.doubted = any(each.doubts for each in measurements)
+    _doubt_zero_times(comparison)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
     comparison.failures += [
         ReportedFailure(job.runner, suite, "", columns[1], Failure(None, job.reason))
@@ -128,6 +129,7 @@ def compare_runs(
         for column, run in zip(columns, lineup.runs, strict=True):
             comparison.failures += _failures(last.runner, run, column)
     comparison.rows = judge.rows()
+    _doubt_zero_times(comparison)
     for label, other in zip(labels[1:], runs[1:], strict=True):
         comparison.warnings += _differences(labels[0], first, label, other)
     return comparison
@@ -171,6 +173,20 @@ def _add_measurement(
         comparison.failures += _failures(runner, head, comparison.columns[1])
         comparison.failures += _failures(runner, base, comparison.columns[0])
         comparison.details.append(BenchmarkDetail(runner, head, base))
+
+
+def _doubt_zero_times(comparison: Comparison) -> None:
+    """A kernel that never started is the fastest of all."""
+    candidate = comparison.candidate
+    names = [
+        row.key.name
+        for row in comparison.rows
+        if row.verdict == "improved" and row.unit == "s" and (row.values[candidate] or 0) <= 0
+    ]
+    if names:
+        more = f" and {len(names) - 1} more" if names[1:] else ""
+        comparison.warnings.append(f"The time of {names[0]}{more} fell to 0 or less: did it run?")
+        comparison.doubted = True
 
 
 def _filtered(stored: BenchmarkRun, wanted: str | None) -> BenchmarkRun:

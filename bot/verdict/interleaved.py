@@ -154,4 +154,4 @@ def _doubt(estimate: Estimate, threshold: float, benchmark: _Benchmark) -> str:
     visible = max(visible, math.log1p(threshold))
     if gap > visible:
         return f"{n} rounds cannot tell a gap of {percent(gap)} from outliers or a coarse timer"
-    return f"too noisy: {n} rounds could only have shown a change of {percent(visible)} or more"
+    return f"too noisy: {n} rounds could confirm only a change of {percent(visible)} or more"

@@ -16,6 +16,7 @@ from bot.verdict.stored import judge_observed
 Past = Mapping[tuple[str, ...], Sequence[float]]
 
 _STOPS: dict[Stop, str] = {
+    "decided": "more rounds were unlikely to settle it",
     "rounds": "stopped at the round limit",
     "time": "stopped at the time limit",
     "deadline": "stopped at the deadline",
@@ -59,8 +60,9 @@ class Judge:
             if name in gaps and row.verdict != "regressed":
                 row.verdict = "missing"
                 row.reason = f"it vanished from {gaps[name]} of head's {head.rounds} launches"
-            elif row.verdict == "inconclusive" and head.stopped in _STOPS:
-                row.reason = f"{row.reason}; {_STOPS[head.stopped]}"
+            elif row.verdict == "inconclusive":
+                given_up = row.rounds < head.rounds and not judged[name].wants_more
+                row.reason = f"{row.reason}; {_STOPS['decided' if given_up else head.stopped]}"
 
     def add_observed(self, lineup: Lineup, past: Past) -> None:
         for row in self._open_rows(lineup):

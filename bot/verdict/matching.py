@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from bot.results import BenchmarkRun, Failure, RowKey, Series
+from bot.units import format_values
 from bot.verdict.comparison import Column, ComparedRow, Verdict
 from bot.verdict.pairing import is_exact
 from bot.verdict.settings import Lookup
@@ -124,7 +125,7 @@ def _absence(
 
 def _mismatch(lineup: Lineup, old: Series, new: Series) -> tuple[Verdict, str] | None:
     if old.unit != new.unit:
-        before, after = old.unit or "a bare number", new.unit or "a bare number"
+        before, after = (format_values([_median(row)], row.unit)[0] for row in (old, new))
         return "incomparable", f"the units do not convert: {before} against {after}"
     if lineup.hardware:
         return "incomparable", f"measured on different hardware: {', '.join(lineup.hardware)}"
@@ -138,5 +139,9 @@ def _mismatch(lineup: Lineup, old: Series, new: Series) -> tuple[Verdict, str] |
 def _value(run: BenchmarkRun, row: Series) -> float | None:
     if (value := run.value(row)) is not None:
         return value
-    filtered = [sample for sample in row.samples if sample is not None]
-    return median(filtered) if filtered else None
+    return _median(row)
+
+
+def _median(row: Series) -> float | None:
+    samples = [sample for sample in row.samples if sample is not None]
+    return median(samples) if samples else None

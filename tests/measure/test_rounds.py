@@ -63,6 +63,7 @@ def test_a_settled_benchmark_is_not_launched_again(project, tmp_path):
 
     assert outcome.status == 0
     assert outcome.verdicts == {"a": "unchanged", "noisy": "inconclusive"}
+    assert outcome.rows["noisy"]["reason"].endswith("more rounds were unlikely to settle it")
     assert len(launches(journal)) == 2 * (1 + 3)
 
 

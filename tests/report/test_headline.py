@@ -45,7 +45,7 @@ def test_nothing_measured_is_not_green():
 
 
 def test_a_doubted_measurement_is_not_green():
-    doubt = "No regressions, but both sides may have run the same code"
+    doubt = "No regressions, but see the warning"
     assert headline(*steady(2), doubted=True).startswith(f"🟡 **{doubt}**, 2 unchanged")
     assert status_line(comparison(*steady(2), doubted=True), "gemm") == f"{doubt}, 2 unchanged"
     assert headline(slower(), doubted=True).startswith("🔴 **1 regressed**")
