@@ -32,7 +32,9 @@ def build_dashboard(
         raise InputError(f"{repo_url!r} is no repository's address, like https://host/owner/name")
     timelines = stored_timelines(repo, config, warn, name, last)
     if not timelines:
-        raise InputError(f"none of the runs on {config.data_branch} can be read, or has results")
+        raise InputError(
+            f"{config.data_branch} has no run of a commit with results that can be read"
+        )
     unsettled = [group for each in timelines for group in find_unsettled(each, config)]
     groups = latest_first([*unsettled, *find_changes(timelines, config)])
     return write_dashboard(timelines, groups, config, url, folder)

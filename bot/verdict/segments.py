@@ -17,6 +17,8 @@ Values = NDArray[np.float64]
 MIN_RUNS = 3
 #: In standard deviations of the noise: where outliers are clipped, and what proposes a cut.
 CLIP, PROPOSE = 2.5, 4.0
+#: In median moves from run to run: how far beyond every level a stray value lies, at least.
+STRAY = 10.0
 #: In standard errors: what keeps a cut. It is high because the best of many places was chosen.
 KEEP = 4.5
 #: How many runs on each side tell a cut's levels and its place.
@@ -35,13 +37,24 @@ def noise(values: Values) -> float:
     return max(float(np.partition(moves, rank)[rank]) / 1.81, TINY)
 
 
+def without_strays(values: Values) -> Values:
+    """A value far beyond every level is no second mode, so the level around it stands in."""
+    level = _running_median(values)
+    reach = max(float(np.ptp(level)) / 2, STRAY * middle_of(np.abs(np.diff(values))))
+    stray = (values < level.min() - reach) | (values > level.max() + reach)
+    return np.where(stray, level, values)
+
+
 def without_outliers(values: Values) -> Values:
     """Values are pulled towards a running median, which keeps the edge of a step sharp."""
-    width = 2 * MIN_RUNS - 1
-    level = np.sort(sliding_window_view(values, width))[:, width // 2]
-    level = np.pad(level, width // 2, mode="edge")
-    reach = CLIP * noise(values)
+    level, reach = _running_median(values), CLIP * noise(values)
     return np.clip(values, level - reach, level + reach)
+
+
+def _running_median(values: Values) -> Values:
+    width = 2 * MIN_RUNS - 1
+    level: Values = np.sort(sliding_window_view(values, width))[:, width // 2]
+    return np.pad(level, width // 2, mode="edge")
 
 
 def find_cuts(raw: Values, clean: Values) -> list[int]:

@@ -18,6 +18,7 @@ from bot.verdict.segments import (
     squared_error,
     standard_error,
     without_outliers,
+    without_strays,
 )
 
 #: A slope over fewer runs than this is a step, or several.
@@ -126,7 +127,7 @@ def _noisy_steps(values: Values, threshold: float) -> Iterator[Step]:
     if len(values) < 2 * MIN_RUNS or values.min() == values.max():
         return
     # Noise grows with the level, so ratios are what can be compared; a zero rules them out.
-    raw = np.log(values) if values.min() > 0 else values / np.abs(values).max()
+    raw = without_strays(np.log(values) if values.min() > 0 else values / np.abs(values).max())
     clean = without_outliers(raw)
     edges = [0, *find_cuts(raw, clean), len(raw)]
     levels = [clean[start:end].mean() for start, end in pairwise(edges)]

@@ -109,7 +109,7 @@ def test_a_bad_name_is_explained(project, name, message):
 
 def test_changed_rows_get_mains_trend_on_the_same_hardware(project):
     runs = [make_run({"a": day, "b": 1}, day) for day in (1, 2, 3)]
-    save(project, [*runs, make_run({"a": 50}, 4, machine=MI250)])
+    save(project, [*runs, make_run({"a": 50}, 4, machine=MI250), make_run({"a": 9}, 5, dirty=True)])
     rows = [
         ComparedRow(RowKey("default", "s", "b", name, "time"), "s", "lower", False, [], [], 0, said)
         for name, said in (("a", "regressed"), ("b", "unchanged"))

@@ -139,3 +139,14 @@ def test_a_suspect_tells_of_a_new_rocm_and_a_rerun_is_none():
     fresh = make_run({"a": 2}, 10, machine=replace(MI300, rocm="7.1"))
     assert [each.causes for each in find_suspects(fresh, past, Config())] == [["rocm 7.0 → 7.1"]]
     assert find_suspects(replace(fresh, commit=past[-1].commit), past, Config()) == []
+
+
+def test_no_commit_is_blamed_for_a_working_tree_with_changes(project):
+    runs = noisy_runs(12, a=step(6, 3))
+    for run in runs[6:]:
+        run.dirty = True
+    project.commit()
+    save(project, runs)
+    done = project.benchbot("changes")
+    assert done.stdout.strip() == "0 changes in 1 row over 6 runs."
+    assert "left out 6 runs of a working tree" in done.stderr

@@ -70,6 +70,16 @@ def test_where_the_steps_are(levels, expected):
     assert places(series(*levels)) == expected
 
 
+@pytest.mark.parametrize("count", [10, 13, 20])
+@pytest.mark.parametrize("outlier", [2, 16, 30])
+def test_one_outlier_anywhere_hides_no_step_in_a_short_history(count, outlier):
+    for place in 0, 1, 7, count - 1:
+        values = series((10, 4), (13, count - 4), noise=0.002)
+        values[place] = outlier
+        (step,) = find_steps(values, THRESHOLD, "lower")
+        assert (step.at, step.change) == pytest.approx((4, 0.3), abs=0.01)
+
+
 def test_a_step_tells_its_levels():
     (step,) = find_steps(series((2, 30), (2.2, 30)), THRESHOLD)
     assert (step.before, step.after, step.change) == pytest.approx((2, 2.2, 0.1), rel=0.03)
