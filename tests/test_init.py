@@ -51,12 +51,27 @@ def test_pytest_benchmarks_get_an_environment_with_the_project_in_it(project):
     assert "tests/test_speed.py" in suite.benchmarks["pytest"].run
 
 
+def test_the_extras_and_groups_for_tests_are_installed(project):
+    declared = """
+        [project.optional-dependencies]
+        docs = ["sphinx"]
+        bench = ["numpy"]
+        [dependency-groups]
+        lint = ["ruff"]
+        test = ["attrs"]
+    """
+    assert init(project, PYTEST | {"pyproject.toml": declared})[0].suites["python"].build == (
+        "python -m pip install --quiet 'pip>=25.1' && "
+        "python -m pip install --quiet -e '.[bench]' --group=test pytest pytest-benchmark"
+    )
+
+
 def test_hip_programs_are_built_and_need_a_gpu_in_a_rocm_container(project):
     config, said = init(project, HIP)
     assert "hipcc -O3 './src/bench axpy.hip' -o build/bench_axpy" in config.suites["hip"].build
     assert list(config.suites["hip"].benchmarks) == ["bench_axpy"]
-    assert config.runners["gpu"].image.startswith("rocm/")
-    assert config.runners["gpu"].gpus == 1
+    assert config.runners["default"].image.startswith("rocm/")
+    assert config.runners["default"].gpus == 1
     assert "benchbot run --in-place" in said
 
 

@@ -2,10 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Any
 
+import tomli
+
+from bot.errors import InputError
 from bot.git import Repo
 
 #: A starter config is for reading; the user adds the rest.
@@ -19,6 +23,7 @@ _LIBRARY = re.compile(r"add_library\s*\(\s*([\w.+-]+)", re.IGNORECASE)
 _GOOGLE_BENCHMARK = re.compile(r"(?<![\w/-])benchmark(_main)?(?![\w/-])")
 _SWITCH = re.compile(r"\boption\s*\(\s*(\w*(?:BUILD|ENABLE|WITH)_BENCH\w*)", re.IGNORECASE)
 _PYTEST_BENCHMARK = re.compile(r"def test\w*\([^)]*\bbenchmark\b")
+_FOR_TESTS = re.compile(r"test(s|ing)?|bench(marks?|marking)?|perf", re.IGNORECASE)
 _MAIN = re.compile(r"\bint\s+main\s*\(|\bBENCHMARK_MAIN\b")
 
 
@@ -129,18 +134,40 @@ def _pytest(sources: _Sources) -> FoundSuite | None:
     if not files:
         return None
     places = files if len(files) <= MOST_BENCHMARKS else sorted({path.parent for path in files})
-    package = sources.has("setup.py") or any(
-        str(path) == "pyproject.toml"
-        and re.search(r"^\[(project|build-system)\]", text, re.MULTILINE)
-        for path, text in sources.read("pyproject.toml")
-    )
-    own = "-e . " if package else "-r requirements.txt " if sources.has("requirements.txt") else ""
     tests = shlex.join(map(str, places))
     run = f"python -m pytest {tests} --benchmark-only --benchmark-json=benchmark.json"
     return FoundSuite(
         "python",
         "tests that use pytest-benchmark",
-        [f"python -m pip install --quiet {own}pytest pytest-benchmark"],
+        _pip_installs(sources),
         {"pytest": {"run": run, "results": "benchmark.json"}},
         python=True,
     )
+
+
+def _pip_installs(sources: _Sources) -> list[str]:
+    """Install the project, with the extras and dependency groups that are for tests."""
+    settings = _pyproject(sources)
+    extras = _for_tests(settings.get("project", {}).get("optional-dependencies", {}))
+    groups = _for_tests(settings.get("dependency-groups", {}))
+    wanted = []
+    if sources.has("setup.py") or settings.keys() & {"project", "build-system"}:
+        wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    elif sources.has("requirements.txt"):
+        wanted += ["-r", "requirements.txt"]
+    wanted += [f"--group={group}" for group in groups]
+    installs = [["pip>=25.1"]] if groups else []  # the first with --group
+    installs.append([*wanted, "pytest", "pytest-benchmark"])
+    return [f"python -m pip install --quiet {shlex.join(each)}" for each in installs]
+
+
+def _pyproject(sources: _Sources) -> dict[str, Any]:
+    texts = dict(sources.read("pyproject.toml"))
+    try:
+        return tomli.loads(texts.get(PurePosixPath("pyproject.toml"), ""))
+    except tomli.TOMLDecodeError as error:
+        raise InputError(f"pyproject.toml is not valid TOML: {error}") from None
+
+
+def _for_tests(names: Iterable[str]) -> list[str]:
+    return [name for name in names if _FOR_TESTS.fullmatch(name)]
