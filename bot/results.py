@@ -38,6 +38,9 @@ class Machine:
 
     def hardware_differences(self, other: "Machine") -> list[str]:
         """Why values from the two cannot be compared. The CPU counts only without a GPU."""
+        if not (self.gpus or self.cpu) or not (other.gpus or other.cpu):
+            # It names no hardware, so its count of GPUs is unknown and not zero.
+            return self._differences(other, "gpu", "arch")
         if self.gpus or other.gpus:
             return self._differences(other, "gpu", "arch", "gpus", "compute_units", "partition")
         return self._differences(other, "cpu")

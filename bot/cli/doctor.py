@@ -21,15 +21,17 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
 
     Exit status 2 means that a job would not start here.
     """
-    from bot.flows.doctor import describe_machine, find_problems
+    from bot.flows.doctor import config_problems, describe_machine, find_problems
     from bot.rocm.host import Host
 
-    runners = optional_config(config_file).runners
+    config = optional_config(config_file)
+    runners = config.runners
     if runner and runner not in runners:
         raise InputError(f"there is no runner {runner!r}; {suggest(runner, runners)}")
     host = Host.from_env(os.environ)
     machine = describe_machine(host)
     problems = find_problems({runner: runners[runner]} if runner else runners, host)
+    problems += config_problems(config, host)
     if as_json:
         found = {"version": 1, **machine, "problems": list(map(asdict, problems))}
         click.echo(json.dumps(found, indent=2))

@@ -29,12 +29,13 @@ def command(file: Path, format_name: str | None, config_file: Path | None, as_js
     """
     from bot.formats import read_path
 
-    reading = read_path(file, format_name)
-    if config_file or config_path(None).exists():
+    config = optional_config(config_file) if config_file or config_path(None).exists() else None
+    reading = read_path(file, format_name, fallback=config.only_custom_format() if config else None)
+    if config:
         from bot.results import Machine
         from bot.verdict.settings import apply_settings
 
-        lookup = optional_config(config_file).row_settings("", "", "", reading.machine or Machine())
+        lookup = config.row_settings("", "", "", reading.machine or Machine())
         reading = apply_settings(reading, lookup)
     click.echo(json.dumps(_as_data(reading)) if as_json else "\n".join(_as_lines(reading)))
 

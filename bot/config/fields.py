@@ -45,9 +45,12 @@ class Section(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if data is None:
             return {}
-        if not isinstance(data, dict):
+        if isinstance(data, cls):
             return data
         known = [field.alias or name for name, field in cls.model_fields.items()]
+        if not isinstance(data, dict):
+            message = "expected a mapping of keys to values; the keys are: {keys}"
+            raise PydanticCustomError("section_type", message, {"keys": ", ".join(known)})
         spelt = {}
         for key, value in data.items():
             name = key_of(key)

@@ -17,7 +17,6 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 20
 
 _EXPECTED = {
-    "model_type": "expected a mapping of keys to values",
     "dict_type": "expected a mapping of keys to values",
     "list_type": "expected a list",
     "string_type": "expected text",

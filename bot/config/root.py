@@ -7,6 +7,7 @@ from pydantic_core import PydanticCustomError
 
 from bot.config.budget import Budget
 from bot.config.fields import Duration, Name, Percent, Rounds, Section, Several
+from bot.config.format import CustomFormat
 from bot.config.rows import RowRule, RowSettings
 from bot.config.runner import Runner
 from bot.config.suite import Benchmark, FailOn, Gate, Suite
@@ -75,6 +76,12 @@ class Config(Section):
 
     def benchmark(self, suite: str, name: str) -> Benchmark | None:
         return self.suites[suite].benchmarks.get(name) if suite in self.suites else None
+
+    def only_custom_format(self) -> CustomFormat | None:
+        """The `{regex: …}` or `{csv: …}` of the benchmarks, if they have just one."""
+        formats = (b.format for suite in self.suites.values() for b in suite.benchmarks.values())
+        custom = [each for each in formats if isinstance(each, CustomFormat)]
+        return custom[0] if custom and all(each == custom[0] for each in custom) else None
 
     def rounds_of(self, suite: str, benchmark: str) -> Rounds:
         rounds = Rounds().overridden_by(self.rounds)

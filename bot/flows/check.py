@@ -9,7 +9,9 @@ from bot.config import Budget, Config, FormatSpec, Selector
 from bot.config.rewrite import rewrite_budgets
 from bot.config.rows import glob_matches
 from bot.errors import InputError, suggest
-from bot.flows.files import load_run
+from bot.flows.files import is_saved_run, load_run
+from bot.flows.misspelt import misspelt_gpus
+from bot.formats.reading import gpu_machine
 from bot.results import Machine, RowKey, Run
 from bot.rocm.chips import CHIPS, chip_named
 from bot.verdict.budgets import check_budgets, governed_rows, match_rows, refit_to
@@ -65,6 +67,7 @@ def check_results(runs: Sequence[Run], config: Config) -> Comparison:
         {r.runner: RunnerSummary(r.runner, r.machine, 0) for r in runs}.values()
     )
     comparison.warnings = _left_out(budgets, runs, nothing_checked=not outcome.checks)
+    comparison.warnings += misspelt_gpus(config, [run.machine for run in runs])
     rowless = (check.key for check in outcome.checks if check.key not in outcome.covered)
     if any(key.benchmark for key in rowless) and not all(each.benchmark for each in origins):
         comparison.warnings.append("To check one benchmark's budgets only, add --benchmark NAME.")
@@ -113,6 +116,8 @@ def _load(path: Path, spec: FormatSpec | None, origin: Origin, config: Config) -
     if origin.gpu:
         named = _machine(origin.gpu, Machine(), config)
         rules = [r.model_copy(update={"gpu": None}) for r in rules if r.selects_machine(named)]
+    if spec is None and not is_saved_run(path):
+        spec = _format_of(origin, config)
     run = load_run(path, spec, config.model_copy(update={"rows": rules}))
     if origin.gpu:
         run.machine = _machine(origin.gpu, run.machine, config)
@@ -124,6 +129,18 @@ def _load(path: Path, spec: FormatSpec | None, origin: Origin, config: Config) -
     return run
 
 
+def _format_of(origin: Origin, config: Config) -> FormatSpec | None:
+    """The format that the config gives all benchmarks that the file may be from."""
+    formats = [
+        benchmark.format
+        for suite_name, suite in config.suites.items()
+        for name, benchmark in suite.benchmarks.items()
+        if origin.suite in ("", suite_name) and origin.benchmark in ("", name)
+    ]
+    agreed = formats and all(each == formats[0] != "time" for each in formats)
+    return formats[0] if agreed and (origin.suite or origin.benchmark) else None
+
+
 def _machine(gpu: str, recorded: Machine, config: Config) -> Machine:
     name, _, partition = gpu.partition("/")
     recorded = replace(recorded, partition=partition.upper() or recorded.partition)
@@ -132,10 +149,10 @@ def _machine(gpu: str, recorded: Machine, config: Config) -> Machine:
         return replace(recorded, gpu=model, arch=name.lower())
     if chip := chip_named(name):
         return replace(recorded, gpu=chip.model, arch=chip.arch)
-    if any(
-        budget.gpu and glob_matches(budget.gpu.lower(), name.lower()) for budget in config.budgets
-    ):
-        return replace(recorded, gpu=name)
+    globs = [budget.gpu.lower() for budget in config.budgets if budget.gpu]
+    for spelling in name, (gpu_machine(name) or Machine()).gpu:
+        if spelling and any(glob_matches(glob, spelling.lower()) for glob in globs):
+            return replace(recorded, gpu=spelling)
     raise InputError(f"--gpu {name} is not known; {suggest(name, (c.model for c in CHIPS))}")
 
 

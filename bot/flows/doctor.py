@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bot.config import Runner
+from bot.config import Config, Runner
 from bot.errors import InputError
+from bot.flows.misspelt import misspelt_gpus, misspelt_places
 from bot.measure.container import volumes
 from bot.measure.container_engine import Engine
 from bot.rocm import sensors
@@ -41,6 +42,11 @@ def find_problems(runners: Mapping[str, Runner], host: Host) -> list[Problem]:
         problems += _of_gpus(name, runner, host)
         problems += _of_container(runner, host) if runner.image else _of_place(name, runner)
     return list(dict.fromkeys(problems))
+
+
+def config_problems(config: Config, host: Host) -> list[Problem]:
+    machines = [host.machine([gpu]) for gpu in host.gpus]
+    return [Problem(text) for text in (*misspelt_gpus(config, machines), *misspelt_places(config))]
 
 
 def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:

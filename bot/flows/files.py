@@ -20,9 +20,9 @@ _RUN_KEYS = b'"benchmarks"', b'"runner"', b'"narrowed"', b'"samples"'
 
 
 def load_run(path: Path, spec: FormatSpec | None, config: Config) -> Run:
-    if spec is None and _is_saved_run(path):
+    if spec is None and is_saved_run(path):
         return decode(Run, path.read_bytes(), str(path))
-    reading = read_path(path, spec)
+    reading = read_path(path, spec, fallback=config.only_custom_format())
     if config.rows:
         reading = apply_settings(
             reading, config.row_settings("", "", "", reading.machine or Machine())
@@ -91,7 +91,7 @@ def labels_for(paths: Sequence[Path]) -> list[str]:
     return labels
 
 
-def _is_saved_run(path: Path) -> bool:
+def is_saved_run(path: Path) -> bool:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         return False
     data = path.read_bytes()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.flows.baselines import stored_baseline
 from bot.flows.contained import Order, measure_contained, prepare_container
+from bot.flows.misspelt import misspelt_gpus
 from bot.git import Repo
 from bot.measure.job import Job
 from bot.measure.progress import Progress
@@ -39,6 +40,7 @@ def run_job(job: Job, repo: Repo, output: Path, progress: Progress) -> Measureme
         else:
             measurement = measure_contained(order, container, host, progress)
     measurement.warnings += warnings
+    measurement.warnings += misspelt_gpus(job.request.config, [measurement.head.machine])
     measurement.doubts += _unchecked_budgets(job, allotment.machine)
     return measurement
 

@@ -7,6 +7,7 @@ from bot.units import Unit, parse_unit
 
 _HEADER = re.compile(r"\s*Function\s+(?:Max )?([KMGT]i?B(?:ytes)?/s(?:ec)?)\s", re.IGNORECASE)
 _ROW = re.compile(rf"\s*([A-Za-z]+)\s+(\S+)(?:\s+{NUMBER}){{3}}\s*")
+_BEGUN = re.compile(rf"\s*(?:Copy|Mul|Add|Triad|Dot|Nstream)(?:\s+{NUMBER}){{0,3}}\s*")
 _SETTING = re.compile(r"\s*(Precision|Array size):\s*([^(]+)", re.IGNORECASE)
 _DEVICE = re.compile(r"Using (?:HIP|CUDA|OpenCL|SYCL) device (.+)")
 _CSV_RATE = re.compile(r"max([kmgt]i?)b(?:ytes)?persec")
@@ -37,3 +38,5 @@ def _read_table(source: Source, results: Results) -> None:
             name = " ".join(filter(None, [row[1], *settings.values()]))
             results.add(name, "bandwidth", row[2], unit)
             results.machine = gpu_machine(model)
+    if unit:
+        source.refuse_cut_row(_BEGUN)

@@ -12,6 +12,8 @@ _TIME = rf"({NUMBER}) (ns|us|ms|s|m)"
 _HEADER = re.compile(r"benchmark name\s+samples\s+iterations\s+(mean)?")
 _COUNTS = re.compile(rf"(?<!\S)\d+\s+\d+\s+{_TIME}\s*$")
 _ESTIMATES = re.compile(rf"(?<!\S){_TIME}\s+{_TIME}\s+{_TIME}\s*$")
+# A padded name, and less than its counts and the time.
+_BEGUN = re.compile(rf"\S.*\s\s\d+(?:\s+{NUMBER}(?: [nu]?)?)?\s*")
 _FAILED = re.compile(r"Benchmark failed \((.*)")
 _RULE = re.compile(r"-{40,}\s*")
 _XML = re.compile(r"<(Catch2TestRun|Catch)[\s>]")
@@ -40,6 +42,7 @@ def read(source: Source, results: Results) -> None:
 def _from_console(source: Source) -> Iterator[_Benchmark]:
     if not source.mentions("benchmark name samples iterations"):
         return
+    source.refuse_cut_row(_BEGUN)
     # Rules divide the output: a test case's title, its place and the table's header, the table.
     parts: list[list[str]] = [[]]
     for line in source.lines:

@@ -1,6 +1,7 @@
 """The formats that a config describes: a regular expression, or the columns of a table."""
 
 import re
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from bot.formats.reading import (
@@ -13,6 +14,7 @@ from bot.formats.reading import (
     fold,
     labelled,
     unit_of_name,
+    without_unit,
 )
 from bot.units import parse_unit
 
@@ -44,13 +46,21 @@ def read_csv(columns: "CsvColumns", source: Source, results: Results) -> None:
     required = [fold(column) for column in named]
     for table in find_tables(source, required, totals=True):
         others = [each for each in table.columns if fold(each) and fold(each) not in required]
+        metrics = _metrics(columns.value or others)
         for record in table.records:
             name = _name(record, columns.name)
             stated = record.text(fold(unit_column[0])) if unit_column else columns.unit
-            for column in columns.value or others:
+            for column, metric in metrics.items():
                 unit = parse_unit(stated) if stated else unit_of_name(column)
-                results.add(name, column, record.value(fold(column)), unit)
+                results.add(name, metric, record.value(fold(column)), unit)
     source.hint(f"no table has the columns {', '.join(named)}")
+
+
+def _metrics(columns: list[str]) -> dict[str, str]:
+    """Each column's name without its unit, unless only the unit tells it from another."""
+    bare = {column: without_unit(column) for column in columns}
+    uses = Counter(map(fold, bare.values()))
+    return {column: name if uses[fold(name)] == 1 else column for column, name in bare.items()}
 
 
 def _name(record: Record, columns: list[str]) -> str:

@@ -7,6 +7,11 @@ from bot.units import Unit, parse_unit
 
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")
 _FAILED = re.compile(r"--- FAIL: (Benchmark\S*)")
+# It stops before the first unit, or within one of Go's own.
+_BEGUN = re.compile(
+    rf"{_NAME.pattern}(?:(?:\s+{NUMBER}){{0,2}}\s*"
+    r"|\s+\d+\s.*\d (?:n|ns|M|MB/?|B|a|al|all|allo|allocs?|(?:ns|B|allocs)/o?))"
+)
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 _METRICS = {
     "ns/op": ("time", parse_unit("ns")),
@@ -22,6 +27,7 @@ def read(source: Source, results: Results) -> None:
         and "--- FAIL" not in source.prose
     ):
         return
+    source.refuse_cut_row(_BEGUN)
     package = benchmark = ""
     for number, line in enumerate(source.lines, 1):
         words = line.split()

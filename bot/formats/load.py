@@ -16,28 +16,45 @@ if TYPE_CHECKING:
     from bot.config import FormatSpec
 
 _WORKLOAD = "rocprof-workload"
+_REPORT_KEYS = {"passed", "columns", "budgets", "rows"}
 
 
-def read_text(text: str, source: str, spec: "FormatSpec | None" = None) -> Reading:
+def read_text(
+    text: str, source: str, spec: "FormatSpec | None" = None, fallback: "FormatSpec | None" = None
+) -> Reading:
     """The rows in `text`, which `source` names in errors.
 
     Without `spec`, each format adds what it recognises, so a script may run several tools.
+    If none recognises anything, `fallback` is tried.
     """
     readers = readers_for(spec)
     results = Results()
     with _blaming(source):
         parsed = Source(text)
         found = [name for name, read in readers.items() if _adds(read, parsed, results)]
+        if not found and any(each.keys() >= _REPORT_KEYS for each in parsed.objects):
+            raise FormatError(
+                "this is a report, not results; use the runs/*.json that `run` writes beside it"
+            )
+        if not found and fallback and spec is None:
+            # A source of its own, so that its near misses do not become the message.
+            spare = readers_for(fallback).items()
+            found = [name for name, read in spare if _adds(read, Source(text), results)]
         if not found:
             raise _nothing_in(parsed, list(readers))
         return results.reading("+".join(found))
 
 
-def read_path(path: Path, spec: "FormatSpec | None" = None, source: str | None = None) -> Reading:
+def read_path(
+    path: Path,
+    spec: "FormatSpec | None" = None,
+    source: str | None = None,
+    fallback: "FormatSpec | None" = None,
+) -> Reading:
     """The rows in a file, or in a workload directory of rocprofiler-compute."""
     source = source or str(path)
     if not path.is_dir():
-        return read_text(_load(path, source), source, spec)
+        return read_text(_load(path, source), source, spec, fallback)
     if _WORKLOAD not in readers_for(spec):
         raise InputError(f"{source} is a folder, and its format reads files; name a file")
     return _read_workload(path, source)

@@ -9,6 +9,7 @@ from bot.units import parse_unit
 _COLLECTIVE = re.compile(r"#\s*Collective test starting:\s*(\w+)", re.IGNORECASE)
 _RANK = re.compile(r"#\s*Rank\s+(\d{1,6})\s[^\]]*(?:\](.*))?", re.IGNORECASE)
 _DATA = re.compile(r"\s*\d{1,20}\s+\d+\s+[A-Za-z]\w*(?:\s|$)")
+_BEGUN = re.compile(r"\s*\d+(?:\s+\d+)?\s*")
 _TIMES = ("time", "cputime")
 #: Bandwidth has two decimals, which is too coarse for smaller messages.
 _MIN_BYTES_FOR_BANDWIDTH = 1 << 18
@@ -32,6 +33,8 @@ def read(source: Source, results: Results) -> None:
             _note(line.strip(), test, results)
         elif test.columns and _DATA.match(line):
             _add(line.split(), test, results, number if number == len(source.lines) else None)
+    if test.columns:
+        source.refuse_cut_row(_BEGUN)
 
 
 def _note(comment: str, test: _Test, results: Results) -> None:

@@ -61,8 +61,9 @@ FORMATS: dict[str, Reader] = {
     "velocity-bench": velocity_bench.read,
     "vllm": vllm.read,
 }
-#: Tools that print a format of another name.
+#: Short names, and tools that print a format of another name.
 ALIASES = {
+    "gbench": "google-benchmark",
     "go": "go-bench",
     "hipblaslt-bench": "blas-bench",
     "iree-benchmark-module": "google-benchmark",

@@ -1,5 +1,6 @@
 """GPU models by PCI device id. Models share gfx targets, and their own names are unreliable."""
 
+import re
 from typing import NamedTuple
 
 
@@ -33,6 +34,12 @@ CHIPS = (
     Chip("RX 9070 XT", "gfx1201", (0x7550,), compute_units=64),
     Chip("R9700", "gfx1201", (0x7551,)),
 )
+#: With those of models that are not listed.
+TARGETS = (
+    *dict.fromkeys(chip.arch for chip in CHIPS),
+    *("gfx900", "gfx906", "gfx1010", "gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103"),
+    *("gfx1150", "gfx1151", "gfx1200"),
+)
 _PARTITIONS = {1: "SPX", 2: "DPX", 3: "TPX", 4: "QPX"}
 
 
@@ -45,8 +52,11 @@ def identify(device_id: int, compute_units: int, arch: str) -> Chip:
 
 
 def chip_named(model: str) -> Chip | None:
-    wanted = model.replace(" ", "").lower()
-    return next((chip for chip in CHIPS if chip.model.replace(" ", "").lower() == wanted), None)
+    """Also by a full name, such as `AMD Instinct MI300X OAM`."""
+    for chip in CHIPS:
+        if re.search(rf"\b{chip.model.replace(' ', ' ?')}\b", model, re.IGNORECASE):
+            return chip
+    return None
 
 
 def arch_name(target_version: int) -> str:

@@ -125,3 +125,36 @@ def test_a_run_is_held_to_its_budgets_and_can_be_checked_again(project):
     saved = outcome.folder / "runs/head.json"
     assert project.benchbot("check", saved, "--update").returncode == 0
     assert "max: 440 ms" in (project.path / CONFIG).read_text()
+
+
+def test_a_misspelt_gpu_is_named_and_a_full_name_is_understood(sdxl):
+    sdxl.write({CONFIG: BUDGETS.replace("gfx90a", "MI30X")})
+    report = sdxl.report("check", "r.json", "--gpu", "AMD Instinct MI300X").report
+    (warning,) = report["warnings"]
+    assert ("'MI30X'" in warning, "MI300X" in warning) == (True, True)
+    assert len(report["budgets"]) == 3
+
+
+def test_a_chip_that_is_not_known_yet_has_its_budgets(sdxl):
+    sdxl.write({CONFIG: BUDGETS.replace("gfx90a", "MI900X")})
+    report = sdxl.report("check", "r.json", "--gpu", "AMD Instinct MI900X").report
+    assert (report["warnings"], report["budgets"][0]["passed"]) == ([], True)
+
+
+def custom(*words):
+    formats = {word: {"regex": rf"{word} (?P<value>\d+) (?P<unit>ms)"} for word in words}
+    benchmarks = {word: {"run": "true", "format": spec} for word, spec in formats.items()}
+    return {"suites": {"s": {"benchmarks": benchmarks}}, "budgets": [{"max": "5 ms"}]}
+
+
+@pytest.mark.parametrize(("benchmark", "status"), [("quick", 0), ("slow", 1)])
+def test_a_file_is_read_in_its_benchmarks_format(project, benchmark, status):
+    project.write({"out.txt": "quick 1 ms, slow 9 ms"}, config=custom("quick", "slow"))
+    assert project.benchbot("check", "out.txt", "--benchmark", benchmark).returncode == status
+
+
+@pytest.mark.parametrize("command", [["check"], ["parse"], ["compare", "known.json"]])
+def test_the_only_custom_format_reads_what_no_other_does(project, command):
+    files = {"out.txt": "quick 1 ms", "known.json": results(result=(1, "ms"))}
+    project.write(files, config=custom("quick"))
+    assert project.benchbot(*command, "out.txt").returncode == 0

@@ -158,3 +158,34 @@ def test_any_type_anywhere_in_json(file, random):
 @given(random=st.randoms(use_true_random=True))
 def test_any_change_under_a_configured_format(spec, random):
     assert_rows_or_refusal(mutated(sample("rocprof-stats.csv"), random), spec)
+
+
+GOOGLE = "Benchmark   Time   CPU   Iterations\nBM_a    1.5 ms    1.6 ms    100\n"
+GO = "BenchmarkA-8 \t 100\t 4.5 ns/op\n"
+RCCL = "# size count type time algbw busbw\n 8 2 float 7.5 0.1 0.2\n"
+STREAM = "Function MBytes/sec Min (sec) Max Average\nCopy 10.0 0.1 0.3 0.2\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "row"),
+    [
+        (GOOGLE, "BM_b    2.5 ms    2.6 ms    7"),
+        (GO, "BenchmarkB-8 \t 100\t 4.5 ns/op"),
+        (RCCL, " 1024 256 float 7.5 0.1 2"),
+        (STREAM, "Mul 10.0 0.1 0.3 2"),
+    ],
+)
+def test_a_console_table_that_ends_within_a_row_is_refused(table, row):
+    for end in range(len(row.split()[0]), len(row)):
+        with pytest.raises(InputError, match="cut short"):
+            read(table + row[:end])
+    assert len(read(table + row).rows) > len(read(table).rows)
+    assert read(table + "done in 5 s") == read(table)
+
+
+def test_other_last_lines_without_a_line_end():
+    assert read(GOOGLE + "BM_a_cv    1.2 %    1.3 %    3") == read(GOOGLE)
+    catch2 = sample("catch2.txt").partition("357.12")[0]
+    for text in catch2, GO + GO.rstrip() + "\t 200.0 MB/":
+        with pytest.raises(InputError, match="cut short"):
+            read(text)

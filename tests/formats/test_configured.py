@@ -53,7 +53,7 @@ def test_by_default_every_other_column_is_a_metric():
 
 def test_units_from_a_header_or_a_column():
     wide = read("kernel,time (us)\nscan,4\nTotal,9\n", configured("{csv: {name: kernel}}"))
-    assert values(wide) == {("scan", "time (us)"): 4e-6, ("Total", "time (us)"): 9e-6}
+    assert values(wide) == {("scan", "time"): 4e-6, ("Total", "time"): 9e-6}
     tall = read("kernel,x,u\nscan,4,ms\n", configured("{csv: {name: kernel, unit-column: u}}"))
     assert values(tall) == {("scan", "x"): 0.004}
 
@@ -90,9 +90,24 @@ def test_a_format_that_finds_nothing_says_why(text, message):
 
 def test_names_of_formats():
     assert configured("Time") == "time"
-    for name in None, "time", "Google_Benchmark", "iree-benchmark-module":
+    for name in None, "time", "Google_Benchmark", "gbench", "iree-benchmark-module":
         check_format(name)
     with pytest.raises(InputError, match="did you mean 'hyperfine'"):
         check_format("hyperfin")
     with pytest.raises(InputError, match="reads no file"):
         read(TRITON, "time")
+
+
+@pytest.mark.parametrize(
+    ("header", "metrics"),
+    [
+        ("time (ms),BW [GB/s]", {"time": 0.002, "BW": 3e9}),
+        ("time_us,Triton TFLOPS", {"time": 2e-6, "Triton": 3e12}),
+        ("time (ms),time (us)", {"time (ms)": 0.002, "time (us)": 3e-6}),
+        ("TFLOPS,output_tokens/s", {"TFLOPS": 2e12, "output_tokens/s": 3}),
+        ("time (cold),bytes_per_second", {"time (cold)": 2, "bytes_per_second": 3}),
+    ],
+)
+def test_a_metric_is_named_without_its_columns_unit(header, metrics):
+    rows = values(read(f"kernel,{header}\nscan,2,3\n", configured("{csv: {name: kernel}}")))
+    assert {metric: value for (_, metric), value in rows.items()} == pytest.approx(metrics)

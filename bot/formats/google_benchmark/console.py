@@ -10,6 +10,8 @@ from bot.units import Unit
 
 _HEADER = re.compile(r"\s*Benchmark\s+Time\s+CPU\s+Iterations(.*)", re.IGNORECASE)
 _TIMES = re.compile(rf"\s({NUMBER}) ([num]?s)\s+{NUMBER} [num]?s\s+(\d{{1,20}})(?!\S)")
+# A name, its padding, and at most the two times. A spread has percentages in their place.
+_BEGUN = re.compile(rf"\S[^%]*\s\s{NUMBER}(?: [num]?s| [num])?\s*|\S+\s{{2,}}")
 _ERROR = re.compile(r"\sERROR OCCURRED: '(.*)")
 _AMOUNT = re.compile(rf"({NUMBER})([kKMGTPEmunpfa]?)(i?)(/s|s|)")
 # Before 2018 the two rates had no names.
@@ -22,7 +24,7 @@ _POWERS = {"": 0, "K": 1} | {p: i for i, p in enumerate("afpnum kMGTPE", -6)}
 def entries(source: Source) -> Iterator[Entry]:
     if not source.mentions("iterations"):
         return
-    columns = None
+    columns, latest = None, ""
     for number, line in enumerate(source.lines, 1):
         if header := _HEADER.match(line):
             columns = header[1].rstrip()
@@ -34,6 +36,12 @@ def entries(source: Source) -> Iterator[Entry]:
         elif (times := _TIMES.search(line)) and (name := line[: times.start()].strip()):
             counters = list(_counters(line[times.end() :], columns))
             yield Entry(name, int(times[3]), float(times[1]), times[2], counters, line=number)
+            latest = name
+        elif number == len(source.lines):
+            source.refuse_cut_row(_BEGUN)
+            if latest:
+                # Only its likeness to the name above tells a part of a name from a word of a log.
+                source.refuse_cut_row(re.compile(rf"{re.escape(latest[:3])}\S*\s?"))
 
 
 def _counters(rest: str, columns: str) -> Iterator[tuple[str, object, Unit]]:

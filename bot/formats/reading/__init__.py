@@ -1,7 +1,13 @@
 """What the formats share: text, JSON and tables going in, and rows coming out."""
 
 from bot.formats.reading.error import FormatError
-from bot.formats.reading.naming import default_metric, gpu_machine, labelled, unit_of_name
+from bot.formats.reading.naming import (
+    default_metric,
+    gpu_machine,
+    labelled,
+    unit_of_name,
+    without_unit,
+)
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
 from bot.formats.reading.tables import Record, Table, find_tables, table_records
@@ -36,4 +42,5 @@ __all__ = [
     "labelled",
     "table_records",
     "unit_of_name",
+    "without_unit",
 ]

@@ -42,6 +42,18 @@ def unit_of_name(name: str) -> Unit:
     return Unit("", 1.0, "higher" if lowered & _HIGHER else None)
 
 
+def without_unit(name: str) -> str:
+    """`time (ms)` and `time_us` are both `time`. A name that is only a unit stays."""
+    unit = unit_of_name(name)
+    if (bracketed := _BRACKETED.search(name)) and parse_unit(bracketed[1]).better:
+        return name[: bracketed.start()].rstrip(" _") or name
+    last = _WORD_BREAK.split(name)[-1]
+    # In `output_tokens/s`, the last word also says what is counted.
+    if parse_unit(last) == unit and (unit.base == "s" or unit.scale != 1):
+        return name.removesuffix(last).rstrip(" _.:-") or name
+    return name
+
+
 def gpu_machine(model: str = "", arch: str = "") -> Machine | None:
     """The machine that a file names: `AMD Instinct MI300X` is an `MI300X`."""
     instinct = re.search(r"(?<![A-Z])MI\d{2,3}[AX]?", model.upper())

@@ -49,6 +49,11 @@ class Source:
         """A quick test, blind to case and spacing, that spares a format its search."""
         return fold(words) in self.folded
 
+    def refuse_cut_row(self, begun: re.Pattern[str]) -> None:
+        """Refuse a last line that has no line end, if it is only the `begun` part of a row."""
+        if begun.fullmatch(self.lines[-1]):
+            raise FormatError("the last row is cut short; did the program finish?", len(self.lines))
+
     def hint(self, message: str, line: int | None = None) -> None:
         if not self.hints:
             self.hints.append(FormatError(message, line))
