@@ -12,13 +12,15 @@ settings.load_profile("seeded")
 
 # Nothing listens on the discard port; a test that needs GitHub starts its own on loopback.
 NO_GITHUB = "http://127.0.0.1:9"
+# With xdist's variables, a project's own pytest-benchmark would switch itself off.
+INHERITED = ("GITHUB_", "GIT_", "BENCHBOT_", "BENCHMARK_", "ROCR_", "HIP_", "PYTEST_XDIST_")
 
 
 @pytest.fixture(autouse=True)
 def _isolated(monkeypatch, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("machine")
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GIT_", "BENCHBOT_", "BENCHMARK_", "ROCR_", "HIP_")):
+        if name.startswith(INHERITED):
             monkeypatch.delenv(name)
     variables = {
         "GITHUB_API_URL": NO_GITHUB,
