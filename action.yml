@@ -24,6 +24,9 @@ inputs:
     description: >-
       Result files that you made yourself, one a line, the reference first and the candidate last.
       Nothing is measured; they are compared, and the comment is posted.
+  name:
+    description: With results, the name of the status and the comment, so that several steps keep theirs apart.
+    default: results
 
 outputs:
   run:
@@ -75,5 +78,6 @@ runs:
         INPUT_HEAD_INPUT: ${{ inputs.head-input }}
         INPUT_BASE_INPUT: ${{ inputs.base-input }}
         INPUT_RESULTS: ${{ inputs.results }}
+        INPUT_NAME: ${{ inputs.name }}
       # With exec, the signals of a cancellation reach benchbot.
       run: exec bash "$GITHUB_ACTION_PATH/scripts/start-action.sh" "$INPUT_STAGE" --exit-zero

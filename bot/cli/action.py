@@ -80,16 +80,18 @@ def _dashboard(workflow: "Workflow", inputs: _Inputs) -> bool:
 _STAGES = {"plan": _plan, "run": _run, "report": _report, "all": _all, "dashboard": _dashboard}
 
 
-def _compare(stage: str, workflow: "Workflow", results: str, path: Path) -> tuple[bool, bool]:
+def _compare(
+    stage: str, workflow: "Workflow", results: str, name: str | None, path: Path
+) -> tuple[bool, bool]:
     if stage not in ("report", "all"):
         raise InputError(f"`results` measures nothing, so it does not go with `stage: {stage}`")
 
-    from bot.flows.action.given_results import report_on_files
+    from bot.flows.action.given_results import NAME, report_on_files
     from bot.flows.action.stage import Stage
 
     names = [line.strip() for line in results.splitlines() if line.strip()]
     config = optional_config(None if path == DEFAULT_CONFIG else path)
-    return report_on_files(Stage(stage, workflow), names, config)
+    return report_on_files(Stage(stage, workflow), names, config, (name or "").strip() or NAME)
 
 
 def _input(name: str, **settings: Any) -> Callable[[_Function], _Function]:
@@ -106,8 +108,11 @@ def _input(name: str, **settings: Any) -> Callable[[_Function], _Function]:
 @_input("base-input", type=_PATH, metavar="DIR", help="Prebuilt files for base.")
 @_input("head-input", type=_PATH, metavar="DIR", help="Prebuilt files for head.")
 @_input("results", help="Result files, one a line: only compare them, and comment.")
+@_input("name", help="With --results: the name of the status and comment. Default: results.")
 @click.option("--exit-zero", is_flag=True, help="Leave a failed gate to the commit statuses.")
-def command(stage: str, exit_zero: bool, results: str | None, **inputs: Any) -> None:
+def command(
+    stage: str, exit_zero: bool, results: str | None, name: str | None, **inputs: Any
+) -> None:
     """Run a stage of the GitHub Action.
 
     It is driven by the standard GITHUB_* variables and GITHUB_TOKEN.
@@ -119,7 +124,7 @@ def command(stage: str, exit_zero: bool, results: str | None, **inputs: Any) -> 
     try:
         workflow = Workflow.from_environment(os.environ)
         if results and results.strip():
-            passed, carried = _compare(stage, workflow, results, inputs["config"])
+            passed, carried = _compare(stage, workflow, results, name, inputs["config"])
         else:
             passed, carried = _STAGES[stage](workflow, _Inputs(**inputs)), True
     except InputError as error:

@@ -12,14 +12,14 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
-from bot.config import Selector
+from bot.config import Config, Selector
 from bot.errors import InputError
 from bot.flows.baselines import LOOKBACK
 from bot.flows.bisect import Bisection, bisect, commits_between
 from bot.flows.host import run_job
 from bot.git import Repo
 from bot.github.clone import fetch_range
-from bot.history import History, open_history
+from bot.history import History, Warn, open_history
 from bot.history.lookup import comparable, has_values, leading_up_to
 from bot.measure.job import Job, Target
 from bot.measure.progress import Progress
@@ -32,6 +32,8 @@ from bot.verdict.suspects import find_suspects
 
 #: How long a job may bisect unasked.
 BISECT_SECONDS = 3600.0
+#: The seconds before each further try to read the history.
+READ_PAUSES = (1.0, 3.0, 8.0)
 
 
 @dataclass
@@ -67,6 +69,38 @@ def past_of(history: History, fresh: Run) -> list[Run]:
     return past or list(islice(filter(has_values, history.read(entries)), 1))
 
 
+def read_pasts(repo: Repo, branch: str, runs: Sequence[Run], warn: Warn) -> list[list[Run]]:
+    """The past of each run. A read that fails is tried again, as no later push makes up for it."""
+
+    def read() -> list[list[Run]]:
+        with open_history(repo, branch, warn) as history:
+            return [past_of(history, run) for run in runs]
+
+    for pause in READ_PAUSES:
+        with suppress(InputError):
+            return read()
+        time.sleep(pause)
+    return read()
+
+
+def suspects_by_good(fresh: Run, past: Sequence[Run], config: Config) -> dict[str, list[Target]]:
+    """The benchmarks to measure again, by the earliest last good commit of their rows."""
+    order = [run.commit for run in past]
+    suspects = find_suspects(fresh, past, config)
+    goods: dict[Target, str] = {}
+    for suspect in sorted(suspects, key=lambda each: order.index(each.good)):
+        key = suspect.key
+        if suspect.causes or config.suites[key.suite].baseline == "none":
+            continue
+        for each in fresh.benchmarks:
+            if any((*each.identity[:2], row.name, row.metric) == key[1:] for row in each.rows):
+                goods.setdefault(Target(*each.identity), suspect.good)
+    grouped = defaultdict(list)
+    for target, good in goods.items():
+        grouped[good].append(target)
+    return grouped
+
+
 def confirmed_regressions(comparison: Comparison) -> list[ComparedRow]:
     """The worst first. A budget that covers an exact row has the last word on it."""
     rows = [r for r in comparison.rows if r.verdict == "regressed" and r.confirmed]
@@ -83,28 +117,10 @@ class Investigation:
         self._end = time.monotonic() + self._config.deadline
 
     def look_into(self, fresh: Run) -> None:
-        with open_history(self._repo, self._config.data_branch, self._progress.say) as history:
-            past = past_of(history, fresh)
-        for good, targets in self._suspects(fresh, past).items():
+        (past,) = read_pasts(self._repo, self._config.data_branch, [fresh], self._progress.say)
+        for good, targets in suspects_by_good(fresh, past, self._config).items():
             stored = [run for run in past if run.commit == good][-1:]
             self._inquire(good, targets, stored)
-
-    def _suspects(self, fresh: Run, past: Sequence[Run]) -> dict[str, list[Target]]:
-        """The benchmarks to measure again, by the earliest last good commit of their rows."""
-        order = [run.commit for run in past]
-        suspects = find_suspects(fresh, past, self._config)
-        goods: dict[Target, str] = {}
-        for suspect in sorted(suspects, key=lambda each: order.index(each.good)):
-            key = suspect.key
-            if suspect.causes or self._config.suites[key.suite].baseline == "none":
-                continue
-            for each in fresh.benchmarks:
-                if any((*each.identity[:2], row.name, row.metric) == key[1:] for row in each.rows):
-                    goods.setdefault(Target(*each.identity), suspect.good)
-        grouped = defaultdict(list)
-        for target, good in goods.items():
-            grouped[good].append(target)
-        return grouped
 
     def _inquire(self, good: str, targets: list[Target], stored: list[Run]) -> None:
         self._progress.say(f"measuring {counted(len(targets), 'suspect')} again, beside {good[:7]}")

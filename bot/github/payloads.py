@@ -40,7 +40,8 @@ class Label(Payload):
 
 
 class Repository(Payload):
-    full_name: str = ""
+    id: int | None = None
+    full_name: Text = ""
     default_branch: str | None = None
 
 
@@ -69,7 +70,11 @@ class PullRequest(Payload):
         return [label.name for label in self.labels]
 
     def is_fork_of(self, repository: str) -> bool:
-        return not self.head.repo or self.head.repo.full_name.lower() != repository.lower()
+        """It is one unless its name or id shows otherwise, and neither says that it is."""
+        head, base = self.head.repo or Repository(), self.base.repo or Repository()
+        same = [head.full_name.lower() == repository.lower()] if head.full_name else []
+        same += [head.id == base.id] if head.id and base.id else []
+        return not (same and all(same))
 
 
 class Issue(Payload):

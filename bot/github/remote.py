@@ -17,6 +17,10 @@ MAX_LISTED_FILES = 3000
 ACTIONS_LOGIN = "github-actions[bot]"
 
 
+class NoMergeBaseError(InputError):
+    pass
+
+
 class _Commit(Payload):
     sha: Sha
 
@@ -43,8 +47,14 @@ class Remote:
             raise InputError(f"there is no pull request {number}")
         return parsed(PullRequest, reply)
 
-    def default_branch(self) -> str | None:
-        return parsed(Repository, self.api.get(self.url)).default_branch
+    def default_branch(self) -> str:
+        if not (branch := self._repository.default_branch):
+            raise ApiError(f"neither the event nor GET {self.url} gives a `default_branch`")
+        return branch
+
+    @cached_property
+    def _repository(self) -> Repository:
+        return parsed(Repository, self.api.get(self.url))
 
     def may_write(self, login: str) -> bool:
         """A comment's `author_association` would not do: a member may have no access at all."""
@@ -60,9 +70,12 @@ class Remote:
         return [file[key] for page in pages for file in page for key in names if file.get(key)]
 
     def merge_base(self, branch: str, head: str) -> str:
-        reply = self._find(f"compare/{quote(branch)}...{head}", per_page=1)
-        if reply is None:
-            raise InputError(f"{head[:7]} and the branch {branch} have no commit in common")
+        try:
+            reply = self.api.get(f"{self.url}/compare/{quote(branch)}...{head}", per_page=1)
+        except ApiError as error:
+            if error.status == 404:  # also the answer where the two have no commit in common
+                raise NoMergeBaseError(f"no merge base was found: {error}") from None
+            raise
         return parsed(_Compared, reply).merge_base_commit.sha
 
     def commit(self, ref: str) -> str:
@@ -81,8 +94,11 @@ class Remote:
 
     def _is_into(self, pull: PullRequest, branch: str) -> bool:
         """In a fork, GitHub also lists the pull requests of the repository that it came from."""
-        repo = pull.base.repo
-        here = repo is not None and f"/repos/{repo.full_name}".lower() == self.url.lower()
+        repo = pull.base.repo or Repository()
+        if repo.full_name:
+            here = f"/repos/{repo.full_name}".lower() == self.url.lower()
+        else:
+            here = repo.id is not None and repo.id == self._repository.id
         return here and pull.base.ref == branch
 
     def parents(self, sha: str) -> list[str]:

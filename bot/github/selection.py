@@ -23,7 +23,11 @@ class Selection:
     others: list[str] = field(default_factory=list)
     #: Plain, foreign text, like `conflict`.
     reasons: list[str] = field(default_factory=list)
+    #: Those of the reasons that hint at a mistake.
+    doubts: list[str] = field(default_factory=list)
     conflict: str | None = None
+    #: It has all that the pull request's labels and trailers select, and no option narrows it.
+    as_asked: bool = False
 
     @property
     def runners_by_suite(self) -> dict[str, list[str]]:
@@ -52,19 +56,29 @@ class Selection:
         where = f" on {', '.join(runners)}" if 0 < len(runners) < len(self.config.runners) else ""
         self.reasons.append(f"{source} removes {_listed(found)}{where}")
 
+    def doubt(self, reason: str) -> None:
+        self.reasons.append(reason)
+        self.doubts.append(reason)
+
     def _look_up(self, source: str, names: Sequence[str]) -> set[Place]:
         known = _names(self.config)
         for name in names:
             if not _spelling(name, known):
                 near = get_close_matches(name, known, n=1)
                 hint = f"; did you mean {near[0]!r}?" if near else ""
-                self.reasons.append(f"{source}: {name!r} is no suite, runner or preset{hint}")
-        return _places(self.config, names)
+                self.doubt(f"{source}: {name!r} is no suite, runner or preset{hint}")
+        found = _places(self.config, names)
+        named = {_spelling(name, known) for name in names}
+        for suite in self.config.suites:
+            if suite in named and not any(place[0] == suite for place in found):
+                runners = ", ".join(self.config.runners_of(suite))
+                self.doubt(f"{source}: {suite} runs only on {runners}")
+        return found
 
 
 def select_for_change(config: Config, asked: Directives, files: Sequence[str] | None) -> Selection:
     """What a pull request runs unasked. `files` is None if they are too many to know."""
-    selection = Selection(config, conflict=asked.conflict)
+    selection = Selection(config, conflict=asked.conflict, as_asked=True)
     if asked.conflict:
         return selection
     if asked.skip_reason is not None:
@@ -96,7 +110,11 @@ def select_for_command(config: Config, asked: Directives, command: Measure) -> S
         runners = {_spelling(name, list(config.runners)) for name in command.runners}
         selection.places = {place for place in selection.places if place[1] in runners}
     if not selection.places:
-        raise InputError("that selects no suite on any runner; see `suites` in the config")
+        why = next(iter(selection.doubts), "see `suites` in the config")
+        raise InputError(f"that selects no suite on any runner; {why}")
+    if not command.runners and not command.filter:
+        own = select_for_change(config, asked, []).places
+        selection.as_asked = not command.words or (bool(own) and own <= selection.places)
     return selection
 
 

@@ -1,7 +1,7 @@
 """Commit statuses: `benchbot/SUITE` for each suite, and `benchbot`, the worst of those.
 
 They are also the memory between runs. A status's link tells which run set it, and the start of a
-red one's description tells what failed the gate.
+description tells what failed the gate, and whether the run measured only a part of the suite.
 """
 
 import re
@@ -18,18 +18,26 @@ _ONLY_REGRESSIONS = re.compile(
     rf"((regression|unconfirmed)(, )?)+({re.escape(_NARROWED)})?: ", re.I
 )
 
+State = Literal["success", "pending", "failure", "error"]
+
 
 class Status(Payload):
-    state: Literal["success", "pending", "failure", "error"]
+    state: State
     description: Text = ""
     target_url: Text = ""
 
     @classmethod
     def of_gate(cls, blockers: Collection[str], line: str, url: str, narrowed: bool) -> "Status":
-        if not blockers:
+        if not blockers and not narrowed:
             return cls(state="success", description=line, target_url=url)
-        cause = ", ".join(sorted(blockers)).capitalize() + (_NARROWED if narrowed else "")
-        return cls(state="failure", description=f"{cause}: {line}", target_url=url)
+        cause = (", ".join(sorted(blockers)) or "passed").capitalize()
+        state: State = "failure" if blockers else "success"
+        return cls.of_run(state, cause, url, narrowed, f": {line}")
+
+    @classmethod
+    def of_run(cls, state: State, lead: str, url: str, narrowed: bool, rest: str = "") -> "Status":
+        mark = _NARROWED if narrowed else ""
+        return cls(state=state, description=f"{lead}{mark}{rest}", target_url=url)
 
     @property
     def red(self) -> bool:
@@ -42,7 +50,7 @@ class Status(Payload):
 
     @property
     def narrowed(self) -> bool:
-        return self.red and self.description.partition(":")[0].endswith(_NARROWED)
+        return self.description.partition(":")[0].endswith(_NARROWED)
 
     @property
     def severity(self) -> tuple[bool, bool, bool]:
@@ -54,14 +62,15 @@ class Status(Payload):
         return int(match[1]) if match else 0
 
     def replaces(self, old: "Status | None") -> bool:
-        """A narrowed run only ever makes things worse, and a late one yields to a later one."""
+        """A narrowed run clears no other's red, and a late one yields to a later full one."""
         if old is None:
             return True
-        if self.narrowed:
-            return self.severity > old.severity
-        if old.run > self.run:
-            return old.narrowed and self.severity > old.severity
-        return True
+        worse = self.red and self.severity > old.severity
+        if not self.narrowed:
+            return old.run <= self.run or (old.narrowed and worse)
+        if old.narrowed and old.run == self.run:
+            return True
+        return worse if self.red or old.red else old.run <= self.run
 
 
 class Statuses:
@@ -97,6 +106,14 @@ class Statuses:
         if worst.state == "success" and alike > 1:
             description = f"{alike} suites passed"
         self.set_overall(worst.model_copy(update={"description": description}))
+
+    def pass_unmeasured(self, line: str, url: str) -> bool:
+        """End `benchbot` without a run. What others found still stands; False if that is red."""
+        if known := self.of_suites():
+            self.sum_up(known)
+        else:
+            self.set_overall(Status(state="success", description=line, target_url=url))
+        return not any(status.red for status in known.values())
 
     def set_overall(self, status: Status) -> None:
         self._post(CONTEXT, status)

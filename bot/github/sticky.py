@@ -1,19 +1,32 @@
 """The one comment that every run edits: a notice, such as "queued", above the latest report."""
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from bot.github.payloads import Comment
 from bot.github.thread import Thread
 
-#: GitHub's limit, less room for the markers and the longest notice.
-REPORT_LIMIT = 65_536 - 3_000
+#: The room for what late runs add to a report.
+_LATE_ROOM = 3_000
+#: GitHub's limit, less that and room for the markers and the longest notice.
+REPORT_LIMIT = 65_536 - _LATE_ROOM - 5_500
 
 _PART = r"<!-- {0} run=(\d+) sha=(\w+) -->\n(.*?)\n<!-- /{0} -->"
 # A notice comes first and a report last, so text inside either cannot pass for the other.
 _BODY = re.compile(
     rf"[^\n]*\n(?:{_PART.format('notice')})?.*?(?:{_PART.format('report')})?\s*", re.DOTALL
 )
+_LATE = re.compile(r"<!-- late run=(\d+) -->\n.*\n\n")
+_JOBS = re.compile(r"\n<!-- jobs=(\S*) -->\Z")
+#: How much of a job's key a notice keeps.
+_KEY_END = 8
+
+
+def with_jobs(notice: str, keys: Iterable[str]) -> str:
+    """A notice by which the runs that these jobs cancel can tell that they were replaced."""
+    return f"{notice}\n<!-- jobs={','.join(key[-_KEY_END:] for key in keys)} -->"
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,19 @@ class Part:
     def outranks(self, other: "Part", head: str) -> bool:
         """What is about the head beats what is not; after that, the later run wins."""
         return (self.sha == head, self.run) > (other.sha == head, other.run)
+
+    def announces(self, keys: Iterable[str]) -> bool:
+        match = _JOBS.search(self.text)
+        return match is not None and {key[-_KEY_END:] for key in keys} <= set(match[1].split(","))
+
+    def with_late(self, run: int, line: str) -> "Part":
+        """With a late run's line at the top, above those of as many others as have room."""
+        lines, start = [f"<!-- late run={run} -->\n{line}\n\n"], 0
+        while match := _LATE.match(self.text, start):
+            lines += [match[0]] if int(match[1]) != run else []
+            start = match.end()
+        count = sum(size <= _LATE_ROOM for size in accumulate(map(len, lines)))
+        return replace(self, text="".join(lines[:count]) + self.text[start:])
 
 
 @dataclass(frozen=True)
@@ -72,13 +98,21 @@ class StickyComment:
         if (found or create) and not newer:
             self._write(found, replace(now, notice=notice))
 
-    def publish(self, report: Part) -> bool:
-        """Show the report, unless a newer one is there. A newer run's notice stays."""
+    def publish(self, report: Part, late: str | None = None, cut: Collection[str] = ()) -> bool:
+        """Show the report, unless a newer one is there. A newer run's notice stays.
+
+        `late` is what to say above a newer report for the same commit. `cut` has the keys of jobs
+        that did not finish: the report also yields to a newer run that announced all of those.
+        """
         found = self._thread.find(self._marker)
         now = _Content.of(found)
         if now.report and now.report.outranks(report, self._head):
+            if late and now.report.sha == report.sha:
+                self._write(found, replace(now, report=now.report.with_late(report.run, late)))
             return False
         waiting = now.notice if now.notice and now.notice.outranks(report, self._head) else None
+        if waiting and cut and waiting.announces(cut):
+            return False
         self._write(found, _Content(waiting, report))
         return True
 

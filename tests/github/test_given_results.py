@@ -6,12 +6,12 @@ from tests.support import kernels
 from tests.support.stages import WorkflowRun
 
 
-def compare(hub, event, *values, stage="all"):
+def compare(hub, event, *values, stage="all", **inputs):
     run = WorkflowRun(hub, event)
     for index, value in enumerate(values):
         (run.workspace / f"run {index}.json").write_text(*kernels.cost("gemm", value).values())
     names = "".join(f"run {index}.json\r\n\n" for index in range(len(values)))
-    return run, run.step(stage, "--exit-zero", results=names)
+    return run, run.step(stage, "--exit-zero", results=names, **inputs)
 
 
 def test_the_first_file_is_the_reference_and_the_last_the_candidate(hub):
@@ -25,6 +25,27 @@ def test_the_first_file_is_the_reference_and_the_last_the_candidate(hub):
     (comment,) = hub.said(pull)
     assert "gemm_cost" in comment
     assert hub.states(pull.head)["benchbot"] == "success"
+
+
+@pytest.mark.parametrize("name", ["sizes", "report", "accepted"])
+def test_a_name_keeps_two_steps_apart(hub, name):
+    pull = hub.open_pull({"change": ""})
+    _, named = compare(hub, hub.changed(pull), 100, 150, name=name)
+    compare(hub, hub.changed(pull), 100, 100)
+    assert hub.states(pull.head) == {
+        f"benchbot/{name}": "failure",
+        "benchbot/results": "success",
+        "benchbot": "failure",
+    }
+    markers = [comment.split()[1] for comment in hub.said(pull)]
+    assert markers == [f"benchbot:results-{name}", "benchbot:results"]
+    assert named.outputs["report-dir"].endswith(f"benchbot-report-{name}")
+
+
+def test_a_bad_name_is_refused(hub):
+    _, step = compare(hub, hub.pushed(), 100, 100, name="a/b")
+    assert (step.status, hub.status_log) == (2, [])
+    assert "the input `name`: 'a/b' cannot be a name" in step.log
 
 
 def test_for_a_fork_the_summary_and_the_exit_status_carry_the_result(hub):

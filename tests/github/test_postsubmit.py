@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from bot.errors import InputError
 from bot.git import Repo
-from bot.history import store
+from bot.history import open_history, store
 from tests.support import kernels
 from tests.support.github import Fault
 from tests.support.history import BRANCH, make_run, stored
@@ -116,6 +117,52 @@ def test_only_the_suites_that_were_accepted_are_let_off(hub, plan, push):
     _, _, comment = hub.said(pull)
     assert ("scan_cost" in comment, "gemm_cost" in comment) == (True, False)
     assert [hub.states(sha)[f"benchbot/{s}"] for s in ("gemm", "scan")] == ["success", "failure"]
+
+
+@pytest.mark.parametrize(("measured_again", "passed"), [(True, "false"), (False, "true")])
+def test_an_acceptance_holds_unless_a_later_head_is_red(hub, plan, push, measured_again, passed):
+    push()
+    pull = hub.open_pull(SLOW_GEMM)
+    plan(hub.changed(pull)).finish()
+    plan(hub.comment(pull, "/benchmark accept it is more exact"))
+    hub.push_to(pull, cost("gemm", 900))
+    if measured_again:
+        plan(hub.changed(pull)).finish()
+    hub.merge(pull)
+    step = push()
+    accepted = "were accepted" in step.summary.partition("###")[0]
+    assert (step.outputs["passed"], step.status) == (passed, int(measured_again))
+    assert (accepted, "made these rows worse" in hub.said(pull)[-1]) == (
+        not measured_again,
+        measured_again,
+    )
+
+
+@pytest.mark.parametrize(("failures", "state"), [(1, "failure"), (2, "error")])
+def test_an_unreadable_history_lets_no_regression_through(
+    hub, plan, push, monkeypatch, failures, state
+):
+    def timing(seconds):
+        return {"src/gemm/cost.json": json.dumps([{"name": "t", "unit": "s", "value": seconds}])}
+
+    hub.commit_to_main(timing(1))
+    push()
+    sha, errors = hub.commit_to_main(timing(2)), [InputError("502")] * failures
+
+    def flaky(*args):
+        if errors:
+            raise errors.pop()
+        return open_history(*args)
+
+    monkeypatch.setattr("bot.flows.postsubmit.READ_PAUSES", [0])
+    monkeypatch.setattr("bot.flows.postsubmit.open_history", flaky)
+    run = plan(hub.pushed())
+    step = run.finish()
+    assert hub.states(sha)["benchbot"] == state
+    assert ("Run it again" in step.summary, step.outputs["passed"]) == (state == "error", "false")
+    run.attempt = 2
+    run.plan().finish()
+    assert len(hub.issues) == 1
 
 
 def test_a_direct_push_gets_one_issue_though_a_reply_is_lost(hub, plan, push, pauses):

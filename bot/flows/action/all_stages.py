@@ -12,10 +12,11 @@ from bot.github.workflow import warn
 
 def all_stages(stage: Stage, config: Path, prebuilt: Prebuilt) -> bool:
     """Returns whether the gate passed. Whatever ends the measuring, there is a report."""
-    plan = plan_stage(stage, config)
-    if plan is None:
-        stage.workflow.set_outputs({"passed": True, "regressed": 0, "improved": 0, "failed": 0})
-        return True
+    decision = plan_stage(stage, config)
+    if (plan := decision.plan) is None:
+        counts = {"regressed": 0, "improved": 0, "failed": 0}
+        stage.workflow.set_outputs({"passed": decision.passed, **counts})
+        return decision.passed
     try:
         for job in plan.jobs:
             try:

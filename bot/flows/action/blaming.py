@@ -9,6 +9,7 @@ from bot.flows.action.stage import Stage, optional
 from bot.flows.postsubmit import Finding
 from bot.github.issues import Issues
 from bot.github.records import ACCEPTED, REGRESSION, About
+from bot.github.statuses import Statuses
 from bot.github.thread import Thread
 from bot.report.comment import render_comment
 from bot.report.context import Context
@@ -60,15 +61,26 @@ class Blame:
         """Of several pull requests in the range, any that has a record of a suite explains it."""
         rows, accepted, said = self._finding.rows, list[ComparedRow](), []
         for number, body in self._records():
-            about = About.read(body)
-            if covered := [row for row in rows if about.covers(row.key.suite)]:
-                rows = [row for row in rows if not about.covers(row.key.suite)]
+            suites = self._explained(number, body, {row.key.suite for row in rows})
+            if covered := [row for row in rows if row.key.suite in suites]:
+                rows = [row for row in rows if row.key.suite not in suites]
                 accepted += covered if body.startswith(ACCEPTED) else []
                 verb = "Accepted" if body.startswith(ACCEPTED) else "Reported earlier"
                 said.append(f"{verb} in #{number}.")
         if rows:
             said.append(f"Reported in #{self._post(rows)}.")
         return Told(" ".join(said), accepted)
+
+    def _explained(self, number: int, body: str, suites: set[str]) -> set[str]:
+        """An acceptance of an earlier commit does not hold for a suite that ended red after it."""
+        about, remote = About.read(body), self._stage.remote
+        covered = set(filter(about.covers, suites))
+        if covered and body.startswith(ACCEPTED):
+            head = remote.pull(number).head.sha
+            if not About.of((), [head]).commits <= about.commits:
+                statuses = Statuses(remote, head).of_suites()
+                covered -= {suite for suite, status in statuses.items() if status.red}
+        return covered
 
     def _records(self) -> list[tuple[int, str]]:
         remote, commits = self._stage.remote, About.of((), self._finding.commits).commits

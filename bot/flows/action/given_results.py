@@ -2,41 +2,68 @@
 
 from collections.abc import Sequence
 
+from pydantic import TypeAdapter, ValidationError
+
 from bot.config import Config
+from bot.config.fields import Name
 from bot.errors import InputError
-from bot.flows.action.publishing import Destination, keep, publish, read_templates, status_of
+from bot.flows.action.publishing import (
+    FOLDER,
+    Destination,
+    Outcome,
+    keep,
+    publish,
+    read_templates,
+    status_of,
+)
 from bot.flows.action.stage import Stage
 from bot.flows.files import compare_files
+from bot.github.payloads import first_cause
 from bot.github.workflow import warn
 from bot.report.context import Context
 
-#: The name of this comparison's status and comment, which stand beside those of measured suites.
+#: The default name of the status and the comment, which stand beside those of measured suites.
 NAME = "results"
 
 
-def report_on_files(stage: Stage, names: Sequence[str], config: Config) -> tuple[bool, bool]:
+def report_on_files(
+    stage: Stage, names: Sequence[str], config: Config, name: str
+) -> tuple[bool, bool]:
     """Returns whether the gate passed, and whether a status carries that."""
     if len(names) < 2:
         raise InputError(
             "`results` needs two files or more, one a line: reference first, head last"
         )
-    workflow = stage.workflow
-    comparison = compare_files([workflow.workspace / name for name in names], None, config)
+    _check_name(name, config)
+    workflow, suffix = stage.workflow, "" if name == NAME else f"-{name}"
+    comparison = compare_files([workflow.workspace / each for each in names], None, config)
     context = Context(
         title=config.title,
+        parameters=name if suffix else "",
         run_url=workflow.run_url,
         reproduce=False,
         templates=read_templates(stage, stage.default_ref, config.templates),
     )
-    if to := _destination(stage):
+    if to := _destination(stage, suffix):
         statuses = [status_of(comparison, suite, workflow.run_url) for suite in comparison.gates]
-        publish(stage, comparison, context, to, {NAME: max(statuses, key=lambda s: s.severity)})
+        worst = max(statuses, key=lambda status: status.severity)
+        publish(stage, comparison, context, to, Outcome({name: worst}))
     else:
-        keep(workflow, comparison, context)
+        keep(workflow, comparison, context, FOLDER + suffix)
     return comparison.passed, to is not None
 
 
-def _destination(stage: Stage) -> Destination | None:
+def _check_name(name: str, config: Config) -> None:
+    try:
+        TypeAdapter(Name).validate_python(name)
+    except ValidationError as error:
+        cause = first_cause(error).removeprefix("Value error, ")
+        raise InputError(f"the input `name`: {cause}") from None
+    if name != NAME and name in config.suites:
+        raise InputError(f"the input `name`: the suite {name} has that status; choose another")
+
+
+def _destination(stage: Stage, suffix: str) -> Destination | None:
     event, workflow = stage.event, stage.workflow
     pull = event.pull_request
     if pull and pull.is_fork_of(workflow.repository):
@@ -45,5 +72,5 @@ def _destination(stage: Stage) -> Destination | None:
     if event.issue and event.issue.pull_request is not None:
         pull = stage.remote.pull(event.issue.number)
     if pull:
-        return Destination(pull.head.sha, pull.number, NAME)
-    return Destination(workflow.sha, None) if workflow.sha else None
+        return Destination(pull.head.sha, pull.number, NAME + suffix, FOLDER + suffix)
+    return Destination(workflow.sha, None, folder=FOLDER + suffix) if workflow.sha else None

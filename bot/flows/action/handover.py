@@ -15,7 +15,7 @@ from bot.errors import InputError
 from bot.flows.action.plan import Plan, job_key
 from bot.github.workflow import Workflow
 from bot.measure.job import Job
-from bot.results import Measurement
+from bot.results import BenchmarkRun, Measurement
 from bot.verdict.compare import LostJob
 
 T = TypeVar("T")
@@ -35,6 +35,12 @@ class Collected:
     #: The jobs that gave those.
     finished: list[Job] = field(default_factory=list)
     lost: list[LostJob] = field(default_factory=list)
+
+    @property
+    def yielding(self) -> list[BenchmarkRun]:
+        """Head's benchmarks that gave a row or a failure. A filter can leave one with neither."""
+        runs = (each for result in self.measurements for each in result.head.benchmarks)
+        return [each for each in runs if each.rows or each.failures]
 
 
 def folder_for(workflow: Workflow, plan: Plan, job: Job) -> Path:

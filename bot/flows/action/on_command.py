@@ -19,13 +19,17 @@ from bot.github.statuses import Statuses
 from bot.github.thread import Thread
 from bot.report.markdown import code
 
+_REPLY = "<!-- benchbot:reply "
+
 
 class _RefusedError(InputError):
     """A refusal that has more to say in a comment than in a log."""
 
-    def __init__(self, message: str, markdown: str) -> None:
+    def __init__(self, message: str, markdown: str, *, fork: bool = False) -> None:
         super().__init__(message)
         self.markdown = markdown
+        #: What was refused is a fork's code, which so stays unmeasured.
+        self.fork = fork
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,11 @@ class _Order:
     #: Tells this order's reply from any other, so that a re-run does not repeat it.
     key: str
 
-    def reply(self, text: str, kind: str = "<!-- benchbot:reply ") -> None:
+    def reply(self, text: str, kind: str = _REPLY) -> None:
         self.stage.workflow.summarize(text)
+        self.post(text, kind)
+
+    def post(self, text: str, kind: str = _REPLY) -> None:
         thread, marker = Thread(self.stage.remote, self.number), f"{kind}{self.key} -->"
         thread.replace(thread.find(marker), marker, f"{marker}\n{text}")
 
@@ -47,14 +54,14 @@ class _Order:
 def on_comment(stage: Stage, config_path: str) -> Decision:
     event, comment = stage.event, stage.event.comment
     if not (event.action == "created" and event.issue and event.issue.pull_request is not None):
-        return Decision()
+        return Decision(reason="this is no new comment on a pull request")
     if not (comment and comment.user) or comment.user.is_bot:
-        return Decision()
+        return Decision(reason="the comment is not a person's")
     if (arguments := find_command(comment.body)) is None:
-        return Decision()
+        return Decision(reason=f"no line outside quotes and code starts with {COMMAND}")
     sender = comment.user.login
     order = _Order(stage, config_path, event.issue.number, sender, arguments, f"to={comment.id}")
-    decision, reaction = Decision(), "confused"
+    reaction = "confused"
     try:
         if not stage.remote.may_write(sender):
             message = f"`{COMMAND}` needs write permission, which {code(sender)} does not have."
@@ -62,12 +69,14 @@ def on_comment(stage: Stage, config_path: str) -> Decision:
         decision = _obey(order)
         reaction = "rocket" if decision.plan else "+1"
     except _RefusedError as refusal:
+        decision = Decision(reason=str(refusal), passed=not refusal.fork)
         order.reply(refusal.markdown)
     except ApiError as error:
         with optional("reply"):
-            order.reply(wording.not_started(error))
+            order.post(wording.not_started(error))
         raise
     except InputError as error:
+        decision = Decision(reason=str(error))
         order.reply(
             f"{wording.not_started(error)}\n\n`{COMMAND} help` lists the suites and options."
         )
@@ -100,21 +109,18 @@ def _obey(order: _Order) -> Decision:
         raise InputError("this pull request is closed; reopen it first")
     if isinstance(command, Help):
         order.reply(wording.help_for(pin(order.stage, pull, order.config_path).config))
-    elif isinstance(command, Accept):
+        return Decision(reason="the command asks for help")
+    if isinstance(command, Accept):
         _accept(order, pull, command.reason)
-    else:
-        return _measure(order, pull, command)
-    return Decision()
+        return Decision(reason="the command accepts regressions")
+    return _measure(order, pull, command)
 
 
 def _measure(order: _Order, pull: PullRequest, command: Measure) -> Decision:
     stage = order.stage
     fork = pull.is_fork_of(stage.workflow.repository)
     if fork and stage.name != "plan":
-        raise InputError(
-            "`stage: all` holds a write token, so it does not run a fork's code; "
-            "use the three jobs of workflows/benchmark.yml"
-        )
+        raise _RefusedError(wording.NO_FORKS, wording.not_started(wording.NO_FORKS), fork=True)
     subject = pin(stage, pull, order.config_path)
     taken = {*subject.config.suites, *subject.config.runners, *subject.config.presets}
     commits = [word for word in command.words if _is_commit(word, taken)]
@@ -140,7 +146,7 @@ def _check_commits(head: str, given: list[str], command: Measure, *, fork: bool)
         cure = wording.approval(head, command.arguments)
     else:
         cure = f"To run the head:\n\n{wording.command_line(head, command.arguments)}"
-    raise _RefusedError(f"name the pull request's head in full: {head}", lead + cure)
+    raise _RefusedError(f"name the pull request's head in full: {head}", lead + cure, fork=fork)
 
 
 def _accept(order: _Order, pull: PullRequest, reason: str) -> None:

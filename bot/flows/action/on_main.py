@@ -29,7 +29,7 @@ def on_push(stage: Stage, config_path: str) -> Decision:
     if head is None:
         branch = code(stage.default_ref)
         stage.workflow.summarize(f"Nothing to do: this is no new commit on {branch}.")
-        return Decision()
+        return Decision(reason=f"this is no new commit on {stage.default_ref}")
     config, parent = _config(stage, head, config_path), next(iter(stage.parents(head)), None)
     request = Request(config=config, config_path=config_path, head=head, base=parent, scope="main")
     stage.workflow.summarize(f"Every suite is measured on `{head[:7]}`.")

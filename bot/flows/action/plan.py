@@ -32,6 +32,8 @@ class Plan(BaseModel):
     id: str
     request: Request
     runners_by_suite: dict[str, list[str]]
+    #: This is all that the pull request's own labels and trailers select.
+    as_asked: bool = False
     #: None on the default branch.
     pull: int | None
     search: Search | None = None
@@ -61,6 +63,10 @@ class Plan(BaseModel):
         """Only a part of the suite is measured, so that a pass proves nothing of the whole."""
         everywhere = set(self.request.config.runners_of(suite))
         return bool(self.request.filter) or set(self.runners_by_suite[suite]) != everywhere
+
+    def decides(self, suite: str) -> bool:
+        """The suite's status waits for this run. Other narrowed runs can only turn it red."""
+        return self.as_asked or not self.narrows(suite)
 
     def pack(self) -> str:
         data = zlib.compress(self.model_dump_json().encode(), level=9)
@@ -109,3 +115,6 @@ class Decision:
     plan: Plan | None = None
     #: The chosen suites, and the other names in `ci-exactly`.
     selected: list[str] = field(default_factory=list)
+    #: Without a plan: why, as plain text, and whether that leaves the gate open.
+    reason: str = ""
+    passed: bool = True

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bot.errors import InputError
-from bot.flows.action.on_change import on_pull_request
+from bot.flows.action import wording
+from bot.flows.action.on_change import on_merge_group, on_pull_request
 from bot.flows.action.on_command import on_comment, on_dispatch
 from bot.flows.action.on_main import BISECT_INPUTS, on_bisect, on_push
-from bot.flows.action.plan import Decision, Plan, job_key
+from bot.flows.action.plan import Decision, job_key
 from bot.flows.action.stage import Stage
 from bot.github.workflow import log
 
@@ -20,6 +21,7 @@ def _on_any_dispatch(stage: Stage, config_path: str) -> Decision:
 
 _HANDLERS: dict[str, Callable[[Stage, str], Decision]] = {
     "issue_comment": on_comment,
+    "merge_group": on_merge_group,
     "pull_request": on_pull_request,
     "push": on_push,
     "schedule": on_push,
@@ -27,13 +29,17 @@ _HANDLERS: dict[str, Callable[[Stage, str], Decision]] = {
 }
 
 
-def plan_stage(stage: Stage, config: Path) -> Plan | None:
+def plan_stage(stage: Stage, config: Path) -> Decision:
     workflow = stage.workflow
     if workflow.event_name not in _HANDLERS:
         raise InputError(
             f"benchbot does not run on {workflow.event_name}; use {', '.join(_HANDLERS)}"
         )
-    decision = _HANDLERS[workflow.event_name](stage, in_repository(config, workflow.workspace))
+    try:
+        decision = _HANDLERS[workflow.event_name](stage, in_repository(config, workflow.workspace))
+    except InputError as error:
+        workflow.summarize(wording.not_started(error))
+        raise
     plan = decision.plan
     jobs = plan.jobs if plan else []
     entries = [
@@ -54,8 +60,9 @@ def plan_stage(stage: Stage, config: Path) -> Plan | None:
             "selected": json.dumps(decision.selected),
         }
     )
-    log(f"Jobs: {', '.join(job.name for job in jobs)}" if jobs else "No benchmark is started.")
-    return plan
+    names = ", ".join(job.name for job in jobs)
+    log(f"Jobs: {names}" if jobs else f"No benchmark is started: {decision.reason}")
+    return decision
 
 
 def in_repository(path: Path, workspace: Path) -> str:

@@ -1,9 +1,10 @@
 """Where a comparison goes: first to files, summary and outputs, and only then to GitHub."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from bot.flows.action import wording
 from bot.flows.action.stage import Stage, optional
 from bot.github.api import ApiError
 from bot.github.statuses import Status, Statuses
@@ -17,6 +18,8 @@ from bot.report.headline import status_line
 from bot.report.templates import SUFFIX
 from bot.verdict.comparison import Comparison
 
+FOLDER = "benchbot-report"
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -25,6 +28,39 @@ class Destination:
     #: The pull request that gets the comment, if any, and which of the bot's comments that is.
     pull: int | None
     comment: str = "report"
+    #: The name of the folder for the report's files.
+    folder: str = FOLDER
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a run means for the statuses."""
+
+    wanted: Mapping[str, Status]
+    #: The suites of which only a part was to run.
+    narrowed: Collection[str] = ()
+    #: The suites that are red only because a job did not finish, as when a newer run cancels it.
+    unfinished: Collection[str] = ()
+    #: The keys of those jobs, if the run found nothing else.
+    cut: Collection[str] = ()
+
+    def beside(self, known: Mapping[str, Status]) -> dict[str, Status]:
+        """What is wanted, less the unfinished suites that a newer run has taken over."""
+        newer = {
+            name
+            for name in self.unfinished
+            if name in known and not known[name].red and known[name].run > self.wanted[name].run
+        }
+        return {name: status for name, status in self.wanted.items() if name not in newer}
+
+    def left_red(self, known: Mapping[str, Status]) -> dict[str, Status]:
+        """The red statuses that a narrowed run neither clears nor confirms."""
+        return {
+            name: old
+            for name, old in known.items()
+            if name in self.narrowed and old.red
+            if not (new := self.wanted.get(name)) or not (new.red or new.replaces(old))
+        }
 
 
 def publish(
@@ -32,7 +68,7 @@ def publish(
     comparison: Comparison,
     context: Context,
     to: Destination,
-    wanted: Mapping[str, Status],
+    outcome: Outcome,
 ) -> None:
     """Raises ApiError if the comment or the statuses could not be set, after trying both."""
     statuses = Statuses(stage.remote, to.sha)
@@ -44,30 +80,48 @@ def publish(
     others = [
         OtherSuite(name, status.state, status.description, status.target_url)
         for name, status in (known or {}).items()
-        if name not in comparison.gates and name not in wanted
+        if name not in comparison.gates and name not in outcome.wanted
     ]
     stale = f"**This report is for `{to.sha[:7]}`, which is no longer the head** (`{head[:7]}` is)."
-    notes = [stale, *context.notes] if head != to.sha else context.notes
-    text = keep(stage.workflow, comparison, replace(context, notes=notes, other_suites=others))
+    red = [wording.still_red(*each) for each in outcome.left_red(known or {}).items()]
+    notes = [*([stale] if head != to.sha else []), *red[: wording.MOST_NAMES], *context.notes]
+    comparison = replace(comparison, doubted=comparison.doubted or bool(red))
+    context = replace(context, notes=notes, other_suites=others)
+    text = keep(stage.workflow, comparison, context, to.folder)
+    late = None
     try:
         try:
-            _comment(stage, to, head, text)
+            known = statuses.of_suites() if known is None else known
+            changed = set_statuses(statuses, outcome.beside(known), known)
+            if news := {name: new for name, new in changed.items() if new != known.get(name)}:
+                late = wording.ended_late(news, stage.workflow.run_url)
         finally:
-            set_statuses(statuses, wanted, statuses.of_suites() if known is None else known)
+            if to.pull:
+                comment = StickyComment(Thread(stage.remote, to.pull), head, to.comment)
+                if not comment.publish(
+                    Part(stage.workflow.run_id, to.sha, text), late, outcome.cut
+                ):
+                    log("The comment belongs to a newer run; this report is in the step summary.")
     except ApiError as error:
         raise ApiError(f"{error}. The report is in the step summary and `report-dir`") from None
 
 
-def keep(workflow: Workflow, comparison: Comparison, context: Context) -> str:
-    """Write what needs no API, and return the comment."""
-    folder = workflow.temp / "benchbot-report"
+def keep(
+    workflow: Workflow,
+    comparison: Comparison,
+    context: Context,
+    name: str = FOLDER,
+    passed: bool | None = None,
+) -> str:
+    """Write what needs no API, and return the comment. `passed` overrules the comparison's gate."""
+    folder = workflow.temp / name
     write_reports(comparison, context, folder)
     text = render_comment(comparison, context, REPORT_LIMIT)
     workflow.summarize(text)
     verdicts = Counter(row.verdict for row in comparison.rows)
     workflow.set_outputs(
         {
-            "passed": comparison.passed,
+            "passed": comparison.passed if passed is None else passed,
             "regressed": verdicts["regressed"],
             "improved": verdicts["improved"],
             "failed": sum(each.column.role == "candidate" for each in comparison.failures),
@@ -93,14 +147,9 @@ def status_of(comparison: Comparison, suite: str, url: str, *, narrowed: bool = 
 
 def set_statuses(
     statuses: Statuses, wanted: Mapping[str, Status], known: Mapping[str, Status]
-) -> None:
+) -> dict[str, Status]:
+    """Returns those that were set."""
     if changed := statuses.update(wanted, known):
         # Another run may have ended meanwhile, and our own writes may not be visible yet.
         statuses.sum_up(statuses.of_suites() | changed)
-
-
-def _comment(stage: Stage, to: Destination, head: str, text: str) -> None:
-    if to.pull:
-        comment = StickyComment(Thread(stage.remote, to.pull), head, to.comment)
-        if not comment.publish(Part(stage.workflow.run_id, to.sha, text)):
-            log("The comment holds a newer report; this one is in the step summary.")
+    return changed

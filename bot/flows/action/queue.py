@@ -1,14 +1,14 @@
 """Turning a selection into a plan, and telling the pull request that it is queued."""
 
 from bot.flows.action import wording
-from bot.flows.action.plan import Decision, Plan
+from bot.flows.action.plan import Decision, Plan, job_key
 from bot.flows.action.stage import Stage, optional
 from bot.flows.action.subject import Subject
 from bot.github.commands import Measure
 from bot.github.payloads import PullRequest
 from bot.github.selection import Selection
 from bot.github.statuses import Status, Statuses
-from bot.github.sticky import Part, StickyComment
+from bot.github.sticky import Part, StickyComment, with_jobs
 from bot.github.thread import Thread
 from bot.measure.job import Request
 
@@ -26,6 +26,7 @@ def make_plan(stage: Stage, subject: Subject, selection: Selection, command: Mea
             scope=f"pr-{subject.pull.number}",
         ),
         runners_by_suite=selection.runners_by_suite,
+        as_asked=selection.as_asked,
         pull=subject.pull.number,
         sha=subject.pull.head.sha,
         default_ref=stage.default_ref,
@@ -46,9 +47,12 @@ def make_plan(stage: Stage, subject: Subject, selection: Selection, command: Mea
 def announce(stage: Stage, pull: PullRequest, plan: Plan, selection: Selection) -> Decision:
     url = stage.workflow.run_url
     stage.workflow.summarize(wording.explained(wording.queued(plan, url), selection))
-    notify(stage, pull, wording.queued(plan, url))
-    pending = Status(state="pending", description="Queued", target_url=url)
-    if wanted := {suite: pending for suite in plan.runners_by_suite if not plan.narrows(suite)}:
+    notify(stage, pull, with_jobs(wording.queued(plan, url), map(job_key, plan.jobs)))
+    wanted = {
+        suite: Status.of_run("pending", "Queued", url, plan.narrows(suite))
+        for suite in filter(plan.decides, plan.runners_by_suite)
+    }
+    if wanted:
         with optional("set the statuses"):
             statuses = Statuses(stage.remote, plan.sha)
             known = statuses.of_suites()

@@ -1,11 +1,14 @@
 """The report stage: merge the jobs' results, judge them, and publish one report."""
 
+from dataclasses import replace
+
 from bot.errors import InputError
 from bot.flows.action import wording
 from bot.flows.action.handover import Collected, collect
-from bot.flows.action.plan import Plan
+from bot.flows.action.plan import Plan, job_key
 from bot.flows.action.publishing import (
     Destination,
+    Outcome,
     publish,
     read_templates,
     set_statuses,
@@ -22,6 +25,7 @@ from bot.github.sticky import Part, StickyComment
 from bot.github.thread import Thread
 from bot.github.workflow import warn
 from bot.report.context import Context
+from bot.report.markdown import code
 from bot.verdict.compare import compare_measurements
 from bot.verdict.comparison import Comparison
 
@@ -35,13 +39,12 @@ def report_stage(stage: Stage, plan: Plan) -> bool:
     try:
         collected = collect(stage.workflow, plan)
         comparison = _compare(stage, plan, collected)
-        wanted = _statuses(stage, plan, collected, comparison)
         publish(
             stage,
             comparison,
             _context(stage, plan, collected),
             Destination(plan.sha, plan.pull),
-            wanted,
+            _outcome(stage, plan, collected, comparison),
         )
     except ApiError:
         raise
@@ -67,17 +70,26 @@ def _compare(stage: Stage, plan: Plan, collected: Collected) -> Comparison:
     return comparison
 
 
-def _statuses(
-    stage: Stage, plan: Plan, collected: Collected, comparison: Comparison
-) -> dict[str, Status]:
-    """A narrowed run counts only where it measured something, and found it wanting."""
-    runs = [each for measurement in collected.measurements for each in measurement.head.benchmarks]
-    measured = {each.suite for each in runs if each.stopped != "interrupt"}
-    return {
+def _outcome(stage: Stage, plan: Plan, collected: Collected, comparison: Comparison) -> Outcome:
+    """A run that does not decide a suite counts only where it measured it and found it wanting."""
+    measured = {each.suite for each in collected.yielding if each.stopped != "interrupt"}
+    wanted = {
         suite: status_of(comparison, suite, stage.workflow.run_url, narrowed=plan.narrows(suite))
         for suite in plan.runners_by_suite
-        if not plan.narrows(suite) or (suite in measured and comparison.blockers(suite))
+        if plan.decides(suite) or (suite in measured and comparison.blockers(suite))
     }
+    results = zip(collected.finished, collected.measurements, strict=True)
+    whole = [job for job, measurement in results if not measurement.interrupted]
+    cut = [job for job in plan.jobs if job not in whole]
+    places = {(job.runner, target.suite) for job in cut for target in job.targets}
+    failures = [each for each in comparison.failures if (each.runner, each.suite) not in places]
+    rest = replace(comparison, failures=failures)
+    return Outcome(
+        wanted,
+        narrowed=list(filter(plan.narrows, plan.runners_by_suite)),
+        unfinished=[s for s, status in wanted.items() if status.red and not rest.blockers(s)],
+        cut=list(map(job_key, cut)) if rest.passed else [],
+    )
 
 
 def _context(stage: Stage, plan: Plan, collected: Collected) -> Context:
@@ -85,11 +97,15 @@ def _context(stage: Stage, plan: Plan, collected: Collected) -> Context:
     notes = list(plan.notes)
     if not collected.measurements:
         notes.append(f"No job gave a result for `{plan.sha[:7]}`.")
-    if narrowed := list(filter(plan.narrows, plan.runners_by_suite)):
-        notes.append(
-            f"Only a part of {wording.names(narrowed)} ran, "
-            "which can turn a status red but not green."
+    if request.filter and collected.measurements and not collected.yielding:
+        notes.append(f"**No row matched {code(request.filter)}**, so no status was changed.")
+    elif narrowed := list(filter(plan.narrows, plan.runners_by_suite)):
+        effect = (
+            "as the labels and trailers select, which clears no red status"
+            if plan.as_asked
+            else "which can turn a status red but not green"
         )
+        notes.append(f"Only a part of {wording.names(narrowed)} ran, {effect}.")
     if request.head != plan.sha:
         notes.append(f"Measured as merged: the pull request's head is `{plan.sha[:7]}`.")
     return Context(
@@ -109,10 +125,13 @@ def _give_up(stage: Stage, plan: Plan, pull: int) -> None:
     text = (
         f"⚠️ **The report for `{plan.sha[:7]}` could not be made**; see the [workflow run]({url})."
     )
-    broken = Status(state="error", description="The report could not be made", target_url=url)
+    stage.workflow.set_outputs({"passed": False})
     with optional("say that the report failed"):
         statuses = Statuses(stage.remote, plan.sha)
-        wanted = {suite: broken for suite in plan.runners_by_suite if not plan.narrows(suite)}
+        wanted = {
+            suite: Status.of_run("error", "The report could not be made", url, plan.narrows(suite))
+            for suite in filter(plan.decides, plan.runners_by_suite)
+        }
         set_statuses(statuses, wanted, statuses.of_suites())
         comment = StickyComment(Thread(stage.remote, pull), stage.remote.pull(pull).head.sha)
         comment.notify(Part(stage.workflow.run_id, plan.sha, text))

@@ -1,7 +1,7 @@
 """The report stage on the default branch: store the run, report it, and tell the regressions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -13,13 +13,19 @@ from bot.flows.action.plan import Plan
 from bot.flows.action.publishing import keep, read_templates, set_statuses, status_of
 from bot.flows.action.stage import Stage
 from bot.flows.baselines import add_trends, save_runs
-from bot.flows.postsubmit import Finding, Inquiry, confirmed_regressions, past_of
+from bot.flows.postsubmit import (
+    Finding,
+    Inquiry,
+    confirmed_regressions,
+    read_pasts,
+    suspects_by_good,
+)
 from bot.flows.postsubmit_verdicts import Evidence, compare_with_history
 from bot.git import Repo
 from bot.github.clone import empty_clone
-from bot.github.statuses import Statuses
+from bot.github.statuses import Status, Statuses
 from bot.github.workflow import warn
-from bot.history import MAIN, open_history
+from bot.history import MAIN
 from bot.measure.job import Job
 from bot.report.context import Context
 from bot.report.markdown import prose
@@ -43,6 +49,8 @@ class _Report:
         self._collected = handover.collect(stage.workflow, plan)
         self._warnings: list[str] = []
         self._problems: list[str] = []
+        #: Markdown on where each regression was reported.
+        self._told: list[str] = []
 
     def make(self) -> bool:
         inquiries = [self._inquiry(job) for job in self._collected.finished]
@@ -58,11 +66,18 @@ class _Report:
         findings = merged([finding for each in inquiries for finding in each.findings])
         notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in findings]
         context = self._context(notes)
-        keep(self._stage.workflow, comparison, context)
-        self._set_statuses(comparison, self._tell(findings, comparison, context))
+        accepted = self._tell(findings, comparison, context)
+        wanted, leads = self._statuses(comparison, accepted, self._unsettled(evidence))
+        passed = not any(status.red for status in wanted.values())
+        comparison.doubted |= not passed and comparison.passed
+        context = replace(context, notes=[*leads, *notes, *self._told])
+        keep(self._stage.workflow, comparison, context, passed=passed)
+        with self._trying("set the statuses", self._stage.workflow.summarize):
+            statuses = Statuses(self._stage.remote, self._plan.sha)
+            set_statuses(statuses, wanted, statuses.of_suites())
         if self._problems:
             raise InputError(f"{'; '.join(self._problems)}. The report is in the step summary")
-        return comparison.passed
+        return passed
 
     def _inquiry(self, job: Job) -> Inquiry:
         try:
@@ -76,8 +91,8 @@ class _Report:
     def _pasts(self, repo: Repo) -> list[list[Run]]:
         measurements = self._collected.measurements
         try:
-            with open_history(repo, self._config.data_branch, self._warnings.append) as history:
-                return [past_of(history, each.head) for each in measurements]
+            heads = [each.head for each in measurements]
+            return read_pasts(repo, self._config.data_branch, heads, self._warnings.append)
         except InputError as error:
             self._warnings.append(f"Nothing is compared, because {error}")
             return [[] for _ in measurements]
@@ -126,31 +141,56 @@ class _Report:
         """Returns the rows that were accepted."""
         accepted = []
         for finding in findings:
-            with self._trying(f"report the regression of {finding.commits[-1][:7]}"):
+            with self._trying(
+                f"report the regression of {finding.commits[-1][:7]}", self._told.append
+            ):
                 told = Blame(self._stage, finding, comparison, context).tell()
-                self._stage.workflow.summarize(f"{suspects_of(finding)}: {told.text}")
+                self._told.append(f"{suspects_of(finding)}: {told.text}")
                 accepted += told.accepted
         return accepted
 
-    def _set_statuses(self, comparison: Comparison, accepted: Sequence[ComparedRow]) -> None:
+    def _unsettled(self, evidence: Sequence[Evidence]) -> set[str]:
+        """The suites with a suspect that no job measured again."""
+        suites = set()
+        for job in evidence:
+            checked = {each.identity for check in job.checks for each in check.head.benchmarks}
+            for targets in suspects_by_good(job.fresh.head, job.past, self._config).values():
+                suites |= {target.suite for target in targets if target not in checked}
+        return suites
+
+    def _statuses(
+        self, comparison: Comparison, accepted: Sequence[ComparedRow], unsettled: set[str]
+    ) -> tuple[dict[str, Status], list[str]]:
+        """Each suite's status, and Markdown on those that the comparison does not explain."""
         url, keys = self._stage.workflow.run_url, {row.key for row in accepted}
         wanted = {suite: status_of(comparison, suite, url) for suite in self._plan.runners_by_suite}
         open_ = {row.key.suite for row in confirmed_regressions(comparison) if row.key not in keys}
-        for suite in {key.suite for key in keys} - open_:
-            if wanted[suite].acceptable:
-                green = {"state": "success", "description": "Accepted in the pull request"}
-                wanted[suite] = wanted[suite].model_copy(update=green)
-        with self._trying("set the statuses"):
-            statuses = Statuses(self._stage.remote, self._plan.sha)
-            set_statuses(statuses, wanted, statuses.of_suites())
+        let_off = sorted(s for s in {k.suite for k in keys} - open_ if wanted[s].acceptable)
+        green = Status(state="success", description="Accepted in the pull request", target_url=url)
+        wanted |= dict.fromkeys(let_off, green)
+        line = "Suspects were not looked into; run it again"
+        error = Status(state="error", description=line, target_url=url)
+        # A suite whose gate lets regressions pass has nothing to wait for.
+        gated = (s for s in unsettled if "regression" in self._config.gate_of(s))
+        wanted |= {suite: error for suite in gated if not wanted[suite].red}
+        notes = []
+        if unsettled:
+            notes.append(
+                f"⚠️ **Suspects in {wording.names(sorted(unsettled))} were not looked into.** "
+                'Run it again with "Re-run all jobs": the next push does not raise them.'
+            )
+        if let_off:
+            names = wording.names(let_off)
+            notes.append(f"✅ **The regressions in {names} were accepted** in the pull request.")
+        return wanted, notes
 
     @contextmanager
-    def _trying(self, what: str) -> Iterator[None]:
+    def _trying(self, what: str, say: Callable[[str], None]) -> Iterator[None]:
         try:
             yield
         except InputError as error:
             self._problems.append(f"could not {what}: {error}")
-            self._stage.workflow.summarize(f"⚠️ Could not {what}: {wording.cause(error)}")
+            say(f"⚠️ Could not {what}: {wording.cause(error)}")
 
 
 def _count(finding: Finding) -> str:

@@ -5,12 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.errors import InputError
 from bot.git import Repo
 from bot.github.api import Api, ApiError
 from bot.github.clone import job_checkout
-from bot.github.payloads import Event, read_event
-from bot.github.remote import Remote
+from bot.github.payloads import Event, PullRequest, read_event
+from bot.github.remote import NoMergeBaseError, Remote
 from bot.github.workflow import Workflow, warn
 
 
@@ -33,10 +32,18 @@ class Stage:
         sha = self.workflow.sha
         if self.workflow.event_name == "issue_comment" and sha and self._holder_of(sha):
             return sha
-        branch = self.event.repository.default_branch or self.remote.default_branch()
-        if branch is None:
-            raise InputError("GitHub names no default branch for this repository")
-        return branch
+        return self.event.repository.default_branch or self.remote.default_branch()
+
+    def merge_base(self, pull: PullRequest) -> str:
+        """GitHub's, or else that of a full checkout. A shallow one could give a wrong answer."""
+        try:
+            return self.remote.merge_base(pull.base.ref, pull.head.sha)
+        except NoMergeBaseError:
+            if (repo := self._holder_of(pull.head.sha)) and not repo.shallow:
+                tip = repo.find(f"refs/remotes/origin/{pull.base.ref}") or pull.base.sha
+                if base := repo.ask("merge-base", tip, pull.head.sha):
+                    return base
+            raise
 
     def read(self, ref: str, path: str) -> bytes | None:
         repo = self._holder_of(ref)

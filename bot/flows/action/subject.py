@@ -22,6 +22,8 @@ class Subject:
     pull: PullRequest
     config_path: str
     config: Config
+    #: The default branch's own.
+    trusted: Config | None
     head: str
     base: str
     #: Markdown for the report.
@@ -40,13 +42,13 @@ def pin(stage: Stage, pull: PullRequest, path: str) -> Subject:
         own = own and _read(stage, head, path, "the merge commit")
         config = own or config
     else:
-        head, base = pull.head.sha, stage.remote.merge_base(pull.base.ref, pull.head.sha)
+        head, base = pull.head.sha, stage.merge_base(pull)
     notes = _changes(stage, path, base, own) if own and own != trusted else []
     if trusted:
         config, dropped = _restricted(config, trusted)
         if dropped:
             notes.append(f"Not run, for want of a runner on the default branch: {_spans(dropped)}.")
-    return Subject(pull, path, config, head, base, notes)
+    return Subject(pull, path, config, trusted, head, base, notes)
 
 
 def _read(stage: Stage, ref: str, path: str, where: str) -> Config | None:

@@ -1,7 +1,7 @@
 """What the bot says, apart from reports. All of it is Markdown; foreign text goes in as code."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from textwrap import shorten
 
@@ -9,10 +9,18 @@ from bot.config import Config
 from bot.flows.action.plan import Plan
 from bot.github.commands import COMMAND
 from bot.github.selection import Selection
-from bot.report.markdown import code, fence
+from bot.github.statuses import Status
+from bot.report.markdown import code, fence, web_address
 
 MOST_NAMES = 12
 MOST_ROWS = 100
+MOST_STATUSES = 4
+
+#: Plain text.
+NO_FORKS = (
+    "`stage: all` holds a write token, so it does not run a fork's code; "
+    "use the three jobs of workflows/benchmark.yml"
+)
 
 _USAGE = f"""\
 | Command | Does |
@@ -57,6 +65,26 @@ def not_started(error: object) -> str:
 def explained(headline: str, selection: Selection) -> str:
     reasons = "\n".join(f"- {cause(reason)}" for reason in selection.reasons[:MOST_ROWS])
     return f"{headline}\n\n{reasons}"
+
+
+def still_red(suite: str, status: Status) -> str:
+    link = f" ([its run]({url}))" if (url := web_address(status.target_url)) else ""
+    return (
+        f"🔴 **The status of {code(suite)} is still red:** {code(status.description)}{link}. "
+        f"A full run of the suite that passes clears it: {code(f'{COMMAND} {suite}')}."
+    )
+
+
+def ended_late(changed: Mapping[str, Status], run_url: str) -> str:
+    """One line, on the statuses that an older run set."""
+    worst = sorted(changed, key=lambda suite: changed[suite].severity, reverse=True)
+    found = [f"{code(suite)}: {code(changed[suite].description)}" for suite in worst]
+    found[MOST_STATUSES:] = [f"{len(found) - MOST_STATUSES} more"] if found[MOST_STATUSES:] else []
+    mark = "🔴" if changed[worst[0]].red else "🟢"
+    return (
+        f"{mark} **An [earlier run]({run_url}) ended after the report below**, "
+        f"and set the status of {'; '.join(found)}."
+    )
 
 
 def approval(sha: str, arguments: str = "") -> str:

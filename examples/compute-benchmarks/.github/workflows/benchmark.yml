@@ -7,6 +7,7 @@ on: # zizmor: ignore[dangerous-triggers] plan checks the commenter, and only the
     types: [created]
   pull_request:
     types: [opened, synchronize, reopened, labeled, unlabeled, edited]
+  merge_group: # nothing is measured there, but a required `benchbot` status must end
   workflow_dispatch:
     inputs:
       pull-request:
