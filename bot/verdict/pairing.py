@@ -3,6 +3,8 @@
 The rounds and the report both ask here, so that they reach the same verdicts.
 """
 
+from typing import cast
+
 from bot.results import BenchmarkRun, Series
 from bot.verdict.judgement import Paired
 from bot.verdict.settings import Lookup
@@ -26,12 +28,18 @@ def pair_up(
             continue
         if key in failed or (row.name, None) in failed or row.better is None:
             continue
-        # Only samples of one round saw the same filter, and so the same heat and caches.
-        ours, theirs = [], []
-        for old, new in zip(other.samples, row.samples, strict=False):
-            if old is not None and new is not None:
-                ours.append(old)
-                theirs.append(new)
+        ours, theirs = _same_rounds(other.samples, row.samples)
         if ours:
             pairs[key] = Paired(ours, theirs, row.better, lookup(*key).threshold)
     return pairs
+
+
+def _same_rounds(
+    base: list[float | None], head: list[float | None]
+) -> tuple[list[float], list[float]]:
+    """Only samples of one round saw the same filter, and so the same heat and caches."""
+    if len(base) == len(head) and all(base) and all(head):  # the usual case, between two launches
+        return cast("list[float]", base), cast("list[float]", head)
+    rounds = zip(base, head, strict=False)
+    both = [(old, new) for old, new in rounds if old is not None and new is not None]
+    return [old for old, _ in both], [new for _, new in both]
