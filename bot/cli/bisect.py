@@ -15,12 +15,6 @@ if TYPE_CHECKING:
     from bot.git import Repo
 
 LISTED = 20
-_ENDINGS = {
-    "gradual": "No single commit is guilty: the slowdown builds up, and passes its half at",
-    "skipped": "Skipped commits hide which of these is guilty:",
-    "time": "The time ran out. The guilty commit is one of:",
-    "interrupt": "Interrupted. The guilty commit is one of:",
-}
 
 
 def _seconds(_context: object, _option: object, text: str | None) -> float | None:
@@ -99,9 +93,10 @@ def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
     row = result.row
     if row and result.outcome in ("found", "not-slower"):
         change = inline(f"{row_label(row.key)}: {signed_percent(row.change)}, {row.verdict}.")
-        ending = described(result.culprit) if result.culprit else "There is no slowdown to find."
-        return [f"{change} The guilty commit is" if result.culprit else change, ending]
+        if result.culprit:
+            return [f"{change} {result.ending}", described(result.culprit)]
+        return [change, result.ending]
     first, last = result.suspects[0], result.suspects[-1]
     if len(result.suspects) > LISTED:
-        return [_ENDINGS[result.outcome], f"{len(result.suspects)} commits, {first} to {last}"]
-    return [_ENDINGS[result.outcome], *map(described, result.suspects)]
+        return [result.ending, f"{len(result.suspects)} commits, {first} to {last}"]
+    return [result.ending, *map(described, result.suspects)]

@@ -27,6 +27,15 @@ from bot.verdict.comparison import ComparedRow, Comparison
 Side = Literal["good", "bad", "skipped"]
 Outcome = Literal["found", "not-slower", "gradual", "skipped", "time", "interrupt"]
 
+_ENDINGS: dict[Outcome, str] = {
+    "found": "The guilty commit is",
+    "not-slower": "There is no slowdown to find.",
+    "gradual": "No single commit is guilty: the slowdown builds up, and passes its half at",
+    "skipped": "Skipped commits hide which of these is guilty:",
+    "time": "The time ran out. The guilty commit is one of:",
+    "interrupt": "Interrupted. The guilty commit is one of:",
+}
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -46,6 +55,11 @@ class Bisection:
     #: The comparison that `row` is from.
     comparison: Comparison | None = None
     probes: list[Probe] = field(default_factory=list)
+
+    @property
+    def ending(self) -> str:
+        """The outcome in words, which lead up to the suspects."""
+        return _ENDINGS[self.outcome]
 
     @property
     def culprit(self) -> str | None:

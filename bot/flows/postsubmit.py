@@ -127,7 +127,7 @@ class Investigation:
         fetch_range(self._repo, good, self._head)
         job = self._job_for(good, self._head, targets)
         check = run_job(job, self._repo, self._output / good[:10], self._progress)
-        if any(each.stopped == "interrupt" for each in check.head.benchmarks):
+        if check.interrupted:
             raise KeyboardInterrupt
         self.inquiry.checks.append(check)
         # Where the good commit no longer builds, its stored run still confirms an exact row.

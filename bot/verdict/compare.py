@@ -1,12 +1,13 @@
 """From what was measured, or read from files, to the comparison that a report shows."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 from bot.config import Config
 from bot.results import BenchmarkRun, Failure, Measurement, Run
+from bot.verdict import cautions
 from bot.verdict.budgets import check_budgets
 from bot.verdict.comparison import (
     BenchmarkDetail,
@@ -58,10 +59,12 @@ def compare_measurements(
     for measurement in measurements:
         further = [_run_on(measurement.head.runner, runs) for runs in extras.values()]
         _add_measurement(comparison, judge, measurement, further, config)
-        comparison.warnings += _warnings(measurement, dict(zip(extras, further, strict=True)))
+        comparison.warnings += cautions.of_measurement(
+            measurement, dict(zip(extras, further, strict=True))
+        )
     comparison.rows = judge.rows()
     comparison.doubted = any(each.doubts for each in measurements)
-    _doubt_zero_times(comparison)
+    cautions.doubt_zero_times(comparison)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
     comparison.failures += [
         ReportedFailure(job.runner, suite, "", columns[1], Failure(None, job.reason))
@@ -129,9 +132,9 @@ def compare_runs(
         for column, run in zip(columns, lineup.runs, strict=True):
             comparison.failures += _failures(last.runner, run, column)
     comparison.rows = judge.rows()
-    _doubt_zero_times(comparison)
+    cautions.doubt_zero_times(comparison)
     for label, other in zip(labels[1:], runs[1:], strict=True):
-        comparison.warnings += _differences(labels[0], first, label, other)
+        comparison.warnings += cautions.of_machines(labels[0], first, label, other)
     return comparison
 
 
@@ -169,24 +172,10 @@ def _add_measurement(
         else:
             judge.add_observed(lineup, past)
             if reference and source:
-                comparison.warnings += _stored_warnings(measurement, source)
+                comparison.warnings += cautions.of_stored(measurement, source)
         comparison.failures += _failures(runner, head, comparison.columns[1])
         comparison.failures += _failures(runner, base, comparison.columns[0])
         comparison.details.append(BenchmarkDetail(runner, head, base))
-
-
-def _doubt_zero_times(comparison: Comparison) -> None:
-    """A kernel that never started is the fastest of all."""
-    candidate = comparison.candidate
-    names = [
-        row.key.name
-        for row in comparison.rows
-        if row.verdict == "improved" and row.unit == "s" and (row.values[candidate] or 0) <= 0
-    ]
-    if names:
-        more = f" and {len(names) - 1} more" if names[1:] else ""
-        comparison.warnings.append(f"The time of {names[0]}{more} fell to 0 or less: did it run?")
-        comparison.doubted = True
 
 
 def _filtered(stored: BenchmarkRun, wanted: str | None) -> BenchmarkRun:
@@ -199,33 +188,6 @@ def _why_no_base(measurement: Measurement, *, budgets_only: bool) -> str:
     if budgets_only:
         return "`baseline: none`"
     return "base does not have this benchmark" if measurement.base else "no base was measured"
-
-
-def _stored_warnings(measurement: Measurement, stored: Run) -> Iterator[str]:
-    base = measurement.base.commit if measurement.base else None
-    if base and stored.commit != base:
-        yield (
-            f"Base {base[:7]} has no stored run, so the stored values are those of "
-            f"its nearest ancestor that has one, {(stored.commit or '')[:7]}."
-        )
-    yield from _differences("the stored run", stored, "this one", measurement.head)
-
-
-def _warnings(measurement: Measurement, further: Mapping[str, Run | None]) -> Iterator[str]:
-    yield from measurement.doubts
-    yield from measurement.warnings
-    for label, run in further.items():
-        if run:
-            yield from _differences(label, run, "this run", measurement.head)
-        else:
-            yield f"{label} has no run on {measurement.head.runner}."
-
-
-def _differences(one_label: str, one: Run, other_label: str, other: Run) -> Iterator[str]:
-    found = one.machine.hardware_differences(other.machine)
-    found += one.machine.software_differences(other.machine)
-    if found:
-        yield f"The machine differs between {one_label} and {other_label}: {', '.join(found)}."
 
 
 def _failures(runner: str, run: BenchmarkRun | None, column: Column) -> list[ReportedFailure]:

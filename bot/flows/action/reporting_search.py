@@ -10,14 +10,6 @@ from bot.report.context import Context
 from bot.report.markdown import code
 
 LISTED = 100
-_ENDINGS = {
-    "found": "The guilty commit is",
-    "not-slower": "There is no slowdown to find.",
-    "gradual": "No single commit is guilty: the slowdown builds up, and passes its half at",
-    "skipped": "Skipped commits hide which of these is guilty:",
-    "time": "The time ran out. The guilty commit is one of:",
-    "interrupt": "Interrupted. The guilty commit is one of:",
-}
 
 
 def report_search(workflow: Workflow, plan: Plan) -> bool:
@@ -28,7 +20,7 @@ def report_search(workflow: Workflow, plan: Plan) -> bool:
     except InputError as error:
         workflow.summarize(f"⚠️ **The bisection has no result:** {wording.cause(error)}")
         raise InputError(f"the job {job.name} {error}") from None
-    workflow.summarize(f"## Bisection\n\n**{_ENDINGS[result.outcome]}** {_suspects(result)}")
+    workflow.summarize(f"## Bisection\n\n**{result.ending}** {_suspects(result)}")
     if result.probes:
         lines = [
             f"| {code(each.commit[:10])} | {each.side} | {code(each.note[:200], in_table=True)} |"

@@ -67,8 +67,7 @@ class _Work:
             self.repo.fetch_commit(commit)
         measurement = run_job(job, self.repo, self.scratch, self.progress)
         handover.write(self.folder, measurement)
-        head = measurement.head
-        return None if any(each.stopped == "interrupt" for each in head.benchmarks) else head
+        return None if measurement.interrupted else measurement.head
 
     def measure_main(self) -> bool:
         """Head alone is handed over first. It is what is stored, however the suspects turn out."""
