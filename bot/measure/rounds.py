@@ -4,6 +4,7 @@ import random
 import time
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import compress
 
 from bot.config import Rounds
 from bot.measure.interrupts import DeadlineError
@@ -14,7 +15,7 @@ from bot.measure.progress import Progress
 from bot.measure.shell import Shell
 from bot.report.text import duration
 from bot.results import Stop
-from bot.verdict.interleaved import judge_pairs
+from bot.verdict.interleaved import want_more
 from bot.verdict.pairing import is_exact, pair_up
 
 #: A benchmark that may take longer than this says so as soon as it knows.
@@ -153,8 +154,7 @@ class Trial:
 
     def _undecided(self, base: Ledger, head: Ledger) -> list[tuple[str, str]]:
         pairs = pair_up(base.run, head.run, self._subject.settings)
-        judgements = judge_pairs(list(pairs.values()), self._share, self._limits)
-        return [key for key, each in zip(pairs, judgements, strict=True) if each.wants_more]
+        return list(compress(pairs, want_more(list(pairs.values()), self._share, self._limits)))
 
     def _narrow(self, cases: set[str], head: Ledger) -> None:
         some_decided = self._subject.wanted or cases != set(head.cases.values())

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.config import Rounds
+from bot.verdict.comparison import Verdict
 from bot.verdict.estimate import Estimate, estimate_changes
 from bot.verdict.exact import direction, past_threshold
 from bot.verdict.judgement import Judgement, Paired
@@ -46,10 +47,31 @@ def judge_pairs(rows: Sequence[Paired], share: float, rounds: Rounds) -> list[Ju
     """Judge one benchmark's rows, each of which has at least one pair."""
     if not rows:
         return []
+    estimates, benchmark = _survey(rows, share, rounds)
+    judgements = []
+    for row, each in zip(rows, estimates, strict=True):
+        verdict, more = _decide(row, each, benchmark)
+        reason = _doubt(each, row.threshold, benchmark) if verdict == "inconclusive" else None
+        judgements.append(
+            Judgement(verdict, each.reference, each.value, each.interval(), reason, more)
+        )
+    return judgements
+
+
+def want_more(rows: Sequence[Paired], share: float, rounds: Rounds) -> list[bool]:
+    """Only the `wants_more` of `judge_pairs`, for between two rounds, while the GPU waits."""
+    if not rows:
+        return []
+    estimates, benchmark = _survey(rows, share, rounds)
+    return [_decide(row, each, benchmark)[1] for row, each in zip(rows, estimates, strict=True)]
+
+
+def _survey(
+    rows: Sequence[Paired], share: float, rounds: Rounds
+) -> tuple[list[Estimate], _Benchmark]:
     estimates = estimate_changes(rows)
-    level = row_level(len(rows), share, rounds)
-    benchmark = _Benchmark(rounds.max, ALLOWANCE * share, level, sorted(e.jump for e in estimates))
-    return [_judge(row, each, benchmark) for row, each in zip(rows, estimates, strict=True)]
+    level, jumps = row_level(len(rows), share, rounds), sorted(each.jump for each in estimates)
+    return estimates, _Benchmark(rounds.max, ALLOWANCE * share, level, jumps)
 
 
 def row_level(rows: int, share: float, rounds: Rounds) -> float:
@@ -62,8 +84,8 @@ def row_level(rows: int, share: float, rounds: Rounds) -> float:
     return ALLOWANCE * share / rows / looks / (1 + PAIRED_WEIGHT)
 
 
-def _judge(row: Paired, estimate: Estimate, benchmark: _Benchmark) -> Judgement:
-    shown = estimate.reference, estimate.value, estimate.interval()
+def _decide(row: Paired, estimate: Estimate, benchmark: _Benchmark) -> tuple[Verdict, bool]:
+    """The verdict, and whether another round is worth its time."""
     rounds_left = estimate.rounds < benchmark.last_round
     if past_threshold(estimate.reference, estimate.value, row.threshold):
         verdict = direction(estimate.reference, estimate.value, row.better)
@@ -71,15 +93,12 @@ def _judge(row: Paired, estimate: Estimate, benchmark: _Benchmark) -> Judgement:
         # Nobody believes a change whose interval holds zero, whatever the ranks say.
         apart = abs(estimate.change) > estimate.margin(0.025)
         if apart and _ranks_differ(low, high, estimate, benchmark.level):
-            return Judgement(verdict, *shown)
+            return verdict, False
         if max(low) < min(high) and _is_clean_break(estimate, benchmark):
-            more = rounds_left and not _humps_ruled_out(estimate, benchmark)
-            return Judgement(verdict, *shown, wants_more=more)
+            return verdict, rounds_left and not _humps_ruled_out(estimate, benchmark)
     elif estimate.rounds > 1 and _rules_out(estimate, EQUIVALENCE * row.threshold):
-        more = rounds_left and _is_close_call(estimate, row.threshold)
-        return Judgement("unchanged", *shown, wants_more=more)
-    more = rounds_left and _has_hope(estimate, row.threshold, benchmark.last_round)
-    return Judgement("inconclusive", *shown, _doubt(estimate, row.threshold, benchmark), more)
+        return "unchanged", rounds_left and _is_close_call(estimate, row.threshold)
+    return "inconclusive", rounds_left and _has_hope(estimate, row.threshold, benchmark.last_round)
 
 
 def _ranks_differ(
