@@ -1,5 +1,7 @@
 """`benchbot bisect` with real builds. The program counts its work, so a busy machine cannot lie."""
 
+import re
+
 import pytest
 
 SOURCE = """
@@ -44,7 +46,9 @@ def test_the_guilty_one_of_sixteen_commits_is_named(project, tmp_path):
     done = bisect(project, commits, "--output", tmp_path / "logs")
     assert done.returncode == 0, done.stderr
     assert done.stdout.splitlines()[-1] == f"{commits[11]} Change 11"
-    assert "+26.2%" in done.stdout
+    # 130 over 103, each with up to 0.2 of the clock's jitter.
+    change = float(re.search(r"\+([\d.]+)%, regressed", done.stdout)[1])
+    assert change == pytest.approx(26.2, abs=0.3)
     assert "is skipped" in done.stderr
     assert done.stderr.count("c: bystander") == 1
     assert len(list((tmp_path / "logs").iterdir())) <= 8
