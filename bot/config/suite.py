@@ -97,6 +97,9 @@ class Benchmark(Section):
             raise ValueError("the matrix has one combination twice; remove one")
         return self
 
+    def variant(self, label: str) -> Variant:
+        return next(each for each in self.variants() if each.label == label)
+
     def variants(self) -> list[Variant]:
         """The matrix's combinations. In a list of them, `name` stands for the rest in reports."""
         if isinstance(self.matrix, list):

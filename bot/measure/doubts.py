@@ -139,7 +139,7 @@ def _command(config: Config, target: Target) -> str:
     """Its `run`, with the variables that the config sets filled in."""
     suite = config.suites[target.suite]
     benchmark = suite.benchmarks[target.benchmark]
-    variant = next(each for each in benchmark.variants() if each.label == target.variant)
+    variant = benchmark.variant(target.variant)
     return Template(benchmark.run or "").safe_substitute(suite.env | benchmark.env | variant.env)
 
 

@@ -136,7 +136,7 @@ class _Session:
 
     def _subject(self, target: Target) -> Subject:
         benchmark = self._config.suites[target.suite].benchmarks[target.benchmark]
-        variant = next(each for each in benchmark.variants() if each.label == target.variant)
+        variant = benchmark.variant(target.variant)
         settings = self._config.row_settings(
             self._job.runner, target.suite, target.benchmark, self._shell.device.machine
         )
