@@ -1,11 +1,19 @@
-"""The one error that users see."""
+"""The errors that users see. Each ends a command with its message and exit status 2."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
-class InputError(Exception):
-    """Bad input or set-up. The message names the file, the place and the cure; exit status 2."""
+class BotError(Exception):
+    """Either kind below, for code that goes on without the step that failed."""
+
+
+class InputError(BotError):
+    """Bad input or set-up. The message names the file, the place and the cure."""
+
+
+class OutageError(BotError):
+    """GitHub or git failed. The input may be fine, and another try may succeed."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

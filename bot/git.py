@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.errors import InputError
+from bot.errors import InputError, OutageError
 
 
-class GitError(InputError):
+class GitError(OutageError):
     """A git command failed; the message ends with what git said."""
 
 
@@ -62,11 +62,14 @@ class Repo:
         raise InputError(f"{ref!r} names no commit here; check the spelling, or fetch it")
 
     def read(self, commit: str, path: str) -> bytes | None:
-        """A file as it is in a commit, if it is there."""
+        """A file as it is in a commit, if it is there. A link within the commit is followed."""
+        name = os.fsencode(f"{commit}:{path}\n")
         try:
-            return self.raw("cat-file", "blob", f"{commit}:{path}")
+            found = self.raw("cat-file", "--batch=%(objecttype)", "--follow-symlinks", stdin=name)
         except GitError:
             return None
+        kind, _, content = found.partition(b"\n")
+        return content[:-1] if kind == b"blob" else None
 
     def parents(self, commit: str) -> list[str]:
         """Read from the commit itself, so that a shallow clone knows them too."""

@@ -11,16 +11,46 @@ from typing import Literal, NamedTuple
 
 Better = Literal["lower", "higher"]
 Stop = Literal["decided", "rounds", "time", "deadline", "interrupt", "failure"]
+Verdict = Literal[
+    "regressed", "improved", "unchanged", "inconclusive", "new", "missing", "failed", "incomparable"
+]
+
+
+class Place(NamedTuple):
+    """Where a row was measured. A bare result file may be from anywhere, and has empty text."""
+
+    runner: str = ""
+    suite: str = ""
+    benchmark: str = ""
+
+
+class Target(NamedTuple):
+    """One command to measure: a benchmark, or one combination of its matrix."""
+
+    suite: str
+    benchmark: str
+    variant: str = ""
+
+    def on(self, runner: str) -> Place:
+        return Place(runner, self.suite, self.benchmark)
 
 
 class RowKey(NamedTuple):
-    """A row's identity. Runner, suite and benchmark are empty for a bare result file."""
+    """A row's identity: its place, its name and its metric."""
 
     runner: str
     suite: str
     benchmark: str
     name: str
     metric: str
+
+    @property
+    def place(self) -> Place:
+        return Place(self.runner, self.suite, self.benchmark)
+
+    @property
+    def on_any_runner(self) -> "RowKey":
+        return RowKey("", self.suite, self.benchmark, self.name, self.metric)
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,8 +167,8 @@ class BenchmarkRun:
     stopped: Stop = "decided"
 
     @property
-    def identity(self) -> tuple[str, str, str]:
-        return self.suite, self.benchmark, self.variant
+    def target(self) -> Target:
+        return Target(self.suite, self.benchmark, self.variant)
 
     def value(self, row: Series) -> float | None:
         """The row's value for budgets and history: the median of its unfiltered launches."""

@@ -41,3 +41,9 @@ def test_hardware_that_is_not_named_is_unknown_and_not_a_missing_gpu():
     gpu = Machine(gpu="MI300X", gpus=1)
     assert Machine().hardware_differences(gpu) == gpu.hardware_differences(Machine()) == []
     assert Machine(cpu="EPYC").hardware_differences(gpu) == ["gpus 0 → 1"]
+
+
+def test_a_filter_that_overflows_is_refused(project):
+    project.commit(config={"suites": {"s": {"benchmarks": {"b": {"run": "true"}}}}})
+    done = project.benchbot("run", "--base", "HEAD", "--filter", "a{99999999999999999999}")
+    assert (done.returncode, "is not a regular expression" in done.stderr) == (2, True)

@@ -9,11 +9,11 @@ from statistics import fmean, median, quantiles
 from benchmarks.noise.recordings import ROUNDS
 from benchmarks.noise.reports import Answer, Report, Row, Rule
 from bot.config import Config, Rounds
-from bot.verdict.judgement import Observed
-from bot.verdict.ranks import rank_sum_p
-from bot.verdict.rehearsal import Recorded, rehearse
-from bot.verdict.stored import judge_observed
-from bot.verdict.student import t_quantile
+from bot.stats.judgement import Observed
+from bot.stats.ranks import rank_sum_p
+from bot.stats.rehearsal import Recorded, rehearse
+from bot.stats.stored import judge_observed
+from bot.stats.student import t_quantile
 
 THRESHOLD = Config().threshold
 

@@ -18,14 +18,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from bot.commands.local import Choice
 from bot.config import Config
 from bot.errors import InputError
-from bot.flows.baselines import LOOKBACK, stored_baseline
-from bot.flows.jobs import make_jobs
 from bot.git import Repo
 from bot.history import MAIN, publish, store
+from bot.history.baselines import LOOKBACK, stored_baseline
 from bot.history.objects import add_files
-from bot.measure.job import Request
+from bot.job import make_recipe
 from bot.results import BenchmarkRun, Machine, Run, Series
 
 ROWS, SAMPLES, REPEATS = 200, 5, 5
@@ -50,7 +50,8 @@ def _measure(folder: Path, count: int) -> dict[str, float]:
     origin, commits = _fill_origin(folder, count)
     Repo(folder).run("clone", "--quiet", "--depth=1", origin.path.as_uri(), "clone")
     clone = Repo(folder / "clone")
-    (job,) = make_jobs(Request(config=CONFIG, head=commits[-1], base=commits[-1]))
+    recipe = make_recipe(clone, commits[-1], CONFIG)
+    job = Choice().job(CONFIG, "benchbot.yml", recipe, recipe)
 
     def look_up() -> None:
         assert len(stored_baseline(job, clone, MACHINE)) == min(count, LOOKBACK + 1)

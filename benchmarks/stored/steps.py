@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from benchmarks.noise.recordings import read_folder
-from bot.verdict.segments import Values
-from bot.verdict.steps import find_steps
+from bot.trends.segments import Values
+from bot.trends.steps import find_steps
 
 THRESHOLD = 0.02
 SIMULATED_ROWS, SIMULATED_RUNS = 500, 75

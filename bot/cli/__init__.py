@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from bot import __version__
-from bot.errors import InputError
+from bot.errors import BotError
 
 COMMANDS = (
     *("run", "compare", "parse", "check"),
@@ -39,7 +39,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except InputError as error:
+        except BotError as error:
             raise _BadInput(str(error)) from None
         except BrokenPipeError:
             raise  # click ends quietly when a pager or `head` stops reading

@@ -1,97 +1,67 @@
-"""`benchbot action`: the GitHub Action's stages.
-
-Each stage imports its own flow: plan has few packages installed, and a GPU waits for run.
-"""
+"""`benchbot action`: the inputs of the GitHub Action, and which stage they go to."""
 
 import os
 import signal
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bot.cli.options import DEFAULT_CONFIG, optional_config
-from bot.errors import InputError
+from bot.errors import BotError, InputError
 
 if TYPE_CHECKING:
-    from bot.github.workflow import Workflow
+    from bot.action.context import ActionContext
 
 _Function = Callable[..., None]
 _PATH = click.Path(path_type=Path)
+_STAGES = ("plan", "run", "report", "all", "dashboard")
 
 
-@dataclass(frozen=True)
-class _Inputs:
-    config: Path
-    plan: str | None
-    job: str | None
-    base_input: Path | None
-    head_input: Path | None
+def _do_stage(
+    action: "ActionContext",
+    config: Path,
+    plan: str | None,
+    job: str | None,
+    base_input: Path | None,
+    head_input: Path | None,
+) -> bool:
+    """False if the gate failed."""
+    from bot.action import stages
+    from bot.action.plan import Plan
 
-
-def _plan(workflow: "Workflow", inputs: _Inputs) -> bool:
-    from bot.flows.action.planning import plan_stage
-    from bot.flows.action.stage import Stage
-
-    plan_stage(Stage("plan", workflow), inputs.config)
+    prebuilt: stages.Prebuilt = {"base": base_input, "head": head_input}
+    match action.stage:
+        case "plan":
+            stages.plan_stage(action, config)
+        case "run":
+            planned = Plan.unpack(plan)
+            if not stages.run_stage(action, planned, planned.shard_for(job), prebuilt):
+                raise click.Abort
+        case "report":
+            return stages.report_stage(action, Plan.unpack(plan))
+        case "all":
+            return stages.all_stages(action, config, prebuilt)
+        case "dashboard":
+            stages.dashboard_stage(action, config)
     return True
-
-
-def _run(workflow: "Workflow", inputs: _Inputs) -> bool:
-    from bot.flows.action.plan import Plan
-    from bot.flows.action.running import Prebuilt, run_stage
-
-    plan = Plan.unpack(inputs.plan)
-    prebuilt = Prebuilt(base=inputs.base_input, head=inputs.head_input)
-    if not run_stage(workflow, plan, plan.job_for(inputs.job), prebuilt):
-        raise click.Abort
-    return True
-
-
-def _report(workflow: "Workflow", inputs: _Inputs) -> bool:
-    from bot.flows.action.plan import Plan
-    from bot.flows.action.reporting import report_stage
-    from bot.flows.action.stage import Stage
-
-    return report_stage(Stage("report", workflow), Plan.unpack(inputs.plan))
-
-
-def _all(workflow: "Workflow", inputs: _Inputs) -> bool:
-    from bot.flows.action.all_stages import all_stages
-    from bot.flows.action.running import Prebuilt
-    from bot.flows.action.stage import Stage
-
-    prebuilt = Prebuilt(base=inputs.base_input, head=inputs.head_input)
-    return all_stages(Stage("all", workflow), inputs.config, prebuilt)
-
-
-def _dashboard(workflow: "Workflow", inputs: _Inputs) -> bool:
-    from bot.flows.action.site import dashboard_stage
-    from bot.flows.action.stage import Stage
-
-    dashboard_stage(Stage("dashboard", workflow), inputs.config)
-    return True
-
-
-#: Each returns False if the gate failed.
-_STAGES = {"plan": _plan, "run": _run, "report": _report, "all": _all, "dashboard": _dashboard}
 
 
 def _compare(
-    stage: str, workflow: "Workflow", results: str, name: str | None, path: Path
+    action: "ActionContext", results: str, name: str | None, path: Path
 ) -> tuple[bool, bool]:
-    if stage not in ("report", "all"):
-        raise InputError(f"`results` measures nothing, so it does not go with `stage: {stage}`")
+    if action.stage not in ("report", "all"):
+        raise InputError(
+            f"`results` measures nothing, so it does not go with `stage: {action.stage}`"
+        )
 
-    from bot.flows.action.given_results import NAME, report_on_files
-    from bot.flows.action.stage import Stage
+    from bot.action.report.result_files import NAME, report_on_files
 
     names = [line.strip() for line in results.splitlines() if line.strip()]
     config = optional_config(None if path == DEFAULT_CONFIG else path)
-    return report_on_files(Stage(stage, workflow), names, config, (name or "").strip() or NAME)
+    return report_on_files(action, names, config, (name or "").strip() or NAME)
 
 
 def _input(name: str, **settings: Any) -> Callable[[_Function], _Function]:
@@ -101,7 +71,7 @@ def _input(name: str, **settings: Any) -> Callable[[_Function], _Function]:
 
 
 @click.command()
-@click.argument("stage", type=click.Choice(list(_STAGES), case_sensitive=False))
+@click.argument("stage", type=click.Choice(_STAGES, case_sensitive=False))
 @_input("config", type=_PATH, default=DEFAULT_CONFIG, metavar="FILE", help="The config.")
 @_input("plan", help="For run and report: the plan stage's output.")
 @_input("job", help="For run: one `job` of the plan stage's matrix.")
@@ -117,16 +87,17 @@ def command(
 
     It is driven by the standard GITHUB_* variables and GITHUB_TOKEN.
     """
+    from bot.action.context import ActionContext
     from bot.github.workflow import Workflow, inert
 
     # A cancelled job gets SIGINT and then SIGTERM. Both must clean up and report.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        workflow = Workflow.from_environment(os.environ)
+        action = ActionContext(stage, Workflow.from_environment(os.environ))
         if results and results.strip():
-            passed, carried = _compare(stage, workflow, results, name, inputs["config"])
+            passed, carried = _compare(action, results, name, inputs["config"])
         else:
-            passed, carried = _STAGES[stage](workflow, _Inputs(**inputs)), True
-    except InputError as error:
-        raise InputError(inert(str(error))) from None
+            passed, carried = _do_stage(action, **inputs), True
+    except BotError as error:
+        raise BotError(inert(str(error))) from None
     sys.exit(0 if passed or (exit_zero and carried) else 1)

@@ -1,6 +1,8 @@
 """`benchbot bisect`."""
 
 import sys
+import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,8 +12,8 @@ from bot.cli.measuring import INTERRUPTED, choice_options, measuring
 from bot.cli.options import config_option, config_path
 
 if TYPE_CHECKING:
-    from bot.flows.bisect import Bisection
-    from bot.flows.local import Choice
+    from bot.blame.bisect import Bisection
+    from bot.commands.local import Choice
     from bot.git import Repo
 
 LISTED = 20
@@ -60,27 +62,23 @@ def command(
 
     The last line names it. The exit status is 1 if no single commit was found.
     """
+    from bot.blame.bisect import bisect
+    from bot.commands.local import path_in
     from bot.config import Selector, load_config
-    from bot.flows.bisect import bisect
-    from bot.flows.local import path_in
     from bot.git import Repo
-    from bot.measure.job import Request
+    from bot.job import make_recipe
     from bot.report.text import block
 
     repo, file = Repo.containing(Path.cwd()), config_path(config_file)
-    config = load_config(file)
-    request = Request(
-        config=config,
-        config_path=path_in(repo, file),
-        base=repo.commit(good),
-        head=repo.commit(bad),
-    )
-    job = choice.job(request)
-    rows, limit = Selector(row=row, metric=metric), seconds or config.deadline
+    config, path = load_config(file), path_in(repo, file)
+    base, head = (make_recipe(repo, repo.commit(ref), config, path) for ref in (good, bad))
+    job = choice.job(config, path, head, base)
+    if seconds:
+        job = replace(job, deadline=time.time() + seconds)
     with measuring(output) as (logs, progress):
-        result = bisect(job, repo, rows, limit, logs, progress)
+        result = bisect(job, repo, Selector(row=row, metric=metric), logs, progress)
     click.echo(block("\n".join(_conclusion(result, repo))))
-    sys.exit(INTERRUPTED if result.outcome == "interrupt" else int(not result.culprit))
+    sys.exit(INTERRUPTED if result.end == "interrupt" else int(not result.culprit))
 
 
 def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
@@ -91,12 +89,12 @@ def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
         return inline(repo.run("log", "-1", "--no-show-signature", "--format=%H %s", commit))
 
     row = result.row
-    if row and result.outcome in ("found", "not-slower"):
+    if row and result.end in ("found", "not-slower"):
         change = inline(f"{row_label(row.key)}: {signed_percent(row.change)}, {row.verdict}.")
         if result.culprit:
-            return [f"{change} {result.ending}", described(result.culprit)]
-        return [change, result.ending]
+            return [f"{change} {result.conclusion}", described(result.culprit)]
+        return [change, result.conclusion]
     first, last = result.suspects[0], result.suspects[-1]
     if len(result.suspects) > LISTED:
-        return [result.ending, f"{len(result.suspects)} commits, {first} to {last}"]
-    return [result.ending, *map(described, result.suspects)]
+        return [result.conclusion, f"{len(result.suspects)} commits, {first} to {last}"]
+    return [result.conclusion, *map(described, result.suspects)]

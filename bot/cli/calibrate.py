@@ -10,7 +10,7 @@ from bot.cli.measuring import INTERRUPTED, choice_options, measuring
 from bot.cli.options import config_option, config_path
 
 if TYPE_CHECKING:
-    from bot.flows.local import Choice
+    from bot.commands.local import Choice
 
 
 @click.command("calibrate", short_help="Measure this runner's noise, and what a run will cost.")
@@ -31,13 +31,13 @@ def command(choice: "Choice", rounds: int, config_file: Path | None) -> None:
     Where the two builds really differ, it prints the `rows:` thresholds to paste.
     """
     from bot.cli.calibration_text import describe, failures
-    from bot.flows.calibrate import calibrate, plan_calibration
+    from bot.commands.calibrate import calibrate, calibration_job
     from bot.git import Repo
 
     repo = Repo.containing(Path.cwd())
-    job = plan_calibration(config_path(config_file), repo, choice)
+    job = calibration_job(config_path(config_file), repo, choice, rounds)
     with measuring(None) as (logs, progress):
-        calibration = calibrate(job, rounds, repo, logs, progress)
+        calibration = calibrate(job, repo, logs, progress)
     click.echo(describe(calibration))
     if calibration.measurement.interrupted:
         sys.exit(INTERRUPTED)

@@ -6,12 +6,12 @@ from textwrap import indent
 
 import yaml
 
-from bot.flows.calibrate import Calibration
+from bot.commands.calibrate import Calibration
 from bot.report.text import block, clip, counted, duration, inline, tail
 from bot.results import BenchmarkRun
+from bot.stats.calibration import BenchmarkNoise, RowNoise
+from bot.stats.wording import percent
 from bot.units import format_values
-from bot.verdict.calibration import BenchmarkNoise, RowNoise
-from bot.verdict.wording import percent
 
 _HEADER = "Row", "Value", "Noise", "Threshold", "Detectable", ""
 _LEGEND = (

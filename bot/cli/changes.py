@@ -5,8 +5,15 @@ from pathlib import Path
 
 import click
 
-from bot.cli.options import config_option, format_option, json_option, optional_config
-from bot.cli.stored import last_option, name_option, warn
+from bot.cli.options import (
+    config_option,
+    format_option,
+    json_option,
+    last_option,
+    name_option,
+    optional_config,
+    warn,
+)
 
 
 @click.command()
@@ -28,10 +35,10 @@ def command(
 
     With DIR, find them in that folder's result files, taken in name order.
     """
-    from bot.flows.timelines import folder_timelines, stored_timelines
+    from bot.commands.timelines import folder_timelines, stored_timelines
     from bot.git import Repo
     from bot.report.changes import changes_json, changes_text
-    from bot.verdict.changes import find_changes
+    from bot.trends.changes import find_changes
 
     if folder and name:
         raise click.UsageError("--name chooses among stored runs, so it does not go with DIR")

@@ -32,15 +32,15 @@ def command(
 ) -> None:
     """Hold result files or saved runs against the budgets."""
     from bot.cli.output import context_for, finish
+    from bot.commands.check import FileOrigin, check_results, load_results, update_budgets
     from bot.config import load_config
-    from bot.flows.check import Origin, check_results, load_results, update_budgets
 
     room = _parse_headroom(headroom, update=update)
     path = config_path(config_file)
     config = load_config(path)
     if not config.budgets:
         raise InputError(f"{path} has no `budgets`; add one, such as {{metric: time, max: 370 ms}}")
-    runs = load_results(files, format_name, Origin(**origin), config)
+    runs = load_results(files, format_name, FileOrigin(**origin), config)
     comparison = check_results(runs, config)
     if update:
         for change in update_budgets(path, runs, config, room) or ["no limit was changed"]:
@@ -51,8 +51,8 @@ def command(
 
 
 def _parse_headroom(text: str | None, *, update: bool) -> float:
+    from bot.budgets.refit import DEFAULT_HEADROOM
     from bot.config.fields import parse_percent
-    from bot.verdict.refit import DEFAULT_HEADROOM
 
     if text is None:
         return DEFAULT_HEADROOM

@@ -39,7 +39,7 @@ def command(
     # Rows hold no cycles, and searching them for some takes a third of the time on large files.
     gc.disable()
     from bot.cli.output import context_for, finish
-    from bot.flows.files import compare_files
+    from bot.commands.compare import compare_files
 
     config = optional_config(config_file)
     comparison = compare_files([reference, *others], format_name, config, history)

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from bot.cli.options import config_option, optional_config
-from bot.cli.stored import last_option, name_option, warn
+from bot.cli.options import config_option, last_option, name_option, optional_config, warn
 
 
 @click.command()
@@ -25,7 +24,7 @@ def command(
     output: Path, repo_url: str | None, name: str | None, last: int | None, config_file: Path | None
 ) -> None:
     """Write the stored history as a static site."""
-    from bot.flows.dashboard import build_dashboard
+    from bot.commands.dashboard import build_dashboard
     from bot.git import Repo
 
     repo, config = Repo.containing(Path.cwd()), optional_config(config_file)

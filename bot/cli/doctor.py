@@ -21,7 +21,7 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
 
     Exit status 2 means that a job would not start here.
     """
-    from bot.flows.doctor import config_problems, describe_machine, find_problems
+    from bot.commands.doctor import config_problems, describe_machine, find_problems
     from bot.rocm.host import Host
 
     config = optional_config(config_file)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.options import config_option, optional_config
-from bot.cli.stored import last_option, name_option, warn
+from bot.cli.options import config_option, last_option, name_option, optional_config, warn
 
 if TYPE_CHECKING:
     from bot.git import Repo
@@ -94,7 +93,7 @@ def import_files(
 
     A folder stands for the files in it. Importing a file again adds nothing.
     """
-    from bot.flows.imports import import_runs
+    from bot.commands.import_history import import_runs
     from bot.git import Repo
     from bot.report.text import counted
 

@@ -21,19 +21,19 @@ Next:
 )
 def command(force: bool, action: str | None) -> None:
     """Write a starter config and the workflows."""
-    from bot.flows.init import ACTION, set_up
+    from bot.commands.init import ACTION, set_up
     from bot.git import Repo
 
     done = set_up(Repo.containing(Path.cwd()), action, force=force)
-    for suite in done.survey.suites:
+    for suite in done.project.suites:
         click.echo(f"Found {suite.about}: {', '.join(suite.benchmarks)}")
-    if not done.survey.suites:
+    if not done.project.suites:
         click.echo("Found no Google Benchmark target, pytest-benchmark test or HIP program.")
     for name in done.written:
         click.echo(f"Wrote {name}")
     for name in done.kept:
         click.echo(f"Kept {name}, which exists; --force overwrites it")
-    check = "Check its commands and image." if done.survey.suites else "Put your command in `run`."
+    check = "Check its commands and image." if done.project.suites else "Put your command in `run`."
     click.echo(NEXT.format(check=check))
     if not action:
         click.echo(f"     They use {ACTION}; --action OWNER/REPO@REF names your copy or a commit.")

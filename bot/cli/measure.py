@@ -9,6 +9,6 @@ import click
 @click.argument("order", type=click.Path(dir_okay=False, path_type=Path))
 def command(order: Path) -> None:
     """Carry out the ORDER that the host wrote."""
-    from bot.flows.contained import measure_inside
+    from bot.execute import measure_inside_container
 
-    measure_inside(order)
+    measure_inside_container(order)

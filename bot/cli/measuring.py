@@ -24,7 +24,7 @@ def choice_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--in-place", is_flag=True, help="Ignore the runner's image, GPUs and launcher.")
     @wraps(command)
     def with_choice(suites: list[str], runner: str | None, in_place: bool, **rest: Any) -> None:
-        from bot.flows.local import Choice
+        from bot.commands.local import Choice
 
         command(choice=Choice(suites, runner, in_place), **rest)
 

@@ -1,4 +1,4 @@
-"""Options that several subcommands share."""
+"""What several subcommands share: options, finding the config, and warnings."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +27,19 @@ format_option = click.option(
     "--format", "format_name", metavar="NAME", help="The files' format.  [default: detected]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+name_option = click.option("--name", metavar="NAME", help="Only the runs stored under this name.")
+last_option = click.option(
+    "--last",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Only the last N runs of each name and runner.",
+)
+
+
+def warn(problem: str) -> None:
+    from bot.report.text import inline
+
+    click.echo(f"Warning: {inline(problem)}", err=True)
 
 
 def project_root() -> Path:

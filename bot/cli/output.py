@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from bot.cli.options import project_root
+from bot.compare.result import Comparison
 from bot.config import Config
 from bot.report.context import Context
 from bot.report.files import read_templates, write_reports
 from bot.report.terminal import print_comparison
-from bot.verdict.comparison import Comparison
 
 
 def context_for(config: Config, **fields: Any) -> Context:

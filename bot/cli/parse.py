@@ -32,10 +32,10 @@ def command(file: Path, format_name: str | None, config_file: Path | None, as_js
     config = optional_config(config_file) if config_file or config_path(None).exists() else None
     reading = read_path(file, format_name, fallback=config.only_custom_format() if config else None)
     if config:
-        from bot.results import Machine
-        from bot.verdict.settings import apply_settings
+        from bot.formats.from_config import apply_settings
+        from bot.results import Machine, Place
 
-        lookup = config.row_settings("", "", "", reading.machine or Machine())
+        lookup = config.row_settings(Place(), reading.machine or Machine())
         reading = apply_settings(reading, lookup)
     click.echo(json.dumps(_as_data(reading)) if as_json else "\n".join(_as_lines(reading)))
 

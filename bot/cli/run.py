@@ -13,7 +13,7 @@ from bot.cli.measuring import INTERRUPTED, choice_options, measuring
 from bot.cli.options import config_option, config_path, output_option
 
 if TYPE_CHECKING:
-    from bot.flows.run import Arguments
+    from bot.commands.run import Arguments
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
@@ -49,7 +49,7 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
     With --base-env or --head-env and no --base, two settings of head are compared.
     """
     from bot.cli.output import context_for, show
-    from bot.flows.run import Arguments, run, save
+    from bot.commands.run import Arguments, run, save
     from bot.git import Repo
 
     arguments = Arguments(
@@ -59,17 +59,17 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
         raise click.UsageError("--push publishes a saved run, so it needs --save NAME")
     repo = Repo.containing(Path.cwd())
     with measuring(output) as (folder, progress):
-        outcome = run(arguments, repo, folder, progress)
+        result = run(arguments, repo, folder, progress)
     context = context_for(
-        outcome.config,
+        result.config,
         parameters=_parameters(arguments),
-        reference_note=outcome.reference_note,
+        reference_note=result.reference_note,
         run_options=_run_options(arguments),
     )
-    show(outcome.comparison, context, output)
+    show(result.comparison, context, output)
     if arguments.save:
-        click.echo("\n".join(save(outcome, repo, arguments.save, push=arguments.push)), err=True)
-    sys.exit(INTERRUPTED if outcome.measurement.interrupted else int(not outcome.comparison.passed))
+        click.echo("\n".join(save(result, repo, arguments.save, push=arguments.push)), err=True)
+    sys.exit(INTERRUPTED if result.measurement.interrupted else int(not result.comparison.passed))
 
 
 def _parameters(arguments: "Arguments") -> str:

@@ -5,7 +5,7 @@ from bot.config.fields import Rounds
 from bot.config.format import FormatSpec
 from bot.config.load import load_config, parse_config
 from bot.config.root import Checkout, Config
-from bot.config.rows import RowRule, RowSettings, Selector
+from bot.config.rows import Lookup, RowRule, RowSettings, Selector
 from bot.config.runner import Runner
 from bot.config.suite import Benchmark, FailOn, Suite, Variant
 
@@ -16,6 +16,7 @@ __all__ = [
     "Config",
     "FailOn",
     "FormatSpec",
+    "Lookup",
     "Rounds",
     "RowRule",
     "RowSettings",

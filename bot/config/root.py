@@ -1,6 +1,6 @@
 """The config as a whole, and how its levels override one another."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 from pydantic import model_validator
 from pydantic_core import PydanticCustomError
@@ -8,11 +8,14 @@ from pydantic_core import PydanticCustomError
 from bot.config.budget import Budget
 from bot.config.fields import Duration, Name, Percent, Rounds, Section, Several
 from bot.config.format import CustomFormat
-from bot.config.rows import RowRule, RowSettings
+from bot.config.rows import Lookup, RowRule, RowSettings
 from bot.config.runner import Runner
 from bot.config.suite import Benchmark, FailOn, Gate, Suite
 from bot.errors import suggest
-from bot.results import Machine, RowKey
+from bot.results import Machine, Place, RowKey
+
+#: What decides where code runs and what the bot writes. A pull request cannot change these.
+TRUSTED_KEYS = ("runners", "templates", "data_branch")
 
 
 class Checkout(Section):
@@ -89,17 +92,36 @@ class Config(Section):
         return rounds.overridden_by(own.rounds) if own else rounds
 
     def row_settings(
-        self, runner: str, suite: str, benchmark: str, machine: Machine
-    ) -> Callable[[str, str], RowSettings]:
-        """A look-up, by name and metric, of the settings for one benchmark's rows."""
-        levels = self.benchmark(suite, benchmark), self.suites.get(suite), self.runners.get(runner)
+        self, place: Place, machine: Machine, threshold: float | None = None
+    ) -> Lookup:
+        """The settings of one benchmark's rows. `threshold` overrides all that the config says."""
+        benchmark = self.benchmark(place.suite, place.benchmark)
+        levels = benchmark, self.suites.get(place.suite), self.runners.get(place.runner)
         overrides = (level.threshold for level in levels if level and level.threshold is not None)
         plain = RowSettings(threshold=next(overrides, self.threshold))
-        if not self.rows:
+        if not self.rows and threshold is None:
             return lambda _name, _metric: plain
-        return lambda name, metric: plain.with_rules(
-            self.rows, RowKey(runner, suite, benchmark, name, metric), machine
-        )
+
+        def look_up(name: str, metric: str) -> RowSettings:
+            settings = plain.with_rules(self.rows, RowKey(*place, name, metric), machine)
+            return settings if threshold is None else replace(settings, threshold=threshold)
+
+        return look_up
+
+    def under(self, trusted: "Config") -> "Config":
+        """A pull request's config with the default branch's `TRUSTED_KEYS`.
+
+        A suite that only a runner of the pull request's own would run is left out.
+        """
+        suites = {}
+        for name, suite in self.suites.items():
+            runners = [runner for runner in suite.runners if runner in trusted.runners]
+            if runners or not suite.runners:
+                suites[name] = suite.model_copy(update={"runners": runners})
+        known = {*suites, *trusted.runners}
+        presets = {name: [m for m in each if m in known] for name, each in self.presets.items()}
+        update = {key: getattr(trusted, key) for key in TRUSTED_KEYS}
+        return self.model_copy(update={**update, "suites": suites, "presets": presets})
 
 
 def _require(names: list[str], known: list[str], kind: str, within: tuple[str, ...]) -> None:

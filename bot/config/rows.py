@@ -1,6 +1,6 @@
 """The `rows:` section, and the globs by which it and `budgets:` select rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from bot.config.fields import Percent, Section, lower_case
-from bot.results import Better, Machine, RowKey
+from bot.results import Better, Machine, Place, RowKey
 
 
 def glob_matches(glob: str, text: str) -> bool:
@@ -34,13 +34,13 @@ class Selector(Section):
         return (
             (self.row is None or glob_matches(self.row, key.name))
             and (self.metric is None or glob_matches(self.metric.lower(), key.metric.lower()))
-            and self.selects_place(*key[:3])
+            and self.selects_place(key.place)
             and self.selects_machine(machine)
         )
 
-    def selects_place(self, runner: str, suite: str, benchmark: str) -> bool:
+    def selects_place(self, place: Place) -> bool:
         """Whether rows from there could be selected. A bare result file may be from any."""
-        pairs = (self.runner, runner), (self.suite, suite), (self.benchmark, benchmark)
+        pairs = zip((self.runner, self.suite, self.benchmark), place, strict=True)
         return all(glob is None or not name or glob_matches(glob, name) for glob, name in pairs)
 
     def selects_machine(self, machine: Machine) -> bool:
@@ -83,3 +83,7 @@ class RowSettings:
                 given = rule.model_fields_set - Selector.model_fields.keys()
                 settings = replace(settings, **{name: getattr(rule, name) for name in given})
         return settings
+
+
+#: Gives the settings of one benchmark's rows, by name and metric.
+Lookup = Callable[[str, str], RowSettings]

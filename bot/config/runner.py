@@ -62,3 +62,7 @@ class Runner(Section):
         if isinstance(self.gpus, list) and len(set(self.gpus)) < len(self.gpus):
             raise ValueError("`gpus` lists one GPU twice; remove one")
         return self
+
+    def in_place(self) -> "Runner":
+        """The runner as `--in-place` sees it."""
+        return self.model_copy(update={"image": None, "gpus": None, "launcher": None})

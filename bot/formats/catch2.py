@@ -19,7 +19,7 @@ _RULE = re.compile(r"-{40,}\s*")
 _XML = re.compile(r"<(Catch2TestRun|Catch)[\s>]")
 
 
-class _Benchmark(NamedTuple):
+class _Catch2Result(NamedTuple):
     #: The test case and its sections.
     title: str
     name: str
@@ -39,7 +39,7 @@ def read(source: Source, results: Results) -> None:
             results.fail(name, each.error or "it failed")
 
 
-def _from_console(source: Source) -> Iterator[_Benchmark]:
+def _from_console(source: Source) -> Iterator[_Catch2Result]:
     if not source.mentions("benchmark name samples iterations"):
         return
     source.refuse_cut_row(_BEGUN)
@@ -56,7 +56,7 @@ def _from_console(source: Source) -> Iterator[_Benchmark]:
             yield from _table(title, parts[index + 1], analysed=not header[1])
 
 
-def _table(title: str, lines: list[str], *, analysed: bool) -> Iterator[_Benchmark]:
+def _table(title: str, lines: list[str], *, analysed: bool) -> Iterator[_Catch2Result]:
     """A benchmark has a line of counts, one that starts with the mean, and one for the spread.
 
     A long name wraps, onto the lines before the counts or beside the estimates.
@@ -66,26 +66,26 @@ def _table(title: str, lines: list[str], *, analysed: bool) -> Iterator[_Benchma
     for line in lines:
         if failed := _FAILED.search(line):
             name = _joined([*pieces, _COUNTS.sub("", line[: failed.start()])])
-            yield _Benchmark(title, name, error=failed[1].rstrip().removesuffix(")"))
+            yield _Catch2Result(title, name, error=failed[1].rstrip().removesuffix(")"))
             pieces, estimates = [], None
         elif estimates is not None:
             if found := _ESTIMATES.search(line):
                 pieces.append(line[: found.start()])
                 estimates.append((found[1], found[2]))
             if len(estimates) == 2:
-                yield _Benchmark(title, _joined(pieces), *estimates[0])
+                yield _Catch2Result(title, _joined(pieces), *estimates[0])
                 pieces, estimates = [], None
         elif counts := _COUNTS.search(line):
             pieces.append(line[: counts.start()])
             estimates = [] if analysed else None
             if not analysed:
-                yield _Benchmark(title, _joined(pieces), counts[1], counts[2])
+                yield _Catch2Result(title, _joined(pieces), counts[1], counts[2])
                 pieces = []
         else:
             # The table pads its lines, which tells a piece of a name from a line of a log.
             pieces = [*pieces[-20:], line] if line.strip() and line.endswith(" ") else []
     if estimates is not None:
-        yield _Benchmark(title, _joined(pieces), error="its results are cut short")
+        yield _Catch2Result(title, _joined(pieces), error="its results are cut short")
 
 
 def _joined(pieces: list[str]) -> str:
@@ -94,19 +94,19 @@ def _joined(pieces: list[str]) -> str:
     return " ".join(wrapped.replace("-\n", "").split())
 
 
-def _from_xml(source: Source) -> list[_Benchmark]:
+def _from_xml(source: Source) -> list[_Catch2Result]:
     # The prolog is left out, and with it any entity that could blow up.
     root = _XML.search(source.prose)
     if not root:
         return []
-    found: list[_Benchmark] = []
+    found: list[_Catch2Result] = []
     titles: list[str] = []
 
     def opened(tag: str, attributes: dict[str, str]) -> None:
         if tag in ("TestCase", "Section"):
             titles.append(attributes.get("name", ""))
         elif tag == "BenchmarkResults":
-            found.append(_Benchmark(" ".join(titles[:20]), attributes.get("name", "")))
+            found.append(_Catch2Result(" ".join(titles[:20]), attributes.get("name", "")))
         elif tag == "mean" and found:
             found[-1] = found[-1]._replace(mean=attributes.get("value", ""))
         elif tag == "failed" and found:

@@ -4,13 +4,13 @@ PyGithub's own retries are off, because they repeat a POST that may already have
 """
 
 import time
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import requests
 from github import Auth, Github, GithubException, RateLimitExceededException
 
-from bot.errors import InputError
+from bot.errors import OutageError
 from bot.github.workflow import Workflow, log
 
 # The later version leaves `merge_commit_sha` out of a pull request.
@@ -22,7 +22,7 @@ PAUSES = (0.5, 1.5, 4.0)
 PATIENCE = 300.0
 
 
-class ApiError(InputError):
+class ApiError(OutageError):
     """A request failed. `status` is None if no reply came."""
 
     def __init__(self, message: str, status: int | None = None) -> None:
@@ -39,6 +39,12 @@ class _RateLimitedError(ApiError):
     def __init__(self, message: str, status: int, seconds: float) -> None:
         super().__init__(message, status)
         self.seconds = seconds
+
+
+class Posted(NamedTuple):
+    reply: Any
+    #: An earlier try may land late, and so make a second copy.
+    retried: bool
 
 
 class Api:
@@ -76,9 +82,23 @@ class Api:
         """A write that does no harm if it arrives twice."""
         return self._with_retries(verb, path, {}, body)[1]
 
-    def post_once(self, path: str, body: Mapping[str, Any]) -> Any:
-        """A write that must not arrive twice. After an uncertain error, look before repeating."""
-        return self._within_limits("POST", path, {}, body)[1]
+    def post_once(self, path: str, body: Mapping[str, Any], landed: Callable[[], Any]) -> Posted:
+        """A write that must not arrive twice.
+
+        After an error that leaves open whether it arrived, `landed` looks for it before it is
+        sent again. That returns what GitHub would have replied, or None.
+        """
+        for tries, pause in enumerate(PAUSES, 1):
+            try:
+                return Posted(self._within_limits("POST", path, {}, body)[1], retried=tries > 1)
+            except ApiError as error:
+                if not error.uncertain:
+                    raise
+                time.sleep(pause)
+                if reply := landed():
+                    return Posted(reply, retried=True)
+                failure = error
+        raise failure
 
     def _with_retries(self, *request: Any) -> tuple[dict[str, Any], Any]:
         for pause in PAUSES:

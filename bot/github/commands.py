@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from bot.errors import InputError, suggest
+from bot.filters import check_filter
 from bot.github.prose import plain_lines
 
 COMMAND = "/benchmark"
@@ -102,7 +103,4 @@ def _parse_measure(words: list[str]) -> Measure:
 def _filter(given: list[str]) -> str | None:
     if len(given) > 1:
         raise InputError("--filter is given twice; join the expressions with |")
-    try:
-        return re.compile(given[0]).pattern if given else None
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"--filter {given[0]!r} is not a regular expression: {error}") from None
+    return check_filter(given[0]) if given else None

@@ -12,13 +12,13 @@ from bot.github.commands import Measure
 from bot.github.directives import Directives
 
 #: A suite and a runner.
-Place = tuple[str, str]
+Pair = tuple[str, str]
 
 
 @dataclass
 class Selection:
     config: Config
-    places: set[Place] = field(default_factory=set)
+    pairs: set[Pair] = field(default_factory=set)
     #: Names in `ci-exactly` that are none of benchbot's: the project's own jobs.
     others: list[str] = field(default_factory=list)
     #: Plain, foreign text, like `conflict`.
@@ -32,7 +32,7 @@ class Selection:
     @property
     def runners_by_suite(self) -> dict[str, list[str]]:
         chosen = {
-            suite: [r for r in self.config.runners_of(suite) if (suite, r) in self.places]
+            suite: [r for r in self.config.runners_of(suite) if (suite, r) in self.pairs]
             for suite in self.config.suites
         }
         return {suite: runners for suite, runners in chosen.items() if runners}
@@ -42,16 +42,16 @@ class Selection:
         return [*self.runners_by_suite, *self.others]
 
     def same_work_as(self, other: "Selection") -> bool:
-        return (self.places, self.conflict) == (other.places, other.conflict)
+        return (self.pairs, self.conflict) == (other.pairs, other.conflict)
 
     def add(self, source: str, names: Sequence[str]) -> None:
         found = self._look_up(source, names)
-        self.places |= found
+        self.pairs |= found
         self.reasons.append(f"{source} selects {_listed(found)}")
 
     def remove(self, source: str, names: Sequence[str]) -> None:
         found = self._look_up(source, names)
-        self.places -= found
+        self.pairs -= found
         runners = sorted({runner for _, runner in found})
         where = f" on {', '.join(runners)}" if 0 < len(runners) < len(self.config.runners) else ""
         self.reasons.append(f"{source} removes {_listed(found)}{where}")
@@ -60,17 +60,17 @@ class Selection:
         self.reasons.append(reason)
         self.doubts.append(reason)
 
-    def _look_up(self, source: str, names: Sequence[str]) -> set[Place]:
+    def _look_up(self, source: str, names: Sequence[str]) -> set[Pair]:
         known = _names(self.config)
         for name in names:
             if not _spelling(name, known):
                 near = get_close_matches(name, known, n=1)
                 hint = f"; did you mean {near[0]!r}?" if near else ""
                 self.doubt(f"{source}: {name!r} is no suite, runner or preset{hint}")
-        found = _places(self.config, names)
+        found = _pairs(self.config, names)
         named = {_spelling(name, known) for name in names}
         for suite in self.config.suites:
-            if suite in named and not any(place[0] == suite for place in found):
+            if suite in named and not any(name == suite for name, _ in found):
                 runners = ", ".join(self.config.runners_of(suite))
                 self.doubt(f"{source}: {suite} runs only on {runners}")
         return found
@@ -101,20 +101,20 @@ def select_for_command(config: Config, asked: Directives, command: Measure) -> S
         raise InputError(asked.conflict)
     else:
         _follow(selection, asked)
-        if not selection.places:
+        if not selection.pairs:
             selection.reasons.clear()
             selection.add("the command", ["all"])
-            if asked.skip and not _places(config, asked.skip) >= selection.places:
+            if asked.skip and not _pairs(config, asked.skip) >= selection.pairs:
                 selection.remove("ci-skip", asked.skip)
     if command.runners:
         runners = {_spelling(name, list(config.runners)) for name in command.runners}
-        selection.places = {place for place in selection.places if place[1] in runners}
-    if not selection.places:
+        selection.pairs = {(s, runner) for s, runner in selection.pairs if runner in runners}
+    if not selection.pairs:
         why = next(iter(selection.doubts), "see `suites` in the config")
         raise InputError(f"that selects no suite on any runner; {why}")
     if not command.runners and not command.filter:
-        own = select_for_change(config, asked, []).places
-        selection.as_asked = not command.words or (bool(own) and own <= selection.places)
+        own = select_for_change(config, asked, []).pairs
+        selection.as_asked = not command.words or (bool(own) and own <= selection.pairs)
     return selection
 
 
@@ -142,9 +142,9 @@ def _add_touched(selection: Selection, files: Sequence[str] | None) -> None:
         else:
             cause = next((f"the change to {file}" for file in files if spec.match_file(file)), None)
         if cause:
-            selection.places |= {(name, runner) for runner in selection.config.runners_of(name)}
+            selection.pairs |= {(name, runner) for runner in selection.config.runners_of(name)}
             selection.reasons.append(f"{cause} selects {name}")
-    if not selection.places:
+    if not selection.pairs:
         selection.reasons.append("the change touches no suite's paths")
 
 
@@ -157,7 +157,7 @@ def _spelling(name: str, known: Sequence[str]) -> str | None:
     return name if name in known else next((k for k in known if k.lower() == name.lower()), None)
 
 
-def _places(config: Config, names: Iterable[str]) -> set[Place]:
+def _pairs(config: Config, names: Iterable[str]) -> set[Pair]:
     """The named suites on the named runners. Naming only one kind means all of the other."""
     spelt = filter(None, (_spelling(name, _names(config)) for name in names))
     members = {member for name in spelt for member in config.presets.get(name, [name])}
@@ -174,5 +174,5 @@ def _require(kind: str, names: Iterable[str], known: Sequence[str]) -> None:
             raise InputError(f"there is no {kind} {name!r}; {suggest(name, known)}")
 
 
-def _listed(places: set[Place]) -> str:
-    return ", ".join(sorted({suite for suite, _ in places})) or "nothing"
+def _listed(pairs: set[Pair]) -> str:
+    return ", ".join(sorted({suite for suite, _ in pairs})) or "nothing"

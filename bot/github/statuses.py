@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from typing import Literal
 
 from bot.github.payloads import Payload, Text
-from bot.github.remote import Remote, parsed
+from bot.github.repository import RepositoryApi, parsed
 
 CONTEXT = "benchbot"
 MAX_DESCRIPTION = 140
@@ -76,12 +76,12 @@ class Status(Payload):
 class Statuses:
     """benchbot's statuses on one commit."""
 
-    def __init__(self, remote: Remote, sha: str) -> None:
-        self._remote = remote
+    def __init__(self, github: RepositoryApi, sha: str) -> None:
+        self._github = github
         self._sha = sha
 
     def of_suites(self) -> dict[str, Status]:
-        pages = self._remote.api.pages(f"{self._remote.url}/commits/{self._sha}/status")
+        pages = self._github.api.pages(f"{self._github.url}/commits/{self._sha}/status")
         return {
             each["context"].partition("/")[2]: parsed(Status, each)
             for page in pages
@@ -124,4 +124,4 @@ class Statuses:
         if len(text) > MAX_DESCRIPTION:
             text = text[: MAX_DESCRIPTION - 1] + "…"
         body = {**status.model_dump(exclude_defaults=True), "context": context, "description": text}
-        self._remote.api.send("POST", f"{self._remote.url}/statuses/{self._sha}", body)
+        self._github.api.send("POST", f"{self._github.url}/statuses/{self._sha}", body)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from bot.github.payloads import Comment
-from bot.github.thread import Thread
+from bot.github.posts import Thread
 
 #: The room for what late runs add to a report.
 _LATE_ROOM = 3_000

@@ -30,12 +30,12 @@ class _Bench(_Model):
     range: object = None
 
 
-class _Commit(_Model):
+class _CommitEntry(_Model):
     id: str
 
 
 class _Entry(_Model):
-    commit: _Commit
+    commit: _CommitEntry
     #: In milliseconds since 1970, up to the year 5000.
     date: float = Field(ge=0, lt=1e14)
     tool: str = ""

@@ -28,7 +28,7 @@ _PATH = re.compile(
 )
 
 
-class Entry(NamedTuple):
+class StoredFile(NamedTuple):
     """A stored run that has not been read. Entries sort by date."""
 
     stamp: str
@@ -46,12 +46,12 @@ def check_name(name: str) -> None:
         )
 
 
-def entry_at(path: str, blob: str) -> Entry | None:
+def entry_at(path: str, blob: str) -> StoredFile | None:
     if not (match := _PATH.fullmatch(path)):
         return None
     name, runner, stamp, commit = match.groups()
     known = None if commit == "none" else commit
-    return Entry(stamp, unquote(name), unquote(runner), known, path, blob)
+    return StoredFile(stamp, unquote(name), unquote(runner), known, path, blob)
 
 
 def file_of(run: Run, name: str) -> tuple[str, bytes]:
@@ -68,7 +68,7 @@ def file_of(run: Run, name: str) -> tuple[str, bytes]:
     return f"{folder}/{stamp}_{commit}_{sha256(content).hexdigest()[:12]}.json", content
 
 
-def run_in(entry: Entry, content: bytes) -> Run:
+def run_in(entry: StoredFile, content: bytes) -> Run:
     """Read a stored file. Its place decides the name and runner, so folders can be renamed."""
     try:
         run = codec.decode(Run, content, entry.path)

@@ -6,15 +6,15 @@ from dataclasses import replace
 from itertools import islice
 from statistics import median
 
-from bot.history.layout import MAIN, Entry
+from bot.history.layout import MAIN, StoredFile
 from bot.history.reading import MAX_ANCESTORS, History
-from bot.results import BenchmarkRun, Machine, Run, Series
+from bot.results import BenchmarkRun, Machine, Run, Series, Target
 
 #: How many runs are read in search of ones from the same hardware.
 MAX_SEARCHED = 288
 
 
-def leading_up_to(history: History, commit: str, runner: str) -> list[Entry]:
+def leading_up_to(history: History, commit: str, runner: str) -> list[StoredFile]:
     """Main's runs of `commit` and its ancestors, nearest first."""
     entries = history.select(MAIN, runner)[::-1]
     if not entries:
@@ -29,7 +29,7 @@ def leading_up_to(history: History, commit: str, runner: str) -> list[Entry]:
     return related + [entry for entry in entries if entry.stamp < oldest]
 
 
-def in_commit_order(history: History, entries: Sequence[Entry], tip: str) -> list[Entry]:
+def in_commit_order(history: History, entries: Sequence[StoredFile], tip: str) -> list[StoredFile]:
     """Jobs end in any order. Runs of `tip`'s ancestors trade places to follow their commits."""
     distance = {sha: index for index, sha in enumerate(history.ancestors(tip))}
     known = [entry for entry in entries if entry.commit in distance]
@@ -37,7 +37,7 @@ def in_commit_order(history: History, entries: Sequence[Entry], tip: str) -> lis
     return [next(ordered) if entry.commit in distance else entry for entry in entries]
 
 
-def latest(entries: Sequence[Entry], count: int | None) -> list[Entry]:
+def latest(entries: Sequence[StoredFile], count: int | None) -> list[StoredFile]:
     """The last `count` of each name and runner, oldest first."""
     seen: Counter[tuple[str, str]] = Counter()
     kept = []
@@ -48,7 +48,7 @@ def latest(entries: Sequence[Entry], count: int | None) -> list[Entry]:
     return kept[::-1]
 
 
-def comparable(history: History, entries: Iterable[Entry], machine: Machine) -> Iterator[Run]:
+def comparable(history: History, entries: Iterable[StoredFile], machine: Machine) -> Iterator[Run]:
     """Those of the runs that are of a commit as it is, on the same hardware."""
     return (
         run
@@ -68,23 +68,21 @@ def median_run(runs: Sequence[Run]) -> Run:
     newest = runs[0]
     if len(runs) == 1:
         return newest
-    found: dict[tuple[str, str, str], dict[tuple[str, str], tuple[Series, list[float]]]]
+    found: dict[Target, dict[tuple[str, str], tuple[Series, list[float]]]]
     found = defaultdict(dict)
     for run in runs:
         for each in run.benchmarks:
             for row in each.rows:
                 if (value := each.value(row)) is not None:
-                    model, values = found[each.identity].setdefault(
-                        (row.name, row.metric), (row, [])
-                    )
+                    model, values = found[each.target].setdefault((row.name, row.metric), (row, []))
                     if row.unit == model.unit:
                         values.append(value)
     benchmarks = [
         BenchmarkRun(
-            *identity,
+            *target,
             rows=[replace(row, samples=[median(seen)], bounds=None) for row, seen in rows.values()],
         )
-        for identity, rows in found.items()
+        for target, rows in found.items()
     ]
     one_commit = all(run.commit == newest.commit for run in runs)
     return replace(newest, benchmarks=benchmarks, commit=newest.commit if one_commit else None)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from bot.errors import InputError
+from bot.errors import InputError, OutageError
 from bot.git import GitError, Repo
-from bot.history.layout import Entry, entry_at, run_in
+from bot.history.layout import StoredFile, entry_at, run_in
 from bot.history.objects import list_files, read_blobs
 from bot.history.remote import Remote, open_remote
 from bot.results import Run
@@ -33,10 +33,10 @@ class History:
         #: Every stored run, oldest first.
         self.entries = sorted(filter(None, entries.values()), key=lambda e: (e.stamp, e.path))
 
-    def select(self, name: str | None = None, runner: str | None = None) -> list[Entry]:
+    def select(self, name: str | None = None, runner: str | None = None) -> list[StoredFile]:
         return [e for e in self.entries if name in (None, e.name) and runner in (None, e.runner)]
 
-    def require(self, name: str | None = None) -> list[Entry]:
+    def require(self, name: str | None = None) -> list[StoredFile]:
         """The runs of a name, or all. It is an error if there are none."""
         if entries := self.select(name):
             return entries
@@ -45,7 +45,7 @@ class History:
         which = f"as {name!r}" if name is not None else f"on the branch {self._branch}"
         raise InputError(f"no run is stored {which}; {cure}")
 
-    def read(self, entries: Iterable[Entry]) -> Iterator[Run]:
+    def read(self, entries: Iterable[StoredFile]) -> Iterator[Run]:
         """The runs, in the order given. They are fetched as the iterator is used."""
         pending, size = iter(entries), FIRST_BATCH
         while batch := list(islice(pending, size)):
@@ -77,7 +77,7 @@ class History:
         except GitError as error:
             problem = f"the stored runs on origin's {self._branch} could not be read: {error}"
             if required:
-                raise InputError(problem) from None
+                raise OutageError(problem) from None
             self._warn(f"{problem}; only the local ones are used")
             self._remote = None
             return {}
@@ -91,6 +91,6 @@ class History:
 
 @contextmanager
 def open_history(repo: Repo, branch: str, warn: Warn) -> Iterator[History]:
-    """A remote out of reach is a warning where there are local runs, and an InputError if not."""
+    """A remote out of reach is a warning where there are local runs, and an OutageError if not."""
     with open_remote(repo) as remote:
         yield History(repo, remote, branch, warn)

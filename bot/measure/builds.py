@@ -6,14 +6,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bot.config import Config, Suite, load_config
-from bot.errors import InputError
+from bot.job import Job, SideName
 from bot.measure.environment import activated, layered, overridden, variables_in
 from bot.measure.interrupts import DeadlineError
-from bot.measure.job import Job
 from bot.measure.progress import Progress
 from bot.measure.shell import Command, Shell
-from bot.measure.workspace import Folders, SideName
+from bot.measure.workspace import Folders
 from bot.report.text import duration
 from bot.results import Failure
 
@@ -21,49 +19,44 @@ _MAKE_VENV = Path(__file__).with_name("make_venv.py")
 
 #: A command, with the suite's variables that it depends on.
 StepKey = tuple[str | None, frozenset[tuple[str, str]]]
-BuildKey = tuple[StepKey, bool]
+BuildKey = tuple[StepKey | bool, ...]
 
 
-def build_key(suite: Suite) -> BuildKey:
-    """Suites share a build if the command, and the variables that it names, are the same."""
-    return _step_key(suite.build, suite), suite.python
+def build_key(job: Job, suite: str) -> BuildKey:
+    """Suites share a build if each side's command, and the variables it names, are the same."""
+    builds = (recipe.builds[suite] for recipe in job.sides.values())
+    return *(_step_key(each.command, each.env) for each in builds), job.config.suites[suite].python
 
 
-def _step_key(command: str | None, suite: Suite) -> StepKey:
+def _step_key(command: str | None, env: dict[str, str]) -> StepKey:
     named = variables_in(command or "")
     # A value can name only the variables before it.
-    for name, value in reversed(suite.env.items()):
+    for name, value in reversed(env.items()):
         if name in named:
             named |= variables_in(value)
-    return command, frozenset(each for each in suite.env.items() if each[0] in named)
+    return command, frozenset(each for each in env.items() if each[0] in named)
 
 
 class Builds:
     """Runs each set-up and build when it is first needed, and only once."""
 
     def __init__(self, job: Job, shell: Shell, progress: Progress) -> None:
-        self.warnings: list[str] = []
         self._job = job
-        self._config = job.request.config
+        self._config = job.config
         self._shell = shell
         self._progress = progress
         self._setups: dict[StepKey, Failure | None] = {}
         #: Only a side's latest build counts, since it may have overwritten the others.
-        self._built: dict[SideName, tuple[tuple[BuildKey, BuildKey], Failure | None]] = {}
-        self._keys = list(dict.fromkeys(map(build_key, self._config.suites.values())))
-        self._base_config = self._read_base_config()
-
-    def base_has(self, suite: str, benchmark: str) -> bool:
-        return self._base_config.benchmark(suite, benchmark) is not None
+        self._built: dict[SideName, tuple[BuildKey, Failure | None]] = {}
+        self._keys = list(dict.fromkeys(build_key(job, suite) for suite in job.config.suites))
 
     def ready(self, side: SideName, suite: str) -> Failure | None:
         """Prepare one side of a suite, or say why that failed."""
         if failure := self._set_up(suite):
             return failure
-        own = (self._base_config if side == "base" else self._config).suites[suite]
-        key = build_key(self._config.suites[suite]), build_key(own)
+        key = build_key(self._job, suite)
         if side not in self._built or self._built[side][0] != key:
-            self._built[side] = key, self._build(side, suite, own)
+            self._built[side] = key, self._build(side, suite)
         return self._built[side][1]
 
     def environment(
@@ -75,31 +68,16 @@ class Builds:
     def levels(self, suite: str) -> tuple[dict[str, str], ...]:
         return self._config.runners[self._job.runner].env, self._config.suites[suite].env
 
-    def overrides(self, side: SideName) -> dict[str, str]:
-        return self._job.request.base_env if side == "base" else self._job.request.head_env
-
     def _environment(
         self, side: SideName, suite: str, levels: list[dict[str, str]], matrix: dict[str, str]
     ) -> dict[str, str]:
-        env = overridden(self._shell.environment(side), levels, matrix | self.overrides(side))
+        last = matrix | self._job.sides[side].overrides
+        env = overridden(self._shell.environment(side), levels, last)
         return activated(env, self._venv(side, suite)) if self._config.suites[suite].python else env
-
-    def _read_base_config(self) -> Config:
-        """Head's config stands in where base has none, as in the change that adopts benchbot."""
-        request = self._job.request
-        path = self._shell.workspace.side("base").checkout / request.config_path
-        if not path.is_file():
-            return self._config
-        try:
-            return load_config(path)
-        except InputError as error:
-            problem = str(error).replace(str(path), request.config_path)
-            self.warnings.append(f"Base was built as head is, since its config is bad: {problem}")
-            return self._config
 
     def _set_up(self, suite: str) -> Failure | None:
         setup = self._config.suites[suite].setup
-        key = _step_key(setup, self._config.suites[suite])
+        key = _step_key(setup, self._config.suites[suite].env)
         if setup and key not in self._setups:
             workspace = self._shell.workspace
             # A HOME of its own, so that head inherits no warm cache.
@@ -114,19 +92,18 @@ class Builds:
                 raise DeadlineError from None
         return self._setups.get(key)
 
-    def _build(self, side: SideName, suite: str, own: Suite) -> Failure | None:
-        """`own` is the suite as this side's commit has it: flags in its `env` are part of it."""
-        steps = {}
+    def _build(self, side: SideName, suite: str) -> Failure | None:
+        build, steps = self._job.sides[side].builds[suite], {}
         if self._config.suites[suite].python:
             venv = self._venv(side, suite)
             # With the real user's base, for a torch that came from `pip install --user`.
             user = f"PYTHONUSERBASE={site.getuserbase()}"
             make = shlex.join(["env", user, "python3", str(_MAKE_VENV), str(venv)])
             steps["virtual environment"] = f"[ -d {shlex.quote(str(venv))} ] || {make}"
-        if own.build:
-            steps["build"] = own.build
+        if build.command:
+            steps["build"] = build.command
         runner = self._config.runners[self._job.runner]
-        env = self._environment(side, suite, [runner.env, own.env], {})
+        env = self._environment(side, suite, [runner.env, build.env], {})
         for what, text in steps.items():
             command = self._shell.command(text, side, env, f"{suite}.build")
             if failure := self._step(what, f"{suite} ({side})", command):
@@ -134,7 +111,7 @@ class Builds:
         return None
 
     def _venv(self, side: SideName, suite: str) -> Path:
-        number = self._keys.index(build_key(self._config.suites[suite]))
+        number = self._keys.index(build_key(self._job, suite))
         return self._shell.workspace.side(side).root / f"venv{number}"
 
     def _step(self, what: str, whose: str, command: Command) -> Failure | None:

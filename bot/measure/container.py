@@ -41,7 +41,7 @@ class Access:
     groups: Sequence[int]
 
 
-class Ending(NamedTuple):
+class ContainerExit(NamedTuple):
     status: int
     #: The last that it printed other than progress, made safe to show.
     output: str
@@ -91,7 +91,7 @@ def run_arguments(engine: Engine, runner: Runner, access: Access) -> list[str]:
 
 def run_container(
     engine: Engine, arguments: Sequence[str], seconds: float, progress: Progress
-) -> Ending:
+) -> ContainerExit:
     """On a signal, or after `seconds`, the container gets a moment to save what it has."""
     name = f"benchbot-{secrets.token_hex(6)}"
     tail: deque[str] = deque(maxlen=10)
@@ -116,7 +116,7 @@ def run_container(
             client.kill()
             engine.call("rm", "--force", name)
         relay.join(1)
-    return Ending(client.wait(), one_line(" ".join(tail)), cancelled.is_set())
+    return ContainerExit(client.wait(), one_line(" ".join(tail)), cancelled.is_set())
 
 
 def read_result(path: Path) -> bytes | None:

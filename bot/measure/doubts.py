@@ -8,11 +8,11 @@ from pathlib import Path
 from string import Template
 
 from bot.config import Config
+from bot.job import Job, SideName
 from bot.measure.environment import PRIVATE_FOLDERS, variables_in
 from bot.measure.imports import Imports, installed, site_folders
-from bot.measure.job import Job, Target
 from bot.measure.shell import Shell
-from bot.measure.workspace import SideName
+from bot.results import Target
 
 Envs = Mapping[SideName, Mapping[str, str]]
 
@@ -35,7 +35,7 @@ class Doubts:
         # What commands name through `$BENCHBOT_HEAD`: what the commit has, and what it lacks.
         self._scripts: set[Path] = set()
         self._generated: set[Path] = set()
-        if job.request.base:
+        if job.base:
             self._imports = Imports(shell.workspace)
             self._read_commits()
 
@@ -47,7 +47,7 @@ class Doubts:
 
     def examine(self, target: Target, envs: Envs) -> None:
         """Look at one benchmark, once both sides are built."""
-        command = _command(self._job.request.config, target)
+        command = _command(self._job.config, target)
         self._warn(*self._one_checkout(command, envs["base"]), *_shared_caches(envs))
         starts = self._search_starts(command)
         paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
@@ -61,15 +61,15 @@ class Doubts:
         return site_folders(self._head.tmp, self._shell.environment("head"))
 
     def _read_commits(self) -> None:
-        job, request = self._job, self._job.request
-        for command in dict.fromkeys(_command(request.config, each) for each in job.targets):
+        job, head, base = self._job, self._job.head, self._job.sides["base"]
+        for command in dict.fromkeys(_command(job.config, each) for each in job.targets):
             self._check_scripts(command)
             for path in self._heads_paths(command):
                 (self._scripts if path.exists() else self._generated).add(path)
-        if job.base_input and job.head_input and _same_files(self._base.input, self._head.input):
+        if base.prebuilt and head.prebuilt and _same_files(self._base.input, self._head.input):
             self._warn("their prebuilt files are identical")
-        differing = {name for name, _ in request.base_env.items() ^ request.head_env.items()}
-        for suite in (request.config.suites[each.suite] for each in job.targets):
+        differing = {name for name, _ in base.overrides.items() ^ head.overrides.items()}
+        for suite in (job.config.suites[each.suite] for each in job.targets):
             for name in sorted(differing & variables_in(suite.setup or "")):
                 self._warn(f"`setup` runs once, and sees neither side's {name}. Use it in `build`")
 

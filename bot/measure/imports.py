@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from bot.git import Repo
+from bot.job import SideName
 from bot.measure.process import run_process
-from bot.measure.workspace import SideName, Workspace
+from bot.measure.workspace import Workspace
 
 # The first argument holds the folders that the command would put first on the path.
 _WHERE = """\

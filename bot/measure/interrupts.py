@@ -1,4 +1,4 @@
-"""Ending early, tidily."""
+"""ContainerExit early, tidily."""
 
 import signal
 import threading

@@ -1,18 +1,17 @@
 """One launch of a benchmark on one side, and the rows that it gives."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from bot.config import Benchmark, RowSettings, Variant
+from bot.config import Benchmark, Lookup, Variant
 from bot.errors import InputError
 from bot.formats import read_text
+from bot.formats.from_config import apply_settings
 from bot.measure.environment import expand
 from bot.measure.process import Finished
 from bot.measure.result_files import ResultFiles, sizes
 from bot.measure.shell import Command, Shell
 from bot.results import Failure, Reading, Row
-from bot.verdict.settings import apply_settings
 
 
 @dataclass
@@ -27,13 +26,13 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Subject:
+class LaunchSpec:
     """What is launched, on either side."""
 
     name: str
     benchmark: Benchmark
     variant: Variant
-    settings: Callable[[str, str], RowSettings]
+    settings: Lookup
     #: The user's filter.
     wanted: re.Pattern[str] | None
 
@@ -43,11 +42,11 @@ class Subject:
 
 
 class Launcher:
-    def __init__(self, shell: Shell, command: Command, subject: Subject) -> None:
-        benchmark = subject.benchmark
+    def __init__(self, shell: Shell, command: Command, spec: LaunchSpec) -> None:
+        benchmark = spec.benchmark
         self._shell = shell
         self._command = command
-        self._subject = subject
+        self._spec = spec
         self._sizes = [expand(pattern, command.env) for pattern in benchmark.sizes]
         patterns = [expand(pattern, command.env) for pattern in benchmark.results]
         self._files = ResultFiles(command.cwd, patterns, benchmark.format)
@@ -58,12 +57,12 @@ class Launcher:
         if case_filter:
             command = replace(command, env={**command.env, "BENCHMARK_FILTER": case_filter})
         launch = self._attempt(command)
-        while launch.fault and command.text and launch.retries < self._subject.benchmark.retries:
+        while launch.fault and command.text and launch.retries < self._spec.benchmark.retries:
             launch = replace(self._attempt(command), retries=launch.retries + 1)
         return launch
 
     def _attempt(self, command: Command) -> Launch:
-        benchmark = self._subject.benchmark
+        benchmark = self._spec.benchmark
         if not command.text:
             return self._collect(Finished(None, 0.0, "", ""))
         prints = not benchmark.results and benchmark.format != "time"
@@ -85,13 +84,13 @@ class Launcher:
         if problem:
             # Its error rows tell what went wrong; its values are not to be trusted.
             launch.rows = []
-            launch.fault = Failure(self._subject.variant.label or None, problem, output=output)
+            launch.fault = Failure(self._spec.variant.label or None, problem, output=output)
         return launch
 
     def _read(self, done: Finished) -> Reading:
-        benchmark = self._subject.benchmark
+        benchmark = self._spec.benchmark
         if benchmark.format == "time":
-            return Reading("time", [Row(self._subject.name, "time", "s", "lower", done.seconds)])
+            return Reading("time", [Row(self._spec.name, "time", "s", "lower", done.seconds)])
         if benchmark.results:
             return self._files.read()
         if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
@@ -106,12 +105,12 @@ class Launcher:
             replace(each, name=each.name and self._name(each.name), output=output)
             for each in reading.failures
         ]
-        reading = apply_settings(reading, self._subject.settings)
+        reading = apply_settings(reading, self._spec.settings)
         rows, failures = reading.rows, reading.failures
-        if wanted := self._subject.wanted:
+        if wanted := self._spec.wanted:
             rows = [row for row in rows if wanted.search(row.name)]
             failures = [each for each in failures if not each.name or wanted.search(each.name)]
         return Launch(rows, failures, output=output)
 
     def _name(self, name: str) -> str:
-        return self._subject.variant.qualify(self._own_path.sub("", name))
+        return self._spec.variant.qualify(self._own_path.sub("", name))

@@ -7,16 +7,17 @@ from importlib import import_module
 from itertools import compress
 
 from bot.config import Rounds
+from bot.filters import case_filter
 from bot.measure.interrupts import DeadlineError
-from bot.measure.launch import Launch, Launcher, Subject
-from bot.measure.ledger import Ledger
-from bot.measure.narrowing import case_filter
+from bot.measure.launch import Launch, Launcher, LaunchSpec
 from bot.measure.progress import Progress
+from bot.measure.samples import SampleLog
 from bot.measure.shell import Shell
 from bot.report.text import duration
 from bot.results import Stop
-from bot.verdict.interleaved import want_more
-from bot.verdict.pairing import is_exact, pair_up
+from bot.stats.interleaved import want_more
+from bot.stats.order import head_goes_first
+from bot.stats.pairing import is_exact, pair_up
 
 #: A benchmark that may take longer than this says so as soon as it knows.
 LONG_SECONDS = 30
@@ -25,22 +26,22 @@ LONG_SECONDS = 30
 @dataclass(frozen=True)
 class Side:
     launcher: Launcher
-    ledger: Ledger
+    samples: SampleLog
 
 
-class Trial:
+class RoundLoop:
     """The rounds of one benchmark on head and, where there is one, base."""
 
     def __init__(
         self,
-        subject: Subject,
+        spec: LaunchSpec,
         sides: list[Side],
         limits: Rounds,
         share: float,
         shell: Shell,
         progress: Progress,
     ) -> None:
-        self._subject = subject
+        self._spec = spec
         self._sides = sides
         self._limits = limits
         self._share = share
@@ -48,13 +49,12 @@ class Trial:
         self._progress = progress
         self._rounds = 0
         self._round_seconds = 0.0
-        self._head_first = True
-        self._may_filter = subject.benchmark.narrow
-        self._asked = subject.wanted.pattern if subject.wanted else None
+        self._may_filter = spec.benchmark.narrow
+        self._asked = spec.wanted.pattern if spec.wanted else None
         self._narrowed: str | None = None
 
     def measure(self) -> None:
-        """Fill the ledgers. They are whole after any round, so an interrupt loses only one."""
+        """Fill the sample logs. They are whole after any round, so an interrupt loses only one."""
         started = time.monotonic()
         stop: Stop = "interrupt"
         try:
@@ -64,23 +64,23 @@ class Trial:
             raise
         finally:
             for side in self._sides:
-                side.ledger.run.seconds = time.monotonic() - started
-                if not side.ledger.broken:
-                    side.ledger.run.stopped = stop
+                side.samples.run.seconds = time.monotonic() - started
+                if not side.samples.broken:
+                    side.samples.run.stopped = stop
 
     def _run_rounds(self) -> Stop:
-        if self._sides[1:] and self._subject.benchmark.run:
+        if self._sides[1:] and self._spec.benchmark.run:
             # The rule would load this between two rounds, while the GPU idles and clocks down.
             import_module("scipy.special")
-        for _ in range(self._limits.warmup if self._subject.benchmark.run else 0):
-            self._progress.status(f"{self._subject.label}: warming up")
-            if not any(launch.rows for _, launch in self._launch_round()):
+        for _ in range(self._limits.warmup if self._spec.benchmark.run else 0):
+            self._progress.status(f"{self._spec.label}: warming up")
+            if not any(launch.rows for _, launch in self._launch_round(random.random() < 0.5)):
                 break
-        self._progress.status(f"{self._subject.label}: round 1")
-        started = time.monotonic()
+        self._progress.status(f"{self._spec.label}: round 1")
+        started, order = time.monotonic(), head_goes_first(random.Random())
         while self._working():
-            for side, launch in self._launch_round():
-                side.ledger.add_round(launch, filtered=self._narrowed is not None)
+            for side, launch in self._launch_round(next(order)):
+                side.samples.add_round(launch, filtered=self._narrowed is not None)
             self._rounds += 1
             self._shell.device.after_round()
             if stop := self._reason_to_stop(time.monotonic() - started):
@@ -88,16 +88,11 @@ class Trial:
         return "failure"
 
     def _working(self) -> list[Side]:
-        return [side for side in self._sides if not side.ledger.broken]
+        return [side for side in self._sides if not side.samples.broken]
 
-    def _launch_round(self) -> list[tuple[Side, Launch]]:
-        """One launch of each side in random order, with the same filter; those that worked."""
-        sides = self._working()
-        # A coin for every other round, and the opposite order next: with a coin each time, one
-        # side would now and then go first five times running, and gain or lose by that alone.
-        self._head_first = not self._head_first if self._rounds % 2 else random.random() < 0.5
-        if not self._head_first:
-            sides.reverse()
+    def _launch_round(self, head_first: bool) -> list[tuple[Side, Launch]]:
+        """One launch of each side, with the same filter; those that worked."""
+        sides = self._working()[:: 1 if head_first else -1]
         wanted = (self._narrowed or self._asked) if self._may_filter else None
         started = time.monotonic()
         launches = [(side, side.launcher.launch(wanted)) for side in sides]
@@ -106,12 +101,12 @@ class Trial:
             if self._narrowed:
                 self._may_filter = False
             self._narrowed = self._asked = None
-            return self._launch_round()
+            return self._launch_round(head_first)
         self._announce_cost(time.monotonic() - started)
         for side, launch in launches:
-            side.ledger.run.retries += launch.retries
+            side.samples.run.retries += launch.retries
             if launch.fault:
-                side.ledger.give_up(launch.fault, launch.failures)
+                side.samples.give_up(launch.fault, launch.failures)
         return [(side, launch) for side, launch in launches if not launch.fault]
 
     def _announce_cost(self, seconds: float) -> None:
@@ -122,17 +117,17 @@ class Trial:
         if first and most > LONG_SECONDS:
             cost = duration(least) + (f" to {duration(most)}" if most > least else "")
             self._progress.say(
-                f"{self._subject.label}: a round takes {duration(seconds)}; expect {cost}"
+                f"{self._spec.label}: a round takes {duration(seconds)}; expect {cost}"
             )
 
     def _reason_to_stop(self, elapsed: float) -> Stop | None:
-        head, *others = (side.ledger for side in self._sides)
+        head, *others = (side.samples for side in self._sides)
         if head.broken:
             return "failure"
-        if not self._subject.benchmark.run or all(map(is_exact, head.run.rows)):
+        if not self._spec.benchmark.run or all(map(is_exact, head.run.rows)):
             return "decided"
         if self._rounds < self._limits.min:
-            self._progress.status(f"{self._subject.label}: round {self._rounds + 1}")
+            self._progress.status(f"{self._spec.label}: round {self._rounds + 1}")
             return None
         if not others or others[0].broken:
             return "failure" if others else "decided"
@@ -147,15 +142,15 @@ class Trial:
             return "deadline"
         self._narrow({head.cases[key] for key in undecided}, head)
         self._progress.status(
-            f"{self._subject.label}: round {self._rounds + 1}, "
+            f"{self._spec.label}: round {self._rounds + 1}, "
             f"{len(undecided)} of {len(head.rows)} rows open"
         )
         return None
 
-    def _undecided(self, base: Ledger, head: Ledger) -> list[tuple[str, str]]:
-        pairs = pair_up(base.run, head.run, self._subject.settings)
+    def _undecided(self, base: SampleLog, head: SampleLog) -> list[tuple[str, str]]:
+        pairs = pair_up(base.run, head.run, self._spec.settings)
         return list(compress(pairs, want_more(list(pairs.values()), self._share, self._limits)))
 
-    def _narrow(self, cases: set[str], head: Ledger) -> None:
-        some_decided = self._subject.wanted or cases != set(head.cases.values())
+    def _narrow(self, cases: set[str], head: SampleLog) -> None:
+        some_decided = self._spec.wanted or cases != set(head.cases.values())
         self._narrowed = case_filter(cases) if some_decided and self._may_filter else None

@@ -5,20 +5,20 @@ import time
 from datetime import datetime, timezone
 from pathlib import Path
 
+from bot.compare.runs import has_suspects
+from bot.job import Job, SideName
 from bot.measure.builds import Builds, build_key
-from bot.measure.device import Device
 from bot.measure.doubts import Doubts
 from bot.measure.interrupts import DeadlineError, interruptible
-from bot.measure.job import Job, Target
-from bot.measure.launch import Launcher, Subject
-from bot.measure.ledger import Ledger
+from bot.measure.launch import Launcher, LaunchSpec
 from bot.measure.progress import Progress
-from bot.measure.rounds import Side, Trial
+from bot.measure.rounds import RoundLoop, Side
+from bot.measure.samples import SampleLog
 from bot.measure.shell import Shell
-from bot.measure.workspace import SideName, Workspace
+from bot.measure.workspace import Workspace
 from bot.report.text import counted, duration
-from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop
-from bot.verdict.compare import has_suspects
+from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop, Target
+from bot.rocm.allotment import Allotment, WatchedDevice
 
 _CUT_SHORT: dict[Stop, str] = {
     "deadline": "not measured: the deadline came first",
@@ -27,18 +27,24 @@ _CUT_SHORT: dict[Stop, str] = {
 
 
 def measure(
-    job: Job, workspace: Workspace, device: Device, past: list[Run], logs: Path, progress: Progress
+    job: Job,
+    workspace: Workspace,
+    allotment: Allotment,
+    past: list[Run],
+    logs: Path,
+    progress: Progress,
 ) -> Measurement:
     """An interrupt or the deadline ends it early; what was measured until then is returned."""
     with interruptible():
-        return _Session(job, Shell(job, workspace, device, logs), past, progress).measure()
+        return _Session(
+            job, Shell(job, workspace, WatchedDevice(allotment), logs), past, progress
+        ).measure()
 
 
 class _Session:
     def __init__(self, job: Job, shell: Shell, past: list[Run], progress: Progress) -> None:
         self._job = job
-        self._request = job.request
-        self._config = job.request.config
+        self._config = job.config
         self._shell = shell
         self._past = past
         self._progress = progress
@@ -58,58 +64,58 @@ class _Session:
             self._cut_short(pending, "deadline")
         except KeyboardInterrupt:
             self._cut_short(pending, "interrupt")
-        request, device = self._request, self._shell.device
+        base = self._job.base
+        bad_config = "Base was built as head is, since its config is bad"
+        warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
         return Measurement(
-            head=self._run("head", request.head, dirty=request.working_tree),
-            base=self._run("base", request.base, dirty=request.base_working_tree)
-            if request.base
-            else None,
+            head=self._run("head"),
+            base=self._run("base") if base else None,
             past=self._past,
             share=self._job.share,
-            filter=request.filter,
-            warnings=[*self._builds.warnings, *self._doubts.changed_scripts, *device.warnings],
+            filter=self._job.filter,
+            warnings=[*warnings, *self._doubts.changed_scripts, *self._shell.device.warnings],
             doubts=list(self._doubts.same_code),
             seconds=time.monotonic() - started,
         )
 
     def _in_build_order(self) -> list[Target]:
         """Suites that share a build come together, since the next build may overwrite it."""
-        keys = {name: build_key(suite) for name, suite in self._config.suites.items()}
+        keys = {name: build_key(self._job, name) for name in self._config.suites}
         order = list(keys.values())
         return sorted(self._job.targets, key=lambda target: order.index(keys[target.suite]))
 
     def _announce(self, targets: list[Target]) -> None:
         where = f" as {self._job.name}" if len(self._config.runners) > 1 else ""
-        clock = sum(self._config.rounds_of(each.suite, each.benchmark).time for each in targets)
+        clock = sum(self._job.rounds_of(each).time for each in targets)
         self._progress.say(
             f"measuring {counted(len(targets), 'benchmark')}{where}: after builds and warm-up, "
-            f"up to {duration(clock)} of rounds (deadline {duration(self._config.deadline)})"
+            f"up to {duration(clock)} of rounds (deadline {duration(self._shell.seconds_left)})"
         )
 
     def _measure_target(self, target: Target) -> None:
-        baseline = self._config.suites[target.suite].baseline
-        has_base = self._request.base and self._builds.base_has(target.suite, target.benchmark)
-        if baseline == "none" or not has_base:
-            self._trial(target, ["head"])
+        baseline, base = self._job.baseline_of(target.suite), self._job.base
+        if baseline == "none" or not (base and base.has(target)):
+            self._run_rounds(target, ["head"])
         elif baseline == "stored" and self._is_stored(target):
-            self._trial(target, ["head"])
+            self._run_rounds(target, ["head"])
             if self._is_suspect(target):
                 self._progress.say(f"{target.suite}: slower than the stored run; measuring base")
-                self._trial(target, ["head", "base"])
+                self._run_rounds(target, ["head", "base"])
         else:
-            self._trial(target, ["head", "base"])
+            self._run_rounds(target, ["head", "base"])
 
     def _is_stored(self, target: Target) -> bool:
         stored = self._past[-1].benchmarks if self._past else []
-        return any(each.identity == target and each.rows for each in stored)
+        return any(each.target == target and each.rows for each in stored)
 
     def _is_suspect(self, target: Target) -> bool:
         head = Run(self._job.runner, [self._runs["head"][target]])
         head.machine = self._shell.device.machine
-        return has_suspects(Measurement(head, past=self._past), self._config, self._request.base)
+        base = self._job.sides["base"].commit
+        return has_suspects(Measurement(head, past=self._past), self._config, base)
 
-    def _trial(self, target: Target, names: list[SideName]) -> None:
-        subject = self._subject(target)
+    def _run_rounds(self, target: Target, names: list[SideName]) -> None:
+        spec = self._spec(target)
         failures: dict[SideName, Failure | None] = {}
         for name in names:
             failures[name] = self._builds.ready(name, target.suite)
@@ -119,37 +125,35 @@ class _Session:
                 self._doubts.note_build(name)
         sides, envs = [], {}
         for name, failure in failures.items():
-            ledger = self._open_ledger(name, target, subject)
+            samples = self._open_samples(name, target, spec)
             if failure:
-                ledger.give_up(failure, [])
-            levels = subject.benchmark.env
+                samples.give_up(failure, [])
+            levels = spec.benchmark.env
             envs[name] = self._builds.environment(
-                name, target.suite, levels, matrix=subject.variant.env
+                name, target.suite, levels, matrix=spec.variant.env
             )
             log = ".".join(filter(None, target))
-            command = self._shell.command(subject.benchmark.run or "", name, envs[name], log)
-            sides.append(Side(Launcher(self._shell, command, subject), ledger))
+            command = self._shell.command(spec.benchmark.run or "", name, envs[name], log)
+            sides.append(Side(Launcher(self._shell, command, spec), samples))
         if len(sides) > 1 and not any(failures.values()):
             self._doubts.examine(target, envs)
-        limits = self._config.rounds_of(target.suite, target.benchmark)
-        Trial(subject, sides, limits, self._job.share, self._shell, self._progress).measure()
+        limits = self._job.rounds_of(target)
+        RoundLoop(spec, sides, limits, self._job.share, self._shell, self._progress).measure()
 
-    def _subject(self, target: Target) -> Subject:
+    def _spec(self, target: Target) -> LaunchSpec:
         benchmark = self._config.suites[target.suite].benchmarks[target.benchmark]
         variant = benchmark.variant(target.variant)
-        settings = self._config.row_settings(
-            self._job.runner, target.suite, target.benchmark, self._shell.device.machine
-        )
-        wanted = re.compile(self._request.filter) if self._request.filter else None
-        return Subject(target.benchmark, benchmark, variant, settings, wanted)
+        settings = self._job.row_settings(target, self._shell.device.machine)
+        wanted = re.compile(self._job.filter) if self._job.filter else None
+        return LaunchSpec(target.benchmark, benchmark, variant, settings, wanted)
 
-    def _open_ledger(self, side: SideName, target: Target, subject: Subject) -> Ledger:
+    def _open_samples(self, side: SideName, target: Target, spec: LaunchSpec) -> SampleLog:
         # Recorded as written: an expanded value could hold a secret of the machine.
-        levels = (*self._builds.levels(target.suite), subject.benchmark.env, subject.variant.env)
-        env = {k: v for level in (*levels, self._builds.overrides(side)) for k, v in level.items()}
-        run = BenchmarkRun(*target, command=subject.benchmark.run or "", env=env, rounds=0)
+        levels = (*self._builds.levels(target.suite), spec.benchmark.env, spec.variant.env)
+        env = {k: v for level in levels for k, v in level.items()} | self._job.sides[side].overrides
+        run = BenchmarkRun(*target, command=spec.benchmark.run or "", env=env, rounds=0)
         self._runs[side][target] = run
-        return Ledger(run)
+        return SampleLog(run)
 
     def _tell_outcome(self, target: Target) -> None:
         run = self._runs["head"][target]
@@ -158,7 +162,7 @@ class _Session:
         else:
             rows, rounds = counted(len(run.rows), "row"), counted(run.rounds, "round")
             outcome = f"{rows}, {rounds}, {duration(run.seconds)}"
-        self._progress.say(f"{target.suite}: {self._subject(target).label}: {outcome}")
+        self._progress.say(f"{target.suite}: {self._spec(target).label}: {outcome}")
 
     def _cut_short(self, pending: list[Target], why: Stop) -> None:
         """A benchmark that nothing is known of must not pass, so it is a failure."""
@@ -168,13 +172,13 @@ class _Session:
             if why == "interrupt" or not run.rounds:
                 run.failures.append(Failure(target.variant or None, _CUT_SHORT[why]))
 
-    def _run(self, side: SideName, commit: str, *, dirty: bool) -> Run:
-        runs = self._runs[side]
+    def _run(self, side: SideName) -> Run:
+        runs, recipe = self._runs[side], self._job.sides[side]
         return Run(
             runner=self._job.runner,
             benchmarks=[runs[target] for target in self._job.targets if target in runs],
-            commit=commit,
-            dirty=dirty,
+            commit=recipe.commit,
+            dirty=recipe.working_tree,
             date=datetime.now(timezone.utc),
             machine=self._shell.device.machine,
         )

@@ -9,12 +9,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.measure.device import Device
+from bot.job import Job, SideName
 from bot.measure.environment import apart, inheritable
 from bot.measure.interrupts import DeadlineError
-from bot.measure.job import Job
 from bot.measure.process import Finished, run_process
-from bot.measure.workspace import Folders, SideName, Workspace
+from bot.measure.workspace import Folders, Workspace
+from bot.rocm.allotment import WatchedDevice
 
 # The flags of a workflow's `shell: bash`: a failure in any line or pipe fails the command.
 _BASH = ("bash", "-e", "-o", "pipefail", "-c")
@@ -30,13 +30,12 @@ class Command:
 
 
 class Shell:
-    def __init__(self, job: Job, workspace: Workspace, device: Device, logs: Path) -> None:
-        config = job.request.config
+    def __init__(self, job: Job, workspace: Workspace, device: WatchedDevice, logs: Path) -> None:
         self.workspace = workspace
         self.device = device
         self._logs = logs
-        self._launcher = config.runners[job.runner].launcher
-        self._deadline = time.monotonic() + config.deadline
+        self._launcher = job.runner_settings.launcher
+        self._deadline = time.monotonic() + max(job.seconds_left, 1.0)
         self._inherited = inheritable(os.environ)
 
     @property

@@ -9,19 +9,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel
 
 from bot.errors import InputError
 from bot.git import Repo
+from bot.job import Job, SideName
 from bot.measure.checkout import check_out, origin_of
 from bot.measure.interrupts import interruptible
-from bot.measure.job import Job
 from bot.measure.process import end_strays
-
-#: The names are equally long, so that paths and environments, which move a stack, are too.
-SideName = Literal["base", "head"]
 
 #: A pull request's shared folder is removed when it has not been used for this long.
 SHARED_LIFETIME_SECONDS = 14 * 86400
@@ -89,14 +85,11 @@ def open_workspace(job: Job, repo: Repo) -> Iterator[Workspace]:
 
 
 def _fill(workspace: Workspace, job: Job, repo: Repo) -> None:
-    request = job.request
-    sides = [(workspace.side("head"), request.head, request.working_tree, job.head_input)]
-    if request.base:
-        sides += [(workspace.side("base"), request.base, request.base_working_tree, job.base_input)]
-    for folders, commit, dirty, prebuilt in sides:
+    for side, recipe in job.sides.items():
+        folders, options = workspace.side(side), job.config.checkout
         folders.create()
-        check_out(repo, commit, folders.checkout, request.config.checkout, working_tree=dirty)
-        if prebuilt:
+        check_out(repo, recipe.commit, folders.checkout, options, working_tree=recipe.working_tree)
+        if prebuilt := recipe.prebuilt:
             if not prebuilt.is_dir():
                 raise InputError(f"{prebuilt}: no such folder of prebuilt files")
             shutil.copytree(prebuilt, folders.input, symlinks=True, dirs_exist_ok=True)
@@ -107,7 +100,7 @@ def _shared_folder(job: Job, repo: Repo) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     project = hashlib.sha256(os.fsencode(origin_of(repo))).hexdigest()[:16]
     scopes = cache.resolve() / "benchbot" / "shared" / project
-    folder = scopes / job.request.scope / job.runner
+    folder = scopes / job.scope / job.runner
     folder.mkdir(parents=True, exist_ok=True)
     folder.parent.touch()
     for scope in scopes.glob("pr-*"):

@@ -7,12 +7,12 @@ from typing import Any
 from bot.report.ratios import percent
 from bot.report.text import block, counted, inline
 from bot.results import RowKey
+from bot.trends.changes import Change, ChangeGroup
+from bot.trends.timeline import Point, Timeline
 from bot.units import format_values
-from bot.verdict.changes import Change, Group
-from bot.verdict.timeline import Point, Timeline
 
 
-def changes_json(groups: Sequence[Group]) -> dict[str, Any]:
+def changes_json(groups: Sequence[ChangeGroup]) -> dict[str, Any]:
     changes = [
         _change_json(change, group, number)
         for number, group in enumerate(groups)
@@ -21,7 +21,7 @@ def changes_json(groups: Sequence[Group]) -> dict[str, Any]:
     return {"version": 1, "changes": changes}
 
 
-def _change_json(change: Change, group: Group, number: int) -> dict[str, Any]:
+def _change_json(change: Change, group: ChangeGroup, number: int) -> dict[str, Any]:
     points = group.timeline.points
     return {
         **change.track.key._asdict(),
@@ -40,7 +40,7 @@ def _change_json(change: Change, group: Group, number: int) -> dict[str, Any]:
     }
 
 
-def changes_text(groups: Sequence[Group], timelines: Sequence[Timeline]) -> str:
+def changes_text(groups: Sequence[ChangeGroup], timelines: Sequence[Timeline]) -> str:
     """Oldest first, so that the latest ends up beside the prompt."""
     rows = sum(len(each.tracks) for each in timelines)
     runs = sum(len(each.points) for each in timelines)
@@ -60,7 +60,7 @@ def signed_percent(change: float | None) -> str:
     return "from 0" if change is None else f"{percent(change, '+')}%"
 
 
-def _group_lines(group: Group) -> Iterator[str]:
+def _group_lines(group: ChangeGroup) -> Iterator[str]:
     timeline, points = group.timeline, group.timeline.points
     if group.until is None:
         when = f"At {_short(points[group.at])}, after {_short(points[group.previous])}"

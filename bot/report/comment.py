@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Template, Undefined
 from markupsafe import Markup
 
+from bot.compare.result import ComparedRow, Comparison
 from bot.report import markdown, table
 from bot.report.context import Context
 from bot.report.digest import QUIET, Digest
@@ -17,7 +18,6 @@ from bot.report.lines import Line
 from bot.report.ratios import relative
 from bot.report.templates import COMMENT, Filters, with_template
 from bot.report.text import clip, counted, tail
-from bot.verdict.comparison import ComparedRow, Comparison
 
 COMMENT_LIMIT = 65_536
 

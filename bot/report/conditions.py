@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from bot.compare.result import Comparison, Method
 from bot.report.text import counted, duration
 from bot.results import Machine
-from bot.verdict.comparison import Comparison, Method
 
 _METHODS: dict[Method, str] = {
     "interleaved": "interleaved",
@@ -36,7 +36,7 @@ class Conditions:
     @classmethod
     def of(cls, comparison: Comparison) -> "Conditions":
         used: dict[str, set[tuple[Method | None, int]]] = defaultdict(set)
-        for runner, method, rounds in {(r.key[0], r.method, r.rounds) for r in comparison.rows}:
+        for runner, method, rounds in {(r.key.runner, r.method, r.rounds) for r in comparison.rows}:
             used[runner].add((method, rounds))
         runners = [
             (
@@ -109,7 +109,7 @@ def _retries(comparison: Comparison) -> list[str]:
         for label, run in zip(labels, (detail.head, detail.base), strict=True):
             if run and run.retries:
                 runner = detail.runner if len(comparison.runners) > 1 else None
-                name = _joined(" / ", runner, *run.identity)
+                name = _joined(" / ", runner, *run.target)
                 retries = "1 retry" if run.retries == 1 else f"{run.retries} retries"
                 found.append(f"{name} needed {retries} on {label}.")
     return found

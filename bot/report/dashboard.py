@@ -13,8 +13,8 @@ from bot.assets import shipped
 from bot.config import Config
 from bot.errors import InputError
 from bot.report.dashboard_data import DashboardData
-from bot.verdict.changes import Group
-from bot.verdict.timeline import Timeline
+from bot.trends.changes import ChangeGroup
+from bot.trends.timeline import Timeline
 
 _DATA_FILE = re.compile(r"(row-\d+|runs-\d+-\d+)\.js")
 _MARK = '<meta name="generator" content="benchbot">'
@@ -22,7 +22,7 @@ _MARK = '<meta name="generator" content="benchbot">'
 
 def write_dashboard(
     timelines: Sequence[Timeline],
-    groups: Sequence[Group],
+    groups: Sequence[ChangeGroup],
     config: Config,
     repo_url: str | None,
     folder: Path,

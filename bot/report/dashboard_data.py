@@ -16,11 +16,11 @@ from numpy.typing import ArrayLike
 
 from bot.config import Config
 from bot.report.changes import row_label
-from bot.results import Machine
+from bot.results import Machine, RowKey
+from bot.trends.changes import ChangeGroup
+from bot.trends.segments import middle_of, noise
+from bot.trends.timeline import Timeline, Track
 from bot.units import format_values
-from bot.verdict.changes import Group
-from bot.verdict.segments import middle_of, noise
-from bot.verdict.timeline import Timeline, Track
 
 #: The runs in one file of the comparison of two runs.
 RUNS_PER_FILE = 50
@@ -33,14 +33,14 @@ NOISE_RUNS = 5
 
 class DashboardData:
     def __init__(
-        self, timelines: Sequence[Timeline], groups: Sequence[Group], config: Config
+        self, timelines: Sequence[Timeline], groups: Sequence[ChangeGroup], config: Config
     ) -> None:
         self._timelines, self._groups, self._config = timelines, groups, config
         self._tracks = [list(timeline.shown(config)) for timeline in timelines]
-        by_row: dict[tuple[str, ...], list[tuple[int, Track]]] = defaultdict(list)
+        by_row: dict[tuple[RowKey, str], list[tuple[int, Track]]] = defaultdict(list)
         for line, tracks in enumerate(self._tracks):
             for track in tracks:
-                by_row[(*track.key[1:], track.unit)].append((line, track))
+                by_row[track.key.on_any_runner, track.unit].append((line, track))
         #: A chart is one row's tracks, each with the number of its line.
         self._charts = list(by_row.values())
         self._chart_of = {track: n for n, chart in enumerate(self._charts) for _, track in chart}
@@ -94,7 +94,7 @@ class DashboardData:
             "lines": [line for line, _ in chart],
         }
 
-    def _group(self, group: Group) -> dict[str, Any]:
+    def _group(self, group: ChangeGroup) -> dict[str, Any]:
         changes = [
             {
                 "chart": self._chart_of[change.track],

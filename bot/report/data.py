@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from bot.verdict.comparison import ComparedRow, Comparison
+from bot.compare.result import ComparedRow, Comparison
 
 #: Rows are written in batches, so that memory does not grow with the report.
 BATCH = 500

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bot.compare.result import BenchmarkDetail, Comparison
 from bot.report.text import counted, duration
 from bot.results import BenchmarkRun
-from bot.verdict.comparison import BenchmarkDetail, Comparison
 
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 
@@ -27,7 +27,7 @@ class Detail:
     def of(cls, detail: BenchmarkDetail, runner: str, reproduce: str) -> "Detail":
         head, base = detail.head, detail.base
         return cls(
-            name=" / ".join(filter(None, (runner, *head.identity))),
+            name=" / ".join(filter(None, (runner, *head.target))),
             effort=f"{counted(head.rounds, 'round')}, {duration(head.seconds)}",
             command=head.command,
             env=_assignments(head),

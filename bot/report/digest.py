@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
+from bot.compare.result import Column, ComparedRow, Comparison
 from bot.report.conditions import Conditions
 from bot.report.context import Context
 from bot.report.details import Detail, reproduce_command
@@ -17,7 +18,6 @@ from bot.report.failures import Incident
 from bot.report.headline import KINDS, Tally
 from bot.report.lines import Describer, Line
 from bot.report.ratios import mean_gain, overall_gain, relative, size_of_change
-from bot.verdict.comparison import Column, ComparedRow, Comparison
 
 QUIET = ("unchanged", "undirected", "measured")
 
@@ -70,7 +70,7 @@ class Digest:
     def geomean(self) -> str:
         suites = defaultdict(list)
         for row in self.comparison.rows:
-            suites[row.key[:2]].append(row)
+            suites[row.key.runner, row.key.suite].append(row)
         return relative(overall_gain(suites.values()))
 
     @cached_property
@@ -111,10 +111,10 @@ class Digest:
         ]
         for rank, item in enumerate(chain(self.notable, self.quiet) if details else ()):
             if isinstance(item, ComparedRow):
-                chosen.setdefault((*item.key[:3], item.variant), (rank, item.key))
+                chosen.setdefault((item.key.runner, *item.target), (rank, item.key))
         ranked = []
         for each in details:
-            place = (each.runner, *each.head.identity)
+            place = (each.runner, *each.head.target)
             rank, scope = chosen.get(place, (-1, (*place[:3], "")))
             runner = each.runner if len(self.comparison.runners) > 1 else ""
             ranked.append((rank, Detail.of(each, runner, self._command(scope))))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from bot.compare.result import ComparedRow, Comparison
 from bot.results import Failure
-from bot.verdict.comparison import ComparedRow, Comparison
 
 #: Runner, suite, benchmark, name and metric. A wider failure leaves the last ones empty.
 Scope = tuple[str, ...]
@@ -50,7 +50,7 @@ def incidents_of(comparison: Comparison, failed_rows: Sequence[ComparedRow]) -> 
     incidents = []
     known: dict[Scope, Incident] = {}
     variants = {
-        (each.runner, *each.head.identity) for each in comparison.details if each.head.variant
+        (each.runner, *each.head.target) for each in comparison.details if each.head.variant
     }
     for each in sorted(comparison.failures, key=lambda each: each.column.role != "candidate"):
         failure, on_head = each.failure, each.column.role == "candidate"
@@ -63,7 +63,7 @@ def incidents_of(comparison: Comparison, failed_rows: Sequence[ComparedRow]) -> 
         if not on_head and each.column.label not in incident.others:
             incident.others.append(each.column.label)
     for row in failed_rows:
-        variant = known.get((*row.key[:3], row.variant, "")) if row.variant else None
+        variant = known.get((*row.key.place, row.variant, "")) if row.variant else None
         if incident := _covering(row.key, known, variant):
             incident.rows.append(row)
         else:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from bot.compare.result import Comparison
 from bot.report.comment import comment_of
 from bot.report.context import Context
 from bot.report.data import report_json
 from bot.report.digest import Digest
 from bot.report.page import write_page
 from bot.report.templates import SUFFIX
-from bot.verdict.comparison import Comparison
 
 
 def write_reports(comparison: Comparison, context: Context, folder: Path) -> None:

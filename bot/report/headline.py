@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from bot.compare.result import ComparedRow, Comparison
 from bot.report.failures import Incident, incidents_of
 from bot.report.text import counted
-from bot.verdict.comparison import ComparedRow, Comparison
 
 Level = Literal["red", "yellow", "green"]
 LIGHTS: dict[Level, str] = {"red": "🔴", "yellow": "🟡", "green": "🟢"}

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isfinite
 
+from bot.budgets.check import BudgetCheck
+from bot.compare.result import ComparedRow, Comparison
 from bot.report.failures import Incident
 from bot.report.headline import KINDS, kind_of
 from bot.report.ratios import gain, percent, relative
 from bot.report.text import counted
+from bot.results import Place
 from bot.units import format_values
-from bot.verdict.comparison import BudgetCheck, ComparedRow, Comparison
 
 _BARS = "▁▂▃▄▅▆▇█"
 _TREND_LENGTH = 12
@@ -57,9 +59,11 @@ class Describer:
         self._width = len(comparison.columns)
         self._candidate = comparison.candidate
         self._threshold = comparison.threshold
-        places = {row.key[:3] for row in comparison.rows}
-        places.update((each.runner, each.suite, each.benchmark) for each in comparison.failures)
-        places.update((each.runner, *each.head.identity[:2]) for each in comparison.details)
+        places = {row.key.place for row in comparison.rows}
+        places.update(
+            Place(each.runner, each.suite, each.benchmark) for each in comparison.failures
+        )
+        places.update(each.head.target.on(each.runner) for each in comparison.details)
         self._varies = [len(set(level)) > 1 for level in zip(*places, strict=True)] or [False] * 3
 
     def place(self, scope: Sequence[str], name: str = "") -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Template
 from markupsafe import Markup
 
+from bot.compare.result import ComparedRow
 from bot.report.data import BATCH, encode
 from bot.report.digest import Digest
 from bot.report.headline import KINDS, kind_of
@@ -15,7 +16,6 @@ from bot.report.ratios import relative
 from bot.report.templates import PAGE, Filters, with_template
 from bot.report.text import block
 from bot.units import format_values
-from bot.verdict.comparison import ComparedRow
 
 #: A browser is slow with more table rows than this. The others travel as data, and a script shows
 #: them on demand.

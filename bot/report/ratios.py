@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import exp, inf, log
 from statistics import fmean
 
-from bot.verdict.comparison import ComparedRow
+from bot.compare.result import ComparedRow
 
 _MATCHED = frozenset({"regressed", "improved", "unchanged", "inconclusive"})
 
@@ -32,7 +32,7 @@ def mean_gain(rows: Iterable[ComparedRow]) -> float | None:
     cases: dict[tuple[str, ...], list[float]] = defaultdict(list)
     for row in rows:
         if (own := gain(row)) is not None:
-            cases[row.key[2:4]].append(own)
+            cases[row.key.benchmark, row.key.name].append(own)
     return sum(sum(each) / len(each) for each in cases.values()) / len(cases) if cases else None
 
 

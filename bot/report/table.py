@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from bot.compare.result import Column
 from bot.report.lines import Line
 from bot.report.markdown import code, prose
 from bot.report.text import clip
-from bot.verdict.comparison import Column
 
 NAME_LIMIT = 200
 REASON_LIMIT = 300

@@ -8,12 +8,12 @@ from textwrap import indent, wrap
 
 import click
 
+from bot.compare.result import Comparison
 from bot.report.context import Context
 from bot.report.digest import Digest
 from bot.report.headline import KINDS
 from bot.report.lines import Line
 from bot.report.text import block, clip, counted, inline, tail
-from bot.verdict.comparison import Comparison
 
 #: How many are printed of what needs attention, and of the rest.
 NOTABLE = 100

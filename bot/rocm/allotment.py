@@ -41,7 +41,7 @@ class Allotment:
 
 
 class WatchedDevice:
-    """An allotment as the rounds use it."""
+    """The allotted hardware as the rounds use it: watched for all that casts doubt on samples."""
 
     def __init__(self, allotment: Allotment) -> None:
         self.machine, self.env, self.cpus = allotment.machine, allotment.env, allotment.cpus
@@ -55,10 +55,12 @@ class WatchedDevice:
         return self._earlier + [text for watch in self._watches for text in watch.warnings]
 
     def before_launch(self) -> None:
+        """Wait, for a bounded time, until the last launch's GPU memory is released."""
         for watch in self._watches:
             watch.wait_for_memory()
 
     def after_round(self) -> None:
+        """Note clocks, temperature and throttling."""
         if time.monotonic() >= self._next_look:
             for watch in self._watches:
                 watch.look()

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.budgets.check import check_budgets
+from bot.budgets.limits import hold
+from bot.budgets.refit import budget_line, refit
 from bot.config import Config, parse_config
 from bot.errors import InputError
 from bot.results import BenchmarkRun, Machine, Run, Series
-from bot.verdict.budgets import check_budgets
-from bot.verdict.limits import hold
-from bot.verdict.refit import budget_line, refit
 
 MI325X = Machine(gpu="MI325X", arch="gfx942", gpus=1, partition="SPX/NPS1")
 PROJECT = """

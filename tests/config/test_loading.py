@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bot.config import Config, load_config, parse_config
 from bot.errors import InputError
-from bot.results import Machine
+from bot.results import Machine, Place
 
 CLEAN = """\
 threshold: 2.5%
@@ -156,7 +156,9 @@ def test_the_nearest_setting_holds():
     """)
 
     def threshold(runner, suite, benchmark, name="n", metric="time"):
-        return config.row_settings(runner, suite, benchmark, Machine())(name, metric).threshold
+        return config.row_settings(Place(runner, suite, benchmark), Machine())(
+            name, metric
+        ).threshold
 
     places = [("b", "plain", "x"), ("a", "plain", "x"), ("a", "own", "x"), ("a", "own", "y")]
     places += [("a", "own", "y", "n", "p99"), ("a", "own", "y", "later", "p99")]

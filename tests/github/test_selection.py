@@ -93,7 +93,7 @@ def test_trailers_and_labels(description, labels, expected):
 def test_conflicts(description, labels, conflict):
     selection = select(description, labels)
     assert conflict in selection.conflict
-    assert not selection.places
+    assert not selection.pairs
 
 
 @pytest.mark.parametrize(

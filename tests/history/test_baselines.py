@@ -2,16 +2,15 @@ from dataclasses import replace
 
 import pytest
 
+from bot.compare.result import ComparedRow, Comparison, RunnerSummary
 from bot.config import Config
 from bot.errors import InputError
-from bot.flows.baselines import add_trends, named_runs, save_runs, stored_baseline
-from bot.flows.jobs import make_jobs
 from bot.git import Repo
 from bot.history import lookup, reading
-from bot.measure.job import Request
+from bot.history.baselines import add_trends, named_runs, save_runs, stored_baseline
 from bot.results import BenchmarkRun, Failure, Machine, Measurement, RowKey
-from bot.verdict.comparison import ComparedRow, Comparison, RunnerSummary
 from tests.support.history import MI300, add_origin, clone, make_run, save, stored
+from tests.support.jobs import job_for
 
 MI250 = Machine(gpu="MI250X", arch="gfx90a", gpus=1)
 
@@ -19,7 +18,7 @@ MI250 = Machine(gpu="MI250X", arch="gfx90a", gpus=1)
 def baseline(project, base, mode="stored", warnings=None):
     suite = {"baseline": mode, "benchmarks": {"b": {"run": "true"}}}
     config = Config.model_validate({"suites": {"s": suite}})
-    (job,) = make_jobs(Request(config=config, head=base, base=base))
+    job = job_for(project, config, base)
     warn = pytest.fail if warnings is None else warnings.append
     return [run.commit for run in stored_baseline(job, Repo(project.path), MI300, warn)]
 

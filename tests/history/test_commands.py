@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.flows.dashboard import web_address
+from bot.commands.dashboard import web_address
 from bot.results import Machine
 from tests.support.history import BRANCH, add_origin, clone, make_run, save, stored
 
@@ -75,7 +75,7 @@ def test_a_data_js_that_has_grown_adds_only_its_new_runs(project):
     entries = [entry(sha, "cargo", ("a", day, "ns"), day=day) for day, sha in enumerate(commits)]
     imported(project, data_js({"Old": entries[:2]}), "--suite", "Old=s/b")
     runs = imported(project, "\ufeff" + data_js({"Old": entries}, ""), "--suite", "Old=s/b")
-    assert [(run.name, run.commit, run.benchmarks[0].identity) for run in runs] == [
+    assert [(run.name, run.commit, run.benchmarks[0].target) for run in runs] == [
         ("main", commit, ("s", "b", "")) for commit in commits
     ]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.errors import InputError
+from bot.errors import InputError, OutageError
 from bot.git import GitError, Repo
 from bot.history import open_history, publish, store, writing
 from bot.history.layout import file_of
@@ -143,7 +143,7 @@ def test_files_that_cannot_be_read_are_reported_and_kept(project, origin):
 
 def test_without_the_remote_local_runs_serve_but_none_is_an_error(project):
     project.git("remote", "add", "origin", project.path / "gone")
-    with pytest.raises(InputError, match="could not be read"):
+    with pytest.raises(OutageError, match="could not be read"):
         stored(project)
     save(project, [make_run({"a": 1})])
     runs, (warning,) = stored(project)

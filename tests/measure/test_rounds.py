@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.measure.narrowing import case_filter
+from bot.filters import case_filter
 from tests.support.standins import RUN, config, costs, echo, launches, print_time, side_of
 
 # Alternates between two far-apart values on either side, so that no rule can settle it early.

@@ -3,11 +3,10 @@
 import json
 
 from bot.config import load_config
-from bot.flows.host import run_job
-from bot.flows.jobs import make_jobs
+from bot.execute import execute
 from bot.git import Repo
-from bot.measure.job import Request
 from bot.measure.progress import Silent
+from tests.support.jobs import job_for
 from tests.support.project import CONFIG
 from tests.support.standins import RUN, config, costs, echo, launches, print_time, side_of
 
@@ -19,8 +18,8 @@ def test_setup_runs_once_and_its_folder_is_kept_within_one_scope(project, tmp_pa
 
     def setups_seen(scope):
         settings = load_config(project.path / CONFIG)
-        (job,) = make_jobs(Request(config=settings, head=commit, base=commit, scope=scope))
-        measurement = run_job(job, Repo(project.path), tmp_path / "out", Silent())
+        job = job_for(project, settings, commit, scope=scope)
+        measurement = execute(job, Repo(project.path), tmp_path / "out", Silent())
         runs = measurement.base, measurement.head
         return {round(value * 1000) for run in runs for _, value in run.values().values()}
 

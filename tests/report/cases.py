@@ -1,16 +1,16 @@
 """Comparisons to render. Their figures are made up."""
 
-from bot.report.context import Context, OtherSuite
-from bot.results import BenchmarkRun, Failure, Machine, RowKey
-from bot.verdict.comparison import (
+from bot.budgets.check import BudgetCheck
+from bot.compare.result import (
     BenchmarkDetail,
-    BudgetCheck,
     Column,
     ComparedRow,
     Comparison,
     ReportedFailure,
     RunnerSummary,
 )
+from bot.report.context import Context, OtherSuite
+from bot.results import BenchmarkRun, Failure, Machine, RowKey
 
 BASE = Column("base", "reference", "9f8e7d6c5b4a39281706f5e4d3c2b1a098765432")
 HEAD = Column("This PR", "candidate", "a1b2c3d4e5f60718293a4b5c6d7e8f9012345678")

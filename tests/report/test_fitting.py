@@ -2,9 +2,9 @@ import re
 
 import pytest
 
+from bot.compare.result import RunnerSummary
 from bot.report.comment import render_comment
 from bot.report.context import Context
-from bot.verdict.comparison import RunnerSummary
 from tests.report.cases import MI300, budget, comparison, detail, failure, row, steady
 from tests.report.rendering import printed
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from bot.compare.result import Column, RunnerSummary
 from bot.report.comment import render_comment
 from bot.report.context import Context, OtherSuite
 from bot.report.files import write_reports
 from bot.report.markdown import code, fence, prose
 from bot.results import Machine
-from bot.verdict.comparison import Column, RunnerSummary
 from tests.report.cases import budget, comparison, detail, failure, row
 from tests.report.rendering import Page, printed, to_html
 

@@ -1,0 +1,132 @@
+"""The folder that the run jobs upload and the report job downloads.
+
+It holds `PLAN/JOB/ATTEMPT/`, so that results of different plans, jobs and attempts never collide.
+A pull request's code ran statuses_to_post these files, so nothing in them is believed unchecked.
+"""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from bot.action.plan import Plan
+from bot.codec import decode, encode
+from bot.compare.runs import LostJob
+from bot.errors import InputError
+from bot.github.workflow import Workflow
+from bot.job import Shard
+from bot.results import BenchmarkRun, Measurement
+
+T = TypeVar("T")
+
+#: In place of a measurement: why the job could not start.
+ERROR = "error.txt"
+#: Beside a job's own logs, and so out of the container's reach: the outputs of its further steps.
+STEPS = "steps"
+MAX_BYTES = 128 << 20
+MAX_TOTAL_BYTES = 1 << 30
+MAX_LOG_BYTES = 128 << 20
+
+
+@dataclass
+class Collected:
+    measurements: list[Measurement] = field(default_factory=list)
+    #: The jobs that gave those.
+    finished: list[Shard] = field(default_factory=list)
+    lost: list[LostJob] = field(default_factory=list)
+
+    @property
+    def yielding(self) -> list[BenchmarkRun]:
+        """Head's benchmarks that gave a row or a failure. A filter can leave one with neither."""
+        runs = (each for result in self.measurements for each in result.head.benchmarks)
+        return [each for each in runs if each.rows or each.failures]
+
+
+def folder_for(workflow: Workflow, plan: Plan, job: Shard) -> Path:
+    return _attempts(workflow, plan, job) / str(workflow.attempt)
+
+
+def write(folder: Path, result: object) -> None:
+    (folder / _file_name(type(result))).write_bytes(encode(result))
+
+
+def copy_logs(source: Path, target: Path) -> None:
+    """The logs of a job and of its further steps: plain files only, and of a long one its end.
+
+    Code in the container can write among them, and the upload would follow a link to any file of
+    the host. It would also fail as a whole over one name that Windows does not allow.
+    """
+    target.mkdir(exist_ok=True)
+    logs = list(filter(_is_plain, (*source.glob("logs/*"), *source.glob(f"{STEPS}/*/logs/*"))))
+    for path in logs:
+        room = MAX_LOG_BYTES // len(logs)
+        name = ".".join((*path.relative_to(source).parts[1:-2], path.name))
+        with suppress(OSError), path.open("rb") as file:  # no log is worth the measurement
+            file.seek(max(path.stat().st_size - room, 0))
+            (target / re.sub(r"[^\w.=+ -]", "_", name)).write_bytes(file.read(room))
+
+
+def collect(workflow: Workflow, plan: Plan) -> Collected:
+    collected = Collected()
+    for job in plan.shards:
+        try:
+            measurement = read(workflow, plan, job, Measurement)
+            collected.measurements.append(_checked(measurement, plan, job))
+            collected.finished.append(job)
+        except InputError as error:
+            suites = list(dict.fromkeys(target.suite for target in job.targets))
+            collected.lost.append(LostJob(job.runner, suites, f"the job {job.name} {error}"))
+    return collected
+
+
+def _attempts(workflow: Workflow, plan: Plan, job: Shard) -> Path:
+    return workflow.temp / "benchbot-results" / plan.id / plan.key_of(job)
+
+
+def _file_name(kind: type) -> str:
+    return f"{kind.__name__.lower()}.json"
+
+
+def read(workflow: Workflow, plan: Plan, job: Shard, kind: type[T]) -> T:
+    """What the job's latest attempt left. An error's message follows the job's name."""
+    attempts = _attempts(workflow, plan, job)
+    limit = min(MAX_BYTES, MAX_TOTAL_BYTES // len(plan.shards))
+    numbered = [each for each in attempts.glob("*") if each.name.isdecimal()]
+    if latest := max(numbered, key=lambda each: int(each.name), default=None):
+        if (data := _start_of(latest / _file_name(kind), limit + 1)) is not None:
+            if len(data) > limit:
+                raise InputError(f"gave a result of more than {limit >> 20} MiB")
+            try:
+                return decode(kind, data, "it")
+            except InputError as error:
+                raise InputError(f"gave a result, but {str(error)[:300]}") from None
+        if reason := _start_of(latest / ERROR, 1000):
+            raise InputError(f"failed: {reason.decode(errors='replace')}")
+    raise InputError("gave no result: it was cancelled, timed out or lost its runner")
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _start_of(path: Path, size: int) -> bytes | None:
+    if not _is_plain(path):
+        return None
+    with path.open("rb") as file:
+        return file.read(size)
+
+
+def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
+    """The result, if it is of the planned work, on the plan's terms."""
+    for run, commit in (measurement.head, plan.head), (measurement.base, plan.base):
+        if run is None:
+            continue
+        if (run.runner, run.commit, run.dirty) != (job.runner, commit, False):
+            raise InputError("gave a result for another runner or commit")
+        measured = [each.target for each in run.benchmarks]
+        if len(set(measured)) < len(measured) or not set(measured) <= set(job.targets):
+            raise InputError("gave a result for other benchmarks than its own")
+    if len(measurement.head.benchmarks) < len(job.targets):
+        raise InputError("gave a result that lacks some of its benchmarks")
+    return replace(measurement, share=job.share, filter=plan.filter)

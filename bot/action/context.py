@@ -1,0 +1,77 @@
+"""The event, the API client and the job's outputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.git import Repo
+from bot.github.api import Api, ApiError
+from bot.github.clone import job_checkout
+from bot.github.payloads import Event, PullRequest, read_event
+from bot.github.repository import NoMergeBaseError, RepositoryApi
+from bot.github.workflow import Workflow, warn
+
+
+@dataclass
+class ActionContext:
+    stage: str
+    workflow: Workflow
+
+    @cached_property
+    def github(self) -> RepositoryApi:
+        return RepositoryApi(Api(self.workflow, self.stage), self.workflow.repository)
+
+    @cached_property
+    def event(self) -> Event:
+        return read_event(self.workflow.event_path)
+
+    @cached_property
+    def default_ref(self) -> str:
+        """Where the trusted files are. A comment's run starts on the default branch's tip."""
+        sha = self.workflow.sha
+        if self.workflow.event_name == "issue_comment" and sha and self._holder_of(sha):
+            return sha
+        return self.event.repository.default_branch or self.github.default_branch()
+
+    def merge_base(self, pull: PullRequest) -> str:
+        """GitHub's, or else that of a full checkout. A shallow one could give a wrong answer."""
+        try:
+            return self.github.merge_base(pull.base.ref, pull.head.sha)
+        except NoMergeBaseError:
+            if (repo := self._holder_of(pull.head.sha)) and not repo.shallow:
+                tip = repo.find(f"refs/remotes/origin/{pull.base.ref}") or pull.base.sha
+                if base := repo.ask("merge-base", tip, pull.head.sha):
+                    return base
+            raise
+
+    def read(self, ref: str, path: str) -> bytes | None:
+        repo = self._holder_of(ref)
+        return repo.read(ref, path) if repo else self.github.read(ref, path)
+
+    def list_files(self, ref: str, folder: str) -> list[str]:
+        if repo := self._holder_of(ref):
+            paths = repo.paths("ls-tree", "--name-only", ref, "--", f"{folder}/")
+            return [path.rpartition("/")[2] for path in paths]
+        return self.github.list_files(ref, folder)
+
+    def parents(self, sha: str) -> list[str]:
+        repo = self._holder_of(sha)
+        return repo.parents(sha) if repo else self.github.parents(sha)
+
+    def _holder_of(self, ref: str) -> Repo | None:
+        """The job's checkout, if `ref` is a commit in it. A branch there could be stale."""
+        return self._checkout if self._checkout and self._checkout.find(ref) == ref else None
+
+    @cached_property
+    def _checkout(self) -> Repo | None:
+        return job_checkout(self.workflow)
+
+
+@contextmanager
+def optional(what: str) -> Iterator[None]:
+    """For requests that are not worth losing a measurement over."""
+    try:
+        yield
+    except ApiError as error:
+        warn(f"Could not {what}: {error}")

@@ -1,0 +1,100 @@
+"""The default branch: a push, a scheduled run, or a dispatch that asks for a bisection."""
+
+from typing import Any
+
+from bot.action.context import ActionContext
+from bot.action.plan import Decision, Plan, PlanKind
+from bot.config import Config, parse_config
+from bot.config.fields import parse_duration
+from bot.errors import InputError
+from bot.job import choose_suites
+from bot.report.markdown import code
+
+#: The inputs that make a dispatch a bisection.
+BISECT_INPUTS = ("good", "bad", "row")
+
+
+def commit_on_main(action: ActionContext) -> str | None:
+    """The default branch's commit that this run is for. No other may enter the history."""
+    workflow, event = action.workflow, action.event
+    if workflow.event_name == "schedule":
+        return workflow.sha
+    if workflow.event_name != "push" or event.deleted:
+        return None
+    return workflow.sha if event.ref == f"refs/heads/{action.default_ref}" else None
+
+
+def on_push(action: ActionContext, config_path: str) -> Decision:
+    """Also for a schedule. Every suite runs, whatever the paths and trailers."""
+    head = commit_on_main(action)
+    if head is None:
+        branch = code(action.default_ref)
+        action.workflow.summarize(f"Nothing to do: this is no new commit on {branch}.")
+        return Decision(reason=f"this is no new commit on {action.default_ref}")
+    config, parent = _config(action, head, config_path), next(iter(action.parents(head)), None)
+    action.workflow.summarize(f"Every suite is measured on `{head[:7]}`.")
+    suites = choose_suites(config, config_path)
+    return _decide(
+        action, "default_branch", config, config_path, head, base=parent, runners_by_suite=suites
+    )
+
+
+def on_bisect(action: ActionContext, config_path: str) -> Decision:
+    """GitHub lets only those with write permission dispatch. A refusal fails their run."""
+    typed = {name: str(value or "").strip() for name, value in action.event.inputs.items()}
+    if missing := [name for name in BISECT_INPUTS if not typed.get(name)]:
+        raise InputError(f"a bisection needs the input `{missing[0]}`")
+    config = _config(action, action.default_ref, config_path)
+    good, bad = _range(action, typed["good"], typed["bad"])
+    suites, runners = (typed.get(name, "").split() for name in ("suite", "runner"))
+    chosen = choose_suites(config, config_path, suites, runners)
+    runner = next(iter(chosen.values()))[0]
+    try:
+        seconds = parse_duration(typed["time"]) if typed.get("time") else config.deadline
+    except ValueError as error:
+        raise InputError(f"the input `time`: {error}") from None
+    action.workflow.summarize(f"Bisecting `{good[:7]}` to `{bad[:7]}` on {code(runner)}.")
+    return _decide(
+        action,
+        "bisection",
+        config,
+        config_path,
+        bad,
+        base=good,
+        runners_by_suite=choose_suites(config, config_path, chosen, [runner]),
+        row=typed["row"],
+        seconds=min(seconds, config.deadline),
+    )
+
+
+def _range(action: ActionContext, good: str, bad: str) -> tuple[str, str]:
+    github, branch = action.github, action.default_ref
+    good, bad = github.commit(good), github.commit(bad)
+    # GitHub knows the commits of forks too, and these run with main's $BENCHBOT_SHARED.
+    if github.merge_base(branch, bad) != bad:
+        raise InputError(f"the bad commit {bad[:7]} is not on {branch}")
+    if good == bad or github.merge_base(good, bad) != good:
+        raise InputError(f"the good commit {good[:7]} must come before the bad {bad[:7]}")
+    return good, bad
+
+
+def _config(action: ActionContext, ref: str, path: str) -> Config:
+    if (data := action.read(ref, path)) is None:
+        raise InputError(f"{path}: no such file; `benchbot init` writes one")
+    return parse_config(data, path)
+
+
+def _decide(
+    action: ActionContext, kind: PlanKind, config: Config, path: str, head: str, **fields: Any
+) -> Decision:
+    plan = Plan(
+        id=f"{action.workflow.run_id}-{action.workflow.attempt}",
+        kind=kind,
+        config=config,
+        config_path=path,
+        head=head,
+        sha=head,
+        default_ref=action.default_ref,
+        **fields,
+    )
+    return Decision(plan, list(plan.runners_by_suite))

@@ -1,0 +1,99 @@
+"""What is measured for a pull request: its two commits, and the config that applies."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from bot.action.context import ActionContext
+from bot.config import Config, parse_config
+from bot.config.root import TRUSTED_KEYS
+from bot.errors import InputError
+from bot.github.payloads import PullRequest
+from bot.report.markdown import code
+
+#: The seconds to wait, each time, for GitHub to make a merge commit.
+MERGE_PAUSES = (0, 1, 2, 4, 8)
+
+
+@dataclass(frozen=True)
+class PinnedPull:
+    pull: PullRequest
+    config_path: str
+    config: Config
+    #: The default branch's own.
+    trusted: Config | None
+    head: str
+    base: str
+    #: Markdown for the report.
+    notes: list[str]
+
+
+def pin(action: ActionContext, pull: PullRequest, path: str) -> PinnedPull:
+    trusted = _read(action, action.default_ref, path, "the default branch")
+    own = _read(action, pull.head.sha, path, "this pull request")
+    if trusted is None and pull.is_fork_of(action.workflow.repository):
+        raise InputError(f"a fork is measured only once {path} is on the default branch")
+    if not (config := own or trusted):
+        raise InputError(f"{path}: no such file; `benchbot init` writes one")
+    if config.checkout.merge:
+        head, base = _merge_commit(action, pull)
+        own = own and _read(action, head, path, "the merge commit")
+        config = own or config
+    else:
+        head, base = pull.head.sha, action.merge_base(pull)
+    notes = _changes(action, path, base, own) if own and own != trusted else []
+    if trusted:
+        asked, config = config, config.under(trusted)
+        if dropped := [name for name in asked.suites if name not in config.suites]:
+            notes.append(f"Not run, for want of a runner on the default branch: {_spans(dropped)}.")
+    return PinnedPull(pull, path, config, trusted, head, base, notes)
+
+
+def _read(action: ActionContext, ref: str, path: str, where: str) -> Config | None:
+    data = action.read(ref, path)
+    try:
+        return None if data is None else parse_config(data, path)
+    except InputError as error:
+        raise InputError(f"in {where}, {error}") from None
+
+
+def _merge_commit(action: ActionContext, pull: PullRequest) -> tuple[str, str]:
+    """The merge commit and its first parent. GitHub remakes it lazily, so it can be stale."""
+    for pause in MERGE_PAUSES:
+        time.sleep(pause)
+        now = action.github.pull(pull.number)
+        if now.head.sha == pull.head.sha and now.mergeable is False:
+            raise InputError("`checkout.merge` needs a merge commit; resolve the conflicts first")
+        if now.merge_commit_sha:
+            parents = action.parents(now.merge_commit_sha)
+            if parents[1:] == [pull.head.sha]:
+                return now.merge_commit_sha, parents[0]
+    raise InputError(f"GitHub has no merge commit for {pull.head.sha[:7]} yet; ask again")
+
+
+def _changes(action: ActionContext, path: str, base: str, own: Config) -> list[str]:
+    """Held against base, since the default branch may have moved on by itself."""
+    before = None
+    if (data := action.read(base, path)) is not None:
+        with suppress(InputError):  # the pull request may be what mends it
+            before = parse_config(data, path)
+    if before is None:
+        return [f"This pull request brings its own {code(path)}."]
+    keys = [key for key in Config.model_fields if getattr(own, key) != getattr(before, key)]
+    applied = [key.replace("_", "-") for key in keys if key not in TRUSTED_KEYS]
+    ignored = [key.replace("_", "-") for key in keys if key in TRUSTED_KEYS]
+    notes = []
+    if applied:
+        notes.append(
+            f"This pull request changes {_spans(applied)} in {code(path)}; that applies here."
+        )
+    if ignored:
+        notes.append(
+            f"Changes to {_spans(ignored)} take effect once they are on the default branch."
+        )
+    return notes
+
+
+def _spans(names: Iterable[str]) -> str:
+    return ", ".join(map(code, names))

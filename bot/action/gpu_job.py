@@ -1,0 +1,117 @@
+"""The work of the run stage, on the GPU's machine. It makes no API request."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot.action import artifacts
+from bot.action.plan import Plan
+from bot.config import Selector
+from bot.errors import BotError, InputError
+from bot.execute import execute
+from bot.git import Repo
+from bot.github.clone import fetch_range, open_clone
+from bot.github.workflow import Workflow
+from bot.job import Job, Recipe, Shard, SideName, make_recipe
+from bot.measure.progress import Progress, open_progress
+from bot.results import Measurement
+
+
+@dataclass(frozen=True)
+class GpuJob:
+    """Each public method leaves its result in `artifact`, and is False if it was interrupted."""
+
+    job: Job
+    repo: Repo
+    scratch: Path
+    artifact: Path
+    progress: Progress
+
+    def measure_both(self) -> bool:
+        return not self._measure(self.job).interrupted
+
+    def measure_head_and_recheck(self) -> bool:
+        """Head alone is handed over first. It is what is stored, however the suspects turn out."""
+        from bot.blame.recheck import Recheck
+
+        fresh = self._measure(replace(self.job, base=None))
+        if fresh.interrupted:
+            return False
+        recheck = Recheck(self.job, self.repo, self.scratch / artifacts.STEPS, self.progress)
+        unfinished = f"The job {self.job.name} could not look into all of its suspects"
+        try:
+            recheck.run(fresh.head)
+        except BotError as error:
+            recheck.result.warnings.append(f"{unfinished}: {error}")
+        except KeyboardInterrupt:
+            recheck.result.warnings.append(f"{unfinished}: it was interrupted")
+            return False
+        finally:
+            artifacts.write(self.artifact, recheck.result)
+        return True
+
+    def bisect(self, row: str | None) -> bool:
+        from bot.blame.bisect import bisect
+
+        job, steps = self.job, self.scratch / artifacts.STEPS
+        if any(recipe.prebuilt for recipe in job.sides.values()):
+            raise InputError("a bisection builds each commit itself, so it takes no prebuilt files")
+        fetch_range(self.repo, job.sides["base"].commit, job.head.commit)
+        result = bisect(job, self.repo, Selector(row=row), steps, self.progress)
+        artifacts.write(self.artifact, result)
+        return result.end != "interrupt"
+
+    def _measure(self, job: Job) -> Measurement:
+        measurement = execute(job, self.repo, self.scratch, self.progress)
+        artifacts.write(self.artifact, measurement)
+        return measurement
+
+
+@contextmanager
+def open_gpu_job(
+    workflow: Workflow, plan: Plan, shard: Shard, prebuilt: Mapping[SideName, Path | None]
+) -> Iterator[GpuJob]:
+    """However the job ends, its artifact gets the logs, and the reason for having no result."""
+    folder = artifacts.folder_for(workflow, plan, shard)
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob("*.json"):
+        stale.unlink()
+    with tempfile.TemporaryDirectory(dir=workflow.temp, ignore_cleanup_errors=True) as scratch:
+        try:
+            inputs = {side: _folder(workflow, side, given) for side, given in prebuilt.items()}
+            with open_clone(workflow) as repo, open_progress() as progress:
+                job = _make_job(plan, shard, repo, inputs)
+                yield GpuJob(job, repo, Path(scratch), folder, progress)
+        except (BotError, OSError) as error:
+            (folder / artifacts.ERROR).write_text(str(error), encoding="utf-8", errors="replace")
+            raise BotError(str(error)) from None
+        finally:
+            artifacts.copy_logs(Path(scratch), folder / "logs")
+
+
+def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Path | None]) -> Job:
+    def recipe(side: SideName, commit: str) -> Recipe:
+        repo.fetch_commit(commit)
+        # The plan's config is head's own, but for a bisection, which has the default branch's.
+        path = plan.config_path if side == "base" or plan.kind == "bisection" else None
+        return replace(make_recipe(repo, commit, plan.config, path), prebuilt=inputs[side])
+
+    return Job(
+        **vars(shard),
+        config=plan.config,
+        config_path=plan.config_path,
+        deadline=time.time() + (plan.seconds or plan.config.deadline),
+        head=recipe("head", plan.head),
+        base=recipe("base", plan.base) if plan.base else None,
+        filter=plan.filter,
+        scope=plan.scope,
+    )
+
+
+def _folder(workflow: Workflow, side: SideName, given: Path | None) -> Path | None:
+    if given and not (workflow.workspace / given).is_dir():
+        raise InputError(f"`{side}-input`: {given} is not a folder; download the files there first")
+    return given and workflow.workspace / given

@@ -1,0 +1,122 @@
+"""What the plan stage decided, and how that travels to the other stages."""
+
+import base64
+import hashlib
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from bot.config import Config
+from bot.errors import InputError
+from bot.formats.from_config import check_formats
+from bot.job import Shard, make_shards
+
+_VERSION = "v1"
+#: Linux starts no process with a variable of more than 128 KiB.
+MAX_PACKED = 120_000
+
+PlanKind = Literal["pull_request", "default_branch", "bisection"]
+
+
+class Plan(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    #: The run and attempt that made it. "Re-run failed jobs" keeps the plan, and so its results.
+    id: str
+    kind: PlanKind
+    config: Config
+    config_path: str
+    head: str
+    #: None for a repository's first commit.
+    base: str | None
+    runners_by_suite: dict[str, list[str]]
+    #: The commit that gets the statuses. With `merge`, a pull request's is not `head`.
+    sha: str
+    #: Where the templates are read from.
+    default_ref: str
+
+    # Only for a pull request.
+    pull: int = 0
+    filter: str | None = None
+    #: This is all that the pull request's own labels and trailers select.
+    as_asked: bool = False
+    #: Names of stored runs to show beside base and head.
+    compare: list[str] = []
+    #: Markdown for the top of the report.
+    notes: list[str] = []
+
+    # Only for a bisection, from base to head.
+    #: A glob for the row's name.
+    row: str | None = None
+    seconds: float | None = None
+
+    @cached_property
+    def shards(self) -> list[Shard]:
+        check_formats(self.config, self.runners_by_suite, self.config_path)
+        return make_shards(self.config, self.runners_by_suite, split=self.kind != "bisection")
+
+    @property
+    def scope(self) -> str:
+        return f"pr-{self.pull}" if self.kind == "pull_request" else "main"
+
+    def key_of(self, shard: Shard) -> str:
+        """The same for the same work on one pull request, whatever the commit.
+
+        So the workflow can use it as a concurrency group, in which a run cancels only what it
+        replaces. On the default branch no run replaces another, so there it must not be one.
+        """
+        work = self.scope, shard.name, [tuple(t) for t in shard.targets], self.filter
+        return f"{_VERSION}-{hashlib.sha256(repr(work).encode()).hexdigest()[:20]}"
+
+    def narrows(self, suite: str) -> bool:
+        """Only a part of the suite is measured, so that a pass proves nothing of the whole."""
+        everywhere = set(self.config.runners_of(suite))
+        return bool(self.filter) or set(self.runners_by_suite[suite]) != everywhere
+
+    def decides(self, suite: str) -> bool:
+        """The suite's status waits for this run. Other narrowed runs can only turn it red."""
+        return self.as_asked or not self.narrows(suite)
+
+    def pack(self) -> str:
+        data = zlib.compress(self.model_dump_json().encode(), level=9)
+        packed = f"{_VERSION}.{base64.urlsafe_b64encode(data).decode()}"
+        if len(packed) > MAX_PACKED:
+            raise InputError(
+                f"{self.config_path} is too large to hand from job to job "
+                f"({len(packed):,} bytes compressed, of {MAX_PACKED:,}); move long scripts to files"
+            )
+        return packed
+
+    @classmethod
+    def unpack(cls, packed: str | None) -> "Plan":
+        if not packed:
+            raise InputError("this stage needs the input `plan`: pass the plan stage's output")
+        version, _, data = packed.strip().partition(".")
+        try:
+            if version == _VERSION:
+                return cls.model_validate_json(zlib.decompress(base64.urlsafe_b64decode(data)))
+        except (ValueError, zlib.error):
+            pass
+        raise InputError(
+            "the input `plan` is not what this version's plan stage made; "
+            "use one version of the action in all jobs, and re-run them all"
+        )
+
+    def shard_for(self, key: str | None) -> Shard:
+        for shard in self.shards:
+            if self.key_of(shard) == key:
+                return shard
+        raise InputError("the input `job` names no job of this plan: pass `matrix.job`")
+
+
+@dataclass(frozen=True)
+class Decision:
+    plan: Plan | None = None
+    #: The chosen suites, and the other names in `ci-exactly`.
+    selected: list[str] = field(default_factory=list)
+    #: Without a plan: why, as plain text, and whether that leaves the gate open.
+    reason: str = ""
+    passed: bool = True

@@ -1,0 +1,1 @@
+"""What ends a run: each module reports on one kind of plan."""

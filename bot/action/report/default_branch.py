@@ -1,0 +1,214 @@
+"""The report stage on the default branch: store the run, report it, and tell the regressions."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from bot.action import artifacts, messages
+from bot.action.context import ActionContext
+from bot.action.events.default_branch import commit_on_main
+from bot.action.plan import Plan
+from bot.action.report.notify_author import AuthorNotifier, merged, suspects_of
+from bot.action.report.publish import read_templates, set_statuses, status_of, write_report_files
+from bot.blame.recheck import (
+    RecheckResult,
+    Regression,
+    confirmed_regressions,
+    read_pasts,
+    suspects_by_good,
+)
+from bot.compare.result import ComparedRow, Comparison
+from bot.compare.with_history import Evidence, compare_with_history
+from bot.errors import BotError, InputError, OutageError
+from bot.git import Repo
+from bot.github.clone import empty_clone
+from bot.github.statuses import Status, Statuses
+from bot.github.workflow import warn
+from bot.history import MAIN
+from bot.history.baselines import add_trends, save_runs
+from bot.job import Shard
+from bot.report.context import Context
+from bot.report.markdown import prose
+from bot.report.text import counted
+from bot.results import BenchmarkRun, Failure, Measurement, Run
+
+
+def report_on_default_branch(action: ActionContext, plan: Plan) -> bool:
+    """Returns whether the gate passed."""
+    if commit_on_main(action) != plan.sha:
+        raise InputError("only a push to the default branch, or a schedule, stores a run")
+    return _Report(action, plan).make()
+
+
+class _Report:
+    """Storing, telling and the statuses are each tried, whichever of the others failed."""
+
+    def __init__(self, action: ActionContext, plan: Plan) -> None:
+        self._action, self._plan, self._config = action, plan, plan.config
+        self._collected = artifacts.collect(action.workflow, plan)
+        self._warnings: list[str] = []
+        self._problems: list[str] = []
+        #: Markdown on where each regression was reported.
+        self._notifications: list[str] = []
+
+    def make(self) -> bool:
+        rechecks = [self._recheck(job) for job in self._collected.finished]
+        # The job's checkout could hold a data branch of someone's making, which would be pushed.
+        with empty_clone(self._action.workflow) as repo:
+            pasts = self._pasts(repo)
+            notes = [self._store(repo)]
+            jobs = zip(self._collected.measurements, pasts, rechecks, strict=True)
+            evidence = [Evidence(fresh, past, recheck.checks) for fresh, past, recheck in jobs]
+            comparison = compare_with_history(evidence, self._collected.lost, self._config)
+            add_trends(comparison, repo, self._config, warn)
+        comparison.warnings += dict.fromkeys(self._warnings)
+        regressions = merged([regression for each in rechecks for regression in each.regressions])
+        notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in regressions]
+        context = self._context(notes)
+        accepted = self._tell(regressions, comparison, context)
+        wanted, leads = self._statuses(comparison, accepted, self._unsettled(evidence))
+        passed = not any(status.red for status in wanted.values())
+        comparison.doubted |= not passed and comparison.passed
+        context = replace(context, notes=[*leads, *notes, *self._notifications])
+        write_report_files(self._action.workflow, comparison, context, passed=passed)
+        with self._trying("set the statuses", self._action.workflow.summarize):
+            statuses = Statuses(self._action.github, self._plan.sha)
+            set_statuses(statuses, wanted, statuses.of_suites())
+        if self._problems:
+            raise OutageError(f"{'; '.join(self._problems)}. The report is in the step summary")
+        return passed
+
+    def _recheck(self, job: Shard) -> RecheckResult:
+        try:
+            recheck = artifacts.read(self._action.workflow, self._plan, job, RecheckResult)
+            _check(recheck, job, self._plan.head)
+        except BotError as error:
+            recheck = RecheckResult(
+                warnings=[f"No suspect was confirmed: the job {job.name} {error}."]
+            )
+        self._warnings += recheck.warnings
+        return recheck
+
+    def _pasts(self, repo: Repo) -> list[list[Run]]:
+        measurements = self._collected.measurements
+        try:
+            heads = [each.head for each in measurements]
+            return read_pasts(repo, self._config.data_branch, heads, self._warnings.append)
+        except BotError as error:
+            self._warnings.append(f"Nothing is compared, because {error}")
+            return [[] for _ in measurements]
+
+    def _store(self, repo: Repo) -> str:
+        shards = [*self._collected.measurements, *self._lost_shards()]
+        try:
+            lines = save_runs(repo, self._config, shards, MAIN, push=True)
+        except BotError as error:
+            cause = error.__context__ or error
+            self._problems.append(f"the run could not be stored: {cause}")
+            return (
+                f"⚠️ **The run was not stored:** {messages.cause(cause)}. "
+                "This job needs `contents: write`; running it again stores the run."
+            )
+        if any(each.failures for shard in shards for each in shard.head.benchmarks):
+            lines.append("The run is incomplete: what failed or was lost is recorded as such.")
+        return " ".join(map(prose, lines))
+
+    def _lost_shards(self) -> Iterator[Measurement]:
+        """So that the stored run itself says what it lacks."""
+        jobs = [job for job in self._plan.shards if job not in self._collected.finished]
+        for job, lost in zip(jobs, self._collected.lost, strict=True):
+            failures = [Failure(None, lost.reason)]
+            benchmarks = [
+                BenchmarkRun(*target, failures=failures, rounds=0, stopped="failure")
+                for target in job.targets
+            ]
+            yield Measurement(Run(job.runner, benchmarks, self._plan.sha))
+
+    def _context(self, notes: list[str]) -> Context:
+        url = self._action.workflow.run_url
+        return Context(
+            title=self._config.title,
+            parameters=self._plan.default_ref,
+            reference_note="the earlier",
+            run_url=url,
+            report_url=f"{url}#artifacts",
+            notes=notes,
+            templates=read_templates(self._action, self._plan.sha, self._config.templates),
+        )
+
+    def _tell(
+        self, regressions: Sequence[Regression], comparison: Comparison, context: Context
+    ) -> list[ComparedRow]:
+        """Returns the rows that were accepted."""
+        accepted = []
+        for regression in regressions:
+            with self._trying(
+                f"report the regression of {regression.commits[-1][:7]}", self._notifications.append
+            ):
+                notification = AuthorNotifier(self._action, regression, comparison, context).tell()
+                self._notifications.append(f"{suspects_of(regression)}: {notification.text}")
+                accepted += notification.accepted
+        return accepted
+
+    def _unsettled(self, evidence: Sequence[Evidence]) -> set[str]:
+        """The suites with a suspect that no job measured again."""
+        suites = set()
+        for job in evidence:
+            checked = {each.target for check in job.checks for each in check.head.benchmarks}
+            for targets in suspects_by_good(job.fresh.head, job.past, self._config).values():
+                suites |= {target.suite for target in targets if target not in checked}
+        return suites
+
+    def _statuses(
+        self, comparison: Comparison, accepted: Sequence[ComparedRow], unsettled: set[str]
+    ) -> tuple[dict[str, Status], list[str]]:
+        """Each suite's status, and Markdown on those that the comparison does not explain."""
+        url, keys = self._action.workflow.run_url, {row.key for row in accepted}
+        wanted = {suite: status_of(comparison, suite, url) for suite in self._plan.runners_by_suite}
+        open_ = {row.key.suite for row in confirmed_regressions(comparison) if row.key not in keys}
+        let_off = sorted(s for s in {k.suite for k in keys} - open_ if wanted[s].acceptable)
+        green = Status(state="success", description="Accepted in the pull request", target_url=url)
+        wanted |= dict.fromkeys(let_off, green)
+        line = "Suspects were not looked into; run it again"
+        error = Status(state="error", description=line, target_url=url)
+        # A suite whose gate lets regressions pass has nothing to wait for.
+        gated = (s for s in unsettled if "regression" in self._config.gate_of(s))
+        wanted |= {suite: error for suite in gated if not wanted[suite].red}
+        notes = []
+        if unsettled:
+            notes.append(
+                f"⚠️ **Suspects in {messages.names(sorted(unsettled))} were not looked into.** "
+                'Run it again with "Re-run all jobs": the next push does not raise them.'
+            )
+        if let_off:
+            names = messages.names(let_off)
+            notes.append(f"✅ **The regressions in {names} were accepted** in the pull request.")
+        return wanted, notes
+
+    @contextmanager
+    def _trying(self, what: str, say: Callable[[str], None]) -> Iterator[None]:
+        try:
+            yield
+        except BotError as error:
+            self._problems.append(f"could not {what}: {error}")
+            say(f"⚠️ Could not {what}: {messages.cause(error)}")
+
+
+def _count(regression: Regression) -> str:
+    return counted(len(regression.rows), "row")
+
+
+def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
+    """Commits go into requests and Markdown as they are, and suites into records."""
+    places = {(job.runner, target) for target in job.targets}
+    for check in recheck.checks:
+        if (check.head.runner, check.head.commit) != (job.runner, head):
+            raise InputError("gave a result for another runner or commit")
+    recheck.checks = [replace(check, share=job.share, filter=None) for check in recheck.checks]
+    for regression in recheck.regressions:
+        commits = regression.good, *regression.commits
+        if not regression.commits or not all(re.fullmatch("[0-9a-f]{40,64}", c) for c in commits):
+            raise InputError("named something other than commits")
+        if not all((r.key.runner, r.target) in places and r.confirmed for r in regression.rows):
+            raise InputError("named rows that it did not confirm")

@@ -1,0 +1,76 @@
+"""The input `results`: compare files that the project made itself, and comment."""
+
+from collections.abc import Sequence
+
+from pydantic import TypeAdapter, ValidationError
+
+from bot.action.context import ActionContext
+from bot.action.report.publish import (
+    FOLDER,
+    Destination,
+    StatusChanges,
+    publish,
+    read_templates,
+    status_of,
+    write_report_files,
+)
+from bot.commands.compare import compare_files
+from bot.config import Config
+from bot.config.fields import Name
+from bot.errors import InputError
+from bot.github.payloads import first_cause
+from bot.github.workflow import warn
+from bot.report.context import Context
+
+#: The default name of the status and the comment, which stand beside those of measured suites.
+NAME = "results"
+
+
+def report_on_files(
+    action: ActionContext, names: Sequence[str], config: Config, name: str
+) -> tuple[bool, bool]:
+    """Returns whether the gate passed, and whether a status carries that."""
+    if len(names) < 2:
+        raise InputError(
+            "`results` needs two files or more, one a line: reference first, head last"
+        )
+    _check_name(name, config)
+    workflow, suffix = action.workflow, "" if name == NAME else f"-{name}"
+    comparison = compare_files([workflow.workspace / each for each in names], None, config)
+    context = Context(
+        title=config.title,
+        parameters=name if suffix else "",
+        run_url=workflow.run_url,
+        reproduce=False,
+        templates=read_templates(action, action.default_ref, config.templates),
+    )
+    if to := _destination(action, suffix):
+        statuses = [status_of(comparison, suite, workflow.run_url) for suite in comparison.gates]
+        worst = max(statuses, key=lambda status: status.severity)
+        publish(action, comparison, context, to, StatusChanges({name: worst}))
+    else:
+        write_report_files(workflow, comparison, context, FOLDER + suffix)
+    return comparison.passed, to is not None
+
+
+def _check_name(name: str, config: Config) -> None:
+    try:
+        TypeAdapter(Name).validate_python(name)
+    except ValidationError as error:
+        cause = first_cause(error).removeprefix("Value error, ")
+        raise InputError(f"the input `name`: {cause}") from None
+    if name != NAME and name in config.suites:
+        raise InputError(f"the input `name`: the suite {name} has that status; choose another")
+
+
+def _destination(action: ActionContext, suffix: str) -> Destination | None:
+    event, workflow = action.event, action.workflow
+    pull = event.pull_request
+    if pull and pull.is_fork_of(workflow.repository):
+        warn("A fork's token cannot comment; the report is in the step summary.")
+        return None
+    if event.issue and event.issue.pull_request is not None:
+        pull = action.github.pull(event.issue.number)
+    if pull:
+        return Destination(pull.head.sha, pull.number, NAME + suffix, FOLDER + suffix)
+    return Destination(workflow.sha, None, folder=FOLDER + suffix) if workflow.sha else None

@@ -1,0 +1,178 @@
+"""Holding a fresh run of the default branch against the history, and finding who slowed it.
+
+The history only raises suspects. A commit is named once it was measured beside an earlier one.
+"""
+
+import glob
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+from bot.blame.bisect import Bisection, bisect, commits_between
+from bot.compare.result import ComparedRow, Comparison
+from bot.compare.runs import compare_measurements
+from bot.config import Config, Selector
+from bot.errors import BotError
+from bot.execute import execute
+from bot.git import Repo
+from bot.github.clone import fetch_range
+from bot.history import History, Warn, open_history
+from bot.history.baselines import LOOKBACK
+from bot.history.lookup import comparable, has_values, leading_up_to
+from bot.job import Job
+from bot.measure.progress import Progress
+from bot.report.ratios import size_of_change
+from bot.report.text import counted
+from bot.results import Measurement, Run, Target
+from bot.trends.suspects import find_suspects
+
+#: How long a job may bisect unasked.
+BISECT_SECONDS = 3600.0
+#: The seconds before each further try to read the history.
+READ_PAUSES = (1.0, 3.0, 8.0)
+
+
+@dataclass
+class Regression:
+    """Rows that are confirmed to be worse after `commits` than at `good`."""
+
+    good: str
+    #: Oldest first. Where there are several, any of them may be guilty.
+    commits: list[str]
+    rows: list[ComparedRow]
+
+
+@dataclass
+class RecheckResult:
+    """What a job found when it measured its suspects again."""
+
+    #: Head once more, interleaved with a last good commit. A benchmark is in one at most.
+    checks: list[Measurement] = field(default_factory=list)
+    regressions: list[Regression] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def past_of(history: History, fresh: Run) -> list[Run]:
+    """The runs that lead up to `fresh`, oldest first; on new hardware, the last on the old.
+
+    Runs of its own commit count only where there is no other, so that measuring a commit again
+    gives the same answer again, and makes up for a run that could not finish.
+    """
+    entries = leading_up_to(history, fresh.commit or "", fresh.runner)
+    entries = [entry for entry in entries if entry.commit != fresh.commit] or entries
+    alike = filter(has_values, comparable(history, entries, fresh.machine))
+    past = list(islice(alike, LOOKBACK + 1))[::-1]
+    return past or list(islice(filter(has_values, history.read(entries)), 1))
+
+
+def read_pasts(repo: Repo, branch: str, runs: Sequence[Run], warn: Warn) -> list[list[Run]]:
+    """The past of each run. A read that fails is tried again, as no later push makes up for it."""
+
+    def read() -> list[list[Run]]:
+        with open_history(repo, branch, warn) as history:
+            return [past_of(history, run) for run in runs]
+
+    for pause in READ_PAUSES:
+        with suppress(BotError):
+            return read()
+        time.sleep(pause)
+    return read()
+
+
+def suspects_by_good(fresh: Run, past: Sequence[Run], config: Config) -> dict[str, list[Target]]:
+    """The benchmarks to measure again, by the earliest last good commit of their rows."""
+    order = [run.commit for run in past]
+    suspects = find_suspects(fresh, past, config)
+    goods: dict[Target, str] = {}
+    for suspect in sorted(suspects, key=lambda each: order.index(each.good)):
+        key = suspect.key
+        if suspect.causes or config.suites[key.suite].baseline == "none":
+            continue
+        for each in fresh.benchmarks:
+            names = ((row.name, row.metric) for row in each.rows)
+            if each.target.on(key.runner) == key.place and (key.name, key.metric) in names:
+                goods.setdefault(each.target, suspect.good)
+    grouped = defaultdict(list)
+    for target, good in goods.items():
+        grouped[good].append(target)
+    return grouped
+
+
+def confirmed_regressions(comparison: Comparison) -> list[ComparedRow]:
+    """The worst first. A budget that covers an exact row has the last word on it."""
+    rows = [r for r in comparison.rows if r.verdict == "regressed" and r.confirmed]
+    return sorted((row for row in rows if not row.budgeted), key=size_of_change, reverse=True)
+
+
+class Recheck:
+    """`result` holds what is known so far, whatever ends the work."""
+
+    def __init__(self, job: Job, repo: Repo, output: Path, progress: Progress) -> None:
+        self.result = RecheckResult()
+        self._job, self._repo, self._output, self._progress = job, repo, output, progress
+        self._config, self._head = job.config, job.head.commit
+
+    def run(self, fresh: Run) -> None:
+        (past,) = read_pasts(self._repo, self._config.data_branch, [fresh], self._progress.say)
+        for good, targets in suspects_by_good(fresh, past, self._config).items():
+            stored = [run for run in past if run.commit == good][-1:]
+            self._confirm(good, targets, stored)
+
+    def _confirm(self, good: str, targets: list[Target], stored: list[Run]) -> None:
+        self._progress.say(f"measuring {counted(len(targets), 'suspect')} again, beside {good[:7]}")
+        fetch_range(self._repo, good, self._head)
+        job = replace(self._job.between(self._repo, good, self._head), targets=targets)
+        check = execute(job, self._repo, self._output / good[:10], self._progress)
+        if check.interrupted:
+            raise KeyboardInterrupt
+        self.result.checks.append(check)
+        # Where the good commit no longer builds, its stored run still confirms an exact row.
+        comparison = compare_measurements([replace(check, past=stored)], self._config)
+        if rows := confirmed_regressions(comparison):
+            regression = Regression(good, commits_between(self._repo, good, self._head), rows)
+            self.result.regressions.append(regression)
+            # Prebuilt files exist for two commits only.
+            if len(regression.commits) > 1 and not self._job.head.prebuilt:
+                with suppress(BotError):  # the range is named instead
+                    self._narrow(regression)
+
+    def _narrow(self, regression: Regression) -> None:
+        """Move rows from the range to the commits that slowed them, which may be several."""
+        job = self._job.within(BISECT_SECONDS)
+        line = [regression.good, *regression.commits]
+        for row in list(regression.rows):
+            if row not in regression.rows:
+                continue
+            name, metric = glob.escape(row.key.name), glob.escape(row.key.metric)
+            search = self._bisect(job, line[0], line[-1], [row], Selector(row=name, metric=metric))
+            if search.end in ("time", "skipped") and regression.rows == [row]:
+                regression.commits = search.suspects
+            if not (search.culprit and search.row):
+                continue
+            before = line[line.index(search.culprit) - 1]
+            # A probe's own threshold is half of the regression, which would puzzle a reader.
+            guilt = Regression(
+                before, [search.culprit], [replace(search.row, threshold=row.threshold)]
+            )
+            self.result.regressions.append(guilt)
+            regression.rows.remove(row)
+            if regression.rows:
+                others = self._bisect(job, before, search.culprit, regression.rows, Selector())
+                seen = confirmed_regressions(others.comparison) if others.comparison else []
+                same = {each.key for each in seen} & {each.key for each in regression.rows}
+                guilt.rows += [each for each in seen if each.key in same]
+                regression.rows = [each for each in regression.rows if each.key not in same]
+
+    def _bisect(
+        self, job: Job, good: str, bad: str, rows: Sequence[ComparedRow], wanted: Selector
+    ) -> Bisection:
+        targets = list(dict.fromkeys(row.target for row in rows))
+        job = replace(job.between(self._repo, good, bad), targets=targets)
+        search = bisect(job, self._repo, wanted, self._output, self._progress)
+        if search.end == "interrupt":
+            raise KeyboardInterrupt
+        return search

@@ -1,0 +1,1 @@
+"""Holding values to absolute limits, and fitting the limits to values."""

@@ -1,0 +1,141 @@
+"""Whether this machine is ready to be a runner, and the cure for all that is not."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bot.config import Config, Runner
+from bot.config.lint import unknown_places
+from bot.errors import InputError
+from bot.measure.container import volumes
+from bot.measure.container_engine import Engine
+from bot.rocm import sensors
+from bot.rocm.allotment import card_names, nearby_cpus
+from bot.rocm.chips import unknown_gpus
+from bot.rocm.demand import Demand, demand_of
+from bot.rocm.discovery import Card, Gpu
+from bot.rocm.health import HEAT_MARGIN
+from bot.rocm.host import Host
+
+
+@dataclass(frozen=True)
+class Problem:
+    #: What is wrong, and then the cure.
+    message: str
+    #: A job would not start. Otherwise it would, but its numbers are in doubt.
+    fatal: bool = False
+
+
+def describe_machine(host: Host) -> dict[str, Any]:
+    machine = host.machine(host.gpus)
+    gpus = [_describe_gpu(gpu, host) for gpu in host.gpus]
+    return {"gpus": gpus, "cpu": machine.cpu, "driver": machine.driver, "rocm": host.rocm_version}
+
+
+def find_problems(runners: Mapping[str, Runner], host: Host) -> list[Problem]:
+    problems = [
+        Problem(f"{tool} is not on the PATH; install it", fatal=True)
+        for tool in ("git", "bash")
+        if not shutil.which(tool)
+    ]
+    for name, runner in runners.items():
+        problems += _of_gpus(name, runner, host)
+        problems += _of_container(runner, host) if runner.image else _of_place(name, runner)
+    return list(dict.fromkeys(problems))
+
+
+def config_problems(config: Config, host: Host) -> list[Problem]:
+    machines = [host.machine([gpu]) for gpu in host.gpus]
+    return [Problem(text) for text in (*unknown_gpus(config, machines), *unknown_places(config))]
+
+
+def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:
+    return {
+        "index": host.numbered.index(gpu) if gpu in host.numbered else None,
+        "model": gpu.model,
+        "arch": gpu.arch,
+        "compute_units": gpu.compute_units,
+        "partition": gpu.partition,
+        "memory": gpu.memory,
+        "address": gpu.card.address,
+        "render_node": gpu.render_node,
+        "uuid": gpu.uuid,
+        "available": gpu in host.offered,
+    }
+
+
+def _of_gpus(name: str, runner: Runner, host: Host) -> Iterator[Problem]:
+    try:
+        demand = demand_of(name, runner, host)
+    except InputError as error:
+        yield Problem(str(error), fatal=True)
+        return
+    if demand.count:
+        yield from _of_demand(demand, runner, host)
+    elif demand.shortage and not runner.launcher:
+        yield Problem(f"runner {name!r} would measure without a GPU, since {demand.shortage}")
+
+
+def _of_demand(demand: Demand, runner: Runner, host: Host) -> Iterator[Problem]:
+    for card, name in card_names(demand.pool).items():
+        yield from _of_card(card, name)
+    if host.balances_numa:
+        yield Problem(
+            "Automatic NUMA balancing is on, and stalls GPUs while it moves pages; "
+            "run `sysctl kernel.numa_balancing=0`"
+        )
+    if runner.pin_cpus and not all(nearby_cpus([gpu]) for gpu in demand.pool):
+        yield Problem(
+            "`pin-cpus` has no effect, since no usable CPU is listed as near the GPU; "
+            "widen the runner's CPU set, or remove the key"
+        )
+    if not (runner.image or host.rocm_version):
+        yield Problem(
+            f"No ROCm is in {host.rocm_path}, so reports cannot name its version; "
+            "set ROCM_PATH, or give the runner an `image`"
+        )
+
+
+def _of_card(card: Card, name: str) -> Iterator[Problem]:
+    if signs := sensors.occupation(card):
+        yield Problem(f"{name} is busy ({signs}); end the program that `amd-smi process` lists")
+    heat = sensors.temperature(card)
+    if heat and heat.now >= heat.critical - HEAT_MARGIN:
+        yield Problem(f"{name} is at {heat.now:.0f} °C, where it throttles; check its cooling")
+    level = sensors.performance_level(card) or ""
+    if level == "low" or level.startswith("profile_min"):
+        yield Problem(
+            f"{name} is held at its lowest clocks; run `amd-smi set --gpu all --perf-level auto`"
+        )
+
+
+def _of_container(runner: Runner, host: Host) -> Iterator[Problem]:
+    try:
+        volumes(runner)
+    except InputError as error:
+        yield Problem(str(error), fatal=True)
+    try:
+        engine = Engine.find(runner.engine)
+    except InputError as error:
+        yield Problem(str(error), fatal=True)
+        return
+    if not engine.rootless or runner.gpus == 0:
+        return
+    if closed := host.closed_nodes(host.offered):
+        yield Problem(
+            f"Rootless {engine.command} cannot pass on {closed[0]}, which this user cannot open; "
+            "add the user to the group that owns it",
+            fatal=True,
+        )
+    elif not engine.podman and (guarded := host.group_only_nodes(host.offered)):
+        yield Problem(
+            f"Rootless Docker drops the group through which {guarded[0]} is usually opened; "
+            "give this user an ACL on the GPU's nodes, or use `engine: podman`"
+        )
+
+
+def _of_place(name: str, runner: Runner) -> Iterator[Problem]:
+    for key in ("engine", "mounts", "options"):
+        if getattr(runner, key):
+            yield Problem(f"runner {name!r} has `{key}` but no `image`; add one, or remove `{key}`")

@@ -1,0 +1,73 @@
+"""Setting a repository up: a starter config, its schema and the workflows."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import yaml
+
+from bot.assets import shipped
+from bot.commands.detect_project import DetectedProject, detect_project
+from bot.config.schema import SCHEMA_FILE, schema_text
+from bot.errors import InputError
+from bot.git import Repo
+
+ACTION = "benchbot/benchbot@v1"
+#: The shipped workflows that every project gets. The others are only mentioned.
+WORKFLOWS = ("benchmark.yml", "postsubmit.yml")
+
+
+@dataclass(frozen=True)
+class SetUp:
+    project: DetectedProject
+    #: Paths from the repository's root.
+    written: list[str]
+    kept: list[str]
+    #: Shipped workflows that were not copied.
+    optional: list[Path]
+
+
+def set_up(repo: Repo, action: str | None, *, force: bool) -> SetUp:
+    if action is not None and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)+@[\w./-]+", action, re.ASCII):
+        raise InputError(f"--action {action!r} is not OWNER/REPO@REF, such as {ACTION}")
+    found, workflows = detect_project(repo), sorted(shipped("workflows").glob("*.yml"))
+    files = {
+        ".github/benchbot.yml": _starter_config(found),
+        f".github/{SCHEMA_FILE}": schema_text(),
+    }
+    for path in workflows:
+        if path.name in WORKFLOWS:
+            text = path.read_text(encoding="utf-8")
+            files[f".github/workflows/{path.name}"] = text.replace(ACTION, action or ACTION)
+    written = [name for name, text in files.items() if _write(repo.path / name, text, force)]
+    optional = [path for path in workflows if path.name not in WORKFLOWS]
+    return SetUp(found, written, [name for name in files if name not in written], optional)
+
+
+def _starter_config(found: DetectedProject) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(shipped("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["yaml"] = _scalar
+    return environment.get_template("benchbot.yml.j2").render(found=found, schema=SCHEMA_FILE)
+
+
+def _scalar(text: str) -> str:
+    """Quoted only where YAML needs it."""
+    dumped: str = yaml.safe_dump(text, allow_unicode=True, width=float("inf"))
+    return dumped.splitlines()[0]
+
+
+def _write(path: Path, text: str, force: bool) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("w" if force else "x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        return False
+    return True

@@ -1,0 +1,130 @@
+"""`benchbot run`: measure a change in the user's own repository, with no GitHub."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bot.codec import encode
+from bot.commands.local import Choice, checked_out, merge_base, path_in
+from bot.compare.result import Comparison
+from bot.compare.runs import compare_measurements
+from bot.config import Config, load_config, parse_config
+from bot.execute import execute
+from bot.filters import check_filter
+from bot.git import Repo
+from bot.history import check_name
+from bot.history.baselines import add_trends, named_runs, save_runs
+from bot.job import Job, make_recipe
+from bot.measure.checkout import changed_paths
+from bot.measure.progress import Progress
+from bot.results import Measurement
+
+_WRITTEN = ("logs", "runs", "report.md", "report.html", "report.json")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    choice: Choice
+    config_file: Path
+    #: The user named `config_file`, so it holds even where `head` has its own.
+    config_given: bool = False
+    base: str | None = None
+    head: str | None = None
+    filter: str | None = None
+    compare: Sequence[str] = ()
+    save: str | None = None
+    push: bool = False
+    base_env: Mapping[str, str] = field(default_factory=dict)
+    head_env: Mapping[str, str] = field(default_factory=dict)
+    base_input: Path | None = None
+    head_input: Path | None = None
+
+
+@dataclass(frozen=True)
+class RunResult:
+    config: Config
+    comparison: Comparison
+    measurement: Measurement
+    #: What base is to head.
+    reference_note: str
+
+
+def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> RunResult:
+    """All that can be refused is refused before anything is measured."""
+    if arguments.save:
+        check_name(arguments.save)
+    job, reference_note = _make_job(arguments, repo, output, progress)
+    extras = named_runs(repo, job.config, arguments.compare, progress.say)
+
+    _remove_earlier_run(output)
+    measurement = execute(job, repo, output, progress)
+    _write_runs(measurement, output / "runs")
+
+    comparison = compare_measurements([measurement], job.config, head_label="head", extras=extras)
+    if not measurement.interrupted:
+        add_trends(comparison, repo, job.config, progress.say)
+    return RunResult(job.config, comparison, measurement, reference_note)
+
+
+def save(result: RunResult, repo: Repo, name: str, *, push: bool) -> list[str]:
+    if result.measurement.interrupted:
+        return [f"The run was interrupted, so it was not saved as {name}."]
+    return save_runs(repo, result.config, [result.measurement], name, push=push)
+
+
+def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) -> tuple[Job, str]:
+    """The job, and what its base is to its head."""
+    commit = repo.commit(given.head) if given.head else checked_out(repo)
+    dirty = given.head is None and _has_changes(repo, output)
+    path = path_in(repo, given.config_file)
+    config = _config(given, repo, commit, path, progress)
+    head = replace(make_recipe(repo, commit, config), working_tree=dirty)
+
+    settings_differ = bool(given.base_env or given.head_env)
+    if given.base:
+        base, note = make_recipe(repo, repo.commit(given.base), config, path), "base"
+    elif settings_differ:
+        base, note = head, "the same commit"
+    elif all(suite.baseline == "none" for suite in config.suites.values()):
+        base, note = None, "base"
+    else:
+        base, note = make_recipe(repo, merge_base(repo, commit), config, path), "merge base"
+    if base and base.commit == commit and not (dirty or settings_differ):
+        progress.say(f"base and head are both {commit[:7]}; `--base REF` names another base")
+
+    head = replace(head, overrides=dict(given.head_env), prebuilt=given.head_input)
+    base = base and replace(base, overrides=dict(given.base_env), prebuilt=given.base_input)
+    wanted = check_filter(given.filter)
+    return replace(given.choice.job(config, path, head, base), filter=wanted), note
+
+
+def _has_changes(repo: Repo, output: Path) -> bool:
+    """An earlier run's reports are no change to the code."""
+    ours = [output / name for name in _WRITTEN]
+    paths = (repo.path / path for path in changed_paths(repo))
+    return any(not any(map(path.is_relative_to, ours)) for path in paths)
+
+
+def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Progress) -> Config:
+    """Head's own config, as on a pull request."""
+    file = arguments.config_file
+    committed = repo.read(head, path) if arguments.head and not arguments.config_given else None
+    if committed is None:
+        return load_config(file)
+    if file.is_file() and file.read_bytes().splitlines() != committed.splitlines():
+        progress.say(f"using the config of {head[:7]}; `--config {file}` uses the working tree's")
+    return parse_config(committed, path)
+
+
+def _remove_earlier_run(output: Path) -> None:
+    """Logs are appended to, and a run without a base would leave an earlier one's in place."""
+    for side in ("base", "head"):
+        for path in (*output.glob(f"logs/*.{side}.log"), *output.glob(f"runs/{side}.json")):
+            path.unlink()
+
+
+def _write_runs(measurement: Measurement, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, side in (("base", measurement.base), ("head", measurement.head)):
+        if side:
+            (folder / f"{name}.json").write_bytes(encode(side))

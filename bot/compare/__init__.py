@@ -1,0 +1,1 @@
+"""From runs to a `Comparison`: matching rows, judging them, and the gate."""

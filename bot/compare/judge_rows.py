@@ -1,0 +1,124 @@
+"""Giving matched rows their verdicts, each by the rule that its evidence allows."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from bot.compare.match_rows import Lineup, match_rows
+from bot.compare.result import ComparedRow, Method
+from bot.config import Rounds
+from bot.results import BenchmarkRun, RowKey, Run, Stop
+from bot.stats.exact import judge_exact
+from bot.stats.judgement import Judgement, Observed
+from bot.stats.pairing import pair_up
+from bot.stats.stored import judge_observed
+
+#: Earlier values, oldest first, by row (on any runner) and unit.
+Past = Mapping[tuple[RowKey, str], Sequence[float]]
+
+_STOPS: dict[Stop, str] = {
+    "decided": "more rounds were unlikely to settle it",
+    "rounds": "stopped at the round limit",
+    "time": "stopped at the time limit",
+    "deadline": "stopped at the deadline",
+    "interrupt": "the run was interrupted",
+    "failure": "stopped by a failed launch",
+}
+
+
+def past_values(runs: Sequence[Run]) -> Past:
+    past: dict[tuple[RowKey, str], list[float]] = {}
+    for run in runs:
+        for key, (row, value) in run.values().items():
+            past.setdefault((key.on_any_runner, row.unit), []).append(value)
+    return past
+
+
+class Judge:
+    """Collects a report's rows. Those without interleaving are judged together, at the end."""
+
+    def __init__(self, candidate: int) -> None:
+        self._candidate = candidate
+        self._rows: list[ComparedRow] = []
+        self._observed: list[tuple[ComparedRow, Observed]] = []
+
+    def add_interleaved(self, lineup: Lineup, share: float, limits: Rounds) -> None:
+        from bot.stats.interleaved import judge_pairs  # NumPy, which `compare` can do without
+
+        base, head = lineup.runs[0], lineup.runs[self._candidate]
+        assert base
+        assert head
+        pairs = pair_up(base, head, lineup.lookup)
+        judged = dict(zip(pairs, judge_pairs(list(pairs.values()), share, limits), strict=True))
+        gaps = _gaps(base, head)
+        for row in self._open_rows(lineup):
+            name = row.key.name, row.key.metric
+            if name not in judged:
+                row.reason = "no round measured it on both sides"
+                continue
+            self._settle(row, judged[name], "interleaved")
+            row.rounds = len(pairs[name].base)
+            if name in gaps and row.verdict != "regressed":
+                row.verdict = "missing"
+                row.reason = f"it vanished from {gaps[name]} of head's {head.rounds} launches"
+            elif row.verdict == "inconclusive":
+                given_up = row.rounds < head.rounds and not judged[name].wants_more
+                row.reason = f"{row.reason}; {_STOPS['decided' if given_up else head.stopped]}"
+
+    def add_observed(self, lineup: Lineup, past: Past) -> None:
+        for row in self._open_rows(lineup):
+            reference, value = row.values[0], row.values[self._candidate]
+            assert reference is not None
+            assert value is not None
+            assert row.better
+            earlier = past.get((row.key.on_any_runner, row.unit), ()) if past else ()
+            observed = Observed(reference, value, earlier, row.better, row.threshold)
+            self._observed.append((row, observed))
+
+    def rows(self) -> list[ComparedRow]:
+        judgements = judge_observed([observed for _, observed in self._observed])
+        for (row, observed), judgement in zip(self._observed, judgements, strict=True):
+            self._settle(row, judgement, "history" if observed.past else "single")
+        for row in self._rows:
+            reference = row.values[0]
+            row.changes = [None, *[_change(reference, value) for value in row.values[1:]]]
+            row.change = row.changes[self._candidate]
+        return self._rows
+
+    def _open_rows(self, lineup: Lineup) -> list[ComparedRow]:
+        """Take in a benchmark's rows, and return those that need a statistical rule."""
+        still_open = []
+        for row, comparable in match_rows(lineup):
+            self._rows.append(row)
+            reference, value = row.values[0], row.values[self._candidate]
+            if reference is None or value is None or row.better is None or not comparable:
+                row.reason = row.reason or "it has no value"
+            elif row.exact:
+                self._settle(row, judge_exact(reference, value, row.better, row.threshold), "exact")
+            else:
+                still_open.append(row)
+        return still_open
+
+    def _settle(self, row: ComparedRow, judgement: Judgement, method: Method) -> None:
+        row.values[0], row.values[self._candidate] = judgement.reference, judgement.value
+        row.verdict, row.reason = judgement.verdict, judgement.reason
+        row.interval, row.method = judgement.interval, method
+
+
+def _gaps(base: BenchmarkRun, head: BenchmarkRun) -> dict[tuple[str, str], int]:
+    """For each row, the number of rounds in which base printed it and head did not."""
+    before = {(row.name, row.metric): row.samples for row in base.rows}
+    gaps = {}
+    for row in head.rows:
+        rounds = zip(before.get((row.name, row.metric), ()), row.samples, strict=False)
+        if count := sum(old is not None and new is None for old, new in rounds):
+            gaps[row.name, row.metric] = count
+    return gaps
+
+
+def _change(reference: float | None, value: float | None) -> float | None:
+    if reference is None or value is None:
+        return None
+    if reference == 0:
+        return 0.0 if value == 0 else None
+    change = value / reference - 1
+    return change if math.isfinite(change) else None

@@ -1,0 +1,127 @@
+"""The outcome of a comparison: all that a report shows, and the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bot.budgets.check import BudgetCheck
+from bot.config import FailOn
+from bot.results import BenchmarkRun, Better, Failure, Machine, RowKey, Target, Verdict
+
+Role = Literal["reference", "candidate", "extra"]
+Method = Literal["interleaved", "exact", "history", "single"]
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    label: str
+    role: Role
+    commit: str | None = None
+    #: The working tree had changes on top of `commit`.
+    dirty: bool = False
+
+
+@dataclass(slots=True)
+class ComparedRow:
+    key: RowKey
+    unit: str
+    better: Better | None
+    exact: bool
+    #: One entry a column, in `unit`. None where the column lacks the row or has another unit.
+    values: list[float | None]
+    #: Each value over the reference's, minus 1. None for the reference, and against a zero.
+    changes: list[float | None]
+    threshold: float
+    verdict: Verdict
+    #: Why, for every verdict other than regressed, improved and unchanged. Plain, foreign text.
+    reason: str | None = None
+    #: The candidate's entry in `changes`, and its 95% interval.
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+    #: What the verdict rests on. None where there was nothing to compare.
+    method: Method | None = None
+    rounds: int = 0
+    #: The group that `rows:` gives it.
+    group: str | None = None
+    #: Which combination of the benchmark's matrix printed it.
+    variant: str = ""
+    #: The tool's own low and high values, one entry a column; empty if it gives none.
+    bounds: Sequence[tuple[float, float] | None] = ()
+    #: The row's latest stored values, oldest first.
+    trend: Sequence[float] = ()
+    #: A budget covers this exact row, so the budget decides the gate and the verdict does not.
+    budgeted: bool = False
+
+    @property
+    def target(self) -> Target:
+        return Target(self.key.suite, self.key.benchmark, self.variant)
+
+    @property
+    def confirmed(self) -> bool:
+        return self.method in ("interleaved", "exact")
+
+
+@dataclass(frozen=True, slots=True)
+class ReportedFailure:
+    runner: str
+    suite: str
+    #: Empty when a whole job or suite gave nothing.
+    benchmark: str
+    column: Column
+    failure: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class RunnerSummary:
+    """One runner, its shards taken together."""
+
+    name: str
+    machine: Machine
+    seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class BenchmarkDetail:
+    runner: str
+    head: BenchmarkRun
+    base: BenchmarkRun | None
+
+
+@dataclass(slots=True)
+class Comparison:
+    """`check` has one column, the candidate. Otherwise the first column is the reference."""
+
+    columns: list[Column]
+    threshold: float
+    rows: list[ComparedRow] = field(default_factory=list)
+    failures: list[ReportedFailure] = field(default_factory=list)
+    budgets: list[BudgetCheck] = field(default_factory=list)
+    #: Every suite that was to run, with what fails its gate. Bare result files are the suite "".
+    gates: dict[str, list[FailOn]] = field(default_factory=dict)
+    runners: list[RunnerSummary] = field(default_factory=list)
+    details: list[BenchmarkDetail] = field(default_factory=list)
+    #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.
+    warnings: list[str] = field(default_factory=list)
+    #: One of the warnings is that a pass may prove nothing, so the headline is not green.
+    doubted: bool = False
+
+    @property
+    def candidate(self) -> int:
+        return next(i for i, column in enumerate(self.columns) if column.role == "candidate")
+
+    @property
+    def passed(self) -> bool:
+        return not any(map(self.blockers, self.gates))
+
+    def blockers(self, suite: str) -> set[FailOn]:
+        """What fails the suite's gate. A failure on base alone never does."""
+        found: set[FailOn] = {
+            "regression" if row.confirmed else "unconfirmed"
+            for row in self.rows
+            if row.verdict == "regressed" and row.key.suite == suite and not row.budgeted
+        }
+        if any(not check.passed and check.key.suite == suite for check in self.budgets):
+            found.add("budget")
+        if any(each.suite == suite and each.column.role == "candidate" for each in self.failures):
+            found.add("failure")
+        return found.intersection(self.gates[suite])

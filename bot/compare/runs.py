@@ -1,0 +1,221 @@
+"""From what was measured, or read from files, to the comparison that a report shows."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+
+from bot.budgets.check import check_budgets
+from bot.compare import warnings
+from bot.compare.judge_rows import Judge, past_values
+from bot.compare.match_rows import Lineup
+from bot.compare.result import (
+    BenchmarkDetail,
+    Column,
+    Comparison,
+    ReportedFailure,
+    RunnerSummary,
+)
+from bot.config import Config
+from bot.results import BenchmarkRun, Failure, Measurement, Run, Target
+
+_NO_EXTRAS: Mapping[str, Sequence[Run]] = MappingProxyType({})
+
+
+@dataclass(frozen=True)
+class LostJob:
+    """A job that was planned and gave no usable result."""
+
+    runner: str
+    suites: Sequence[str]
+    reason: str
+
+
+def compare_measurements(
+    measurements: Sequence[Measurement],
+    config: Config,
+    *,
+    head_label: str = "This PR",
+    base_label: str = "base",
+    extras: Mapping[str, Sequence[Run]] = _NO_EXTRAS,
+    lost: Sequence[LostJob] = (),
+    threshold: float | None = None,
+    budgets: bool = True,
+) -> Comparison:
+    """Merge the jobs of one report. `extras` has, for each further column, a run a runner.
+
+    A bisection's probe has a `threshold` of its own, and is not held to `budgets`.
+    """
+    bases = [run for each in measurements for run in (each.base, *each.past[-1:]) if run]
+    heads = [each.head for each in measurements]
+    columns = [
+        Column(base_label, "reference", *_commit_of(bases)),
+        Column(head_label, "candidate", *_commit_of(heads)),
+        *(Column(label, "extra", *_commit_of(runs)) for label, runs in extras.items()),
+    ]
+    suites = [each.suite for run in heads for each in run.benchmarks]
+    suites += [suite for job in lost for suite in job.suites]
+    comparison = Comparison(columns, config.threshold)
+    comparison.gates = {suite: config.gate_of(suite) for suite in suites}
+    comparison.runners = _runners(measurements)
+
+    judge = Judge(candidate=1)
+    for measurement in measurements:
+        further = [_run_on(measurement.head.runner, runs) for runs in extras.values()]
+        _add_measurement(comparison, judge, measurement, further, config, threshold)
+        comparison.warnings += warnings.of_measurement(
+            measurement, dict(zip(extras, further, strict=True))
+        )
+    comparison.rows = judge.rows()
+    comparison.doubted = any(each.doubts for each in measurements)
+    warnings.doubt_zero_times(comparison)
+    comparison.warnings = list(dict.fromkeys(comparison.warnings))
+    comparison.failures += [
+        ReportedFailure(job.runner, suite, "", columns[1], Failure(None, job.reason))
+        for job in lost
+        for suite in job.suites
+    ]
+    filters = [each.filter for each in measurements if each.filter]
+    if filters and not comparison.rows and not comparison.failures:
+        nothing = Failure(None, f"no row matches the filter {filters[0]}")
+        comparison.failures = [
+            ReportedFailure("", s, "", columns[1], nothing) for s in comparison.gates
+        ]
+
+    complete = not lost and not filters
+    limits = config.budgets if budgets else []
+    checked = check_budgets(limits, heads, complete=complete, config=config)
+    comparison.budgets = checked.checks
+    for row in comparison.rows:
+        row.budgeted = row.exact and row.key in checked.covered
+    return comparison
+
+
+def has_suspects(measurement: Measurement, config: Config, base: str | None) -> bool:
+    """Whether a run that was held against a stored one has a regression to confirm."""
+    # An exact row needs no confirming, unless commits between the stored run and base moved it.
+    stored_is_base = measurement.past[-1].commit == base
+    return any(
+        row.verdict == "regressed" and not (row.exact and stored_is_base)
+        for row in compare_measurements([measurement], config).rows
+    )
+
+
+def compare_runs(
+    runs: Sequence[Run], labels: Sequence[str], config: Config, history: Sequence[Run] = ()
+) -> Comparison:
+    """Compare results that were not measured together. The last is the candidate."""
+    first, last = runs[0], runs[-1]
+    columns = [
+        Column(labels[0], "reference", first.commit, first.dirty),
+        *(
+            Column(label, "extra", r.commit, r.dirty)
+            for label, r in zip(labels[1:-1], runs[1:-1], strict=True)
+        ),
+        Column(labels[-1], "candidate", last.commit, last.dirty),
+    ]
+    comparison = Comparison(columns, config.threshold)
+    tables = [_by_target(run) for run in runs]
+    past = past_values(
+        [run for run in history if not run.machine.hardware_differences(last.machine)]
+    )
+    judge = Judge(candidate=len(runs) - 1)
+    for target in dict.fromkeys(each for table in reversed(tables) for each in table):
+        lineup = Lineup(
+            last.runner,
+            columns,
+            [table.get(target) for table in tables],
+            len(runs) - 1,
+            config.row_settings(target.on(last.runner), last.machine),
+            no_reference=f"{labels[0]} does not have this benchmark",
+            hardware=first.machine.hardware_differences(last.machine),
+            extra_rows=True,
+        )
+        judge.add_observed(lineup, past)
+        comparison.gates[target.suite] = config.gate_of(target.suite)
+        for column, run in zip(columns, lineup.runs, strict=True):
+            comparison.failures += _failures(last.runner, run, column)
+    comparison.rows = judge.rows()
+    warnings.doubt_zero_times(comparison)
+    for label, other in zip(labels[1:], runs[1:], strict=True):
+        comparison.warnings += warnings.of_machines(labels[0], first, label, other)
+    return comparison
+
+
+def _add_measurement(
+    comparison: Comparison,
+    judge: Judge,
+    measurement: Measurement,
+    further: Sequence[Run | None],
+    config: Config,
+    threshold: float | None,
+) -> None:
+    runner, machine = measurement.head.runner, measurement.head.machine
+    stored_run = measurement.past[-1] if measurement.past else None
+    measured, stored = _by_target(measurement.base), _by_target(stored_run)
+    others = [_by_target(run) for run in further]
+    past = past_values(measurement.past)
+    for head in measurement.head.benchmarks:
+        suite = config.suites.get(head.suite)
+        budgets_only = suite is not None and suite.baseline == "none"
+        base = measured.get(head.target)
+        reference, source = base, measurement.base
+        if not (base and base.rounds) and head.target in stored and not budgets_only:
+            reference, source = _filtered(stored[head.target], measurement.filter), stored_run
+        lineup = Lineup(
+            runner,
+            comparison.columns,
+            [reference, head, *(table.get(head.target) for table in others)],
+            1,
+            config.row_settings(head.target.on(runner), machine, threshold),
+            no_reference=_why_no_base(measurement, budgets_only=budgets_only),
+            hardware=source.machine.hardware_differences(machine) if source else (),
+        )
+        if base and reference is base:
+            limits = config.rounds_of(head.suite, head.benchmark)
+            judge.add_interleaved(lineup, measurement.share, limits)
+        else:
+            judge.add_observed(lineup, past)
+            if reference and source:
+                comparison.warnings += warnings.of_stored(measurement, source)
+        comparison.failures += _failures(runner, head, comparison.columns[1])
+        comparison.failures += _failures(runner, base, comparison.columns[0])
+        comparison.details.append(BenchmarkDetail(runner, head, base))
+
+
+def _filtered(stored: BenchmarkRun, wanted: str | None) -> BenchmarkRun:
+    if not wanted:
+        return stored
+    return replace(stored, rows=[row for row in stored.rows if re.search(wanted, row.name)])
+
+
+def _why_no_base(measurement: Measurement, *, budgets_only: bool) -> str:
+    if budgets_only:
+        return "`baseline: none`"
+    return "base does not have this benchmark" if measurement.base else "no base was measured"
+
+
+def _failures(runner: str, run: BenchmarkRun | None, column: Column) -> list[ReportedFailure]:
+    if run is None:
+        return []
+    return [ReportedFailure(runner, run.suite, run.benchmark, column, f) for f in run.failures]
+
+
+def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
+    """Shards run side by side, so a runner takes as long as its slowest."""
+    by_time = sorted(measurements, key=lambda each: each.seconds)
+    slowest = {each.head.runner: each for each in (*measurements, *by_time)}
+    return [RunnerSummary(name, each.head.machine, each.seconds) for name, each in slowest.items()]
+
+
+def _by_target(run: Run | None) -> dict[Target, BenchmarkRun]:
+    return {each.target: each for each in run.benchmarks} if run else {}
+
+
+def _run_on(runner: str, runs: Sequence[Run]) -> Run | None:
+    """An imported run may name no runner, and then serves every one."""
+    return next((run for name in (runner, "") for run in runs if run.runner == name), None)
+
+
+def _commit_of(runs: Sequence[Run]) -> tuple[str | None, bool]:
+    return (runs[0].commit, runs[0].dirty) if runs else (None, False)

@@ -1,0 +1,47 @@
+"""The warnings that come of comparing: what a reader should know before trusting the rows."""
+
+from collections.abc import Iterator, Mapping
+
+from bot.compare.result import Comparison
+from bot.results import Measurement, Run
+
+
+def of_measurement(measurement: Measurement, further: Mapping[str, Run | None]) -> Iterator[str]:
+    yield from measurement.doubts
+    yield from measurement.warnings
+    for label, run in further.items():
+        if run:
+            yield from of_machines(label, run, "this run", measurement.head)
+        else:
+            yield f"{label} has no run on {measurement.head.runner}."
+
+
+def of_stored(measurement: Measurement, stored: Run) -> Iterator[str]:
+    base = measurement.base.commit if measurement.base else None
+    if base and stored.commit != base:
+        yield (
+            f"Base {base[:7]} has no stored run, so the stored values are those of "
+            f"its nearest ancestor that has one, {(stored.commit or '')[:7]}."
+        )
+    yield from of_machines("the stored run", stored, "this one", measurement.head)
+
+
+def of_machines(one_label: str, one: Run, other_label: str, other: Run) -> Iterator[str]:
+    found = one.machine.hardware_differences(other.machine)
+    found += one.machine.software_differences(other.machine)
+    if found:
+        yield f"The machine differs between {one_label} and {other_label}: {', '.join(found)}."
+
+
+def doubt_zero_times(comparison: Comparison) -> None:
+    """A kernel that never started is the fastest of all."""
+    candidate = comparison.candidate
+    names = [
+        row.key.name
+        for row in comparison.rows
+        if row.verdict == "improved" and row.unit == "s" and (row.values[candidate] or 0) <= 0
+    ]
+    if names:
+        more = f" and {len(names) - 1} more" if names[1:] else ""
+        comparison.warnings.append(f"The time of {names[0]}{more} fell to 0 or less: did it run?")
+        comparison.doubted = True

@@ -1,0 +1,68 @@
+"""The comparison that the report of a run on the default branch shows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from bot.compare.result import Comparison
+from bot.compare.runs import LostJob, compare_measurements
+from bot.config import Config
+from bot.results import BenchmarkRun, Measurement, Run
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of one job's benchmarks."""
+
+    fresh: Measurement
+    #: The stored runs that lead up to it, oldest first.
+    past: list[Run]
+    #: Its suspects, measured again beside a last good commit.
+    checks: list[Measurement]
+
+
+def compare_with_history(
+    jobs: Sequence[Evidence], lost: Sequence[LostJob], config: Config
+) -> Comparison:
+    parts = [part for job in jobs for part in _parts(job)]
+    comparison = compare_measurements(
+        parts, config, base_label="before", head_label="this commit", lost=lost
+    )
+    causes = {
+        (part.head.runner, each.target): part.past[-1].machine.software_differences(
+            part.head.machine
+        )
+        for part in parts
+        for each in part.head.benchmarks
+        if part.past and not part.base
+    }
+    for row in comparison.rows:
+        changed = causes.get((row.key.runner, row.target))
+        if changed and row.verdict in ("regressed", "improved"):
+            row.verdict = "incomparable"
+            row.reason = f"the machine changed, so no commit is blamed: {', '.join(changed)}"
+    return comparison
+
+
+def _parts(job: Evidence) -> Iterator[Measurement]:
+    """Each benchmark beside its check's base, or else the last run that did not lose it."""
+    left = {each.target: each for each in job.fresh.head.benchmarks}
+    for check in job.checks:
+        done = [each for each in check.head.benchmarks if each.rounds and each.target in left]
+        left = {key: each for key, each in left.items() if key not in {d.target for d in done}}
+        goods = [run for run in job.past if check.base and run.commit == check.base.commit]
+        if done:
+            head, seconds = replace(check.head, benchmarks=done), job.fresh.seconds + check.seconds
+            yield replace(check, head=head, past=goods, seconds=seconds)
+    lengths = {
+        each.target: length
+        for length, run in enumerate(job.past, 1)
+        for each in run.benchmarks
+        if each.rows
+    }
+    groups: dict[int, list[BenchmarkRun]] = defaultdict(list)
+    for identity, each in left.items():
+        groups[lengths.get(identity, 0)].append(each)
+    for length in sorted(groups, reverse=True):
+        head = replace(job.fresh.head, benchmarks=groups[length])
+        yield replace(job.fresh, head=head, past=job.past[:length])

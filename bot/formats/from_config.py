@@ -1,0 +1,60 @@
+"""The config's say in reading: its `format` names, and its `rows:` settings."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+from bot.config import Config, Lookup, RowSettings
+from bot.errors import InputError
+from bot.formats.registry import check_format
+from bot.results import Failure, Reading, Row
+from bot.units import parse_unit
+
+
+def check_formats(config: Config, suites: Iterable[str], source: str) -> None:
+    """Refuse a mistyped format name, which would otherwise come out only after both builds."""
+    for suite in suites:
+        for name, benchmark in config.suites[suite].benchmarks.items():
+            try:
+                check_format(benchmark.format)
+            except InputError as error:
+                key = f"suites.{suite}.benchmarks.{name}.format"
+                raise InputError(f"{source}: {key}: {error}") from None
+
+
+def apply_settings(reading: Reading, lookup: Lookup) -> Reading:
+    rows = []
+    failures = [
+        each
+        for each in reading.failures
+        if each.name is None or not lookup(each.name, each.metric or "").ignore
+    ]
+    for row in reading.rows:
+        settings = lookup(row.name, row.metric)
+        if settings.ignore:
+            continue
+        adjusted = _adjusted(row, settings)
+        if math.isfinite(adjusted.value):
+            rows.append(adjusted)
+        else:
+            failures.append(Failure(row.name, "too large in the unit of `rows:`", row.metric))
+    return replace(reading, rows=rows, failures=failures)
+
+
+def _adjusted(row: Row, settings: RowSettings) -> Row:
+    if settings.unit is not None:
+        unit = parse_unit(settings.unit)
+        factor = unit.scale / row.scale
+        row = replace(
+            row,
+            unit=unit.base,
+            scale=unit.scale,
+            value=row.value * factor,
+            better=unit.better or row.better,
+            bounds=row.bounds and (row.bounds[0] * factor, row.bounds[1] * factor),
+        )
+    if settings.better is not None:
+        row = replace(row, better=settings.better)
+    if settings.exact is not None:
+        row = replace(row, exact=settings.exact)
+    return row

@@ -1,0 +1,196 @@
+"""What to measure: the benchmarks, one recipe for each side, and the deadline.
+
+`Config` is what the user wrote, and is never changed. What a run decides lives here.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from bot.config import Config, Lookup, Rounds, Runner, parse_config
+from bot.config.suite import Baseline
+from bot.errors import InputError, suggest
+from bot.git import Repo
+from bot.results import Machine, Target
+
+#: The names are equally long, so that paths and environments, which move a stack, are too.
+SideName = Literal["base", "head"]
+
+#: GitHub's limit for one matrix.
+MAX_SHARDS = 256
+
+
+@dataclass(frozen=True)
+class Build:
+    """How a commit builds one suite. Compiler flags in the suite's `env` are part of that."""
+
+    command: str | None
+    env: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that makes one side."""
+
+    commit: str
+    #: By suite.
+    builds: dict[str, Build]
+    #: The benchmarks that the commit's own config has, by suite.
+    benchmarks: dict[str, list[str]]
+    #: Why the commit's own config was not used, where it has a bad one.
+    config_error: str | None = None
+    #: Lay the working tree's changes over the commit.
+    working_tree: bool = False
+    #: Variables from the command line, which override the config's.
+    overrides: dict[str, str] = field(default_factory=dict)
+    #: A folder of prebuilt files, which the side finds in `$BENCHBOT_INPUT`.
+    prebuilt: Path | None = None
+
+    def has(self, target: Target) -> bool:
+        return target.benchmark in self.benchmarks.get(target.suite, ())
+
+
+def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = None) -> Recipe:
+    """A commit is built as its own config says, which it keeps at `own_path`.
+
+    `config` stands in where it has none, as before the change that adopts benchbot. Without
+    `own_path`, `config` is the commit's own.
+    """
+    own, error = config, None
+    if own_path and (data := repo.read(commit, own_path)) is not None:
+        try:
+            own = parse_config(data, own_path)
+        except InputError as problem:
+            error = str(problem)
+    builds = {name: Build(s.build, s.env) for name, s in (config.suites | own.suites).items()}
+    benchmarks = {name: list(suite.benchmarks) for name, suite in own.suites.items()}
+    return Recipe(commit, builds, benchmarks, error)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The part of a report that one machine measures."""
+
+    #: Unique in the report.
+    name: str
+    runner: str
+    targets: list[Target]
+    #: Each target's share of the report's false-alarm allowance.
+    share: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Shard):
+    """A shard, with all that it takes to measure it."""
+
+    config: Config
+    #: Where a commit keeps its own config.
+    config_path: str
+    head: Recipe
+    #: With None, only head is measured.
+    base: Recipe | None
+    #: When the job stops, in seconds since the epoch: a container shares that clock.
+    deadline: float
+    #: A regular expression for the rows that the user wants.
+    filter: str | None = None
+    #: Who shares a `$BENCHBOT_SHARED`: "main", one pull request ("pr-12"), or "local".
+    scope: str = "local"
+    #: Ignore the runner's image, GPUs and launcher.
+    in_place: bool = False
+    # These override the config's keys of the same names.
+    baseline: Baseline | None = None
+    threshold: float | None = None
+    rounds: Rounds = field(default_factory=Rounds)
+
+    @property
+    def sides(self) -> dict[SideName, Recipe]:
+        return {"head": self.head, "base": self.base} if self.base else {"head": self.head}
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.time()
+
+    @property
+    def runner_settings(self) -> Runner:
+        runner = self.config.runners[self.runner]
+        return runner.in_place() if self.in_place else runner
+
+    def baseline_of(self, suite: str) -> Baseline:
+        return self.baseline or self.config.suites[suite].baseline
+
+    def rounds_of(self, target: Target) -> Rounds:
+        return self.config.rounds_of(target.suite, target.benchmark).overridden_by(self.rounds)
+
+    def row_settings(self, target: Target, machine: Machine) -> Lookup:
+        return self.config.row_settings(target.on(self.runner), machine, self.threshold)
+
+    def between(self, repo: Repo, good: str, bad: str) -> "Job":
+        """The same work on two other commits, both measured and each built its own way."""
+        known = {recipe.commit: recipe for recipe in self.sides.values()}
+        base, head = (
+            known.get(commit) or make_recipe(repo, commit, self.config, self.config_path)
+            for commit in (good, bad)
+        )
+        return replace(self, base=base, head=head, baseline="measure")
+
+    def within(self, seconds: float) -> "Job":
+        return replace(self, deadline=min(self.deadline, time.time() + seconds))
+
+
+def choose_suites(
+    config: Config, source: str, suites: Collection[str] = (), runners: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """The runners of each named suite, among the named runners. None named means all."""
+    if not config.suites:
+        raise InputError(f"{source} has no `suites`; add one to have it measured")
+    for kind, names, known in ("suite", suites, config.suites), ("runner", runners, config.runners):
+        for name in names:
+            if name not in known:
+                raise InputError(f"there is no {kind} {name!r}; {suggest(name, known)}")
+    chosen = {
+        suite: on
+        for suite in config.suites
+        if not suites or suite in suites
+        if (on := [each for each in config.runners_of(suite) if not runners or each in runners])
+    }
+    if not chosen:
+        raise InputError(f"none of the chosen suites runs on {', '.join(runners)}; see `runners:`")
+    return chosen
+
+
+def make_shards(
+    config: Config, runners_by_suite: Mapping[str, Sequence[str]], *, split: bool = True
+) -> list[Shard]:
+    """One for each runner, or with `split` as many as the suites' `shards` say."""
+    runner_count = len({runner for runners in runners_by_suite.values() for runner in runners})
+    if runner_count > MAX_SHARDS:
+        raise InputError(f"{runner_count} runners are more than GitHub's {MAX_SHARDS} jobs")
+    most = MAX_SHARDS // runner_count if split else 1
+    shards: dict[str, dict[int, list[Target]]] = defaultdict(lambda: defaultdict(list))
+    for suite, runners in runners_by_suite.items():
+        count = min(config.suites[suite].shards, most)
+        for index, target in enumerate(targets_of(config, suite)):
+            for runner in runners:
+                shards[runner][index % count].append(target)
+    share = 1 / sum(len(targets) for each in shards.values() for targets in each.values())
+    return [
+        Shard(
+            f"{runner} ({n + 1} of {len(each)})" if len(each) > 1 else runner,
+            runner,
+            targets,
+            share,
+        )
+        for runner, each in shards.items()
+        for n, targets in each.items()
+    ]
+
+
+def targets_of(config: Config, suite: str) -> list[Target]:
+    return [
+        Target(suite, name, variant.label)
+        for name, benchmark in config.suites[suite].benchmarks.items()
+        for variant in benchmark.variants()
+    ]

@@ -1,0 +1,57 @@
+"""The samples of one benchmark on one side, as the rounds bring them."""
+
+from dataclasses import replace
+
+from bot.measure.launch import Launch
+from bot.results import BenchmarkRun, Failure, Row, Series
+
+
+class SampleLog:
+    def __init__(self, run: BenchmarkRun) -> None:
+        self.run = run
+        self.rows: dict[tuple[str, str], Series] = {}
+        #: For each row, the name that the tool's filter knows it by.
+        self.cases: dict[tuple[str, str], str] = {}
+        self._failed: set[tuple[str | None, str | None]] = set()
+
+    @property
+    def broken(self) -> bool:
+        return self.run.stopped == "failure"
+
+    def add_round(self, launch: Launch, *, filtered: bool) -> None:
+        run = self.run
+        # A command that ignores the filter still makes an unfiltered launch.
+        if filtered and len(launch.rows) < len(self.rows):
+            run.narrowed.append(run.rounds)
+        run.output = run.output or launch.output
+        for series in run.rows:
+            series.samples.append(None)
+        run.rounds += 1
+        for row in launch.rows:
+            self._add_sample(row)
+        for failure in launch.failures:
+            self._add_failure(failure)
+
+    def give_up(self, fault: Failure, cases: list[Failure]) -> None:
+        self.run.failures.append(fault)
+        for failure in cases:
+            self._add_failure(failure)
+        self.run.stopped = "failure"
+
+    def _add_sample(self, row: Row) -> None:
+        key = row.name, row.metric
+        series = self.rows.get(key)
+        if series is None:
+            series = self.rows[key] = replace(Series.of(row), samples=[None] * self.run.rounds)
+            self.cases[key] = row.case or row.name
+            self.run.rows.append(series)
+        if series.unit == row.unit:
+            series.samples[-1] = row.value
+        else:
+            reason = f"its unit changed between launches, from {series.unit!r} to {row.unit!r}"
+            self._add_failure(Failure(row.name, reason, row.metric))
+
+    def _add_failure(self, failure: Failure) -> None:
+        if (failure.name, failure.metric) not in self._failed:
+            self._failed.add((failure.name, failure.metric))
+            self.run.failures.append(failure)

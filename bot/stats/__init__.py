@@ -1,0 +1,1 @@
+"""From samples to verdicts. docs/method.md gives the reasoning."""

@@ -1,0 +1,104 @@
+"""Verdicts on values that were not measured side by side. docs/method.md gives the reasoning."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+from bot.stats.exact import direction, judge_exact, past_threshold
+from bot.stats.judgement import Judgement, Observed
+from bot.stats.student import t_quantile
+from bot.stats.wording import HUGE, percent
+
+#: The level of the t test for a whole report, and the most for one row. Nights are too wild for
+#: these to be error rates: they were chosen on recorded ones.
+REPORT_LEVEL = 0.4
+ROW_LEVEL = 0.01
+#: How many of a row's latest moves tell its noise.
+LOOKBACK = 30
+#: Moves are cut down to this many times this quantile of them all: they may be real changes.
+CLIP_FACTOR = 1.5
+CLIP_QUANTILE = 0.9
+#: The other rows of the report count as this many moves of a row's own, at most.
+BORROWED = 8
+#: A change must also be this many times any spike among this many of the latest moves.
+SPIKE_FACTOR = 2
+SPIKE_LOOKBACK = 8
+# A history that never moved may only be short, or coarsely rounded.
+_LEAST_NOISE = 0.001
+
+
+class _Noise(NamedTuple):
+    """The root mean square of the moves from one run to the next, and how many there were."""
+
+    size: float
+    moves: int
+
+
+def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
+    """Judge all rows of one report. Where no row has a history, the threshold alone decides."""
+    noises = [_own_noise(row.past) if len(row.past) > 1 else _Noise(0, 0) for row in rows]
+    known = [noise for noise in noises if noise.moves]
+    if not known:
+        return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
+    typical = _Noise(median_low(n.size for n in known), median_low(n.moves for n in known))
+    pairs = zip(rows, noises, strict=True)
+    return [_judge(row, _blend(noise, typical), len(rows)) for row, noise in pairs]
+
+
+def _own_noise(past: Sequence[float]) -> _Noise:
+    """Moves, unlike distances from a mean, are not all inflated by one real step."""
+    moves = sorted(_move(a, b) for a, b in pairwise(past[-LOOKBACK - 1 :]))
+    usual = moves[int(CLIP_QUANTILE * (len(moves) - 1))] if len(moves) > 3 else moves[-1]
+    size = math.sqrt(sum(min(move, CLIP_FACTOR * usual) ** 2 for move in moves) / len(moves))
+    return _Noise(max(size, _LEAST_NOISE), len(moves))
+
+
+def _recent_spike(past: Sequence[float]) -> float:
+    """The second largest move: a spike makes two large ones, and a real step only one."""
+    moves = sorted(_move(a, b) for a, b in pairwise(past[-SPIKE_LOOKBACK - 1 :]))
+    return moves[-2] if len(moves) > 1 else 0
+
+
+def _blend(own: _Noise, typical: _Noise) -> _Noise:
+    """A short history that is quieter than the report's other rows may be luck."""
+    borrowed = min(BORROWED, typical.moves)
+    weight = own.moves / (own.moves + borrowed)
+    size = max(own.size, own.size**weight * typical.size ** (1 - weight))
+    return _Noise(size, own.moves + borrowed)
+
+
+def _move(a: float, b: float) -> float:
+    """The size of the logarithm of the ratio. A move to zero, or across it, counts as huge."""
+    if a == b:
+        return 0
+    if min(a, b) <= 0 <= max(a, b):
+        return HUGE
+    return min(abs(math.log(abs(a)) - math.log(abs(b))), HUGE)
+
+
+def _judge(row: Observed, noise: _Noise, row_count: int) -> Judgement:
+    shown = row.reference, row.value, _interval(row, t_quantile(0.025, noise.moves) * noise.size)
+    if not past_threshold(row.reference, row.value, row.threshold):
+        return Judgement("unchanged", *shown)
+    # A short history has had less chance to show its rare spikes, so it gets a stricter level.
+    level = min(REPORT_LEVEL / row_count * noise.moves / LOOKBACK, ROW_LEVEL)
+    spike = _recent_spike(row.past)
+    bar = max(t_quantile(level, noise.moves) * noise.size, SPIKE_FACTOR * spike)
+    visible = math.log1p(row.threshold) + bar
+    if _move(row.reference, row.value) > visible:
+        return Judgement(direction(row.reference, row.value, row.better), *shown)
+    whose = "this row moves" if len(row.past) > 1 else "it has no history, and other rows move"
+    reason = (
+        f"{whose} by about {percent(max(noise.size, spike))} from run to run, "
+        f"so only a change of {percent(visible)} or more would stand out"
+    )
+    return Judgement("inconclusive", *shown, reason)
+
+
+def _interval(row: Observed, margin: float) -> tuple[float, float] | None:
+    ratio = row.value / row.reference if row.reference else 0
+    if ratio <= 0 or margin >= HUGE or not math.isfinite(high := ratio * math.exp(margin)):
+        return None
+    return ratio * math.exp(-margin) - 1, high - 1

@@ -1,0 +1,1 @@
+"""What a history shows: steps, drift and suspects."""

@@ -1,0 +1,208 @@
+"""Finding the steps and the slow drift in one row's history."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, groupby, pairwise
+
+import numpy as np
+
+from bot.results import Better
+from bot.stats.exact import past_threshold
+from bot.trends.segments import (
+    MIN_RUNS,
+    NEAR,
+    Values,
+    find_cuts,
+    middle_of,
+    noise,
+    squared_error,
+    standard_error,
+    without_outliers,
+    without_strays,
+)
+
+#: A slope over fewer runs than this is a step, or several.
+MIN_DRIFT_RUNS = 10
+#: How much squared error, in variances of the noise, a model may spend on one more parameter.
+PARAMETER_COST = 4.0
+RAMP_GRID = 16
+#: This many steps below the threshold, all one way, add up to a drift.
+MIN_STAIRS = 3
+MAX_LEEWAY = 2
+#: How many standard deviations beyond its recent range make a row's latest value stand out.
+UNSETTLED = 4.0
+#: A step has to pass the threshold by this many standard errors.
+MARGIN = 2.0
+#: A neighbour on the machine looks like a change that is undone, so one that is over within this
+#: many runs has to be this many times the threshold.
+EXCURSION_RUNS, EXCURSION_SIZE = 30, 3
+#: A new machine or benchmark often starts slow. This many runs, and a tenth of all, may be that.
+SETTLING_RUNS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    #: The index of the first value after the step, or of the first that drifted.
+    at: int
+    #: The levels on either side.
+    before: float
+    after: float
+    #: For a drift, the index of the value with which it arrived at the new level.
+    until: int | None = None
+    #: The standard error of the difference of the levels, as a share of `before`.
+    error: float = 0.0
+    #: How many values earlier and later the step could lie as well, given the noise.
+    leeway: tuple[int, int] = (0, 0)
+
+    @property
+    def change(self) -> float | None:
+        """The new level over the old one, minus 1. None against a zero."""
+        return (self.after - self.before) / abs(self.before) if self.before else None
+
+
+def find_steps(
+    values: Sequence[float], threshold: float, better: Better | None = None, *, exact: bool = False
+) -> list[Step]:
+    """The changes of level, oldest first, that are larger than `threshold` and than the noise."""
+    if exact:
+        return list(_exact_steps(values, threshold))
+    steps = [
+        each
+        for each in _noisy_steps(np.array(values, float), threshold)
+        if _exceeds(each, threshold / 2)
+    ]
+    if steps and _is_settling(steps[0], len(values), better):
+        del steps[0]
+    passing = {step for pair in pairwise(steps) if _is_excursion(*pair, threshold) for step in pair}
+    return [
+        step
+        for step in steps
+        if step not in passing and _exceeds(step, threshold + MARGIN * step.error)
+    ]
+
+
+def unsettled_step(values: Sequence[float], threshold: float) -> Step | None:
+    """A jump far beyond the row's recent range, in runs too few to be a level yet."""
+    past, last = np.array(values[-NEAR : 1 - MIN_RUNS]), np.array(values[1 - MIN_RUNS :])
+    if len(past) < 2 * MIN_RUNS:
+        return None
+    level = middle_of(past[-2 * MIN_RUNS :])
+    reach, edges = UNSETTLED * noise(past), np.clip(last, past.min(), past.max())
+    outside = [
+        abs(value - edge) > reach and past_threshold(edge, value, threshold)
+        for value, edge in zip(last, edges, strict=True)
+    ]
+    if not outside[-1]:
+        return None
+    return Step(len(values) - len(last) + outside.index(True), level, values[-1])
+
+
+def _exceeds(step: Step, threshold: float) -> bool:
+    return past_threshold(step.before, step.after, threshold)
+
+
+def _is_settling(first: Step, count: int, better: Better | None) -> bool:
+    early = first.until is None and first.at <= min(SETTLING_RUNS, count / 10)
+    return early and better == ("lower" if first.after < first.before else "higher")
+
+
+def _is_excursion(away: Step, back: Step, threshold: float) -> bool:
+    return (
+        back.at - away.at <= EXCURSION_RUNS
+        and not _exceeds(away, EXCURSION_SIZE * threshold)
+        and not _exceeds(Step(away.at, away.before, back.after), threshold / 2)
+    )
+
+
+def _exact_steps(values: Sequence[float], threshold: float) -> Iterator[Step]:
+    """Every move is real. Small ones are a drift once they add up to the threshold."""
+    anchor = 0
+    for index in range(1, len(values)):
+        step = Step(index, values[index - 1], values[index])
+        drift = Step(anchor + 1, values[anchor], values[index], until=index)
+        if found := next((each for each in (step, drift) if _exceeds(each, threshold)), None):
+            yield found
+        if found or values[index] == values[anchor]:
+            anchor = index
+
+
+def _noisy_steps(values: Values, threshold: float) -> Iterator[Step]:
+    if len(values) < 2 * MIN_RUNS or values.min() == values.max():
+        return
+    # Noise grows with the level, so ratios are what can be compared; a zero rules them out.
+    raw = without_strays(np.log(values) if values.min() > 0 else values / np.abs(values).max())
+    clean = without_outliers(raw)
+    edges = [0, *find_cuts(raw, clean), len(raw)]
+    levels = [clean[start:end].mean() for start, end in pairwise(edges)]
+    for _, same_way in groupby(range(1, len(levels)), lambda i: levels[i] > levels[i - 1]):
+        cuts = list(same_way)
+        yield from _steps_or_drift(values, clean, edges[cuts[0] - 1 : cuts[-1] + 2], threshold)
+
+
+def _steps_or_drift(
+    values: Values, clean: Values, edges: list[int], threshold: float
+) -> Iterator[Step]:
+    """Cuts that all go one way are one drift if a ramp fits them better, or each is small."""
+    if len(edges) < 3:
+        return
+    offset, stretch = edges[0], clean[edges[0] : edges[-1]]
+    error, start, end = _best_ramp(stretch)
+    # A stair has a place and a height; a ramp has one place more.
+    spared = 2 * (len(edges) - 2) - 3
+    allowance = spared * PARAMETER_COST * noise(stretch) ** 2
+    if error < squared_error(clean, edges) + allowance:
+        before, after = _ramp_levels(values[offset : edges[-1]], start, end)
+        yield Step(offset + start + 1, before, after, until=offset + end)
+        return
+    steps = [_step(values, clean, *edges[index : index + 3]) for index in range(len(edges) - 2)]
+    largest = max(range(len(steps)), key=lambda i: abs(steps[i].after - steps[i].before))
+    if len(steps) >= MIN_STAIRS and not _exceeds(steps[largest], threshold):
+        yield Step(steps[0].at, steps[0].before, steps[-1].after, until=steps[-1].at)
+        return
+    yield from _steps_or_drift(values, clean, edges[: largest + 2], threshold)
+    yield steps[largest]
+    yield from _steps_or_drift(values, clean, edges[largest + 1 :], threshold)
+
+
+def _step(values: Values, clean: Values, start: int, cut: int, end: int) -> Step:
+    before, after = slice(max(start, cut - NEAR), cut), slice(cut, min(end, cut + NEAR))
+    error = standard_error(clean[start:cut], clean[cut:end])
+    leeway = _leeway(clean[before], clean[after])
+    return Step(cut, middle_of(values[before]), middle_of(values[after]), None, error, leeway)
+
+
+def _leeway(before: Values, after: Values) -> tuple[int, int]:
+    """How many values next to the cut would fit the other side nearly as well."""
+    affordable = PARAMETER_COST * noise(np.concatenate([before, after])) ** 2
+
+    def movable(own: Values, other: Values) -> int:
+        nearest = own[:MAX_LEEWAY]
+        costs = np.cumsum((nearest - other.mean()) ** 2 - (nearest - own.mean()) ** 2)
+        return int((np.maximum.accumulate(costs) < affordable).sum())
+
+    return movable(before[::-1], after), movable(after, before)
+
+
+def _best_ramp(values: Values) -> tuple[float, int, int]:
+    """The squared error, start and end of the best fit that is level, sloped, and level again."""
+    places = np.unique(np.linspace(0, len(values) - 1, RAMP_GRID).astype(int))
+    spans = [(a, b) for a, b in combinations(places.tolist(), 2) if b - a >= MIN_DRIFT_RUNS]
+    if not spans:
+        return math.inf, 0, 0
+    starts, ends = np.array(spans).T[:, :, None]
+    shapes = np.clip((np.arange(len(values)) - starts) / (ends - starts), 0, 1)
+    shapes -= shapes.mean(axis=1, keepdims=True)
+    explained = np.einsum("ij,j->i", shapes, values) ** 2 / np.einsum("ij,ij->i", shapes, shapes)
+    best = int(explained.argmax())
+    return float(values.var() * len(values) - explained[best]), *spans[best]
+
+
+def _ramp_levels(values: Values, start: int, end: int) -> tuple[float, float]:
+    """A line through the medians of the two halves, which outliers do not tilt."""
+    shape = np.clip((np.arange(len(values)) - start) / (end - start), 0, 1)
+    early, late = shape < 0.5, shape >= 0.5
+    rise = middle_of(values[late]) - middle_of(values[early])
+    rise /= middle_of(shape[late]) - middle_of(shape[early])
+    before = middle_of(values - rise * shape)
+    return before, before + rise

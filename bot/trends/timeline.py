@@ -1,0 +1,84 @@
+"""A sequence of runs, turned into one series of values for each row."""
+
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from bot.config import Config, RowSettings
+from bot.results import BenchmarkRun, Better, Machine, RowKey, Run, Series
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    """A run, without its rows."""
+
+    #: Its commit, else the name of its file, else its date.
+    label: str
+    commit: str | None
+    date: datetime | None
+    machine: Machine
+
+
+@dataclass(slots=True, eq=False)
+class Track:
+    """One row, in the runs that have it. Arrays keep a million values in a few megabytes."""
+
+    key: RowKey
+    unit: str
+    better: Better | None = None
+    exact: bool = False
+    #: For each value, the index of its run among the timeline's points.
+    runs: "array[int]" = field(default_factory=lambda: array("i"))
+    values: "array[float]" = field(default_factory=lambda: array("d"))
+    #: The least and the greatest sample, else the tool's own bounds, else the value.
+    lows: "array[float]" = field(default_factory=lambda: array("d"))
+    highs: "array[float]" = field(default_factory=lambda: array("d"))
+
+    def add(self, run: int, row: Series, value: float) -> None:
+        samples = [each for each in row.samples if each is not None]
+        spread: Sequence[float] = samples if len(samples) > 1 else row.bounds or samples
+        self.better, self.exact = row.better, row.exact
+        self.runs.append(run)
+        self.values.append(value)
+        self.lows.append(min(spread))
+        self.highs.append(max(spread))
+
+
+@dataclass(slots=True, eq=False)
+class Timeline:
+    """The runs of one name on one runner, oldest first. A row that changes its unit is two."""
+
+    name: str
+    runner: str
+    points: list[Point] = field(default_factory=list)
+    tracks: dict[tuple[str, ...], Track] = field(default_factory=dict)
+
+    def add(self, run: Run, label: str | None = None) -> None:
+        label = label or run.commit or (run.date.isoformat() if run.date else "")
+        for benchmark in run.benchmarks:
+            self._add_rows(benchmark)
+        self.points.append(Point(label, run.commit, run.date, run.machine))
+
+    def settings(self, track: Track, config: Config) -> RowSettings:
+        key = track.key
+        return config.row_settings(key.place, self.points[-1].machine)(key.name, key.metric)
+
+    def shown(self, config: Config) -> Iterable[Track]:
+        """The tracks that `rows:` does not ignore."""
+        return (each for each in self.tracks.values() if not self.settings(each, config).ignore)
+
+    def differences(self, earlier: int, later: int) -> list[str]:
+        """What changed in the machine from one run to another."""
+        old, new = self.points[earlier].machine, self.points[later].machine
+        return [] if old == new else old.hardware_differences(new) + old.software_differences(new)
+
+    def _add_rows(self, benchmark: BenchmarkRun) -> None:
+        index = len(self.points)
+        for row in benchmark.rows:
+            if (value := benchmark.value(row)) is not None:
+                name = benchmark.suite, benchmark.benchmark, row.name, row.metric, row.unit
+                if name not in self.tracks:
+                    key = RowKey(*benchmark.target.on(self.runner), row.name, row.metric)
+                    self.tracks[name] = Track(key, row.unit)
+                self.tracks[name].add(index, row, value)

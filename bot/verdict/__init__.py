@@ -1,1 +1,0 @@
-"""From samples to verdicts, budgets and steps. Nothing here does I/O."""
