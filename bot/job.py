@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -38,8 +39,8 @@ class Recipe:
     commit: str
     #: By suite.
     builds: dict[str, Build]
-    #: The benchmarks that the commit's own config has, by suite.
-    benchmarks: dict[str, list[str]]
+    #: What the commit's own config has.
+    targets: list[Target]
     #: Why the commit's own config was not used, where it has a bad one.
     config_error: str | None = None
     #: Lay the working tree's changes over the commit.
@@ -49,8 +50,13 @@ class Recipe:
     #: A folder of prebuilt files, which the side finds in `$BENCHBOT_INPUT`.
     prebuilt: Path | None = None
 
+    @cached_property
+    def benchmarks(self) -> set[tuple[str, str]]:
+        return {(each.suite, each.benchmark) for each in self.targets}
+
     def has(self, target: Target) -> bool:
-        return target.benchmark in self.benchmarks.get(target.suite, ())
+        """Head's matrix is run on both sides, so the variant does not count."""
+        return (target.suite, target.benchmark) in self.benchmarks
 
 
 def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = None) -> Recipe:
@@ -66,8 +72,8 @@ def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = 
         except InputError as problem:
             error = str(problem)
     builds = {name: Build(s.build, s.env) for name, s in (config.suites | own.suites).items()}
-    benchmarks = {name: list(suite.benchmarks) for name, suite in own.suites.items()}
-    return Recipe(commit, builds, benchmarks, error)
+    targets = [target for suite in own.suites for target in targets_of(own, suite)]
+    return Recipe(commit, builds, targets, error)
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,15 @@ class Job(Shard):
     def runner_settings(self) -> Runner:
         runner = self.config.runners[self.runner]
         return runner.in_place() if self.in_place else runner
+
+    @property
+    def removed(self) -> list[Target]:
+        """What base's config has and head's lacks, in this job's suites or in one that is gone."""
+        if self.base is None or self.filter:
+            return []
+        kept = set(self.head.targets)
+        others = {each.suite for each in kept} - {each.suite for each in self.targets}
+        return [each for each in self.base.targets if each not in kept and each.suite not in others]
 
     def baseline_of(self, suite: str) -> Baseline:
         return self.baseline or self.config.suites[suite].baseline

@@ -5,7 +5,7 @@ default but never renamed or removed.
 """
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timezone
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -165,10 +165,17 @@ class BenchmarkRun:
     seconds: float = 0.0
     retries: int = 0
     stopped: Stop = "decided"
+    #: On the default branch: it may have got worse, which no job could confirm or rule out.
+    unsettled: bool = False
 
     @property
     def target(self) -> Target:
         return Target(self.suite, self.benchmark, self.variant)
+
+    @property
+    def fault(self) -> Failure | None:
+        """The first failure that is not one row's, such as a crash or a failed build."""
+        return next((each for each in self.failures if each.name in (None, self.variant)), None)
 
     def value(self, row: Series) -> float | None:
         """The row's value for budgets and history: the median of its unfiltered launches."""
@@ -192,6 +199,9 @@ class Run:
     name: str | None = None
     machine: Machine = field(default_factory=Machine)
     version: Literal[1] = 1
+
+    def __post_init__(self) -> None:
+        self.date = self.date and in_utc(self.date)
 
     @classmethod
     def of(cls, reading: Reading) -> "Run":
@@ -229,9 +239,19 @@ class Measurement:
     warnings: list[str] = field(default_factory=list)
     #: Warnings that a pass may prove nothing, as when both sides seem to run the same code.
     doubts: list[str] = field(default_factory=list)
+    #: What base's config has and head's lacks.
+    removed: list[Target] = field(default_factory=list)
     seconds: float = 0.0
     version: Literal[1] = 1
 
     @property
     def interrupted(self) -> bool:
         return any(each.stopped == "interrupt" for each in self.head.benchmarks)
+
+
+def in_utc(date: datetime) -> datetime:
+    """A date without a zone is UTC already. Raises ValueError for one that UTC cannot hold."""
+    try:
+        return date.astimezone(timezone.utc) if date.tzinfo else date.replace(tzinfo=timezone.utc)
+    except OverflowError:
+        raise ValueError(f"the date {date.isoformat()} is out of range") from None

@@ -69,11 +69,11 @@ def past_of(history: History, fresh: Run) -> list[Run]:
     return past or list(islice(filter(has_values, history.read(entries)), 1))
 
 
-def read_pasts(repo: Repo, branch: str, runs: Sequence[Run], warn: Warn) -> list[list[Run]]:
+def read_pasts(repo: Repo, config: Config, runs: Sequence[Run], warn: Warn) -> list[list[Run]]:
     """The past of each run. A read that fails is tried again, as no later push makes up for it."""
 
     def read() -> list[list[Run]]:
-        with open_history(repo, branch, warn) as history:
+        with open_history(repo, config, warn) as history:
             return [past_of(history, run) for run in runs]
 
     for pause in READ_PAUSES:
@@ -117,7 +117,7 @@ class Recheck:
         self._config, self._head = job.config, job.head.commit
 
     def run(self, fresh: Run) -> None:
-        (past,) = read_pasts(self._repo, self._config.data_branch, [fresh], self._progress.say)
+        (past,) = read_pasts(self._repo, self._config, [fresh], self._progress.say)
         for good, targets in suspects_by_good(fresh, past, self._config).items():
             stored = [run for run in past if run.commit == good][-1:]
             self._confirm(good, targets, stored)

@@ -133,8 +133,8 @@ def _stored_runs(
     from bot.history import open_history
     from bot.history.lookup import latest
 
-    branch = optional_config(config_file).data_branch
-    with open_history(Repo.containing(Path.cwd()), branch, warn) as history:
+    config = optional_config(config_file)
+    with open_history(Repo.containing(Path.cwd()), config, warn) as history:
         yield history.read(latest(history.require(name), last))
 
 

@@ -11,7 +11,8 @@ Next:
        benchbot run               in the ROCm container, with Docker or Podman
        benchbot run --in-place    without a container or a GPU, with the tools installed here
   3. On the GPU machine, add a self-hosted GitHub runner, and let `benchbot doctor` check it.
-  4. Merge these files into the default branch, then comment /benchmark on a pull request."""
+  4. Merge these files into the default branch, then comment /benchmark on a pull request.
+     Nothing runs unasked, and the check passes, until a suite has `paths`."""
 
 
 @click.command("init")
@@ -36,7 +37,9 @@ def command(force: bool, action: str | None) -> None:
     check = "Check its commands and image." if done.project.suites else "Put your command in `run`."
     click.echo(NEXT.format(check=check))
     if not action:
-        click.echo(f"     They use {ACTION}; --action OWNER/REPO@REF names your copy or a commit.")
+        click.echo(
+            f"     The workflows use {ACTION}; --action OWNER/REPO@REF names your copy or a commit."
+        )
     if done.optional:
         click.echo("\nOptional workflows, to copy into .github/workflows/:")
         click.echo("\n".join(f"  {path}" for path in done.optional))

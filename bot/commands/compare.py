@@ -10,6 +10,7 @@ from bot.codec import decode
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_runs
 from bot.config import Config, FormatSpec
+from bot.config.rename import rename_rows, rename_run
 from bot.errors import InputError
 from bot.formats import MAX_BYTES, read_path
 from bot.formats.from_config import apply_settings
@@ -28,11 +29,11 @@ def load_run(
 ) -> Run:
     """`place` and `machine` are where a bare file is from, as far as the user says."""
     if spec is None and is_saved_run(path):
-        return decode(Run, path.read_bytes(), str(path))
+        return rename_run(decode(Run, path.read_bytes(), str(path)), config)
     reading = read_path(path, spec, fallback=config.only_custom_format())
     if config.rows:
         lookup = config.row_settings(place or Place(), machine or reading.machine or Machine())
-        reading = apply_settings(reading, lookup)
+        reading = apply_settings(rename_rows(reading, lookup), lookup)
     return Run.of(reading)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.config import Config, Runner
-from bot.config.lint import unknown_places
+from bot.config.lint import unchecked_lists, unknown_places
 from bot.errors import InputError
 from bot.measure.container import volumes
 from bot.measure.container_engine import Engine
@@ -47,7 +47,8 @@ def find_problems(runners: Mapping[str, Runner], host: Host) -> list[Problem]:
 
 def config_problems(config: Config, host: Host) -> list[Problem]:
     machines = [host.machine([gpu]) for gpu in host.gpus]
-    return [Problem(text) for text in (*unknown_gpus(config, machines), *unknown_places(config))]
+    texts = *unknown_gpus(config, machines), *unknown_places(config), *unchecked_lists(config)
+    return [Problem(text) for text in texts]
 
 
 def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:

@@ -55,9 +55,15 @@ def checked_out(repo: Repo) -> str:
     raise InputError("this repository has no commit yet; make one to measure against")
 
 
-def merge_base(repo: Repo, head: str) -> str:
-    """Where `head` left the default branch."""
-    branch = next(filter(repo.find, _DEFAULT_BRANCHES), None)
+def merge_base(repo: Repo, head: str, *, changed: bool) -> str:
+    """Where `head` left the default branch. With `changed`, head may rightly be its own base."""
+    branches = list(filter(repo.find, _DEFAULT_BRANCHES))
+    # A clone of someone's working copy takes their topic branch for the default one.
+    cloned_on = repo.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    unusual = cloned_on not in (None, *_DEFAULT_BRANCHES)
+    if branches[1:] and unusual and not changed and repo.find("origin/HEAD") == head:
+        del branches[0]
+    branch = next(iter(branches), None)
     found = branch and repo.ask("merge-base", branch, head)
     if not found and repo.shallow:
         found = _merge_base_by_fetching(repo, head)

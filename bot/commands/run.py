@@ -14,7 +14,7 @@ from bot.filters import check_filter
 from bot.git import Repo
 from bot.history import check_name
 from bot.history.baselines import add_trends, named_runs, save_runs
-from bot.job import Job, make_recipe
+from bot.job import Job, Recipe, make_recipe
 from bot.measure.checkout import changed_paths
 from bot.measure.progress import Progress
 from bot.results import Measurement
@@ -56,8 +56,13 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> R
     job, reference_note = _make_job(arguments, repo, output, progress)
     extras = named_runs(repo, job.config, arguments.compare, progress.say)
 
+    doubts = [] if arguments.base else _nothing_differs(job)
+    for doubt in doubts:
+        progress.say(doubt)
+
     _remove_earlier_run(output)
     measurement = execute(job, repo, output, progress)
+    measurement.doubts += doubts
     _write_runs(measurement, output / "runs")
 
     comparison = compare_measurements([measurement], job.config, head_label="head", extras=extras)
@@ -88,14 +93,26 @@ def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) ->
     elif all(suite.baseline == "none" for suite in config.suites.values()):
         base, note = None, "base"
     else:
-        base, note = make_recipe(repo, merge_base(repo, commit), config, path), "merge base"
-    if base and base.commit == commit and not (dirty or settings_differ):
-        progress.say(f"base and head are both {commit[:7]}; `--base REF` names another base")
+        base, note = (
+            make_recipe(repo, merge_base(repo, commit, changed=dirty), config, path),
+            "merge base",
+        )
 
     head = replace(head, overrides=dict(given.head_env), prebuilt=given.head_input)
     base = base and replace(base, overrides=dict(given.base_env), prebuilt=given.base_input)
     wanted = check_filter(given.filter)
     return replace(given.choice.job(config, path, head, base), filter=wanted), note
+
+
+def _nothing_differs(job: Job) -> list[str]:
+    """A warning if the base that was found is head itself, which no benchmark can fail."""
+    if job.base is None or _source_of(job.base) != _source_of(job.head):
+        return []
+    return [f"base and head are both {job.head.commit[:7]}; `--base REF` names another base"]
+
+
+def _source_of(recipe: Recipe) -> object:
+    return recipe.commit, recipe.working_tree, recipe.overrides, recipe.prebuilt
 
 
 def _has_changes(repo: Repo, output: Path) -> bool:

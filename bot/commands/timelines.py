@@ -15,7 +15,7 @@ def stored_timelines(
     repo: Repo, config: Config, warn: Warn, name: str | None = None, last: int | None = None
 ) -> list[Timeline]:
     """One for each name and runner, of its `last` runs. Only runs of a commit as it is count."""
-    with open_history(repo, config.data_branch, warn) as history:
+    with open_history(repo, config, warn) as history:
         entries = latest(history.require(name), last)
         if tip := repo.find("HEAD"):
             entries = in_commit_order(history, entries, tip)

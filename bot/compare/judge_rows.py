@@ -60,6 +60,8 @@ class Judge:
             if name in gaps and row.verdict != "regressed":
                 row.verdict = "missing"
                 row.reason = f"it vanished from {gaps[name]} of head's {head.rounds} launches"
+            elif row.verdict == "inconclusive" and base.fault and not head.fault:
+                row.verdict, row.reason = "incomparable", "base failed before this row was decided"
             elif row.verdict == "inconclusive":
                 given_up = row.rounds < head.rounds and not judged[name].wants_more
                 row.reason = f"{row.reason}; {_STOPS['decided' if given_up else head.stopped]}"
@@ -102,6 +104,9 @@ class Judge:
         row.values[0], row.values[self._candidate] = judgement.reference, judgement.value
         row.verdict, row.reason = judgement.verdict, judgement.reason
         row.interval, row.method = judgement.interval, method
+        called = row.verdict in ("regressed", "improved")
+        if called and abs(judgement.value - judgement.reference) < row.least_change:
+            row.verdict = "unchanged"
 
 
 def _gaps(base: BenchmarkRun, head: BenchmarkRun) -> dict[tuple[str, str], int]:

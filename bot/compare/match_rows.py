@@ -63,6 +63,10 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
             group=settings.group,
             variant=variant,
         )
+        row.fail_threshold, row.fail_on = settings.fail_threshold, settings.fail_on
+        if settings.min_change and row.values[0] is not None:
+            row.least_change = settings.least_change(row.unit)
+            row.threshold = settings.threshold_at(row.values[0], row.unit)
         if lead.bounds:
             row.bounds = [cell.bounds if cell else None for cell in cells]
         obstacle = _absence(lineup, name, old, new, reference, candidate)

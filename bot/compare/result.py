@@ -1,10 +1,11 @@
-"""The outcome of a comparison: all that a report shows, and the gate."""
+"""The outcome of a comparison: all that a report shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.budgets.check import BudgetCheck
+from bot.compare import gate
 from bot.config import FailOn
 from bot.results import BenchmarkRun, Better, Failure, Machine, RowKey, Target, Verdict
 
@@ -51,6 +52,11 @@ class ComparedRow:
     trend: Sequence[float] = ()
     #: A budget covers this exact row, so the budget decides the gate and the verdict does not.
     budgeted: bool = False
+    #: What the config says of this row and the gate. Without a `fail_on`, the suite's holds.
+    fail_threshold: float = 0.0
+    fail_on: Sequence[FailOn] | None = None
+    #: A smaller difference is no change. In `unit`.
+    least_change: float = 0.0
 
     @property
     def target(self) -> Target:
@@ -69,6 +75,8 @@ class ReportedFailure:
     benchmark: str
     column: Column
     failure: Failure
+    #: The `fail-on` of the row that failed, if it has its own.
+    fail_on: Sequence[FailOn] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +106,8 @@ class Comparison:
     budgets: list[BudgetCheck] = field(default_factory=list)
     #: Every suite that was to run, with what fails its gate. Bare result files are the suite "".
     gates: dict[str, list[FailOn]] = field(default_factory=dict)
+    #: The suites whose regressions a maintainer accepted.
+    accepted: set[str] = field(default_factory=set)
     runners: list[RunnerSummary] = field(default_factory=list)
     details: list[BenchmarkDetail] = field(default_factory=list)
     #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.
@@ -111,17 +121,7 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
-        return not any(map(self.blockers, self.gates))
+        return not any(gate.blockers(self).values())
 
     def blockers(self, suite: str) -> set[FailOn]:
-        """What fails the suite's gate. A failure on base alone never does."""
-        found: set[FailOn] = {
-            "regression" if row.confirmed else "unconfirmed"
-            for row in self.rows
-            if row.verdict == "regressed" and row.key.suite == suite and not row.budgeted
-        }
-        if any(not check.passed and check.key.suite == suite for check in self.budgets):
-            found.add("budget")
-        if any(each.suite == suite and each.column.role == "candidate" for each in self.failures):
-            found.add("failure")
-        return found.intersection(self.gates[suite])
+        return gate.blockers(self)[suite]

@@ -12,12 +12,13 @@ from bot.compare.match_rows import Lineup
 from bot.compare.result import (
     BenchmarkDetail,
     Column,
+    ComparedRow,
     Comparison,
     ReportedFailure,
     RunnerSummary,
 )
-from bot.config import Config
-from bot.results import BenchmarkRun, Failure, Measurement, Run, Target
+from bot.config import Config, FailOn
+from bot.results import BenchmarkRun, Failure, Measurement, RowKey, Run, Target
 
 _NO_EXTRAS: Mapping[str, Sequence[Run]] = MappingProxyType({})
 
@@ -55,6 +56,7 @@ def compare_measurements(
     ]
     suites = [each.suite for run in heads for each in run.benchmarks]
     suites += [suite for job in lost for suite in job.suites]
+    suites += [target.suite for each in measurements for target in each.removed]
     comparison = Comparison(columns, config.threshold)
     comparison.gates = {suite: config.gate_of(suite) for suite in suites}
     comparison.runners = _runners(measurements)
@@ -66,7 +68,7 @@ def compare_measurements(
         comparison.warnings += warnings.of_measurement(
             measurement, dict(zip(extras, further, strict=True))
         )
-    comparison.rows = judge.rows()
+    comparison.rows = judge.rows() + _removed_rows(measurements, config, len(columns))
     comparison.doubted = any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
@@ -134,7 +136,7 @@ def compare_runs(
         judge.add_observed(lineup, past)
         comparison.gates[target.suite] = config.gate_of(target.suite)
         for column, run in zip(columns, lineup.runs, strict=True):
-            comparison.failures += _failures(last.runner, run, column)
+            comparison.failures += _failures(lineup, run, column)
     comparison.rows = judge.rows()
     warnings.doubt_zero_times(comparison)
     for label, other in zip(labels[1:], runs[1:], strict=True):
@@ -162,6 +164,17 @@ def _add_measurement(
         reference, source = base, measurement.base
         if not (base and base.rounds) and head.target in stored and not budgets_only:
             reference, source = _filtered(stored[head.target], measurement.filter), stored_run
+        benchmark = config.benchmark(head.suite, head.benchmark)
+        if (
+            benchmark
+            and benchmark.sizes
+            and reference
+            and head.rows
+            and _fell_silent(reference, head, interleaved=reference is base)
+            and not head.fault
+        ):
+            silence = Failure(head.variant or None, "no results: standard output is empty")
+            head = replace(head, failures=[*head.failures, silence])
         lineup = Lineup(
             runner,
             comparison.columns,
@@ -178,8 +191,8 @@ def _add_measurement(
             judge.add_observed(lineup, past)
             if reference and source:
                 comparison.warnings += warnings.of_stored(measurement, source)
-        comparison.failures += _failures(runner, head, comparison.columns[1])
-        comparison.failures += _failures(runner, base, comparison.columns[0])
+        comparison.failures += _failures(lineup, head, comparison.columns[1])
+        comparison.failures += _failures(lineup, base, comparison.columns[0])
         comparison.details.append(BenchmarkDetail(runner, head, base))
 
 
@@ -195,10 +208,59 @@ def _why_no_base(measurement: Measurement, *, budgets_only: bool) -> str:
     return "base does not have this benchmark" if measurement.base else "no base was measured"
 
 
-def _failures(runner: str, run: BenchmarkRun | None, column: Column) -> list[ReportedFailure]:
+def _failures(lineup: Lineup, run: BenchmarkRun | None, column: Column) -> list[ReportedFailure]:
+    def own_gate(failure: Failure) -> Sequence[FailOn] | None:
+        """Only a row has one. A launch that failed as a whole may hide any row."""
+        if run is None or failure.name in (None, run.variant):
+            return None
+        return lineup.lookup(failure.name or "", failure.metric or "").fail_on
+
     if run is None:
         return []
-    return [ReportedFailure(runner, run.suite, run.benchmark, column, f) for f in run.failures]
+    place = run.target.on(lineup.runner)
+    return [ReportedFailure(*place, column, each, own_gate(each)) for each in run.failures]
+
+
+def _fell_silent(reference: BenchmarkRun, head: BenchmarkRun, *, interleaved: bool) -> bool:
+    """Whether head gave only `sizes` where the reference printed results.
+
+    A command may rightly print nothing, as a compiler does. Only the other side can tell.
+    """
+
+    def printing(run: BenchmarkRun) -> set[int]:
+        printed = (row for row in run.rows if not (row.exact and row.metric == "size"))
+        return {n for row in printed for n, sample in enumerate(row.samples) if sample is not None}
+
+    if interleaved:
+        return any(number < head.rounds for number in printing(reference) - printing(head))
+    return bool(printing(reference)) and not printing(head)
+
+
+def _removed_rows(
+    measurements: Sequence[Measurement], config: Config, columns: int
+) -> list[ComparedRow]:
+    """One row for each benchmark or variant that head's config no longer has."""
+    rows = {}
+    for measurement in measurements:
+        for target in measurement.removed:
+            name = f"{target.benchmark} [{target.variant}]" if target.variant else target.benchmark
+            key = RowKey(*target.on(measurement.head.runner), name, "")
+            settings = config.row_settings(key.place, measurement.head.machine)(name, "")
+            if not settings.ignore:
+                rows[key] = ComparedRow(
+                    key,
+                    "",
+                    None,
+                    exact=False,
+                    values=[None] * columns,
+                    changes=[None] * columns,
+                    threshold=settings.threshold,
+                    verdict="missing",
+                    variant=target.variant,
+                    fail_on=settings.fail_on,
+                    reason="base's config has this benchmark, and head's does not",
+                )
+    return list(rows.values())
 
 
 def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:

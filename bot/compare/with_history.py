@@ -53,7 +53,7 @@ def _parts(job: Evidence) -> Iterator[Measurement]:
         goods = [run for run in job.past if check.base and run.commit == check.base.commit]
         if done:
             head, seconds = replace(check.head, benchmarks=done), job.fresh.seconds + check.seconds
-            yield replace(check, head=head, past=goods, seconds=seconds)
+            yield replace(check, head=head, past=goods, seconds=seconds, removed=[])
     lengths = {
         each.target: length
         for length, run in enumerate(job.past, 1)

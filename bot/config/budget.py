@@ -2,25 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
+from pydantic import Field, model_validator
 
-from bot.config.fields import Percent, Several
+from bot.config.fields import Percent, Quantity, Several
 from bot.config.rows import Selector, glob_matches
 from bot.results import Machine
 from bot.units import parse_quantity
 
 LimitKind = Literal["max", "min", "equals", "expect"]
-
-
-def _check_quantity(text: str) -> str:
-    parse_quantity(text)
-    return text
-
-
-#: Kept as typed, so that a rewritten limit keeps its unit.
-Quantity = Annotated[
-    str, AfterValidator(_check_quantity), WithJsonSchema({"type": ["string", "number"]})
-]
 
 
 class Budget(Selector):

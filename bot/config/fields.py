@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from bot.errors import suggest
+from bot.units import parse_quantity
 
 T = TypeVar("T")
 
@@ -145,6 +146,17 @@ Text = Annotated[
 Env = dict[Variable, Text]
 #: A list, of which a single entry may be written bare.
 Several = Annotated[list[T], BeforeValidator(as_list)]
+
+
+def _check_quantity(text: str) -> str:
+    parse_quantity(text)
+    return text
+
+
+#: Kept as typed, so that a rewritten limit keeps its unit.
+Quantity = Annotated[
+    str, AfterValidator(_check_quantity), WithJsonSchema({"type": ["string", "number"]})
+]
 
 
 class Rounds(Section):

@@ -1,10 +1,14 @@
 """What in a valid config is probably a mistake. It is only warned of."""
 
+import re
 from collections.abc import Iterator
 
 from bot.config.root import Config
 from bot.config.rows import glob_matches
 from bot.errors import suggest
+
+_QUOTED_OR_COMMENT = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#.*""")
+_CONDITION = re.compile(r"(?:(?:if|elif|while|until|test|command -v)\s|\[|!|\(\()")
 
 
 def unknown_places(config: Config) -> Iterator[str]:
@@ -23,3 +27,26 @@ def unknown_places(config: Config) -> Iterator[str]:
         for glob in dict.fromkeys(getattr(rule, place) for rule in config.rows):
             if glob and not any(glob_matches(glob, name) for name in names):
                 yield f"In rows, {place} {glob!r} fits none in the config; {suggest(glob, names)}"
+
+
+def unchecked_lists(config: Config) -> Iterator[str]:
+    """A warning for each command in which bash would ignore a failure, even under `-e`."""
+    for name, suite in config.suites.items():
+        commands = {"setup": suite.setup, "build": suite.build}
+        commands |= {f"benchmarks.{key}.run": each.run for key, each in suite.benchmarks.items()}
+        for key, command in commands.items():
+            if line := next(_unchecked_lines(command or ""), None):
+                yield (
+                    f"In suites.{name}.{key}, bash goes on if the first part of {line[:80]!r} "
+                    "fails; give each part a line of its own, or end the line with `|| exit`"
+                )
+
+
+def _unchecked_lines(command: str) -> Iterator[str]:
+    """`a && b` with more to follow. A condition, such as `[ -d x ] && rm -r x`, is meant so."""
+    bare = _QUOTED_OR_COMMENT.sub(lambda match: "''" if match[0][0] in "'\"" else "", command)
+    joined = re.sub(r"\\\n|(?<=&&)\s*\n|(?<=\|)\s*\n", " ", bare)
+    lines = [" ".join(line.split()) for line in re.split(r"[\n;]", joined) if line.strip()]
+    for line in lines[:-1]:
+        if "&&" in line and "||" not in line and not _CONDITION.match(line):
+            yield line

@@ -14,6 +14,8 @@ from bot.errors import InputError
 
 MAX_BYTES = 1 << 20
 MAX_VALUES = 100_000
+#: With every alias written out.
+MAX_CHARACTERS = 4 * MAX_BYTES
 MAX_DEPTH = 20
 
 _EXPECTED = {
@@ -104,13 +106,19 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
 
 def _check_shape(root: yaml.Node, source: str) -> None:
     """Refuse a key given twice, which YAML would drop silently, and aliases that explode."""
-    pending = [(root, 0)]
+    pending, characters = [(root, 0)], 0
     for _ in range(MAX_VALUES):
         if not pending:
             return
         node, depth = pending.pop()
         if depth > MAX_DEPTH:
             raise InputError(f"{source}: nested more than {MAX_DEPTH} levels deep")
+        characters += _characters(node)
+        if characters > MAX_CHARACTERS:
+            raise InputError(
+                f"{source}: with its aliases written out, a config may have "
+                f"{MAX_CHARACTERS:,} characters at most"
+            )
         if isinstance(node, yaml.SequenceNode):
             pending += [(item, depth + 1) for item in node.value]
         elif isinstance(node, yaml.MappingNode):
@@ -122,6 +130,12 @@ def _check_shape(root: yaml.Node, source: str) -> None:
                 seen.add(str(key.value))
                 pending.append((value, depth + 1))
     raise InputError(f"{source}: a config may have {MAX_VALUES:,} values at most")
+
+
+def _characters(node: yaml.Node) -> int:
+    """Of a value's own text, or of a mapping's keys."""
+    texts = [key for key, _ in node.value] if isinstance(node, yaml.MappingNode) else [node]
+    return sum(len(each.value) for each in texts if isinstance(each, yaml.ScalarNode))
 
 
 def _explain(invalid: ValidationError, root: yaml.Node, source: str) -> str:

@@ -36,10 +36,12 @@ class Config(Section):
     """The start of the report's title."""
     threshold: Percent = 0.02
     """Smaller changes are never called regressions."""
+    fail_threshold: Percent = 0.0
+    """Smaller regressions are shown, and do not fail the gate."""
     rounds: Rounds = Rounds()
     """How long each benchmark is measured."""
     fail_on: Gate = ["regression", "budget", "failure"]
-    """What fails the gate. `unconfirmed` adds regressions that were not interleaved."""
+    """What fails the gate. docs/gate.md explains each word."""
     deadline: Duration = 5 * 3600.0
     """When a job stops and reports what there is."""
     checkout: Checkout = Checkout()
@@ -97,8 +99,12 @@ class Config(Section):
         """The settings of one benchmark's rows. `threshold` overrides all that the config says."""
         benchmark = self.benchmark(place.suite, place.benchmark)
         levels = benchmark, self.suites.get(place.suite), self.runners.get(place.runner)
-        overrides = (level.threshold for level in levels if level and level.threshold is not None)
-        plain = RowSettings(threshold=next(overrides, self.threshold))
+
+        def nearest(key: str) -> float:
+            given = (getattr(level, key) for level in (*levels, self) if level)
+            return float(next(value for value in given if value is not None))
+
+        plain = RowSettings(nearest("threshold"), nearest("fail_threshold"))
         if not self.rows and threshold is None:
             return lambda _name, _metric: plain
 

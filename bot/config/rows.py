@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, model_validator
 
-from bot.config.fields import Percent, Section, lower_case
+from bot.config.fields import Percent, Quantity, Section, lower_case
+from bot.config.suite import FailOn, Gate
 from bot.results import Better, Machine, Place, RowKey
+from bot.units import parse_quantity
 
 
 def glob_matches(glob: str, text: str) -> bool:
@@ -32,11 +34,14 @@ class Selector(Section):
 
     def selects(self, key: RowKey, machine: Machine) -> bool:
         return (
-            (self.row is None or glob_matches(self.row, key.name))
+            self.selects_name(key.name)
             and (self.metric is None or glob_matches(self.metric.lower(), key.metric.lower()))
             and self.selects_place(key.place)
             and self.selects_machine(machine)
         )
+
+    def selects_name(self, name: str) -> bool:
+        return self.row is None or glob_matches(self.row, name)
 
     def selects_place(self, place: Place) -> bool:
         """Whether rows from there could be selected. A bare result file may be from any."""
@@ -53,6 +58,14 @@ class RowRule(Selector):
 
     threshold: Percent | None = None
     """Overrides every other threshold."""
+    fail_threshold: Percent | None = None
+    """Overrides every other `fail-threshold`."""
+    min_change: Quantity | None = None
+    """A smaller difference, such as `2 us`, is never called. Rows in another unit ignore it."""
+    fail_on: Gate | None = None
+    """Overrides the suite's `fail-on`. With `[]` the row is shown, and never fails the gate."""
+    rename: Annotated[str, Field(min_length=1)] | None = None
+    """The row's name, on both sides and in stored runs. Other rules and budgets see this name."""
     better: Annotated[Better, BeforeValidator(lower_case)] | None = None
     """`lower` or `higher`."""
     unit: str | None = None
@@ -64,17 +77,44 @@ class RowRule(Selector):
     ignore: bool | None = None
     """Leave the row, and its failures, out."""
 
+    @model_validator(mode="after")
+    def _makes_sense(self) -> "RowRule":
+        if self.rename and self.row is None:
+            raise ValueError("`rename` needs a `row` to say which row gets the name")
+        if self.min_change and parse_quantity(self.min_change)[0] < 0:
+            raise ValueError("`min-change` is a size, and cannot be negative")
+        return self
+
+    def selects_name(self, name: str) -> bool:
+        return name == self.rename or super().selects_name(name)
+
 
 @dataclass(frozen=True, slots=True)
 class RowSettings:
     """What the config says of one row. None leaves the choice to the format."""
 
     threshold: float
+    fail_threshold: float = 0.0
+    min_change: str | None = None
+    fail_on: list[FailOn] | None = None
+    rename: str | None = None
     better: Better | None = None
     unit: str | None = None
     exact: bool | None = None
     group: str | None = None
     ignore: bool = False
+
+    def least_change(self, unit: str) -> float:
+        """`min-change` for a row in this unit."""
+        size, its_unit = parse_quantity(self.min_change) if self.min_change else (0.0, "")
+        return size if its_unit in ("", unit) else 0.0
+
+    def threshold_at(self, value: float, unit: str) -> float:
+        """The threshold of a row that has about this value, raised to its `min-change`."""
+        least = self.least_change(unit)
+        return (
+            max(self.threshold, min(least / abs(value), 1e6)) if least and value else self.threshold
+        )
 
     def with_rules(self, rules: Iterable[RowRule], key: RowKey, machine: Machine) -> "RowSettings":
         settings = self

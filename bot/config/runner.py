@@ -56,6 +56,8 @@ class Runner(Section):
     """A prefix for every launch, such as `srun --gpus=1`."""
     threshold: Percent | None = None
     """Overrides the top-level threshold."""
+    fail_threshold: Percent | None = None
+    """Overrides the top-level `fail-threshold`."""
 
     @model_validator(mode="after")
     def _distinct_gpus(self) -> "Runner":

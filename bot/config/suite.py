@@ -22,7 +22,7 @@ from bot.config.fields import (
 )
 from bot.config.format import FormatSpec
 
-FailOn = Literal["regression", "budget", "failure", "unconfirmed"]
+FailOn = Literal["regression", "budget", "failure", "unconfirmed", "missing", "incomparable"]
 Gate = Several[Annotated[FailOn, BeforeValidator(lower_case)]]
 Baseline = Literal["measure", "stored", "none"]
 
@@ -81,6 +81,8 @@ class Benchmark(Section):
     """Whether later launches get a `BENCHMARK_FILTER` of the undecided cases."""
     threshold: Percent | None = None
     """Overrides the suite's threshold."""
+    fail_threshold: Percent | None = None
+    """Overrides the suite's `fail-threshold`."""
 
     @model_validator(mode="after")
     def _measures_something(self) -> "Benchmark":
@@ -143,5 +145,7 @@ class Suite(Section):
     """The number of jobs that its benchmarks are split over, on each runner."""
     threshold: Percent | None = None
     """Overrides the runner's threshold."""
+    fail_threshold: Percent | None = None
+    """Overrides the runner's `fail-threshold`."""
     fail_on: Gate | None = None
     """Overrides the top-level `fail-on`."""

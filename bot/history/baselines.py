@@ -29,7 +29,7 @@ def stored_baseline(job: Job, repo: Repo, machine: Machine, warn: Warn = _to_std
     if job.base is None or not targets:
         return []
     try:
-        with open_history(repo, job.config.data_branch, warn) as history:
+        with open_history(repo, job.config, warn) as history:
             entries = leading_up_to(history, job.base.commit, job.runner)
             runs = (
                 replace(run, benchmarks=[b for b in run.benchmarks if b.target in targets])
@@ -48,7 +48,7 @@ def named_runs(
     wanted = [_parse_baseline(name) for name in names]
     if not wanted:
         return {}
-    with open_history(repo, config.data_branch, warn) as history:
+    with open_history(repo, config, warn) as history:
         return {
             f"{name} (median of {count})" if count > 1 else name: _latest(history, name, count)
             for name, count in wanted
@@ -61,7 +61,7 @@ def add_trends(comparison: Comparison, repo: Repo, config: Config, warn: Warn = 
     if not changed:
         return
     try:
-        with open_history(repo, config.data_branch, warn) as history:
+        with open_history(repo, config, warn) as history:
             for runner in comparison.runners:
                 if rows := [row for row in changed if row.key.runner == runner.name]:
                     entries = history.select(MAIN, runner.name)[::-1]

@@ -58,7 +58,7 @@ def file_of(run: Run, name: str) -> tuple[str, bytes]:
     """The path and the content under which `run` is stored."""
     check_name(name)
     check_name(run.runner)
-    date = in_utc(run.date or datetime.now(timezone.utc))
+    date = run.date or datetime.now(timezone.utc)
     # Output is most of a run's size, and matters only where something failed.
     benchmarks = [each if each.failures else replace(each, output="") for each in run.benchmarks]
     content = codec.encode(replace(run, name=name, date=date, benchmarks=benchmarks)) + b"\n"
@@ -76,13 +76,7 @@ def run_in(entry: StoredFile, content: bytes) -> Run:
         if (version := _version(content)) > 1:
             raise InputError(f"{entry.path} has version {version}; update benchbot") from None
         raise
-    date = in_utc(run.date) if run.date else None
-    return replace(run, name=entry.name, runner=entry.runner, date=date)
-
-
-def in_utc(date: datetime) -> datetime:
-    """A date without a zone is UTC already."""
-    return date.astimezone(timezone.utc) if date.tzinfo else date.replace(tzinfo=timezone.utc)
+    return replace(run, name=entry.name, runner=entry.runner)
 
 
 def _version(content: bytes) -> int:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
+from bot.config import Config
+from bot.config.rename import rename_run
 from bot.errors import InputError, OutageError
 from bot.git import GitError, Repo
 from bot.history.layout import StoredFile, entry_at, run_in
@@ -20,9 +22,10 @@ FIRST_BATCH, BATCH = 32, 256
 
 
 class History:
-    """What cannot be read goes to `warn`, and is left as it is."""
+    """Rows have the names that `config` gives them. What cannot be read goes to `warn`."""
 
-    def __init__(self, repo: Repo, remote: Remote | None, branch: str, warn: Warn) -> None:
+    def __init__(self, repo: Repo, remote: Remote | None, config: Config, warn: Warn) -> None:
+        self._config, branch = config, config.data_branch
         self._repo, self._remote, self._branch, self._warn = repo, remote, branch, warn
         local = list_files(repo, repo.find(f"refs/heads/{branch}"))
         self._local_blobs = set(local.values())
@@ -52,7 +55,7 @@ class History:
             contents = self._contents({entry.blob for entry in batch})
             for entry in batch:
                 try:
-                    yield run_in(entry, contents.get(entry.blob, b""))
+                    yield rename_run(run_in(entry, contents.get(entry.blob, b"")), self._config)
                 except InputError as error:
                     self._warn(f"a stored run was passed over: {error}")
             size = BATCH
@@ -90,7 +93,7 @@ class History:
 
 
 @contextmanager
-def open_history(repo: Repo, branch: str, warn: Warn) -> Iterator[History]:
+def open_history(repo: Repo, config: Config, warn: Warn) -> Iterator[History]:
     """A remote out of reach is a warning where there are local runs, and an OutageError if not."""
     with open_remote(repo) as remote:
-        yield History(repo, remote, branch, warn)
+        yield History(repo, remote, config, warn)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from bot.errors import InputError
 from bot.formats import read_text
 from bot.formats.reading import as_fields, as_records, as_text
-from bot.results import BenchmarkRun, Machine, Run, Series
+from bot.results import BenchmarkRun, Machine, Run, Series, in_utc
 
 
 def read_saved_run(text: str, source: str) -> Run:
@@ -59,6 +59,6 @@ def _fields(text: str, source: str) -> dict[str, Any]:
 
 def _date(saved: dict[str, Any], source: str) -> datetime:
     try:
-        return TypeAdapter(datetime).validate_python(saved.get("date"))
+        return in_utc(TypeAdapter(datetime).validate_python(saved.get("date")))
     except ValueError:
         raise InputError(f"{source}: the run has no valid `date`") from None

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from bot.config import Benchmark, Lookup, Variant
+from bot.config.rename import rename_rows
 from bot.errors import InputError
 from bot.formats import read_text
 from bot.formats.from_config import apply_settings
@@ -23,6 +24,11 @@ class Launch:
     fault: Failure | None = None
     output: str = ""
     retries: int = 0
+
+    @property
+    def printed(self) -> bool:
+        """Whether the command itself told of any case. `sizes` are rows whatever it does."""
+        return any(row.metric != "size" for row in self.rows) or bool(self.failures)
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Launcher:
         self._spec = spec
         self._sizes = [expand(pattern, command.env) for pattern in benchmark.sizes]
         patterns = [expand(pattern, command.env) for pattern in benchmark.results]
-        self._files = ResultFiles(command.cwd, patterns, benchmark.format)
+        self._files = ResultFiles(command.cwd, patterns, benchmark.format, shell.workspace.root)
         self._own_path = re.compile(rf"{re.escape(str(command.cwd.parent))}/(src/)?")
 
     def launch(self, case_filter: str | None) -> Launch:
@@ -105,7 +111,7 @@ class Launcher:
             replace(each, name=each.name and self._name(each.name), output=output)
             for each in reading.failures
         ]
-        reading = apply_settings(reading, self._spec.settings)
+        reading = apply_settings(rename_rows(reading, self._spec.settings), self._spec.settings)
         rows, failures = reading.rows, reading.failures
         if wanted := self._spec.wanted:
             rows = [row for row in rows if wanted.search(row.name)]

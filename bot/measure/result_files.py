@@ -1,39 +1,51 @@
 """The files that hold a benchmark's results: finding those of one launch, and reading them."""
 
 import glob
+import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from bot.config import FormatSpec
 from bot.errors import InputError
-from bot.formats import read_path
+from bot.formats import MAX_BYTES, read_path
 from bot.results import Failure, Reading, Row
 
 Stamp = tuple[int, int, int]
 
 
 class ResultFiles:
-    def __init__(self, checkout: Path, patterns: Sequence[str], spec: FormatSpec | None) -> None:
+    """A file outside `workspace` is the user's, and is never removed."""
+
+    def __init__(
+        self, checkout: Path, patterns: Sequence[str], spec: FormatSpec | None, workspace: Path
+    ) -> None:
         self._checkout = checkout
         self._patterns = patterns
         self._spec = spec
+        self._workspace = workspace
         self._before: dict[Path, Stamp] = {}
+        #: The size and digest of what the user's files held before the launch.
+        self._earlier: dict[Path, tuple[int, bytes]] = {}
 
     @contextmanager
     def of_one_launch(self) -> Iterator[None]:
         """Inside, only what is written from now on counts; afterwards that is removed.
 
-        So no file is read twice, even one that the tool appends to.
+        So no result is read twice, even from a file that the tool appends to.
         """
         self._before = self._stamps()
+        named = (path for path in self._matches() if path.is_file() and not self._is_ours(path))
+        self._earlier = {path: _start_of(path) for path in named}
         try:
             yield
         finally:
             for path, stamp in self._stamps().items():
-                if self._before.get(path) != stamp:
+                if self._before.get(path) != stamp and self._is_ours(path):
                     path.unlink(missing_ok=True)
 
     def read(self) -> Reading:
@@ -43,18 +55,29 @@ class ResultFiles:
             if not fresh:
                 raise InputError(f"no new file matches {pattern}")
             found |= fresh
-        return _merged({name: read_path(path, self._spec, name) for name, path in found.items()})
+        return _merged({name: self._read_new_part(path, name) for name, path in found.items()})
+
+    def _read_new_part(self, path: Path, name: str) -> Reading:
+        size, digest = self._earlier.get(path, (0, b""))
+        if not 0 < size < path.stat().st_size or _start_of(path, size) != (size, digest):
+            return read_path(path, self._spec, name)
+        with path.open("rb") as file, TemporaryDirectory(dir=self._workspace) as folder:
+            file.seek(size)
+            appended = Path(folder, path.name)
+            appended.write_bytes(file.read(MAX_BYTES + 1))
+            return read_path(appended, self._spec, f"what was added to {name}")
+
+    def _is_ours(self, path: Path) -> bool:
+        return path.resolve().is_relative_to(self._workspace)
+
+    def _matches(self) -> list[Path]:
+        return [p for pattern in self._patterns for p in matches(self._checkout, pattern).values()]
 
     def _is_fresh(self, path: Path) -> bool:
         return any(self._before.get(file) != _stamp(file) for file in _files(path))
 
     def _stamps(self) -> dict[Path, Stamp]:
-        return {
-            file: _stamp(file)
-            for pattern in self._patterns
-            for path in matches(self._checkout, pattern).values()
-            for file in _files(path)
-        }
+        return {file: _stamp(file) for path in self._matches() for file in _files(path)}
 
 
 def sizes(checkout: Path, patterns: Sequence[str]) -> Reading:
@@ -72,11 +95,18 @@ def sizes(checkout: Path, patterns: Sequence[str]) -> Reading:
 def matches(checkout: Path, pattern: str) -> dict[str, Path]:
     # pathlib's glob takes no absolute pattern, and `$BENCHBOT_INPUT/…` expands to one.
     names = glob.glob(pattern, root_dir=checkout, recursive=True)  # noqa: PTH207
-    return {name: checkout / name for name in sorted(names)}
+    # A name becomes a row's, which has to be text even if the file's is not UTF-8.
+    return {os.fsencode(n).decode(errors="backslashreplace"): checkout / n for n in sorted(names)}
 
 
 def _files(path: Path) -> list[Path]:
     return [each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file()]
+
+
+def _start_of(path: Path, size: int = MAX_BYTES) -> tuple[int, bytes]:
+    with path.open("rb") as file:
+        data = file.read(size)
+    return len(data), hashlib.sha256(data).digest()
 
 
 def _stamp(path: Path) -> Stamp:

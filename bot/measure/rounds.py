@@ -7,7 +7,7 @@ from importlib import import_module
 from itertools import compress
 
 from bot.config import Rounds
-from bot.filters import case_filter
+from bot.filters import as_posix, case_filter
 from bot.measure.interrupts import DeadlineError
 from bot.measure.launch import Launch, Launcher, LaunchSpec
 from bot.measure.progress import Progress
@@ -50,7 +50,7 @@ class RoundLoop:
         self._rounds = 0
         self._round_seconds = 0.0
         self._may_filter = spec.benchmark.narrow
-        self._asked = spec.wanted.pattern if spec.wanted else None
+        self._asked = as_posix(spec.wanted.pattern) if spec.wanted else None
         self._narrowed: str | None = None
 
     def measure(self) -> None:
@@ -74,7 +74,10 @@ class RoundLoop:
             import_module("scipy.special")
         for _ in range(self._limits.warmup if self._spec.benchmark.run else 0):
             self._progress.status(f"{self._spec.label}: warming up")
-            if not any(launch.rows for _, launch in self._launch_round(random.random() < 0.5)):
+            launches = self._launch_round(random.random() < 0.5)
+            for side, launch in launches:
+                side.samples.add_failures(launch.failures)  # only its values are thrown away
+            if not any(launch.rows for _, launch in launches):
                 break
         self._progress.status(f"{self._spec.label}: round 1")
         started, order = time.monotonic(), head_goes_first(random.Random())
@@ -96,7 +99,7 @@ class RoundLoop:
         wanted = (self._narrowed or self._asked) if self._may_filter else None
         started = time.monotonic()
         launches = [(side, side.launcher.launch(wanted)) for side in sides]
-        if wanted and not any(launch.rows or launch.failures for _, launch in launches):
+        if wanted and not any(launch.printed for _, launch in launches):
             # Nothing on either side: the command does not read the filter as it was meant.
             if self._narrowed:
                 self._may_filter = False
@@ -140,7 +143,8 @@ class RoundLoop:
             return "time"
         if self._round_seconds > self._shell.seconds_left:
             return "deadline"
-        self._narrow({head.cases[key] for key in undecided}, head)
+        # A renamed row is another case on each side.
+        self._narrow({log.cases[key] for log in (head, others[0]) for key in undecided}, head)
         self._progress.status(
             f"{self._spec.label}: round {self._rounds + 1}, "
             f"{len(undecided)} of {len(head.rows)} rows open"
@@ -152,5 +156,5 @@ class RoundLoop:
         return list(compress(pairs, want_more(list(pairs.values()), self._share, self._limits)))
 
     def _narrow(self, cases: set[str], head: SampleLog) -> None:
-        some_decided = self._spec.wanted or cases != set(head.cases.values())
+        some_decided = self._spec.wanted or not cases >= set(head.cases.values())
         self._narrowed = case_filter(cases) if some_decided and self._may_filter else None

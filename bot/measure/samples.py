@@ -29,13 +29,15 @@ class SampleLog:
         run.rounds += 1
         for row in launch.rows:
             self._add_sample(row)
-        for failure in launch.failures:
+        self.add_failures(launch.failures)
+
+    def add_failures(self, failures: list[Failure]) -> None:
+        for failure in failures:
             self._add_failure(failure)
 
     def give_up(self, fault: Failure, cases: list[Failure]) -> None:
         self.run.failures.append(fault)
-        for failure in cases:
-            self._add_failure(failure)
+        self.add_failures(cases)
         self.run.stopped = "failure"
 
     def _add_sample(self, row: Row) -> None:

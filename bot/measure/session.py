@@ -21,7 +21,7 @@ from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop, Target
 from bot.rocm.allotment import Allotment, WatchedDevice
 
 _CUT_SHORT: dict[Stop, str] = {
-    "deadline": "not measured: the deadline came first",
+    "deadline": "not finished: the deadline came first",
     "interrupt": "not finished: the run was interrupted",
 }
 
@@ -75,6 +75,7 @@ class _Session:
             filter=self._job.filter,
             warnings=[*warnings, *self._doubts.changed_scripts, *self._shell.device.warnings],
             doubts=list(self._doubts.same_code),
+            removed=self._job.removed,
             seconds=time.monotonic() - started,
         )
 
@@ -99,10 +100,20 @@ class _Session:
         elif baseline == "stored" and self._is_stored(target):
             self._run_rounds(target, ["head"])
             if self._is_suspect(target):
-                self._progress.say(f"{target.suite}: slower than the stored run; measuring base")
-                self._run_rounds(target, ["head", "base"])
+                self._confirm(target)
         else:
             self._run_rounds(target, ["head", "base"])
+        if self._runs["head"][target].stopped == "deadline":  # a round that it needs would not fit
+            self._cut_short([target], "deadline")
+
+    def _confirm(self, target: Target) -> None:
+        """Measure a suspect beside base. A suspect that cannot be confirmed must not pass."""
+        self._progress.say(f"{target.suite}: slower than the stored run; measuring base")
+        self._run_rounds(target, ["head", "base"])
+        base = self._runs["base"].get(target)
+        if base and (fault := base.fault):
+            reason = f"slower than the stored run, and base could not confirm it: {fault.reason}"
+            self._runs["head"][target].failures.append(Failure(target.variant or None, reason))
 
     def _is_stored(self, target: Target) -> bool:
         stored = self._past[-1].benchmarks if self._past else []
@@ -165,12 +176,11 @@ class _Session:
         self._progress.say(f"{target.suite}: {self._spec(target).label}: {outcome}")
 
     def _cut_short(self, pending: list[Target], why: Stop) -> None:
-        """A benchmark that nothing is known of must not pass, so it is a failure."""
+        """Work that was owed and not shown is a failure, whatever its rounds showed until then."""
         for target in pending:
             run = self._runs["head"].setdefault(target, BenchmarkRun(*target, rounds=0))
             run.stopped = why
-            if why == "interrupt" or not run.rounds:
-                run.failures.append(Failure(target.variant or None, _CUT_SHORT[why]))
+            run.failures.append(Failure(target.variant or None, _CUT_SHORT[why]))
 
     def _run(self, side: SideName) -> Run:
         runs, recipe = self._runs[side], self._job.sides[side]

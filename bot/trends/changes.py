@@ -87,8 +87,9 @@ def find_unsettled(timeline: Timeline, config: Config) -> list[ChangeGroup]:
     changes = []
     for track in timeline.shown(config):
         settings = timeline.settings(track, config)
+        threshold = settings.threshold_at(track.values[-1], track.unit)
         current = track.runs[-1] == len(timeline.points) - 1 and not track.exact
-        if current and (step := unsettled_step(track.values, settings.threshold)):
+        if current and (step := unsettled_step(track.values, threshold)):
             changes.append(Change(track, step, settings.better or track.better))
     return [replace(group, settled=False) for group in _steps_together(timeline, changes)]
 
@@ -99,7 +100,8 @@ def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
         settings = timeline.settings(track, config)
         better = settings.better or track.better
         exact = track.exact if settings.exact is None else settings.exact
-        steps = find_steps(track.values, settings.threshold, better, exact=exact)
+        threshold = settings.threshold_at(track.values[0], track.unit)
+        steps = find_steps(track.values, threshold, better, exact=exact)
         changes += [Change(track, step, better) for step in steps]
     yield from _steps_together(timeline, [each for each in changes if each.until is None])
     yield from _drifts_together(timeline, [each for each in changes if each.until is not None])

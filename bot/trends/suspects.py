@@ -42,7 +42,8 @@ def find_suspects(fresh: Run, past: Sequence[Run], config: Config) -> list[Suspe
     for track in timeline.shown(config):
         if track.runs[-1] != len(past) or track.better is None:
             continue
-        rule = _Rule(track.better, timeline.settings(track, config).threshold, track.exact)
+        threshold = timeline.settings(track, config).threshold_at(track.values[0], track.unit)
+        rule = _Rule(track.better, threshold, track.exact)
         if (first := rule.newly_worse_from(track.values)) is not None:
             before, after = track.runs[first - 1], track.runs[first]
             good, bad = timeline.points[before].commit, timeline.points[after].commit

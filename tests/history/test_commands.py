@@ -178,3 +178,17 @@ def test_the_dashboard_replaces_its_own_files_and_no_other_page(project):
 )
 def test_commits_link_to_the_web_without_credentials(remote, expected):
     assert web_address(remote) == expected
+
+
+@pytest.mark.parametrize("date", ["0001-01-01T00:00:00+05:00", "0001-01-01T00:00:00"])
+def test_a_run_dated_in_the_year_1_is_read_or_passed_over(project, date):
+    project.commit()
+    save(project, [make_run({"a": 1 + day // 8}, day, "a" * 39 + f"{day:x}") for day in range(16)])
+    project.git("switch", "--quiet", BRANCH)
+    files = sorted(project.path.glob("runs/**/*.json"))
+    for path in files[8:10]:
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"date": date}))
+    project.commit()
+    for command in ["changes"], ["changes", files[0].parent], ["history", "list"], ["dashboard"]:
+        done = project.benchbot(*command)
+        assert (done.returncode, "out of range" in done.stderr) == (0, "+" in date)

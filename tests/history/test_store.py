@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from bot.config import Config
 from bot.errors import InputError, OutageError
 from bot.git import GitError, Repo
 from bot.history import open_history, publish, store, writing
@@ -97,7 +98,7 @@ def test_reading_fetches_only_the_runs_that_are_read(project, origin, monkeypatc
     save(project, [make_run({"a": day}, day) for day in range(50)], push=True)
     remotes, read = [], Remote.read
     monkeypatch.setattr(Remote, "read", lambda it, blobs: remotes.append(it) or read(it, blobs))
-    with open_history(Repo(clone(origin).path), BRANCH, pytest.fail) as history:
+    with open_history(Repo(clone(origin).path), Config(), pytest.fail) as history:
         assert len(list(history.read(history.entries[-3:]))) == 3
         kinds = remotes[0].scratch.run("cat-file", "--batch-all-objects", "--batch-check")
     assert kinds.count(" blob ") == 3

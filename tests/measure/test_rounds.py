@@ -5,10 +5,11 @@ import re
 import subprocess
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, reject
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from bot.filters import case_filter
+from bot.filters import as_posix, case_filter
 from tests.support.standins import RUN, config, costs, echo, launches, print_time, side_of
 
 # Alternates between two far-apart values on either side, so that no rule can settle it early.
@@ -125,9 +126,9 @@ def test_the_deadline_reports_what_there_is(project):
 
     assert outcome.verdicts == {"noisy": "inconclusive"}
     assert "deadline" in outcome.rows["noisy"]["reason"]
-    (failure,) = outcome.report["failures"]
-    assert failure["benchmark"] == "second"
-    assert "deadline" in failure["reason"]
+    failures = {each["benchmark"]: each["reason"] for each in outcome.report["failures"]}
+    assert failures == dict.fromkeys(benchmarks, "not finished: the deadline came first")
+    assert outcome.status == 1
 
 
 def test_the_users_filter_selects_rows(project, tmp_path):
@@ -160,3 +161,33 @@ def test_the_filter_matches_just_the_open_cases_in_posix_and_python(names):
 
 def test_a_long_filter_is_left_out():
     assert case_filter([f"case_{i}" for i in range(5000)]) is None
+
+
+def test_a_filter_in_pythons_dialect_loses_no_row_to_grep(project):
+    command = """grep -E "^name=(${BENCHMARK_FILTER:-.})" times"""
+    regex = r"name=(?P<name>\w+) (?P<value>\d+) (?P<unit>ms)"
+    settings = config({"b": {"run": command, "format": {"regex": regex}}})
+    project.commit({"times": "name=add 10 ms\nname=mul4 10 ms\nname=div 10 ms\n"}, settings)
+    project.commit({"times": "name=add 10 ms\nname=mul4 30 ms\nname=div 10 ms\n"})
+    assert project.run("--filter", r"add|mul\d").verdicts == {
+        "add": "unchanged",
+        "mul4": "regressed",
+    }
+
+
+PIECES = [*"ab1-/|()*+?^$.]}", r"\d", r"\w", r"\.", r"\<", r"\/", r"\b", "(?:", "(?i)", "(?!a)"]
+PIECES += ["[ab]", "[^a]", r"[\d]", "{2}", "{1,}", "{,2}", "*?"]
+NAMES = ["", "a", "b", "A", "ab", "aa", "a1", "a.b", "a<b", "a/1", "11", "d", "w", "a]", "a}", "-"]
+
+
+@hypothesis_settings(max_examples=150)
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join))
+def test_a_filter_that_is_passed_on_means_the_same_in_posix(pattern):
+    try:
+        wanted = [name for name in NAMES if re.search(pattern, name)]
+    except re.error:
+        reject()
+    assume(posix := as_posix(pattern))
+    lines = "\n".join(NAMES) + "\n"
+    found = subprocess.run(["grep", "-Ee", posix], input=lines, capture_output=True, text=True)
+    assert (found.stdout.split("\n")[:-1], found.stderr) == (wanted, "")

@@ -3,6 +3,7 @@
 import subprocess
 from datetime import datetime, timedelta, timezone
 
+from bot.config import Config
 from bot.git import Repo
 from bot.history import open_history, publish, store
 from bot.results import BenchmarkRun, Machine, Run, Series
@@ -38,7 +39,7 @@ def save(project, runs, name="main", push=False):
 def stored(project):
     """Every run that the project can read, and the warnings."""
     warnings = []
-    with open_history(Repo(project.path), BRANCH, warnings.append) as history:
+    with open_history(Repo(project.path), Config(), warnings.append) as history:
         return list(history.read(history.entries)), warnings
 
 

@@ -94,7 +94,7 @@ class _Report:
         measurements = self._collected.measurements
         try:
             heads = [each.head for each in measurements]
-            return read_pasts(repo, self._config.data_branch, heads, self._warnings.append)
+            return read_pasts(repo, self._config, heads, self._warnings.append)
         except BotError as error:
             self._warnings.append(f"Nothing is compared, because {error}")
             return [[] for _ in measurements]

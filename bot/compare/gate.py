@@ -1,0 +1,87 @@
+"""The gate: whether all that was owed was shown, and is fine.
+
+`Comparison.gates` names the suites that were owed. Work that was owed and not shown has become a
+failure by now, so the gate is a pure function of the comparison and the config's `fail-on`.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from bot.config import FailOn
+from bot.stats.exact import past_threshold
+
+if TYPE_CHECKING:
+    from bot.compare.result import ComparedRow, Comparison
+
+#: What `/benchmark accept` never covers.
+UNACCEPTABLE: frozenset[FailOn] = frozenset({"failure", "budget"})
+
+
+class Objection(NamedTuple):
+    """Something that fails the gate, if `fail-on` lists its kind."""
+
+    kind: FailOn
+    suite: str
+    #: Its row's own `fail-on`, which overrides the suite's.
+    fail_on: Sequence[FailOn] | None = None
+
+
+def blockers(comparison: "Comparison") -> dict[str, set[FailOn]]:
+    """For each suite that was owed, the kinds of thing that fail its gate."""
+    found: dict[str, set[FailOn]] = {suite: set() for suite in comparison.gates}
+    for kind, suite, own in _objections(comparison):
+        accepted = suite in comparison.accepted and kind not in UNACCEPTABLE
+        if (
+            suite in found
+            and kind in (comparison.gates[suite] if own is None else own)
+            and not accepted
+        ):
+            found[suite].add(kind)
+    return found
+
+
+def why_it_passes(comparison: "Comparison") -> str | None:
+    """For a gate that passes beside a red headline: the reason, unless that is `fail-on` itself."""
+    if comparison.accepted:
+        return "the regressions were accepted"
+    regressed = [row for row in comparison.rows if row.verdict == "regressed" and not row.budgeted]
+    if any(not _past_fail_threshold(row, comparison.candidate) for row in regressed):
+        return "a regression below `fail-threshold` does not fail it"
+    if any(each.fail_on is not None for each in _objections(comparison)):
+        return "`rows` gives these a `fail-on` of their own"
+    return None
+
+
+def _objections(comparison: "Comparison") -> Iterator[Objection]:
+    candidate, own = comparison.candidate, {}
+    for row in comparison.rows:
+        if row.fail_on is not None:
+            own[row.key] = row.fail_on
+        if row.verdict != "unchanged" and (kind := _objection_to(row, candidate)):
+            yield Objection(kind, row.key.suite, row.fail_on)
+    for check in comparison.budgets:
+        if not check.passed:
+            yield Objection("budget", check.key.suite, own.get(check.key))
+    for each in comparison.failures:
+        # A failure on base alone is not head's fault. It leaves head's rows incomparable.
+        if each.column.role == "candidate":
+            yield Objection("failure", each.suite, each.fail_on)
+
+
+def _objection_to(row: "ComparedRow", candidate: int) -> FailOn | None:
+    match row.verdict:
+        case "regressed" if not row.budgeted and _past_fail_threshold(row, candidate):
+            return "regression" if row.confirmed else "unconfirmed"
+        case "missing":
+            return "missing"
+        # A row without a direction, such as a count of iterations, was never to be judged.
+        case "incomparable" if row.better is not None:
+            return "incomparable"
+    return None
+
+
+def _past_fail_threshold(row: "ComparedRow", candidate: int) -> bool:
+    reference, value = row.values[0], row.values[candidate]
+    return (
+        reference is None or value is None or past_threshold(reference, value, row.fail_threshold)
+    )

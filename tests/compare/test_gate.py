@@ -1,0 +1,126 @@
+"""The policy: `fail-on`, `fail-threshold`, and what `rows` says of single rows."""
+
+import json
+
+import pytest
+
+from bot.compare.gate import why_it_passes
+from bot.compare.runs import compare_measurements
+from bot.config import Config
+from bot.results import BenchmarkRun, Failure, Measurement, Run, Series
+from tests.support.standins import RUN, config, costs, echo
+
+STRICT = ["regression", "budget", "failure", "missing", "incomparable"]
+
+
+def side(rows, failures=()):
+    series = [Series(name, "time", "s", "lower", [value] * 8) for name, value in rows.items()]
+    return Run("default", [BenchmarkRun("s", "b", "", series, list(failures), rounds=8)])
+
+
+def compare(base, head, benchmark=None, suite=None, **top):
+    settings = config({"b": {"run": "true", **(benchmark or {})}}, suite, **top)
+    return compare_measurements([Measurement(head, base)], Config.model_validate(settings))
+
+
+@pytest.mark.parametrize(
+    ("base", "kind"),
+    [
+        (side({"a": 1, "gone": 1}), "missing"),
+        (side({}, [Failure(None, "build failed: exit status 1")]), "incomparable"),
+    ],
+)
+def test_missing_and_incomparable_rows_fail_only_a_strict_gate(base, kind):
+    assert compare(base, side({"a": 1})).passed
+    assert compare(base, side({"a": 1}), fail_on=STRICT).blockers("s") == {kind}
+
+
+def test_a_new_row_passes_a_strict_gate():
+    assert compare(side({"a": 1}), side({"a": 1, "b": 1}), fail_on=STRICT).passed
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        {"fail_threshold": "10%"},
+        {"runners": {"default": {"fail-threshold": "10%"}}, "fail_threshold": "1%"},
+        {"suite": {"fail-threshold": "10%"}, "fail_threshold": "1%"},
+        {"benchmark": {"fail-threshold": "10%"}, "suite": {"fail-threshold": "1%"}},
+        {"rows": [{"row": "a", "fail-threshold": "10%"}], "benchmark": {"fail-threshold": "1%"}},
+    ],
+)
+def test_a_regression_below_the_fail_threshold_is_shown_and_passes(where):
+    small, large = (compare(side({"a": 1}), side({"a": value}), **where) for value in (1.09, 1.11))
+    assert [each.rows[0].verdict for each in (small, large)] == ["regressed"] * 2
+    assert (small.passed, large.passed) == (True, False)
+    assert "fail-threshold" in why_it_passes(small)
+
+
+def test_a_difference_below_min_change_is_never_called():
+    base = side({"tiny": 1e-6, "faster": 2.5e-6, "large": 1e-6})
+    head = side({"tiny": 2.9e-6, "faster": 1e-6, "large": 3.1e-6})
+    for least, verdicts in [
+        ("2 us", ["unchanged", "unchanged", "regressed"]),
+        ("2 GB/s", ["regressed", "improved", "regressed"]),
+    ]:
+        rows = compare(base, head, rows=[{"min-change": least}]).rows
+        assert [row.verdict for row in rows] == verdicts
+
+
+def test_a_rows_own_fail_on_covers_its_regression_failure_and_budget_but_no_crash():
+    policy = {"rows": [{"row": "flaky*", "fail-on": []}], "budgets": [{"row": "flaky", "max": 2}]}
+    base = side({"flaky": 1, "flaky2": 1})
+    flaky = compare(base, side({"flaky": 3}, [Failure("flaky2", "wrong result")]), **policy)
+    assert ([row.verdict for row in flaky.rows], flaky.passed) == (["regressed", "failed"], True)
+    crashed = side({"flaky": 1}, [Failure(None, "exit status 1")])
+    assert compare(base, crashed, rows=[{"fail-on": []}]).blockers("s") == {"failure"}
+    stricter = [{"row": "flaky2", "fail-on": "missing"}]
+    assert compare(base, side({"flaky": 1}), rows=stricter).blockers("s") == {"missing"}
+
+
+def test_an_acceptance_covers_no_failure_and_no_budget():
+    head = side({"a": 3}, [Failure("b", "wrong result")])
+    comparison = compare(side({"a": 1}), head, budgets=[{"row": "a", "max": 2}])
+    comparison.accepted.add("s")
+    assert comparison.blockers("s") == {"failure", "budget"}
+
+
+RENAME = [{"row": "gemm<*", "rename": "gemm", "threshold": "5%"}]
+
+
+def test_a_retiled_kernel_is_matched_and_narrowed_under_both_names(project):
+    project.commit(costs({"gemm<64>": 1, "other": 1}), config({"b": RUN}, rows=RENAME))
+    project.commit(costs({"gemm<128>": 3, "other": 1}))
+    outcome = project.run()
+    assert (outcome.verdicts, outcome.status) == ({"gemm": "regressed", "other": "unchanged"}, 1)
+    assert outcome.report["failures"] == []
+    assert "threshold 5%" in outcome.comment
+
+
+def test_rename_reaches_stored_runs_and_files_and_never_merges(project):
+    project.commit(costs({"gemm<64>": 1}), config({"b": RUN}))
+    project.benchbot("run", "--base", "HEAD", "--save", "old")
+    project.commit(costs({"gemm<128>": 3}), config({"b": RUN}, rows=RENAME))
+    assert project.run("--compare", "old").rows["gemm"]["values"][2] == pytest.approx(
+        1e-3, rel=0.01
+    )
+
+    rows = [{"name": f"gemm<{n}>", "unit": "ms", "value": n} for n in (1, 2)]
+    project.write({"one.json": json.dumps(rows[:1]), "two.json": json.dumps(rows)})
+    report = project.report("compare", "one.json", "two.json").report
+    assert [each["name"] for each in report["failures"]] == ["gemm<1>", "gemm<2>"]
+    assert "would give 2 rows the name gemm" in report["failures"][0]["reason"]
+
+
+def test_a_benchmark_variant_or_suite_that_leaves_the_config_is_missing(project):
+    row = echo(("t", 1))
+    before = config({"old": row, "sizes": {"run": row, "matrix": {"N": [1, 2]}}}, fail_on=STRICT)
+    before["suites"]["gone"] = {"benchmarks": {"g": {"run": row}}}
+    project.commit(config=before)
+    project.commit(
+        config=config({"new": row, "sizes": {"run": row, "matrix": {"N": 1}}}, fail_on=STRICT)
+    )
+    outcome = project.run()
+    missing = {name for name, verdict in outcome.verdicts.items() if verdict == "missing"}
+    assert (missing, outcome.status) == ({"old", "sizes [N=2]", "g"}, 1)
+    assert "🟢" not in outcome.comment.partition("###")[0]
