@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 #: With no options, none of them needs outside data.
-NAMES = ("speed", "action", "verdicts", "history")
+NAMES = ("speed", "action", "verdicts", "history", "kernels")
 
 
 def run(name: str, options: list[str]) -> int:

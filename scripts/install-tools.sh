@@ -6,9 +6,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-  buildah chromium cmake crun fonts-noto-color-emoji g++ git-lfs hipcc hyperfine iproute2
-  libamdhip64-dev libbenchmark-dev libbenchmark-tools mmdebstrap podman python3-scipy
-  rocm-device-libs
+  buildah chromium clang-19 clang-tools-19 cmake crun fonts-noto-color-emoji g++ git-lfs hipcc
+  hyperfine iproute2 libamdhip64-dev libbenchmark-dev libbenchmark-tools lld-19 llvm-19 mmdebstrap
+  podman python3-scipy rocm-device-libs
 )
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   as_root=()

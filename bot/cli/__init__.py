@@ -15,7 +15,7 @@ from bot import __version__
 from bot.errors import BotError
 
 COMMANDS = (
-    *("run", "compare", "parse", "check"),
+    *("run", "compare", "parse", "check", "kernels"),
     *("history", "changes", "bisect", "dashboard"),
     *("init", "doctor", "calibrate", "plan"),
     *("action", "measure"),

@@ -1,0 +1,145 @@
+"""What reading GPU kernels costs, on Debian's librocsparse0, beside llvm-readelf."""
+
+import argparse
+import compileall
+import mmap
+import re
+import shutil
+import struct
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import bot
+from benchmarks.cost.processes import BENCHBOT, Cost, machine, typical
+from bot.demangle import demangle
+from bot.kernels.inventory import take_inventory
+
+PACKAGE = "librocsparse0"
+#: It takes 1.3 GB, so it is fetched on first use and not with the other tools.
+UNPACKED = Path(__file__).resolve().parents[1] / ".tools" / PACKAGE
+READELF = "llvm-readelf-19"
+BUILT_FILES = 10_000
+
+
+def fetch_library() -> Path:
+    if not UNPACKED.exists():
+        UNPACKED.parent.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=UNPACKED.parent) as folder:
+            subprocess.run(["apt-get", "download", "-qq", PACKAGE], cwd=folder, check=True)
+            (package,) = Path(folder).glob("*.deb")
+            subprocess.run(["dpkg-deb", "-x", package, "files"], cwd=folder, check=True)
+            Path(folder, "files").rename(UNPACKED)
+    return next(UNPACKED.rglob("librocsparse.so*")).resolve()
+
+
+def extract(library: Path, folder: Path) -> dict[Path, int]:
+    """Each code object as a file, which llvm-readelf needs, with its number of kernels."""
+    folder.mkdir()
+    counts = {}
+    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        start = 0
+        while (start := data.find(b"\x7fELF\x02\x01\x01\x40", start + 1)) > 0:
+            table, sections = struct.unpack_from("<40xQ12xH", data, start)
+            content = data[start : start + table + 64 * sections]
+            path = folder / f"{len(counts):04}.co"
+            path.write_bytes(content)
+            counts[path] = content.count(b".vgpr_count")
+    return counts
+
+
+def private_cost(command: Sequence[str | Path]) -> Cost:
+    """The memory is the peak of RssAnon, which leaves out the pages of a mapped file."""
+    started, peak = time.perf_counter(), 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
+            time.sleep(0.005)
+    if process.returncode:
+        raise SystemExit(f"{command[:4]} ended with status {process.returncode}")
+    return Cost(time.perf_counter() - started, peak * 1024 / 1e6)
+
+
+def in_turns(repeats: int, *commands: Sequence[str | Path]) -> list[Cost]:
+    rounds = [[private_cost(command) for command in commands] for _ in range(repeats)]
+    return [typical(costs) for costs in zip(*rounds, strict=True)]
+
+
+def a_tenth(counts: dict[Path, int], folder: Path) -> int:
+    """Link code objects from all over the library into `folder`, up to a tenth of the kernels."""
+    folder.mkdir()
+    seen = taken = 0
+    for path, count in counts.items():
+        seen += count
+        if taken + count <= seen / 10:
+            (folder / path.name).hardlink_to(path)
+            taken += count
+    return taken
+
+
+def large_library(folder: Path, repeats: int) -> None:
+    library = fetch_library()
+    counts = extract(library, folder / "all")
+    total, tenth = sum(counts.values()), a_tenth(counts, folder / "tenth")
+    kernels = [*BENCHBOT, "kernels", "--json"]
+    ours, peer, few, many, both = in_turns(
+        repeats,
+        [*kernels, library],
+        [READELF, "--notes", *counts],
+        [*kernels, folder / "tenth"],
+        [*kernels, folder / "all"],
+        [*kernels, "--target", "gfx90a", library, library],
+    )
+    size = f"{library.stat().st_size / 1e9:.1f} GB, {total:,} kernels"
+    print(f"| {PACKAGE}: {size} | {ours} | `llvm-readelf --notes` on its code objects: {peer} |")
+    print(f"| {tenth:,} of them, as files | {few} | |")
+    ratios = f"{many.seconds / few.seconds:.1f}× and {many.megabytes / few.megabytes:.1f}×"
+    print(f"| All {total:,}, as files | {many} ({ratios}) | |")
+    print(f"| Two copies compared, for gfx90a | {both} | |")
+
+
+def no_gpu_code(folder: Path, repeats: int) -> None:
+    """Every file is an object file or a program, which cannot be passed over by its name."""
+    source = "#include <map>\nstd::map<int, int> m;\nint main() { return m[1]; }"
+    for flags in ["-c", "-o", "unit.o"], ["-o", "program"]:
+        command = ["g++", "-g", "-x", "c++", "-", *flags]
+        subprocess.run(command, input=source, text=True, cwd=folder, check=True)
+    build = folder / "build"
+    for number in range(BUILT_FILES):
+        name = "unit.o" if number % 10 else "program"
+        (build / str(number // 50)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(folder / name, build / str(number // 50) / f"{number}-{name}")
+    ours, peers = [], []
+    grep = ["grep", "--recursive", "--files-with-matches", "--fixed-strings", ".hip_fatbin", build]
+    for _ in range(repeats):
+        started = time.perf_counter()
+        take_inventory([build], build, demangle)
+        ours.append(time.perf_counter() - started)
+        subprocess.run(grep)
+        peers.append(time.perf_counter() - started - ours[-1])
+    title = f"What a run pays for {BUILT_FILES:,} built files with no GPU code"
+    print(f"| {title} | {median(ours):.2f} s | `grep -rl .hip_fatbin`: {median(peers):.2f} s |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks kernels", description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3, help="(default: 3)")
+    repeats = parser.parse_args().repeats
+    if repeats < 1:
+        parser.error("--repeats takes a number from 1 up")
+    compileall.compile_dir(bot.__path__[0], quiet=1)
+    print(f"On {machine()}. Times are medians, and memory is the private peak.\n")
+    print("| | benchbot | Peer |\n|---|---|---|")
+    for part in large_library, no_gpu_code:
+        with TemporaryDirectory() as folder:
+            part(Path(folder), repeats)
+
+
+if __name__ == "__main__":
+    main()

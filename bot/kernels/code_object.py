@@ -1,0 +1,147 @@
+"""The kernels of one code object: an ELF file whose note lists them in MessagePack."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import msgspec
+
+from bot.kernel_results import MAX_NAME, Kernel
+from bot.kernels.elf import Elf, Symbol, cut
+from bot.kernels.fingerprint import Code, read_functions
+from bot.kernels.limits import DamageError
+from bot.kernels.targets import (
+    Footprint,
+    chip_of,
+    generation,
+    occupancy,
+    runs_on,
+    target_in,
+    target_of_flags,
+)
+
+_METADATA_NOTE = b"AMDGPU\0", 32
+#: Where COMPUTE_PGM_RSRC1 is in a kernel's descriptor, and its bit for workgroup-processor mode.
+_RESOURCES, _TWO_UNITS = 48, 1 << 29
+
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+_Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME)]
+
+
+class _Entry(msgspec.Struct, rename=lambda name: f".{name}", gc=False):
+    name: _Name
+    vgpr_count: _Count
+    sgpr_count: _Count
+    symbol: _Name = ""
+    agpr_count: _Count = 0
+    vgpr_spill_count: _Count = 0
+    sgpr_spill_count: _Count = 0
+    private_segment_fixed_size: _Count = 0
+    group_segment_fixed_size: _Count = 0
+    wavefront_size: Literal[32, 64] = 64
+    max_flat_workgroup_size: _Count = 1024
+    workgroup_processor_mode: bool | int | None = None
+
+
+class _Metadata(msgspec.Struct, rename=lambda name: f"amdhsa.{name}"):
+    kernels: list[_Entry]
+    target: _Name = ""
+
+
+_DECODER = msgspec.msgpack.Decoder(_Metadata)
+
+
+@dataclass(slots=True)
+class Compiled:
+    """A kernel as one file holds it, with what is needed to find its like in another build."""
+
+    kernel: Kernel
+    fingerprint: bytes
+    footprint: Footprint
+    #: For a Triton variant: the options that it was compiled with, and its arguments and tiles.
+    options: str | None = None
+    shapes: str = ""
+
+    @property
+    def figures(self) -> tuple[int | None, ...]:
+        k = self.kernel
+        registers = k.vgprs, k.agprs, k.sgprs, k.vgpr_spills, k.sgpr_spills
+        return *registers, k.scratch, k.lds, k.occupancy, k.launch_occupancy, k.code_bytes
+
+    @property
+    def content(self) -> tuple[bytes, tuple[int | None, ...]]:
+        """Equal for two copies of one kernel."""
+        return self.fingerprint, self.figures
+
+
+def read_code_object(elf: Elf, file: str, chip: str | None) -> list[Compiled]:
+    """Its kernels, named by their symbols. It has none if it is not for `chip`."""
+    notes = list(_metadata(elf))
+    if not notes:
+        raise DamageError("it has no metadata of version 3 or later")
+    target = target_in(notes[0].target) or target_of_flags(elf.flags)
+    if chip and not runs_on(target, chip):
+        return []
+    symbols = list(elf.symbols())
+    by_name = {each.name: each for each in symbols}
+    functions = (each for each in symbols if each.is_function)
+    codes = read_functions(elf.data, functions, generation(target))
+    kernels = []
+    # Code that was optimised in several parts has a note for each.
+    for entry in (each for note in notes for each in note.kernels):
+        descriptor = (entry.symbol or f"{entry.name}.kd").encode()
+        function = by_name.get(descriptor.removesuffix(b".kd")) or by_name.get(entry.name.encode())
+        if not function or not function.is_function:
+            raise DamageError("a kernel in its metadata has no code")
+        footprint = _footprint(entry, target, _resources(elf, by_name.get(descriptor)))
+        kernels.append(_compiled(entry, target, file, codes[function.offset], footprint))
+    return kernels
+
+
+def _metadata(elf: Elf) -> Iterator[_Metadata]:
+    try:
+        yield from map(_DECODER.decode, elf.notes(*_METADATA_NOTE))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise DamageError("its metadata is corrupt") from None
+
+
+def _resources(elf: Elf, descriptor: Symbol | None) -> int:
+    if not descriptor:
+        return 0
+    return int.from_bytes(cut(elf.data, descriptor.offset + _RESOURCES, 4), "little")
+
+
+def _footprint(entry: _Entry, target: str, resources: int) -> Footprint:
+    # The descriptor reserves more VGPRs than the code uses when the source caps its own waves.
+    wide = entry.wavefront_size == 32 or chip_of(target).startswith(("gfx90a", "gfx94", "gfx95"))
+    reserved = ((resources & 0x3F) + 1) * (8 if wide else 4)
+    mode = entry.workgroup_processor_mode
+    return Footprint(
+        vgprs=max(entry.vgpr_count, reserved),
+        sgprs=entry.sgpr_count,
+        lds=entry.group_segment_fixed_size,
+        lanes=entry.wavefront_size,
+        workgroup_size=max(entry.max_flat_workgroup_size, 1),
+        spans_two_units=bool(resources & _TWO_UNITS if mode is None else mode),
+    )
+
+
+def _compiled(entry: _Entry, target: str, file: str, code: Code, footprint: Footprint) -> Compiled:
+    waves, limit = occupancy(target, footprint)
+    kernel = Kernel(
+        name=entry.name,
+        symbol=entry.name,
+        target=target,
+        file=file,
+        vgprs=entry.vgpr_count,
+        agprs=entry.agpr_count,
+        sgprs=entry.sgpr_count,
+        vgpr_spills=entry.vgpr_spill_count,
+        sgpr_spills=entry.sgpr_spill_count,
+        scratch=entry.private_segment_fixed_size,
+        lds=entry.group_segment_fixed_size,
+        occupancy=waves,
+        code_bytes=code.size,
+        limited_by=limit,
+    )
+    return Compiled(kernel, code.fingerprint, footprint)

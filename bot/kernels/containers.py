@@ -1,0 +1,171 @@
+"""The kernels in one file, wherever it keeps its code objects. Damage costs only its own part."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from bot.kernels import elf
+from bot.kernels.bundles import (
+    COMPRESSED_MAGIC,
+    PLAIN_MAGIC,
+    Bundle,
+    CompressedBundle,
+    PlainBundle,
+    code_objects_in,
+)
+from bot.kernels.code_object import Compiled, read_code_object
+from bot.kernels.elf import Elf
+from bot.kernels.limits import (
+    MAX_BUNDLE_BYTES,
+    MAX_DAMAGED_PARTS,
+    MAX_KERNELS,
+    MAX_UNPACKED_RATIO,
+    DamageError,
+    check_size,
+)
+
+ARCHIVE_MAGIC = b"!<arch>\n"
+#: With the OS ABI of AMD's runtime.
+CODE_OBJECT_MAGIC = elf.MAGIC + b"\x01\x40"
+GPU_MAGICS = CODE_OBJECT_MAGIC, PLAIN_MAGIC, COMPRESSED_MAGIC
+HIP_SECTION = b".hip_fatbin"
+#: Where OpenMP and clang's new driver put their code objects.
+OFFLOAD_SECTION = b".llvm.offloading"
+
+# Each magic number also occurs by chance, or as a string, so the bytes after it must fit too.
+_START = re.compile(
+    rb"""\x7fELF\x02\x01\x01\x40 .{10} \xe0\0
+    | __CLANG_OFFLOAD_BUNDLE__ .\0{7} .{16} .\0{7} [a-z]{3}
+    | CCOB (?: \x01\0[\0\x01]\0.{12} | \x02\0[\0\x01]\0.{16} | \x03\0[\0\x01]\0.{24} )
+      (?: \x28\xb5\x2f\xfd | \x78 )""",
+    re.VERBOSE | re.DOTALL,
+)
+_NOT_PADDING = re.compile(rb"[^\0]")
+_USES_HIP = re.compile(rb"__hipRegisterFatBinary")
+_BITCODE_MAGIC = b"BC\xc0\xde"
+_MEMBER_HEADER = re.compile(rb".{48}(\d{1,10}) {0,9}`\n", re.DOTALL)
+
+
+class _GiveUpError(Exception):
+    """The rest of the file is not read."""
+
+
+class FileReader:
+    """Reads one file. With `thorough`, it also searches host code that has no GPU section."""
+
+    def __init__(
+        self, name: str, chip: str | None, on_progress: Callable[[], None], *, thorough: bool
+    ) -> None:
+        self.kernels: list[Compiled] = []
+        self.problems: list[str] = []
+        self._name = name
+        self._chip = chip
+        self._on_progress = on_progress
+        self._thorough = thorough
+        self._unpacked = 0
+        self._most_unpacked = MAX_BUNDLE_BYTES
+
+    def read(self, data: memoryview, *, only_gpu_code: bool) -> None:
+        """`only_gpu_code` is for a file whose name says so, whatever its first bytes are."""
+        self._most_unpacked += MAX_UNPACKED_RATIO * len(data)
+        start = bytes(data[: len(PLAIN_MAGIC)])
+        with suppress(_GiveUpError):
+            if start.startswith(ARCHIVE_MAGIC):
+                self._read_archive(data)
+            elif start.startswith(elf.MAGIC) and not start.startswith(CODE_OBJECT_MAGIC):
+                self._read_host(data)
+            else:
+                self._search(data, only_gpu_code=only_gpu_code or start.startswith(GPU_MAGICS))
+
+    def _read_archive(self, data: memoryview) -> None:
+        position = len(ARCHIVE_MAGIC)
+        while header := _MEMBER_HEADER.match(data, position):
+            size = int(header[1])
+            member = data[header.end() : header.end() + size]
+            start = bytes(member[: len(PLAIN_MAGIC)])
+            if start.startswith(GPU_MAGICS):
+                self._search(member, only_gpu_code=True)
+            elif start.startswith(elf.MAGIC):
+                self._read_host(member)
+            position = header.end() + size + size % 2
+        if position not in (len(data), len(data) + 1):
+            self._search(data[position:], only_gpu_code=False)
+            if self._thorough or self.kernels:
+                self._report("the archive is cut short or corrupt")
+
+    def _read_host(self, data: memoryview) -> None:
+        try:
+            host = Elf(data)
+            bundles, others = map(host.sections_named, (HIP_SECTION, OFFLOAD_SECTION))
+            if sum(each.size for each in bundles + others) > len(data):
+                raise DamageError("its sections overlap")
+        except DamageError as error:
+            # Its code objects may be whole. A broken file with no sign of them is not our matter.
+            if self._thorough or _START.search(data) or _USES_HIP.search(data):
+                self._report(f"the file cannot be read whole: {error}")
+                self._search(data, only_gpu_code=False)
+            return
+        for section in bundles + others:
+            content = data[section.offset : section.offset + section.size]
+            self._search(content, only_gpu_code=section in bundles)
+        if self._thorough and not bundles + others:
+            self._search(data, only_gpu_code=False)
+
+    def _search(self, data: memoryview, *, only_gpu_code: bool) -> None:
+        """With `only_gpu_code`, all but zeros between the code objects is a sign of damage."""
+        position, expect_padding = 0, only_gpu_code
+        while True:
+            found = _START.search(data, position)
+            start = found.start() if found else len(data)
+            if expect_padding and _NOT_PADDING.search(data, position, start):
+                self._report("some of its GPU code is corrupt, or in an unknown format")
+            if not found:
+                return
+            size = self._read_part(data[start:])
+            position, expect_padding = start + (size or 1), only_gpu_code and bool(size)
+
+    def _read_part(self, data: memoryview) -> int | None:
+        """Read the code object or bundle that starts here. Gives its size, unless it is damaged."""
+        if data[0] == elf.MAGIC[0]:
+            return self._read_code_object(data)
+        with self._reporting("a bundle"):
+            bundle = self._open_bundle(data)
+            for code_object in code_objects_in(bundle, self._chip):
+                if code_object[: len(_BITCODE_MAGIC)] != _BITCODE_MAGIC:
+                    self._read_code_object(code_object)
+            return bundle.finish()
+        return None
+
+    def _open_bundle(self, data: memoryview) -> Bundle:
+        if data[0] == PLAIN_MAGIC[0]:
+            return PlainBundle(data)
+        bundle = CompressedBundle(data)
+        self._unpacked += bundle.unpacked_size
+        check_size("with it, the file unpacks to", self._unpacked, self._most_unpacked)
+        return bundle
+
+    def _read_code_object(self, data: memoryview) -> int | None:
+        self._on_progress()
+        if len(self.kernels) > MAX_KERNELS:
+            self.problems.append(f"it has more than {MAX_KERNELS:,} kernels, which is the limit")
+            raise _GiveUpError
+        with self._reporting("a code object"):
+            if data[: len(CODE_OBJECT_MAGIC)] != CODE_OBJECT_MAGIC:
+                raise DamageError("its header is corrupt")
+            code_object = Elf(data)
+            self.kernels += read_code_object(code_object, self._name, self._chip)
+            return code_object.size
+        return None
+
+    @contextmanager
+    def _reporting(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except DamageError as error:
+            self._report(f"{what} was left out: {error}")
+
+    def _report(self, problem: str) -> None:
+        self.problems.append(problem)
+        if len(self.problems) >= MAX_DAMAGED_PARTS:
+            self.problems.append("the rest of the file was left out")
+            raise _GiveUpError

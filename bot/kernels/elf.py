@@ -1,0 +1,115 @@
+"""The parts of a 64-bit, little-endian ELF file that lead to kernels."""
+
+from collections.abc import Iterator
+from struct import Struct
+from typing import NamedTuple
+
+from bot.kernels.limits import DamageError
+
+MAGIC = b"\x7fELF\x02\x01"
+#: e_shoff, e_flags, e_shnum and e_shstrndx.
+HEADER = Struct("<40xQI8xHH")
+SECTION = Struct("<II8xQQQI20x")
+
+_SYMBOL = Struct("<IBxHQQ")
+_NOTE = Struct("<III")
+_SYMTAB, _NOTES, _NOBITS, _DYNSYM = 2, 7, 8, 11
+_OBJECT, _FUNCTION = 1, 2
+#: In place of a section's index, where that is in section 0 because it needs over 16 bits.
+_ESCAPE = 0xFFFF
+
+
+class Section(NamedTuple):
+    name_offset: int
+    kind: int
+    address: int
+    offset: int
+    size: int
+    link: int
+
+
+class Symbol(NamedTuple):
+    name: bytes
+    is_function: bool
+    address: int
+    #: Where its bytes, and those of its section, are in the file.
+    offset: int
+    size: int
+    section_end: int
+
+
+def cut(data: memoryview, offset: int, size: int) -> memoryview:
+    if offset < 0 or offset + size > len(data):
+        raise DamageError("it is cut short")
+    return data[offset : offset + size]
+
+
+class Elf:
+    """`data` starts with the file, and may go on past its end."""
+
+    def __init__(self, data: memoryview) -> None:
+        self.data = data
+        table, self.flags, count, names = HEADER.unpack(cut(data, 0, HEADER.size))
+        if not table:
+            raise DamageError("it has no section table")
+        first = Section(*SECTION.unpack(cut(data, table, SECTION.size)))
+        headers = cut(data, table, (count or first.size) * SECTION.size)
+        self._names = first.link if names == _ESCAPE else names
+        self._sections = list(map(Section._make, SECTION.iter_unpack(headers)))
+        ends = (each.offset + each.size for each in self._sections[1:] if each.kind != _NOBITS)
+        self.size: int = len(cut(data, 0, max([table + len(headers), *ends])))
+
+    def sections_named(self, name: bytes) -> list[Section]:
+        names = bytes(self._content(self._section(self._names)))
+        return [
+            each
+            for each in self._sections
+            if names.startswith(name + b"\0", each.name_offset) and each.kind != _NOBITS
+        ]
+
+    def notes(self, owner: bytes, kind: int) -> Iterator[memoryview]:
+        sections = [each for each in self._sections if each.kind == _NOTES]
+        if sum(each.size for each in sections) > self.size:
+            raise DamageError("its notes overlap")
+        for content in map(self._content, sections):
+            position = 0
+            while position + _NOTE.size <= len(content):
+                owner_size, size, found = _NOTE.unpack_from(content, position)
+                if not owner_size:
+                    break  # padding
+                start = position + _NOTE.size + _padded(owner_size)
+                if found == kind and cut(content, position + _NOTE.size, len(owner)) == owner:
+                    yield cut(content, start, size)
+                position = start + _padded(size)
+
+    def symbols(self) -> Iterator[Symbol]:
+        """The file's functions and variables. A stripped file has only its exports."""
+        tables = {each.kind: each for each in self._sections}
+        table = tables.get(_SYMTAB) or tables.get(_DYNSYM)
+        if not table:
+            return
+        names = bytes(self._content(self._section(table.link)))
+        entries = self._content(table)[: table.size - table.size % _SYMBOL.size]
+        # Names may share their ends, which must not let a small file hold gigabytes of them.
+        room = 8 * self.size
+        for start, info, index, address, size in _SYMBOL.iter_unpack(entries):
+            if info & 0xF in (_OBJECT, _FUNCTION) and 0 < index < len(self._sections):
+                name = names[start : names.find(b"\0", start)]
+                if (room := room - len(name)) < 0:
+                    raise DamageError("its symbols' names overlap")
+                section = self._sections[index]
+                offset = section.offset + address - section.address
+                end = section.offset + section.size
+                yield Symbol(name, info & 0xF == _FUNCTION, address, offset, size, end)
+
+    def _section(self, index: int) -> Section:
+        if index >= len(self._sections):
+            raise DamageError("it refers to a section that it lacks")
+        return self._sections[index]
+
+    def _content(self, section: Section) -> memoryview:
+        return cut(self.data, section.offset, section.size)
+
+
+def _padded(size: int) -> int:
+    return size + -size % 4

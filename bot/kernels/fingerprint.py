@@ -1,0 +1,94 @@
+"""A digest of each function's instructions, which stays the same when the function moves.
+
+Code reaches a variable or another function by adding a distance to its own address:
+
+    s_getpc_b64 s[4:5]
+    s_add_u32   s4, s4, LOW
+    s_addc_u32  s5, s5, HIGH
+
+The distance changes with whatever lies in between, so it is left out of the digest. The digest of
+a function that is called goes in instead, since that is code which the kernel runs.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from itertools import pairwise
+from typing import NamedTuple
+
+from bot.kernels.elf import Symbol, cut
+from bot.kernels.limits import DamageError
+
+#: s_getpc_b64 by generation, from its second byte on. The next byte holds the register.
+_GET_PC = {
+    generation: re.compile(re.escape(bytes([opcode])) + rb"[\x80-\xff]\xbe")
+    for generation, opcode in {9: 0x1C, 10: 0x1F, 11: 0x47}.items()
+}
+#: The bytes after it that hold both additions, with the waits that gfx12 puts between them.
+_REACH = 36
+#: A change is seen through this many levels of calls.
+_CALL_DEPTH = 8
+
+
+class Code(NamedTuple):
+    size: int
+    fingerprint: bytes
+
+
+def read_functions(data: memoryview, symbols: Iterable[Symbol], generation: int) -> dict[int, Code]:
+    """The code of each function, by its offset in the file."""
+    get_pc = _GET_PC[min(max(generation, 9), 11)]
+    codes: dict[int, Code] = {}
+    calls: dict[int, list[int]] = {}
+    for offset, size in _extents(symbols):
+        digest, reached = _digest(cut(data, offset, size), get_pc)
+        codes[offset] = Code(size, digest)
+        if reached:
+            calls[offset] = [offset + each for each in reached]
+    for _ in range(_CALL_DEPTH if calls else 0):
+        codes |= {
+            offset: _with_callees(codes[offset], [codes[each] for each in reached if each in codes])
+            for offset, reached in calls.items()
+        }
+    return codes
+
+
+def _extents(symbols: Iterable[Symbol]) -> Iterator[tuple[int, int]]:
+    """A function in assembly may state no size. It then ends where the next one starts."""
+    ordered = sorted({each.offset: each for each in symbols}.values(), key=lambda each: each.offset)
+    for symbol, following in pairwise([*ordered, None]):
+        assert symbol
+        room = min(symbol.section_end, following.offset if following else symbol.section_end)
+        if room < symbol.offset:
+            raise DamageError("a function lies outside its section")
+        yield symbol.offset, min(symbol.size or room, room - symbol.offset)
+
+
+def _with_callees(code: Code, callees: list[Code]) -> Code:
+    if not callees:
+        return code
+    digests = (each.fingerprint for each in (code, *callees))
+    return Code(code.size, sha256(b"".join(digests)).digest())
+
+
+def _digest(code: memoryview, get_pc: re.Pattern[bytes]) -> tuple[bytes, list[int]]:
+    """Also gives the places outside the code that it reaches, counted from its start."""
+    digest, position, reached = sha256(), 0, []
+    for found in get_pc.finditer(code):
+        after = found.end()
+        if after % 4 or after < position:
+            continue
+        register = code[after - 2] & 0x7F
+        window = bytes(code[after : after + _REACH])
+        low = window.find(bytes([register, 0xFF, register, 0x80]))
+        high = window.find(bytes([register + 1, 0xFF, register + 1, 0x82]))
+        if low < 0 or high < low + 8:
+            continue
+        place = after + int.from_bytes(window[low + 4 : low + 8], "little", signed=True)
+        if not 0 <= place < len(code):  # else it is a long branch, and part of the instructions
+            digest.update(code[position : after + low + 4])
+            digest.update(window[low + 8 : high + 4])
+            position = after + high + 8
+            reached.append(place)
+    digest.update(code[position:])
+    return digest.digest(), reached

@@ -1,0 +1,96 @@
+"""The kernels in files and folders."""
+
+import mmap
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bot.kernel_results import Kernel
+from bot.kernels.candidates import GPU_SUFFIXES, candidates_in
+from bot.kernels.code_object import Compiled
+from bot.kernels.containers import FileReader
+from bot.kernels.limits import MAX_FILE_BYTES, MAX_KERNELS, DamageError, check_size
+from bot.kernels.triton import describe_variant
+
+#: Gives the names of those symbols that it can demangle.
+Demangler = Callable[[Iterable[str]], Mapping[str, str]]
+
+
+@dataclass
+class Inventory:
+    """Every copy of every kernel, in the order of the files."""
+
+    compiled: list[Compiled] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def kernels(self) -> list[Kernel]:
+        """One for each symbol, target and variant, and one more for a copy with other figures."""
+        distinct: dict[object, Kernel] = {}
+        for each in self.compiled:
+            variant = None if each.options is None else (each.options, each.fingerprint)
+            key = each.kernel.symbol, each.kernel.target, variant, each.figures
+            distinct.setdefault(key, each.kernel)
+        return list(distinct.values())
+
+
+def take_inventory(
+    paths: Iterable[Path],
+    root: Path,
+    demangle: Demangler,
+    *,
+    chip: str | None = None,
+    since_ns: int = 0,
+    on_progress: Callable[[], None] = lambda: None,
+) -> Inventory:
+    """Read `paths`, which are named from `root`.
+
+    `chip` leaves out the code for other GPUs, and `since_ns` the files that were written earlier.
+    `on_progress` is called before each code object, and may raise to stop the work.
+    """
+    inventory, seen = Inventory(), set()
+    for path, named in _files(paths):
+        name = os.fsencode(os.path.relpath(path, root)).decode(errors="replace")
+        reader = FileReader(name, chip, on_progress, thorough=named)
+        try:
+            status = path.stat()
+            identity = status.st_dev, status.st_ino
+            if identity not in seen and status.st_ctime_ns >= since_ns:
+                seen.add(identity)
+                _read_file(path, status.st_size, reader)
+        except (OSError, DamageError) as error:
+            reader.problems.append(f"not read whole: {getattr(error, 'strerror', error)}")
+        inventory.compiled += reader.kernels
+        if reader.problems:
+            inventory.warnings.append(f"{name}: {'; '.join(dict.fromkeys(reader.problems))}")
+        if len(inventory.compiled) > MAX_KERNELS:
+            inventory.warnings.append(f"Reading stopped at the limit of {MAX_KERNELS:,} kernels")
+            break
+    names = demangle(each.kernel.symbol for each in inventory.compiled)
+    for each in inventory.compiled:
+        each.kernel.name = names.get(each.kernel.symbol, each.kernel.symbol)
+    return inventory
+
+
+def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether it was named rather than found in a folder."""
+    for path in paths:
+        if path.is_dir():
+            yield from ((Path(each), False) for each in candidates_in(str(path)))
+        elif path.is_file():
+            yield path, True
+
+
+def _read_file(path: Path, size: int, reader: FileReader) -> None:
+    check_size("it has", size, MAX_FILE_BYTES)
+    only_gpu_code = path.name.endswith(GPU_SUFFIXES)
+    if not size:
+        if only_gpu_code:
+            raise DamageError("it is empty")
+        return
+    with path.open("rb") as file:
+        # The mapping goes with its last view. Closing it would fail while a traceback holds one.
+        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    reader.read(data, only_gpu_code=only_gpu_code)
+    if path.suffix == ".hsaco" and len(reader.kernels) == 1:
+        describe_variant(reader.kernels[0], path)

@@ -1,0 +1,153 @@
+"""Kernel names: the same in two builds, the same in a trace, and short enough to read."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+#: A name up to this long keeps all its template arguments.
+SHORT = 56
+_MAX_DEPTH = 8
+
+_UNSTABLE = re.compile(
+    r"""(?: \.kd | \ \[clone\ \.kd\] | \ \(\.kd\) )$            # the descriptor's suffix
+    | (?: \ \(|\ \[clone\ )? \.(?:intern|static|anon|llvm|__uniq)\.\w+ (?:\.kd)? [])]?  # the unit's
+    | (?<=^__omp_offloading)_[0-9a-f]+_[0-9a-f]+               # the source file's inode
+    | \b(?:ROCPRIM|HIPCUB|THRUST|CUB)_\d\w{0,200}_NS::         # a library's version
+    """,
+    re.VERBOSE,
+)
+# GNU's demangler writes `{lambda(int)#2}` where LLVM's writes `'lambda0'(int)`.
+_LAMBDA_NUMBER = re.compile(r"#(\d{1,9})\}|(?<='lambda)(\d{0,9})'")
+_NOT_A_WORD = re.compile(r"[\s{}']+")
+_QUALIFIER = re.compile(r"\(anonymous namespace\)::|(?<![\w:])(?:\w+::)+")
+_BRACKET = re.compile(r"[<>(){}\[\], ]")
+
+
+def stable_name(name: str) -> str:
+    """Without what differs between two builds of one kernel."""
+    return _UNSTABLE.sub("", name)
+
+
+def spelling_key(name: str) -> str:
+    """Equal for one kernel, whichever demangler spelt its name. The profiler has its own."""
+    name = stable_name(name)
+    numbers = sorted(
+        int(gnu) if gnu else int(llvm or -1) + 2 for gnu, llvm in _LAMBDA_NUMBER.findall(name)
+    )
+    return _NOT_A_WORD.sub("", _LAMBDA_NUMBER.sub("", name)) + "".join(f"#{n}" for n in numbers)
+
+
+class _Template(NamedTuple):
+    head: str
+    arguments: list[str]
+    tail: str = ""
+
+    def spelt(self, arguments: Iterable[str]) -> str:
+        """With these in place of its arguments. One mark stands for a run that is left out."""
+        shown: list[str] = []
+        for each in arguments:
+            if each != "…" or shown[-1:] != ["…"]:
+                shown.append(each)
+        return f"{self.head}<{', '.join(shown)}>{self.tail}" if shown else self.head + self.tail
+
+
+def short_names(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the least that says which of them it is.
+
+    The return type, namespaces and parameters go. A long name also loses the template arguments
+    that its namesakes share. Names that would then be the same keep more.
+    """
+    parts = {name: _function_and_parameters(stable_name(name)) for name in names}
+    plain = {name: _QUALIFIER.sub("", function) for name, (function, _) in parts.items()}
+    namesakes = defaultdict(list)
+    for each in dict.fromkeys(plain.values()):
+        namesakes[each.partition("<")[0]].append(each)
+    cut: dict[str, str] = {}
+    for group in namesakes.values():
+        if any(len(each) > SHORT for each in group):
+            cut |= _differences(group, _MAX_DEPTH) if group[1:] else {group[0]: _start(group[0])}
+    short = {name: each if len(each) <= SHORT else cut[each] for name, each in plain.items()}
+    clashes = defaultdict(list)
+    for name, each in short.items():
+        clashes[each].append(name)
+    for shared, group in clashes.items():
+        if group[1:]:
+            parameters = _parameter_differences({name: parts[name][1] for name in group})
+            choices = (
+                [plain[name] for name in group],
+                [shared + parameters[name] for name in group],
+                [parts[name][0] for name in group],
+            )
+            distinct = next((each for each in choices if len(set(each)) == len(group)), group)
+            short |= zip(group, distinct, strict=True)
+    return short
+
+
+def _function_and_parameters(name: str) -> tuple[str, str]:
+    """`ns::f<int>` and `int*` from `void ns::f<int>(int*)`."""
+    marks = list(_outside_brackets(name.replace("(anonymous namespace)", "_" * 21)))
+    opened = [position for position, mark in marks if mark == "("]
+    if not opened or not opened[-1] or not name.endswith(")"):
+        return name, ""
+    spaces = [position + 1 for position, mark in marks if mark == " " and position < opened[-1]]
+    return name[spaces[0] if spaces else 0 : opened[-1]], name[opened[-1] + 1 : -1]
+
+
+def _parameter_differences(parameters: dict[str, str]) -> dict[str, str]:
+    lists = {name: f"<{_QUALIFIER.sub('', each)}>" for name, each in parameters.items()}
+    short = _differences(set(lists.values()), _MAX_DEPTH)
+    return {name: f"({short[each][1:-1]})" for name, each in lists.items()}
+
+
+def _outside_brackets(text: str) -> Iterator[tuple[int, str]]:
+    """The commas, spaces and outermost brackets of `text`."""
+    depth = 0
+    for found in _BRACKET.finditer(text):
+        depth -= found[0] in ">)}]"
+        if depth == 0:
+            yield found.start(), found[0]
+        depth += found[0] in "<({["
+
+
+def _template(text: str) -> _Template:
+    brackets = [position for position, mark in _outside_brackets(text) if mark in "<>"]
+    if len(brackets) < 2:
+        return _Template(text, [])
+    inside = text[brackets[0] + 1 : brackets[1]]
+    commas = [position for position, mark in _outside_brackets(inside) if mark == ","]
+    bounds = zip([-1, *commas], [*commas, len(inside)], strict=True)
+    arguments = [inside[start + 1 : end].strip() for start, end in bounds]
+    return _Template(text[: brackets[0]], arguments, text[brackets[1] + 1 :])
+
+
+def _differences(texts: Iterable[str], depth: int) -> dict[str, str]:
+    """Each text, with only the template arguments in which it differs from its namesakes."""
+    groups: defaultdict[object, dict[str, _Template]] = defaultdict(dict)
+    for text in texts:
+        template = _template(text)
+        groups[template.head, len(template.arguments)][text] = template
+    short: dict[str, str] = {}
+    for group in groups.values():
+        if len(group) == 1 or not depth:
+            short |= {text: _start(text) for text in group}
+            continue
+        columns = map(set, zip(*(each.arguments for each in group.values()), strict=True))
+        spellings = [_differences(each, depth - 1) if len(each) > 1 else {} for each in columns]
+        for text, template in group.items():
+            pairs = zip(spellings, template.arguments, strict=True)
+            short[text] = template.spelt(spelling.get(each, "…") for spelling, each in pairs)
+    return short
+
+
+def _start(text: str) -> str:
+    """A name with no namesake keeps its first arguments, without their own."""
+    if len(text) <= SHORT // 2:
+        return text
+    template = _template(text)
+    room, shown = SHORT - len(template.head), []
+    for argument in map(_template, template.arguments):
+        brief = argument._replace(tail="").spelt(["…"] if argument.arguments else [])
+        room -= len(brief) + 2
+        shown.append(brief if room >= 0 else "…")
+    return template.spelt(shown)

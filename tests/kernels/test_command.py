@@ -1,0 +1,80 @@
+"""`benchbot kernels`."""
+
+import json
+
+import pytest
+
+from tests.support.code_objects import kernel, library, write
+from tests.support.project import benchbot
+
+SCAN = "_Z4scanIfEvPT_"
+
+
+@pytest.fixture
+def builds(tmp_path):
+    base = library(kernel(SCAN, vgprs=96), kernel("copy"))
+    head = library(kernel(SCAN, vgprs=128, spills=40, scratch=164), kernel("copy"))
+    return write(tmp_path, {"base/libscan.so": base, "head/libscan.so": head})
+
+
+def test_one_path_as_json(builds):
+    data = json.loads(benchbot("kernels", "head", "--json", cwd=builds).stdout)
+    assert data["version"] == 1
+    assert data["kernels"][0] == {
+        "name": "void scan<float>(float*)",
+        "symbol": SCAN,
+        "target": "gfx942",
+        "file": "libscan.so",
+        "vgprs": 128,
+        "agprs": 0,
+        "sgprs": 16,
+        "vgpr_spills": 40,
+        "sgpr_spills": 0,
+        "scratch": 164,
+        "lds": 0,
+        "occupancy": 4,
+        "code_bytes": 4,
+        "limited_by": "vgprs",
+        "launch_occupancy": None,
+        "variant": None,
+    }
+
+
+def test_two_paths(builds):
+    done = benchbot("kernels", "base", "head", cwd=builds)
+    _, line, _, summary = done.stdout.splitlines()
+    assert " ".join(line.split()) == (
+        "worse scan<float> gfx942 96 → 128 0 16 0 → 40 0 0 → 164 0 5 → 4 VGPRs 4"
+    )
+    assert (done.returncode, summary) == (0, "Kernels: 1 worse, 1 the same")
+
+
+@pytest.mark.parametrize(
+    ("paths", "status", "exit_status"), [("base head", "worse", 1), ("head base", "better", 0)]
+)
+def test_check(builds, paths, status, exit_status):
+    done = benchbot("kernels", *paths.split(), "--check", "--json", cwd=builds)
+    data = json.loads(done.stdout)
+    (change,) = data["kernels"]
+    assert (done.returncode, data["same"], change["status"]) == (exit_status, 1, status)
+    assert {change["base"]["vgprs"], change["head"]["vgprs"]} == {96, 128}
+
+
+@pytest.mark.parametrize("arguments", ["base --check", "absent"])
+def test_bad_arguments(builds, arguments):
+    assert benchbot("kernels", *arguments.split(), cwd=builds).returncode == 2
+
+
+def test_no_kernels_for_the_target(builds):
+    done = benchbot("kernels", "base", "--target", "GFX90A", cwd=builds)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "no kernels for gfx90a in base" in done.stderr
+
+
+def test_names_stay_text(tmp_path):
+    name = "::error::\x1b[2J\x9b\n::stop-commands::##[error]"
+    write(tmp_path, {"k.so": library(kernel(name)), "\n::error::x.hsaco": b"junk"})
+    as_text, as_json = (benchbot("kernels", tmp_path, *flags) for flags in ([], ["--json"]))
+    for text in as_text.stdout, as_text.stderr, as_json.stdout:
+        assert not any(mark in f"\n{text}" for mark in ("\x1b", "\x9b", "\n::", "##["))
+    assert json.loads(as_json.stdout)["kernels"][0]["name"] == name
