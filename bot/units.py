@@ -78,6 +78,34 @@ _EXACT = {
     "m": _TIMES["min"],
 }
 _PER_CALL = {"op", "it", "iter", "iteration", "call", "run", "loop"}
+#: What a size may be divided by and stay a cost.
+_PER_PART = {"gpu", "device", "rank", "node", "thread", "batch", "step", "layer", "param", "entry"}
+#: What is spent, and the work that is got for it: `bytes/cycle` and `tokens/J` are rates.
+_RESOURCES = {
+    "cycle",
+    "cycles",
+    "clk",
+    "clock",
+    "j",
+    "kj",
+    "mj",
+    "joule",
+    "w",
+    "kw",
+    "watt",
+    "wh",
+    "kwh",
+    "$",
+}
+_WORK = {unit.base for unit in _LARGE.values()} - {"cycles"} | {"instructions", "instr", "insn"}
+_UNWANTED = re.compile(
+    r"(?i)(?<![a-z])(?:error|failure|fault|miss|misse|drop|retrie|stall|timeout|cost|usd)s?$|\$"
+)
+_NOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|@.*")
+_STATISTIC = re.compile(r"(?i)avg\.?|average|mean|median|min|max|peak|total|p\d\d(?:\.\d+)?")
+_STATED = re.compile(
+    r"(?i)(?P<higher>(?:higher|bigger|more) is better|↑)|(?:lower|smaller|less) is better|↓"
+)
 _PER = re.compile(r"/|[ _]per[ _]", re.IGNORECASE)
 _PER_SECOND = re.compile(r"([kmgtp]i?)?(b)ps", re.IGNORECASE)
 # A comma before exactly three digits could be a thousands separator, so it is not accepted.
@@ -88,8 +116,53 @@ _QUANTITY = re.compile(
 
 @lru_cache(maxsize=4096)
 def parse_unit(text: str) -> Unit:
-    """Any text is a unit. One that is not known is its own base, and has no direction."""
+    """Any text is a unit. One that is not known is its own base, and has no direction.
+
+    A note or a second divisor stays in the base, so `GB/s (peak)` compares only with its like.
+    """
     text = " ".join(text.split())
+    unit = _measure(re.sub(r"(?i)(?<=sec)\.$|(?<=/s)\.$", "", text))
+    return unit._replace(better=_direction(text))
+
+
+def is_rate(text: str) -> bool:
+    return _direction(" ".join(text.split())) == "higher"
+
+
+def _direction(text: str) -> Literal["lower", "higher"] | None:
+    if stated := _STATED.search(text):
+        return "higher" if stated["higher"] else "lower"
+    whole = _NOTE.sub("", text).strip() or text.strip("()[] ")
+    counted, *divisors = (part.strip() for part in _PER.split(whole))
+    top = _without_remark(counted)
+    if not divisors:
+        return top.better
+    per = divisors[0].casefold().replace("_", " ").replace(",", " ").split() or [""]
+    spent = per[0].removesuffix(".")
+    if top.base in ("s", "J"):
+        return None if spent in _TIMES else "lower"
+    if _UNWANTED.search(counted):
+        return None
+    # `tokens/gpu/s` is as much a rate as `tokens/s/gpu`.
+    if spent in _TIMES or divisors[-1].casefold() in _TIMES or top.better == "higher":
+        return "higher"
+    if spent in _RESOURCES:
+        return "higher" if top.base in _WORK else None
+    is_work = spent in _PER_CALL or spent in _PER_PART or spent in _LARGE
+    return "lower" if top.better == "lower" and is_work else None
+
+
+def _without_remark(text: str) -> Unit:
+    """The unit in `TFLOPS bf16` or `ms avg`. Any other word may reverse a time: `ms saved`."""
+    first, _, remark = text.partition(" ")
+    whole, leading = _measure(text), _measure(first.rstrip(",."))
+    if not whole.better and (leading.better == "higher" or _STATISTIC.fullmatch(remark or first)):
+        return leading
+    return whole
+
+
+def _measure(text: str) -> Unit:
+    """The base and the scale. The direction holds only for a unit without a divisor."""
     if match := _PER_SECOND.fullmatch(text):
         text = f"{match[1] or ''}{'B' if match[2] == 'B' else 'bit'}/s"
     *counted, per = (part.strip() for part in _PER.split(text))

@@ -35,6 +35,29 @@ def test_spellings_of_one_unit(spellings, expected):
 
 
 @pytest.mark.parametrize(
+    ("spellings", "better"),
+    [
+        (
+            "GB/s (peak)|GiB/s avg|GB/s HBM|MB/sec.|GB/s, read|Gbps [rx]|fps avg|GB/s @ 1 GHz",
+            "higher",
+        ),
+        ("tok/s/gpu|tokens/gpu/s|TFLOP/s/GPU|GB/s per GPU|TFLOPS (bf16)|TFLOPS bf16", "higher"),
+        ("bytes/cycle|B/clk|GB/J|tokens/J|TFLOPS/W|FLOP/cycle|MB (higher is better)", "higher"),
+        ("ms (median)|ms p99|ms/token (p50)|ms/GB|J/token|MB/GPU|bytes/element|score ↓", "lower"),
+        ("bytes/widget|ms saved|MB free|errors/s|misses/sec|$/hour|s/s|% of peak|FLOP/B|x", None),
+    ],
+)
+def test_which_way_is_better(spellings, better):
+    assert {each: parse_unit(each).better for each in spellings.split("|")} == dict.fromkeys(
+        spellings.split("|"), better
+    )
+
+
+def test_a_note_stays_in_the_base_as_stored_runs_have_it():
+    assert parse_unit("GB/s (peak)") == ("B/s (peak)", 1e9, "higher")
+
+
+@pytest.mark.parametrize(
     ("text", "expected"),
     [
         ("370 ms", (0.37, "s")),
