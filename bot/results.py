@@ -103,6 +103,12 @@ class Row:
     scale: float = 1.0
     #: The tool's own low and high values. They are shown, never tested.
     bounds: tuple[float, float] | None = None
+    #: Text that explains the value, such as the kernel that was chosen. Shown when it changes.
+    labels: dict[str, str] | None = None
+    #: What the format had to assume, for the report to say.
+    note: str | None = None
+    #: The name got a `#` tag, since other output has the same name. Its budgets still hold.
+    tagged: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,8 @@ def command(file: Path, format_name: str | None, config_file: Path | None, as_js
 def _as_data(reading: "Reading") -> dict[str, Any]:
     keys = "name", "metric", "unit", "better", "exact", "value"
     rows = [
-        {key: getattr(row, key) for key in keys} | ({"bounds": row.bounds} if row.bounds else {})
+        {key: getattr(row, key) for key in keys}
+        | {key: given for key in ("bounds", "labels", "note") if (given := getattr(row, key))}
         for row in reading.rows
     ]
     failures = [
@@ -76,11 +77,14 @@ def _as_lines(reading: "Reading") -> Iterator[str]:
     for failure in reading.failures:
         what = " ".join(filter(None, (failure.name, failure.metric)))
         yield click.style(f"failed: {inline(what)}: {inline(failure.reason)}", fg="red")
+    yield from dict.fromkeys(row.note for row in reading.rows if row.note)
 
 
 def _cells(row: "Row") -> tuple[str, str, str, str]:
+    from bot.report.text import inline
     from bot.units import format_values
 
     value, *bounds = format_values([row.value, *(row.bounds or ())], row.unit)
-    remarks = row.better or "unknown", "exact" * row.exact, " to ".join(bounds)
-    return row.name, row.metric, value, "  ".join(filter(None, remarks))
+    labels = (f"{key}={text}" for key, text in (row.labels or {}).items())
+    remarks = row.better or "unknown", "exact" * row.exact, " to ".join(bounds), *labels
+    return row.name, row.metric, inline(value), inline("  ".join(filter(None, remarks)))

@@ -15,6 +15,10 @@ from bot.units import parse_unit
 
 _BUILT_IN = {"latency": "ns", "throughput": "ops/s", "build-time": "s", "file-size": "B"}
 _SPREADS = {"lower_value", "upper_value", "stddev", "std_dev", "stdev", "variance", "mad"}
+_ASSUMED = (
+    "Bencher's format has no units, so `latency` is assumed to be in ns."
+    " Set `unit` in `rows:` to confirm or change that."
+)
 _MUTED = "-bencher-ignore"
 
 
@@ -22,6 +26,7 @@ def read(source: Source, results: Results) -> None:
     for document in source.documents:
         if not isinstance(document, dict) or not _is_bencher(document):
             continue
+        results.begin()
         for key, held in document.items():
             name, muted = key.removesuffix(_MUTED), key.endswith(_MUTED)
             if isinstance(held, dict):
@@ -53,11 +58,12 @@ def _add(name: str, measures: object, results: Results, *, muted: bool) -> None:
         slug = "-".join(measure.lower().split())
         measure = slug if slug in _BUILT_IN else measure
         unit = parse_unit(_BUILT_IN[slug]) if slug in _BUILT_IN else unit_of_name(measure)
+        note = _ASSUMED if slug == "latency" else None
         if muted:
             unit = unit._replace(better=None)
         values = {key: value for key, value in as_fields(held).items() if key not in _SPREADS}
         if "value" in values or not values:
-            results.add(name, measure, values.get("value"), unit)
+            results.add(name, measure, values.get("value"), unit, note=note)
         else:
             for key, value in values.items():
-                results.add(name, f"{measure} {key}", value, unit)
+                results.add(name, f"{measure} {key}", value, unit, note=note)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 from bot.formats.reading import (
     FormatError,
@@ -10,6 +11,8 @@ from bot.formats.reading import (
     Results,
     Source,
     Table,
+    Unreadable,
+    as_number,
     find_tables,
     fold,
     gpu_machine,
@@ -20,36 +23,98 @@ from bot.units import parse_unit
 _RATE = re.compile(r"(?:rocblas|hipblaslt|hipblas)(gflops|gbs)")
 _RATES = {"gflops": ("flops", parse_unit("GFLOP/s")), "gbs": ("bandwidth", parse_unit("GB/s"))}
 _MEASURED = re.compile(r"freq|clk|^cpu|error|^[ar]tol$|^us$|efficiency|^solution|^kernel")
-_SOLUTION = re.compile(r"^\[\d+\]:?")
+_SOLUTION = re.compile(r"^\[(\d{1,9})\]:?")
 _DEVICE = re.compile(r"^Device ID \d+ : .*?(gfx\w+)", re.MULTILINE)
 _FIRST = ("transA", "transB", "m", "n", "k")
+_CHECK = re.compile(r"^[ar]tol$|^normerror")
+_NARROW_TYPE = re.compile(r"b?f[468]")
+_HEADER_PART = re.compile(r"transA,transB,|,(?:roc|hip)blas(?:lt)?-Gflops")
 _UNSET = ("0", "none", "non-supported type")
+
+
+class _BlasProblem(NamedTuple):
+    #: Where its text starts. The tools report a failed check before the row.
+    line: int
+    name: str
+    solutions: list[Record]
 
 
 def read(source: Source, results: Results) -> None:
     if not any(map(source.mentions, ("blas-Gflops", "blaslt-Gflops", "blas-GB/s"))):
         return
-    fastest: dict[str, Record] = {}
-    for name, record in _problems(source, results):
-        if name not in fastest or _time(record) < _time(fastest[name]):
-            fastest[name] = record
-    for name, record in fastest.items():
-        results.add_time(name, record.value("us"), parse_unit("us"))
-        for rate in filter(None, map(_RATE.fullmatch, reversed(record.table.places))):
-            metric, unit = _RATES[rate[1]]
-            results.add(name, metric, record.value(rate[0]), unit)
-    if fastest and (device := _DEVICE.search(source.prose)):
+    problems: list[_BlasProblem] = []
+    ended = 0
+    for name, record in _records(source, results):
+        if (
+            problems
+            and problems[-1].name == name
+            and _continues(problems[-1].solutions[-1], record, source)
+        ):
+            problems[-1].solutions.append(record)
+        else:
+            problems.append(_BlasProblem(ended + 1, name, [record]))
+        ended = record.line
+    for line, name, solutions in problems:
+        results.begin(line)
+        _add(name, solutions, results)
+    if problems and (device := _DEVICE.search(source.prose)):
         results.machine = gpu_machine(arch=device[1])
 
 
-def _problems(source: Source, results: Results) -> Iterator[tuple[str, Record]]:
-    for table in find_tables(source, ("us",)):
-        if not any(map(_RATE.fullmatch, table.places)):
-            continue
+def _continues(last: Record, record: Record, source: Source) -> bool:
+    """hipBLASLt repeats a problem for each solution that it tries, and then for the winner."""
+    between = "\n".join(source.lines[last.line : record.table.line - 1])
+    if "Winner" in between or record.table is last.table:
+        return True
+    numbers = [_SOLUTION.match(each.table.columns[0]) for each in (last, record)]
+    return "Is supported" not in between and bool(
+        numbers[0] and numbers[1] and int(numbers[1][1]) > int(numbers[0][1])
+    )
+
+
+def _add(name: str, solutions: list[Record], results: Results) -> None:
+    if reason := next(filter(None, map(_failure, solutions)), None):
+        results.fail(name, reason)
+        return
+    record = min(solutions, key=_time)
+    labels = {"solution": record.text("solutionname") or record.text("kernelname")}
+    results.add_time(name, record.value("us"), parse_unit("us"), labels=labels)
+    for rate in filter(None, map(_RATE.fullmatch, reversed(record.table.places))):
+        metric, unit = _RATES[rate[1]]
+        results.add(name, metric, record.value(rate[0]), unit, labels=labels)
+
+
+def _failure(record: Record) -> str | None:
+    """Why a row is not to be trusted: it is damaged, or `--verify` found a wrong answer."""
+    checks = [key for key in record.table.places if _CHECK.search(key)]
+    record.require("us", *checks)
+    if record.damage:
+        return record.damage
+    # Neither tool prints its limit on the norm. These are above what any precision needs.
+    limit = 0.5 if any(map(_NARROW_TYPE.match, record.cells)) else 0.1
+    for key in checks:
+        text = record.text(key)
+        error = as_number(text.replace(",", ".")) if key.startswith("norm") else None
+        if text.lower().startswith("fail") or (error is not None and not error <= limit):
+            return f"wrong results: {record.table.columns[record.table.places[key]]} is {text}"
+    is_number = isinstance(record.value("us"), float)
+    return None if is_number else Unreadable.line(",".join(record.cells))
+
+
+def _records(source: Source, results: Results) -> Iterator[tuple[str, Record]]:
+    tables = [
+        each for each in find_tables(source, ("us",)) if any(map(_RATE.fullmatch, each.places))
+    ]
+    headers = {table.line for table in tables}
+    for number, line in enumerate(source.lines, 1):
+        if number not in headers and _HEADER_PART.search(line):
+            results.unreadable(line)
+    for table in tables:
         columns = _parameters(table)
         if not columns:
             raise FormatError("the parameters must come before the measurements", table.line)
         for record in table.records:
+            record.require(*columns.values())
             given = {key: record.label(column) for key, column in columns.items()}
             implied = _implied(given)
             shown = {
@@ -57,11 +122,11 @@ def _problems(source: Source, results: Results) -> Iterator[tuple[str, Record]]:
                 for key, value in given.items()
                 if (value != implied[key] if key in implied else value.lower() not in _UNSET)
             }
-            # hipBLASLt repeats a problem for each solution that it tries. rocBLAS leaves out the
-            # function and the precision, so two equal rows of its own may be two problems.
+            # rocBLAS leaves out the function and the precision, so two equal rows of its own
+            # may be two problems.
             solved = "hipblasltgflops" in table.places
             identity = tuple(given.items()) if solved else record.line
-            yield results.distinct(labelled("", shown), identity), record
+            yield results.distinct(labelled("", shown) or "a row", identity), record
 
 
 def _parameters(table: Table) -> dict[str, str]:

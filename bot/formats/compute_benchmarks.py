@@ -13,24 +13,30 @@ _STATUS = re.compile(r"(?!NAN$|INF$|INFINITY$)[A-Z_]{4,}(?: \(API\))?")
 def read(source: Source, results: Results) -> None:
     required = ("testcase", "median", "mean")
     for table in find_tables(source, required, unnamed=_LABEL, may_end_at="type"):
+        results.begin(table.line)
         for record in table.records:
-            status = record.text("median").upper()
+            results.describe({"type": record.text("type").strip("[]")})
+            status = "" if record.damage else record.text("median").upper()
             if status in _LEFT_OUT:
                 source.hint("every test was skipped", record.line)
             elif _STATUS.fullmatch(status):
                 results.fail(record.name("testcase"), status)
             else:
-                _add(record, results)
+                _add(record, results, is_last=record.line == len(source.lines))
 
 
-def _add(record: Record, results: Results) -> None:
+def _add(record: Record, results: Results, *, is_last: bool) -> None:
     description, _, bracketed = record.text(_LABEL).rpartition("[")
-    if not bracketed.endswith("]"):
-        raise FormatError(
-            "this row does not end in a unit like [us]; is it cut short?", record.line
-        )
+    name = record.name("testcase")
+    if record.damage or not bracketed.endswith("]"):
+        if is_last and not record.damage:
+            raise FormatError(
+                "this row does not end in a unit like [us]; is it cut short?", record.line
+            )
+        results.fail(name, record.damage or "its row does not end in a unit like [us]")
+        return
     unit = parse_unit(bracketed[:-1].strip())
     if unit.base.lower() in ("count", "clk", "j", "w"):
         unit = unit._replace(better="lower")
     metric = description.strip().lower() or default_metric(unit)
-    results.add(record.name("testcase"), metric, record.value("median"), unit)
+    results.add(name, metric, record.value("median"), unit)

@@ -1,4 +1,4 @@
-"""A plain JSON list: github-action-benchmark's custom format, plus `metric`, `exact`, `better`."""
+"""A plain JSON list: github-action-benchmark's custom format, with a few keys more."""
 
 from typing import Any
 
@@ -8,15 +8,18 @@ from bot.formats.reading import (
     Source,
     as_fields,
     as_flag,
+    as_labels,
     as_records,
     as_text,
     default_metric,
+    description,
 )
 from bot.formats.reading.error import quoted
 from bot.formats.reading.limits import MAX_ROWS, TOO_MANY_ROWS
 from bot.results import Better
 from bot.units import parse_unit
 
+_KEYS = {"name", "metric", "unit", "value", "better", "exact", "labels", "range", "extra"}
 _DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
 
 
@@ -24,6 +27,8 @@ def read(source: Source, results: Results) -> None:
     if source.prose.strip() == "[]":
         source.hint("the list of results is empty")
     for document in source.documents:
+        if isinstance(document, list):
+            results.begin()
         for number, entry in enumerate(_entries(document), 1):
             _add(entry, number, results)
 
@@ -48,9 +53,21 @@ def _add(entry: dict[str, Any], number: int, results: Results) -> None:
     if not name:
         raise FormatError(f'entry {number} of the list has no "name"')
     unit = parse_unit(as_text(entry.get("unit")))
-    if better := as_text(entry.get("better")).lower():
+    if "better" in entry and (better := as_text(entry["better"]).lower()):
         if better not in _DIRECTIONS:
             raise FormatError(f'{quoted(name)}: "better" is {quoted(better)}, not lower or higher')
         unit = unit._replace(better=_DIRECTIONS[better])
     metric = as_text(entry.get("metric")) or default_metric(unit)
-    results.add(name, metric, entry.get("value"), unit, exact=as_flag(entry.get("exact")))
+    extra = as_text(entry["extra"]) if "extra" in entry else ""
+    if _KEYS.issuperset(entry):
+        results.describe({}, (extra, ()))
+    else:
+        others = {key: entry[key] for key in sorted(entry.keys() - _KEYS)}
+        tags, unnamed = description(as_labels(others))
+        results.describe(tags, (extra, unnamed))
+    given = entry.get("labels")
+    labels = (
+        {key: as_text(text) for key, text in given.items()} if isinstance(given, dict) else None
+    )
+    exact = "exact" in entry and as_flag(entry["exact"])
+    results.add(name, metric, entry.get("value"), unit, exact=exact, labels=labels)

@@ -19,11 +19,13 @@ def read(source: Source, results: Results) -> None:
         commands = as_records(document.get("results"))
         if any("command" in each and {"mean", "median"} & each.keys() for each in commands):
             for command in commands:
+                results.separate()
                 _add(command, results)
-    for record in table_records(source, "command", "median", "user", "system"):
+    for record in table_records(source, results, "command", "median", "user", "system"):
         columns = (key for key in record.table.places if key.startswith("parameter"))
         parameters = {key.removeprefix("parameter"): record.label(key) for key in columns}
         name = _name(record.name("command"), parameters, results)
+        results.separate()
         results.add_time(name, record.value("median"), parse_unit("s"))
 
 

@@ -1,12 +1,15 @@
-"""llama.cpp's llama-bench, as CSV, JSON or JSON lines."""
+"""llama.cpp's llama-bench, as Markdown, CSV, JSON or JSON lines."""
 
 import re
 from pathlib import PureWindowsPath
 
 from bot.formats.reading import (
+    Record,
     Results,
     Source,
+    Unreadable,
     as_label,
+    as_number,
     as_records,
     fold,
     gpu_machine,
@@ -34,18 +37,69 @@ _DEFAULTS = {
     "usemmap": "1",
 }
 _OFF = ("0", "none", "auto")
+#: What tells two tests of one name apart, most telling first.
+_TELLING = (
+    "backends",
+    "cuda",
+    "vulkan",
+    "sycl",
+    "gpu_info",
+    "cpu_info",
+    "model_type",
+    "model_size",
+)
+_LONG_NAMES = {
+    "model": "model_type",
+    "size": "model_size",
+    "params": "model_n_params",
+    "backend": "backends",
+    "ngl": "n_gpu_layers",
+    "threads": "n_threads",
+    "sm": "split_mode",
+    "fa": "flash_attn",
+    "nkvo": "no_kv_offload",
+    "mmap": "use_mmap",
+    "embd": "embeddings",
+    "dev": "devices",
+    "ts": "tensor_split",
+}
+_KIND = re.compile(
+    r"(?=\w)(?:pp ?(?P<n_prompt>\d+))?\+?(?:tg ?(?P<n_gen>\d+))?(?: @ d(?P<n_depth>\d+))?"
+)
+_RATE = re.compile(r"(\S+)\s+(?:\S{1,3}\s+[\d.]+|±\s*-?nan)")
 
 
 def read(source: Source, results: Results) -> None:
-    for record in table_records(source, "avgts", "nprompt", "ngen"):
+    for record in table_records(source, results, "avgts", "nprompt", "ngen"):
         keys = {"_".join(column.lower().split()): fold(column) for column in record.table.columns}
+        swept = [column for column in keys.values() if not _NOT_A_PARAMETER.fullmatch(column)]
+        record.require("modelfilename", "nprompt", "ngen", *filter(None, swept))
         test = {key: record.label(column) for key, column in keys.items() if column != "avgts"}
         _add(test, record.value("avgts"), results)
+    if "t/s" in source.prose:
+        for record in table_records(source, results, "backend", "model", "test", "ts"):
+            _add_markdown(record, results)
     for document in source.documents:
+        if isinstance(document, list):
+            results.begin()
         for fields in as_records(document if isinstance(document, list) else [document]):
             if {"n_prompt", "n_gen"} <= fields.keys() and {"avg_ts", "avg_ns"} & fields.keys():
                 test = {key: as_label(value) for key, value in fields.items()}
                 _add(test, fields.get("avg_ts"), results)
+
+
+def _add_markdown(record: Record, results: Results) -> None:
+    """The default table has short names for its columns, and only those that are not at default."""
+    cells = dict(zip(map(str.lower, record.table.columns), record.cells, strict=False))
+    kind = _KIND.fullmatch(cells.pop("test", ""))
+    rate = _RATE.fullmatch(cells.pop("t/s", ""))
+    test = {_LONG_NAMES.get(key, key): as_label(cell) for key, cell in cells.items()}
+    if kind:
+        test |= {key: tokens or "0" for key, tokens in kind.groupdict().items()}
+    if record.damage or not (kind and rate and all(cells.values())):
+        _add(test, Unreadable(Unreadable.line(" | ".join(record.cells))), results)
+    else:
+        _add(test, rate[1], results)
 
 
 def _add(test: dict[str, str], rate: object, results: Results) -> None:
@@ -55,8 +109,13 @@ def _add(test: dict[str, str], rate: object, results: Results) -> None:
     kind = "+".join(f"{phase}{tokens}" for phase, tokens in lengths if tokens != "0")
     swept = {key: test[key] for key in sorted(test) if not _NOT_A_PARAMETER.fullmatch(fold(key))}
     shown = {key: value for key, value in swept.items() if not _is_default(fold(key), value)}
-    name = results.distinct(labelled(f"{model} {kind}", shown), (path, *swept.values()))
-    results.add(name, "throughput", rate, parse_unit("tokens/s"))
+    name = labelled(f"{model} {kind}", shown) or "a row"
+    name = results.distinct(name, (path, *swept.values()))
+    results.describe({key: test[key] for key in _TELLING if key in test}, test.get("build_commit"))
+    if as_number(rate) == 0:
+        results.fail(name, "it made no tokens")
+    else:
+        results.add(name, "throughput", rate, parse_unit("tokens/s"))
     results.machine = gpu_machine(test.get("gpu_info", "")) or results.machine
 
 

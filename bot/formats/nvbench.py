@@ -16,6 +16,7 @@ def read(source: Source, results: Results) -> None:
             continue
         for benchmark in as_records(document.get("benchmarks")):
             for state in as_records(benchmark.get("states")):
+                results.separate()
                 _add(as_text(benchmark.get("name")), state, results)
         if "benchmarks" in document:
             models = {as_text(each.get("name")) for each in as_records(document.get("devices"))}

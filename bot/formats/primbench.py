@@ -10,6 +10,7 @@ def read(source: Source, results: Results) -> None:
         for each in as_records(document.get("specializations")):
             case = as_text(each.get("name"))
             name = f"{as_text(general.get('algorithm'))} {case}".strip()
+            results.separate({"gpu": as_text(general.get("gpu_name"))})
             for metric in ("bytes_per_second", "items_per_second"):
                 results.add(name, metric, each.get(metric), parse_unit(metric), case=case)
             model, arch = as_text(general.get("gpu_name")), as_text(general.get("gpu_arch"))

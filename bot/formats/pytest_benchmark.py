@@ -15,6 +15,7 @@ def read(source: Source, results: Results) -> None:
             case = as_text(test.get("name"))
             stats = as_fields(test.get("stats"))
             time = stats.get("median", stats.get("mean"))
+            results.separate()
             results.add_time(
                 as_text(test.get("fullname")) or case, time, parse_unit("s"), case=case
             )

@@ -10,6 +10,7 @@ from bot.formats import (
     bencher,
     blas_bench,
     catch2,
+    ck_profiler,
     compute_benchmarks,
     configured,
     custom_json,
@@ -18,6 +19,7 @@ from bot.formats import (
     hyperfine,
     iree_stats,
     llama_bench,
+    miopen_driver,
     nvbench,
     primbench,
     pytest_benchmark,
@@ -27,6 +29,7 @@ from bot.formats import (
     roofline,
     saved_runs,
     sycl_bench,
+    transferbench,
     velocity_bench,
     vllm,
 )
@@ -42,6 +45,7 @@ FORMATS: dict[str, Reader] = {
     "bencher": bencher.read,
     "blas-bench": blas_bench.read,
     "catch2": catch2.read,
+    "ck-profiler": ck_profiler.read,
     "compute-benchmarks": compute_benchmarks.read,
     "custom-json": custom_json.read,
     "go-bench": go_bench.read,
@@ -49,6 +53,7 @@ FORMATS: dict[str, Reader] = {
     "hyperfine": hyperfine.read,
     "iree-stats": iree_stats.read,
     "llama-bench": llama_bench.read,
+    "miopen-driver": miopen_driver.read,
     "nvbench": nvbench.read,
     "primbench": primbench.read,
     "pytest-benchmark": pytest_benchmark.read,
@@ -58,17 +63,21 @@ FORMATS: dict[str, Reader] = {
     "roofline": roofline.read,
     "saved-runs": saved_runs.read,
     "sycl-bench": sycl_bench.read,
+    "transferbench": transferbench.read,
     "velocity-bench": velocity_bench.read,
     "vllm": vllm.read,
 }
 #: Short names, and tools that print a format of another name.
 ALIASES = {
+    "ckprofiler": "ck-profiler",
     "gbench": "google-benchmark",
     "go": "go-bench",
     "hipblaslt-bench": "blas-bench",
     "iree-benchmark-module": "google-benchmark",
     "json": "custom-json",
+    "miopendriver": "miopen-driver",
     "rocblas-bench": "blas-bench",
+    "rocpd": "rocprof-workload",
     "umf": "google-benchmark",
 }
 #: Stands for the command's own wall time, so nothing is read.
@@ -88,7 +97,7 @@ def readers_for(spec: "FormatSpec | None") -> dict[str, Reader]:
     if not isinstance(spec, str):
         if spec.csv:
             return {"csv": partial(configured.read_csv, spec.csv)}
-        return {"regex": partial(configured.read_regex, spec.regex or "")}
+        return {"regex": partial(configured.read_regex, spec.regex or "", spec.labels)}
     if spec.lstrip().startswith("{"):
         from bot.config.format import parse_custom_format
 

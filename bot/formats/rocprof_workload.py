@@ -1,48 +1,122 @@
 """A workload directory of rocprofiler-compute, and any table with a row for each dispatch."""
 
+import math
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
+from typing import NamedTuple
 
-from bot.formats import rocprof_stats, roofline
-from bot.formats.reading import Record, Results, Source, gpu_machine, table_records
+from bot.formats import rocprof_stats
+from bot.formats.reading import (
+    Record,
+    Results,
+    Source,
+    Table,
+    Unreadable,
+    as_number,
+    find_tables,
+    gpu_machine,
+    table_records,
+)
 from bot.formats.reading.naming import printable
 from bot.units import parse_unit
 
+#: Where a directory has its kernels' times, by the profiler's version. The first with any is used.
+TIME_FILES = (
+    "timestamps.csv",
+    "pmc_perf.csv",
+    "results_*.csv",
+    "out/*/*/*.db",
+    "pmc_kernel_top.csv",
+)
+_WHOLE = re.compile(r"(\d{1,30})(?:[.,]0)?")
 _ROUNDED = re.compile(r"\d[.,]\d{1,9}e\+?\d\d", re.IGNORECASE)
+_NO_TIMESTAMPS = "its timestamps are missing or rounded"
+_NANOSECONDS = parse_unit("ns")
+_GRID = ("gridsize", "grd", "gridsizex", "gridsizey", "gridsizez")
+
+
+class Dispatch(NamedTuple):
+    kernel: str
+    #: How many work items it had, or empty.
+    grid: str
+    nanoseconds: float | Unreadable | None
 
 
 def read(source: Source, results: Results) -> None:
-    name_of = cache(lambda kernel: rocprof_stats.kernel_name(kernel, results))
+    for table, start, end in _tables(source):
+        add_dispatches(_dispatches(table, start, end), results, set())
+
+
+def read_times(source: Source, results: Results, known: set[str]) -> None:
+    """One file of a directory. `known` is the kernels that an earlier pass has timed."""
+    for table, start, end in _tables(source):
+        add_dispatches(_dispatches(table, start, end), results, known)
+    rocprof_stats.read(source, results)
+
+
+def add_dispatches(dispatches: Iterable[Dispatch], results: Results, known: set[str]) -> None:
+    """Dispatches of a kernel are repetitions if their grids have one size."""
+    results.begin()
+    times: dict[tuple[str, str], list[object]] = defaultdict(list)
+    for kernel, grid, nanoseconds in dispatches:
+        if kernel not in known:
+            times[kernel, grid].append(nanoseconds)
+    for (kernel, grid), values in times.items():
+        known.add(kernel)
+        if name := rocprof_stats.kernel_name(kernel, results):
+            results.describe({"grid": grid})
+            for value in values:
+                results.add_time(name, value, _NANOSECONDS)
+
+
+def _tables(source: Source) -> Iterator[tuple[Table, str, str]]:
     for start, end in (("starttimestamp", "endtimestamp"), ("beginns", "endns")):
-        dispatches: dict[tuple[str, ...], tuple[float, float]] = {}
-        for record in table_records(source, start, end, "kernelname"):
-            if not (name := name_of(record.name("kernelname"))):
-                continue
-            first, last = _timestamp(record, start), _timestamp(record, end)
-            if first is None or last is None:
-                results.fail(name, "its timestamps are missing or rounded", "time")
-                continue
-            # The long layout repeats a dispatch for each counter, and the program is replayed for
-            # each set of counters. The earliest pass counts.
-            number = record.label("dispatchid") or str(first)
-            key = name, number, record.label("gpuid"), record.label("pid")
-            dispatches[key] = min((first, last), dispatches.get(key, (first, last)))
-        for (name, *_), (first, last) in dispatches.items():
-            results.add_time(name, last - first, parse_unit("ns"))
+        for table in find_tables(source, (start, end, "kernelname")):
+            yield table, start, end
+
+
+def _dispatches(table: Table, start: str, end: str) -> Iterator[Dispatch]:
+    # The long layout repeats a dispatch for each counter, and the program is replayed for each
+    # set of counters. The earliest pass counts.
+    earliest: dict[tuple[str, ...], tuple[float, float]] = {}
+    grid_columns = [column for column in _GRID if column in table.places]
+    for record in table.records:
+        kernel = record.name("kernelname")
+        record.require("kernelname", "dispatchid", "gpuid", *grid_columns)
+        grid = _grid(tuple(map(record.label, grid_columns)))
+        first, last = _timestamp(record, start), _timestamp(record, end)
+        if first is None or last is None:
+            yield Dispatch(kernel, grid, Unreadable(record.damage or _NO_TIMESTAMPS))
+            continue
+        number = record.label("dispatchid") or str(first)
+        key = kernel, grid, number, record.label("gpuid"), record.label("pid")
+        earliest[key] = min((first, last), earliest.get(key, (first, last)))
+    for (kernel, grid, *_), (first, last) in earliest.items():
+        yield Dispatch(kernel, grid, as_number(last - first))
+
+
+@lru_cache(maxsize=1024)
+def _grid(sizes: tuple[str, ...]) -> str:
+    whole = sizes and all(re.fullmatch(r"[0-9]{1,20}", size) for size in sizes)
+    return str(math.prod(map(int, sizes))) if whole else ""
 
 
 def _timestamp(record: Record, column: str) -> int | float | None:
     """An integer where possible, since timestamps pass what a float holds exactly."""
     text = record.text(column)
-    if whole := re.fullmatch(r"(\d{1,30})(?:[.,]0)?", text):
+    if not record.damage and (whole := _WHOLE.fullmatch(text)):
         return int(whole[1])
     value = record.value(column)
-    return None if isinstance(value, str) or value > 2**53 or _ROUNDED.fullmatch(text) else value
+    if not isinstance(value, float) or value > 2**53 or _ROUNDED.fullmatch(text):
+        return None
+    return value
 
 
-def _read_sysinfo(source: Source, results: Results) -> None:
-    for record in table_records(source, "gpumodel"):
+def read_sysinfo(source: Source, results: Results) -> None:
+    for record in table_records(source, results, "gpumodel"):
         if machine := gpu_machine(record.text("gpumodel"), record.text("gpuarch")):
             units = re.fullmatch(r"\d{1,5}", record.label("cupergpu"))
             modes = [record.text(key).upper() for key in ("computepartition", "memorypartition")]
@@ -53,16 +127,3 @@ def _read_sysinfo(source: Source, results: Results) -> None:
                 partition=printable(partition) or None,
                 rocm=printable(record.text("rocmversion").partition("-")[0]) or None,
             )
-
-
-def _read_times(source: Source, results: Results) -> None:
-    read(source, results)
-    rocprof_stats.read(source, results)
-
-
-#: A directory's files, and their readers. Of several files, the first that has results is used.
-PARTS = (
-    (("sysinfo.csv",), _read_sysinfo),
-    (("timestamps.csv", "pmc_perf.csv", "pmc_kernel_top.csv"), _read_times),
-    (("roofline.csv",), roofline.read),
-)

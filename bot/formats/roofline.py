@@ -14,8 +14,9 @@ _MISSPELT = {"mfmai8opslow": "mfmafi8opslow"}
 def read(source: Source, results: Results) -> None:
     if not any(map(source.mentions, ("BwLow", "OpsLow", "HBMBw"))):
         return
-    for record in table_records(source, "device"):
-        record.name("device")
+    for record in table_records(source, results, "device"):
+        record.require("device")
+        results.separate()
         for metric in filter(None, map(_METRIC.fullmatch, reversed(record.table.places))):
             value, unit = record.value(metric[0]), _UNITS[metric[2]]
             bounds = _bounds(record, metric[0], unit.scale)
@@ -29,7 +30,7 @@ def _bounds(record: Record, metric: str, scale: float) -> tuple[float, float] | 
     column = f"{metric}low"
     low = record.value(column if record.text(column) else _MISSPELT.get(column, column))
     high = record.value(f"{metric}high")
-    if isinstance(low, str) or isinstance(high, str):
+    if not isinstance(low, float) or not isinstance(high, float):
         return None
     bounds = scaled(low, scale), scaled(high, scale)
     return bounds if all(map(math.isfinite, bounds)) else None

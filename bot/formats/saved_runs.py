@@ -29,7 +29,9 @@ def read(source: Source, results: Results) -> None:
             source.hint("this saved run has no results")
         saved = [each for each in as_records(run.get("results")) if "label" in each]
         if any("lower_is_better" in each for each in saved):
+            results.begin(tags={"run": as_text(run.get("name"))})
             for result in saved:
+                results.separate()
                 _add(result, results)
             gpus = as_fields(run.get("platform")).get("gpu_info")
             if isinstance(gpus, list):
@@ -51,7 +53,7 @@ def _add(result: dict[str, Any], results: Results) -> None:
         results.fail(name, "it did not pass")
         return
     unit = parse_unit(as_text(result.get("unit")))
-    # The unit goes first: bandwidths were saved as lower-is-better by mistake.
-    if unit.better is None and "lower_is_better" in result:
+    # Lower is the scripts' default, and bandwidths were saved with it by mistake.
+    if unit.better != "higher" and "lower_is_better" in result:
         unit = unit._replace(better="lower" if as_flag(result["lower_is_better"]) else "higher")
     results.add(name, default_metric(unit), result.get("value"), unit)

@@ -3,41 +3,68 @@
 import re
 from collections.abc import Iterator
 
-from bot.formats.reading import Results, Source, fold, gpu_machine, labelled, table_records
+from bot.formats.reading import (
+    Results,
+    Source,
+    Unreadable,
+    fold,
+    gpu_machine,
+    labelled,
+    table_records,
+)
+from bot.formats.reading.error import quoted
 from bot.units import parse_unit
 
 _HEADING = re.compile(r"\s*\*{5,} Results for (.+)", re.IGNORECASE)
 _TIME = "runtimemedian"
+_NEEDED = ("problemsize", "localsize", "verification", _TIME)
+_TAGS = {"device": "devicename", "implementation": "syclimplementation"}
 
 
 def read(source: Source, results: Results) -> None:
     if not source.mentions(_TIME) and not source.mentions("***** Results for"):
         return
-    for record in table_records(source, "benchmarkname", _TIME):
+    for record in table_records(source, results, "benchmarkname", _TIME):
+        record.require("problemsize", "localsize", "verification")
         fields = {key: record.label(key) for key in ("problemsize", "localsize")}
-        fields |= {key: record.text(key) for key in ("verification", "devicename")}
+        fields |= {key: record.text(key) for key in ("verification", *_TAGS.values())}
         _add(record.name("benchmarkname"), fields, record.value(_TIME), results)
-    for name, fields in _blocks(source):
-        if _TIME in fields or "problemsize" in fields:
+    blocks = [each for each in _blocks(source) if each[2].keys() & {_TIME, "problemsize"}]
+    # All blocks of a run have the same keys, so one that lacks any has had other text put in it.
+    usual = {key for *_, fields in blocks for key in _NEEDED if key in fields}
+    for line, name, fields in blocks:
+        results.begin(line)
+        if name and all(map(fields.get, usual)):
             _add(name, fields, fields.get(_TIME, "").removesuffix("[s]"), results)
+        else:
+            results.fail(name or "a benchmark", "its lines are not whole; use --output=FILE.csv")
 
 
-def _add(case: str, fields: dict[str, str], seconds: float | str, results: Results) -> None:
+def _add(case: str, fields: dict[str, str], seconds: object, results: Results) -> None:
     name = labelled(case, {"size": fields.get("problemsize"), "local": fields.get("localsize")})
     results.machine = gpu_machine(fields.get("devicename", "")) or results.machine
-    if fields.get("verification", "").upper().startswith("FAIL"):
+    results.separate({tag: fields.get(key, "") for tag, key in _TAGS.items()})
+    verification = fields.get("verification", "").upper()
+    if verification.startswith("FAIL"):
         results.fail(name, "verification failed")
+    elif verification not in ("", "PASS", "N/A") and not isinstance(seconds, Unreadable):
+        results.fail(name, f"its verification says {quoted(verification)}")
     else:
         results.add_time(name, seconds, parse_unit("s"), case=case, cure="raise --size")
 
 
-def _blocks(source: Source) -> Iterator[tuple[str, dict[str, str]]]:
-    name, fields = "", dict[str, str]()
-    for line in source.lines:
-        if heading := _HEADING.match(line):
-            yield name, fields
-            name, fields = heading[1].strip("* "), {}
-        elif name:
-            key, _, value = line.partition(":")
+def _blocks(source: Source) -> Iterator[tuple[int, str, dict[str, str]]]:
+    """Each block's line, name and fields. One whose heading was lost has no name."""
+    if not source.mentions("***** Results for"):
+        return
+    start, name, fields = 1, "", dict[str, str]()
+    for number, line in enumerate(source.lines, 1):
+        key, colon, value = line.partition(":")
+        heading = _HEADING.match(line)
+        if heading or (colon and fold(key) in _NEEDED and fold(key) in fields):
+            yield start, name, fields
+            whole = heading and line.rstrip().endswith("*")
+            start, name, fields = number, heading[1].strip("* ") if heading and whole else "", {}
+        if colon:
             fields.setdefault(fold(key), value.strip())
-    yield name, fields
+    yield start, name, fields

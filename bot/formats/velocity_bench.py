@@ -1,50 +1,98 @@
 """Velocity-Bench: free text, in which each workload has one line that counts."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from bot.formats.reading import Results, Source
 from bot.units import parse_unit
 
-_VALUE = r"(?P<value>\S{1,40}?)"
-_TIME = rf"{_VALUE}\s*(?P<unit>m?s)\b"
-_TOTAL = re.compile(
-    rf"(?<![\w-])(?P<name>[\w-]+) - total time for whole calculation\s*:\s*{_TIME}", re.IGNORECASE
+
+class _Workload(NamedTuple):
+    #: Empty where the line names it.
+    name: str
+    #: Words that spare most texts the search.
+    words: str
+    #: The line. Where its value does not follow, the workload fails.
+    pattern: str
+    unit: str = ""
+
+
+_TIME = r"(?: *(?P<value>\S{1,40}?) *(?P<unit>m?s)\b)?"
+_WORKLOADS = (
+    _Workload(
+        "hashtable", "keys/second", r"(?<!\S)(?:(?P<value>\S+) +)?million keys/second", "M keys/s"
+    ),
+    _Workload(
+        "",
+        "total time",
+        rf"(?<![\w-])(?P<name>[\w-]*) - total time for whole calculation *:{_TIME}",
+    ),
+    _Workload("workload", "avg workload", rf"Avg workload time *={_TIME}"),
+    _Workload("svm", "elapsed time", rf"\bTotal +elapsed time *:{_TIME}"),
+    _Workload(
+        "quicksilver",
+        "of merit",
+        r"Figure Of Merit +(?:(?P<value>[^\s\[]*) *\[Num Mega Segments|\d(?![^\n]*\[Num ))",
+        "M segments/s",
+    ),
 )
-_AVERAGE = re.compile(rf"Avg workload time\s*=\s*{_TIME}", re.IGNORECASE)
-_SVM = re.compile(rf"\bTotal\s+elapsed time\s*:\s*{_TIME}", re.IGNORECASE)
-_HASHTABLE = re.compile(r"(?<!\S)(\S+)\s+million keys/second", re.IGNORECASE)
-_QUICKSILVER = re.compile(r"Figure Of Merit\s+([^\s\[]+)\s*\[Num Mega Segments", re.IGNORECASE)
-_EASYWAVE = re.compile(r"Model time\s*=\s*[\d:]+,\s*elapsed:\s*(\S+)\s+msec", re.IGNORECASE)
-_WRONG = re.compile(r"verification (?:is )?(?:failed|unsuccessful)", re.IGNORECASE)
+_GLUED_DIGITS = re.compile(r"(?!\d{4}-\d\d-|\d\d:\d\d)[\d.]+[^\d.\s]")
+_EASYWAVE = re.compile(r"Model time *= *([\d:]+), *elapsed: *(?:(\S+) +msec)?", re.IGNORECASE)
 
 
 def read(source: Source, results: Results) -> None:
-    found = _values(source)
-    for name, value, unit_text in found:
-        unit = parse_unit(unit_text.lower())
-        if len(found) == 1 and (wrong := _WRONG.search(source.prose)):
-            results.fail(name, wrong[0].lower())
-        elif unit.base == "s":
+    text = source.prose.replace("\t", " ")
+    found = sorted(_values(source, text))
+    # Hashtable's total time only repeats its rate.
+    has_rate = any(unit == "M keys/s" for *_, unit in found)
+    line, counted = 1, 0
+    for position, name, value, unit_text in found:
+        if name == "hashtable" and has_rate and unit_text != "M keys/s":
+            continue
+        # A workload reports its verification before its value.
+        results.begin(line + (counted > 0))
+        line, counted = line + text.count("\n", counted, position), position + 1
+        unit = parse_unit(unit_text.lower() or "s")
+        if unit.base == "s":
             results.add_time(name, value, unit)
         else:
             results.add(name, "throughput", value, unit)
+    if source.mentions("model time"):
+        _add_easywave(text, results)
     if source.mentions("eWave"):
         source.hint("Easywave prints no time; read its easywave.log with `results:`")
 
 
-def _values(source: Source) -> list[tuple[str, str, str]]:
-    def matches(words: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
-        return list(pattern.finditer(source.prose)) if source.mentions(words) else []
+def _values(source: Source, text: str) -> Iterator[tuple[int, str, str, str]]:
+    """Where each line is, its workload, its value and its unit."""
+    for name, words, pattern, unit in _WORKLOADS:
+        if not source.mentions(words):
+            continue
+        if name == "svm" and not any(map(source.mentions, ("svm", "processing elapsed time"))):
+            continue
+        if name == "workload" and source.mentions("matching features"):
+            name = "cudasift"
+        for match in re.finditer(pattern, text, re.IGNORECASE):
+            groups = match.groupdict("")
+            named = name or groups["name"].lower()
+            value = groups["value"] if named and not _lost_digits(text, match) else ""
+            yield match.start(), named or "a workload", value, unit or groups["unit"]
 
-    found = [("hashtable", m[1], "M keys/s") for m in matches("keys/second", _HASHTABLE)]
-    # Hashtable's total time only repeats its rate.
-    repeated = {name for name, *_ in found}
-    totals = ((m["name"].lower(), m["value"], m["unit"]) for m in matches("total time", _TOTAL))
-    found += [each for each in totals if each[0] not in repeated]
-    averaged = "cudasift" if source.mentions("matching features") else "workload"
-    found += [(averaged, m["value"], m["unit"]) for m in matches("avg workload", _AVERAGE)]
-    if source.mentions("processing elapsed time") or source.mentions("svm"):
-        found += [("svm", m["value"], m["unit"]) for m in matches("elapsed time", _SVM)]
-    found += [("quicksilver", m[1], "M segments/s") for m in matches("of merit", _QUICKSILVER)]
-    # The log has a line for each step, and every launch appends to it.
-    return found + [("easywave", m[1], "ms") for m in matches("model time", _EASYWAVE)[-1:]]
+
+def _lost_digits(text: str, match: re.Match[str]) -> bool:
+    """Whether the value starts a line, and its first digits stand before a log's line above."""
+    start = match.start("value")
+    if start < 1 or text[start - 1] != "\n":
+        return False
+    return bool(_GLUED_DIGITS.match(text, text.rfind("\n", 0, start - 1) + 1))
+
+
+def _add_easywave(text: str, results: Results) -> None:
+    """The log has a line for each step, and every launch appends to it. The latest comes first."""
+    later = ""
+    for model_time, milliseconds in reversed(_EASYWAVE.findall(text)):
+        if not later or model_time >= later:
+            results.separate()
+            results.add_time("easywave", milliseconds, parse_unit("ms"))
+        later = model_time

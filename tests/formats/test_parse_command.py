@@ -38,6 +38,13 @@ def test_a_regex_can_be_tried_and_its_names_stay_text(tmp_path):
     assert last.split() == [":", ":error::x", "value", "5", "unknown"]
 
 
+def test_a_unit_and_a_label_stay_text(tmp_path):
+    entry = {"name": "a", "unit": "##[error]x", "value": 1, "labels": {"k": "##[error]y"}}
+    (tmp_path / "out.json").write_text(json.dumps([entry]))
+    last = benchbot("parse", "out.json", cwd=tmp_path).stdout.splitlines()[-1]
+    assert last.split() == ["a", "value", "1", "##", "[error]x", "unknown", "k=##", "[error]y"]
+
+
 def test_bad_input_is_exit_status_2(tmp_path):
     (tmp_path / "log").write_text("no numbers here\n")
     done = benchbot("parse", "log", cwd=tmp_path)

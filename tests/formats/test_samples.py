@@ -39,6 +39,7 @@ ROOFLINE = """
 EXPECTED = {
     "babelstream": {
         "babelstream.csv": "Triad sizeof=8 elements=33554432 | bandwidth | 1.25e+12 B/s | higher",
+        "babelstream-triad.txt": "Triad float 128.0 MiB | bandwidth | 1.07374e+12 B/s | higher",
         "babelstream.txt": """
             Copy float 128.0 MiB | bandwidth | 1.15343e+12 B/s | higher
             Dot float 128.0 MiB | bandwidth | 9.43718e+11 B/s | higher
@@ -70,6 +71,19 @@ EXPECTED = {
         "catch2.txt": CATCH2.format(1.14625e-07, 1.00851e-06, 1.86765e-08, 1.96731e-05),
         "catch2.xml": CATCH2.format(1.11568e-07, 2.01193e-06, 1.87131e-08, 4.20237e-05),
         "catch2-no-analysis.txt": CATCH2.format(1.14202e-07, 1.02926e-06, 1.89383e-08, 1.96674e-05),
+    },
+    "ck-profiler": {
+        "ck-profiler.txt": """
+            {0} | time | 2.5e-05 s | lower
+            {0} | flops | 5.37e+12 FLOP/s | higher
+            {0} | bandwidth | 4.19e+10 B/s | higher
+            a_g_m_k=4x64x32 | time | 8e-06 s | lower
+            a_g_m_k=4x64x32 | flops | 1.31e+11 FLOP/s | higher
+            a_g_m_k=4x64x32 | bandwidth | 8.19e+09 B/s | higher
+            input=1x8x16x28x28 | time | 6.25e-05 s | lower
+            input=1x8x16x28x28 | flops | 4.62e+11 FLOP/s | higher
+            input=1x8x16x28x28 | bandwidth | 6.57e+09 B/s | higher
+        """.format("datatype=f16 ALayout=RowMajor BLayout=ColumnMajor M=512 N=512 K=256")
     },
     "compute-benchmarks": {
         "compute-benchmarks.csv": """
@@ -115,7 +129,20 @@ EXPECTED = {
             small-q4 pp512 n_threads=8 | throughput | 4000.5 tokens/s | higher
             small-q4 pp512 flash_attn=1 n_threads=8 | throughput | 4500.25 tokens/s | higher
             small-q4 tg128 {} | throughput | 150.75 tokens/s | higher
-        """.format("n_batch=256 n_depth=4096 n_threads=8")
+        """.format("n_batch=256 n_depth=4096 n_threads=8"),
+        "llama-bench.md": """
+            small 1B Q4_0 pp512 | throughput | 4000.5 tokens/s | higher
+            small 1B Q4_0 tg128 flash_attn=1 n_depth=4096 | throughput | 150.75 tokens/s | higher
+        """,
+    },
+    "miopen-driver": {
+        "miopen-driver.txt": """
+            Forward Conv {0} | time | 2e-05 s | lower
+            Forward Conv {0} | flops | 2.3593e+11 FLOP/s | higher
+            Forward Conv {0} | bandwidth | 5.0304e+09 B/s | higher
+            Backward Data Conv {0} | failed: Backward Convolution Data FAILED: 0.2 > 0.0082
+            Forward Pooling pool -n 2 -c 8 | time | 7.5e-06 s | lower
+        """.format("convfp16 -n 2 -c 8 -H 32 -W 32 -k 16 -y 3 -x 3 -p 1 -q 1")
     },
     "nvbench": {
         "nvbench.json": """
@@ -137,6 +164,11 @@ EXPECTED = {
         """
     },
     "rccl-tests": {
+        "rccl-tests.json": """
+            all_gather 1048576 B half ranks=2 out-of-place | time | 2.05e-05 s | lower
+            all_gather 1048576 B half ranks=2 out-of-place | busbw | 2.558e+10 B/s | higher
+            all_gather 1048576 B half ranks=2 in-place | failed: wrong results: 7
+        """,
         "rccl-tests.txt": """
             all_reduce 8 B float op=sum ranks=2 out-of-place | time | 1.55e-05 s | lower
             all_reduce 8 B float op=sum ranks=2 in-place | time | 1.525e-05 s | lower
@@ -145,10 +177,14 @@ EXPECTED = {
             all_reduce 1048576 B float op=sum ranks=2 in-place | failed: wrong results: 3
             all_gather 1024 B half ranks=2 out-of-place | time | 9.5e-06 s | lower
             all_gather 1024 B half ranks=2 in-place | time | 9.75e-06 s | lower
-        """
+        """,
     },
     "rocprof-stats": {
         "rocprof-kernel-top.csv": "axpy(float*, int) | time | 7.25e-06 s | lower",
+        "rocprof-summary.txt": """
+            hipMemcpy | time | 0.00045 s | lower
+            axpy(float*, int) | time | 7.5e-06 s | lower
+        """,
         "rocprof-stats.csv": """
             axpy(float*, int) | time | 7.5005e-06 s | lower
             __omp_offloading_smooth_l40 | time | 4.5e-06 s | lower
@@ -173,6 +209,16 @@ EXPECTED = {
             VecAdd_fp32 size=1024 local=256 | time | 0.00012 s | lower
             VecAdd_fp32 size=4096 local=256 | time | 0.00045 s | lower
             Reduce_fp32 size=4096 local=256 | failed: verification failed
+        """
+    },
+    "transferbench": {
+        "transferbench.txt": """
+            G0 -> G000:008 -> G1 33554432 B | bandwidth | 6e+10 B/s | higher
+            G0 -> G000:008 -> G1 33554432 B | time | 0.000559 s | lower
+            G0 -> G000:008 -> C0 1048576 B | bandwidth | 3.825e+10 B/s | higher
+            aggregate 34603008 B | bandwidth | 5.5125e+10 B/s | higher
+            aggregate 34603008 B | time | 0.000628 s | lower
+            C0 -> D1:1 -> G1 1048576 B | bandwidth | 1.25e+10 B/s | higher
         """
     },
     "velocity-bench": {

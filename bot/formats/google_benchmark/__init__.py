@@ -1,18 +1,48 @@
 """Google Benchmark's JSON, CSV and console output, which UMF and IREE print too."""
 
+import math
+
 from bot.formats.google_benchmark import console, files
-from bot.formats.google_benchmark.entries import add_entries
-from bot.formats.reading import Results, Source, as_fields, as_text, gpu_machine
+from bot.formats.google_benchmark.entries import Entry, add_entries, mark_aggregates
+from bot.formats.reading import Results, Source, as_fields, as_number, as_text, gpu_machine
+from bot.units import parse_unit
+
+_MAX_REPETITIONS = 100
 
 
 def read(source: Source, results: Results) -> None:
     precise = [*files.from_json(source), *files.from_csv(source)]
-    # A script may show the console's rounded table and then print the same results in full.
-    known = {entry.name for entries in precise for entry in entries}
-    rounded = [entry for entry in console.entries(source) if entry.name not in known]
-    for entries in (*precise, rounded):
+    rounded = list(console.tables(source))
+    if precise and rounded:
+        # A script may show the console's rounded table and then print the same results in full.
+        known: dict[str, list[Entry]] = {}
+        for entry in (entry for _, entries in precise for entry in entries):
+            known.setdefault(entry.name, []).append(entry)
+        rounded = [(program, _unknown(entries, known)) for program, entries in rounded]
+    for program, entries in (*precise, *rounded):
+        results.begin(tags={"program": program.rpartition("/")[2]})
         add_entries(entries, results)
     for document in source.objects:
         context = as_fields(document.get("context"))
         model, arch = as_text(context.get("hdp_name")), as_text(context.get("hdp_gcn_arch_name"))
         results.machine = gpu_machine(model, arch) or results.machine
+
+
+def _unknown(entries: list[Entry], known: dict[str, list[Entry]]) -> list[Entry]:
+    """The console's cases without those for which a file has the same time."""
+    mark_aggregates(entries)
+    same = {
+        entry.name
+        for entry in entries
+        if entry.aggregate in ("", "mean", "median")
+        and any(_is_rounded(entry, full) for full in known.get(entry.name, ())[:_MAX_REPETITIONS])
+    }
+    return [entry for entry in entries if entry.name not in same]
+
+
+def _is_rounded(shown: Entry, full: Entry) -> bool:
+    if shown.error is not None or full.error is not None:
+        return shown.error is not None
+    scale = parse_unit(shown.time_unit).scale
+    seconds = (as_number(full.time) or 0) * parse_unit(full.time_unit).scale
+    return math.isclose(as_number(shown.time) or 0, seconds / scale, rel_tol=0.01, abs_tol=0.001)

@@ -2,78 +2,100 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile, zip_longest
+from itertools import pairwise
 
-from bot.formats.google_benchmark.entries import Entry, counter_unit
-from bot.formats.reading import NUMBER, Source
-from bot.units import Unit
+from bot.formats.google_benchmark.console_counters import counters, is_rest_of_counters
+from bot.formats.google_benchmark.entries import Entry, damaged
+from bot.formats.reading import NUMBER, Source, Unreadable
 
-_HEADER = re.compile(r"\s*Benchmark\s+Time\s+CPU\s+Iterations(.*)", re.IGNORECASE)
+_HEADER = re.compile(r"(\s*Benchmark\s+Time)\s+CPU\s+Iterations(.*)", re.IGNORECASE)
+_PROGRAM = re.compile(r"\s?Running (\S+)\s*")
 _TIMES = re.compile(rf"\s({NUMBER}) ([num]?s)\s+{NUMBER} [num]?s\s+(\d{{1,20}})(?!\S)")
 # A name, its padding, and at most the two times. A spread has percentages in their place.
 _BEGUN = re.compile(rf"\S[^%]*\s\s{NUMBER}(?: [num]?s| [num])?\s*|\S+\s{{2,}}")
 _ERROR = re.compile(r"\sERROR OCCURRED: '(.*)")
-_AMOUNT = re.compile(rf"({NUMBER})([kKMGTPEmunpfa]?)(i?)(/s|s|)")
-# Before 2018 the two rates had no names.
-_OLD_RATE = re.compile(rf"(?<!\S)({NUMBER}[kMGT]?)(B| items)/s")
-# A counter's name is right-aligned in ten places or more, and may hold spaces.
-_COLUMN = re.compile(r" (.{9,200}?\S)(?=$| (?!.{0,8}\S  ).{10})")
-_POWERS = {"": 0, "K": 1} | {p: i for i, p in enumerate("afpnum kMGTPE", -6)}
+#: Two cells of a row, with the padding that a log does not have.
+_PART = re.compile(r"(?<!\S)[num]?s\s\s+\d|\d [num]?s\s\s+[num]?s\s|\s\s\d[\d.e+]* [num]?s\s\s+\S")
+_NAME = re.compile(r"\s?(\S*[^\s\d.]\S*(?: \S+)*?)\s\s+(?:[\d.]|[num]?s\s)")
+_ENDS_A_LOG = re.compile(r"[.\s\])>#*=!|-]$")
 
 
-def entries(source: Source) -> Iterator[Entry]:
+def tables(source: Source) -> Iterator[tuple[str, list[Entry]]]:
+    """Each table's program, if the text names it, and its entries."""
     if not source.mentions("iterations"):
         return
-    columns, latest = None, ""
-    for number, line in enumerate(source.lines, 1):
-        if header := _HEADER.match(line):
-            columns = header[1].rstrip()
-        elif columns is None:
-            continue
-        elif error := _ERROR.search(line):
-            if name := line[: error.start()].strip():
-                yield Entry(name, error=error[1].rstrip().removesuffix("'"))
+    lines = source.lines
+    worded = (
+        i for i, line in enumerate(source.folded_lines) if "cpuiterations" in line or "\t" in line
+    )
+    headers = [(i, header) for i in worded if (header := _HEADER.match(lines[i]))]
+    program, above = "", 0
+    for index, line in enumerate(lines[: headers[0][0]] if headers else ()):
+        if _PART.search(line) and _TIMES.search(line):
+            yield "", [damaged("", line, index + 1)]  # its header is lost
+    for (start, header), (end, _) in pairwise([*headers, (len(lines), None)]):
+        assert header
+        named = [each[1] for each in map(_PROGRAM.fullmatch, lines[above:start]) if each]
+        program, above = named[-1] if named else program, start
+        entries = _entries(lines, range(start + 1, end), header)
+        if end == len(lines):
+            _refuse_cut_row(source, entries)
+        yield program, entries
+
+
+def _entries(lines: list[str], body: range, header: re.Match[str]) -> list[Entry]:
+    columns, edge = header[2].rstrip(), header.end(1)
+    found: list[Entry] = []
+    #: How far each entry's time stands from where the header puts it.
+    shifts: list[tuple[Entry, int]] = []
+    for index in body:
+        line = lines[index]
+        if "ERROR" in line and (error := _ERROR.search(line)):
+            name = line[: error.start()].strip() or "a benchmark"
+            found.append(Entry(name, error=error[1].rstrip().removesuffix("'")))
         elif (times := _TIMES.search(line)) and (name := line[: times.start()].strip()):
-            counters = list(_counters(line[times.end() :], columns))
-            yield Entry(name, int(times[3]), float(times[1]), times[2], counters, line=number)
-            latest = name
-        elif number == len(source.lines):
-            source.refuse_cut_row(_BEGUN)
-            if latest:
-                # Only its likeness to the name above tells a part of a name from a word of a log.
-                source.refuse_cut_row(re.compile(rf"{re.escape(latest[:3])}\S*\s?"))
-
-
-def _counters(rest: str, columns: str) -> Iterator[tuple[str, object, Unit]]:
-    for amount, kind in _OLD_RATE.findall(rest):
-        name = "bytes_per_second" if kind == "B" else "items_per_second"
-        yield _counter(name, amount, binary=True)
-    words = _OLD_RATE.sub("", rest).split()
-    if columns and "usercounters" not in columns.lower():
-        amounts = list(takewhile(_AMOUNT.fullmatch, words))
-        names = columns.split()
-        if len(names) != len(amounts):
-            names = [name.strip() for name in _COLUMN.findall(columns)]
-        for name, amount in zip_longest(names, amounts[: len(names)], fillvalue=""):
-            yield _counter(name, amount)
-        return
-    begun: list[str] = []
-    for word in words:
-        name, _, amount = word.rpartition("=")
-        if name and _AMOUNT.fullmatch(amount):
-            yield _counter(" ".join([*begun, name]), amount)
-            begun = []
+            entry = Entry(name, int(times[3]), float(times[1]), times[2], line=index + 1)
+            if (rest := line[times.end() :]) or columns:
+                entry.counters = list(counters(rest, columns))
+                entry.label = "" if entry.counters else rest
+            found.append(entry)
+            shifts.append((entry, times.end(2) - edge + len(times[2]) % 2))
         else:
-            begun.append(word)
+            _note_damage(lines, index, found)
+    _mend_names(shifts, {entry.line for entry in found}, lines)
+    return found
 
 
-def _counter(name: str, amount: str, *, binary: bool = False) -> tuple[str, object, Unit]:
-    unit = counter_unit(name)
-    if not (match := _AMOUNT.fullmatch(amount)):
-        return name, amount, unit
-    number, prefix, marked_binary, per = match.groups()
-    # Byte rates have binary prefixes, however a version spells them.
-    step = 1024.0 if binary or marked_binary or name == "bytes_per_second" else 1000.0
-    if per and not unit.better:
-        unit = unit._replace(better="higher" if per == "/s" else "lower")
-    return name, float(number) * step ** _POWERS[prefix], unit
+def _note_damage(lines: list[str], index: int, found: list[Entry]) -> None:
+    """A line that is no row may be a part of one."""
+    line = lines[index]
+    above = found[-1] if found and found[-1].line == index else None
+    if above and is_rest_of_counters(line, lines[index - 1]):
+        above.error = above.error or Unreadable.line(lines[index - 1])
+    elif _PART.search(line) and not (above and above.error):
+        named = _NAME.match(line)
+        found.append(damaged(named[1] if named else "", line, index + 1))
+
+
+def _mend_names(shifts: list[tuple[Entry, int]], rows: set[int | None], lines: list[str]) -> None:
+    """Names are padded to one width. So a shifted row has text before its name, or lost a part."""
+    aligned = any(shift == 0 for _, shift in shifts)
+    for entry, shift in shifts:
+        line = entry.line or 0
+        if aligned and 0 < shift < len(entry.name) and _ENDS_A_LOG.search(entry.name[:shift]):
+            entry.name = entry.name[shift:]
+        elif entry.name.startswith(".."):
+            entry.name = entry.name.lstrip(".") or entry.name
+        elif aligned and shift < 0 and line - 1 not in rows and lines[line - 2].strip("- "):
+            entry.name, entry.label = "", lines[line - 1]
+            entry.error = Unreadable.line(entry.label)
+
+
+def _refuse_cut_row(source: Source, entries: list[Entry]) -> None:
+    last = entries[-1] if entries else None
+    if last and last.line == len(source.lines) and last.error is None:
+        return
+    source.refuse_cut_row(_BEGUN)
+    if last and last.name and not _ERROR.search(source.lines[-1]) and "%" not in source.lines[-1]:
+        # Only its likeness to the name above tells a part of a name from a word of a log.
+        source.refuse_cut_row(re.compile(rf"{re.escape(last.name[:3])}\S*\s?"))

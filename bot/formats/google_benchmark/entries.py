@@ -1,14 +1,18 @@
 """What Google Benchmark's three outputs have in common: entries, some of them aggregates."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from bot.formats.reading import FormatError, Results, unit_of_name
+from bot.formats.reading import FormatError, Results, Unreadable, unit_of_name
 from bot.formats.reading.error import quoted
 from bot.units import Unit, parse_unit
 
 _KNOWN_COUNTERS = {"memory_overhead": Unit("%", 1.0, "lower")}  # UMF's fragmentation
+_SUFFIXES = ("_mean", "_median", "_stddev", "_cv")
+_NO_NAME = re.compile(r"[\d.]|[num]?s$")
 _ZERO_CURE = "print JSON, use a smaller time unit, or check the manual timer"
 
 
@@ -16,6 +20,7 @@ _ZERO_CURE = "print JSON, use a smaller time unit, or check the manual timer"
 class Entry:
     """One line of the tool's table: a repetition, or an aggregate of them."""
 
+    #: Empty for a line that cannot be read and shows no name. Its text is then the `label`.
     name: str
     iterations: object = None
     time: object = None
@@ -27,6 +32,13 @@ class Entry:
     #: Tells apart two benchmarks that were registered under one name.
     family: Hashable = None
     line: int | None = None
+    label: str = ""
+
+
+def damaged(name: str, text: str, line: int) -> Entry:
+    """The second half of a parted line starts with some other cell, which is no name."""
+    name = "" if _NO_NAME.match(name) else name
+    return Entry(name, error=Unreadable.line(text), line=line, label=text)
 
 
 def counter_unit(name: str) -> Unit:
@@ -35,8 +47,16 @@ def counter_unit(name: str) -> Unit:
 
 def add_entries(entries: list[Entry], results: Results) -> None:
     """Add each case's repetitions or, where the tool left those out, their median or mean."""
-    if any(entry.aggregate is None for entry in entries):
-        _mark_aggregates(entries)
+    mark_aggregates(entries)
+    if lost := [entry for entry in entries if not entry.name and entry.error]:
+        # Without the lost line, an aggregate may have been taken for a benchmark.
+        entries = [each for each in entries if each.name and not each.name.endswith(_SUFFIXES)]
+    for entry in lost:
+        results.unreadable(entry.label)
+    if _are_single(entries):
+        for entry in entries:
+            _add(entry.name, entry, results)
+        return
     cases: dict[str, dict[Hashable, dict[str | None, list[Entry]]]] = {}
     for entry in entries:
         kinds = cases.setdefault(entry.name, {}).setdefault(entry.family, {})
@@ -44,8 +64,15 @@ def add_entries(entries: list[Entry], results: Results) -> None:
     for case, families in cases.items():
         for place, kinds in enumerate(families.values(), 1):
             name = case if place == 1 else f"{case} #{place}"
-            for entry in kinds.get("") or kinds.get("median") or kinds.get("mean") or ():
+            # A mean stands in for a median only where no line was lost.
+            mean = None if lost else kinds.get("mean")
+            for entry in kinds.get("") or kinds.get("median") or mean or ():
                 _add(name, entry, results)
+
+
+def _are_single(entries: list[Entry]) -> bool:
+    """Most outputs have neither repetitions nor aggregates, and need no grouping."""
+    return len({entry.name for entry in entries if not entry.aggregate}) == len(entries)
 
 
 def _add(name: str, entry: Entry, results: Results) -> None:
@@ -63,7 +90,29 @@ def _add(name: str, entry: Entry, results: Results) -> None:
         results.add(name, metric, value, unit, case=case)
 
 
-def _mark_aggregates(entries: list[Entry]) -> None:
+def mark_aggregates(entries: list[Entry]) -> None:
+    """Work out what only JSON states: which entries are aggregates, and of which benchmark."""
+    if unmarked := [entry for entry in entries if entry.aggregate is None]:
+        _mark_by_suffix(entries)
+        if not _are_single(entries):
+            _mark_families(unmarked)
+
+
+def _mark_families(entries: list[Entry]) -> None:
+    """A benchmark's repetitions follow one another, and have one label or end in aggregates."""
+    uses: Counter[str] = Counter()
+    for name, group in groupby((each for each in entries if each.name), lambda each: each.name):
+        adjacent = list(group)
+        aggregated = any(entry.aggregate for entry in adjacent)
+        ended = True
+        for entry in adjacent:
+            if ended and (not entry.aggregate or entry is adjacent[0]):
+                uses[name] += 1
+            ended = bool(entry.aggregate)
+            entry.family = uses[name], "" if aggregated or entry.error else entry.label.strip()
+
+
+def _mark_by_suffix(entries: list[Entry]) -> None:
     """Find aggregates by suffix, without taking a benchmark called `reduce_mean` for one.
 
     They start at NAME_mean, follow one another, and share an iteration count.
@@ -71,13 +120,13 @@ def _mark_aggregates(entries: list[Entry]) -> None:
     uses = Counter(entry.name for entry in entries)
     stem, iterations = "", None
     for entry, following in zip(entries, [*entries[1:], None], strict=True):
-        if entry.aggregate is not None:
+        if entry.aggregate is not None or (not entry.name and entry.error):
             continue
         if entry.name.endswith("_mean"):
             name = entry.name.removesuffix("_mean")
             if uses[name] > 1 or _continues(following, name, entry.iterations):
                 stem, iterations = name, entry.iterations
-        if stem and entry.name.startswith(f"{stem}_") and entry.iterations in (iterations, 0):
+        if stem and entry.name.startswith(f"{stem}_") and _counts_alike(entry, iterations):
             entry.name, entry.aggregate = stem, entry.name[len(stem) + 1 :]
         else:
             stem = ""
@@ -88,5 +137,10 @@ def _continues(entry: Entry | None, stem: str, iterations: object) -> bool:
     return (
         entry is not None
         and entry.name in (f"{stem}_median", f"{stem}_stddev")
-        and entry.iterations in (iterations, 0)
+        and _counts_alike(entry, iterations)
     )
+
+
+def _counts_alike(entry: Entry, iterations: object) -> bool:
+    """A damaged line has no count."""
+    return entry.iterations in (iterations, 0) or not entry.iterations or not iterations

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from bot.formats.google_benchmark.entries import Entry, counter_unit
+from bot.formats.google_benchmark.entries import Entry, counter_unit, damaged
 from bot.formats.reading import Record, Source, as_fields, as_flag, as_text, find_tables, fold
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_ROWS, TOO_MANY_ROWS
@@ -24,7 +24,8 @@ _NUMERIC = re.compile(r"[-+]?(?:\d[-+\d.,e\s]*|nan|inf|infinity)", re.IGNORECASE
 _RATES = {"bytespersecond": "bytes_per_second", "itemspersecond": "items_per_second"}
 
 
-def from_json(source: Source) -> Iterator[list[Entry]]:
+def from_json(source: Source) -> Iterator[tuple[str, list[Entry]]]:
+    """Each document's program and entries."""
     for document in source.objects:
         listed = document.get("benchmarks")
         if not isinstance(listed, list):
@@ -38,28 +39,33 @@ def from_json(source: Source) -> Iterator[list[Entry]]:
             if len(records) > MAX_ROWS:
                 raise FormatError(TOO_MANY_ROWS)
             source.hint("every benchmark was skipped")
-            yield [entry for record in records if (entry := _json_entry(record))]
+            program = as_text(as_fields(document.get("context")).get("executable"))
+            yield program, [entry for record in records if (entry := _json_entry(record))]
 
 
 def _json_entry(record: dict[str, Any]) -> Entry | None:
     lowered, counters = _layout(tuple(record))
     get = (record if lowered else as_fields(record)).get
-    if as_flag(get("skipped")):
+    if (skipped := get("skipped")) and as_flag(skipped):
         return None
     entry = Entry(as_text(get("name")), get("iterations"), get("real_time"))
     entry.time_unit = as_text(get("time_unit", "ns"))
     if kind := as_text(get("run_type")).lower():
         entry.aggregate = ""
-        entry.family = as_text(get("family_index")), as_text(get("per_family_instance_index"))
+        family = get("family_index"), get("per_family_instance_index")
+        entry.family = (
+            family if type(family[0]) is type(family[1]) is int else tuple(map(as_text, family))
+        )
     if kind == "aggregate":
         stem, _, suffix = entry.name.rpartition("_")
         entry.name = as_text(get("run_name")) or stem
         entry.aggregate = as_text(get("aggregate_name")).lower() or suffix
-    if as_flag(get("error_occurred")):
+    if (failed := get("error_occurred")) and as_flag(failed):
         entry.error = as_text(get("error_message"))
-    entry.counters = [
-        (metric, record[key], unit) for key, metric, unit in counters if _is_value(record[key])
-    ]
+    if counters:
+        entry.counters = [
+            (metric, record[key], unit) for key, metric, unit in counters if _is_value(record[key])
+        ]
     return entry
 
 
@@ -79,27 +85,37 @@ def _layout(keys: tuple[str, ...]) -> tuple[bool, list[tuple[str, str, Unit]]]:
     return all(key == key.lower() for key in own), counters
 
 
-def from_csv(source: Source) -> Iterator[list[Entry]]:
+def from_csv(source: Source) -> Iterator[tuple[str, list[Entry]]]:
     required = ("realtime", "name", "iterations", "timeunit")
     for table in find_tables(source, required, may_end_at="errormessage"):
         counters = [(fold(key), name, unit) for key, name, unit in _layout(tuple(table.columns))[1]]
-        entries = (_csv_entry(record, counters) for record in table.records)
-        yield [entry for entry in entries if entry]
+        entries = (_csv_entry(record, counters, len(source.lines)) for record in table.records)
+        yield "", [entry for entry in entries if entry]
 
 
-def _csv_entry(record: Record, counters: list[tuple[str, str, Unit]]) -> Entry | None:
-    entry = Entry(record.name("name"), record.text("iterations"), line=record.line)
-    if as_flag(record.text("erroroccurred")):
-        entry.error = record.text("errormessage")
-    elif record.text("errormessage") and not record.text("realtime"):
+def _csv_entry(
+    record: Record, counters: list[tuple[str, str, Unit]], last_line: int
+) -> Entry | None:
+    name, flag, message = map(record.text, ("name", "erroroccurred", "errormessage"))
+    if record.damage or not name or "\n" in name:
+        whole = record.cells[0] == name and "\n" not in name
+        return damaged(name if whole else "", ",".join(record.cells), record.line)
+    entry = Entry(name, record.text("iterations"), line=record.line, label=record.text("label"))
+    if (flag and as_flag(flag)) or (message and not flag and not record.text("realtime")):
+        entry.error = message
+    elif message and not record.text("realtime"):
         return None  # skipped, with a message
-    elif len(record.cells) < len(record.table.columns):
-        raise FormatError("this row lacks its counters; is it cut short?", record.line)
+    elif record.lacking:
+        if record.line == last_line:
+            raise FormatError("this row lacks its counters; is it cut short?", record.line)
+        return damaged(name, ",".join(record.cells), record.line)
+    elif not (time_unit := record.text("timeunit")) and not name.endswith("_RMS"):
+        return damaged(name, ",".join(record.cells), record.line)
     else:
-        entry.time, entry.time_unit = record.value("realtime"), record.text("timeunit")
+        entry.time, entry.time_unit = record.value("realtime"), time_unit
         entry.counters = [
             (metric, record.value(column), unit)
             for column, metric, unit in counters
-            if _is_value(record.text(column))
+            if _is_value(text := record.text(column)) or text[:1].isdigit()
         ]
     return entry

@@ -1,6 +1,7 @@
 """What the formats share: text, JSON and tables going in, and rows coming out."""
 
 from bot.formats.reading.error import FormatError
+from bot.formats.reading.namesakes import description
 from bot.formats.reading.naming import (
     default_metric,
     gpu_machine,
@@ -8,14 +9,17 @@ from bot.formats.reading.naming import (
     unit_of_name,
     without_unit,
 )
+from bot.formats.reading.records import Record, Table
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
-from bot.formats.reading.tables import Record, Table, find_tables, table_records
+from bot.formats.reading.tables import find_tables, table_records
 from bot.formats.reading.values import (
     NUMBER,
+    Unreadable,
     as_fields,
     as_flag,
     as_label,
+    as_labels,
     as_number,
     as_records,
     as_text,
@@ -29,13 +33,16 @@ __all__ = [
     "Results",
     "Source",
     "Table",
+    "Unreadable",
     "as_fields",
     "as_flag",
     "as_label",
+    "as_labels",
     "as_number",
     "as_records",
     "as_text",
     "default_metric",
+    "description",
     "find_tables",
     "fold",
     "gpu_machine",

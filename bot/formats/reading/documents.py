@@ -16,10 +16,22 @@ _RESULT_KEY = re.compile(
     r'|avg_latency|num_prompts|measures)\\?"\s*:',
     re.IGNORECASE,
 )
+#: Outside any document, one of these is what is left of results that other text broke.
+_LEFT_OVER = re.compile(
+    r'"(?:benchmarks|specializations|stream-aggregate|real_time|avg_ts|n_prompt|avg_latency'
+    r'|request_throughput|tokens_per_second|lower_is_better|busBw|inPlace|measures)\\?"\s*:'
+    r'|"value"\s*:\s*[-\d.e+]+\s*,\s*"(?:unit|name)"|"(?:unit|name)"\s*:\s*"[^"\n]*",\s*"value"'
+)
 _C_NOT_FINITE = re.compile(r'": ?-?(?:nan|inf)(?=\s*[,}])')
+_NEXT_IN_LIST = re.compile(r"\s*(?:,\s*\{|\])")
 _CLOSER = re.compile(r"[}\]]")
 _CLOSING_LINE = re.compile(r"^[}\]]", re.MULTILINE)
-_LOG_LINE = re.compile(r'^(?![ \t",]|[\[\]{}],?$).+|(?<=^ {4}\})[^,\n].*', re.MULTILINE)
+# A line that is only a number is a log's after a record, and the rest of a value elsewhere.
+_LOG_LINE = re.compile(
+    r'^(?![ \t",]|[\[\]{}],?$|[-+\d.eE]+,?$|.*"\s*:.*\},?$).+|(?<=^ {4}\})[^,\n].*'
+    r"|(?<=^ {4}\}\n)[-+\d.eE\n]+$",
+    re.MULTILINE,
+)
 
 # A JSON error counts the lines before it. So a start is tried on a short slice first, and only
 # a few may fail on the whole text.
@@ -35,14 +47,18 @@ def split_documents(text: str, hints: list[FormatError]) -> tuple[list[Any], str
     scanner = _Scanner(text, hints)
     documents: list[Any] = []
     prose: list[str] = []
-    kept = position = 0
+    kept = position = read = 0
     for _ in range(MAX_ROWS):
         if not (start := _START.search(text, position)):
+            scanner.refuse_left_over(read, len(text))
             return documents, "".join([*prose, text[kept:]])
         document, position = scanner.read(start.start())
         if document is None:
             continue
+        scanner.refuse_left_over(read, start.start())
+        scanner.refuse_entry(start.start(), position)
         documents.append(document)
+        read = position
         # With more on its line it may be part of a name, as in rocPRIM's.
         if _LINE_END.match(text, position):
             prose += [text[kept : start.start()], "\n" * text.count("\n", start.start(), position)]
@@ -67,6 +83,7 @@ class _Scanner:
         self._text = text
         self._hints = hints
         self._long_failures = 0
+        self._broken_list = False
 
     def read(self, start: int) -> tuple[Any, int]:
         """The document at `start`, or None, and where to search on."""
@@ -78,6 +95,17 @@ class _Scanner:
                 return self._read_long(start)
             return self._broken(start, start + error.pos, error.msg)
         return document, start + length
+
+    def refuse_left_over(self, start: int, stop: int) -> None:
+        """Refuse results in text that lies between documents."""
+        if key := _LEFT_OVER.search(self._text, start, stop):
+            raise self._error(key.start(), "Other text has broken it")
+
+    def refuse_entry(self, start: int, stop: int) -> None:
+        """Refuse a result that is an entry of a list, if the list's start could not be read."""
+        in_list = self._broken_list and _NEXT_IN_LIST.match(self._text, stop)
+        if in_list and _RESULT_KEY.search(self._text, start, stop):
+            raise self._error(start, "Other text has broken it")
 
     def _read_long(self, start: int) -> tuple[Any, int]:
         try:
@@ -94,6 +122,7 @@ class _Scanner:
             stop == len(self._text) or message.startswith("Unterminated")
         )
         if not cut and not _RESULT_KEY.search(self._text, start, stop):
+            self._broken_list |= self._text[start] == "["
             if not self._hints:
                 self._hints.append(self._error(stop, message))
             return None, max(stop, start + 1)
@@ -112,4 +141,6 @@ class _Scanner:
         if message.startswith("Unterminated") or not _CLOSER.search(self._text, position):
             return FormatError("the JSON is cut short; did the program finish?", line)
         cause = message[0].lower() + message[1:].removesuffix(" at")
+        if '"cpu_time"' in self._text:
+            cause += "; write it to a file with --benchmark_out=FILE, and name that in `results:`"
         return FormatError(f"not valid JSON: {cause}", line)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from bot.results import Machine
-from bot.units import Unit, parse_unit
+from bot.units import Unit, is_rate, parse_unit
 
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
 _WORD_BREAK = re.compile(r"[\s_.:-]+|(?<=[a-z]{2})(?=[A-Z])")
@@ -15,6 +15,18 @@ _TELLING = re.compile(
     re.IGNORECASE,
 )
 _HIGHER = {"throughput", "bandwidth", "bw", "speedup"}
+#: With one of these, a name's other words no longer tell which way is better.
+_REVERSING = {
+    "hiding",
+    "hidden",
+    "reduction",
+    "improvement",
+    "gain",
+    "loss",
+    "drop",
+    "stall",
+    "stalls",
+}
 
 
 def default_metric(unit: Unit) -> str:
@@ -37,9 +49,12 @@ def unit_of_name(name: str) -> Unit:
     if _TELLING.fullmatch(ending[-100:]) and (unit := parse_unit(ending)).better:
         return unit
     lowered = set(map(str.lower, words))
-    if "latency" in lowered:
-        return Unit("", 1.0, "lower")
-    return Unit("", 1.0, "higher" if lowered & _HIGHER else None)
+    if ("/" in name or bracketed) and is_rate(name[-100:]):
+        return Unit("", 1.0, "higher")
+    lower, higher = "latency" in lowered, bool(lowered & _HIGHER)
+    if lower == higher or lowered & _REVERSING:
+        return Unit("", 1.0, None)
+    return Unit("", 1.0, "lower" if lower else "higher")
 
 
 def without_unit(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from bot.formats.reading.documents import split_documents
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_BYTES, MAX_LINES, TOO_LARGE
+from bot.formats.reading.prefixes import without_prefixes
 from bot.formats.reading.values import as_fields, fold
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z0-9])")
@@ -14,7 +15,9 @@ _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z0-9])")
 
 class Source:
     def __init__(self, text: str) -> None:
-        self.text = _tidy(text)
+        #: The text with the prefixes of its lines.
+        self.raw = _tidy(text)
+        self.text, self._places = without_prefixes(self.raw)
         #: Near misses. If no format finds anything, the first one is the message.
         self.hints: list[FormatError] = []
 
@@ -44,6 +47,14 @@ class Source:
     @cached_property
     def folded(self) -> str:
         return fold(self.prose)
+
+    @cached_property
+    def folded_lines(self) -> list[str]:
+        return self.folded.split("\n")
+
+    def place(self, line: int | None) -> int | None:
+        """Where a line is in the file, which differs where ranks took turns to write."""
+        return self._places[min(line, len(self._places)) - 1] if line and self._places else line
 
     def mentions(self, words: str) -> bool:
         """A quick test, blind to case and spacing, that spares a format its search."""

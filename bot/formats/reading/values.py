@@ -1,8 +1,10 @@
 """Values of unknown type, as the type that a format expects. A wrong type gives an empty value."""
 
+import json
 import math
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from bot.formats.reading.error import FormatError, quoted
@@ -10,9 +12,24 @@ from bot.formats.reading.error import FormatError, quoted
 #: A number as C prints it. No two parts can match the same digits, which keeps a search linear.
 NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
 
+#: Most numbers: those that have no mark before exactly three digits.
+_PLAIN = re.compile(r"[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _NOT_IN_A_KEY = " _-#:/()[]"
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for a value that cannot be read with certainty, and fails its row."""
+
+    reason: str
+
+    @staticmethod
+    def line(text: str) -> str:
+        """The reason for a line that is no whole row."""
+        shown = quoted(" ".join(text.split()))
+        return f"the line {shown} is no whole row; is a cell blank, or is other text in it?"
 
 
 def fold(text: str) -> str:
@@ -25,7 +42,9 @@ def fold(text: str) -> str:
 
 def as_fields(value: object) -> dict[str, Any]:
     """A JSON object, with its keys in lower case."""
-    return {key.lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+    if not isinstance(value, dict):
+        return {}
+    return value if "".join(value).islower() else {key.lower(): each for key, each in value.items()}
 
 
 def as_records(value: object) -> list[dict[str, Any]]:
@@ -38,7 +57,7 @@ def as_records(value: object) -> list[dict[str, Any]]:
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value.strip()
-    return str(value) if isinstance(value, int | float) else ""
+    return str(value) if value is not None and isinstance(value, int | float) else ""
 
 
 def as_flag(value: object) -> bool:
@@ -56,6 +75,14 @@ def as_label(value: object) -> str:
     return text
 
 
+def as_labels(fields: dict[str, Any]) -> dict[str, str]:
+    """The fields of a JSON object as text, with a list or an object as it is written."""
+    return {
+        key: json.dumps(each, sort_keys=True) if isinstance(each, list | dict) else as_label(each)
+        for key, each in fields.items()
+    }
+
+
 def as_number(
     value: object, is_decimal: Callable[[str], bool | None] = {".": True}.get
 ) -> float | None:
@@ -67,6 +94,8 @@ def as_number(
     if not isinstance(value, str):
         return _json_number(value)
     text = value.strip()
+    if _PLAIN.fullmatch(text):
+        return float(text)
     if either := _EITHER_MARK.fullmatch(text):
         decimal = is_decimal(either[1])
         if decimal is None:

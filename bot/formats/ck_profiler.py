@@ -1,0 +1,86 @@
+"""Composable Kernel's ckProfiler: the best instance for each problem."""
+
+import re
+
+from bot.formats.reading import NUMBER, Results, Source
+from bot.units import parse_unit
+
+_BEST = re.compile(r"Best Perf(?= for |\s*[:=])(?: for )?(.*)")
+_IS_RESULT = re.compile(r"GB/s| ms|Best Perf(?: for |: *(?:\d|$)|:\S)")
+_RESULT = re.compile(
+    rf"(?:^|(?<=[\s:=,]))(?P<time>{NUMBER}) ms, (?:(?P<flops>{NUMBER}) TFlops, )?"
+    rf"(?P<bandwidth>{NUMBER}) GB/s(?:,(?P<instance>.*))?$"
+)
+#: A convolution's result is a block of `key: value` lines.
+_BLOCK = "Best configuration parameters:"
+_BLOCK_KEYS = {"name": "instance", "avg_time": "time", "tflops": "flops", "GB/s": "bandwidth"}
+_TENSOR = re.compile(r"\s*(\w[^:]{0,40}?) ?: dim[\d ]*, lengths \{([\d, ]+)\}")
+#: What the profiler chose, though it is printed among the problem's parameters.
+_CHOSEN = re.compile(
+    r" ?\b(?:KBatch|Stream-K selection strategy|Grid size)\s*=\s*\S+", re.IGNORECASE
+)
+_RATES = {"flops": parse_unit("TFLOP/s"), "bandwidth": parse_unit("GB/s")}
+_CURE = "did an instance support the problem, and was the kernel timed?"
+
+
+def read(source: Source, results: Results) -> None:
+    if not source.mentions("Best Perf") and not source.mentions(_BLOCK):
+        return
+    start = 0
+    for index, line in enumerate(source.lines):
+        best = _BEST.search(line)
+        if best and _IS_RESULT.search(line):
+            result = _RESULT.search(best[1])
+            problem = _problem(best[1][: result.start()] if result else best[1].partition(" : ")[0])
+            values = result.groupdict() if result else None
+        elif _BLOCK in line and (values := _block(source.lines[index + 1 : index + 10])):
+            problem = ""
+        else:
+            continue
+        results.begin(start + 1)
+        tensors = [] if problem else [x for x in source.lines[start:index] if "lengths {" in x]
+        name = problem or _shapes(tensors) or "best"
+        if broken := [each for each in tensors if not _TENSOR.match(each)]:
+            results.unreadable(broken[0], name)
+        elif values:
+            _add(name, values, results)
+        else:
+            results.unreadable(line, name)
+        start = index + 1
+
+
+def _add(name: str, values: dict[str, str], results: Results) -> None:
+    labels = {"instance": (values.get("instance") or "").strip()}
+    time = values.get("time") or ""
+    if re.fullmatch(r"0|3\.40282e\+38", time):
+        results.fail(name, f"no instance was timed; {_CURE}")
+        return
+    results.add_time(name, time, parse_unit("ms"), cure=_CURE, labels=labels)
+    for metric, unit in _RATES.items():
+        if values.get(metric) is not None:
+            results.add(name, metric, values[metric].partition(",")[0], unit, labels=labels)
+
+
+def _problem(text: str) -> str:
+    """`M = 768 N = 768 :` as `M=768 N=768`."""
+    return " ".join(
+        _CHOSEN.sub("", " ".join(text.split())).replace(" = ", "=").strip(" :=,").split()
+    )
+
+
+def _block(lines: list[str]) -> dict[str, str] | None:
+    values: dict[str, str] = {}
+    for key, _, text in (line.strip().partition(":") for line in lines):
+        if key in _BLOCK_KEYS:
+            values.setdefault(_BLOCK_KEYS[key], text.strip())
+        if key == "GB/s":
+            break
+    return {"flops": "", "bandwidth": ""} | values if len(values) > 1 else None
+
+
+def _shapes(lines: list[str]) -> str:
+    """Where the result does not state its problem, the tensors above it do: `a_m_k=768x768`."""
+    shapes = {each[1]: each[2] for each in map(_TENSOR.match, lines) if each}
+    return " ".join(
+        f"{name}={'x'.join(re.findall('[0-9]+', text))}" for name, text in shapes.items()
+    )

@@ -1,0 +1,123 @@
+"""MIOpenDriver with `-t 1`: a kernel time for each direction, and for a convolution its work."""
+
+import re
+from dataclasses import dataclass, field
+
+from bot.formats.reading import Results, Source, Unreadable, as_number, labelled
+from bot.units import parse_unit
+
+_COMMAND = re.compile(r"MIOpenDriver (\w+)((?: +-\S+ +\S+)*)\s*$")
+_SOLUTION = re.compile(r"MIOpen .{1,40} Algorithm: -?\d+, Solution: (?:\d+/)?(.+)")
+_TIME = re.compile(r"GPU Kernel (?:Avg )?Time (.{1,60}?)\.? Elapsed:(.*)")
+_ELAPSED = re.compile(r"\s*(\S+) ms(?!\S)")
+_FAILED = re.compile(r"(Forward|Backward) Convolution (Data |Weights |Bias )?(?:FAILED|Failed)")
+#: Options that say how to measure or what to print, and not what.
+_HOW = {
+    "-i",
+    "--iter",
+    "-t",
+    "--time",
+    "-V",
+    "--verify",
+    "-w",
+    "--wall",
+    "-F",
+    "--forw",
+    "-s",
+    "--search",
+    "-C",
+    "--verification_cache",
+}
+_WORK = {"flopCnt", "bytesRead", "bytesWritten", "GFLOPs", "GB/s", "timeMs"}
+
+
+@dataclass
+class _Direction:
+    """Such as `Forward Conv`."""
+
+    title: str
+    milliseconds: str
+    solution: str
+    stats: dict[str, str] = field(default_factory=dict)
+    failure: str = ""
+
+
+def read(source: Source, results: Results) -> None:
+    if not source.mentions("GPU Kernel") and not source.mentions("flopCnt"):
+        return
+    command, start = "", 0
+    for number, line in enumerate(source.lines):
+        if "MIOpenDriver " in line and (echoed := _COMMAND.search(line[:2000])):
+            _add_run(command, source.lines[start:number], start, results)
+            options = re.findall(r"(-\S+) +(\S+)", echoed[2])
+            kept = (f"{key} {value}" for key, value in options if key not in _HOW)
+            command, start = " ".join([echoed[1], *kept]), number
+    _add_run(command, source.lines[start:], start, results)
+
+
+def _add_run(command: str, lines: list[str], start: int, results: Results) -> None:
+    results.begin(start + 1)
+    for each in _directions(lines):
+        # Versions differ in the order of x and y.
+        shape = {key: each.stats[key] for key in sorted(each.stats.keys() - _WORK - {"name"})}
+        name = (
+            f"{each.title} {command}"
+            if command
+            else labelled(each.stats.get("name") or each.title, shape)
+        )
+        results.separate()
+        if each.failure:
+            results.fail(name, each.failure)
+            continue
+        labels = {"solution": each.solution}
+        results.add_time(name, each.milliseconds, parse_unit("ms"), labels=labels)
+        if each.stats and (milliseconds := as_number(each.milliseconds)):
+            # The driver prints both rates as whole numbers, which is too coarse to compare.
+            flop, read, written = (
+                as_number(each.stats.get(key)) for key in ("flopCnt", "bytesRead", "bytesWritten")
+            )
+            if flop and read and written:
+                for metric, amount, unit in (
+                    ("flops", flop, "FLOP/ms"),
+                    ("bandwidth", read + written, "B/ms"),
+                ):
+                    results.add(
+                        name, metric, amount / milliseconds, parse_unit(unit), labels=labels
+                    )
+
+
+def _directions(lines: list[str]) -> list[_Direction]:
+    found: list[_Direction] = []
+    solution, columns = "", list[str]()
+    for line in lines:
+        if chosen := _SOLUTION.search(line):
+            solution = chosen[1].strip()
+        elif time := _TIME.search(line):
+            elapsed = _ELAPSED.match(time[2])
+            found.append(_Direction(time[1], elapsed[1] if elapsed else f"{time[2]}…", solution))
+        elif "GPU Kernel Time " in line:
+            found.append(_Direction("a direction", "", "", failure=Unreadable.line(line)))
+        elif line.lstrip().startswith("stats: name,"):
+            columns = _cells(line)
+        elif columns and line.lstrip().startswith("stats:"):
+            if not found or found[-1].stats:
+                found.append(_Direction("Conv", "", solution))
+            _note_stats(found[-1], columns, line)
+        elif failed := _FAILED.search(line):
+            title = f"{failed[1]} {failed[2] or ''}"
+            for each in [each for each in found if each.title.startswith(title)][-1:]:
+                each.failure = " ".join(line.split())
+    return found
+
+
+def _note_stats(direction: _Direction, columns: list[str], line: str) -> None:
+    cells = _cells(line)
+    if len(cells) == len(columns) and cells[0] and None not in map(as_number, cells[1:]):
+        direction.stats = dict(zip(columns, cells, strict=True))
+        direction.milliseconds = direction.stats.get("timeMs", direction.milliseconds)
+    else:
+        direction.failure = Unreadable.line(line)
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in line.partition(":")[2].split(",")]

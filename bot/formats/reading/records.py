@@ -1,0 +1,107 @@
+"""A table, and the cells of its rows as names, parameters and values."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bot.formats.reading.error import FormatError, quoted
+from bot.formats.reading.values import Unreadable, as_label, as_number, fold
+
+NUMERIC = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?%?")
+#: A number whose mark cannot be a thousands separator.
+_PLAIN_DECIMAL = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,])\d+")
+
+
+@dataclass
+class Table:
+    #: The header's cells as they are spelt, and the number of its line.
+    columns: list[str]
+    line: int
+    separator: str
+    records: list["Record"] = field(default_factory=list)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Where each folded name is. Of two columns with one name, the first counts."""
+        return {fold(name): i for i, name in reversed(list(enumerate(self.columns)))}
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        cells = (cell for record in self.records for cell in record.cells)
+        found = filter(None, map(_PLAIN_DECIMAL.fullmatch, cells))
+        return {each[1] for each in found if each[0].count(each[1]) == 1}
+
+    def is_decimal(self, mark: str) -> bool | None:
+        """Whether the mark in `1,234` or `1.234` is the decimal one, going by the other cells."""
+        if mark == ".":
+            return True if self.separator == "," or "," not in self._marks else None
+        if "." not in self._marks:
+            return True if self._marks or self.separator == ";" else None
+        return False if self._marks == {"."} and self.separator != ";" else None
+
+
+@dataclass(slots=True)
+class Record:
+    """One row of a table. Columns are asked for by their folded names."""
+
+    table: Table
+    #: At least one for each column. Those that the row stops before are empty.
+    cells: list[str]
+    line: int
+    #: Why no value of this row can be trusted.
+    damage: str | None = None
+    #: The caption of the rule above it, in a table that has such rules.
+    section: str = ""
+    #: How many cells the row stops before.
+    lacking: int = 0
+
+    def __post_init__(self) -> None:
+        if (lacking := len(self.table.columns) - len(self.cells)) > 0:
+            self.cells, self.lacking = self.cells + [""] * lacking, lacking
+
+    def text(self, column: str) -> str:
+        place = self.table.places.get(column)
+        return "" if place is None else self.cells[place]
+
+    def name(self, column: str) -> str:
+        """A cell that names the row. Without it the row fails, under what else it holds."""
+        if name := self.text(column):
+            return name
+        self.require(column)
+        return ",".join(self.cells)[:60].strip(", ") or "a row"
+
+    def require(self, *columns: str) -> None:
+        """Fail the row unless each of these columns that the table has holds one line of text."""
+        for column in columns if not self.damage else ():
+            if "\n" in (text := self.text(column)):
+                self.damage = Unreadable.line(text)
+            elif not text and column in self.table.places:
+                header = self.table.columns[self.table.places[column]]
+                self.damage = f"this row has no {quoted(header)}; fill it in or remove it"
+
+    def value(self, column: str) -> float | str | Unreadable:
+        """The cell's number, or else what its failure should say."""
+        return Unreadable(self.damage) if self.damage else self._number(column)
+
+    def _number(self, column: str) -> float | str:
+        text = self.text(column)
+        try:
+            number = as_number(text, self.table.is_decimal)
+        except FormatError as error:
+            raise FormatError(str(error), self.line) from None
+        return text if number is None else number
+
+    def label(self, column: str) -> str:
+        """The cell as a parameter in a row's name."""
+        text = self.text(column)
+        if text.isdigit() or not text:
+            return text
+        if self.damage or not NUMERIC.fullmatch("".join(text.split())):
+            return as_label(text)
+        if re.fullmatch(r"\d+\.\d+", text) and self.table.is_decimal("."):
+            return as_label(text)
+        return as_label(self._number(column))
+
+
+def has_number(cells: list[str]) -> bool:
+    return any(map(NUMERIC.fullmatch, cells))

@@ -1,0 +1,77 @@
+"""The SQLite database that rocprofv3 writes. It is untrusted, and its views may run for ever."""
+
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from bot.formats.reading import FormatError
+from bot.formats.reading.error import quoted
+from bot.formats.reading.limits import MAX_LINES, MAX_NAME, MAX_SECONDS
+from bot.formats.rocprof_workload import Dispatch
+
+_MAGIC = b"SQLite format 3\0"
+_JOINED = (
+    "(SELECT S.display_name AS name, K.* FROM rocpd_kernel_dispatch K"
+    " JOIN rocpd_info_kernel_symbol S ON S.id = K.kernel_id AND S.guid = K.guid)"
+)
+_GRIDS = (("grid_x", "grid_y", "grid_z"), ("grid_size_x", "grid_size_y", "grid_size_z"))
+#: Functions that can fill the memory in one step, between two looks at the clock.
+_GREEDY = {"zeroblob", "randomblob", "printf", "format", "replace", "group_concat", "string_agg"}
+_MAX_VALUE = 16 << 20
+
+
+def is_database(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False  # what is read from a pipe would be lost
+        with path.open("rb") as file:
+            return file.read(len(_MAGIC)) == _MAGIC
+    except OSError:
+        return False
+
+
+def dispatches(path: Path) -> Iterator[Dispatch]:
+    deadline = time.monotonic() + MAX_SECONDS
+    too_slow = f"reading it takes more than the limit of {MAX_SECONDS} s; trace a shorter run"
+    try:
+        with closing(_open(path)) as database:
+            database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+            for count, (name, grid, duration) in enumerate(database.execute(_query(database))):
+                if count >= MAX_LINES:
+                    raise FormatError(f"more than the limit of {MAX_LINES:,} dispatches")
+                nanoseconds = duration if isinstance(duration, int | float) else None
+                yield Dispatch(name or "a kernel without a name", str(grid or ""), nanoseconds)
+    except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
+        if time.monotonic() > deadline:
+            raise FormatError(too_slow) from None
+        raise FormatError(f"not a whole rocpd database: {quoted(str(error))}") from None
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    # As `immutable`, it takes no lock and gets no journal beside it.
+    database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)
+    database.text_factory = lambda data: data.decode(errors="replace")
+    if sys.version_info >= (3, 11):
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MAX_VALUE)
+    database.set_authorizer(_authorize)
+    return database
+
+
+def _authorize(action: int, _table: str | None, name: str | None, *_: str | None) -> int:
+    greedy = action == sqlite3.SQLITE_FUNCTION and (name or "").lower() in _GREEDY
+    return sqlite3.SQLITE_DENY if greedy else sqlite3.SQLITE_OK
+
+
+def _query(database: sqlite3.Connection) -> str:
+    has_view = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'kernels'").fetchone()
+    kernels = "kernels" if has_view else _JOINED
+    described = database.execute(f"SELECT * FROM {kernels} LIMIT 0").description
+    columns = {column[0].lower() for column in described}
+    grid = next((" * ".join(each) for each in _GRIDS if columns.issuperset(each)), "NULL")
+    duration = "duration" if "duration" in columns else "[end] - start"
+    return (
+        f"SELECT substr(CAST(name AS TEXT), 1, {MAX_NAME + 1}), {grid}, {duration} FROM {kernels}"
+    )
