@@ -12,15 +12,24 @@ from benchmarks.noise.recordings import Group, read_folder, record
 from benchmarks.noise.reports import (
     INTERLEAVED_SLOWDOWNS,
     STORED_SLOWDOWNS,
+    Report,
     Row,
+    Rule,
+    all_slowed,
     interleaved_reports,
     score,
+    slowed,
     stored_reports,
 )
 from benchmarks.noise.simulated import NOISES
+from bot.config import Rounds
 from bot.errors import InputError
 
 SIMULATED_ROWS = 20
+DRIFT_SLOWDOWNS = (0.05, 0.10)
+BROAD_SLOWDOWN = 0.015
+#: A benchmark with launches of 80 s, for which the default `rounds.time` allows three rounds.
+LONG_ROUND, LONG_ROWS, LONG_SLOWDOWN = 160, 8, 0.10
 _COSTS = ("launches", "rounds")
 
 Scores = Mapping[str, Mapping[str, float]]
@@ -43,31 +52,74 @@ def main(argv: Sequence[str] | None = None) -> None:
             _live(args.live)
         elif args.simulated:
             _simulated(args.reports)
+            _drift(args.reports)
         else:
             recordings = read_folder(args.data) if args.data else {"this machine": record()}
             for name, groups in recordings.items():
                 table = _stored if any(group.unchanged for group in groups) else _interleaved
                 table(name, groups, args.reports)
+            _drift(args.reports)
     except InputError as error:
         parser.exit(2, f"{error}\n")
 
 
 def _interleaved(name: str, groups: list[Group], count: int) -> None:
-    slowed = list(interleaved_reports(groups, count, INTERLEAVED_SLOWDOWNS))
-    calm = [[Row(row.costs) for row in report] for report in slowed]
+    for table in (_defaults, _long_launches, _whole_suite):
+        table(name, groups, count)
+
+
+def _defaults(name: str, groups: list[Group], count: int) -> None:
+    reports = list(interleaved_reports(groups, count, INTERLEAVED_SLOWDOWNS))
     scores = {
-        "benchbot": score(rules.benchbot_interleaved(), slowed),
-        "  filter ignored": score(rules.benchbot_interleaved(narrow=False), slowed),
-        "  no slowed row": score(rules.benchbot_interleaved(), calm),
-        "  no slowed row, filter ignored": score(rules.benchbot_interleaved(narrow=False), calm),
+        "benchbot": score(rules.benchbot_interleaved(), reports),
+        "  filter ignored": score(rules.benchbot_interleaved(narrow=False), reports),
     }
     if held_out := groups[1::2]:
-        reports = interleaved_reports(held_out, count, INTERLEAVED_SLOWDOWNS)
-        scores["  every second group"] = score(rules.benchbot_interleaved(), reports)
-    for peer, rule in rules.INTERLEAVED_PEERS.items():
-        scores[peer] = _without(score(rule, slowed), "false gains", "inconclusive")
+        unseen = interleaved_reports(held_out, count, INTERLEAVED_SLOWDOWNS)
+        scores["  every second group"] = score(rules.benchbot_interleaved(), unseen)
+    for peer, rule in rules.interleaved_peers().items():
+        scores[peer] = _without(score(rule, reports), "false gains", "inconclusive")
     columns = ["false alarms", "false gains", *_caught(INTERLEAVED_SLOWDOWNS), "passed off"]
     _print_table(f"interleaved: {name}", scores, [*columns, "inconclusive", *_COSTS])
+
+
+def _long_launches(name: str, groups: list[Group], count: int) -> None:
+    reports = list(interleaved_reports(groups, count, [LONG_SLOWDOWN], keep=LONG_ROWS))
+    limits = {"benchbot, 3 rounds and overtime": Rounds()} | {
+        f"  no overtime, {rounds} rounds": Rounds(time=rounds * LONG_ROUND) for rounds in (3, 4, 5)
+    }
+    every_rule = {
+        label: rules.benchbot_interleaved(each, round_seconds=LONG_ROUND)
+        for label, each in limits.items()
+    }
+    for rounds in (3, 5):
+        peers = rules.interleaved_peers(rounds)
+        every_rule |= {f"{peer}; {rounds} rounds": rule for peer, rule in peers.items()}
+    scores = _beside_unchanged(every_rule, reports, "false alarms", "rounds")
+    columns = ["false alarms", *_caught([LONG_SLOWDOWN]), "rounds"]
+    _print_table(
+        f"long launches: {name}", scores, [*columns, "unchanged: false alarms", "unchanged: rounds"]
+    )
+
+
+def _whole_suite(name: str, groups: list[Group], count: int) -> None:
+    reports = all_slowed(interleaved_reports(groups, count, []), BROAD_SLOWDOWN)
+    every_rule = {"benchbot": rules.benchbot_interleaved(), **rules.interleaved_peers()}
+    unchanged = ("false alarms", "suite regressed", "not green", *_COSTS)
+    _print_table(
+        f"every row +{BROAD_SLOWDOWN:.1%}: {name}",
+        _beside_unchanged(every_rule, reports, *unchanged),
+        ["suite regressed", "not green", "launches", *(f"unchanged: {each}" for each in unchanged)],
+    )
+
+
+def _beside_unchanged(every_rule: Mapping[str, Rule], reports: list[Report], *names: str) -> Scores:
+    """Each rule's scores, and the named ones again for the same reports with nothing slowed."""
+    scores, calm = {}, all_slowed(reports, 0)
+    for label, rule in every_rule.items():
+        scores[label], unchanged = score(rule, reports), score(rule, calm)
+        scores[label] |= {f"unchanged: {n}": unchanged[n] for n in names if n in unchanged}
+    return scores
 
 
 def _stored(name: str, groups: list[Group], count: int) -> None:
@@ -78,15 +130,34 @@ def _stored(name: str, groups: list[Group], count: int) -> None:
 
 
 def _simulated(count: int) -> None:
-    limits, scores = (3, 5, 30), {}
+    settings = {f"max: {most}": (Rounds(max=most), 0) for most in (3, 5, 30)}
+    settings["overtime"] = Rounds(), LONG_ROUND
+    scores: dict[str, dict[str, float]] = {}
     for name, noise in NOISES.items():
         rng = Random(0)
         reports = [[Row(noise(rng)) for _ in range(SIMULATED_ROWS)] for _ in range(count)]
-        scores[name] = {
-            f"max: {most}": score(rules.benchbot_interleaved(most=most), reports)["false alarms"]
-            for most in limits
+        found = {
+            label: score(rules.benchbot_interleaved(limits, round_seconds=seconds), reports)
+            for label, (limits, seconds) in settings.items()
         }
-    _print_table("reports with a false alarm", scores, [f"max: {most}" for most in limits])
+        scores[name] = {label: each["false alarms"] for label, each in found.items()}
+        scores[name]["suite, at worst"] = max(each["suite regressed"] for each in found.values())
+    _print_table("reports with a false alarm", scores, [*settings, "suite, at worst"])
+
+
+def _drift(count: int) -> None:
+    rng, noise = Random(0), NOISES["drift"]
+    reports = [
+        slowed([noise(rng) for _ in range(SIMULATED_ROWS)], DRIFT_SLOWDOWNS, rng)
+        for _ in range(count)
+    ]
+    every_rule = {
+        "benchbot": rules.benchbot_interleaved(),
+        "  without pairing": rules.without_pairing(rules.benchbot_interleaved()),
+        **rules.interleaved_peers(),
+    }
+    scores = {label: score(rule, reports) for label, rule in every_rule.items()}
+    _print_table("under drift", scores, ["false alarms", *_caught(DRIFT_SLOWDOWNS), "launches"])
 
 
 def _live(runs: int) -> None:
@@ -115,7 +186,7 @@ def _print_table(title: str, scores: Scores, columns: Sequence[str]) -> None:
 
 
 def _cell(column: str, value: float | None) -> str:
-    return "" if value is None else format(value, ".2f" if column in _COSTS else ".1%")
+    return "" if value is None else format(value, ".2f" if column.endswith(_COSTS) else ".1%")
 
 
 if __name__ == "__main__":

@@ -183,11 +183,20 @@ class BenchmarkRun:
         """The first failure that is not one row's, such as a crash or a failed build."""
         return next((each for each in self.failures if each.name in (None, self.variant)), None)
 
+    @property
+    def unfiltered_rounds(self) -> int:
+        """How many rounds ran before the first narrowed one."""
+        return min(self.narrowed, default=self.rounds)
+
     def value(self, row: Series) -> float | None:
         """The row's value for budgets and history: the median of its unfiltered launches."""
         if len(row.samples) == 1 and not self.narrowed:
             return row.samples[0]
         full = [s for i, s in enumerate(row.samples) if s is not None and i not in self.narrowed]
+        if len(full) == 2:
+            # Of two, an outlier would count by half. A third only chooses a value between them.
+            later = (row.samples[i] for i in self.narrowed if i < len(row.samples))
+            full += [sample for sample in later if sample is not None][:1]
         return median(full) if full else None
 
 

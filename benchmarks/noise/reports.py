@@ -25,19 +25,32 @@ class Answer(NamedTuple):
     launches: float = 1.0
 
 
+class Answers(NamedTuple):
+    rows: list[Answer]
+    #: None, like the next, for a rule that says nothing of the whole.
+    green: bool | None = None
+    suite: str | None = None
+
+
 Report = list[Row]
-Rule = Callable[[Report], list[Answer]]
+Rule = Callable[[Report], Answers]
 
 
 def interleaved_reports(
-    groups: Sequence[Group], count: int, slowdowns: Sequence[float]
+    groups: Sequence[Group], count: int, slowdowns: Sequence[float], keep: int | None = None
 ) -> Iterator[Report]:
-    """A short recording is continued by drawing from it."""
+    """A short recording is continued by drawing from it. `keep` picks so many of the rows."""
     for number in range(count):
         rng = Random(number)
         rows = filter(None, map(_costs, groups[number % len(groups)].rows.values()))
         longer = [row + rng.choices(row, k=max(LAUNCHES - len(row), 0)) for row in rows]
-        yield _slowed(longer, slowdowns, rng)
+        if keep:
+            longer = rng.sample(longer, min(keep, len(longer)))
+        yield slowed(longer, slowdowns, rng)
+
+
+def all_slowed(reports: Iterable[Report], slowdown: float) -> list[Report]:
+    return [[Row(row.costs, slowdown) for row in report] for report in reports]
 
 
 def stored_reports(groups: Sequence[Group], count: int) -> Iterator[Report]:
@@ -50,24 +63,28 @@ def stored_reports(groups: Sequence[Group], count: int) -> Iterator[Report]:
             for row in group.rows.values()
             if row.values[night] and row.values[night - 1]
         ]
-        yield _slowed(rows, STORED_SLOWDOWNS, Random(number))
+        yield slowed(rows, STORED_SLOWDOWNS, Random(number))
 
 
 def _costs(row: RecordedRow, window: slice = slice(None)) -> list[float]:
     return [each if row.better == "lower" else 1 / each for each in row.values[window] if each]
 
 
-def _slowed(rows: list[list[float]], slowdowns: Sequence[float], rng: Random) -> Report:
+def slowed(rows: list[list[float]], slowdowns: Sequence[float], rng: Random) -> Report:
     chosen = rng.sample(range(len(rows)), min(len(slowdowns), len(rows)))
     by_row = dict(zip(chosen, slowdowns, strict=False))
     return [Row(costs, by_row.get(index, 0)) for index, costs in enumerate(rows)]
 
 
 def score(rule: Rule, reports: Iterable[Report]) -> dict[str, float]:
-    """Means. False alarms, false gains and rounds are by report; the others are by row."""
+    """Means. What is caught, passed off, inconclusive or launched is by row; the rest by report."""
     seen: dict[str, list[float]] = defaultdict(list)
     for report in reports:
-        answers = rule(report)
+        answers, green, suite = rule(report)
+        flagged = any(answer.verdict == "regressed" for answer in answers)
+        seen["not green"].append(flagged if green is None else not green)
+        if suite:
+            seen["suite regressed"].append(suite == "regressed")
         pairs = list(zip(report, answers, strict=True))
         untouched = [answer.verdict for row, answer in pairs if not row.slowdown]
         seen["false alarms"].append("regressed" in untouched)

@@ -5,36 +5,85 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from random import Random
 from statistics import fmean, median, quantiles
+from unittest.mock import patch
 
 from benchmarks.noise.recordings import ROUNDS
-from benchmarks.noise.reports import Answer, Report, Row, Rule
+from benchmarks.noise.reports import Answer, Answers, Report, Row, Rule
+from bot.compare.judge_suites import judge_suites
+from bot.compare.result import Column, ComparedRow, Comparison
 from bot.config import Config, Rounds
+from bot.report.headline import Tally
+from bot.results import RowKey
+from bot.stats import estimate, interleaved
 from bot.stats.judgement import Observed
 from bot.stats.ranks import rank_sum_p
-from bot.stats.rehearsal import Recorded, rehearse
+from bot.stats.rehearsal import Recorded, Rehearsal, rehearse
 from bot.stats.stored import judge_observed
 from bot.stats.student import t_quantile
 
 THRESHOLD = Config().threshold
 
 
-def benchbot_interleaved(*, narrow: bool = True, most: int = ROUNDS) -> Rule:
-    rng, limits = Random(0), Rounds(max=most)
+def benchbot_interleaved(
+    limits: Rounds | None = None, *, narrow: bool = True, round_seconds: float = 0
+) -> Rule:
+    rng = Random(0)
 
-    def rule(report: Report) -> list[Answer]:
+    def rule(report: Report) -> Answers:
         rows = [Recorded(row.costs, "lower", THRESHOLD, 1 + row.slowdown) for row in report]
-        played = rehearse(rows, 1, limits, rng, narrow=narrow)
-        return [Answer(row.judgement.verdict, row.rounds) for row in played]
+        played = rehearse(
+            rows, 1, limits or Rounds(), rng, narrow=narrow, round_seconds=round_seconds
+        )
+        comparison = _as_comparison(played)
+        return Answers(
+            [Answer(row.judgement.verdict, row.rounds) for row in played.rows],
+            green=Tally.of(comparison).level == "green",
+            suite=comparison.suites[0].verdict,
+        )
 
     return rule
 
 
-def benchbot_stored(report: Report) -> list[Answer]:
+def _as_comparison(played: Rehearsal) -> Comparison:
+    """Enough of one for the headline's own code to choose the colour."""
+    rows = [
+        ComparedRow(
+            key=RowKey("", "", "", str(index), "time"),
+            unit="s",
+            better="lower",
+            exact=False,
+            values=[found.reference, found.value],
+            changes=[],
+            threshold=THRESHOLD,
+            verdict=found.verdict,
+            suspect=found.suspect,
+        )
+        for index, (found, _) in enumerate(played.rows)
+    ]
+    suites = judge_suites(rows, {("", ""): [played.suite]} if played.suite else {})
+    columns = [Column("base", "reference"), Column("head", "candidate")]
+    return Comparison(columns, THRESHOLD, rows, suites)
+
+
+def without_pairing(rule: Rule) -> Rule:
+    """benchbot with its paired estimate and its paired test taken out, to show what they earn."""
+
+    def unpaired(report: Report) -> Answers:
+        with (
+            patch.object(estimate, "PAIRING_GAIN", 0),
+            patch.object(interleaved, "signed_rank_p", lambda _low, _high: 1),
+        ):
+            return rule(report)
+
+    return unpaired
+
+
+def benchbot_stored(report: Report) -> Answers:
     rows = [
         Observed(costs[-2], costs[-1] * (1 + slowdown), costs[:-1], "lower", THRESHOLD)
         for costs, slowdown in report
     ]
-    return [Answer(each.verdict) for each in judge_observed(rows)]
+    return Answers([Answer(each.verdict) for each in judge_observed(rows)])
 
 
 def _answer(slower: bool, launches: float = 1) -> Answer:
@@ -46,25 +95,30 @@ def _deviation(values: Sequence[float]) -> float:
     return math.sqrt(sum((each - mean) ** 2 for each in values) / (len(values) - 1))
 
 
-def _until_steady(costs: list[float]) -> list[float]:
-    batches = (costs[:count] for count in (3, 6, 9, 12))
-    return next((each for each in batches if _deviation(each) <= 0.02 * fmean(each)), costs[:15])
+def _until_steady(costs: list[float], most: int) -> list[float]:
+    batches = (costs[:count] for count in range(3, most, 3))
+    steady = (each for each in batches if _deviation(each) <= 0.02 * fmean(each))
+    return next(steady, costs[:most])
 
 
-def _medians(row: Row) -> Answer:
-    base = _until_steady(row.costs)
-    head = _until_steady(row.costs[len(base) :])
-    slower = median(base) < 0.98 * median(head) * (1 + row.slowdown)
-    return _answer(slower, (len(base) + len(head)) / 2)
+def _medians(most: int) -> Callable[[Row], Answer]:
+    def judge(row: Row) -> Answer:
+        base = _until_steady(row.costs, most)
+        head = _until_steady(row.costs[len(base) :], most)
+        slower = median(base) < 0.98 * median(head) * (1 + row.slowdown)
+        return _answer(slower, (len(base) + len(head)) / 2)
+
+    return judge
 
 
-def _u_test(level: float, factor: float) -> Callable[[Row], Answer]:
-    """On ten launches a side in turns, which is these tools' best case."""
+def _u_test(level: float, factor: float, rounds: int) -> Callable[[Row], Answer]:
+    """On launches in turns, which is these tools' best case."""
 
     def judge(row: Row) -> Answer:
-        base, head = row.costs[0:20:2], [each * (1 + row.slowdown) for each in row.costs[1:20:2]]
+        base = row.costs[0 : 2 * rounds : 2]
+        head = [each * (1 + row.slowdown) for each in row.costs[1 : 2 * rounds : 2]]
         slower = median(head) > factor * median(base) and 2 * rank_sum_p(base, head) < level
-        return _answer(slower, 10)
+        return _answer(slower, rounds)
 
     return judge
 
@@ -74,7 +128,7 @@ def _doubled(row: Row) -> Answer:
 
 
 def _by_row(judge: Callable[[Row], Answer]) -> Rule:
-    return lambda report: list(map(judge, report))
+    return lambda report: Answers(list(map(judge, report)))
 
 
 def _above(limit: Callable[[list[float]], float]) -> Rule:
@@ -96,12 +150,17 @@ def _fence(past: list[float]) -> float:
     return past[-1] * (1 + high + 3 * (high - low))
 
 
-INTERLEAVED_PEERS = {
-    "unified-runtime: medians, 2%": _by_row(_medians),
-    "benchstat, compare.py: U test at 0.05": _by_row(_u_test(0.05, 1)),
-    "asv: U test at 0.002, and 1.1×": _by_row(_u_test(0.002, 1.1)),
-    "github-action-benchmark: 2×": _by_row(_doubled),
-}
+def interleaved_peers(most_rounds: int = ROUNDS) -> dict[str, Rule]:
+    """Each with the launches that it usually takes, if there is time for them."""
+    ten = min(10, most_rounds)
+    return {
+        "unified-runtime: medians, 2%": _by_row(_medians(min(15, most_rounds))),
+        "benchstat, compare.py: U test at 0.05": _by_row(_u_test(0.05, 1, ten)),
+        "asv: U test at 0.002, and 1.1×": _by_row(_u_test(0.002, 1.1, ten)),
+        "github-action-benchmark: 2×": _by_row(_doubled),
+    }
+
+
 STORED_PEERS = {
     "unified-runtime: 2%": _above(lambda past: past[-1] / 0.98),
     "Bencher: t test at 0.99": _above(lambda past: _deviations(past, _prediction)),

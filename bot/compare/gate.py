@@ -59,6 +59,9 @@ def _objections(comparison: "Comparison") -> Iterator[Objection]:
             own[row.key] = row.fail_on
         if row.verdict != "unchanged" and (kind := _objection_to(row, candidate)):
             yield Objection(kind, row.key.suite, row.fail_on)
+    for whole in comparison.suites:
+        if whole.verdict == "regressed":
+            yield Objection("geomean", whole.suite)
     for check in comparison.budgets:
         if not check.passed:
             yield Objection("budget", check.key.suite, own.get(check.key))
@@ -72,6 +75,8 @@ def _objection_to(row: "ComparedRow", candidate: int) -> FailOn | None:
     match row.verdict:
         case "regressed" if not row.budgeted and _past_fail_threshold(row, candidate):
             return "regression" if row.confirmed else "unconfirmed"
+        case "inconclusive" if row.suspect and _past_fail_threshold(row, candidate):
+            return "suspect"
         case "missing":
             return "missing"
         # A row without a direction, such as a count of iterations, was never to be judged.

@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
+from bot.compare.judge_suites import SuiteKey, judge_suites
 from bot.compare.match_rows import Lineup, match_rows
-from bot.compare.result import ComparedRow, Method
+from bot.compare.result import ComparedRow, ComparedSuite, Method
 from bot.config import Rounds
 from bot.results import BenchmarkRun, RowKey, Run, Stop
 from bot.stats.exact import judge_exact
 from bot.stats.judgement import Judgement, Observed
 from bot.stats.pairing import pair_up
 from bot.stats.stored import judge_observed
+
+if TYPE_CHECKING:
+    from bot.stats.whole_suite import SuitePart
 
 #: Earlier values, oldest first, by row (on any runner) and unit.
 Past = Mapping[tuple[RowKey, str], Sequence[float]]
@@ -40,15 +45,23 @@ class Judge:
         self._candidate = candidate
         self._rows: list[ComparedRow] = []
         self._observed: list[tuple[ComparedRow, Observed]] = []
+        self._parts: dict[SuiteKey, list[SuitePart]] = {}
 
-    def add_interleaved(self, lineup: Lineup, share: float, limits: Rounds) -> None:
-        from bot.stats.interleaved import judge_pairs  # NumPy, which `compare` can do without
+    def add_interleaved(self, lineup: Lineup, share: float, limits: Rounds, *, whole: bool) -> None:
+        """`whole` is false under the user's filter, whose rows cannot speak for their suite."""
+        # These load NumPy, which `compare` can do without.
+        from bot.stats.interleaved import judge_pairs
+        from bot.stats.whole_suite import estimate_part
 
         base, head = lineup.runs[0], lineup.runs[self._candidate]
         assert base
         assert head
         pairs = pair_up(base, head, lineup.lookup)
         judged = dict(zip(pairs, judge_pairs(list(pairs.values()), share, limits), strict=True))
+        # A row that may never fail the gate must not fail it by way of its suite.
+        counted = [pair for name, pair in pairs.items() if lineup.lookup(*name).fail_on != []]
+        if whole and (part := estimate_part(counted, head.unfiltered_rounds, share)):
+            self._parts.setdefault((lineup.runner, head.suite), []).append(part)
         gaps = _gaps(base, head)
         for row in self._open_rows(lineup):
             name = row.key.name, row.key.metric
@@ -58,10 +71,11 @@ class Judge:
             self._settle(row, judged[name], "interleaved")
             row.rounds = len(pairs[name].base)
             if name in gaps and row.verdict != "regressed":
-                row.verdict = "missing"
+                row.verdict, row.suspect = "missing", False
                 row.reason = f"it vanished from {gaps[name]} of head's {head.rounds} launches"
             elif row.verdict == "inconclusive" and base.fault and not head.fault:
                 row.verdict, row.reason = "incomparable", "base failed before this row was decided"
+                row.suspect = False
             elif row.verdict == "inconclusive":
                 given_up = row.rounds < head.rounds and not judged[name].wants_more
                 row.reason = f"{row.reason}; {_STOPS['decided' if given_up else head.stopped]}"
@@ -86,6 +100,10 @@ class Judge:
             row.change = row.changes[self._candidate]
         return self._rows
 
+    def suites(self) -> list[ComparedSuite]:
+        """To be asked after `rows`."""
+        return judge_suites(self._rows, self._parts)
+
     def _open_rows(self, lineup: Lineup) -> list[ComparedRow]:
         """Take in a benchmark's rows, and return those that need a statistical rule."""
         still_open = []
@@ -104,8 +122,9 @@ class Judge:
         row.values[0], row.values[self._candidate] = judgement.reference, judgement.value
         row.verdict, row.reason = judgement.verdict, judgement.reason
         row.interval, row.method = judgement.interval, method
-        called = row.verdict in ("regressed", "improved")
-        if called and abs(judgement.value - judgement.reference) < row.least_change:
+        large_enough = abs(judgement.value - judgement.reference) >= row.least_change
+        row.suspect = judgement.suspect and large_enough
+        if row.verdict in ("regressed", "improved") and not large_enough:
             row.verdict = "unchanged"
 
 

@@ -1,5 +1,6 @@
 """The outcome of a comparison: all that a report shows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -11,6 +12,7 @@ from bot.results import BenchmarkRun, Better, Failure, Machine, RowKey, Target, 
 
 Role = Literal["reference", "candidate", "extra"]
 Method = Literal["interleaved", "exact", "history", "single"]
+_JUDGED = frozenset({"regressed", "improved", "unchanged", "inconclusive"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,8 @@ class ComparedRow:
     fail_on: Sequence[FailOn] | None = None
     #: A smaller difference is no change. In `unit`.
     least_change: float = 0.0
+    #: Inconclusive, but probably worse: past the threshold, with an interval that excludes 0.
+    suspect: bool = False
 
     @property
     def target(self) -> Target:
@@ -65,6 +69,31 @@ class ComparedRow:
     @property
     def confirmed(self) -> bool:
         return self.method in ("interleaved", "exact")
+
+    @property
+    def loss(self) -> float | None:
+        """The logarithm of the candidate's cost over the reference's, for a row with a ratio."""
+        change = self.change
+        if change is None or self.better is None or self.verdict not in _JUDGED:
+            return None
+        # Between negative values, the ratio runs against the direction.
+        if not -1 < change < math.inf or (self.values[0] or 0) <= 0:
+            return None
+        return math.log1p(change) if self.better == "lower" else -math.log1p(change)
+
+
+@dataclass(frozen=True, slots=True)
+class ComparedSuite:
+    """One suite on one runner, as a whole."""
+
+    runner: str
+    suite: str
+    verdict: Verdict
+    #: The typical case's cost over the reference's, minus 1: above 0 is worse, whatever the unit.
+    change: float | None = None
+    #: 95%. Only interleaved launches give one.
+    interval: tuple[float, float] | None = None
+    cases: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +131,7 @@ class Comparison:
     columns: list[Column]
     threshold: float
     rows: list[ComparedRow] = field(default_factory=list)
+    suites: list[ComparedSuite] = field(default_factory=list)
     failures: list[ReportedFailure] = field(default_factory=list)
     budgets: list[BudgetCheck] = field(default_factory=list)
     #: Every suite that was to run, with what fails its gate. Bare result files are the suite "".

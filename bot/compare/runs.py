@@ -69,6 +69,7 @@ def compare_measurements(
             measurement, dict(zip(extras, further, strict=True))
         )
     comparison.rows = judge.rows() + _removed_rows(measurements, config, len(columns))
+    comparison.suites = judge.suites()
     comparison.doubted = any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
@@ -137,7 +138,7 @@ def compare_runs(
         comparison.gates[target.suite] = config.gate_of(target.suite)
         for column, run in zip(columns, lineup.runs, strict=True):
             comparison.failures += _failures(lineup, run, column)
-    comparison.rows = judge.rows()
+    comparison.rows, comparison.suites = judge.rows(), judge.suites()
     warnings.doubt_zero_times(comparison)
     for label, other in zip(labels[1:], runs[1:], strict=True):
         comparison.warnings += warnings.of_machines(labels[0], first, label, other)
@@ -186,7 +187,7 @@ def _add_measurement(
         )
         if base and reference is base:
             limits = config.rounds_of(head.suite, head.benchmark)
-            judge.add_interleaved(lineup, measurement.share, limits)
+            judge.add_interleaved(lineup, measurement.share, limits, whole=not measurement.filter)
         else:
             judge.add_observed(lineup, past)
             if reference and source:

@@ -79,14 +79,14 @@ def parse_percent(value: object) -> float:
     raise ValueError(f"{value!r} is not a percentage; write it like 2% or 0.5%")
 
 
-def parse_duration(value: object) -> float:
+def parse_duration(value: object, *, may_be_zero: bool = False) -> float:
     """`"1h 30m"` in seconds. A bare number is seconds."""
     text = str(value).strip().lower()
     if re.fullmatch(_NUMBER, text):
         text += "s"
     parts = _DURATION_PART.findall(text)
     seconds = sum(float(number.replace(",", ".")) * _SECONDS[unit] for number, unit in parts)
-    if not seconds or _DURATION_PART.sub("", text):
+    if not parts or not (seconds or may_be_zero) or _DURATION_PART.sub("", text):
         raise ValueError(f"{value!r} is not a duration; write it like 90s, 10m or 1h30m")
     return seconds
 
@@ -136,6 +136,11 @@ Duration = Annotated[
     BeforeValidator(parse_duration),
     WithJsonSchema({"title": "duration", "type": ["string", "number"]}),
 ]
+DurationOrZero = Annotated[
+    float,
+    BeforeValidator(lambda value: parse_duration(value, may_be_zero=True)),
+    WithJsonSchema({"title": "duration", "type": ["string", "number"]}),
+]
 Name = Annotated[str, AfterValidator(_check_name)]
 Variable = Annotated[str, AfterValidator(_check_variable)]
 #: Text for a process. YAML's numbers and booleans count as text: `run: true`, `SIZE: 1024`.
@@ -163,13 +168,21 @@ class Rounds(Section):
     """How long one benchmark is measured."""
 
     min: Annotated[int, Field(ge=1, le=1000)] = 3
-    """Rounds that are always run, even past `time`."""
+    """Rounds that are run even past `time`. Unless it is set, plainly unchanged rows get two."""
     max: Annotated[int, Field(ge=1, le=1000)] = 30
     """Rounds after which an undecided row is inconclusive."""
     warmup: Annotated[int, Field(ge=0, le=1000)] = 1
     """Launches of each side that are thrown away first. They are off the clock."""
     time: Duration = 600.0
-    """No round is started that would end after this."""
+    """No round is started that would end after this, except in `overtime`."""
+    overtime: DurationOrZero = 1200.0
+    """Further time for suspects only. Where `time` is set, the default is `0s`."""
+
+    @property
+    def overtime_seconds(self) -> float:
+        """Whoever set `time` alone meant it as the limit."""
+        given = self.model_fields_set
+        return 0 if "time" in given and "overtime" not in given else self.overtime
 
     @model_validator(mode="after")
     def _ordered(self) -> "Rounds":

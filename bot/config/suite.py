@@ -22,7 +22,16 @@ from bot.config.fields import (
 )
 from bot.config.format import FormatSpec
 
-FailOn = Literal["regression", "budget", "failure", "unconfirmed", "missing", "incomparable"]
+FailOn = Literal[
+    "regression",
+    "budget",
+    "failure",
+    "unconfirmed",
+    "missing",
+    "incomparable",
+    "suspect",
+    "geomean",
+]
 Gate = Several[Annotated[FailOn, BeforeValidator(lower_case)]]
 Baseline = Literal["measure", "stored", "none"]
 

@@ -1,14 +1,19 @@
 """Telling the user what is going on: a live line on a terminal, plain lines in a log."""
 
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
 
-from bot.report.text import inline
+from bot.report.text import duration, inline
 
 if TYPE_CHECKING:
     from rich.status import Status
+
+#: Seconds. A log that is quiet for longer looks like a job that hangs.
+LONGEST_SILENCE = 25
 
 
 class Progress(Protocol):
@@ -16,7 +21,7 @@ class Progress(Protocol):
         """A line that stays."""
 
     def status(self, text: str) -> None:
-        """What is happening now. The next one replaces it, and a log leaves it out."""
+        """What is happening now. The next one replaces it, and a log shows it after a silence."""
 
 
 class Silent:
@@ -27,9 +32,31 @@ class Silent:
         pass
 
 
-class _Log(Silent):
+class _Log:
+    """Plain lines. When there has been none for a while, it says what is still going on."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._doing = "starting"
+        self._doing_since = self._last_line = time.monotonic()
+
     def say(self, line: str) -> None:
-        print(f"benchbot: {inline(line)}", file=sys.stderr, flush=True)
+        self.status(f'after "{line}"')
+        self._write(line)
+
+    def status(self, text: str) -> None:
+        self._doing, self._doing_since = text, time.monotonic()
+
+    def break_silences(self, ended: threading.Event) -> None:
+        while not ended.wait(self._last_line + LONGEST_SILENCE - time.monotonic()):
+            now = time.monotonic()
+            if now - self._last_line >= LONGEST_SILENCE:
+                self._write(f"still working: {self._doing} ({duration(now - self._doing_since)})")
+
+    def _write(self, line: str) -> None:
+        with self._lock:
+            self._last_line = time.monotonic()
+            print(f"benchbot: {inline(line)}", file=sys.stderr, flush=True)
 
 
 class _Terminal:
@@ -48,7 +75,12 @@ class _Terminal:
 @contextmanager
 def open_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield _Log()
+        log, ended = _Log(), threading.Event()
+        threading.Thread(target=log.break_silences, args=[ended], daemon=True).start()
+        try:
+            yield log
+        finally:
+            ended.set()
         return
     from rich.console import Console
 

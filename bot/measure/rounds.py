@@ -2,25 +2,22 @@
 
 import random
 import time
+from collections.abc import Container
 from dataclasses import dataclass
 from importlib import import_module
-from itertools import compress
 
 from bot.config import Rounds
 from bot.filters import as_posix, case_filter
+from bot.measure.forecast import forecast_cost, forecast_reach
 from bot.measure.interrupts import DeadlineError
 from bot.measure.launch import Launch, Launcher, LaunchSpec
 from bot.measure.progress import Progress
 from bot.measure.samples import SampleLog
 from bot.measure.shell import Shell
-from bot.report.text import duration
 from bot.results import Stop
-from bot.stats.interleaved import want_more
 from bot.stats.order import head_goes_first
 from bot.stats.pairing import is_exact, pair_up
-
-#: A benchmark that may take longer than this says so as soon as it knows.
-LONG_SECONDS = 30
+from bot.stats.schedule import Schedule, Timing
 
 
 @dataclass(frozen=True)
@@ -45,6 +42,7 @@ class RoundLoop:
         self._sides = sides
         self._limits = limits
         self._share = share
+        self._schedule = Schedule(limits, share)
         self._shell = shell
         self._progress = progress
         self._rounds = 0
@@ -114,14 +112,12 @@ class RoundLoop:
 
     def _announce_cost(self, seconds: float) -> None:
         first, self._round_seconds = not self._round_seconds, seconds
-        limits = self._limits
-        least = limits.min * seconds
-        most = max(least, min(limits.max * seconds, limits.time)) if self._sides[1:] else least
-        if first and most > LONG_SECONDS:
-            cost = duration(least) + (f" to {duration(most)}" if most > least else "")
-            self._progress.say(
-                f"{self._spec.label}: a round takes {duration(seconds)}; expect {cost}"
-            )
+        if first:
+            self._say(forecast_cost(self._limits, seconds, has_base=len(self._sides) > 1))
+
+    def _say(self, news: str | None) -> None:
+        if news:
+            self._progress.say(f"{self._spec.label}: {news}")
 
     def _reason_to_stop(self, elapsed: float) -> Stop | None:
         head, *others = (side.samples for side in self._sides)
@@ -129,32 +125,43 @@ class RoundLoop:
             return "failure"
         if not self._spec.benchmark.run or all(map(is_exact, head.run.rows)):
             return "decided"
-        if self._rounds < self._limits.min:
-            self._progress.status(f"{self._spec.label}: round {self._rounds + 1}")
-            return None
-        if not others or others[0].broken:
+        if others and not others[0].broken:
+            return self._plan_next_round(others[0], head, elapsed)
+        if self._rounds >= self._limits.min:
             return "failure" if others else "decided"
-        if self._rounds >= self._limits.max:
-            return "rounds"
-        undecided = self._undecided(others[0], head)
-        if not undecided:
-            return "decided"
-        if elapsed + self._round_seconds > self._limits.time:
-            return "time"
-        if self._round_seconds > self._shell.seconds_left:
-            return "deadline"
-        # A renamed row is another case on each side.
-        self._narrow({log.cases[key] for log in (head, others[0]) for key in undecided}, head)
-        self._progress.status(
-            f"{self._spec.label}: round {self._rounds + 1}, "
-            f"{len(undecided)} of {len(head.rows)} rows open"
-        )
+        self._narrowed = None
+        self._progress.status(f"{self._spec.label}: round {self._rounds + 1}")
         return None
 
-    def _undecided(self, base: SampleLog, head: SampleLog) -> list[tuple[str, str]]:
+    def _plan_next_round(self, base: SampleLog, head: SampleLog, elapsed: float) -> Stop | None:
         pairs = pair_up(base.run, head.run, self._spec.settings)
-        return list(compress(pairs, want_more(list(pairs.values()), self._share, self._limits)))
+        rows, seconds = list(pairs.values()), self._round_seconds
+        if self._rounds == 1:
+            self._say(forecast_reach(rows, self._share, self._limits, seconds))
+        status = f"{self._spec.label}: round {self._rounds + 1}"
+        if self._rounds < self._limits.min and not _may_stop_early(head, pairs):
+            self._progress.status(status)
+            return None
+        unfiltered = 0 if self._spec.wanted else head.run.unfiltered_rounds
+        timing = Timing(elapsed, seconds, self._shell.seconds_left)
+        step = self._schedule.after(rows, self._rounds, unfiltered, timing)
+        if step.stop:
+            return step.stop
+        if step.whole:
+            self._narrowed = None
+        else:
+            keys = list(pairs)
+            # A renamed row is another case on each side.
+            self._narrow({log.cases[keys[i]] for log in (head, base) for i in step.rows}, head)
+            status += f", {len(step.rows)} of {len(head.rows)} rows open"
+        self._progress.status(f"{status}, in overtime" if step.overtime else status)
+        return None
 
     def _narrow(self, cases: set[str], head: SampleLog) -> None:
         some_decided = self._spec.wanted or not cases >= set(head.cases.values())
         self._narrowed = case_filter(cases) if some_decided and self._may_filter else None
+
+
+def _may_stop_early(head: SampleLog, pairs: Container[tuple[str, str]]) -> bool:
+    """A noisy row that base lacks has no verdict to say that fewer than `rounds.min` will do."""
+    return all(key in pairs or not row.better or is_exact(row) for key, row in head.rows.items())

@@ -87,10 +87,13 @@ class _Session:
 
     def _announce(self, targets: list[Target]) -> None:
         where = f" as {self._job.name}" if len(self._config.runners) > 1 else ""
-        clock = sum(self._job.rounds_of(each).time for each in targets)
+        limits = [self._job.rounds_of(each) for each in targets]
+        clock, overtime = sum(each.time for each in limits), sum(e.overtime_seconds for e in limits)
+        more = f", and {duration(overtime)} more for suspects" if overtime else ""
         self._progress.say(
             f"measuring {counted(len(targets), 'benchmark')}{where}: after builds and warm-up, "
-            f"up to {duration(clock)} of rounds (deadline {duration(self._shell.seconds_left)})"
+            f"up to {duration(clock)} of rounds{more} "
+            f"(deadline {duration(self._shell.seconds_left)})"
         )
 
     def _measure_target(self, target: Target) -> None:

@@ -9,16 +9,14 @@ from bot.config import Lookup, Rounds
 from bot.results import BenchmarkRun, Series
 from bot.stats.estimate import Estimate, estimate_changes
 from bot.stats.exact import judge_exact
-from bot.stats.interleaved import FEWEST_TO_CALL, judge_pairs, row_level
+from bot.stats.interleaved import Levels, judge_pairs
 from bot.stats.judgement import Judgement, Paired
 from bot.stats.pairing import is_exact, pair_up
+from bot.stats.reach import affordable_rounds, detectable_change
 from bot.stats.rehearsal import Recorded, rehearse
-from bot.stats.student import t_quantile
 
 #: One pair of builds is one draw, so a threshold should be this many times the gap between them.
 HEADROOM = 1.5
-#: The share of the runs that may miss a change of the detectable size.
-MISSED = 0.2
 REHEARSALS = 9
 
 
@@ -62,8 +60,7 @@ def calibrate_benchmark(
     """`limits` are those of the runs to come. Both sides have at least one round."""
     warmup = limits.warmup if head.command else 0
     round_seconds = head.seconds / (head.rounds + warmup)
-    affordable = int(limits.time / round_seconds) if round_seconds else limits.max
-    most = max(limits.min, min(limits.max, affordable))
+    _, most = affordable_rounds(limits, round_seconds)
     pairs = pair_up(base, head, lookup)
     noisy = _noisy_rows(pairs, share, limits, most)
     others = {(row.name, row.metric): base.value(row) for row in base.rows}
@@ -92,14 +89,16 @@ def _noisy_rows(
     if not pairs:
         return {}
     rows = list(pairs.values())
-    level = row_level(len(rows), share, limits)
+    level = Levels.of(len(rows), share, limits).at_limit
     measured = max(len(row.base) for row in rows)
     strict = [replace(row, threshold=row.threshold / HEADROOM) for row in rows]
     verdicts = judge_pairs(strict, share, Rounds(min=measured, max=measured))
     found = {}
     for key, estimate, judgement in zip(pairs, estimate_changes(rows), verdicts, strict=True):
         noise = _noise(estimate)
-        found[key] = noise, _detectable(noise, pairs[key].threshold, level, most), _gap(judgement)
+        threshold = pairs[key].threshold
+        detectable = None if noise is None else detectable_change(noise, threshold, level, most)
+        found[key] = noise, detectable, _gap(judgement)
     return found
 
 
@@ -112,15 +111,6 @@ def _without_pairs(row: RowNoise, series: Series, other: float | None) -> RowNoi
 
 def _noise(estimate: Estimate) -> float | None:
     return estimate.error * math.sqrt(estimate.rounds / 2) if estimate.rounds > 1 else None
-
-
-def _detectable(noise: float | None, threshold: float, level: float, rounds: int) -> float | None:
-    """A change must clear both the test and the threshold, with room for its own error."""
-    if noise is None or rounds < FEWEST_TO_CALL:
-        return None
-    error, degrees = noise * math.sqrt(2 / rounds), 2 * rounds - 2
-    bar = max(t_quantile(level, degrees) * error, math.log1p(threshold))
-    return bar + t_quantile(MISSED, degrees) * error
 
 
 def _gap(judgement: Judgement) -> float | None:
@@ -141,5 +131,5 @@ def _usual_rounds(rows: list[Paired], share: float, limits: Rounds) -> int:
             for row in rows
         ]
         played = rehearse(recorded, share, limits, rng, narrow=True)
-        rounds.append(max(row.rounds for row in played))
+        rounds.append(max(row.rounds for row in played.rows))
     return median_high(rounds)

@@ -35,6 +35,8 @@ class Estimate(NamedTuple):
     #: The standard error of `change`, and its degrees of freedom.
     error: float
     degrees: int
+    #: Student's t with no sample set aside. It has more degrees of freedom: 2 * rounds - 2.
+    untrimmed_t: float
     #: The widest gap between neighbouring samples of one side. 0 if both sides are constant.
     jump: float
     #: What a change of 1 is in the row's unit. 0 where the scale is logarithmic.
@@ -70,14 +72,16 @@ def estimate_changes(rows: Sequence[Paired]) -> list[Estimate]:
     paired = (together < PAIRING_GAIN * apart) & (rounds >= FEWEST_PAIRED)
     change = np.where(paired, means[2], means[1] - means[0])
     # Trimming can leave a coarse timer with no spread, but not without its error of rounding.
-    error = np.maximum(np.where(paired, together, apart), tick / np.sqrt(6 * rounds))
+    least_error = tick / np.sqrt(6 * rounds)
+    error = np.maximum(np.where(paired, together, apart), least_error)
     degrees = np.maximum(rounds - 2 * cut - 1, 1) * np.where(paired, 1, 2)
 
     # The two values are shifted alike until they differ by the estimate.
     shift = np.where(paired, (change - means[1] + means[0]) / 2, 0)
     centres = means[:2] + np.array([-shift, shift])
     reference, value = _restore(centres, series[:2], np.sort(samples), rounds, size)
-    columns = rounds, reference, value, change, error, degrees, jump, size
+    untrimmed_t = _untrimmed_t(series[:2], rounds, least_error)
+    columns = rounds, reference, value, change, error, degrees, untrimmed_t, jump, size
     return list(map(Estimate._make, zip(*(each.tolist() for each in columns), strict=True)))
 
 
@@ -116,6 +120,13 @@ def _trim(series: Floats, rounds: Counts, cut: Counts) -> tuple[Floats, Floats]:
     squares = np.maximum((clipped * clipped).sum(axis=2) - total * total / rounds, 0)
     means = low + (total - cut * (high - low)) / kept
     return means, squares / np.maximum(kept * (kept - 1), 1)
+
+
+def _untrimmed_t(sides: Floats, rounds: Counts, least_error: Floats) -> Floats:
+    means, variances = _trim(sides, rounds, np.zeros_like(rounds))
+    error = np.maximum(np.sqrt(variances.sum(axis=0)), least_error)
+    t: Floats = (means[1] - means[0]) / np.maximum(error, _ROUNDING)
+    return t
 
 
 def _gaps(sides: Floats) -> tuple[Floats, Floats]:

@@ -3,6 +3,8 @@
 from bot.results import Better, Verdict
 from bot.stats.judgement import Judgement
 
+#: A suite as a whole has changed when it moves by this share of its rows' threshold.
+SUITE_THRESHOLD = 0.5
 # Converting a unit moves a value's last bits, which must not carry it over the threshold.
 _ROUNDING = 1e-14
 

@@ -14,6 +14,8 @@ class Paired:
     head: Sequence[float]
     better: Better
     threshold: float
+    #: Rows with the same name are metrics of one case. None is a case of its own.
+    name: str | None = None
 
 
 @dataclass(slots=True)
@@ -39,3 +41,5 @@ class Judgement:
     reason: str | None = None
     #: Whether another round of this row is worth its time.
     wants_more: bool = False
+    #: Inconclusive, but probably worse: past the threshold, with an interval that excludes 0.
+    suspect: bool = False

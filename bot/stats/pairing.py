@@ -3,6 +3,7 @@
 The rounds and the report both ask here, so that they reach the same verdicts.
 """
 
+from statistics import median
 from typing import cast
 
 from bot.config import Lookup
@@ -30,7 +31,10 @@ def pair_up(
             continue
         ours, theirs = _same_rounds(other.samples, row.samples)
         if ours:
-            pairs[key] = Paired(ours, theirs, row.better, lookup(*key).threshold)
+            settings = lookup(*key)
+            typical = median(ours) if settings.min_change else 0
+            threshold = settings.threshold_at(typical, row.unit)
+            pairs[key] = Paired(ours, theirs, row.better, threshold, row.name)
     return pairs
 
 

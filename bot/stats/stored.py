@@ -79,7 +79,8 @@ def _move(a: float, b: float) -> float:
 
 
 def _judge(row: Observed, noise: _Noise, row_count: int) -> Judgement:
-    shown = row.reference, row.value, _interval(row, t_quantile(0.025, noise.moves) * noise.size)
+    margin = t_quantile(0.025, noise.moves) * noise.size
+    shown = row.reference, row.value, _interval(row, margin)
     if not past_threshold(row.reference, row.value, row.threshold):
         return Judgement("unchanged", *shown)
     # A short history has had less chance to show its rare spikes, so it gets a stricter level.
@@ -94,7 +95,9 @@ def _judge(row: Observed, noise: _Noise, row_count: int) -> Judgement:
         f"{whose} by about {percent(max(noise.size, spike))} from run to run, "
         f"so only a change of {percent(visible)} or more would stand out"
     )
-    return Judgement("inconclusive", *shown, reason)
+    worse = direction(row.reference, row.value, row.better) == "regressed"
+    suspect = worse and _move(row.reference, row.value) > margin
+    return Judgement("inconclusive", *shown, reason, suspect=suspect)
 
 
 def _interval(row: Observed, margin: float) -> tuple[float, float] | None:

@@ -42,7 +42,7 @@ def test_shows_noise_detectable_change_and_cost(project):
     assert quiet[0] < 0.2
     assert quiet[2] == pytest.approx(2, abs=0.1)
     assert 10 < loud[0] < 30
-    assert loud[2] > loud[0]
+    assert loud[2] == pytest.approx(loud[0], rel=0.2)  # 30 rounds show about one spread
     assert re.search(r"size .* exact", done.stdout)
     assert re.search(r"score .* gets no verdict", done.stdout)
     assert "demo/all: 12 rounds" in done.stdout

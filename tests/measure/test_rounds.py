@@ -43,14 +43,14 @@ def test_verdicts_narrowing_and_what_is_kept(project, tmp_path):
     assert all({side_of(a), side_of(b)} == {"base", "head"} for a, b in rounds)
     assert filters == [second["env"].get("BENCHMARK_FILTER") for _, second in rounds]
     assert {side_of(first) for first, _ in rounds[1:3]} == {"base", "head"}
-    assert filters[:4] == [None] * 4
+    assert filters[:3] == [None] * 3
     assert filters[-1] == r"^(fast|slow<1>/\(a\|b\))$"
     assert len(rounds) < 15
 
     (kept,) = json.loads((outcome.folder / "runs/head.json").read_text())["benchmarks"]
     samples = {row["name"]: row["samples"] for row in kept["rows"]}
     assert len(samples["fast"]) == len(rounds) - 1
-    assert samples["same"][3:] == [None] * len(kept["narrowed"])
+    assert samples["same"][-len(kept["narrowed"]) :] == [None] * len(kept["narrowed"])
     assert (kept["command"], kept["env"]) == (f"{RUN} {journal}", {"MODE": "fast"})
     assert "fast" in (outcome.folder / "logs/s.b.base.log").read_text()
 
@@ -65,7 +65,7 @@ def test_a_settled_benchmark_is_not_launched_again(project, tmp_path):
     assert outcome.status == 0
     assert outcome.verdicts == {"a": "unchanged", "noisy": "inconclusive"}
     assert outcome.rows["noisy"]["reason"].endswith("more rounds were unlikely to settle it")
-    assert len(launches(journal)) == 2 * (1 + 3)
+    assert len(launches(journal)) == 2 * (1 + 2)
 
 
 def test_narrow_false_sends_no_filter(project, tmp_path):

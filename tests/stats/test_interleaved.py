@@ -28,7 +28,7 @@ def judge(base, head, others=(), share=1, **rounds):
 
 def play(rows, rng, narrow=True, **rounds):
     recorded = [Recorded(values, "lower", 0.02, factor) for values, factor in rows]
-    return rehearse(recorded, 1, Rounds(**rounds), rng, narrow=narrow)
+    return rehearse(recorded, 1, Rounds(**rounds), rng, narrow=narrow).rows
 
 
 def clean(value, rounds):

@@ -27,9 +27,19 @@ def test_scores_every_rule_on_a_folder_of_recordings(tmp_path, capsys):
     write(tmp_path / "launches.json.gz", 0.05)
     write(tmp_path / "nights.json.gz", 0.05, unchanged=[20, 39])
     main(["--data", str(tmp_path), "--reports", "4"])
-    interleaved, stored = capsys.readouterr().out.strip().split("\n\n")
+    interleaved, long, whole, stored, drift = capsys.readouterr().out.strip().split("\n\n")
     assert figures(interleaved, "benchbot")[:5] == ["0.0%", "0.0%", *["100.0%"] * 3]
     assert figures(interleaved, "asv: U test at 0.002, and 1.1×")[:3] == ["0.0%"] * 3
+    assert figures(long, "benchbot, 3 rounds and overtime") == [
+        "0.0%",
+        "100.0%",
+        "6.00",
+        "0.0%",
+        "2.00",
+    ]
+    assert figures(whole, "benchbot")[:6] == ["100.0%", "100.0%", "6.00", "0.0%", "0.0%", "0.0%"]
+    paired, unpaired = (figures(drift, rule)[1] for rule in ("benchbot", "  without pairing"))
+    assert float(paired.rstrip("%")) > float(unpaired.rstrip("%"))
     assert figures(stored, "benchbot") == ["0.0%", *["100.0%"] * 3]
     assert figures(stored, "github-action-benchmark: 2×") == ["0.0%"] * 4
 

@@ -56,7 +56,7 @@ def exact(rows, threshold, better="lower"):
 
 def outcomes(judgements, mirror=False):
     verdicts = MIRROR if mirror else {}
-    return [(verdicts.get(each.verdict, each.verdict), each.wants_more) for each in judgements]
+    return [verdicts.get(each.verdict, each.verdict) for each in judgements]
 
 
 every_rule = pytest.mark.parametrize("rule", [interleaved, stored, exact])
@@ -81,6 +81,7 @@ def test_the_unit_changes_nothing(rule, rows, threshold, scale):
     scaled = [[[each * scale for each in side] for side in sides] for sides in rows]
     before, after = rule(rows, threshold), rule(scaled, threshold)
     assert outcomes(after) == outcomes(before)
+    assert [each.wants_more for each in after] == [each.wants_more for each in before]
     assert [each.value / scale for each in after] == pytest.approx([each.value for each in before])
 
 
@@ -107,3 +108,13 @@ def test_the_interval_of_a_change_never_holds_zero(rule, rows, threshold):
 def test_equal_sides_never_differ(rule, sides, threshold):
     (judgement,) = rule([[sides[0], sides[0]]], threshold)
     assert judgement.verdict in ("unchanged", "inconclusive")
+
+
+@every_rule
+@given(rows=st.lists(plausible(), max_size=5), threshold=THRESHOLDS)
+def test_a_suspect_is_inconclusive_past_its_threshold_and_surely_above_zero(rule, rows, threshold):
+    for each in rule(rows, threshold):
+        if each.interval and each.reference > 0:
+            past = each.value / each.reference - 1 > threshold
+            likely = each.verdict == "inconclusive" and past and each.interval[0] > 0
+            assert each.suspect == likely
