@@ -1,19 +1,20 @@
 """The pull request's comment, fitted to GitHub's limit."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
 from jinja2 import Template, Undefined
 from markupsafe import Markup
 
-from bot.compare.result import ComparedRow, Comparison
+from bot.compare.result import Comparison
 from bot.report import markdown, table
+from bot.report.cases import KINDS, QUIET, Case
 from bot.report.context import Context
-from bot.report.digest import QUIET, Digest
+from bot.report.digest import Digest, group_of
 from bot.report.failures import Incident
-from bot.report.headline import kind_of
 from bot.report.lines import Line
 from bot.report.ratios import relative
 from bot.report.templates import COMMENT, Filters, with_template
@@ -39,8 +40,11 @@ _SACRIFICES = (
 )
 #: Hardly a row's line is shorter, so more rows than the limit over this need not be tried.
 _SHORTEST_LINE = 50
-#: A report of so few rows shows them all in its summary.
-_FEW_ROWS = 10
+#: A report of so few cases has them all in its summary.
+_FEW_CASES = 10
+#: The summary's table shows this many lines, and this many of one group. The rest is folded.
+_IN_VIEW = 10
+_IN_VIEW_OF_GROUP = 5
 #: Past this, a list of groups is no overview.
 _MOST_GROUPS = 100
 _CUT = "\n\n… cut to fit GitHub's limit.\n"
@@ -65,6 +69,7 @@ def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
     filters: Filters = {
         "code": _safely(lambda text: markdown.code(clip(text, 400))),
         "code_tag": _safely(lambda text: markdown.code_tag(clip(text, table.NAME_LIMIT))),
+        "command": _safely(markdown.code),
         "fence": _safely(lambda text: markdown.fence(clip(text, 4000))),
         "link": _safely(markdown.web_address),
         "table_header": _safely(table.header),
@@ -87,19 +92,19 @@ def _escape(value: object) -> object:
 
 
 class _Parts:
-    """The template's variables, for any room. A row is put into words when it is first shown."""
+    """The template's variables, for any room. A case is put into words when it is first shown."""
 
     def __init__(self, digest: Digest) -> None:
         self._digest = digest
         self._lines: dict[int, Line] = {}
-        few = len(digest.comparison.rows) <= _FEW_ROWS
+        few = len(digest.notable) + len(digest.quiet) <= _FEW_CASES
         self._summary = [*digest.notable, *digest.quiet] if few else digest.notable
         self._groups = digest.groups if digest.compares or not few else []
         self._budget = cache(lambda index: digest.describe.budget(digest.budgets[index]))
         self._few = few
         self.everything: Room = {
             "notable": len(self._summary),
-            "grouped": sum(len(group.rows) for group in self._groups),
+            "grouped": sum(len(group.cases) for group in self._groups[:_MOST_GROUPS]),
             "groups": len(self._groups),
             "tails": len(digest.tails),
             "broken": digest.tally.counts.get("broken", 0),
@@ -112,10 +117,18 @@ class _Parts:
 
     def variables(self, room: Room) -> dict[str, Any]:
         digest, first_held = self._digest, self.everything["broken"]
+        summary = self._summary[: room["notable"]]
+        shown, folded = self._fold(summary)
         return {
             "report": digest,
             "context": digest.context,
-            "summary": list(map(self._line, self._summary[: room["notable"]])),
+            "summary": list(map(self._line, summary)),
+            "shown": shown,
+            "folded": folded,
+            "folded_counts": ", ".join(
+                digest.tally.phrase(kind, count)
+                for kind, count in Counter(line.kind for line in folded).items()
+            ),
             "tails": list(map(self._line, digest.tails[: room["tails"]])),
             "broken": list(map(self._budget, range(room["broken"]))),
             "held": list(map(self._budget, range(first_held, first_held + room["held"]))),
@@ -123,11 +136,11 @@ class _Parts:
                 ShownGroup(
                     group.name,
                     digest.describe.place((group.runner, group.suite)),
-                    len(group.rows),
+                    len(group.cases),
                     relative(group.gain),
-                    map(self._line, rows) if rows else None,
+                    map(self._in_group, cases) if cases else None,
                 )
-                for group, rows in zip(self._groups, self._grouped(room), strict=False)
+                for group, cases in zip(self._groups, self._grouped(room), strict=False)
             ],
             "details": digest.details[: room["details"]],
             "outputs": room["outputs"],
@@ -136,21 +149,41 @@ class _Parts:
             "left_out": ", ".join(self._left_out(room)),
         }
 
-    def _line(self, item: ComparedRow | Incident) -> Line:
+    def _fold(self, summary: list[Case | Incident]) -> tuple[list[Line], list[Line]]:
+        """In view is what needs action. Where nothing does, it is whatever has a verdict."""
+        shown: list[Line] = []
+        folded: list[Line] = []
+        of_group: Counter[object] = Counter()
+        urgent = bool(summary) and KINDS[self._line(summary[0]).kind].level != "green"
+        for item in summary:
+            line = self._line(item)
+            group = (line.kind, group_of(item.row)) if isinstance(item, Case) else id(item)
+            matters = KINDS[line.kind].level != "green" if urgent else line.kind != "inconclusive"
+            has_room = len(shown) < _IN_VIEW and (self._few or of_group[group] < _IN_VIEW_OF_GROUP)
+            (shown if matters and has_room else folded).append(line)
+            of_group[group] += 1
+        return shown, folded
+
+    def _line(self, item: Case | Incident) -> Line:
         if id(item) not in self._lines:
             self._lines[id(item)] = self._digest.line(item)
         return self._lines[id(item)]
 
-    def _grouped(self, room: Room) -> Iterator[list[ComparedRow]]:
+    def _in_group(self, case: Case) -> Line:
+        """The summary has already said why a case was too noisy."""
+        line = self._line(case)
+        return replace(line, reason="") if case.kind == "inconclusive" else line
+
+    def _grouped(self, room: Room) -> Iterator[list[Case]]:
         left = room["grouped"]
         for group in self._groups[: room["groups"]]:
-            yield group.rows[:left]
-            left = max(0, left - len(group.rows))
+            yield group.cases[:left]
+            left = max(0, left - len(group.cases))
 
     def _left_out(self, room: Room) -> Iterator[str]:
         lacking = {part: count - room[part] for part, count in self.everything.items()}
-        shown = sum(kind_of(row) in QUIET for rows in self._grouped(room) for row in rows)
-        unchanged = "unchanged row" if self._digest.compares else "row"
+        shown = sum(case.kind in QUIET for cases in self._grouped(room) for case in cases)
+        unchanged = "unchanged case" if self._digest.compares else "row"
         hidden = self._digest.details[min(room["outputs"], room["details"]) :]
         counts = {
             "output": sum(bool(detail.output) for detail in hidden) + lacking["tails"],

@@ -18,10 +18,6 @@ _UNCONFIRMED: dict[Method, str] = {
     "history": "the two sides were not measured together, so the noise comes from earlier runs",
     "single": "each side is a single launch and the noise is unknown, so a change may be chance",
 }
-_CURE = (
-    "An inconclusive row needs steadier launches, more rounds or a wider threshold; "
-    "`benchbot calibrate` shows its noise."
-)
 _STOPS = {"deadline": "The deadline", "interrupt": "An interrupt"}
 
 
@@ -29,7 +25,7 @@ _STOPS = {"deadline": "The deadline", "interrupt": "An interrupt"}
 class Conditions:
     #: Each runner's name, and its hardware, method and time. Result files have no name.
     runners: list[tuple[str, str]]
-    #: The bot's own words on verdicts that are not confirmed, or not reached.
+    #: The bot's own words on verdicts that are not confirmed.
     caveat: str
     warnings: list[str]
 
@@ -47,8 +43,7 @@ class Conditions:
         ]
         methods = {method for each in used.values() for method, _ in each}
         warnings = [*comparison.warnings, *_early_stops(comparison), *_retries(comparison)]
-        caveat = _joined(" ", _caveat(methods), _cure_for_noise(comparison))
-        return cls(runners, caveat, list(dict.fromkeys(warnings)))
+        return cls(runners, _caveat(methods), list(dict.fromkeys(warnings)))
 
 
 def _machine(machine: Machine) -> str:
@@ -85,12 +80,6 @@ def _caveat(methods: Collection[Method | None]) -> str:
         "Some verdicts are" if "interleaved" in methods or "exact" in methods else "Verdicts are"
     )
     return f"{scope} not confirmed: {'; or '.join(causes)}."
-
-
-def _cure_for_noise(comparison: Comparison) -> str:
-    if any(r.verdict == "inconclusive" and r.method == "interleaved" for r in comparison.rows):
-        return _CURE
-    return ""
 
 
 def _early_stops(comparison: Comparison) -> list[str]:

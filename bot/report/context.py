@@ -32,3 +32,5 @@ class Context:
     reproduce: bool = True
     #: What that command needs besides the commits and the row, such as `--in-place`.
     run_options: Sequence[str] = ()
+    #: Whether the report is on a pull request, where `/benchmark accept` can be typed.
+    can_accept: bool = False

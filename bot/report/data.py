@@ -39,6 +39,16 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
             for column in comparison.columns
         ],
         "warnings": comparison.warnings,
+        "suites": [
+            {
+                "runner": each.runner,
+                "suite": each.suite,
+                "change": each.change,
+                "interval": each.interval,
+                "verdict": each.verdict,
+            }
+            for each in comparison.suites
+        ],
         "failures": [
             {
                 "runner": each.runner,
@@ -74,5 +84,6 @@ def _row(row: ComparedRow) -> dict[str, Any]:
         "interval": row.interval,
         "verdict": row.verdict,
         "confirmed": row.confirmed,
+        "suspect": row.suspect,
         "reason": row.reason,
     }

@@ -6,10 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.compare.result import BenchmarkDetail, Comparison
-from bot.report.text import counted, duration
+from bot.report.text import clip, counted, duration
 from bot.results import BenchmarkRun
 
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+# A line of JSON or XML: brackets, a key, a whole document on one line, an item of a list, a tag.
+_DATA_LINE = re.compile(
+    r"""\s*[\[\]{},]+\s*
+    | \s*"[^"]*"\s*:.* | .*[{,]\s*"[^"]*"\s*:.*[\]}],?\s*
+    | \s+(?:"[^"]*"|[-+.\deE]+|true|false|null),?\s*
+    | \s*<[?!/]?\w.*>\s*""",
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +40,15 @@ class Detail:
             command=head.command,
             env=_assignments(head),
             base_env=_assignments(base) if base and base.env != head.env else "",
-            output=head.output,
+            output=_without_results(head.output),
             reproduce=reproduce,
         )
+
+
+def _without_results(output: str) -> str:
+    """What the command said to people. The end of its JSON or XML is in the tables already."""
+    kept = (line for line in output.splitlines() if not _DATA_LINE.fullmatch(clip(line, 400)))
+    return "\n".join(kept).strip("\n")
 
 
 def _assignments(run: BenchmarkRun) -> str:

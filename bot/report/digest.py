@@ -5,21 +5,21 @@ Only the counting and sorting touch every row; words are made for the rows that 
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
 from bot.compare.result import Column, ComparedRow, Comparison
+from bot.report.cases import KINDS, QUIET, Case
 from bot.report.conditions import Conditions
 from bot.report.context import Context
 from bot.report.details import Detail, reproduce_command
 from bot.report.failures import Incident
-from bot.report.headline import KINDS, Tally
+from bot.report.headline import Tally
 from bot.report.lines import Describer, Line
+from bot.report.next_step import NextStep, next_step
 from bot.report.ratios import mean_gain, overall_gain, relative, size_of_change
-
-QUIET = ("unchanged", "undirected", "measured")
 
 # pytest's file, else all up to the first separator.
 _LEADING_PART = re.compile(r"[^:]+\.py(?=::)|.?[^/\s<(\[:,]*", re.DOTALL)
@@ -30,8 +30,19 @@ class Group:
     name: str
     runner: str
     suite: str
-    rows: list[ComparedRow]
-    gain: float | None
+    cases: list[Case]
+    gain: float | None = None
+
+    @property
+    def rows(self) -> list[ComparedRow]:
+        return [row for case in self.cases for row in (case.row, *case.others)]
+
+
+def group_of(row: ComparedRow) -> tuple[str, str, str]:
+    """The group's name, runner and suite."""
+    leading = _LEADING_PART.match(row.key.name)
+    assert leading
+    return row.group or leading[0], row.key.runner, row.key.suite
 
 
 class Digest:
@@ -74,32 +85,37 @@ class Digest:
         return relative(overall_gain(suites.values()))
 
     @cached_property
-    def notable(self) -> list[ComparedRow | Incident]:
+    def notable(self) -> list[Case | Incident]:
         """What needs action first, and of each kind the largest change first."""
-        found: list[ComparedRow | Incident] = []
+        found: list[Case | Incident] = []
         for kind in KINDS:
             if kind in ("failed", "mended"):
                 found += (
                     each for each in self.tally.incidents if each.on_head == (kind == "failed")
                 )
             elif kind not in QUIET:
-                found += sorted(self.tally.rows.get(kind, ()), key=size_of_change, reverse=True)
+                cases = self.tally.cases.get(kind, ())
+                found += sorted(cases, key=lambda case: size_of_change(case.row), reverse=True)
         return found
 
     @cached_property
-    def quiet(self) -> list[ComparedRow]:
-        return list(chain.from_iterable(self.tally.rows.get(kind, ()) for kind in QUIET))
+    def quiet(self) -> list[Case]:
+        return list(chain.from_iterable(self.tally.cases.get(kind, ()) for kind in QUIET))
+
+    def by_row(self) -> Iterator[ComparedRow | Incident]:
+        """The same order with every metric, for the views that have room for them."""
+        for item in chain(self.notable, self.quiet):
+            yield from (item,) if isinstance(item, Incident) else (item.row, *item.others)
 
     @cached_property
     def groups(self) -> list[Group]:
         """The worst first. Failed rows are left to their failures."""
         members = defaultdict(list)
-        leading = _LEADING_PART.match
-        for row in self.comparison.rows:
-            if row.verdict != "failed":
-                runner, suite, _, name, _ = row.key
-                members[row.group or leading(name)[0], runner, suite].append(row)  # type: ignore[index]
-        groups = [Group(*key, rows, mean_gain(rows)) for key, rows in members.items()]
+        for case in self.tally.in_order:
+            members[group_of(case.row)].append(case)
+        groups = [Group(*key, cases) for key, cases in members.items()]
+        for group in groups:
+            group.gain = mean_gain(group.rows)
         return sorted(groups, key=lambda group: (group.gain is None, group.gain or 0))
 
     @cached_property
@@ -110,8 +126,9 @@ class Digest:
             each for each in self.comparison.details if each.head.command or each.head.output
         ]
         for rank, item in enumerate(chain(self.notable, self.quiet) if details else ()):
-            if isinstance(item, ComparedRow):
-                chosen.setdefault((item.key.runner, *item.target), (rank, item.key))
+            if isinstance(item, Case):
+                row = item.row
+                chosen.setdefault((row.key.runner, *row.target), (rank, row.key))
         ranked = []
         for each in details:
             place = (each.runner, *each.head.target)
@@ -122,13 +139,20 @@ class Digest:
 
     @property
     def reproduce(self) -> str:
-        """The command for the first row or failure, if that needs action."""
+        """The command for what leads the headline, if that needs action."""
+        if self.tally.concerns == ["suite"]:
+            worst = self.tally.slower_suites[0]
+            return self._command((worst.runner, worst.suite, "", ""))
         first = next(iter(self.notable), None)
         if first is None or KINDS[self.line(first).kind].level == "green":
             return ""
-        if isinstance(first, ComparedRow):
-            return self._command(first.key)
+        if isinstance(first, Case):
+            return self._command(first.row.key)
         return self._command(first.scope if first.is_case else (*first.scope[:3], ""))
+
+    @cached_property
+    def next_step(self) -> NextStep | None:
+        return next_step(self.tally, self.reproduce, can_accept=self.context.can_accept)
 
     @cached_property
     def tails(self) -> list[Incident]:
@@ -139,10 +163,12 @@ class Digest:
                 outputs.setdefault(output, incident)
         return list(outputs.values())
 
-    def line(self, item: ComparedRow | Incident) -> Line:
-        return (
-            self.describe.incident(item) if isinstance(item, Incident) else self.describe.row(item)
-        )
+    def line(self, item: Case | ComparedRow | Incident) -> Line:
+        if isinstance(item, Case):
+            return self.describe.case(item)
+        if isinstance(item, Incident):
+            return self.describe.incident(item)
+        return self.describe.row(item)
 
     def _command(self, scope: Sequence[str]) -> str:
         context = self.context

@@ -1,91 +1,69 @@
 """Whether to worry: what there is of each kind, and what the gate makes of it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
 
-from bot.compare.result import ComparedRow, Comparison
+from bot.compare.gate import why_it_passes
+from bot.compare.result import ComparedSuite, Comparison
+from bot.report.cases import KINDS, Case, Level, cases_of
 from bot.report.failures import Incident, incidents_of
+from bot.report.ratios import percent
 from bot.report.text import counted
 
-Level = Literal["red", "yellow", "green"]
 LIGHTS: dict[Level, str] = {"red": "🔴", "yellow": "🟡", "green": "🟢"}
 STATUS_LIMIT = 140
+#: The headline names this many of the suites that changed, and counts the others.
+NAMED_SUITES = 3
 
-
-class Kind(NamedTuple):
-    icon: str
-    words: str
-    level: Level
-
-
-#: What a reader tells apart, in the order of the need to act.
-KINDS = {
-    "regressed": Kind("🔴", "regressed", "red"),
-    "failed": Kind("❌", "failed", "red"),
-    "broken": Kind("🚫", "broken", "red"),
-    "missing": Kind("❓", "missing", "yellow"),
-    "inconclusive": Kind("🟡", "inconclusive", "yellow"),
-    "incomparable": Kind("⚠️", "incomparable", "yellow"),
-    "mended": Kind("🩹", "failed on base only", "yellow"),
-    "budgeted": Kind("📏", "worse but left to a budget", "green"),
-    "improved": Kind("🟢", "improved", "green"),
-    "new": Kind("🆕", "new", "green"),
-    "held": Kind("✅", "held", "green"),
-    "unchanged": Kind("", "unchanged", "green"),
-    "undirected": Kind("", "without a direction", "green"),
-    "measured": Kind("", "measured", "green"),
-}
-
-
-def kind_of(row: ComparedRow) -> str:
-    """The verdict, but for the rows whose verdict alone would mislead."""
-    verdict = row.verdict
-    if verdict == "failed":
-        return verdict
-    if len(row.values) == 1:
-        return "measured"
-    if verdict == "incomparable" and row.better is None:
-        return "undirected"
-    return "budgeted" if verdict == "regressed" and row.budgeted else verdict
+_TOLD = ("regressed", "suspect", "budgeted", "improved", "unchanged")
+_SUITE_WORDS = {"inconclusive": "undecided"}
 
 
 @dataclass(frozen=True)
 class Tally:
     comparison: Comparison
-    #: The rows of each kind. The failed ones are in `incidents` instead.
-    rows: dict[str, list[ComparedRow]]
+    #: All cases as they were measured, and those of each kind. Failed rows are in `incidents`.
+    in_order: list[Case]
+    cases: dict[str, list[Case]]
     incidents: list[Incident]
-    #: Only the kinds that there are, in their order.
+    #: Of cases, failures and budgets: only the kinds that there are, in their order.
     counts: dict[str, int]
 
     @classmethod
     def of(cls, comparison: Comparison) -> "Tally":
-        rows = defaultdict(list)
-        for row in comparison.rows:
-            rows[kind_of(row)].append(row)
-        incidents = incidents_of(comparison, rows.pop("failed", []))
+        cases = defaultdict(list)
+        in_order = cases_of(row for row in comparison.rows if row.verdict != "failed")
+        for case in in_order:
+            cases[case.kind].append(case)
+        incidents = incidents_of(comparison, [r for r in comparison.rows if r.verdict == "failed"])
         failed = sum(incident.on_head for incident in incidents)
         held = sum(check.passed for check in comparison.budgets)
-        found = {kind: len(each) for kind, each in rows.items()}
+        found = {kind: len(each) for kind, each in cases.items()}
         found.update(failed=failed, mended=len(incidents) - failed)
         found.update(held=held, broken=len(comparison.budgets) - held)
-        return cls(comparison, dict(rows), incidents, {k: found[k] for k in KINDS if found.get(k)})
+        counts = {kind: found[kind] for kind in KINDS if found.get(kind)}
+        return cls(comparison, in_order, dict(cases), incidents, counts)
+
+    @cached_property
+    def concerns(self) -> list[str]:
+        """Why the headline is not green: the kinds of the worst level, or `suite` or `doubted`."""
+        if red := self._of_level("red") + (["suite"] if self.slower_suites else []):
+            return red
+        yellow = self._of_level("yellow")
+        if self.counts.get("inconclusive", 0) > sum(self.counts.get(kind, 0) for kind in _TOLD):
+            yellow.append("inconclusive")
+        return yellow or (["doubted"] if self.comparison.doubted else [])
+
+    def _of_level(self, level: Level) -> list[str]:
+        return [kind for kind in self.counts if KINDS[kind].level == level]
 
     @property
     def level(self) -> Level:
-        return "yellow" if self._only_doubted else self._worst
-
-    @property
-    def _only_doubted(self) -> bool:
-        return self.comparison.doubted and self._worst == "green"
-
-    @property
-    def _worst(self) -> Level:
-        levels = {KINDS[kind].level for kind in self.counts} or {"yellow"}
-        return next(level for level in LIGHTS if level in levels)
+        if self._of_level("red") or self.slower_suites:
+            return "red"
+        return "yellow" if self.concerns or not self.counts else "green"
 
     @property
     def light(self) -> str:
@@ -96,49 +74,110 @@ class Tally:
         """The few words that a reader must see."""
         if not self.counts:
             return "No results" if len(self.comparison.columns) > 1 else "No budget applies"
-        if self._only_doubted:
+        if self.concerns == ["doubted"]:
             return "No regressions, but see the warning"
-        if self.level != "green":
-            return self._phrases(kind for kind in self.counts if KINDS[kind].level == self.level)
+        if self.concerns:
+            lead = self.phrases(self.concerns)
+            return lead[0].upper() + lead[1:]
         if self.counts.keys() & {"improved", "unchanged", "budgeted"}:
             return "No regressions"
         return "Within budget" if "held" in self.counts else "Nothing to compare"
 
     @property
     def rest(self) -> str:
-        level = self._worst
-        return self._phrases(k for k in self.counts if level == "green" or KINDS[k].level != level)
+        return self.phrases(kind for kind in self.counts if kind not in self.concerns)
+
+    @cached_property
+    def slower_suites(self) -> list[ComparedSuite]:
+        """The suites that regressed though none of their rows did, so that nothing else says so."""
+        rows = (case.row for case in self.cases.get("regressed", ()))
+        told = {(row.key.runner, row.key.suite) for row in rows}
+        return [
+            each
+            for each in self._whole_suites
+            if each.verdict == "regressed" and (each.runner, each.suite) not in told
+        ]
+
+    @property
+    def suites(self) -> str:
+        """The verdicts on whole suites, but for those that lead the headline."""
+        return self._suite_phrases([s for s in self._whole_suites if s not in self.slower_suites])
+
+    @cached_property
+    def _whole_suites(self) -> list[ComparedSuite]:
+        """The worst first. One of a single case, or with no interval, adds nothing to its rows."""
+        suites = (each for each in self.comparison.suites if each.interval and each.cases > 1)
+        return sorted(suites, key=lambda each: each.change or 0, reverse=True)
 
     @cached_property
     def gate(self) -> str:
         """What the gate does, where the colour leaves that open."""
         comparison = self.comparison
-        if self._worst == "green" or not comparison.passed:
+        if self.level == "green" or self.concerns == ["doubted"] or not comparison.passed:
             return ""
         if comparison.gates and not any(comparison.gates.values()):
             return "The gate is advisory, so this does not fail the check."
+        if self.level == "red" and (reason := why_it_passes(comparison)):
+            return f"The gate passes: {reason}."
         if self.level == "yellow":
             return "The gate passes, but not every row could be judged."
-        unlisted = "`unconfirmed`" if self._unconfirmed else "it"
+        unlisted = "`unconfirmed`" if self.unconfirmed else "it"
+        if self.concerns == ["suite"]:
+            unlisted = "`geomean`"
         return f"The gate passes: this is advisory, as `fail-on` does not list {unlisted}."
 
     @property
-    def _unconfirmed(self) -> bool:
-        regressed = self.rows.get("regressed", ())
-        return bool(regressed) and not any(row.confirmed for row in regressed)
+    def unconfirmed(self) -> bool:
+        regressed = self.cases.get("regressed", ())
+        rows = (row for case in regressed for row in (case.row, *case.others))
+        return bool(regressed) and not any(r.confirmed and r.verdict == "regressed" for r in rows)
 
-    def _phrases(self, kinds: Iterable[str]) -> str:
-        return ", ".join(map(self._phrase, kinds))
+    def phrases(self, kinds: Iterable[str]) -> str:
+        return ", ".join(
+            self._suite_phrases(self.slower_suites)
+            if kind == "suite"
+            else self.phrase(kind, self.counts[kind])
+            for kind in kinds
+        )
 
-    def _phrase(self, kind: str) -> str:
-        count, words = self.counts[kind], KINDS[kind].words
+    def phrase(self, kind: str, count: int) -> str:
+        words = KINDS[kind].words
         if kind in ("broken", "held"):
             return f"{counted(count, 'budget')} {words}"
-        if kind == "regressed" and self._unconfirmed:
+        if kind == "suspect":
+            return counted(count, words)
+        if kind == "regressed" and self.unconfirmed:
             words += " (unconfirmed)"
         if kind == "mended" and len(self.comparison.columns) > 2:
             words = "failed in other columns only"
         return f"{count:,} {words}"
+
+    def _suite_phrases(self, suites: list[ComparedSuite]) -> str:
+        named = suites
+        if len(suites) > 1:
+            named = [s for s in suites if s.verdict in ("regressed", "improved")][:NAMED_SUITES]
+        others = Counter(each.verdict for each in suites if each not in named)
+        phrases = [f"{self._suite_name(each)} {_suite_change(each)}" for each in named]
+        phrases += (f"{counted(n, 'suite')} {_SUITE_WORDS.get(v, v)}" for v, n in others.items())
+        return ", ".join(phrases)
+
+    def _suite_name(self, suite: ComparedSuite) -> str:
+        everyone = self.comparison.suites
+        if len(everyone) == 1:
+            return "whole suite"
+        where = f" on {suite.runner}" if len({each.runner for each in everyone}) > 1 else ""
+        return f"suite {suite.suite}{where}"
+
+
+def _suite_change(suite: ComparedSuite) -> str:
+    change, (low, high) = suite.change or 0, suite.interval or (0, 0)
+    if suite.verdict == "regressed":
+        return f"{percent(change)}% slower ({percent(low)} to {percent(high)})"
+    if suite.verdict == "improved":
+        return f"{percent(-change)}% faster ({percent(-high)} to {percent(-low)})"
+    low, high = round(low, 3), round(high, 3)
+    words = _SUITE_WORDS.get(suite.verdict, suite.verdict)
+    return f"{words} ({percent(low, '+')} to {percent(high, '+')}%)"
 
 
 def status_line(comparison: Comparison, suite: str | None) -> str:
@@ -155,6 +194,7 @@ def _only(comparison: Comparison, suite: str) -> Comparison:
     return replace(
         comparison,
         rows=[row for row in comparison.rows if row.key.suite == suite],
+        suites=[each for each in comparison.suites if each.suite == suite],
         failures=[each for each in comparison.failures if each.suite == suite],
         budgets=[check for check in comparison.budgets if check.key.suite == suite],
         gates={name: gate for name, gate in comparison.gates.items() if name == suite},

@@ -1,13 +1,13 @@
 """A row, a failure or a budget in words and figures. All of it is plain, foreign text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import inf, isfinite
+from dataclasses import dataclass, replace
+from math import inf, isfinite, log1p
 
 from bot.budgets.check import BudgetCheck
 from bot.compare.result import ComparedRow, Comparison
+from bot.report.cases import KINDS, QUIET, Case, kind_of
 from bot.report.failures import Incident
-from bot.report.headline import KINDS, kind_of
 from bot.report.ratios import gain, percent, relative
 from bot.report.text import counted
 from bot.results import Place
@@ -15,6 +15,11 @@ from bot.units import format_values
 
 _BARS = "▁▂▃▄▅▆▇█"
 _TREND_LENGTH = 12
+_WORDED = ("regressed", "suspect", "improved", "budgeted")
+#: A case's line names this many of its other metrics.
+_MOST_METRICS = 4
+#: A metric whose change is within this share of the leading one's, or its interval, repeats it.
+_REPEATS = 0.1
 
 
 @dataclass(slots=True, eq=False)
@@ -37,6 +42,8 @@ class Line:
     change: str = ""
     reason: str = ""
     trend: str = ""
+    #: What became of the case's other metrics, where that is news.
+    others: str = ""
     #: The tail of a failure's output, or the config lines that would mend a budget.
     more: str = ""
 
@@ -83,6 +90,22 @@ class Describer:
         if row.verdict in ("regressed", "improved"):
             present = [value for value in row.values if value is not None]
             line.best = row.values.index((min if row.better == "lower" else max)(present))
+        return line
+
+    def case(self, case: Case) -> Line:
+        line = self.row(case.row)
+        # One noisy metric is no news beside a verdict on another.
+        news = [row for row in case.others if kind_of(row) not in (*QUIET, "inconclusive")]
+        repeats = [row.key.metric for row in news if _repeats(row, case.row)]
+        phrases = [f"also {', '.join(repeats[:_MOST_METRICS])}"] if repeats else []
+        different = [row for row in news if row.key.metric not in repeats]
+        phrases += (
+            f"{row.key.metric} {self._change(replace(row, interval=None), kind_of(row))}"
+            for row in different[:_MOST_METRICS]
+        )
+        if unnamed := len(repeats[_MOST_METRICS:]) + len(different[_MOST_METRICS:]):
+            phrases.append(counted(unnamed, "more metric"))
+        line.others = "; ".join(phrases)
         return line
 
     def incident(self, incident: Incident) -> Line:
@@ -132,17 +155,29 @@ class Describer:
         signed = _signed_change(row, self._candidate)
         if kind in ("new", "missing", "failed", "incomparable"):
             return kind
-        if kind in ("regressed", "improved", "budgeted") and row.change and gain(row) is not None:
+        if kind in _WORDED and row.change and gain(row) is not None:
             text = _worded_change(row, row.change)
         else:
             text = signed + _interval(row.interval or (), "+")
         if kind == "budgeted":
             return f"{text}, left to its budget"
+        if kind == "suspect":
+            return f"probably {text}"
         if kind == "inconclusive":
             return f"{text}, inconclusive".removeprefix(", ")
         if row.threshold != self._threshold and kind != "undirected":
             text += f", threshold {row.threshold * 100:g}%"
         return text
+
+
+def _repeats(row: ComparedRow, leader: ComparedRow) -> bool:
+    """As a bandwidth repeats the time that it was worked out from."""
+    own, led = row.loss, leader.loss
+    if own is None or led is None or kind_of(row) != kind_of(leader):
+        return False
+    low, high = leader.interval or (0, 0)
+    margin = (log1p(high) - log1p(low)) / 2 if -1 < low <= high else 0
+    return abs(own - led) <= max(_REPEATS * abs(led), margin)
 
 
 def _signed_change(row: ComparedRow, column: int) -> str:

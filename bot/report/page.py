@@ -8,9 +8,9 @@ from jinja2 import Template
 from markupsafe import Markup
 
 from bot.compare.result import ComparedRow
+from bot.report.cases import KINDS, kind_of
 from bot.report.data import BATCH, encode
 from bot.report.digest import Digest
-from bot.report.headline import KINDS, kind_of
 from bot.report.markdown import web_address
 from bot.report.ratios import relative
 from bot.report.templates import PAGE, Filters, with_template
@@ -25,7 +25,7 @@ _ONE = re.compile(r"1(?:\.0+)?(|[ %].*)", re.DOTALL)
 
 
 def write_page(digest: Digest, path: Path) -> None:
-    rows = [item for item in digest.notable if isinstance(item, ComparedRow)] + digest.quiet
+    rows = [item for item in digest.by_row() if isinstance(item, ComparedRow)]
     rows += (row for incident in digest.tally.incidents for row in incident.hidden_rows)
     failures = list(map(digest.line, digest.tally.incidents))
 

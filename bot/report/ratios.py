@@ -7,18 +7,10 @@ from statistics import fmean
 
 from bot.compare.result import ComparedRow
 
-_MATCHED = frozenset({"regressed", "improved", "unchanged", "inconclusive"})
-
 
 def gain(row: ComparedRow) -> float | None:
     """The logarithm of a matched row's relative performance, where it has one."""
-    change = row.change
-    if change is None or row.better is None or row.verdict not in _MATCHED:
-        return None
-    # Between negative values, the ratio runs against the direction.
-    if not -1 < change < inf or (row.values[0] or 0) <= 0:
-        return None
-    return log(1 + change) if row.better == "higher" else -log(1 + change)
+    return None if (loss := row.loss) is None else -loss
 
 
 def size_of_change(row: ComparedRow) -> float:

@@ -35,7 +35,8 @@ def row(line: Line) -> str:
         cells.append(f"{cell} ({_words(aside, 80)})" if aside else cell)
     if len(line.values) > 1:
         cells.append(line.relative)
-    cells.append(f"{_outcome(line)} {line.trend}".strip())
+    outcome = "; ".join(filter(None, (_outcome(line), _words(line.others, REASON_LIMIT))))
+    cells.append(f"{outcome} {line.trend}".strip())
     return f"| {' | '.join(cells)} |"
 
 

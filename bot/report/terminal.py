@@ -8,16 +8,17 @@ from textwrap import indent, wrap
 
 import click
 
-from bot.compare.result import Comparison
+from bot.compare.result import ComparedRow, Comparison
+from bot.report.cases import KINDS, QUIET, kind_of
 from bot.report.context import Context
 from bot.report.digest import Digest
-from bot.report.headline import KINDS
+from bot.report.failures import Incident
 from bot.report.lines import Line
 from bot.report.text import block, clip, counted, inline, tail
 
 #: How many are printed of what needs attention, and of the rest.
-NOTABLE = 100
-QUIET = 30
+MOST_NOTABLE = 100
+MOST_QUIET = 30
 TAILS = 10
 #: The width that a table may take in a log, and the least that its last column gets.
 LOG_WIDTH = 200
@@ -49,7 +50,13 @@ def _heading(digest: Digest) -> Iterator[str]:
 
 
 def _table(digest: Digest) -> Iterator[str]:
-    lines = [digest.line(item) for item in (*digest.notable[:NOTABLE], *digest.quiet[:QUIET])]
+    notable: list[ComparedRow | Incident] = []
+    quiet: list[ComparedRow | Incident] = []
+    for item in digest.by_row():
+        (notable if isinstance(item, Incident) or kind_of(item) not in QUIET else quiet).append(
+            item
+        )
+    lines = [digest.line(item) for item in (*notable[:MOST_NOTABLE], *quiet[:MOST_QUIET])]
     if not lines:
         return
     labels = [column.label for column in digest.columns]
@@ -62,7 +69,7 @@ def _table(digest: Digest) -> Iterator[str]:
     yield _say(lay_out(cells[0]), bold=True)
     for line, row in zip(lines, cells[1:], strict=True):
         yield _say(lay_out(row), _colour(line))
-    if hidden := len(digest.notable) + len(digest.quiet) - len(lines):
+    if hidden := len(notable) + len(quiet) - len(lines):
         yield f"… and {counted(hidden, 'more row')}; the reports of --output DIR hold them all"
 
 
@@ -108,7 +115,9 @@ def _tails(digest: Digest) -> Iterator[str]:
 
 def _budgets(digest: Digest) -> Iterator[str]:
     broken = digest.tally.counts.get("broken", 0)
-    shown = digest.budgets[: min(broken, NOTABLE)] + digest.budgets[broken : broken + QUIET]
+    shown = (
+        digest.budgets[: min(broken, MOST_NOTABLE)] + digest.budgets[broken : broken + MOST_QUIET]
+    )
     lines = list(map(digest.describe.budget, shown))
     for line in lines:
         yield _say(inline(f"budget {line.kind:6}  {line.label}: {line.outcome}"), _colour(line))
@@ -121,20 +130,22 @@ def _budgets(digest: Digest) -> Iterator[str]:
 
 def _doubts(digest: Digest) -> Iterator[str]:
     conditions = digest.conditions
-    for warning in conditions.warnings[:NOTABLE]:
+    for warning in conditions.warnings[:MOST_NOTABLE]:
         yield _say(f"Warning: {inline(warning)}", "yellow")
-    if len(conditions.warnings) > NOTABLE:
-        yield f"… and {counted(len(conditions.warnings) - NOTABLE, 'more warning')}"
+    if len(conditions.warnings) > MOST_NOTABLE:
+        yield f"… and {counted(len(conditions.warnings) - MOST_NOTABLE, 'more warning')}"
     yield from map(_say, filter(None, (*digest.context.notes, conditions.caveat)))
-    if digest.reproduce:
-        yield _say(f"To measure the first of these again: {digest.reproduce}")
+    if step := digest.next_step:
+        yield _say(" ".join(filter(None, ("Next:", *step))))
 
 
 def _verdict(digest: Digest) -> Iterator[str]:
     tally = digest.tally
     rest = f", {tally.rest}" if tally.rest else ""
+    if tally.suites:
+        rest += f" · {tally.suites}"
     if digest.geomean:
         rest += f" · geomean {digest.geomean} · threshold {digest.threshold}"
-    yield _say(f"{tally.light} {tally.lead}", tally.level, bold=True) + rest
+    yield _say(inline(f"{tally.light} {tally.lead}"), tally.level, bold=True) + _say(inline(rest))
     if tally.gate:
         yield tally.gate

@@ -5,6 +5,7 @@ from bot.compare.result import (
     BenchmarkDetail,
     Column,
     ComparedRow,
+    ComparedSuite,
     Comparison,
     ReportedFailure,
     RunnerSummary,
@@ -57,6 +58,10 @@ def detail(benchmark="sgemm", **fields):
     return BenchmarkDetail("mi300", run, BenchmarkRun("gemm", benchmark, env=run.env))
 
 
+def suite(change, verdict, name="gemm", runner="mi300", cases=12):
+    return ComparedSuite(runner, name, verdict, change, (change - 0.002, change + 0.002), cases)
+
+
 def comparison(*rows, **fields):
     defaults = {
         "columns": [BASE, HEAD],
@@ -90,6 +95,14 @@ def red():
         ),
         row("scan/8", 1.2e-5, None, verdict="failed", reason="out of memory"),
         row("sort/8", 0.5, 0.512, verdict="inconclusive", reason="too noisy after 30 rounds"),
+        row(
+            "sort/64",
+            4.0,
+            4.4,
+            verdict="inconclusive",
+            suspect=True,
+            reason="stopped at the time limit",
+        ),
         row("fft/8", None, 0.25, verdict="new", reason="base does not have it"),
         row("spill", 0.0, 64.0, verdict="regressed", metric="scratch", unit="B", **exact),
         failures=[
@@ -108,6 +121,7 @@ def red():
         details=[
             detail(env={"HIP_FORCE_DEV_KERNARG": "1"}, output="sgemm/4096 1402 us", retries=1)
         ],
+        suites=[suite(0.003, "unchanged")],
         warnings=["The GPU throttled in 2 of 11 rounds."],
     )
 
@@ -126,6 +140,11 @@ def green():
         interval=None,
     )
     return CONTEXT, comparison(*steady(8), *steady(3, "api"), clocks, details=[detail()])
+
+
+def slower_as_a_whole():
+    rows = [row(f"copy/{i}", 4e-6 * (i + 1), 4.068e-6 * (i + 1)) for i in range(12)]
+    return CONTEXT, comparison(*rows, suites=[suite(0.017, "regressed")], details=[detail()])
 
 
 def many_runners():
@@ -166,4 +185,6 @@ def check():
     )
 
 
-CASES = {each.__name__: each for each in (red, green, many_runners, n_way, check)}
+CASES = {
+    each.__name__: each for each in (red, green, slower_as_a_whole, many_runners, n_way, check)
+}

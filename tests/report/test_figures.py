@@ -87,7 +87,7 @@ def test_the_worst_regression_is_first_whatever_its_direction():
         row("time up 60%", 1.0, 1.6, verdict="regressed"),
         row("rate halved", 2.0, 1.0, verdict="regressed", **RATE),
     ]
-    assert [each.key.name for each in digest(*rows).notable] == [
+    assert [each.row.key.name for each in digest(*rows).notable] == [
         "rate halved",
         "time up 60%",
         "better",

@@ -31,7 +31,7 @@ def test_json_has_the_documented_fields_and_the_values(tmp_path):
     report = strict_json(written(tmp_path, CASES["red"]()[1])[".json"])
     documented = json.loads(example("json"))
     assert report.keys() == documented.keys()
-    for part in ("columns", "rows", "failures", "budgets"):
+    for part in ("columns", "rows", "suites", "failures", "budgets"):
         assert all(each.keys() == documented[part][0].keys() for each in report[part])
     worst = next(each for each in report["rows"] if each["name"] == "sgemm/4096")
     assert worst["values"] == [0.001317, 0.001402]
@@ -67,7 +67,7 @@ def test_the_manuals_template_changes_only_its_blocks(tmp_path):
     (tmp_path / "comment.md.j2").write_text("\ufeff" + example("jinja"), encoding="utf-8")
     comment = render_comment(CASES["red"]()[1], Context(templates=read_templates(tmp_path)))
     assert comment.startswith("## Benchmarks")
-    assert "3 rows to look at" in comment
+    assert "3 cases to look at" in comment
     assert "benchmark groups" not in comment
 
 

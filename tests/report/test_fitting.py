@@ -36,7 +36,7 @@ def test_a_huge_report_fills_the_comment_worst_first_and_counts_the_rest():
     assert 60_000 < len(comment) <= 65_536
     shown = re.findall(r"\| `slow/(\d+)`", comment)
     assert shown == [str(4999 - i) for i in range(len(shown))]
-    assert f"5,000 unchanged rows, {5000 - len(shown):,} milder results" in comment
+    assert f"5,000 unchanged cases, {5000 - len(shown):,} milder results" in comment
     assert "(https://example.com/report)" in comment
 
 

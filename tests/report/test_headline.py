@@ -2,11 +2,26 @@ import pytest
 
 from bot.report.comment import render_comment
 from bot.report.headline import status_line
-from tests.report.cases import BASE, CONTEXT, GATE, budget, comparison, detail, failure, row, steady
+from tests.report.cases import (
+    BASE,
+    CONTEXT,
+    GATE,
+    budget,
+    comparison,
+    detail,
+    failure,
+    row,
+    steady,
+    suite,
+)
 
 
 def slower(**fields):
     return row("a", 1.0, 1.1, verdict="regressed", **fields)
+
+
+def noisy(name="a", **fields):
+    return row(name, 1.0, 1.1, verdict="inconclusive", **fields)
 
 
 def headline(*rows, **fields):
@@ -31,7 +46,18 @@ def headline(*rows, **fields):
         ([], {"failures": [failure(None)]}, "🔴 **1 failed**"),
         ([row("a", 1.0, None, verdict="failed")], {}, "🔴 **1 failed**"),
         ([], {"failures": [failure(None, column=BASE)]}, "🟡 **1 failed on base only**"),
-        ([row("a", verdict="inconclusive")], {}, "🟡 **1 inconclusive**"),
+        ([noisy()], {}, "🟢 **No regressions**, 2 unchanged, 1 too noisy to tell"),
+        ([noisy(), noisy("b")], {}, "🟢"),
+        ([noisy(), noisy("b"), noisy("c")], {}, "🟡 **3 too noisy to tell**, 2 unchanged"),
+        ([noisy(suspect=True), noisy("b")], {}, "🟡 **1 suspect**, 2 unchanged, 1 too noisy"),
+        ([slower(), slower(metric="bytes")], {}, "🔴 **1 regressed**, 2 unchanged ·"),
+        (
+            [],
+            {"suites": [suite(0.017, "regressed")]},
+            "🔴 **Whole suite 1.7% slower (1.5 to 1.9)**",
+        ),
+        ([], {"suites": [suite(0.03, "regressed", cases=1)]}, "🟢"),
+        ([], {"suites": [suite(0.012, "inconclusive")]}, "🟢"),
         ([row("a", 1.0, None, verdict="missing")], {}, "🟡 **1 missing**"),
         ([row("a", verdict="incomparable")], {}, "🟡 **1 incomparable**"),
     ],
@@ -105,9 +131,32 @@ def test_status_line_fits_a_commit_status():
         "missing",
         "incomparable",
     ]
-    rows = [row("a", verdict=verdict) for verdict in verdicts] * 1000
+    rows = [row(f"{verdict}{i}", verdict=verdict) for verdict in verdicts for i in range(1000)]
     everything = comparison(*rows, failures=[failure("b")], budgets=[budget("a", False)])
     line = status_line(everything, None)
     assert line.startswith("1,000 regressed, 1 failed")
     assert line.endswith("…")
     assert len(line) <= 140
+
+
+def test_the_headline_gives_each_suites_verdict():
+    one = headline(slower(), suites=[suite(0.017, "regressed")])
+    assert one.startswith("🔴 **1 regressed** · whole suite 1.7% slower (1.5 to 1.9) · geomean")
+    assert "· whole suite unchanged (−0.1 to +0.3%) ·" in headline(
+        *steady(2), suites=[suite(0.001, "unchanged")]
+    )
+    suites = [suite(0, "unchanged", name) for name in "ab"]
+    suites += [suite(0.017, "regressed"), suite(-0.05, "improved", "conv", "mi250")]
+    assert headline(*steady(2), suites=suites).startswith(
+        "🔴 **Suite gemm on mi300 1.7% slower (1.5 to 1.9)**, 2 unchanged"
+        " · suite conv on mi250 5.0% faster (4.8 to 5.2), 2 suites unchanged ·"
+    )
+
+
+def test_a_slower_suite_fails_only_its_own_status_and_only_with_geomean():
+    rows = *steady(2), *steady(2, place=("mi300", "conv", "x"))
+    suites = [suite(0.017, "regressed"), suite(0, "unchanged", "conv")]
+    assert "does not list `geomean`" in headline(*rows, suites=suites)
+    strict = comparison(*rows, suites=suites, gates={"gemm": ["geomean"], "conv": ["geomean"]})
+    assert status_line(strict, "gemm") == "Whole suite 1.7% slower (1.5 to 1.9), 2 unchanged"
+    assert status_line(strict, "conv") == "No regressions, 2 unchanged"

@@ -111,6 +111,7 @@ def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context
         run_url=url,
         report_url=f"{url}#artifacts",
         notes=notes,
+        can_accept=True,
         templates=read_templates(action, plan.default_ref, plan.config.templates),
     )
 

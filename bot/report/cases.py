@@ -1,0 +1,78 @@
+"""What a reader tells apart: the kinds of result, and cases, whose metrics count as one."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from bot.compare.result import ComparedRow
+from bot.report.ratios import size_of_change
+
+Level = Literal["red", "yellow", "green"]
+
+
+class Kind(NamedTuple):
+    icon: str
+    words: str
+    level: Level
+
+
+#: In the order of the headline, which begins with what needs action.
+KINDS = {
+    "regressed": Kind("🔴", "regressed", "red"),
+    "failed": Kind("❌", "failed", "red"),
+    "broken": Kind("🚫", "broken", "red"),
+    "suspect": Kind("🟡", "suspect", "yellow"),
+    "missing": Kind("❓", "missing", "yellow"),
+    "incomparable": Kind("⚠️", "incomparable", "yellow"),
+    "mended": Kind("🩹", "failed on base only", "yellow"),
+    "budgeted": Kind("📏", "worse but left to a budget", "green"),
+    "improved": Kind("🟢", "improved", "green"),
+    "new": Kind("🆕", "new", "green"),
+    "held": Kind("✅", "held", "green"),
+    "unchanged": Kind("", "unchanged", "green"),
+    "inconclusive": Kind("⚪", "too noisy to tell", "green"),
+    "undirected": Kind("", "without a direction", "green"),
+    "measured": Kind("", "measured", "green"),
+}
+#: The kinds that say nothing of a change.
+QUIET = ("unchanged", "undirected", "measured")
+_PRECEDENCE = {kind: (kind in QUIET, place) for place, kind in enumerate(KINDS)}
+
+
+def kind_of(row: ComparedRow) -> str:
+    """The verdict, but for the rows whose verdict alone would mislead."""
+    verdict = row.verdict
+    if verdict == "failed":
+        return verdict
+    if len(row.values) == 1:
+        return "measured"
+    if verdict == "incomparable" and row.better is None:
+        return "undirected"
+    if row.suspect:
+        return "suspect"
+    return "budgeted" if verdict == "regressed" and row.budgeted else verdict
+
+
+class Case(NamedTuple):
+    """The rows of one name. The one that most needs a reader speaks for them."""
+
+    kind: str
+    row: ComparedRow
+    others: list[ComparedRow]
+
+
+def cases_of(rows: Iterable[ComparedRow]) -> list[Case]:
+    """In the order of the rows. A value that is compared with nothing is a case of its own."""
+    members = defaultdict(list)
+    for row in rows:
+        key = row.key
+        metric = key.metric if len(row.values) == 1 else ""
+        members[key.runner, key.suite, key.benchmark, key.name, metric].append(row)
+    ranked = (sorted(each, key=_rank) if each[1:] else each for each in members.values())
+    return [Case(kind_of(each[0]), each[0], each[1:]) for each in ranked]
+
+
+def _rank(row: ComparedRow) -> tuple[tuple[bool, int], bool, float]:
+    """Of one kind, the time leads, and then the largest change. Quiet rows keep their order."""
+    kind = kind_of(row)
+    return _PRECEDENCE[kind], row.key.metric != "time", 0 if kind in QUIET else -size_of_change(row)

@@ -1,0 +1,56 @@
+"""What the reader should do now, in a sentence or two."""
+
+from typing import NamedTuple
+
+from bot.compare.gate import UNACCEPTABLE, blockers
+from bot.report.headline import Tally
+
+#: By the kind that leads the headline: the advice, and the words that lead to the command.
+_ADVICE = {
+    "regressed": ("", "Reproduce with"),
+    "suite": ("", "Reproduce with"),
+    "failed": ("Fix what failed.", "Reproduce with"),
+    "broken": ("Bring the value back within its budget, or change the budget.", ""),
+    "suspect": (
+        "A suspect is probably worse, but the rounds did not confirm it. "
+        "A higher `rounds.overtime` or `rounds.max` gives it more.",
+        "Measure it again with",
+    ),
+    "missing": ("Check that what is missing was removed or renamed on purpose.", ""),
+    "incomparable": (
+        "Check the incomparable results by hand: a slowdown there would not show.",
+        "",
+    ),
+    "mended": ("Check what failed on base by hand: a slowdown there would not show.", ""),
+    "inconclusive": (
+        "Steady the launches, allow more rounds or widen the threshold. "
+        "`benchbot calibrate` shows the noise of each row.",
+        "",
+    ),
+    "doubted": ("Settle the warning before you trust this result.", ""),
+}
+_CONFIRM = "Confirm it with `benchbot run`, which measures both sides in turns."
+_ACCEPT = "If it is worth it, comment `/benchmark accept REASON`."
+
+
+class NextStep(NamedTuple):
+    """The bot's own words, around a command that holds foreign text."""
+
+    before: str
+    command: str
+    after: str
+
+
+def next_step(tally: Tally, command: str, *, can_accept: bool) -> NextStep | None:
+    """`command` measures the first result again. None where there is nothing to do."""
+    if not tally.concerns:
+        return None
+    concern = tally.concerns[0]
+    advice, lead_in = _ADVICE[concern]
+    if concern == "regressed" and tally.unconfirmed and not command:
+        advice = _CONFIRM
+    command = command if lead_in else ""
+    before = f"{advice} {lead_in}".strip() if command else advice
+    blocking = set().union(*blockers(tally.comparison).values())
+    after = _ACCEPT if can_accept and blocking - UNACCEPTABLE else ""
+    return NextStep(before, command, after) if before or after else None
