@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from datetime import datetime, timezone
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -121,6 +122,7 @@ def _checked_result(data: bytes, order: Order) -> Measurement:
             benchmarks=asked,
             commit=recipe.commit,
             name=None,
+            date=datetime.now(timezone.utc),
             machine=machine,
         )
 
@@ -131,6 +133,7 @@ def _checked_result(data: bytes, order: Order) -> Measurement:
         past=order.past,
         share=job.share,
         filter=job.filter,
+        removed=job.removed,
     )
 
 

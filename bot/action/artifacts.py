@@ -13,6 +13,7 @@ from typing import TypeVar
 from bot.action.plan import Plan
 from bot.codec import decode, encode
 from bot.compare.runs import LostJob
+from bot.config.fields import NAME
 from bot.errors import InputError
 from bot.github.workflow import Workflow
 from bot.job import Shard
@@ -27,6 +28,8 @@ STEPS = "steps"
 MAX_BYTES = 128 << 20
 MAX_TOTAL_BYTES = 1 << 30
 MAX_LOG_BYTES = 128 << 20
+#: Each of them can get a status.
+MAX_REMOVED_SUITES = 100
 
 
 @dataclass
@@ -35,6 +38,21 @@ class Collected:
     #: The jobs that gave those.
     finished: list[Shard] = field(default_factory=list)
     lost: list[LostJob] = field(default_factory=list)
+
+    @property
+    def unfinished(self) -> set[str]:
+        """The suites with a job that was lost, or cancelled before it had measured them."""
+        runs = (each for result in self.measurements for each in result.head.benchmarks)
+        cancelled = {each.suite for each in runs if each.stopped == "interrupt"}
+        return cancelled.union(*(job.suites for job in self.lost))
+
+    def measured(self, suite: str | None = None) -> int:
+        """When the last job of the suite, or of any, ended. In milliseconds since the epoch."""
+        runs = (result.head for result in self.measurements)
+        dates = (
+            r.date for r in runs if r.date and any(suite in (None, b.suite) for b in r.benchmarks)
+        )
+        return max((round(date.timestamp() * 1000) for date in dates), default=0)
 
     @property
     def yielding(self) -> list[BenchmarkRun]:
@@ -129,4 +147,9 @@ def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
             raise InputError("gave a result for other benchmarks than its own")
     if len(measurement.head.benchmarks) < len(job.targets):
         raise InputError("gave a result that lacks some of its benchmarks")
+    gone = {target.suite for target in measurement.removed} - plan.config.suites.keys()
+    if len(gone) > MAX_REMOVED_SUITES or not all(map(NAME.fullmatch, gone)):
+        raise InputError("gave a result that names suites which cannot exist")
+    others = plan.config.suites.keys() - plan.runners_by_suite.keys()
+    measurement.removed = [target for target in measurement.removed if target.suite not in others]
     return replace(measurement, share=job.share, filter=plan.filter)

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from bot.git import Repo
 from bot.github.api import Api, ApiError
 from bot.github.clone import job_checkout
 from bot.github.payloads import Event, PullRequest, read_event
+from bot.github.records import Record, RecordKind
 from bot.github.repository import NoMergeBaseError, RepositoryApi
+from bot.github.statuses import CommitStatuses
 from bot.github.workflow import Workflow, warn
 
 
@@ -17,6 +20,7 @@ from bot.github.workflow import Workflow, warn
 class ActionContext:
     stage: str
     workflow: Workflow
+    _statuses: dict[str, CommitStatuses] = field(default_factory=dict)
 
     @cached_property
     def github(self) -> RepositoryApi:
@@ -33,6 +37,16 @@ class ActionContext:
         if self.workflow.event_name == "issue_comment" and sha and self._holder_of(sha):
             return sha
         return self.event.repository.default_branch or self.github.default_branch()
+
+    def statuses(self, sha: str) -> CommitStatuses:
+        """One object for each commit, so that a stage reads its statuses no more than it must."""
+        return self._statuses.setdefault(sha, CommitStatuses(self.github, sha))
+
+    def record(self, kind: RecordKind, text: str, suite: str = "", **facts: Any) -> Record:
+        """A record of this run."""
+        # A result is the same one in whichever attempt it is reported.
+        attempt = 0 if kind in ("result", "accepted") else self.workflow.attempt
+        return Record(kind, suite, self.workflow.run_url, text, attempt, **facts)
 
     def merge_base(self, pull: PullRequest) -> str:
         """GitHub's, or else that of a full checkout. A shallow one could give a wrong answer."""

@@ -1,7 +1,7 @@
 """What the bot says, apart from reports. All of it is Markdown; foreign text goes in as code."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import accumulate
 from textwrap import shorten
 
@@ -9,12 +9,10 @@ from bot.action.plan import Plan
 from bot.config import Config
 from bot.github.commands import COMMAND
 from bot.github.selection import Selection
-from bot.github.statuses import Status
-from bot.report.markdown import code, fence, web_address
+from bot.report.markdown import code, fence
 
 MOST_NAMES = 12
 MOST_ROWS = 100
-MOST_STATUSES = 4
 
 #: Plain text.
 NO_FORKS = (
@@ -30,6 +28,7 @@ _USAGE = f"""\
 | `{COMMAND} --runner NAME` | Only on this runner |
 | `{COMMAND} --filter REGEX` | Only the rows whose names match |
 | `{COMMAND} --compare NAME` | Adds a stored run as a column |
+| `{COMMAND} --changed` | Runs what the paths, labels and trailers select, which may be nothing |
 | `{COMMAND} SHA` | Approves and runs a fork's head commit, given in full |
 | `{COMMAND} accept REASON` | Turns the statuses green for the regressions reported on the head |
 | `{COMMAND} help` | Shows this |"""
@@ -65,26 +64,6 @@ def not_started(error: object) -> str:
 def explained(headline: str, selection: Selection) -> str:
     reasons = "\n".join(f"- {cause(reason)}" for reason in selection.reasons[:MOST_ROWS])
     return f"{headline}\n\n{reasons}"
-
-
-def still_red(suite: str, status: Status) -> str:
-    link = f" ([its run]({url}))" if (url := web_address(status.target_url)) else ""
-    return (
-        f"🔴 **The status of {code(suite)} is still red:** {code(status.description)}{link}. "
-        f"A full run of the suite that passes clears it: {code(f'{COMMAND} {suite}')}."
-    )
-
-
-def ended_late(changed: Mapping[str, Status], run_url: str) -> str:
-    """One line, on the statuses that an older run set."""
-    worst = sorted(changed, key=lambda suite: changed[suite].severity, reverse=True)
-    found = [f"{code(suite)}: {code(changed[suite].description)}" for suite in worst]
-    found[MOST_STATUSES:] = [f"{len(found) - MOST_STATUSES} more"] if found[MOST_STATUSES:] else []
-    mark = "🔴" if changed[worst[0]].red else "🟢"
-    return (
-        f"{mark} **An [earlier run]({run_url}) ended after the report below**, "
-        f"and set the status of {'; '.join(found)}."
-    )
 
 
 def approval(sha: str, arguments: str = "") -> str:

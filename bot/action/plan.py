@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from bot.config import Config
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
+from bot.github.records import PART, WHOLE
 from bot.job import Shard, make_shards
 
 _VERSION = "v1"
@@ -76,9 +77,18 @@ class Plan(BaseModel):
         everywhere = set(self.config.runners_of(suite))
         return bool(self.filter) or set(self.runners_by_suite[suite]) != everywhere
 
-    def decides(self, suite: str) -> bool:
-        """The suite's status waits for this run. Other narrowed runs can only turn it red."""
-        return self.as_asked or not self.narrows(suite)
+    def coverage(self, suite: str) -> str:
+        """The scope of this run's records for the suite."""
+        if not self.narrows(suite):
+            return WHOLE
+        runners = " ".join(sorted(self.runners_by_suite[suite]))
+        return hashlib.sha256(runners.encode()).hexdigest()[:8] if self.as_asked else PART
+
+    @property
+    def owed(self) -> dict[str, str]:
+        """The suites whose statuses wait for this run, each with its scope."""
+        scopes = {suite: self.coverage(suite) for suite in self.runners_by_suite}
+        return {suite: scope for suite, scope in scopes.items() if scope != PART}
 
     def pack(self) -> str:
         data = zlib.compress(self.model_dump_json().encode(), level=9)

@@ -5,8 +5,7 @@ The history only raises suspects. A commit is named once it was measured beside 
 
 import glob
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -27,8 +26,8 @@ from bot.job import Job
 from bot.measure.progress import Progress
 from bot.report.ratios import size_of_change
 from bot.report.text import counted
-from bot.results import Measurement, Run, Target
-from bot.trends.suspects import find_suspects
+from bot.results import Measurement, RowKey, Run, Target
+from bot.trends.suspects import Suspect, find_suspects
 
 #: How long a job may bisect unasked.
 BISECT_SECONDS = 3600.0
@@ -64,13 +63,18 @@ def past_of(history: History, fresh: Run) -> list[Run]:
     """
     entries = leading_up_to(history, fresh.commit or "", fresh.runner)
     entries = [entry for entry in entries if entry.commit != fresh.commit] or entries
-    alike = filter(has_values, comparable(history, entries, fresh.machine))
+    alike = filter(has_values, map(_settled, comparable(history, entries, fresh.machine)))
     past = list(islice(alike, LOOKBACK + 1))[::-1]
-    return past or list(islice(filter(has_values, history.read(entries)), 1))
+    return past or list(islice(filter(has_values, map(_settled, history.read(entries))), 1))
+
+
+def _settled(run: Run) -> Run:
+    """A value that may be a regression is no baseline, so the next push raises it again."""
+    return replace(run, benchmarks=[each for each in run.benchmarks if not each.unsettled])
 
 
 def read_pasts(repo: Repo, config: Config, runs: Sequence[Run], warn: Warn) -> list[list[Run]]:
-    """The past of each run. A read that fails is tried again, as no later push makes up for it."""
+    """The past of each run. A read that fails is tried again."""
 
     def read() -> list[list[Run]]:
         with open_history(repo, config, warn) as history:
@@ -83,23 +87,49 @@ def read_pasts(repo: Repo, config: Config, runs: Sequence[Run], warn: Warn) -> l
     return read()
 
 
-def suspects_by_good(fresh: Run, past: Sequence[Run], config: Config) -> dict[str, list[Target]]:
-    """The benchmarks to measure again, by the earliest last good commit of their rows."""
+def suspects_to_confirm(
+    fresh: Run, past: Sequence[Run], config: Config
+) -> Iterator[tuple[Target, Suspect]]:
+    """The rows to measure again, each with its benchmark. Those good the longest ago come first."""
     order = [run.commit for run in past]
-    suspects = find_suspects(fresh, past, config)
-    goods: dict[Target, str] = {}
-    for suspect in sorted(suspects, key=lambda each: order.index(each.good)):
-        key = suspect.key
-        if suspect.causes or config.suites[key.suite].baseline == "none":
+    targets = {
+        RowKey(*each.target.on(fresh.runner), row.name, row.metric): each.target
+        for each in fresh.benchmarks
+        for row in each.rows
+    }
+    for suspect in sorted(find_suspects(fresh, past, config), key=lambda s: order.index(s.good)):
+        if not suspect.causes and config.suites[suspect.key.suite].baseline != "none":
+            yield targets[suspect.key], suspect
+
+
+def unsettled_targets(
+    fresh: Run, past: Sequence[Run], checks: Sequence[Measurement], config: Config
+) -> dict[Target, str]:
+    """The benchmarks with a suspect that could fail the gate and has no verdict, and why not."""
+    rows: dict[RowKey, ComparedRow] = {}
+    cut: dict[Target, str] = {}
+    for check in checks:
+        rows |= {row.key: row for row in _compare_check(check, past, config).rows}
+        for side, run in ("the last good commit", check.base), ("this commit", check.head):
+            faults = ((each.target, each.fault) for each in (run.benchmarks if run else ()))
+            cut |= {target: f"{side}: {fault.reason}" for target, fault in faults if fault}
+    unsettled = {}
+    for target, suspect in suspects_to_confirm(fresh, past, config):
+        key, row = suspect.key, rows.get(suspect.key)
+        own = config.row_settings(key.place, fresh.machine)(key.name, key.metric).fail_on
+        if "regression" not in (config.gate_of(key.suite) if own is None else own):
             continue
-        for each in fresh.benchmarks:
-            names = ((row.name, row.metric) for row in each.rows)
-            if each.target.on(key.runner) == key.place and (key.name, key.metric) in names:
-                goods.setdefault(each.target, suspect.good)
-    grouped = defaultdict(list)
-    for target, good in goods.items():
-        grouped[good].append(target)
-    return grouped
+        if row is None or not row.confirmed or (target in cut and row.verdict == "inconclusive"):
+            unsettled[target] = (
+                cut.get(target) or (row and row.reason) or "it was not measured again"
+            )
+    return unsettled
+
+
+def _compare_check(check: Measurement, past: Sequence[Run], config: Config) -> Comparison:
+    """Where the good commit no longer builds, its stored run still confirms an exact row."""
+    stored = [run for run in past if check.base and run.commit == check.base.commit]
+    return compare_measurements([replace(check, past=stored[-1:])], config)
 
 
 def confirmed_regressions(comparison: Comparison) -> list[ComparedRow]:
@@ -118,11 +148,13 @@ class Recheck:
 
     def run(self, fresh: Run) -> None:
         (past,) = read_pasts(self._repo, self._config, [fresh], self._progress.say)
-        for good, targets in suspects_by_good(fresh, past, self._config).items():
-            stored = [run for run in past if run.commit == good][-1:]
-            self._confirm(good, targets, stored)
+        goods: dict[Target, str] = {}
+        for target, suspect in suspects_to_confirm(fresh, past, self._config):
+            goods.setdefault(target, suspect.good)
+        for good in dict.fromkeys(goods.values()):
+            self._confirm(good, [target for target in goods if goods[target] == good], past)
 
-    def _confirm(self, good: str, targets: list[Target], stored: list[Run]) -> None:
+    def _confirm(self, good: str, targets: list[Target], past: list[Run]) -> None:
         self._progress.say(f"measuring {counted(len(targets), 'suspect')} again, beside {good[:7]}")
         fetch_range(self._repo, good, self._head)
         job = replace(self._job.between(self._repo, good, self._head), targets=targets)
@@ -130,9 +162,7 @@ class Recheck:
         if check.interrupted:
             raise KeyboardInterrupt
         self.result.checks.append(check)
-        # Where the good commit no longer builds, its stored run still confirms an exact row.
-        comparison = compare_measurements([replace(check, past=stored)], self._config)
-        if rows := confirmed_regressions(comparison):
+        if rows := confirmed_regressions(_compare_check(check, past, self._config)):
             regression = Regression(good, commits_between(self._repo, good, self._head), rows)
             self.result.regressions.append(regression)
             # Prebuilt files exist for two commits only.

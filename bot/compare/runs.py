@@ -85,7 +85,7 @@ def compare_measurements(
             ReportedFailure("", s, "", columns[1], nothing) for s in comparison.gates
         ]
 
-    complete = not lost and not filters
+    complete = not (lost or filters or any(each.interrupted for each in measurements))
     limits = config.budgets if budgets else []
     checked = check_budgets(limits, heads, complete=complete, config=config)
     comparison.budgets = checked.checks

@@ -22,6 +22,9 @@ from bot.units import parse_quantity
 
 T = TypeVar("T")
 
+#: Names are typed in commands and trailers, and become status contexts and file names.
+NAME = re.compile(r"\w[\w.+-]{0,63}")
+
 # A comma before exactly three digits could be a thousands separator, so it is not accepted.
 _NUMBER = r"(?:\d{1,15}(?:\.\d+|,(?!\d{3}(?!\d))\d+)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
@@ -100,8 +103,7 @@ def as_list(value: object) -> object:
 
 
 def _check_name(name: str) -> str:
-    # These names are typed in commands and trailers, and become status contexts and file names.
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", name):
+    if not NAME.fullmatch(name):
         raise ValueError(f"{name!r} cannot be a name; use up to 64 letters, digits and _ . + -")
     return name
 

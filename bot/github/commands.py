@@ -11,6 +11,7 @@ from bot.github.prose import plain_lines
 COMMAND = "/benchmark"
 MAX_LENGTH = 1000
 OPTIONS = ("--runner", "--filter", "--compare")
+FLAGS = ("--changed",)
 
 # Phones and word processors put these in place of what was typed.
 _TYPOGRAPHY = str.maketrans({"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'"})
@@ -33,6 +34,8 @@ class Measure:
     runners: list[str] = field(default_factory=list)
     filter: str | None = None
     compare: list[str] = field(default_factory=list)
+    #: Those of `FLAGS` that were given.
+    flags: list[str] = field(default_factory=list)
 
     @property
     def arguments(self) -> str:
@@ -40,7 +43,9 @@ class Measure:
         options = [("--runner", name) for name in self.runners]
         options += [("--filter", self.filter)] if self.filter else []
         options += [("--compare", name) for name in self.compare]
-        return shlex.join([*self.words, *(word for option in options for word in option)])
+        return shlex.join(
+            [*self.words, *self.flags, *(word for option in options for word in option)]
+        )
 
 
 def find_command(comment: str) -> str | None:
@@ -81,23 +86,28 @@ def _split(text: str) -> list[str]:
 
 def _parse_measure(words: list[str]) -> Measure:
     given: dict[str, list[str]] = {name: [] for name in ("", *OPTIONS)}
+    flags = []
     remaining = iter(words)
     for word in remaining:
         if not word.startswith("-"):
             given[""].append(word)
             continue
+        if word.lower() in FLAGS:
+            flags.append(word.lower())
+            continue
         option, equals, value = word.partition("=")
         if option.lower() not in OPTIONS:
-            raise InputError(f"there is no option {option!r}; {suggest(option, OPTIONS)}")
+            raise InputError(f"there is no option {option!r}; {suggest(option, OPTIONS + FLAGS)}")
         value = value if equals else next(remaining, "")
-        if not value or value in OPTIONS:
+        if not value or value in OPTIONS + FLAGS:
             raise InputError(f"{option} needs a value")
         given[option.lower()].append(value)
 
     def names(option: str) -> list[str]:
         return list(dict.fromkeys(split_names(" ".join(given[option]))))
 
-    return Measure(names(""), names("--runner"), _filter(given["--filter"]), names("--compare"))
+    wanted = _filter(given["--filter"])
+    return Measure(names(""), names("--runner"), wanted, names("--compare"), flags)
 
 
 def _filter(given: list[str]) -> str | None:

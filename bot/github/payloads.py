@@ -1,7 +1,8 @@
 """The parts of GitHub's events and replies that benchbot reads."""
 
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -33,6 +34,16 @@ class Comment(Payload):
     body: Text = ""
     #: None once the account is deleted.
     user: User | None = None
+    created_at: datetime | None = None
+
+
+class PostedStatus(Payload):
+    id: int
+    context: str
+    state: Literal["success", "pending", "failure", "error"]
+    description: Text = ""
+    target_url: Text = ""
+    created_at: datetime | None = None
 
 
 class Label(Payload):

@@ -75,3 +75,7 @@ class Issues:
             self._url, fields, lambda: next(iter(self.find(marker)), None)
         )
         return parsed(Issue, posted.reply)
+
+    def close_as_duplicate(self, number: int) -> None:
+        body = {"state": "closed", "state_reason": "duplicate"}
+        self._github.api.send("PATCH", f"{self._url}/{number}", body)

@@ -67,7 +67,12 @@ class RepositoryApi:
             return None
         pages = self.api.pages(f"{self.url}/pulls/{pull.number}/files")
         names = ("filename", "previous_filename")
-        return [file[key] for page in pages for file in page for key in names if file.get(key)]
+        try:
+            return [file[key] for page in pages for file in page for key in names if file.get(key)]
+        except ApiError as error:
+            if error.status == 422:  # "this diff is taking too long to generate"
+                return None
+            raise
 
     def merge_base(self, branch: str, head: str) -> str:
         try:

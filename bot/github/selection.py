@@ -25,6 +25,8 @@ class Selection:
     reasons: list[str] = field(default_factory=list)
     #: Those of the reasons that hint at a mistake.
     doubts: list[str] = field(default_factory=list)
+    #: The suites that would run, but that the pull request takes out of the config.
+    removed: list[str] = field(default_factory=list)
     conflict: str | None = None
     #: It has all that the pull request's labels and trailers select, and no option narrows it.
     as_asked: bool = False

@@ -1,127 +1,106 @@
-"""Commit statuses: `benchbot/SUITE` for each suite, and `benchbot`, the worst of those.
+"""A commit's statuses on GitHub: reading its records, adding some, and showing where it stands.
 
-They are also the memory between runs. A status's link tells which run set it, and the start of a
-description tells what failed the gate, and whether the run measured only a part of the suite.
+Each suite has the status `benchbot/SUITE`, and `benchbot` is the worst of those.
 """
 
-import re
-from collections.abc import Collection, Mapping
-from typing import Literal
+from collections.abc import Sequence
 
-from bot.github.payloads import Payload, Text
+from bot.github.payloads import PostedStatus
+from bot.github.records import Record, run_of
+from bot.github.released_statuses import released_record
 from bot.github.repository import RepositoryApi, parsed
+from bot.github.standing import Standing, Status, as_description
 
 CONTEXT = "benchbot"
-MAX_DESCRIPTION = 140
-_NARROWED = " (narrowed run)"
-_ONLY_REGRESSIONS = re.compile(
-    rf"((regression|unconfirmed)(, )?)+({re.escape(_NARROWED)})?: ", re.I
-)
-
-State = Literal["success", "pending", "failure", "error"]
 
 
-class Status(Payload):
-    state: State
-    description: Text = ""
-    target_url: Text = ""
-
-    @classmethod
-    def of_gate(cls, blockers: Collection[str], line: str, url: str, narrowed: bool) -> "Status":
-        if not blockers and not narrowed:
-            return cls(state="success", description=line, target_url=url)
-        cause = (", ".join(sorted(blockers)) or "passed").capitalize()
-        state: State = "failure" if blockers else "success"
-        return cls.of_run(state, cause, url, narrowed, f": {line}")
-
-    @classmethod
-    def of_run(cls, state: State, lead: str, url: str, narrowed: bool, rest: str = "") -> "Status":
-        mark = _NARROWED if narrowed else ""
-        return cls(state=state, description=f"{lead}{mark}{rest}", target_url=url)
-
-    @property
-    def red(self) -> bool:
-        return self.state in ("failure", "error")
-
-    @property
-    def acceptable(self) -> bool:
-        """Red for regressions alone, which a maintainer may accept."""
-        return self.state == "failure" and bool(_ONLY_REGRESSIONS.match(self.description))
-
-    @property
-    def narrowed(self) -> bool:
-        return self.description.partition(":")[0].endswith(_NARROWED)
-
-    @property
-    def severity(self) -> tuple[bool, bool, bool]:
-        return self.red, self.red and not self.acceptable, self.state == "pending"
-
-    @property
-    def run(self) -> int:
-        match = re.search(r"/actions/runs/(\d+)", self.target_url)
-        return int(match[1]) if match else 0
-
-    def replaces(self, old: "Status | None") -> bool:
-        """A narrowed run clears no other's red, and a late one yields to a later full one."""
-        if old is None:
-            return True
-        worse = self.red and self.severity > old.severity
-        if not self.narrowed:
-            return old.run <= self.run or (old.narrowed and worse)
-        if old.narrowed and old.run == self.run:
-            return True
-        return worse if self.red or old.red else old.run <= self.run
-
-
-class Statuses:
-    """benchbot's statuses on one commit."""
-
+class CommitStatuses:
     def __init__(self, github: RepositoryApi, sha: str) -> None:
+        self.sha = sha
         self._github = github
-        self._sha = sha
+        #: benchbot's statuses as last read, oldest first. None until then.
+        self._fetched: list[PostedStatus] | None = None
+        self._posted: list[PostedStatus] = []
 
-    def of_suites(self) -> dict[str, Status]:
-        pages = self._github.api.pages(f"{self._github.url}/commits/{self._sha}/status")
-        return {
-            each["context"].partition("/")[2]: parsed(Status, each)
-            for page in pages
-            for each in page["statuses"]
-            if each["context"].startswith(f"{CONTEXT}/")
+    def refresh(self) -> None:
+        pages = self._github.api.pages(f"{self._github.url}/commits/{self.sha}/statuses")
+        ours = (e for page in pages for e in page if e["context"].partition("/")[0] == CONTEXT)
+        # A status that arrives between two pages moves another one to the second page too.
+        by_id = {status.id: status for status in (parsed(PostedStatus, each) for each in ours)}
+        self._fetched = list(by_id.values())[::-1]
+
+    def standing(self, adding: Sequence[Record] = ()) -> Standing:
+        """Where the commit stands as last read, once `adding` is added."""
+        records = self._records()
+        return Standing([*records, *filter(Standing(records).needs, adding)])
+
+    def write(self, records: Sequence[Record] = ()) -> bool:
+        """Add the records, and correct each status that is wrong. False if nothing was to do."""
+        count, before = len(self._posted), self.standing()
+        new = [record for record in records if before.needs(record)]
+        after = self.standing(new)
+        overall = after.overall
+        # The stage can die between any two requests. That must never leave `benchbot` green.
+        shown = self._latest("")
+        if (
+            overall
+            and shown
+            and shown.state == "success"
+            and overall.state != "success"
+            and any(r.suite for r in new)
+        ):
+            self._show("", overall)
+        for record in sorted(new, key=lambda each: (not each.suite, not each.blockers)):
+            status = after.suites.get(record.suite) if record.suite else overall
+            # A record's status has the true state, and its own words until they are corrected.
+            state = status.state if status else "pending"
+            self._post(record.suite, Status(state, as_description(record.text), record.link))
+        for suite, status in after.suites.items():
+            self._show(suite, status)
+        if overall:
+            self._show("", overall)
+        return len(self._posted) > count
+
+    def _log(self) -> list[PostedStatus]:
+        if self._fetched is None:
+            self.refresh()
+        fetched = self._fetched or []
+        known = {status.id for status in fetched}
+        # GitHub may not show a write at once.
+        return fetched + [status for status in self._posted if status.id not in known]
+
+    def _records(self) -> list[Record]:
+        log = self._log()
+        records = {
+            s.id: Record.read(_suite_of(s), s.target_url, s.description, s.created_at) for s in log
         }
+        # A status without a record repeats one, unless its run left none at all.
+        runs = {record.run for record in records.values() if record}
+        plain = (s for s in log if not records[s.id] and run_of(s.target_url) not in runs)
+        for suite, status in {_suite_of(each): each for each in plain}.items():
+            records[status.id] = released_record(suite, status)
+        return list(filter(None, records.values()))
 
-    def update(
-        self, wanted: Mapping[str, Status], known: Mapping[str, Status]
-    ) -> dict[str, Status]:
-        """Set those of `wanted` that may replace the `known` ones, and return them."""
-        changed = {suite: new for suite, new in wanted.items() if new.replaces(known.get(suite))}
-        for suite, status in changed.items():
-            self._post(f"{CONTEXT}/{suite}", status)
-        return changed
+    def _latest(self, suite: str) -> Status | None:
+        for status in reversed(self._log()):
+            if _suite_of(status) == suite:
+                return Status(status.state, status.description, status.target_url.partition("#")[0])
+        return None
 
-    def sum_up(self, suites: Mapping[str, Status]) -> None:
-        name, worst = max(suites.items(), key=lambda each: (each[1].severity, each[1].run))
-        alike = sum(status.severity == worst.severity for status in suites.values())
-        more = f" and {alike - 1} more" if alike > 1 else ""
-        description = f"{name}{more}: {worst.description}"
-        if worst.state == "success" and alike > 1:
-            description = f"{alike} suites passed"
-        self.set_overall(worst.model_copy(update={"description": description}))
+    def _show(self, suite: str, status: Status) -> None:
+        if self._latest(suite) != status:
+            self._post(suite, status)
 
-    def pass_unmeasured(self, line: str, url: str) -> bool:
-        """End `benchbot` without a run. What others found still stands; False if that is red."""
-        if known := self.of_suites():
-            self.sum_up(known)
-        else:
-            self.set_overall(Status(state="success", description=line, target_url=url))
-        return not any(status.red for status in known.values())
+    def _post(self, suite: str, status: Status) -> None:
+        body = {
+            "context": f"{CONTEXT}/{suite}" if suite else CONTEXT,
+            "state": status.state,
+            "description": status.description,
+            **({"target_url": status.url} if status.url else {}),
+        }
+        reply = self._github.api.send("POST", f"{self._github.url}/statuses/{self.sha}", body)
+        self._posted.append(parsed(PostedStatus, reply))
 
-    def set_overall(self, status: Status) -> None:
-        self._post(CONTEXT, status)
 
-    def _post(self, context: str, status: Status) -> None:
-        # GitHub refuses a description with characters beyond the Basic Multilingual Plane.
-        text = " ".join(re.sub("[^\0-\uffff]", "", status.description).split())
-        if len(text) > MAX_DESCRIPTION:
-            text = text[: MAX_DESCRIPTION - 1] + "…"
-        body = {**status.model_dump(exclude_defaults=True), "context": context, "description": text}
-        self._github.api.send("POST", f"{self._github.url}/statuses/{self._sha}", body)
+def _suite_of(status: PostedStatus) -> str:
+    return status.context.partition("/")[2]

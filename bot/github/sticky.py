@@ -1,121 +1,165 @@
-"""The one comment that every run edits: a notice, such as "queued", above the latest report."""
+"""The one comment that every run edits.
 
+From the top it holds a notice, such as "queued"; what the commit's records say beyond the rest of
+the comment; and the report that was measured last.
+"""
+
+import hashlib
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from dataclasses import dataclass
 
-from bot.github.payloads import Comment
+from bot.github.commands import COMMAND
 from bot.github.posts import Thread
+from bot.github.released_statuses import LONG_AGO
+from bot.github.standing import Standing, Status
+from bot.report.markdown import code, web_address
 
-#: The room for what late runs add to a report.
-_LATE_ROOM = 3_000
-#: GitHub's limit, less that and room for the markers and the longest notice.
-REPORT_LIMIT = 65_536 - _LATE_ROOM - 5_500
+#: GitHub's limit, less room for the markers, the longest notice and the lines about statuses.
+REPORT_LIMIT = 65_536 - 9_500
+#: Of the bot's comments, the one that tells of the statuses. Each `results` step has another.
+MAIN_COMMENT = "report"
+MOST_LINES = 4
+_MOST_SHOWN = 100
 
-_PART = r"<!-- {0} run=(\d+) sha=(\w+) -->\n(.*?)\n<!-- /{0} -->"
+_PART = r"<!-- {0} run=(\d+) sha=(\w+)(?: measured=(\d+) shows=(\S*))? -->\n(.*?)\n<!-- /{0} -->"
 # A notice comes first and a report last, so text inside either cannot pass for the other.
 _BODY = re.compile(
     rf"[^\n]*\n(?:{_PART.format('notice')})?.*?(?:{_PART.format('report')})?\s*", re.DOTALL
 )
-_LATE = re.compile(r"<!-- late run=(\d+) -->\n.*\n\n")
-_JOBS = re.compile(r"\n<!-- jobs=(\S*) -->\Z")
-#: How much of a job's key a notice keeps.
-_KEY_END = 8
-
-
-def with_jobs(notice: str, keys: Iterable[str]) -> str:
-    """A notice by which the runs that these jobs cancel can tell that they were replaced."""
-    return f"{notice}\n<!-- jobs={','.join(key[-_KEY_END:] for key in keys)} -->"
 
 
 @dataclass(frozen=True)
 class Part:
-    """A text, and the workflow run and commit that it is from."""
+    """A notice or a report, and the workflow run and commit that it is from."""
 
     run: int
     sha: str
     text: str
+    #: When a report was measured, as in a record. 0 if it has no result.
+    measured: int = 0
+    #: The fingerprints of the statuses that a report's own text tells of.
+    shows: tuple[str, ...] = ()
 
-    def outranks(self, other: "Part", head: str) -> bool:
-        """What is about the head beats what is not; after that, the later run wins."""
-        return (self.sha == head, self.run) > (other.sha == head, other.run)
+    def markdown(self, kind: str) -> str:
+        facts = f"measured={self.measured} shows={','.join(self.shows[:_MOST_SHOWN])}"
+        return (
+            f"<!-- {kind} run={self.run} sha={self.sha} {facts} -->\n{self.text}\n<!-- /{kind} -->"
+        )
 
-    def announces(self, keys: Iterable[str]) -> bool:
-        match = _JOBS.search(self.text)
-        return match is not None and {key[-_KEY_END:] for key in keys} <= set(match[1].split(","))
 
-    def with_late(self, run: int, line: str) -> "Part":
-        """With a late run's line at the top, above those of as many others as have room."""
-        lines, start = [f"<!-- late run={run} -->\n{line}\n\n"], 0
-        while match := _LATE.match(self.text, start):
-            lines += [match[0]] if int(match[1]) != run else []
-            start = match.end()
-        count = sum(size <= _LATE_ROOM for size in accumulate(map(len, lines)))
-        return replace(self, text="".join(lines[:count]) + self.text[start:])
+def fingerprint(suite: str, status: Status) -> str:
+    facts = suite, status.state, status.description, status.url
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
-class _Content:
+class CommentParts:
     notice: Part | None = None
     report: Part | None = None
 
     @classmethod
-    def of(cls, comments: list[Comment]) -> "_Content":
-        match = _BODY.fullmatch(comments[0].body.replace("\r\n", "\n")) if comments else None
-        if not match:
-            return cls()
-        groups = match.groups()[:3], match.groups()[3:]
-        return cls(*(Part(int(run), sha, text) if run else None for run, sha, text in groups))
+    def read(cls, body: str) -> "CommentParts":
+        def part(
+            run: str, sha: str, measured: str | None, shows: str | None, text: str
+        ) -> Part | None:
+            seen = tuple(shows.split(",")) if shows else ()
+            return Part(int(run), sha, text, int(measured or LONG_AGO), seen) if run else None
 
-    def markdown(self, head: str) -> str:
-        blocks = [_marked("notice", self.notice)] if self.notice else []
-        if self.notice and self.report:
-            stale = ", which is no longer the head" if self.report.sha != head else ""
-            blocks.append(
-                f"The report below is an earlier one, for `{self.report.sha[:7]}`{stale}."
-            )
-        if self.report:
-            blocks.append(_marked("report", self.report))
-        return "\n\n".join(blocks)
+        match = _BODY.fullmatch(body)
+        return cls(part(*match.groups()[:5]), part(*match.groups()[5:])) if match else cls()
+
+    def markdown(self, head: str, standing: Standing) -> str:
+        blocks = [self.notice.markdown("notice")] if self.notice else []
+        blocks += self._untold(head, standing)
+        if blocks and self.report:
+            sha = self.report.sha
+            stale = ", which is no longer the head" if sha != head else ""
+            blocks.append(f"The report below is an earlier one, for `{sha[:7]}`{stale}.")
+        return "\n\n".join([*blocks, self.report.markdown("report")] if self.report else blocks)
+
+    def _untold(self, head: str, standing: Standing) -> list[str]:
+        """A line for each error and status that neither part tells of, the worst first."""
+        announced = self.notice.run if self.notice else None
+        lines = [
+            f"⚠️ **Red until it is mended:** {code(error.text)}{_link(error.run_url)}"
+            for error in standing.errors.values()
+            if error.run != announced
+        ]
+        untold = {
+            suite: status
+            for suite, status in standing.suites.items()
+            if not (status.state == "pending" and status.run == announced)
+            if not (self.report and self.report.sha == head and _tells(self.report, suite, status))
+        }
+        worst = sorted(untold, key=lambda suite: untold[suite].severity, reverse=True)
+        lines += [status_sentence(suite, untold[suite]) for suite in worst[:MOST_LINES]]
+        return lines + [f"And {len(worst) - MOST_LINES} more suites."] * (len(worst) > MOST_LINES)
 
 
-def _marked(kind: str, part: Part) -> str:
-    return f"<!-- {kind} run={part.run} sha={part.sha} -->\n{part.text}\n<!-- /{kind} -->"
+def _tells(report: Part, suite: str, status: Status) -> bool:
+    if report.measured == LONG_AGO:  # benchbot 1.0 wrote no fingerprints
+        return status.run == report.run and not _is_accepted(status)
+    return fingerprint(suite, status) in report.shows
 
 
+def _is_accepted(status: Status) -> bool:
+    return status.cause is not None and status.cause.kind == "accepted"
+
+
+def status_sentence(suite: str, status: Status) -> str:
+    facts = f"{code(status.description)}{_link(status.url)}"
+    if status.red:
+        cure = f"A full run of the suite that passes clears it: {code(f'{COMMAND} {suite}')}."
+        return f"🔴 **{code(suite)} is still red:** {facts}. {cure}"
+    mark = "⏳" if status.state == "pending" else "✅" if _is_accepted(status) else "🟢"
+    return f"{mark} **{code(suite)}:** {facts}"
+
+
+def _link(url: str) -> str:
+    return f" · [workflow run]({address})" if (address := web_address(url)) else ""
+
+
+@dataclass(frozen=True)
 class StickyComment:
-    def __init__(self, thread: Thread, head: str, name: str = "report") -> None:
-        """`head` is the pull request's head as it is now."""
-        self._thread = thread
-        self._head = head
-        self._marker = f"<!-- benchbot:{name} -->"
+    """The comment, and what one stage has for it."""
 
-    def notify(self, notice: Part, *, create: bool = True) -> None:
-        found = self._thread.find(self._marker)
-        now = _Content.of(found)
-        newer = any(part and part.outranks(notice, self._head) for part in (now.notice, now.report))
-        if (found or create) and not newer:
-            self._write(found, replace(now, notice=notice))
+    thread: Thread
+    #: The pull request's head as it is now.
+    head: str
+    notice: Part | None = None
+    report: Part | None = None
+    #: The run that this stage ends.
+    ending: int | None = None
+    #: Whether to post the comment if there is none.
+    create: bool = True
+    name: str = MAIN_COMMENT
 
-    def publish(self, report: Part, late: str | None = None, cut: Collection[str] = ()) -> bool:
-        """Show the report, unless a newer one is there. A newer run's notice stays.
+    def write(self, standing: Standing, *, again: bool = False) -> bool:
+        """Make the comment true of where head stands. False if it was already.
 
-        `late` is what to say above a newer report for the same commit. `cut` has the keys of jobs
-        that did not finish: the report also yields to a newer run that announced all of those.
+        A notice is put up once: written `again`, it would fight another stage's.
         """
-        found = self._thread.find(self._marker)
-        now = _Content.of(found)
-        if now.report and now.report.outranks(report, self._head):
-            if late and now.report.sha == report.sha:
-                self._write(found, replace(now, report=now.report.with_late(report.run, late)))
+        if self.name != MAIN_COMMENT:
+            standing = Standing(())
+        marker = f"<!-- benchbot:{self.name} -->"
+        found = self.thread.find(marker)
+        before = found[0].body.replace("\r\n", "\n") if found else ""
+        text = self._merged(CommentParts.read(before), standing, again).markdown(
+            self.head, standing
+        )
+        body = f"{marker}\n{text or 'Nothing has been measured.'}"
+        if (body == before and not found[1:]) or not (found or (self.create and text)):
             return False
-        waiting = now.notice if now.notice and now.notice.outranks(report, self._head) else None
-        if waiting and cut and waiting.announces(cut):
-            return False
-        self._write(found, _Content(waiting, report))
+        self.thread.replace(found, marker, body)
         return True
 
-    def _write(self, found: list[Comment], content: _Content) -> None:
-        body = f"{self._marker}\n{content.markdown(self._head)}"
-        self._thread.replace(found, self._marker, body)
+    def _merged(self, old: CommentParts, standing: Standing, again: bool) -> CommentParts:
+        """What is about the head beats what is not. After that, the later measurement wins."""
+        notice = old.notice
+        if notice and (
+            notice.sha != self.head or notice.run == self.ending or standing.has_ended(notice.run)
+        ):
+            notice = None
+        reports = filter(None, (old.report, self.report) if again else (self.report, old.report))
+        report = max(reports, key=lambda each: (each.sha == self.head, each.measured), default=None)
+        return CommentParts(notice if again else self.notice or notice, report)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from bot import codec
+from bot.config.fields import NAME
 from bot.errors import InputError
 from bot.results import Run
 
@@ -40,7 +41,7 @@ class StoredFile(NamedTuple):
 
 
 def check_name(name: str) -> None:
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", name):
+    if not NAME.fullmatch(name):
         raise InputError(
             f"{name!r} cannot name a stored run; use up to 64 letters, digits and _ . + -"
         )

@@ -11,6 +11,8 @@ from tests.support.github import TOKEN, serve
 from tests.support.kernels import SLOW_GEMM
 from tests.support.stages import WorkflowRun
 
+REQUESTS = 20
+
 
 def test_the_queued_comment_becomes_the_report(hub, plan):
     base = hub.git("rev-parse", "main")
@@ -37,11 +39,11 @@ def test_the_queued_comment_becomes_the_report(hub, plan):
         "benchbot/scan": "success",
         "benchbot": "failure",
     }
-    assert {each["target_url"] for each in hub.status_log} == {run.url}
+    assert {each["target_url"].partition("#")[0] for each in hub.status_log} == {run.url}
     folder = Path(step.outputs.pop("report-dir"))
     assert {each.name for each in folder.iterdir()} == {"report.md", "report.html", "report.json"}
     assert step.outputs == {"passed": "false", "regressed": "1", "improved": "1", "failed": "0"}
-    assert len(hub.requests) == 17 + 2 * len(run.selected) <= 25
+    assert len(hub.requests) == REQUESTS + 2 * len(run.selected) <= 25
     assert "run" not in {request.stage for request in hub.requests}
     assert (step.status, run.report("--exit-zero").status) == (1, 0)
 

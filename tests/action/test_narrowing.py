@@ -2,7 +2,6 @@
 
 import pytest
 
-from bot.github.sticky import Part
 from tests.support import kernels
 from tests.support.kernels import SLOW_GEMM
 
@@ -82,14 +81,14 @@ def test_the_run_that_a_trailer_cancels_leaves_nothing_red(hub, plan, two_runner
 @pytest.mark.parametrize("arguments", ["scan", "gemm --filter nothing"])
 def test_a_late_finding_is_told_above_the_newer_report(hub, plan, arguments):
     pull = hub.open_pull(SLOW_GEMM)
-    late = plan(hub.changed(pull))
+    late = plan(hub.changed(pull)).measure()
     plan(hub.comment(pull, f"/benchmark {arguments}")).finish()
-    newer = hub.said(pull)[0].split("-->\n", 2)[2]
-    late.finish()
+    newer = hub.said(pull)[0].partition("<!-- report ")[2]
+    late.report()
     late.report()
     top, found, _ = hub.said(pull)[0].partition(newer)
     assert found
-    assert (top.count(late.url), "🔴" in top, "`gemm`: `Regression" in top) == (1, True, True)
+    assert (top.count(late.url), "🔴 **`gemm`" in top, "`Regression" in top) == (1, True, True)
 
     plan(hub.comment(pull, "/benchmark gemm")).finish()
     assert late.url not in hub.said(pull)[0]
@@ -103,14 +102,6 @@ def test_a_late_run_for_an_old_commit_adds_nothing(hub, plan):
     before = hub.said(pull)
     late.finish()
     assert hub.said(pull) == before
-
-
-def test_the_lines_of_late_runs_do_not_pile_up():
-    report = Part(99, "sha", "The report")
-    for run in range(9):
-        report = report.with_late(run, str(run) * 1400)
-    assert [line[0] for line in report.text.split("\n") if line.isdecimal()] == ["8", "7"]
-    assert report.text.endswith("\n\nThe report")
 
 
 def test_a_narrowed_pass_says_that_the_status_is_still_red(hub, plan, two_runners):

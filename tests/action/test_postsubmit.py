@@ -8,7 +8,8 @@ import pytest
 from bot.errors import OutageError
 from bot.git import Repo
 from bot.history import open_history, store
-from tests.support import kernels
+from tests.support import kernels, slowdown
+from tests.support.cuts import Cut
 from tests.support.github import Fault
 from tests.support.history import BRANCH, make_run, stored
 from tests.support.kernels import SLOW_GEMM, cost
@@ -119,29 +120,26 @@ def test_only_the_suites_that_were_accepted_are_let_off(hub, plan, push):
     assert [hub.states(sha)[f"benchbot/{s}"] for s in ("gemm", "scan")] == ["success", "failure"]
 
 
-@pytest.mark.parametrize(("measured_again", "passed"), [(True, "false"), (False, "true")])
-def test_an_acceptance_holds_unless_a_later_head_is_red(hub, plan, push, measured_again, passed):
+@pytest.mark.parametrize("pushed_again", [True, False])
+def test_an_acceptance_holds_only_for_the_head_that_was_merged(hub, plan, push, pushed_again):
     push()
     pull = hub.open_pull(SLOW_GEMM)
     plan(hub.changed(pull)).finish()
     plan(hub.comment(pull, "/benchmark accept it is more exact"))
-    hub.push_to(pull, cost("gemm", 900))
-    if measured_again:
-        plan(hub.changed(pull)).finish()
+    if pushed_again:
+        hub.push_to(pull, cost("gemm", 900))
     hub.merge(pull)
-    step = push()
-    accepted = "were accepted" in step.summary.partition("###")[0]
-    assert (step.outputs["passed"], step.status) == (passed, int(measured_again))
-    assert (accepted, "made these rows worse" in hub.said(pull)[-1]) == (
-        not measured_again,
-        measured_again,
+    run = plan(hub.pushed())
+    step = run.finish()
+    assert (step.outputs["passed"], run.report_json["passed"]) == (
+        ("false", False) if pushed_again else ("true", True)
     )
+    assert ("were accepted" in step.summary.partition("###")[0]) != pushed_again
+    assert ("made these rows worse" in hub.said(pull)[-1]) == pushed_again
 
 
-@pytest.mark.parametrize(("failures", "state"), [(1, "failure"), (2, "error")])
-def test_an_unreadable_history_lets_no_regression_through(
-    hub, plan, push, monkeypatch, failures, state
-):
+@pytest.mark.parametrize("failures", [1, 2, 4])
+def test_an_unreadable_history_lets_no_regression_through(hub, plan, push, monkeypatch, failures):
     def timing(seconds):
         return {"src/gemm/cost.json": json.dumps([{"name": "t", "unit": "s", "value": seconds}])}
 
@@ -158,8 +156,8 @@ def test_an_unreadable_history_lets_no_regression_through(
     monkeypatch.setattr("bot.blame.recheck.open_history", flaky)
     run = plan(hub.pushed())
     step = run.finish()
-    assert hub.states(sha)["benchbot"] == state
-    assert ("Run it again" in step.summary, step.outputs["passed"]) == (state == "error", "false")
+    assert hub.states(sha)["benchbot"] == "failure"
+    assert ("not settled" in step.summary, step.outputs["passed"]) == (failures > 1, "false")
     run.attempt = 2
     run.plan().finish()
     assert len(hub.issues) == 1
@@ -341,3 +339,25 @@ def test_the_dashboard_stage(hub, push):
     files = list(Path(step.outputs["report-dir"]).rglob("*.*"))
     assert "index.html" in {path.name for path in files}
     assert any(b"gemm_cost" in path.read_bytes() for path in files)
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [Cut("deadline", 8), Cut("failure", 1, ": build"), Cut("failure", 2, ": build")],
+    ids=["the deadline while confirming", "head's second build", "the good commit's build"],
+)
+def test_an_unsettled_suspect_fails_and_the_next_push_takes_it_up(hub, push, cut):
+    slowdown.set_up(hub, "postsubmit")
+    event, sha = slowdown.slow_down(hub, "postsubmit")
+    summary = slowdown.run_with(cut, hub, event).summary
+    assert (hub.states(sha)["benchbot"], "not settled" in summary, hub.issues) == (
+        "failure",
+        True,
+        [],
+    )
+
+    hub.commit_to_main({"words": ""})
+    push()
+    assert [issue.title for issue in hub.issues] == [f"s regressed at {sha[:7]}"]
+    hub.commit_to_main({"more words": ""})
+    assert push().outputs["passed"] == "true"

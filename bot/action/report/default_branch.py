@@ -9,21 +9,23 @@ from bot.action import artifacts, messages
 from bot.action.context import ActionContext
 from bot.action.events.default_branch import commit_on_main
 from bot.action.plan import Plan
-from bot.action.report.notify_author import AuthorNotifier, merged, suspects_of
-from bot.action.report.publish import read_templates, set_statuses, status_of, write_report_files
+from bot.action.report.notify_author import AuthorNotifier, accepted_with, merged, suspects_of
+from bot.action.report.publish import read_templates, write_report_files
+from bot.action.report.results import records_of
+from bot.action.settle import settle
 from bot.blame.recheck import (
     RecheckResult,
     Regression,
     confirmed_regressions,
     read_pasts,
-    suspects_by_good,
+    unsettled_targets,
 )
-from bot.compare.result import ComparedRow, Comparison
+from bot.compare.gate import UNACCEPTABLE
+from bot.compare.result import ComparedRow, Comparison, ReportedFailure
 from bot.compare.with_history import Evidence, compare_with_history
 from bot.errors import BotError, InputError, OutageError
 from bot.git import Repo
 from bot.github.clone import empty_clone
-from bot.github.statuses import Status, Statuses
 from bot.github.workflow import warn
 from bot.history import MAIN
 from bot.history.baselines import add_trends, save_runs
@@ -49,35 +51,39 @@ class _Report:
         self._collected = artifacts.collect(action.workflow, plan)
         self._warnings: list[str] = []
         self._problems: list[str] = []
+        #: Why the history could not be read.
+        self._unread = ""
         #: Markdown on where each regression was reported.
         self._notifications: list[str] = []
 
     def make(self) -> bool:
+        action, plan = self._action, self._plan
         rechecks = [self._recheck(job) for job in self._collected.finished]
         # The job's checkout could hold a data branch of someone's making, which would be pushed.
-        with empty_clone(self._action.workflow) as repo:
-            pasts = self._pasts(repo)
-            notes = [self._store(repo)]
-            jobs = zip(self._collected.measurements, pasts, rechecks, strict=True)
+        with empty_clone(action.workflow) as repo:
+            jobs = zip(self._collected.measurements, self._pasts(repo), rechecks, strict=True)
             evidence = [Evidence(fresh, past, recheck.checks) for fresh, past, recheck in jobs]
             comparison = compare_with_history(evidence, self._collected.lost, self._config)
+            unsettled = self._fail_unsettled(comparison, evidence)
+            notes = [*unsettled, self._store(repo)]
             add_trends(comparison, repo, self._config, warn)
         comparison.warnings += dict.fromkeys(self._warnings)
         regressions = merged([regression for each in rechecks for regression in each.regressions])
         notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in regressions]
         context = self._context(notes)
-        accepted = self._tell(regressions, comparison, context)
-        wanted, leads = self._statuses(comparison, accepted, self._unsettled(evidence))
-        passed = not any(status.red for status in wanted.values())
-        comparison.doubted |= not passed and comparison.passed
-        context = replace(context, notes=[*leads, *notes, *self._notifications])
-        write_report_files(self._action.workflow, comparison, context, passed=passed)
-        with self._trying("set the statuses", self._action.workflow.summarize):
-            statuses = Statuses(self._action.github, self._plan.sha)
-            set_statuses(statuses, wanted, statuses.of_suites())
+        comparison.accepted = self._accepted(
+            comparison, self._tell(regressions, comparison, context)
+        )
+        if comparison.accepted:
+            names = messages.names(sorted(comparison.accepted))
+            notes.insert(0, f"✅ **The regressions in {names} were accepted** in the pull request.")
+        context = replace(context, notes=[*notes, *self._notifications])
+        write_report_files(action.workflow, comparison, context)
+        with self._trying("set the statuses", action.workflow.summarize):
+            settle(action.statuses(plan.sha), records_of(action, plan, self._collected, comparison))
         if self._problems:
             raise OutageError(f"{'; '.join(self._problems)}. The report is in the step summary")
-        return passed
+        return comparison.passed
 
     def _recheck(self, job: Shard) -> RecheckResult:
         try:
@@ -96,6 +102,7 @@ class _Report:
             heads = [each.head for each in measurements]
             return read_pasts(repo, self._config, heads, self._warnings.append)
         except BotError as error:
+            self._unread = str(error)
             self._warnings.append(f"Nothing is compared, because {error}")
             return [[] for _ in measurements]
 
@@ -151,40 +158,56 @@ class _Report:
                 accepted += notification.accepted
         return accepted
 
-    def _unsettled(self, evidence: Sequence[Evidence]) -> set[str]:
-        """The suites with a suspect that no job measured again."""
+    def _fail_unsettled(self, comparison: Comparison, evidence: Sequence[Evidence]) -> list[str]:
+        """Fail each suspect that has no verdict, and mark it for the next push. Returns a note."""
         suites = set()
         for job in evidence:
-            checked = {each.target for check in job.checks for each in check.head.benchmarks}
-            for targets in suspects_by_good(job.fresh.head, job.past, self._config).values():
-                suites |= {target.suite for target in targets if target not in checked}
-        return suites
+            run = job.fresh.head
+            if self._unread:
+                why = {
+                    each.target: self._unread
+                    for each in run.benchmarks
+                    if self._is_gated(each.suite)
+                }
+            else:
+                why = unsettled_targets(run, job.past, job.checks, self._config)
+            for each in (each for each in run.benchmarks if each.target in why):
+                each.unsettled = True
+                failure = Failure(
+                    each.variant or None,
+                    f"it may have got worse, which could not be confirmed: {why[each.target]}",
+                )
+                column = comparison.columns[comparison.candidate]
+                comparison.failures.append(
+                    ReportedFailure(*each.target.on(run.runner), column, failure)
+                )
+                # The gate asks about regressions, so it fails on one that may be there.
+                comparison.gates[each.suite] = [*comparison.gates[each.suite], "failure"]
+                suites.add(each.suite)
+        note = (
+            f"⚠️ **Suspects in {messages.names(sorted(suites))} are not settled.** The next push "
+            "takes them up again, and so does **Re-run all jobs**."
+        )
+        return [note] if suites else []
 
-    def _statuses(
-        self, comparison: Comparison, accepted: Sequence[ComparedRow], unsettled: set[str]
-    ) -> tuple[dict[str, Status], list[str]]:
-        """Each suite's status, and Markdown on those that the comparison does not explain."""
-        url, keys = self._action.workflow.run_url, {row.key for row in accepted}
-        wanted = {suite: status_of(comparison, suite, url) for suite in self._plan.runners_by_suite}
+    def _is_gated(self, suite: str) -> bool:
+        compared = self._config.suites[suite].baseline != "none"
+        return compared and "regression" in self._config.gate_of(suite)
+
+    def _accepted(self, comparison: Comparison, accepted: Sequence[ComparedRow]) -> set[str]:
+        """The suites of which a maintainer accepted all that can be, before it was merged."""
+        keys = {row.key for row in accepted}
         open_ = {row.key.suite for row in confirmed_regressions(comparison) if row.key not in keys}
-        let_off = sorted(s for s in {k.suite for k in keys} - open_ if wanted[s].acceptable)
-        green = Status(state="success", description="Accepted in the pull request", target_url=url)
-        wanted |= dict.fromkeys(let_off, green)
-        line = "Suspects were not looked into; run it again"
-        error = Status(state="error", description=line, target_url=url)
-        # A suite whose gate lets regressions pass has nothing to wait for.
-        gated = (s for s in unsettled if "regression" in self._config.gate_of(s))
-        wanted |= {suite: error for suite in gated if not wanted[suite].red}
-        notes = []
-        if unsettled:
-            notes.append(
-                f"⚠️ **Suspects in {messages.names(sorted(unsettled))} were not looked into.** "
-                'Run it again with "Re-run all jobs": the next push does not raise them.'
-            )
-        if let_off:
-            names = messages.names(let_off)
-            notes.append(f"✅ **The regressions in {names} were accepted** in the pull request.")
-        return wanted, notes
+        suites = {key.suite for key in keys}
+        # What is no regression, such as a missing row, is laid at the pushed commit's door.
+        if (
+            rest := {s for s in comparison.gates if comparison.blockers(s) - UNACCEPTABLE}
+            - open_
+            - suites
+        ):
+            with self._trying("look for an acceptance", self._notifications.append):
+                suites |= accepted_with(self._action, self._plan.sha, rest)
+        return suites - open_
 
     @contextmanager
     def _trying(self, what: str, say: Callable[[str], None]) -> Iterator[None]:

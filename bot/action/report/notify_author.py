@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 from bot.action.context import ActionContext, optional
 from bot.blame.recheck import Regression
 from bot.compare.result import Column, ComparedRow, Comparison
+from bot.github.markers import ACCEPTED, REGRESSION, About
 from bot.github.posts import Issues, Thread
-from bot.github.records import ACCEPTED, REGRESSION, About
-from bot.github.statuses import Statuses
 from bot.report.comment import render_comment
 from bot.report.context import Context
 
 #: Of a longer range only the ends are named, and no pull request is looked up.
 MOST_COMMITS = 20
-#: GitHub's limit, less room for the record's two lines.
+#: GitHub's limit, less room for the two hidden lines.
 LIMIT = 65_536 - 20_000
 
 
@@ -43,6 +42,31 @@ def suspects_of(regression: Regression) -> str:
     )
 
 
+def accepted_with(action: ActionContext, sha: str, suites: set[str]) -> set[str]:
+    """Those of the suites that were accepted in the pull request which brought the commit."""
+    number = action.github.merged_by(sha, action.default_ref)
+    if number is None:
+        return set()
+    found = Thread(action.github, number).find(ACCEPTED)
+    return {suite for each in found for suite in _explained(action, number, each.body, suites)}
+
+
+def _explained(action: ActionContext, number: int, body: str, suites: set[str]) -> set[str]:
+    """The suites that a post is about.
+
+    An acceptance holds only for the head that was merged, and not for a suite that is red there.
+    """
+    about = About.read(body)
+    covered = set(filter(about.covers, suites))
+    if covered and body.startswith(ACCEPTED):
+        head = action.github.pull(number).head.sha
+        if not About.of((), [head]).commits <= about.commits:
+            return set()
+        standing = action.statuses(head).standing()
+        covered -= {suite for suite, status in standing.suites.items() if status.red}
+    return covered
+
+
 class AuthorNotifier:
     """`comparison` and `context` are those of the whole run's report."""
 
@@ -63,10 +87,10 @@ class AuthorNotifier:
         self._issues = Issues(action.github)
 
     def tell(self) -> Notification:
-        """Of several pull requests in the range, any that has a record of a suite explains it."""
+        """Of several pull requests in the range, any that has a post about a suite explains it."""
         rows, accepted, said = self._regression.rows, list[ComparedRow](), []
-        for number, body in self._records():
-            suites = self._explained(number, body, {row.key.suite for row in rows})
+        for number, body in self._earlier_posts():
+            suites = _explained(self._action, number, body, {row.key.suite for row in rows})
             if covered := [row for row in rows if row.key.suite in suites]:
                 rows = [row for row in rows if row.key.suite not in suites]
                 accepted += covered if body.startswith(ACCEPTED) else []
@@ -76,18 +100,7 @@ class AuthorNotifier:
             said.append(f"Reported in #{self._post(rows)}.")
         return Notification(" ".join(said), accepted)
 
-    def _explained(self, number: int, body: str, suites: set[str]) -> set[str]:
-        """An acceptance of an earlier commit does not hold for a suite that ended red after it."""
-        about, github = About.read(body), self._action.github
-        covered = set(filter(about.covers, suites))
-        if covered and body.startswith(ACCEPTED):
-            head = github.pull(number).head.sha
-            if not About.of((), [head]).commits <= about.commits:
-                statuses = Statuses(github, head).of_suites()
-                covered -= {suite for suite, status in statuses.items() if status.red}
-        return covered
-
-    def _records(self) -> list[tuple[int, str]]:
+    def _earlier_posts(self) -> list[tuple[int, str]]:
         github, commits = self._action.github, About.of((), self._regression.commits).commits
         found = [
             (number, comment.body)
@@ -108,11 +121,22 @@ class AuthorNotifier:
             short = [commit[:7] for commit in self._regression.commits]
             where = f"at {short[0]}" if len(short) == 1 else f"from {short[0]} to {short[-1]}"
             title = f"{', '.join(sorted(about.suites))[:150]} regressed {where}"
-            return self._issues.open(marker, title, body).number
+            return self._keep_first_issue(self._issues.open(marker, title, body).number, about)
         thread = Thread(self._action.github, self._pull)
         thread.add(marker, body)
         thread.keep_first(marker)  # the run of a later push may have got here at the same time
         return self._pull
+
+    def _keep_first_issue(self, ours: int, about: About) -> int:
+        """Another report may have opened one at the same time. Each keeps the lowest number."""
+        twins = {ours}
+        for issue in self._issues.find(REGRESSION):
+            other = About.read(issue.body)
+            if other.commits & about.commits and other.suites == about.suites:
+                twins.add(issue.number)
+        for number in sorted(twins)[1:]:
+            self._issues.close_as_duplicate(number)
+        return min(twins)
 
     def _text(self, rows: list[ComparedRow]) -> str:
         regression, whole = self._regression, self._comparison

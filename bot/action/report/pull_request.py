@@ -1,26 +1,22 @@
 """The report on a pull request: merge the jobs' results, judge them, and publish one report."""
 
-from dataclasses import replace
-
 from bot.action import messages
 from bot.action.artifacts import Collected, collect
 from bot.action.context import ActionContext, optional
 from bot.action.plan import Plan
 from bot.action.report.publish import (
     Destination,
-    StatusChanges,
     publish,
     read_templates,
-    set_statuses,
-    status_of,
 )
+from bot.action.report.results import records_of
+from bot.action.settle import settle
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
 from bot.errors import BotError
 from bot.github.api import ApiError
 from bot.github.clone import open_clone
 from bot.github.posts import Thread
-from bot.github.statuses import Status, Statuses
 from bot.github.sticky import Part, StickyComment
 from bot.github.workflow import warn
 from bot.history.baselines import add_trends, named_runs
@@ -33,13 +29,12 @@ def report_on_pull_request(action: ActionContext, plan: Plan) -> bool:
     try:
         collected = collect(action.workflow, plan)
         comparison = _compare(action, plan, collected)
-        publish(
-            action,
-            comparison,
-            _context(action, plan, collected),
-            Destination(plan.sha, plan.pull),
-            _status_changes(action, plan, collected, comparison),
+        records = records_of(action, plan, collected, comparison)
+        has_result = plan.runners_by_suite.keys() - collected.unfinished or any(
+            r.measured for r in records
         )
+        context, to = _context(action, plan, collected), Destination(plan.sha, plan.pull)
+        publish(action, comparison, context, to, records, collected.measured() if has_result else 0)
     except ApiError:
         raise
     except Exception:
@@ -62,30 +57,6 @@ def _compare(action: ActionContext, plan: Plan, collected: Collected) -> Compari
         add_trends(comparison, repo, config, warn)
     comparison.warnings += doubts
     return comparison
-
-
-def _status_changes(
-    action: ActionContext, plan: Plan, collected: Collected, comparison: Comparison
-) -> StatusChanges:
-    """A run that does not decide a suite counts only where it measured it and found it wanting."""
-    measured = {each.suite for each in collected.yielding if each.stopped != "interrupt"}
-    wanted = {
-        suite: status_of(comparison, suite, action.workflow.run_url, narrowed=plan.narrows(suite))
-        for suite in plan.runners_by_suite
-        if plan.decides(suite) or (suite in measured and comparison.blockers(suite))
-    }
-    results = zip(collected.finished, collected.measurements, strict=True)
-    whole = [job for job, measurement in results if not measurement.interrupted]
-    cut = [job for job in plan.shards if job not in whole]
-    places = {(job.runner, target.suite) for job in cut for target in job.targets}
-    failures = [each for each in comparison.failures if (each.runner, each.suite) not in places]
-    rest = replace(comparison, failures=failures)
-    return StatusChanges(
-        wanted,
-        narrowed=list(filter(plan.narrows, plan.runners_by_suite)),
-        unfinished=[s for s, status in wanted.items() if status.red and not rest.blockers(s)],
-        cut=list(map(plan.key_of, cut)) if rest.passed else [],
-    )
 
 
 def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context:
@@ -123,14 +94,14 @@ def _give_up(action: ActionContext, plan: Plan) -> None:
         f"⚠️ **The report for `{plan.sha[:7]}` could not be made**; see the [workflow run]({url})."
     )
     action.workflow.set_outputs({"passed": False})
+    records = [
+        action.record("no-report", "The report could not be made", suite, scope=scope)
+        for suite, scope in plan.owed.items()
+    ]
     with optional("say that the report failed"):
-        statuses = Statuses(action.github, plan.sha)
-        wanted = {
-            suite: Status.of_run("error", "The report could not be made", url, plan.narrows(suite))
-            for suite in filter(plan.decides, plan.runners_by_suite)
-        }
-        set_statuses(statuses, wanted, statuses.of_suites())
+        run, head = action.workflow.run_id, action.github.pull(plan.pull).head.sha
         comment = StickyComment(
-            Thread(action.github, plan.pull), action.github.pull(plan.pull).head.sha
+            Thread(action.github, plan.pull), head, None, Part(run, plan.sha, text), run
         )
-        comment.notify(Part(action.workflow.run_id, plan.sha, text))
+        of_head = action.statuses(head) if head != plan.sha else None
+        settle(action.statuses(plan.sha), records, comment, of_head=of_head)

@@ -1,6 +1,8 @@
 """The input `results`: compare files that the project made itself, and comment."""
 
+import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -8,12 +10,11 @@ from bot.action.context import ActionContext
 from bot.action.report.publish import (
     FOLDER,
     Destination,
-    StatusChanges,
     publish,
     read_templates,
-    status_of,
     write_report_files,
 )
+from bot.action.report.results import result_record
 from bot.commands.compare import compare_files
 from bot.config import Config
 from bot.config.fields import Name
@@ -45,9 +46,13 @@ def report_on_files(
         templates=read_templates(action, action.default_ref, config.templates),
     )
     if to := _destination(action, suffix):
-        statuses = [status_of(comparison, suite, workflow.run_url) for suite in comparison.gates]
-        worst = max(statuses, key=lambda status: status.severity)
-        publish(action, comparison, context, to, StatusChanges({name: worst}))
+        now = round(time.time() * 1000)
+        records = [result_record(action, comparison, suite, now) for suite in comparison.gates]
+        blockers = tuple(sorted({kind for record in records for kind in record.blockers}))
+        worst = max(records, key=lambda record: len(record.blockers))
+        publish(
+            action, comparison, context, to, [replace(worst, suite=name, blockers=blockers)], now
+        )
     else:
         write_report_files(workflow, comparison, context, FOLDER + suffix)
     return comparison.passed, to is not None

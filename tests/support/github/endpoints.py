@@ -127,6 +127,13 @@ def _open_issue(hub, request):
     return 201, shapes.issue(hub, hub.issues[-1])
 
 
+@route("PATCH", REPO + "/issues/{issue_number}")
+def _edit_issue(hub, request, number):
+    issue = next(each for each in hub.issues if each.number == int(number))
+    issue.state = request.body["state"]
+    return 200, shapes.issue(hub, issue)
+
+
 @route("GET", REPO + "/contents/{path}")
 def _contents(hub, request, path):
     ref = request.query.get("ref", "main")
@@ -184,8 +191,17 @@ def _set_status(hub, request, sha):
     description = request.body.get("description") or ""
     if len(description) > 140 or max(description, default="") > "\uffff":
         return _invalid("The description is too long, or has a four-byte character")
-    hub.status_log.append({**request.body, "sha": sha, "id": hub.next_id()})
+    hub.status_log.append(
+        {**request.body, "sha": sha, "id": hub.next_id(), "created_at": hub.now()}
+    )
     return 201, shapes.status(hub, hub.status_log[-1]) | {"creator": shapes.user(hub, hub.identity)}
+
+
+@route("GET", REPO + "/commits/{ref}/statuses")
+def _status_log(hub, request, sha):
+    log = [each for each in reversed(hub.status_log) if each["sha"] == sha]
+    creator = {"creator": shapes.user(hub, hub.identity)}
+    return 200, [shapes.status(hub, each) | creator for each in _page(hub, request, log)]
 
 
 @route("GET", REPO + "/commits/{ref}/status")

@@ -1,6 +1,7 @@
 """What the loopback GitHub knows, and what its users can do there."""
 
 import subprocess
+import time
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -43,6 +44,7 @@ class Comment:
     number: int
     user: str
     body: str
+    created_at: str
 
 
 @dataclass
@@ -73,7 +75,7 @@ class Hub:
         self.status_log = []
         self.requests = []
         self.faults = []
-        self._ids = count(1000)
+        self._ids, self._clock = count(1000), count()
         self.bare.mkdir(parents=True)
         self.git("init", "--quiet", "--bare", "--initial-branch=main")
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
@@ -87,6 +89,10 @@ class Hub:
 
     def next_id(self):
         return next(self._ids)
+
+    def now(self):
+        """GitHub's clock, on which no two things happen in one second."""
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_790_000_000 + next(self._clock)))
 
     def push(self, branch="main"):
         self.project.git("push", "--quiet", "--force", self.bare, branch)
@@ -135,7 +141,7 @@ class Hub:
         return pull.landed[0]
 
     def add_comment(self, number, user, body):
-        self.comments.append(Comment(self.next_id(), number, user, body))
+        self.comments.append(Comment(self.next_id(), number, user, body, self.now()))
         return self.comments[-1]
 
     def said(self, pull):

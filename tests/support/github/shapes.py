@@ -112,7 +112,7 @@ def comment(hub, comment):
     return {
         **_identified(comment.id),
         **_links(f"{_home(hub)}/issues/comments/{comment.id}", "html issue"),
-        **dict.fromkeys(("created_at", "updated_at"), WHEN),
+        **dict.fromkeys(("created_at", "updated_at"), comment.created_at),
         "user": user(hub, comment.user),
         # Anyone in the organization is a member, whatever their access.
         "author_association": "MEMBER",
@@ -129,7 +129,7 @@ def status(hub, status):
     return {
         **_identified(status["id"]),
         **_links(f"{_home(hub)}/statuses/{status['sha']}", "avatar"),
-        **dict.fromkeys(("created_at", "updated_at"), WHEN),
+        **dict.fromkeys(("created_at", "updated_at"), status.get("created_at", WHEN)),
         **{key: status.get(key) for key in ("state", "context", "description", "target_url")},
     }
 
