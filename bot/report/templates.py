@@ -7,6 +7,7 @@ only itself: the shipped one is used, and the report says what went wrong.
 import logging
 import traceback
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import jinja2
@@ -40,20 +41,7 @@ def with_template(
     """Call `render` with the template, and with the problems that the report should mention."""
 
     def load(own: Mapping[str, str]) -> jinja2.Template:
-        ours = jinja2.FileSystemLoader(shipped("templates"))
-        loaders = [_Overrides(own), ours, jinja2.PrefixLoader({"shipped": ours})]
-        kind = ImmutableSandboxedEnvironment if own else jinja2.Environment
-        environment = kind(
-            loader=jinja2.ChoiceLoader(loaders),
-            undefined=jinja2.StrictUndefined,
-            autoescape=True,
-            finalize=finalize,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            keep_trailing_newline=True,
-        )
-        environment.filters.update(filters)
-        return environment.get_template(name)
+        return _environment(tuple(own.items()), tuple(filters.items()), finalize).get_template(name)
 
     if name not in overrides:
         return render(load({}), _misnamed(overrides))
@@ -63,6 +51,29 @@ def with_template(
         problem = f"{_explain(error, name, overrides)}. The shipped template is used instead."
         logging.getLogger(__name__).warning("Broken template %s", inline(problem))
         return render(load({}), [f"Broken template {problem}"])
+
+
+@lru_cache(maxsize=4)
+def _environment(
+    own: tuple[tuple[str, str], ...],
+    filters: tuple[tuple[str, Callable[..., Any]], ...],
+    finalize: Callable[[Any], Any] | None,
+) -> jinja2.Environment:
+    """Kept, since a report draws its comment twice, and compiling takes longer than drawing."""
+    ours = jinja2.FileSystemLoader(shipped("templates"))
+    loaders = [_Overrides(dict(own)), ours, jinja2.PrefixLoader({"shipped": ours})]
+    kind = ImmutableSandboxedEnvironment if own else jinja2.Environment
+    environment = kind(
+        loader=jinja2.ChoiceLoader(loaders),
+        undefined=jinja2.StrictUndefined,
+        autoescape=True,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(filters)
+    return environment
 
 
 def _misnamed(overrides: Mapping[str, str]) -> list[str]:

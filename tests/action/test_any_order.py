@@ -26,7 +26,7 @@ from tests.support.stages import WorkflowRun
 CONFLICT = "ci-exactly: gemm\nci-skip: scan"
 LABEL = "benchmarks:scan"
 #: Raise it for a longer search.
-EXAMPLES = int(os.environ.get("ORDERS_OF_EVENTS", "12"))
+EXAMPLES = int(os.environ.get("ORDERS_OF_EVENTS", "25"))
 
 outcomes = st.sampled_from(["passes", "regresses", "crashes", "is lost"])
 picks = st.integers(0, 7)

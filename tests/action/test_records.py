@@ -38,7 +38,9 @@ def before_request(monkeypatch):
 
 def test_accepting_a_narrowed_run_hides_no_crash_of_the_full_one(hub, plan, tmp_path):
     benchmarks = {"cost": {"run": f"[ ! -e {tmp_path}/crash ]; cat src/gemm/cost.json"}}
-    hub.commit_to_main(config=kernels.config(suites={"gemm": kernels.suite("gemm", benchmarks=benchmarks)}))
+    hub.commit_to_main(
+        config=kernels.config(suites={"gemm": kernels.suite("gemm", benchmarks=benchmarks)})
+    )
     pull = hub.open_pull(SLOW_GEMM)
     full = plan(hub.changed(pull))
     plan(hub.comment(pull, "/benchmark --filter gemm")).finish()
