@@ -33,6 +33,7 @@ from bot.trends.suspects import Suspect, find_suspects
 BISECT_SECONDS = 3600.0
 #: The seconds before each further try to read the history.
 READ_PAUSES = (1.0, 3.0, 8.0)
+_VERDICTS = ("regressed", "unchanged", "improved")
 
 
 @dataclass
@@ -119,7 +120,8 @@ def unsettled_targets(
         own = config.row_settings(key.place, fresh.machine)(key.name, key.metric).fail_on
         if "regression" not in (config.gate_of(key.suite) if own is None else own):
             continue
-        if row is None or not row.confirmed or (target in cut and row.verdict == "inconclusive"):
+        answers = _VERDICTS if target in cut else (*_VERDICTS, "inconclusive")
+        if not (row and row.confirmed and row.verdict in answers):
             unsettled[target] = (
                 cut.get(target) or (row and row.reason) or "it was not measured again"
             )

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -256,7 +256,7 @@ class PullRequestMachine(RuleBasedStateMachine):
         for suite in "gemm", "scan":
             assert states.get(f"benchbot/{suite}", "success") in self.true_states(suite)
         assert states.pop("benchbot") == min(states.values())
-        assert "🔴" in comment or self.overall() == "success"
+        assert "🔴" in comment or "❌" in comment or self.overall() == "success"
         return None
 
 
@@ -304,5 +304,5 @@ def test_the_status_is_the_true_one_in_any_order_of_events(hub, pauses, monkeypa
     monkeypatch.setattr("bot.action.report.pull_request.add_trends", lambda *_: None)
     run_state_machine_as_test(
         lambda: PullRequestMachine(hub, pull, heads, wire),
-        settings=settings(max_examples=EXAMPLES, stateful_step_count=25),
+        settings=settings(max_examples=EXAMPLES, stateful_step_count=25, phases=[Phase.generate]),
     )

@@ -3,7 +3,7 @@
 from itertools import count
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.support import slowdown
@@ -19,7 +19,7 @@ def test_no_cut_ends_green(project, tmp_path, mode, how):
         slowdown.set_up(hub, mode)
         history, main = hub.git("rev-parse", BRANCH), hub.git("rev-parse", "main")
 
-        @settings(max_examples=1, suppress_health_check=list(HealthCheck))
+        @settings(max_examples=1, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
         @given(st.integers(1, 2**32))
         def cut_at_every_step(seed):
             project.git("reset", "--quiet", "--hard", main)

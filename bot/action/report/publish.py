@@ -11,7 +11,7 @@ from bot.compare.result import Comparison
 from bot.github.api import ApiError
 from bot.github.posts import Thread
 from bot.github.records import Record
-from bot.github.standing import Standing, Status
+from bot.github.standing import Standing
 from bot.github.sticky import (
     MAIN_COMMENT,
     REPORT_LIMIT,
@@ -62,7 +62,7 @@ def publish(
     shown = {
         s: status
         for s, status in standing.suites.items()
-        if s not in own or status.red or _rests_on(status, run)
+        if s not in own or status.red or status.cause in records
     }
     others = [
         OtherSuite(s, each.state, each.description, each.url)
@@ -70,7 +70,9 @@ def publish(
         if s not in own
     ]
     still_red = [
-        status_sentence(s, each) for s, each in shown.items() if s in own and each.run != run
+        status_sentence(s, each)
+        for s, each in shown.items()
+        if s in own and each.cause not in records
     ]
     stale = f"**This report is for `{to.sha[:7]}`, which is no longer the head** (`{head[:7]}` is)."
     notes = [
@@ -101,10 +103,6 @@ def publish(
         settle(action.statuses(to.sha), records, comment, of_head=of_head)
     except ApiError as error:
         raise ApiError(f"{error}. The report is in the step summary and `report-dir`") from None
-
-
-def _rests_on(status: Status, run: int) -> bool:
-    return status.cause is not None and status.cause.kind != "accepted" and status.run == run
 
 
 def write_report_files(
