@@ -110,7 +110,8 @@ def _add(bench: _Bench, tool: str, results: Results) -> None:
         # The action inverts pytest-benchmark's times. Turned back, the row continues as it was.
         results.add_time(name, 1 / number, parse_unit("s"))
         return
-    if unit.better is None:
+    # Whoever chose a custom tool has stated the direction. Any other only suggests one.
+    if unit.better is None or tool in ("customBiggerIsBetter", "customSmallerIsBetter"):
         unit = unit._replace(better="higher" if tool in _BIGGER_IS_BETTER else "lower")
     metric = printed if tool == "go" and unit.base != "s" else default_metric(unit)
     bounds = None
