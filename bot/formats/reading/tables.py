@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from bot.formats.reading import aligned_rows, separated_rows
 from bot.formats.reading.error import FormatError, quoted
-from bot.formats.reading.records import Record, Table
+from bot.formats.reading.records import Record, Table, has_number
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
 from bot.formats.reading.values import fold
@@ -45,7 +45,8 @@ def find_tables(
         if table.separator == aligned_rows.SPACES:
             table.records = aligned_rows.records(source.lines, table, end)
         else:
-            shortest = table.places.get(may_end_at or "", len(table.columns) - 1) + 1
+            last = len(table.columns) - 1
+            shortest = (table.places.get(may_end_at, last) if may_end_at else last) + 1
             table.records = separated_rows.records(source.lines, table, end, shortest)
         if not totals and table.records and table.records[-1].cells[0] in ("Total", "TOTAL"):
             table.records.pop()
@@ -70,6 +71,8 @@ def _headers(source: Source, required: Sequence[str], *, aligned: bool) -> Itera
         line = source.lines[index]
         layouts = [*separated_rows.headers(line), *(aligned_rows.headers(line) if aligned else ())]
         for separator, columns in layouts:
+            if not required[0] and not _heads_an_index(separator, columns):
+                continue
             names = set(map(fold, columns))
             missing = [name for name in required if name not in names]
             if not missing:
@@ -77,3 +80,8 @@ def _headers(source: Source, required: Sequence[str], *, aligned: bool) -> Itera
                 break
             if required[0] in names and len(missing) <= len(required) / 2:
                 source.hint(f"the table has no column {quoted(missing[0])}", index + 1)
+
+
+def _heads_an_index(separator: str, columns: list[str]) -> bool:
+    """With no column to ask for by name, a header is known by its blank corner."""
+    return separator != aligned_rows.SPACES and columns[:1] == [""] and not has_number(columns)
