@@ -6,6 +6,7 @@ default but never renamed or removed.
 
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from operator import not_
 from statistics import median
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,8 @@ Stop = Literal["decided", "rounds", "time", "deadline", "interrupt", "failure"]
 Verdict = Literal[
     "regressed", "improved", "unchanged", "inconclusive", "new", "missing", "failed", "incomparable"
 ]
+#: A field that is stored only when it is set, so that a run keeps its bytes and its file's name.
+_IF_SET = {"exclude_if": not_}
 
 
 class Place(NamedTuple):
@@ -107,8 +110,8 @@ class Row:
     labels: dict[str, str] | None = None
     #: What the format had to assume, for the report to say.
     note: str | None = None
-    #: The name got a `#` tag, since other output has the same name. Its budgets still hold.
-    tagged: bool = False
+    #: Other names that budgets and `rows:` may know it by, such as the one without its `#` tags.
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +123,7 @@ class Failure:
     metric: str | None = None
     #: The tail of what the command printed.
     output: str = ""
+    aliases: tuple[str, ...] = field(default=(), metadata=_IF_SET)
 
 
 @dataclass(slots=True)
@@ -144,10 +148,14 @@ class Series:
     samples: list[float | None]
     exact: bool = False
     bounds: tuple[float, float] | None = None
+    labels: dict[str, str] | None = field(default=None, metadata=_IF_SET)
+    note: str | None = field(default=None, metadata=_IF_SET)
+    aliases: tuple[str, ...] = field(default=(), metadata=_IF_SET)
 
     @classmethod
     def of(cls, row: Row) -> "Series":
-        return cls(row.name, row.metric, row.unit, row.better, [row.value], row.exact, row.bounds)
+        extras = row.exact, row.bounds, row.labels, row.note, row.aliases
+        return cls(row.name, row.metric, row.unit, row.better, [row.value], *extras)
 
 
 @dataclass(slots=True)

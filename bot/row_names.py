@@ -6,10 +6,11 @@ likeness is found from the names alone, and holds for runs that any version has 
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
-from bot.results import BenchmarkRun
+from bot.results import BenchmarkRun, Failure, Run, Series, Target
 
 _TAG = re.compile(r" #(?:\d+|[^\s=]+=\S+)(?!\S)")
 #: How long or on which device something was measured, in any format's names.
@@ -28,11 +29,12 @@ _LLAMA_PARAMETER = re.compile(r" (?!n_depth=)([a-z_]+)=(\S+)")
 _BY_ORDER = {"device", "device_id", "main_gpu", "grid"}
 
 _Settings = dict[str, str]
+_Named = TypeVar("_Named", Series, Failure)
 
 
-def without_tags(name: str) -> str:
-    """The name without the `#2` or `#backend=ROCm` that tells it from its namesakes."""
-    return _TAG.sub("", name) if " #" in name else name
+def tags_of(name: str) -> str:
+    """The ` #2` or ` #backend=ROCm` that tells a row from its namesakes."""
+    return "".join(_TAG.findall(name))
 
 
 def successors(before: Collection[str], after: Collection[str]) -> dict[str, str]:
@@ -57,22 +59,45 @@ def successors(before: Collection[str], after: Collection[str]) -> dict[str, str
     return found
 
 
+def names_in(run: BenchmarkRun) -> set[str]:
+    return {row.name for row in run.rows} | {each.name for each in run.failures if each.name}
+
+
 def named_like(run: BenchmarkRun, other: BenchmarkRun) -> BenchmarkRun:
-    """`run`, with its rows and failures under the names that `other` has for them."""
-    names = successors(_names(run), _names(other))
+    """`run`, under the names that `other` has for its rows. An old name is the last alias."""
+    names = successors(names_in(run), names_in(other))
     if not names:
         return run
+
+    def renamed(each: _Named) -> _Named:
+        if each.name not in names:
+            return each
+        return replace(each, name=names[each.name], aliases=(*each.aliases, each.name))
+
     return replace(
-        run,
-        rows=[replace(row, name=names.get(row.name, row.name)) for row in run.rows],
-        failures=[
-            replace(each, name=names.get(each.name or "", each.name)) for each in run.failures
-        ],
+        run, rows=list(map(renamed, run.rows)), failures=list(map(renamed, run.failures))
     )
 
 
-def _names(run: BenchmarkRun) -> set[str]:
-    return {row.name for row in run.rows} | {each.name for each in run.failures if each.name}
+def named_like_the_last(runs: Sequence[Run]) -> list[Run]:
+    """Runs in the order of time, with each row under its latest name."""
+    later: dict[Target, BenchmarkRun] = {}
+    found = []
+    for run in reversed(runs):
+        benchmarks = [
+            named_like(each, later[each.target]) if each.target in later else each
+            for each in run.benchmarks
+        ]
+        later |= {each.target: each for each in benchmarks if each.rows}
+        found.append(replace(run, benchmarks=benchmarks))
+    return found[::-1]
+
+
+def changed_settings(before: str, after: str) -> dict[str, tuple[str, str]]:
+    """How the tool was run for a row and for its successor, where that differs."""
+    (case, old), (later_case, new) = _split(before), _split(after)
+    pairs = ((key, old.get(key, "default"), new.get(key, "default")) for key in old | new)
+    return {key: (was, now) for key, was, now in pairs if was != now and case == later_case}
 
 
 def _by_case(names: Iterable[str]) -> dict[str, dict[str, _Settings]]:

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.row_names import successors, without_tags
+from bot.row_names import successors, tags_of
 
 
 @pytest.mark.parametrize(
@@ -52,5 +52,5 @@ def test_rows_that_measure_something_else(before, after):
 
 
 def test_tags_are_only_those_that_tell_namesakes_apart():
-    assert without_tags("blur #program=a #2 [N=1]") == "blur [N=1]"
-    assert without_tags("run()::{lambda(int)#1} #b") == "run()::{lambda(int)#1} #b"
+    assert tags_of("blur #program=a #2 [N=1]") == " #program=a #2"
+    assert tags_of("run()::{lambda(int)#1} #b") == ""

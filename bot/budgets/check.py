@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from bot.budgets.limits import hold, unit_conflict
 from bot.budgets.refit import DEFAULT_HEADROOM, budget_line, refit
 from bot.config import Budget, Config, Selector
 from bot.config.rows import glob_matches
-from bot.results import Machine, RowKey, Run
+from bot.results import Machine, Place, RowKey, Run
+from bot.row_names import successors
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,11 +74,31 @@ def match_budgets(budgets: Sequence[Budget], runs: Sequence[Run]) -> Iterator[Ma
             for number, budget in enumerate(budgets)
             if budget.selects_machine(run.machine)
         }
-        for key, (row, value) in run.values().items() if ranks else ():
-            numbers = [number for number in ranks if budgets[number].selects(key, run.machine)]
+        values = run.values() if ranks else {}
+        former = _former_names([budgets[number] for number in ranks], values)
+        for key, (row, value) in values.items():
+            aliases = *row.aliases, *former.get((key.place, key.name), ())
+            numbers = [each for each in ranks if budgets[each].selects(key, run.machine, aliases)]
             for number in numbers:
                 beaten = any(_narrower(ranks[other], ranks[number]) for other in numbers)
                 yield Match(number, key, value, row.unit, governs=not beaten)
+
+
+def _former_names(
+    budgets: Sequence[Budget], keys: Iterable[RowKey]
+) -> dict[tuple[Place, str], tuple[str]]:
+    """The name by which a budget knows a row, where the tool has since been run in another way."""
+    names = defaultdict(set)
+    for key in keys:
+        names[key.place].add(key.name)
+    known = set().union(*names.values())
+    found = {}
+    for place, here in names.items():
+        written = {each.row for each in budgets if each.row and each.selects_place(place)}
+        for old, new in successors(written, here).items():
+            if old not in known and not any(mark in old for mark in "*?"):
+                found[place, new] = (old,)
+    return found
 
 
 def governed_rows(matches: Sequence[Match]) -> dict[int, list[Match]]:

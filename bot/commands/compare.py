@@ -10,7 +10,7 @@ from bot.codec import decode
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_runs
 from bot.config import Config, FormatSpec
-from bot.config.rename import rename_rows, rename_run
+from bot.config.rename import rename_run
 from bot.errors import InputError
 from bot.formats import MAX_BYTES, read_path
 from bot.formats.from_config import apply_settings
@@ -33,7 +33,7 @@ def load_run(
     reading = read_path(path, spec, fallback=config.only_custom_format())
     if config.rows:
         lookup = config.row_settings(place or Place(), machine or reading.machine or Machine())
-        reading = apply_settings(rename_rows(reading, lookup), lookup)
+        reading = apply_settings(reading, lookup)
     return Run.of(reading)
 
 

@@ -9,6 +9,7 @@ from bot.compare.match_rows import Lineup, match_rows
 from bot.compare.result import ComparedRow, ComparedSuite, Method
 from bot.config import Rounds
 from bot.results import BenchmarkRun, RowKey, Run, Stop
+from bot.row_names import named_like_the_last
 from bot.stats.exact import judge_exact
 from bot.stats.judgement import Judgement, Observed
 from bot.stats.pairing import pair_up
@@ -32,7 +33,7 @@ _STOPS: dict[Stop, str] = {
 
 def past_values(runs: Sequence[Run]) -> Past:
     past: dict[tuple[RowKey, str], list[float]] = {}
-    for run in runs:
+    for run in named_like_the_last(runs):
         for key, (row, value) in run.values().items():
             past.setdefault((key.on_any_runner, row.unit), []).append(value)
     return past
@@ -58,12 +59,14 @@ class Judge:
         assert head
         pairs = pair_up(base, head, lineup.lookup)
         judged = dict(zip(pairs, judge_pairs(list(pairs.values()), share, limits), strict=True))
+        rows = self._open_rows(lineup)
         # A row that may never fail the gate must not fail it by way of its suite.
-        counted = [pair for name, pair in pairs.items() if lineup.lookup(*name).fail_on != []]
+        advisory = {(row.key.name, row.key.metric) for row in rows if row.fail_on == []}
+        counted = [pair for name, pair in pairs.items() if name not in advisory]
         if whole and (part := estimate_part(counted, head.unfiltered_rounds, share)):
             self._parts.setdefault((lineup.runner, head.suite), []).append(part)
         gaps = _gaps(base, head)
-        for row in self._open_rows(lineup):
+        for row in rows:
             name = row.key.name, row.key.metric
             if name not in judged:
                 row.reason = "no round measured it on both sides"
@@ -81,12 +84,14 @@ class Judge:
                 row.reason = f"{row.reason}; {_STOPS['decided' if given_up else head.stopped]}"
 
     def add_observed(self, lineup: Lineup, past: Past) -> None:
+        reference_rows = lineup.runs[0].rows if past and lineup.runs[0] else ()
+        former = {row.name: row.aliases[-1] for row in reference_rows if row.aliases}
         for row in self._open_rows(lineup):
             reference, value = row.values[0], row.values[self._candidate]
             assert reference is not None
             assert value is not None
             assert row.better
-            earlier = past.get((row.key.on_any_runner, row.unit), ()) if past else ()
+            earlier = _earlier(row, former, past) if past else ()
             observed = Observed(reference, value, earlier, row.better, row.threshold)
             self._observed.append((row, observed))
 
@@ -126,6 +131,13 @@ class Judge:
         row.suspect = judgement.suspect and large_enough
         if row.verdict in ("regressed", "improved") and not large_enough:
             row.verdict = "unchanged"
+
+
+def _earlier(row: ComparedRow, former: Mapping[str, str], past: Past) -> Sequence[float]:
+    key = row.key.on_any_runner
+    if (key, row.unit) not in past and key.name in former:
+        key = key._replace(name=former[key.name])
+    return past.get((key, row.unit), ())
 
 
 def _gaps(base: BenchmarkRun, head: BenchmarkRun) -> dict[tuple[str, str], int]:

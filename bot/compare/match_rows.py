@@ -8,15 +8,16 @@ from statistics import median
 from bot.compare.result import Column, ComparedRow
 from bot.config import Lookup
 from bot.results import BenchmarkRun, Failure, RowKey, Series, Verdict
+from bot.row_names import changed_settings, named_like
 from bot.stats.pairing import is_exact
 from bot.units import format_values
 
 _Name = tuple[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lineup:
-    """One benchmark in every column. The first column is the reference."""
+    """One benchmark in every column, under the candidate's names. The first is the reference."""
 
     runner: str
     columns: Sequence[Column]
@@ -30,6 +31,12 @@ class Lineup:
     #: Whether a row that only an extra column has is shown.
     extra_rows: bool = False
 
+    def __post_init__(self) -> None:
+        if lead := self.runs[self.candidate]:
+            self.runs = [
+                named_like(run, lead) if run and run is not lead else run for run in self.runs
+            ]
+
 
 def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
     """Each row with its values, and whether it is still to be judged."""
@@ -42,11 +49,13 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
     shown = [tables[lineup.candidate], tables[0], *(tables if lineup.extra_rows else ())]
     suite, benchmark, variant = present[0].target
     for name in dict.fromkeys(name for table in shown for name in table):
-        settings = lineup.lookup(*name)
-        if settings.ignore:
-            continue
         cells = [table.get(name) for table in tables]
         old, new = cells[0], cells[lineup.candidate]
+        settings = lineup.lookup(
+            *name, *(new.aliases if new else ()), *(old.aliases if old else ())
+        )
+        if settings.ignore:
+            continue
         lead = new or old or next(filter(None, cells))
         row = ComparedRow(
             key=RowKey(lineup.runner, suite, benchmark, *name),
@@ -69,12 +78,26 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
             row.threshold = settings.threshold_at(row.values[0], row.unit)
         if lead.bounds:
             row.bounds = [cell.bounds if cell else None for cell in cells]
+        row.note = lead.note
+        if lead.labels or (old and (old.labels or old.aliases)):
+            row.labels = _labels(cells, lineup.candidate)
         obstacle = _absence(lineup, name, old, new, reference, candidate)
         if old and new and not obstacle:
             obstacle = _mismatch(lineup, old, new)
         if obstacle:
             row.verdict, row.reason = obstacle
         yield row, obstacle is None and None not in (row.values[0], row.values[lineup.candidate])
+
+
+def _labels(cells: Sequence[Series | None], candidate: int) -> dict[str, list[str | None]]:
+    """Each label in every column. A setting by which a row's name changed counts as one."""
+    given = [cell.labels or {} if cell else {} for cell in cells]
+    old, new = cells[0], cells[candidate]
+    if old and new and old.aliases:
+        for key, texts in changed_settings(old.aliases[-1], new.name).items():
+            for column, text in zip((0, candidate), texts, strict=True):
+                given[column] = {key: text} | given[column]
+    return {key: [each.get(key) for each in given] for labels in given for key in labels}
 
 
 def _follow_unit_changes(before: dict[_Name, Series], after: dict[_Name, Series]) -> None:

@@ -1,7 +1,7 @@
 """The outcome of a comparison: all that a report shows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -61,6 +61,10 @@ class ComparedRow:
     least_change: float = 0.0
     #: Inconclusive, but probably worse: past the threshold, with an interval that excludes 0.
     suspect: bool = False
+    #: Text that explains the values, one entry a column. Plain, foreign text.
+    labels: Mapping[str, Sequence[str | None]] | None = None
+    #: What the format had to assume.
+    note: str | None = None
 
     @property
     def target(self) -> Target:
@@ -69,6 +73,15 @@ class ComparedRow:
     @property
     def confirmed(self) -> bool:
         return self.method in ("interleaved", "exact")
+
+    def changed_labels(self, candidate: int) -> dict[str, tuple[str, str]]:
+        """The reference's text and the candidate's, for each label that both have and differs."""
+        pairs = ((key, texts[0], texts[candidate]) for key, texts in (self.labels or {}).items())
+        return {
+            key: (old, new)
+            for key, old, new in pairs
+            if old is not None and new is not None and old != new
+        }
 
     @property
     def loss(self) -> float | None:

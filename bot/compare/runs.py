@@ -72,6 +72,7 @@ def compare_measurements(
     comparison.suites = judge.suites()
     comparison.doubted = any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
+    comparison.warnings += warnings.of_rows(comparison.rows)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
     comparison.failures += [
         ReportedFailure(job.runner, suite, "", columns[1], Failure(None, job.reason))
@@ -140,6 +141,7 @@ def compare_runs(
             comparison.failures += _failures(lineup, run, column)
     comparison.rows, comparison.suites = judge.rows(), judge.suites()
     warnings.doubt_zero_times(comparison)
+    comparison.warnings += warnings.of_rows(comparison.rows)
     for label, other in zip(labels[1:], runs[1:], strict=True):
         comparison.warnings += warnings.of_machines(labels[0], first, label, other)
     return comparison

@@ -1,8 +1,8 @@
 """The warnings that come of comparing: what a reader should know before trusting the rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from bot.compare.result import Comparison
+from bot.compare.result import ComparedRow, Comparison
 from bot.results import Measurement, Run
 
 
@@ -31,6 +31,11 @@ def of_machines(one_label: str, one: Run, other_label: str, other: Run) -> Itera
     found += one.machine.software_differences(other.machine)
     if found:
         yield f"The machine differs between {one_label} and {other_label}: {', '.join(found)}."
+
+
+def of_rows(rows: Iterable[ComparedRow]) -> list[str]:
+    """What their formats had to assume."""
+    return list(dict.fromkeys(row.note for row in rows if row.note))
 
 
 def doubt_zero_times(comparison: Comparison) -> None:

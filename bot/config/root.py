@@ -106,10 +106,10 @@ class Config(Section):
 
         plain = RowSettings(nearest("threshold"), nearest("fail_threshold"))
         if not self.rows and threshold is None:
-            return lambda _name, _metric: plain
+            return lambda *_: plain
 
-        def look_up(name: str, metric: str) -> RowSettings:
-            settings = plain.with_rules(self.rows, RowKey(*place, name, metric), machine)
+        def look_up(name: str, metric: str, *aliases: str) -> RowSettings:
+            settings = plain.with_rules(self.rows, RowKey(*place, name, metric), machine, aliases)
             return settings if threshold is None else replace(settings, threshold=threshold)
 
         return look_up

@@ -1,9 +1,9 @@
 """The `rows:` section, and the globs by which it and `budgets:` select rows."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -32,9 +32,9 @@ class Selector(Section):
     metric: str | None = None
     """A glob for the row's metric, in any letter case."""
 
-    def selects(self, key: RowKey, machine: Machine) -> bool:
+    def selects(self, key: RowKey, machine: Machine, aliases: Iterable[str] = ()) -> bool:
         return (
-            self.selects_name(key.name)
+            (self.selects_name(key.name) or any(map(self.selects_name, aliases)))
             and (self.metric is None or glob_matches(self.metric.lower(), key.metric.lower()))
             and self.selects_place(key.place)
             and self.selects_machine(machine)
@@ -116,14 +116,18 @@ class RowSettings:
             max(self.threshold, min(least / abs(value), 1e6)) if least and value else self.threshold
         )
 
-    def with_rules(self, rules: Iterable[RowRule], key: RowKey, machine: Machine) -> "RowSettings":
+    def with_rules(
+        self, rules: Iterable[RowRule], key: RowKey, machine: Machine, aliases: Iterable[str]
+    ) -> "RowSettings":
         settings = self
         for rule in rules:
-            if rule.selects(key, machine):
+            if rule.selects(key, machine, aliases):
                 given = rule.model_fields_set - Selector.model_fields.keys()
                 settings = replace(settings, **{name: getattr(rule, name) for name in given})
         return settings
 
 
-#: Gives the settings of one benchmark's rows, by name and metric.
-Lookup = Callable[[str, str], RowSettings]
+class Lookup(Protocol):
+    """Gives the settings of one benchmark's rows. A rule for one of a row's aliases holds too."""
+
+    def __call__(self, name: str, metric: str, /, *aliases: str) -> RowSettings: ...

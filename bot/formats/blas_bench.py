@@ -77,7 +77,8 @@ def _add(name: str, solutions: list[Record], results: Results) -> None:
         results.fail(name, reason)
         return
     record = min(solutions, key=_time)
-    labels = {"solution": record.text("solutionname") or record.text("kernelname")}
+    solution = record.text("solutionname") or record.text("kernelname")
+    labels = {"solution": solution} if solution else None
     results.add_time(name, record.value("us"), parse_unit("us"), labels=labels)
     for rate in filter(None, map(_RATE.fullmatch, reversed(record.table.places))):
         metric, unit = _RATES[rate[1]]

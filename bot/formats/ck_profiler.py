@@ -50,7 +50,8 @@ def read(source: Source, results: Results) -> None:
 
 
 def _add(name: str, values: dict[str, str], results: Results) -> None:
-    labels = {"instance": (values.get("instance") or "").strip()}
+    instance = (values.get("instance") or "").strip()
+    labels = {"instance": instance} if instance else None
     time = values.get("time") or ""
     if re.fullmatch(r"0|3\.40282e\+38", time):
         results.fail(name, f"no instance was timed; {_CURE}")

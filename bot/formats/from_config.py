@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from bot.config import Config, Lookup, RowSettings
+from bot.config.rename import rename_rows
 from bot.errors import InputError
 from bot.formats.registry import check_format
 from bot.results import Failure, Reading, Row
@@ -23,14 +24,16 @@ def check_formats(config: Config, suites: Iterable[str], source: str) -> None:
 
 
 def apply_settings(reading: Reading, lookup: Lookup) -> Reading:
+    """The rows under their `rename`, in their `unit` and direction, and without the ignored."""
+    reading = rename_rows(reading, lookup)
     rows = []
     failures = [
         each
         for each in reading.failures
-        if each.name is None or not lookup(each.name, each.metric or "").ignore
+        if each.name is None or not lookup(each.name, each.metric or "", *each.aliases).ignore
     ]
     for row in reading.rows:
-        settings = lookup(row.name, row.metric)
+        settings = lookup(row.name, row.metric, *row.aliases)
         if settings.ignore:
             continue
         adjusted = _adjusted(row, settings)
@@ -48,6 +51,7 @@ def _adjusted(row: Row, settings: RowSettings) -> Row:
         row = replace(
             row,
             unit=unit.base,
+            note=None,
             scale=unit.scale,
             value=row.value * factor,
             better=unit.better or row.better,

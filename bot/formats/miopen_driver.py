@@ -69,7 +69,7 @@ def _add_run(command: str, lines: list[str], start: int, results: Results) -> No
         if each.failure:
             results.fail(name, each.failure)
             continue
-        labels = {"solution": each.solution}
+        labels = {"solution": each.solution} if each.solution else None
         results.add_time(name, each.milliseconds, parse_unit("ms"), labels=labels)
         if each.stats and (milliseconds := as_number(each.milliseconds)):
             # The driver prints both rates as whole numbers, which is too coarse to compare.

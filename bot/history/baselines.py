@@ -14,6 +14,7 @@ from bot.history import MAIN, History, Warn, check_name, open_history, publish, 
 from bot.history.lookup import comparable, has_values, leading_up_to, median_run
 from bot.job import Job
 from bot.results import Machine, Measurement, Run
+from bot.row_names import named_like_the_last
 
 #: How many runs before a baseline tell its noise.
 LOOKBACK = 30
@@ -66,7 +67,9 @@ def add_trends(comparison: Comparison, repo: Repo, config: Config, warn: Warn = 
                 if rows := [row for row in changed if row.key.runner == runner.name]:
                     entries = history.select(MAIN, runner.name)[::-1]
                     runs = islice(comparable(history, entries, runner.machine), TREND_LENGTH)
-                    past = [run.values() for run in runs][::-1]
+                    heads = [each.head for each in comparison.details if each.runner == runner.name]
+                    *stored, _ = named_like_the_last([*list(runs)[::-1], Run(runner.name, heads)])
+                    past = [run.values() for run in stored]
                     for row in rows:
                         found = (each[row.key] for each in past if row.key in each)
                         row.trend = [value for series, value in found if series.unit == row.unit]
@@ -126,7 +129,8 @@ def _latest(history: History, name: str, count: int) -> list[Run]:
         if newest := next(runs, None):
             older = islice(runs, MAX_MEDIAN)
             alike = (run for run in older if not run.machine.hardware_differences(newest.machine))
-            found.append(median_run([newest, *islice(alike, count - 1)]))
+            chosen = [newest, *islice(alike, count - 1)]
+            found.append(median_run(named_like_the_last(chosen[::-1])[::-1]))
     if not found:
         raise InputError(f"none of the runs stored as {name!r} can be read, or has results")
     return found

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass, field, replace
 
 from bot.config import Benchmark, Lookup, Variant
-from bot.config.rename import rename_rows
 from bot.errors import InputError
 from bot.formats import read_text
 from bot.formats.from_config import apply_settings
@@ -98,25 +97,38 @@ class Launcher:
         if benchmark.format == "time":
             return Reading("time", [Row(self._spec.name, "time", "s", "lower", done.seconds)])
         if benchmark.results:
-            return self._files.read()
+            return self._files.read(done.aside)
         if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
-            return read_text(done.stdout, "standard output", benchmark.format)
+            return read_text(done.stdout, "standard output", benchmark.format, printed=done.aside)
         return Reading("sizes", [])
 
     def _named(self, reading: Reading, output: str) -> Launch:
         """The wanted rows and failures, under names that are the same on both sides."""
         for row in reading.rows:
             row.name, row.case = self._name(row.name), row.case or row.name
+            row.aliases = self._names(row.aliases)
         reading.failures = [
-            replace(each, name=each.name and self._name(each.name), output=output)
+            replace(
+                each,
+                name=each.name and self._name(each.name),
+                aliases=self._names(each.aliases),
+                output=output,
+            )
             for each in reading.failures
         ]
-        reading = apply_settings(rename_rows(reading, self._spec.settings), self._spec.settings)
+        reading = apply_settings(reading, self._spec.settings)
         rows, failures = reading.rows, reading.failures
         if wanted := self._spec.wanted:
-            rows = [row for row in rows if wanted.search(row.name)]
-            failures = [each for each in failures if not each.name or wanted.search(each.name)]
+            rows = [row for row in rows if any(map(wanted.search, (row.name, *row.aliases)))]
+            failures = [
+                each
+                for each in failures
+                if not each.name or any(map(wanted.search, (each.name, *each.aliases)))
+            ]
         return Launch(rows, failures, output=output)
+
+    def _names(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return names and tuple(map(self._name, names))
 
     def _name(self, name: str) -> str:
         return self._spec.variant.qualify(self._own_path.sub("", name))

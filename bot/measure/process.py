@@ -17,6 +17,8 @@ from bot.report.text import duration
 MAX_STDOUT = 64 << 20
 #: Of any other output, this much of the start and of the end is kept.
 KEPT_BYTES = 32 << 10
+#: The readers search this much of it for signs of failure, and its end.
+SEARCHED_BYTES = 4 << 20
 TAIL_LINES = 30
 TAIL_CHARACTERS = 3000
 #: A launcher such as srun needs a moment after SIGTERM to end what it started elsewhere.
@@ -34,6 +36,8 @@ class Finished:
     stdout: str
     #: The start and the end of both streams, as they came.
     log: str
+    #: What is not in `stdout`: standard error, or both streams.
+    aside: str = ""
 
     @property
     def tail(self) -> str:
@@ -43,6 +47,7 @@ class Finished:
 class _Output:
     def __init__(self) -> None:
         self.stdout = bytearray()
+        self.aside = bytearray()
         self._start = bytearray()
         self._end = bytearray()
         self._size = 0
@@ -52,6 +57,9 @@ class _Output:
         chunk = os.read(descriptor, _CHUNK)
         if whole:
             self.stdout += chunk
+        else:
+            self.aside += chunk
+            del self.aside[SEARCHED_BYTES:-KEPT_BYTES]
         self._size += len(chunk)
         room = KEPT_BYTES - len(self._start)
         self._start += chunk[:room]
@@ -109,7 +117,8 @@ def run_process(
         problem = _follow(process, watcher, output, timeout, keep_stdout=keep_stdout)
     stdout = "" if len(output.stdout) > MAX_STDOUT else output.stdout.decode(errors="replace")
     problem = problem or _describe(process.returncode)
-    return Finished(problem, watcher.ended - started, stdout, output.log())
+    aside = output.aside.decode(errors="replace")
+    return Finished(problem, watcher.ended - started, stdout, output.log(), aside)
 
 
 def end_strays(marker: str) -> None:

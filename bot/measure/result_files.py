@@ -48,24 +48,27 @@ class ResultFiles:
                 if self._before.get(path) != stamp and self._is_ours(path):
                     path.unlink(missing_ok=True)
 
-    def read(self) -> Reading:
+    def read(self, printed: str) -> Reading:
+        """`printed` is what the launch wrote on both streams, where it may say that it failed."""
         found: dict[str, Path] = {}
         for pattern in self._patterns:
             fresh = {n: p for n, p in matches(self._checkout, pattern).items() if self._is_fresh(p)}
             if not fresh:
                 raise InputError(f"no new file matches {pattern}")
             found |= fresh
-        return _merged({name: self._read_new_part(path, name) for name, path in found.items()})
+        return _merged(
+            {name: self._read_new_part(path, name, printed) for name, path in found.items()}
+        )
 
-    def _read_new_part(self, path: Path, name: str) -> Reading:
+    def _read_new_part(self, path: Path, name: str, printed: str) -> Reading:
         size, digest = self._earlier.get(path, (0, b""))
         if not 0 < size < path.stat().st_size or _start_of(path, size) != (size, digest):
-            return read_path(path, self._spec, name)
+            return read_path(path, self._spec, name, printed=printed)
         with path.open("rb") as file, TemporaryDirectory(dir=self._workspace) as folder:
             file.seek(size)
             appended = Path(folder, path.name)
             appended.write_bytes(file.read(MAX_BYTES + 1))
-            return read_path(appended, self._spec, f"what was added to {name}")
+            return read_path(appended, self._spec, f"what was added to {name}", printed=printed)
 
     def _is_ours(self, path: Path) -> bool:
         return path.resolve().is_relative_to(self._workspace)
@@ -128,6 +131,7 @@ def _merged(readings: dict[str, Reading]) -> Reading:
         for row in reading.rows:
             if counts[row.name, row.metric] > 1:
                 row.name, row.case = f"{row.name} [{label}]", row.case or row.name
+                row.aliases = tuple(f"{alias} [{label}]" for alias in row.aliases)
         merged.rows += reading.rows
         merged.failures += reading.failures
     return merged

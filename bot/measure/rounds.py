@@ -15,6 +15,7 @@ from bot.measure.progress import Progress
 from bot.measure.samples import SampleLog
 from bot.measure.shell import Shell
 from bot.results import Stop
+from bot.row_names import names_in, successors
 from bot.stats.order import head_goes_first
 from bot.stats.pairing import is_exact, pair_up
 from bot.stats.schedule import Schedule, Timing
@@ -151,8 +152,7 @@ class RoundLoop:
             self._narrowed = None
         else:
             keys = list(pairs)
-            # A renamed row is another case on each side.
-            self._narrow({log.cases[keys[i]] for log in (head, base) for i in step.rows}, head)
+            self._narrow(_cases([keys[i] for i in step.rows], base, head), head)
             status += f", {len(step.rows)} of {len(head.rows)} rows open"
         self._progress.status(f"{status}, in overtime" if step.overtime else status)
         return None
@@ -160,6 +160,14 @@ class RoundLoop:
     def _narrow(self, cases: set[str], head: SampleLog) -> None:
         some_decided = self._spec.wanted or not cases >= set(head.cases.values())
         self._narrowed = case_filter(cases) if some_decided and self._may_filter else None
+
+
+def _cases(keys: list[tuple[str, str]], base: SampleLog, head: SampleLog) -> set[str]:
+    """The cases of head's rows, on both sides: a renamed row is another case on each."""
+    on_base = successors(names_in(head.run), names_in(base.run))
+    return {head.cases[key] for key in keys} | {
+        base.cases[on_base.get(name, name), metric] for name, metric in keys
+    }
 
 
 def _may_stop_early(head: SampleLog, pairs: Container[tuple[str, str]]) -> bool:

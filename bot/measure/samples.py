@@ -5,6 +5,8 @@ from dataclasses import replace
 from bot.measure.launch import Launch
 from bot.results import BenchmarkRun, Failure, Row, Series
 
+_MOST_TEXTS = 3
+
 
 class SampleLog:
     def __init__(self, run: BenchmarkRun) -> None:
@@ -49,6 +51,8 @@ class SampleLog:
             self.run.rows.append(series)
         if series.unit == row.unit:
             series.samples[-1] = row.value
+            if row.labels != series.labels:
+                series.labels = _either(series.labels or {}, row.labels or {})
         else:
             reason = f"its unit changed between launches, from {series.unit!r} to {row.unit!r}"
             self._add_failure(Failure(row.name, reason, row.metric))
@@ -57,3 +61,13 @@ class SampleLog:
         if (failure.name, failure.metric) not in self._failed:
             self._failed.add((failure.name, failure.metric))
             self.run.failures.append(failure)
+
+
+def _either(seen: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+    """A label that differs between launches, as a tuner's choice may, lists what it was."""
+    labels = new | seen
+    for key in seen.keys() & new.keys():
+        texts = seen[key].split(" or ")
+        if new[key] not in (seen[key], *texts) and len(texts) < _MOST_TEXTS:
+            labels[key] = " or ".join(sorted([*texts, new[key]]))
+    return labels

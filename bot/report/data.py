@@ -86,4 +86,5 @@ def _row(row: ComparedRow) -> dict[str, Any]:
         "confirmed": row.confirmed,
         "suspect": row.suspect,
         "reason": row.reason,
+        "labels": row.labels or {},
     }

@@ -100,7 +100,10 @@ class Digest:
 
     @cached_property
     def quiet(self) -> list[Case]:
-        return list(chain.from_iterable(self.tally.cases.get(kind, ()) for kind in QUIET))
+        """Those with a label that changed come first."""
+        cases = chain.from_iterable(self.tally.cases.get(kind, ()) for kind in QUIET)
+        head = self.comparison.candidate
+        return sorted(cases, key=lambda c: not (c.row.labels and c.row.changed_labels(head)))
 
     def by_row(self) -> Iterator[ComparedRow | Incident]:
         """The same order with every metric, for the views that have room for them."""

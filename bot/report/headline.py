@@ -54,6 +54,8 @@ class Tally:
         yellow = self._of_level("yellow")
         if self.counts.get("inconclusive", 0) > sum(self.counts.get(kind, 0) for kind in _TOLD):
             yellow.append("inconclusive")
+        elif "undirected" in self.counts and not self.counts.keys() & {*_TOLD, "held"}:
+            yellow.append("undirected")
         return yellow or (["doubted"] if self.comparison.doubted else [])
 
     def _of_level(self, level: Level) -> list[str]:

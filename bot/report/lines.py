@@ -9,7 +9,7 @@ from bot.compare.result import ComparedRow, Comparison
 from bot.report.cases import KINDS, QUIET, Case, kind_of
 from bot.report.failures import Incident
 from bot.report.ratios import gain, percent, relative
-from bot.report.text import counted
+from bot.report.text import clip, counted
 from bot.results import Place
 from bot.units import format_values
 
@@ -18,6 +18,8 @@ _TREND_LENGTH = 12
 _WORDED = ("regressed", "suspect", "improved", "budgeted")
 #: A case's line names this many of its other metrics.
 _MOST_METRICS = 4
+_MOST_LABELS = 3
+_LABEL_LENGTH = 100
 #: A metric whose change is within this share of the leading one's, or its interval, repeats it.
 _REPEATS = 0.1
 
@@ -42,6 +44,8 @@ class Line:
     change: str = ""
     reason: str = ""
     trend: str = ""
+    #: The labels that changed, each as its name and its old and new text.
+    relabelled: Sequence[tuple[str, str, str]] = ()
     #: What became of the case's other metrics, where that is news.
     others: str = ""
     #: The tail of a failure's output, or the config lines that would mend a budget.
@@ -58,7 +62,9 @@ class Line:
 
     @property
     def outcome(self) -> str:
-        return ": ".join(filter(None, (self.change, self.reason)))
+        said = ": ".join(filter(None, (self.change, self.reason)))
+        labels = (f"{key} {old} → {new}" for key, old, new in self.relabelled)
+        return "; ".join(filter(None, (said, *labels)))
 
 
 class Describer:
@@ -86,7 +92,7 @@ class Describer:
         if kind == "measured":
             return line
         line.relative, line.reason = relative(gain(row)), row.reason or ""
-        line.change = self._change(row, kind)
+        line.change, line.relabelled = self._change(row, kind), self._relabelled([row])
         if row.verdict in ("regressed", "improved"):
             present = [value for value in row.values if value is not None]
             line.best = row.values.index((min if row.better == "lower" else max)(present))
@@ -105,7 +111,10 @@ class Describer:
         )
         if unnamed := len(repeats[_MOST_METRICS:]) + len(different[_MOST_METRICS:]):
             phrases.append(counted(unnamed, "more metric"))
-        line.others = "; ".join(phrases)
+        line.others, line.relabelled = (
+            "; ".join(phrases),
+            self._relabelled([case.row, *case.others]),
+        )
         return line
 
     def incident(self, incident: Incident) -> Line:
@@ -132,6 +141,15 @@ class Describer:
             "" if check.reason == check.summary else check.reason or "",
         )
         return line
+
+    def _relabelled(self, rows: Sequence[ComparedRow]) -> list[tuple[str, str, str]]:
+        changes = dict.fromkeys(
+            (clip(key, 40), *(clip(text, _LABEL_LENGTH) or "(none)" for text in texts))
+            for row in rows
+            if row.labels
+            for key, texts in row.changed_labels(self._candidate).items()
+        )
+        return [(key, old, new) for key, old, new in changes][:_MOST_LABELS]
 
     def _named(self, kind: str, scope: Sequence[str], name: str) -> Line:
         return Line(kind, name, "" if scope[4] == "time" else scope[4], self.place(scope, name))

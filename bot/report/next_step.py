@@ -27,6 +27,7 @@ _ADVICE = {
         "`benchbot calibrate` shows the noise of each row.",
         "",
     ),
+    "undirected": ("Say which way is better, with `better` or `unit` in `rows:`.", ""),
     "doubted": ("Settle the warning before you trust this result.", ""),
 }
 _CONFIRM = "Confirm it with `benchbot run`, which measures both sides in turns."

@@ -35,7 +35,11 @@ def row(line: Line) -> str:
         cells.append(f"{cell} ({_words(aside, 80)})" if aside else cell)
     if len(line.values) > 1:
         cells.append(line.relative)
-    outcome = "; ".join(filter(None, (_outcome(line), _words(line.others, REASON_LIMIT))))
+    labels = (
+        f"{_words(key, 60)} {code(old, in_table=True)} → {code(new, in_table=True)}"
+        for key, old, new in line.relabelled
+    )
+    outcome = "; ".join(filter(None, (_outcome(line), *labels, _words(line.others, REASON_LIMIT))))
     cells.append(f"{outcome} {line.trend}".strip())
     return f"| {' | '.join(cells)} |"
 

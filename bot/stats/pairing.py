@@ -8,6 +8,7 @@ from typing import cast
 
 from bot.config import Lookup
 from bot.results import BenchmarkRun, Series
+from bot.row_names import named_like
 from bot.stats.judgement import Paired
 
 
@@ -19,7 +20,7 @@ def is_exact(row: Series) -> bool:
 def pair_up(
     base: BenchmarkRun, head: BenchmarkRun, lookup: Lookup
 ) -> dict[tuple[str, str], Paired]:
-    before = {(row.name, row.metric): row for row in base.rows}
+    before = {(row.name, row.metric): row for row in named_like(base, head).rows}
     failed = {(each.name, each.metric) for each in head.failures}
     pairs = {}
     for row in head.rows:
@@ -31,7 +32,7 @@ def pair_up(
             continue
         ours, theirs = _same_rounds(other.samples, row.samples)
         if ours:
-            settings = lookup(*key)
+            settings = lookup(*key, *row.aliases, *other.aliases)
             typical = median(ours) if settings.min_change else 0
             threshold = settings.threshold_at(typical, row.unit)
             pairs[key] = Paired(ours, theirs, row.better, threshold, row.name)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.config import Config, RowSettings
-from bot.results import BenchmarkRun, Better, Machine, RowKey, Run, Series
+from bot.results import BenchmarkRun, Better, Machine, RowKey, Run, Series, Target
+from bot.row_names import names_in, successors
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class Track:
     unit: str
     better: Better | None = None
     exact: bool = False
+    aliases: tuple[str, ...] = ()
     #: For each value, the index of its run among the timeline's points.
     runs: "array[int]" = field(default_factory=lambda: array("i"))
     values: "array[float]" = field(default_factory=lambda: array("d"))
@@ -38,7 +40,7 @@ class Track:
     def add(self, run: int, row: Series, value: float) -> None:
         samples = [each for each in row.samples if each is not None]
         spread: Sequence[float] = samples if len(samples) > 1 else row.bounds or samples
-        self.better, self.exact = row.better, row.exact
+        self.better, self.exact, self.aliases = row.better, row.exact, row.aliases
         self.runs.append(run)
         self.values.append(value)
         self.lows.append(min(spread))
@@ -53,6 +55,7 @@ class Timeline:
     runner: str
     points: list[Point] = field(default_factory=list)
     tracks: dict[tuple[str, ...], Track] = field(default_factory=dict)
+    _latest: dict[Target, BenchmarkRun] = field(default_factory=dict)
 
     def add(self, run: Run, label: str | None = None) -> None:
         label = label or run.commit or (run.date.isoformat() if run.date else "")
@@ -62,7 +65,8 @@ class Timeline:
 
     def settings(self, track: Track, config: Config) -> RowSettings:
         key = track.key
-        return config.row_settings(key.place, self.points[-1].machine)(key.name, key.metric)
+        lookup = config.row_settings(key.place, self.points[-1].machine)
+        return lookup(key.name, key.metric, *track.aliases)
 
     def shown(self, config: Config) -> Iterable[Track]:
         """The tracks that `rows:` does not ignore."""
@@ -75,10 +79,26 @@ class Timeline:
 
     def _add_rows(self, benchmark: BenchmarkRun) -> None:
         index = len(self.points)
+        before = self._latest.get(benchmark.target)
+        if benchmark.rows:
+            self._latest[benchmark.target] = benchmark
         for row in benchmark.rows:
             if (value := benchmark.value(row)) is not None:
                 name = benchmark.suite, benchmark.benchmark, row.name, row.metric, row.unit
+                if name not in self.tracks and before:
+                    self._follow_names(before, benchmark)
+                    before = None
                 if name not in self.tracks:
                     key = RowKey(*benchmark.target.on(self.runner), row.name, row.metric)
                     self.tracks[name] = Track(key, row.unit)
                 self.tracks[name].add(index, row, value)
+
+    def _follow_names(self, before: BenchmarkRun, now: BenchmarkRun) -> None:
+        """A row whose name says that the tool was run in another way goes on in its track."""
+        names = successors(names_in(before), names_in(now))
+        for row in before.rows if names else ():
+            place, kind = (now.suite, now.benchmark), (row.metric, row.unit)
+            old, new = (*place, row.name, *kind), (*place, names.get(row.name, row.name), *kind)
+            if old in self.tracks and new not in self.tracks:
+                track = self.tracks[new] = self.tracks.pop(old)
+                track.key = track.key._replace(name=names[row.name])

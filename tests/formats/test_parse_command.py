@@ -8,6 +8,7 @@ from tests.support.project import benchbot
 
 def test_json_has_the_public_fields_and_follows_the_configs_rows(project):
     rules = [{"row": "load", "better": "lower", "unit": "ms"}, {"row": "unet", "ignore": True}]
+    rules.append({"row": "link", "rename": "net"})
     project.write(config={"rows": rules})
     done = project.benchbot("parse", SAMPLES / "custom-json.json", "--json")
     inexact = {"metric": "value", "exact": False}
@@ -15,7 +16,7 @@ def test_json_has_the_public_fields_and_follows_the_configs_rows(project):
         "version": 1,
         "format": "custom-json",
         "rows": [
-            {"name": "link", "unit": "bit/s", "better": "higher", "value": 12.5e9, **inexact},
+            {"name": "net", "unit": "bit/s", "better": "higher", "value": 12.5e9, **inexact},
             {"name": "load", "unit": "s", "better": "lower", "value": 0.05, **inexact},
         ],
         "failures": [{"name": "vae", "metric": "time", "reason": "the value is missing"}],

@@ -43,6 +43,7 @@ def everywhere(text):
     """A report with `text` in every place that takes foreign text."""
     columns = [Column(text, "reference", text), Column(text, "candidate", text)]
     own = {"metric": text, "unit": text, "group": text, "reason": text, "place": (text,) * 3}
+    own["labels"] = {text: [text, f"x{text}"]}
     machine = Machine(text, text, 1, 1, text, text, text, text)
     context = Context(text, text, other_suites=[OtherSuite(text, text, text, text)])
     return comparison(

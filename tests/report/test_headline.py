@@ -70,6 +70,13 @@ def test_nothing_measured_is_not_green():
     assert headline().startswith("🟡 **No results**")
 
 
+def test_rows_without_a_direction_alone_are_not_green():
+    unknown = row("a", 2.0, 1.0, verdict="incomparable", better=None)
+    assert headline(unknown).startswith("🟡 **1 without a direction**")
+    assert headline(unknown, row("b", None, 1.0, verdict="new")).startswith("🟡")
+    assert headline(unknown, budgets=[budget("a", True)]).startswith("🟢 **Within budget**")
+
+
 def test_a_doubted_measurement_is_not_green():
     doubt = "No regressions, but see the warning"
     assert headline(*steady(2), doubted=True).startswith(f"🟡 **{doubt}**, 2 unchanged")

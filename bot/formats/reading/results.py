@@ -159,9 +159,11 @@ class Results:
         names = tell_apart([*kept, *((name, metric, None, at) for name, metric, at in failed)])
         for (name, _, _, origin), row in kept.items():
             if (told := names.get((name, origin), name)) != name:
-                row.name, row.case, row.tagged = told, row.case or name, True
+                row.name, row.case, row.aliases = told, row.case or name, (name,)
         failures = [
-            Failure(names.get((name, origin), name), reason, metric)
+            Failure(name, reason, metric)
+            if (told := names.get((name, origin), name)) == name
+            else Failure(told, reason, metric, aliases=(name,))
             for (name, metric, origin), reason in failed.items()
         ]
         rows = list(kept.values())
@@ -210,7 +212,7 @@ def _clean(name: str) -> str:
 
 
 def _clean_labels(labels: Mapping[str, str]) -> dict[str, str] | None:
-    pairs = ((key[:MAX_LABEL], text[:MAX_LABEL]) for key, text in labels.items() if text)
+    pairs = ((key[:MAX_LABEL], text[:MAX_LABEL]) for key, text in labels.items())
     return {printable(key): printable(text) for key, text in pairs} or None
 
 
