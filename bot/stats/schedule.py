@@ -72,6 +72,10 @@ class Schedule:
         if end <= limits.time:
             return NextRound(stop="deadline")
         suspects = [index for index in wanted if decisions[index].probably_worse]
-        if suspects and fits and end <= self._overtime_from + limits.overtime_seconds:
+        if not suspects or end > self._overtime_from + limits.overtime_seconds:
+            return NextRound(stop="time")
+        if fits:
             return NextRound(suspects, overtime=True)
-        return NextRound(stop="time")
+        # A row that is already called keeps its verdict, so it is owed no more overtime.
+        owed = any(decisions[index].verdict == "inconclusive" for index in suspects)
+        return NextRound(stop="deadline" if owed else "time")

@@ -96,12 +96,16 @@ def test_a_quiet_row_stops_after_two_rounds_unless_min_is_set():
 
 
 @pytest.mark.parametrize(
-    ("factor", "elapsed", "stop"),
-    [(1.3, 10, "deadline"), (1.3, 600, "time"), (1.011, 10, "decided")],
-    ids=["an open row", "overtime", "only the suite"],
+    ("factor", "spread", "elapsed", "stop"),
+    [
+        pytest.param(1.3, 0.1, 10, "deadline", id="an open row"),
+        pytest.param(1.3, 7, 600, "deadline", id="a suspect in overtime"),
+        pytest.param(1.3, 0.1, 600, "time", id="a called row in overtime"),
+        pytest.param(1.011, 0.1, 10, "decided", id="only the suite"),
+    ],
 )
-def test_the_deadline_is_blamed_only_for_a_round_that_was_owed(factor, elapsed, stop):
-    base = [100, 100.1, 99.9]
+def test_the_deadline_is_blamed_only_for_a_round_that_was_owed(factor, spread, elapsed, stop):
+    base = [100, 100 + spread, 100 - spread]
     rows = [Paired(base, [factor * each for each in base], "lower", 0.02)] * 4
     assert Schedule(Rounds(), 1).after(rows, 3, 3, Timing(elapsed, 5)).stop is None
     assert Schedule(Rounds(), 1).after(rows, 3, 3, Timing(elapsed, 5, 4)).stop == stop
