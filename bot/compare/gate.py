@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 #: What `/benchmark accept` never covers.
 UNACCEPTABLE: frozenset[FailOn] = frozenset({"failure", "budget"})
+#: What makes a headline yellow, and so cannot explain a red one.
+_DOUBTS: frozenset[FailOn] = frozenset({"suspect", "missing", "incomparable"})
 
 
 class Objection(NamedTuple):
@@ -47,7 +49,8 @@ def why_it_passes(comparison: "Comparison") -> str | None:
     regressed = [row for row in comparison.rows if row.verdict == "regressed" and not row.budgeted]
     if any(not _past_fail_threshold(row, comparison.candidate) for row in regressed):
         return "a regression below `fail-threshold` does not fail it"
-    if any(each.fail_on is not None for each in _objections(comparison)):
+    red = (each for each in _objections(comparison) if each.kind not in _DOUBTS)
+    if any(each.fail_on is not None for each in red):
         return "`rows` gives these a `fail-on` of their own"
     return None
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain, starmap
 from typing import Any
 
 from jinja2 import Template, Undefined
@@ -45,6 +46,8 @@ _FEW_CASES = 10
 #: The summary's table shows this many lines, and this many of one group. The rest is folded.
 _IN_VIEW = 10
 _IN_VIEW_OF_GROUP = 5
+#: Of the cases that are too noisy to tell, the summary lists so many. Their groups have them all.
+_MOST_NOISY = 10
 #: Past this, a list of groups is no overview.
 _MOST_GROUPS = 100
 _CUT = "\n\n… cut to fit GitHub's limit.\n"
@@ -98,7 +101,10 @@ class _Parts:
         self._digest = digest
         self._lines: dict[int, Line] = {}
         few = len(digest.notable) + len(digest.quiet) <= _FEW_CASES
-        self._summary = [*digest.notable, *digest.quiet] if few else digest.notable
+        noisy = [each for each in digest.notable if _is_noisy(each)]
+        self._unlisted = set(map(id, noisy[_MOST_NOISY:]))
+        self._summary = [each for each in digest.notable if id(each) not in self._unlisted]
+        self._summary += digest.quiet if few else []
         self._groups = digest.groups if digest.compares or not few else []
         self._budget = cache(lambda index: digest.describe.budget(digest.budgets[index]))
         self._few = few
@@ -119,16 +125,17 @@ class _Parts:
         digest, first_held = self._digest, self.everything["broken"]
         summary = self._summary[: room["notable"]]
         shown, folded = self._fold(summary)
+        kinds = Counter(line.kind for line in folded)
+        if "inconclusive" in kinds:
+            kinds["inconclusive"] += len(self._unlisted)
         return {
             "report": digest,
             "context": digest.context,
             "summary": list(map(self._line, summary)),
             "shown": shown,
             "folded": folded,
-            "folded_counts": ", ".join(
-                digest.tally.phrase(kind, count)
-                for kind, count in Counter(line.kind for line in folded).items()
-            ),
+            "folded_counts": ", ".join(starmap(digest.tally.phrase, kinds.items())),
+            "unlisted": len(self._unlisted),
             "tails": list(map(self._line, digest.tails[: room["tails"]])),
             "broken": list(map(self._budget, range(room["broken"]))),
             "held": list(map(self._budget, range(first_held, first_held + room["held"]))),
@@ -170,7 +177,7 @@ class _Parts:
         return self._lines[id(item)]
 
     def _in_group(self, case: Case) -> Line:
-        """The summary has already said why a case was too noisy."""
+        """Why a case was too noisy is left to the summary and the full report."""
         line = self._line(case)
         return replace(line, reason="") if case.kind == "inconclusive" else line
 
@@ -182,12 +189,14 @@ class _Parts:
 
     def _left_out(self, room: Room) -> Iterator[str]:
         lacking = {part: count - room[part] for part, count in self.everything.items()}
-        shown = sum(case.kind in QUIET for cases in self._grouped(room) for case in cases)
+        grouped = list(chain.from_iterable(self._grouped(room)))
+        shown = sum(case.kind in QUIET for case in grouped)
         unchanged = "unchanged case" if self._digest.compares else "row"
         hidden = self._digest.details[min(room["outputs"], room["details"]) :]
         counts = {
             "output": sum(bool(detail.output) for detail in hidden) + lacking["tails"],
             unchanged: 0 if self._few else len(self._digest.quiet) - shown,
+            "noisy case": len(self._unlisted.difference(map(id, grouped))),
             "milder result": lacking["notable"],
             "group": lacking["groups"],
             "command": lacking["details"],
@@ -197,6 +206,10 @@ class _Parts:
             "warning": lacking["warnings"],
         }
         return (counted(count, noun) for noun, count in counts.items() if count)
+
+
+def _is_noisy(item: Case | Incident) -> bool:
+    return isinstance(item, Case) and item.kind == "inconclusive"
 
 
 def _fit(parts: _Parts, limit: int, template: Template, problems: list[str]) -> str:

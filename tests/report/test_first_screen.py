@@ -72,6 +72,27 @@ def test_a_second_function_is_not_hidden_behind_the_first():
     assert "More results: 15 regressed" in shown
 
 
+def test_noisy_cases_are_listed_once_but_for_the_ten_that_moved_most():
+    noisy = [
+        row(f"loud/{i}", 1.0, 1 + i / 100, verdict="inconclusive", reason="too noisy")
+        for i in range(40)
+    ]
+    compared = comparison(*noisy, *steady(50))
+    comment = render_comment(compared, CONTEXT)
+    assert [comment.count(f"`loud/{i}`") for i in range(40)] == [1] * 30 + [2] * 10
+    assert "More results: 40 too noisy to tell" in comment
+    assert "the groups list 30 more. A noisy row" in comment
+    short = render_comment(compared, CONTEXT, limit=2500)
+    absent = sum(f"`loud/{i}`" not in short for i in range(40))
+    assert f" {absent} noisy cases. Everything is in" in short
+
+
+def test_a_suspects_own_fail_on_is_not_blamed_for_an_advisory_regression():
+    rows = SLOWER, row("b", 1.0, 1.1, verdict="inconclusive", suspect=True, fail_on=[])
+    comment = render_comment(comparison(*rows, gates={"gemm": ["failure"]}), CONTEXT)
+    assert "`fail-on` does not list it" in comment
+
+
 def test_gains_are_in_view_unless_something_needs_action():
     rows = row("quick", 2.0, 1.0, verdict="improved"), *steady(20)
     alone = render_comment(comparison(*rows), CONTEXT)
