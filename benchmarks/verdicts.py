@@ -28,8 +28,9 @@ from bot.errors import InputError
 SIMULATED_ROWS = 20
 DRIFT_SLOWDOWNS = (0.05, 0.10)
 BROAD_SLOWDOWN = 0.015
+FEW_ROWS = 8
 #: A benchmark with launches of 80 s, for which the default `rounds.time` allows three rounds.
-LONG_ROUND, LONG_ROWS, LONG_SLOWDOWN = 160, 8, 0.10
+LONG_ROUND, LONG_SLOWDOWN = 160, 0.10
 _COSTS = ("launches", "rounds")
 
 Scores = Mapping[str, Mapping[str, float]]
@@ -84,7 +85,7 @@ def _defaults(name: str, groups: list[Group], count: int) -> None:
 
 
 def _long_launches(name: str, groups: list[Group], count: int) -> None:
-    reports = list(interleaved_reports(groups, count, [LONG_SLOWDOWN], keep=LONG_ROWS))
+    reports = list(interleaved_reports(groups, count, [LONG_SLOWDOWN], keep=FEW_ROWS))
     limits = {"benchbot, 3 rounds and overtime": Rounds()} | {
         f"  no overtime, {rounds} rounds": Rounds(time=rounds * LONG_ROUND) for rounds in (3, 4, 5)
     }
@@ -104,11 +105,20 @@ def _long_launches(name: str, groups: list[Group], count: int) -> None:
 
 def _whole_suite(name: str, groups: list[Group], count: int) -> None:
     reports = all_slowed(interleaved_reports(groups, count, []), BROAD_SLOWDOWN)
-    every_rule = {"benchbot": rules.benchbot_interleaved(), **rules.interleaved_peers()}
+    few = all_slowed(interleaved_reports(groups, count, [], keep=FEW_ROWS), BROAD_SLOWDOWN)
+    small_suites = {
+        f"  {FEW_ROWS} rows": rules.benchbot_interleaved(),
+        f"  {FEW_ROWS} benchmarks of one row": rules.benchbot_interleaved(apart=True),
+    }
     unchanged = ("false alarms", "suite regressed", "not green", *_COSTS)
+    scores = {
+        **_beside_unchanged({"benchbot": rules.benchbot_interleaved()}, reports, *unchanged),
+        **_beside_unchanged(small_suites, few, *unchanged),
+        **_beside_unchanged(rules.interleaved_peers(), reports, *unchanged),
+    }
     _print_table(
         f"every row +{BROAD_SLOWDOWN:.1%}: {name}",
-        _beside_unchanged(every_rule, reports, *unchanged),
+        scores,
         ["suite regressed", "not green", "launches", *(f"unchanged: {each}" for each in unchanged)],
     )
 

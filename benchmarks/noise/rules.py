@@ -25,18 +25,26 @@ THRESHOLD = Config().threshold
 
 
 def benchbot_interleaved(
-    limits: Rounds | None = None, *, narrow: bool = True, round_seconds: float = 0
+    limits: Rounds | None = None,
+    *,
+    narrow: bool = True,
+    round_seconds: float = 0,
+    apart: bool = False,
 ) -> Rule:
+    """With `apart`, each row is a benchmark of its own, as the variants of a matrix are."""
     rng = Random(0)
 
     def rule(report: Report) -> Answers:
         rows = [Recorded(row.costs, "lower", THRESHOLD, 1 + row.slowdown) for row in report]
-        played = rehearse(
-            rows, 1, limits or Rounds(), rng, narrow=narrow, round_seconds=round_seconds
-        )
+        benchmarks = [[row] for row in rows] if apart else [rows]
+        share, rounds = 1 / len(benchmarks), limits or Rounds()
+        played = [
+            rehearse(each, share, rounds, rng, narrow=narrow, round_seconds=round_seconds)
+            for each in benchmarks
+        ]
         comparison = _as_comparison(played)
         return Answers(
-            [Answer(row.judgement.verdict, row.rounds) for row in played.rows],
+            [Answer(row.judgement.verdict, row.rounds) for each in played for row in each.rows],
             green=Tally.of(comparison).level == "green",
             suite=comparison.suites[0].verdict,
         )
@@ -44,7 +52,7 @@ def benchbot_interleaved(
     return rule
 
 
-def _as_comparison(played: Rehearsal) -> Comparison:
+def _as_comparison(played: Sequence[Rehearsal]) -> Comparison:
     """Enough of one for the headline's own code to choose the colour."""
     rows = [
         ComparedRow(
@@ -58,9 +66,10 @@ def _as_comparison(played: Rehearsal) -> Comparison:
             verdict=found.verdict,
             suspect=found.suspect,
         )
-        for index, (found, _) in enumerate(played.rows)
+        for index, (found, _) in enumerate(row for each in played for row in each.rows)
     ]
-    suites = judge_suites(rows, {("", ""): [played.suite]} if played.suite else {})
+    parts = [each.suite for each in played if each.suite]
+    suites = judge_suites(rows, {("", ""): parts} if parts else {})
     columns = [Column("base", "reference"), Column("head", "candidate")]
     return Comparison(columns, THRESHOLD, rows, suites)
 
