@@ -221,6 +221,8 @@ class Run:
     #: The name it is stored under.
     name: str | None = None
     machine: Machine = field(default_factory=Machine)
+    #: For an imported run, the web address of its commit's repository.
+    repo_url: str | None = None
     version: Literal[1] = 1
 
     def __post_init__(self) -> None:

@@ -26,6 +26,8 @@ class Group(BaseModel):
     rows: dict[str, RecordedRow]
     #: For a history of nights: those on which the code was the same as the night before.
     unchanged: list[int] | None = None
+    #: The whole machine changed its speed part-way, which is a true step.
+    machine_shift: bool = False
 
 
 class _File(BaseModel):

@@ -18,6 +18,12 @@ from bot.cli.options import (
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Show every row, and also gains, undone steps and changes of the machine.",
+)
 @name_option
 @last_option
 @format_option
@@ -25,20 +31,23 @@ from bot.cli.options import (
 @json_option
 def command(
     folder: Path | None,
+    everything: bool,
     name: str | None,
     last: int | None,
     format_name: str | None,
     config_file: Path | None,
     as_json: bool,
 ) -> None:
-    """Find steps and drift in the stored history.
+    """Find the regressions that still stand in the stored history, the costliest first.
 
     With DIR, find them in that folder's result files, taken in name order.
     """
     from bot.commands.timelines import folder_timelines, stored_timelines
     from bot.git import Repo
-    from bot.report.changes import changes_json, changes_text
+    from bot.report.changes import changes_text
+    from bot.report.changes_json import changes_json
     from bot.trends.changes import find_changes
+    from bot.trends.ranking import rank
 
     if folder and name:
         raise click.UsageError("--name chooses among stored runs, so it does not go with DIR")
@@ -53,4 +62,4 @@ def command(
     if as_json:
         click.echo(json.dumps(changes_json(groups), indent=2))
     else:
-        click.echo(changes_text(groups, timelines))
+        click.echo(changes_text(rank(groups), timelines, everything=everything))

@@ -16,7 +16,11 @@ from bot.cli.options import config_option, last_option, name_option, optional_co
     metavar="DIR",
     help="Where to write the site.",
 )
-@click.option("--repo-url", metavar="URL", help="Where commits link to.  [default: origin]")
+@click.option(
+    "--repo-url",
+    metavar="URL",
+    help="Where commits link to.  [default: origin, or where a run was imported from]",
+)
 @name_option
 @last_option
 @config_option

@@ -1,6 +1,6 @@
 """Building the dashboard from the stored history."""
 
-import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.commands.timelines import stored_timelines
@@ -8,12 +8,11 @@ from bot.config import Config
 from bot.errors import InputError
 from bot.git import Repo
 from bot.history import Warn
+from bot.history.repo_url import web_address
 from bot.report.dashboard import write_dashboard
-from bot.trends.changes import find_changes, find_unsettled, latest_first
-
-# A user and a token before the host are left behind: the dashboard is published.
-_WEB = re.compile(r"(https?)://(?:[^/]*@)?([\w.:-]+/[\w.~/-]+?)(?:\.git)?/?")
-_SSH = re.compile(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])([\w.~/-]+?)(?:\.git)?/?")
+from bot.trends.changes import find_changes, find_unsettled
+from bot.trends.ranking import rank
+from bot.trends.timeline import Timeline
 
 
 def build_dashboard(
@@ -26,8 +25,8 @@ def build_dashboard(
     last: int | None = None,
     repo_url: str | None = None,
 ) -> Path:
-    """Returns the page to open. Commits link to `repo_url`, else to the origin's web address."""
-    url = web_address(repo_url or repo.ask("config", "--get", "remote.origin.url") or "")
+    """Returns the page to open."""
+    url = web_address(repo_url or "")
     if repo_url and not url:
         raise InputError(f"{repo_url!r} is no repository's address, like https://host/owner/name")
     timelines = stored_timelines(repo, config, warn, name, last)
@@ -35,14 +34,22 @@ def build_dashboard(
         raise InputError(
             f"{config.data_branch} has no run of a commit with results that can be read"
         )
+    origin = web_address(repo.ask("config", "--get", "remote.origin.url") or "")
+    return write_site(timelines, config, folder, url, origin)
+
+
+def write_site(
+    timelines: Sequence[Timeline],
+    config: Config,
+    folder: Path,
+    repo_url: str | None,
+    origin: str | None = None,
+) -> Path:
+    """A commit links to `repo_url`, else to where its run was imported from, else to `origin`."""
+    stored = dict.fromkeys(point.repo_url for each in timelines for point in each.points)
+    imported = {url: web_address(url or "") for url in stored}
+    fallback = origin or next(filter(None, reversed(imported.values())), None)
+    links = {url: repo_url or own or fallback for url, own in imported.items()}
     unsettled = [group for each in timelines for group in find_unsettled(each, config)]
-    groups = latest_first([*unsettled, *find_changes(timelines, config)])
-    return write_dashboard(timelines, groups, config, url, folder)
-
-
-def web_address(remote: str) -> str | None:
-    if match := _WEB.fullmatch(remote):
-        return f"{match[1]}://{match[2]}"
-    if match := _SSH.fullmatch(remote):
-        return f"https://{match[1]}/{match[2]}"
-    return None
+    findings = rank([*unsettled, *find_changes(timelines, config)])
+    return write_dashboard(timelines, findings, config, links, folder)

@@ -44,6 +44,7 @@ class _Entry(_Model):
 
 class _Data(_Model):
     entries: dict[str, list[_Entry]]
+    repo_url: object = Field(None, alias="repoUrl")
 
 
 def is_data_js(text: str) -> bool:
@@ -54,13 +55,16 @@ def is_data_js(text: str) -> bool:
 def read_data_js(text: str, source: str) -> list[Run]:
     """The action stores each suite by itself. Those of one commit become one run."""
     runs: dict[tuple[str, int], Run] = {}
-    for suite, entries in _parse(text, source).entries.items():
+    data = _parse(text, source)
+    url = as_text(data.repo_url) or None
+    for suite, entries in data.entries.items():
         repeats: Counter[str] = Counter()
         for entry in entries:
             commit = entry.commit.id
             repeats[commit] += 1
             date = datetime.fromtimestamp(entry.date / 1000, timezone.utc)
-            run = runs.setdefault((commit, repeats[commit]), Run("", [], commit, date=date))
+            empty = Run("", [], commit, date=date, repo_url=url)
+            run = runs.setdefault((commit, repeats[commit]), empty)
             try:
                 run.benchmarks.append(_benchmark(suite, entry))
             except FormatError as error:

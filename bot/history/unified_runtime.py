@@ -17,12 +17,14 @@ from bot.results import BenchmarkRun, Machine, Run, Series, in_utc
 def read_saved_run(text: str, source: str) -> Run:
     """A nightly that failed was saved too, and comes back without benchmarks."""
     saved = _fields(text, source)
+    repo = as_text(saved.get("github_repo"))
     run = Run(
         runner="",
         benchmarks=[],
         commit=as_text(saved.get("git_hash")) or None,
         date=_date(saved, source),
         name=as_text(saved.get("name")) or None,
+        repo_url=f"https://github.com/{repo}" if repo else None,
     )
     if saved["results"] == []:
         return run

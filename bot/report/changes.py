@@ -1,53 +1,46 @@
-"""Steps in the history, as JSON and for a terminal."""
+"""Steps in the history, for a terminal."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from itertools import groupby
 
 from bot.report.ratios import percent
 from bot.report.text import block, counted, inline
 from bot.results import RowKey
-from bot.trends.changes import Change, ChangeGroup
+from bot.trends.changes import ChangeGroup
+from bot.trends.ranking import Finding, Kind, RankedChange
 from bot.trends.timeline import Point, Timeline
 from bot.units import format_values
 
+#: Without --all, the findings take this many lines at most. Each keeps at least so many rows.
+MAX_LINES, MIN_ROWS = 90, 3
 
-def changes_json(groups: Sequence[ChangeGroup]) -> dict[str, Any]:
-    changes = [
-        _change_json(change, group, number)
-        for number, group in enumerate(groups)
-        for change in group.changes
-    ]
-    return {"version": 1, "changes": changes}
-
-
-def _change_json(change: Change, group: ChangeGroup, number: int) -> dict[str, Any]:
-    points = group.timeline.points
-    return {
-        **change.track.key._asdict(),
-        "at": points[change.at].label,
-        "change": change.step.change,
-        "previous": points[change.previous].label,
-        "until": None if change.until is None else points[change.until].label,
-        "before": change.step.before,
-        "after": change.step.after,
-        "unit": change.track.unit,
-        "better": change.better,
-        "verdict": change.verdict,
-        "causes": group.causes,
-        "group": number,
-        "stored_as": group.timeline.name or None,
-    }
+#: How the last line counts each kind, and the title of their section.
+_NAMES: dict[Kind, tuple[str, str]] = {
+    "standing": ("still standing", "Regressions that still stand, the costliest first"),
+    "machine": ("of the machine", "Steps of the machine, for which no commit is blamed"),
+    "undone": ("undone", "Steps that were undone"),
+    "gain": ("improved", "Gains"),
+    "changed": ("without a direction", "Steps of rows without a direction"),
+}
 
 
-def changes_text(groups: Sequence[ChangeGroup], timelines: Sequence[Timeline]) -> str:
-    """Oldest first, so that the latest ends up beside the prompt."""
+def changes_text(
+    findings: Sequence[Finding], timelines: Sequence[Timeline], *, everything: bool = False
+) -> str:
+    writer = _Writer(findings)
+    lines = writer.everything() if everything else writer.standing()
     rows = sum(len(each.tracks) for each in timelines)
     runs = sum(len(each.points) for each in timelines)
-    count = sum(len(group.changes) for group in groups)
-    total = f"{counted(count, 'change')} in {counted(rows, 'row')} over {counted(runs, 'run')}."
-    sections = ("\n".join(map(inline, _group_lines(group))) for group in reversed(groups))
-    return block("\n\n".join([*sections, total]))
+    kinds = Counter(finding.kind for finding in findings for _ in finding.changes)
+    total = f"{counted(kinds.total(), 'change')} in {counted(rows, 'row')}"
+    total += f" over {counted(runs, 'run')}"
+    tally = ", ".join(f"{count:,} {_NAMES[kind][0]}" for kind, count in kinds.items())
+    lines.append(f"{total}: {tally}." if tally else f"{total}.")
+    if findings and not everything:
+        lines.append("`benchbot changes --all` shows every one.")
+    return block("\n".join(map(inline, lines)))
 
 
 def row_label(key: RowKey) -> str:
@@ -60,21 +53,103 @@ def signed_percent(change: float | None) -> str:
     return "from 0" if change is None else f"{percent(change, '+')}%"
 
 
-def _group_lines(group: ChangeGroup) -> Iterator[str]:
-    timeline, points = group.timeline, group.timeline.points
-    if group.until is None:
-        when = f"At {_short(points[group.at])}, after {_short(points[group.previous])}"
-    else:
-        when = f"Drift from {_short(points[group.at])} to {_short(points[group.until])}"
-    line = " on ".join(filter(None, (timeline.name, timeline.runner)))
-    yield f"{when}{f', {line}' if line else ''}: {counted(len(group.changes), 'row')}"
-    if group.causes:
-        yield f"  The machine changed, so no commit is blamed: {', '.join(group.causes)}"
-    for change in group.changes:
+class _Writer:
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self._findings = findings
+        self._standing = [each for each in findings if each.kind == "standing"]
+        self._loss = sum(each.weight for each in self._standing)
+
+    def everything(self) -> list[str]:
+        lines = []
+        for kind, findings in groupby(self._findings, lambda each: each.kind):
+            lines += [f"{_NAMES[kind][1]}:", ""]
+            for finding in findings:
+                lines += self._section(finding, finding.changes)
+        return lines
+
+    def standing(self) -> list[str]:
+        """As many rows of each commit as fit. If its fewest do not, the cheapest commits go."""
+        if not self._standing:
+            return ["No regression still stands."] if self._findings else []
+        rows = [_each_row_once(finding.changes) for finding in self._standing]
+
+        def height(limit: int) -> int:
+            return sum(2 + min(len(each), limit + 1) for each in rows)
+
+        limit = next(
+            (n for n in range(MAX_LINES, MIN_ROWS, -1) if height(n) <= MAX_LINES), MIN_ROWS
+        )
+        lines: list[str] = []
+        for index, (finding, own) in enumerate(zip(self._standing, rows, strict=True)):
+            section = self._section(finding, own, limit)
+            if len(lines) + len(section) > MAX_LINES:
+                rest = self._standing[index:]
+                lines += [f"… and {len(rest):,} more, with {self._share(rest)}.", ""]
+                break
+            lines += section
+        return [f"{_NAMES['standing'][1]}:", "", *lines]
+
+    def _section(
+        self, finding: Finding, rows: Sequence[RankedChange], limit: int | None = None
+    ) -> list[str]:
+        shown = rows if limit is None or len(rows) <= limit + 1 else rows[:limit]
+        more = [f"  … and {len(rows) - len(shown):,} more rows"] if len(shown) < len(rows) else []
+        several = len(_timelines(finding)) > 1
+        lines = (self._row(each, name_timeline=several) for each in shown)
+        return [*self._heading(finding), *lines, *more, ""]
+
+    def _heading(self, finding: Finding) -> Iterator[str]:
+        # Runners may have measured different commits before this one.
+        group = finding.changes[0].group
+        parts = [_when(group), *_timelines(finding)]
+        size = counted(len(_each_row_once(finding.changes)), "row")
+        share = f", {self._share([finding])}" if finding.kind == "standing" else ""
+        yield f"{', '.join(parts)}: {size}{share}"
+        if group.causes:
+            yield f"  The machine changed, so no commit is blamed: {', '.join(group.causes)}"
+        elif group.same_commit:
+            yield "  The code was the same, so no commit is blamed."
+
+    def _row(self, ranked: RankedChange, *, name_timeline: bool) -> str:
+        change, timeline = ranked.change, ranked.group.timeline
         step, track = change.step, change.track
-        levels = " → ".join(format_values([step.before, step.after], track.unit))
+        before, after, now = format_values([step.before, step.after, change.now], track.unit)
+        notes = [f"{before} → {after}", f"now {now}"]
+        if change.fate != "stands":
+            notes.append(change.fate)
+        if track.runs[-1] < len(timeline.points) - 1:
+            notes.append(f"last measured at {_short(timeline.points[track.runs[-1]])}")
+        if name_timeline:
+            notes.append(timeline.label)
+        if ranked.recurs:
+            notes.append(f"also {' and '.join(each.label for each in ranked.recurs)}")
         verdict, size = change.verdict or "changed", signed_percent(step.change)
-        yield f"  {verdict:9} {size:>8}  {row_label(track.key)}  {levels}"
+        return f"  {verdict:9} {size:>8}  {row_label(track.key)}  {', '.join(notes)}"
+
+    def _share(self, findings: Sequence[Finding]) -> str:
+        share = sum(each.weight for each in findings) / self._loss
+        return f"{share:.0%} of the loss" if share >= 0.01 else "under 1% of the loss"
+
+
+def _each_row_once(changes: Sequence[RankedChange]) -> list[RankedChange]:
+    """Where it is worst."""
+    first: dict[RowKey, RankedChange] = {}
+    for each in changes:
+        first.setdefault(each.change.track.key.on_any_runner, each)
+    return list(first.values())
+
+
+def _timelines(finding: Finding) -> list[str]:
+    return sorted({each.group.timeline.label for each in finding.changes} - {""})
+
+
+def _when(group: ChangeGroup) -> str:
+    previous, at, last = (group.timeline.points[n] for n in (group.previous, group.at, group.last))
+    if group.same_commit:
+        return f"Between two runs of {_short(last)}"
+    if group.until is None:
+        return f"At {_short(at)}, after {_short(previous)}"
+    return f"Drift from {_short(at)} to {_short(last)}"
 
 
 def _short(point: Point) -> str:

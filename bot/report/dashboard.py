@@ -12,8 +12,8 @@ import jinja2
 from bot.assets import shipped
 from bot.config import Config
 from bot.errors import InputError
-from bot.report.dashboard_data import DashboardData
-from bot.trends.changes import ChangeGroup
+from bot.report.dashboard_data import DashboardData, Links
+from bot.trends.ranking import Finding
 from bot.trends.timeline import Timeline
 
 _DATA_FILE = re.compile(r"(row-\d+|runs-\d+-\d+)\.js")
@@ -22,9 +22,9 @@ _MARK = '<meta name="generator" content="benchbot">'
 
 def write_dashboard(
     timelines: Sequence[Timeline],
-    groups: Sequence[ChangeGroup],
+    findings: Sequence[Finding],
     config: Config,
-    repo_url: str | None,
+    links: Links,
     folder: Path,
 ) -> Path:
     """Returns the page to open. An earlier dashboard in `folder` is replaced."""
@@ -37,7 +37,7 @@ def write_dashboard(
         stale.unlink()
     # Files are numbered anew by each build, so a browser must not mix them with cached ones.
     build = sha256()
-    for name, text in DashboardData(timelines, groups, config).files(repo_url):
+    for name, text in DashboardData(timelines, findings, config).files(links):
         (data / name).write_text(text, encoding="ascii")
         build.update(text.encode())
     for asset in (plotly, *source.glob("*.js"), *source.glob("*.css")):

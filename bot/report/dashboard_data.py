@@ -8,7 +8,8 @@ import math
 import re
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from numpy.typing import ArrayLike
 from bot.config import Config
 from bot.report.changes import row_label
 from bot.results import Machine, RowKey
-from bot.trends.changes import ChangeGroup
+from bot.trends.ranking import Finding, RankedChange
 from bot.trends.segments import middle_of, noise
 from bot.trends.timeline import Timeline, Track
 from bot.units import format_values
@@ -30,12 +31,15 @@ RECENT = 100
 BEYOND_NOISE = 3.0
 NOISE_RUNS = 5
 
+#: Where commits link to, by the `repo_url` of their run.
+Links = Mapping[str | None, str | None]
+
 
 class DashboardData:
     def __init__(
-        self, timelines: Sequence[Timeline], groups: Sequence[ChangeGroup], config: Config
+        self, timelines: Sequence[Timeline], findings: Sequence[Finding], config: Config
     ) -> None:
-        self._timelines, self._groups, self._config = timelines, groups, config
+        self._timelines, self._findings, self._config = timelines, findings, config
         self._tracks = [list(timeline.shown(config)) for timeline in timelines]
         by_row: dict[tuple[RowKey, str], list[tuple[int, Track]]] = defaultdict(list)
         for line, tracks in enumerate(self._tracks):
@@ -44,10 +48,13 @@ class DashboardData:
         #: A chart is one row's tracks, each with the number of its line.
         self._charts = list(by_row.values())
         self._chart_of = {track: n for n, chart in enumerate(self._charts) for _, track in chart}
+        self._line_of = {timeline: n for n, timeline in enumerate(timelines)}
+        machines = dict.fromkeys(point.machine for each in timelines for point in each.points)
+        self._machine_of = {machine: n for n, machine in enumerate(machines)}
 
-    def files(self, repo_url: str | None) -> Iterator[tuple[str, str]]:
+    def files(self, links: Links) -> Iterator[tuple[str, str]]:
         """The name and the text of each."""
-        yield _script("index", self._index(repo_url))
+        yield _script("index", self._index(links))
         for number, chart in enumerate(self._charts):
             yield _script(f"row-{number}", [_series(line, track) for line, track in chart])
         for line, timeline in enumerate(self._timelines):
@@ -57,29 +64,36 @@ class DashboardData:
             for part, start in enumerate(range(0, len(table), RUNS_PER_FILE)):
                 yield _script(f"runs-{line}-{part}", _packed(table[start : start + RUNS_PER_FILE]))
 
-    def _index(self, repo_url: str | None) -> dict[str, Any]:
+    def _index(self, links: Links) -> dict[str, Any]:
+        hardware = list(dict.fromkeys(map(_hardware, self._machine_of)))
         return {
-            "repoUrl": repo_url,
+            "repos": list(links.values()),
             "runsPerFile": RUNS_PER_FILE,
-            "lines": list(map(self._line, self._timelines, self._tracks)),
+            "lines": [
+                self._line(*each, links) for each in zip(self._timelines, self._tracks, strict=True)
+            ],
             "charts": list(map(self._chart, self._charts)),
-            "groups": list(map(self._group, self._groups)),
+            "findings": list(map(self._finding, self._findings)),
+            "machines": [
+                _machine(each, hardware.index(_hardware(each))) for each in self._machine_of
+            ],
+            "pairs": [[_pair(one, other) for other in hardware] for one in hardware],
         }
 
-    def _line(self, timeline: Timeline, tracks: list[Track]) -> dict[str, Any]:
-        points = timeline.points
-        machines = {each: n for n, each in enumerate(dict.fromkeys(p.machine for p in points))}
+    def _line(self, timeline: Timeline, tracks: list[Track], links: Links) -> dict[str, Any]:
+        points, repos = timeline.points, {url: n for n, url in enumerate(links)}
         events = ((run, timeline.differences(run - 1, run)) for run in range(1, len(points)))
         return {
             "name": timeline.name,
             "runner": timeline.runner,
             "commits": [point.commit for point in points],
             "dates": [round(point.date.timestamp()) if point.date else 0 for point in points],
-            "machines": list(map(_machine, machines)),
-            "machineOf": [machines[point.machine] for point in points],
+            "machineOf": [self._machine_of[point.machine] for point in points],
+            "repoOf": [repos[point.repo_url] for point in points],
             "events": [{"at": run, "what": what} for run, what in events if what],
             "charts": [self._chart_of[track] for track in tracks],
-            "tolerances": [self._tolerance(timeline, track) for track in tracks],
+            "thresholds": [timeline.settings(track, self._config).threshold for track in tracks],
+            "noises": list(map(_usual_noise, tracks)),
         }
 
     def _chart(self, chart: list[tuple[int, Track]]) -> dict[str, Any]:
@@ -94,37 +108,33 @@ class DashboardData:
             "lines": [line for line, _ in chart],
         }
 
-    def _group(self, group: ChangeGroup) -> dict[str, Any]:
-        changes = [
-            {
-                "chart": self._chart_of[change.track],
-                "at": change.at,
-                "until": change.until,
-                "before": change.step.before,
-                "after": change.step.after,
-                "verdict": change.verdict or "changed",
-            }
-            for change in group.changes
-        ]
+    def _finding(self, finding: Finding) -> dict[str, Any]:
+        """The changes of a finding share their causes."""
+        group = finding.changes[0].group
         return {
-            "line": self._timelines.index(group.timeline),
-            "previous": group.previous,
-            "at": group.at,
-            "until": group.until,
+            "kind": finding.kind,
             "causes": group.causes,
-            "settled": group.settled,
-            "changes": changes,
+            "sameCommit": group.same_commit,
+            "changes": list(map(self._change, finding.changes)),
         }
 
-    def _tolerance(self, timeline: Timeline, track: Track) -> float | None:
-        """The relative difference that two runs may show by chance. None if nothing tells it."""
-        threshold = timeline.settings(track, self._config).threshold
-        recent = np.array(track.values[-RECENT:])
-        if track.exact:
-            return threshold
-        if len(recent) < NOISE_RUNS or not (level := abs(middle_of(recent))):
-            return None
-        return round(max(threshold, BEYOND_NOISE * 2**0.5 * noise(recent / level)), 4)
+    def _change(self, ranked: RankedChange) -> dict[str, Any]:
+        change, group = ranked.change, ranked.group
+        return {
+            "chart": self._chart_of[change.track],
+            "line": self._line_of[group.timeline],
+            "group": {"previous": group.previous, "at": group.at, "until": group.until},
+            "at": change.at,
+            "until": change.until,
+            "lastRun": change.track.runs[-1],
+            "before": change.step.before,
+            "after": change.step.after,
+            "now": change.now,
+            "fate": change.fate,
+            "verdict": change.verdict or "changed",
+            "weight": ranked.weight,
+            "recurs": [self._line_of[each] for each in ranked.recurs],
+        }
 
 
 def _display_unit(level: float, unit: str) -> tuple[float, str]:
@@ -134,11 +144,32 @@ def _display_unit(level: float, unit: str) -> tuple[float, str]:
     return 10.0 ** round(math.log10(level / float(number))), suffix
 
 
-def _machine(machine: Machine) -> dict[str, str]:
+def _usual_noise(track: Track) -> float | None:
+    """The relative difference that two runs may show by chance. None if nothing tells it."""
+    recent = np.array(track.values[-RECENT:])
+    if track.exact:
+        return 0
+    if len(recent) < NOISE_RUNS or not (level := abs(middle_of(recent))):
+        return None
+    return round(BEYOND_NOISE * math.sqrt(2) * noise(recent / level), 4)
+
+
+def _hardware(machine: Machine) -> Machine:
+    return replace(machine, driver=None, rocm=None)
+
+
+def _pair(one: Machine, other: Machine) -> dict[str, Any]:
+    """Whether runs on the two are judged, by the rule of `benchbot compare`."""
+    shared = any(getattr(one, name) and getattr(other, name) for name in ("gpu", "arch", "cpu"))
+    return {"differences": one.hardware_differences(other), "assumed": not shared}
+
+
+def _machine(machine: Machine, hardware_number: int) -> dict[str, Any]:
     gpu = machine.gpu or machine.arch
     hardware = [f"{machine.gpus} × {gpu}" if machine.gpus > 1 else gpu, machine.partition]
     versions = ("ROCm", machine.rocm), ("driver", machine.driver)
     return {
+        "model": hardware_number,
         "hardware": ", ".join(filter(None, hardware if gpu else [machine.cpu])),
         "software": ", ".join(f"{what} {version}" for what, version in versions if version),
     }

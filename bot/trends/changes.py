@@ -4,12 +4,20 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from bot.config import Config
 from bot.results import Better, Verdict
 from bot.stats.exact import direction
-from bot.trends.steps import Step, find_steps, unsettled_step
+from bot.trends.screen import RowHistory, Screen
+from bot.trends.standing import latest_level, standing_levels
+from bot.trends.steps import Step, unsettled_step
 from bot.trends.timeline import Timeline, Track
+
+#: A change from or to zero has no ratio, and counts as this one.
+HUGE_RATIO = 100
+#: A step is partly undone when less than this share of it is left.
+PARTLY = 0.67
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +27,10 @@ class Change:
     track: Track
     step: Step
     better: Better | None
+    #: The row's latest level.
+    now: float
+    #: The level up to which the step still stands. None if it was undone.
+    kept: float | None
 
     @property
     def at(self) -> int:
@@ -49,6 +61,20 @@ class Change:
         change = self.step.change
         return abs(math.log1p(change)) if change is not None and change > -1 else math.inf
 
+    @property
+    def fate(self) -> Literal["stands", "partly undone", "undone"]:
+        if self.kept is None:
+            return "undone"
+        whole = self.size_at(self.step.after)
+        return "partly undone" if self.size_at(self.kept) < PARTLY * whole else "stands"
+
+    def size_at(self, level: float | None) -> float:
+        """The size of the logarithm of `level` over the old level. It is finite, for sums."""
+        if level is None:
+            return 0
+        ratio = level / self.step.before if self.step.before else 0
+        return abs(math.log(ratio if 0 < ratio < math.inf else HUGE_RATIO))
+
 
 @dataclass(frozen=True, slots=True)
 class ChangeGroup:
@@ -66,16 +92,26 @@ class ChangeGroup:
     #: The new level has lasted long enough to be one.
     settled: bool = True
 
+    @property
+    def same_commit(self) -> bool:
+        """The runs on both sides measured one commit, so no commit is to blame."""
+        old, new = (self.timeline.points[run].commit for run in (self.previous, self.last))
+        return old is not None and old == new
+
+    @property
+    def last(self) -> int:
+        return self.until or self.at
+
 
 def find_changes(timelines: Sequence[Timeline], config: Config) -> list[ChangeGroup]:
-    return latest_first([group for each in timelines for group in _groups(each, config)])
+    return _latest_first([group for each in timelines for group in _groups(each, config)])
 
 
-def latest_first(groups: Sequence[ChangeGroup]) -> list[ChangeGroup]:
+def _latest_first(groups: Sequence[ChangeGroup]) -> list[ChangeGroup]:
     """A drift counts from its middle, or one that still goes on would always lead."""
 
     def recency(group: ChangeGroup) -> tuple[float, int, int]:
-        index = (group.at + (group.until or group.at)) // 2
+        index = (group.at + group.last) // 2
         date = group.timeline.points[index].date
         return date.timestamp() if date else 0, index, len(group.changes)
 
@@ -90,21 +126,28 @@ def find_unsettled(timeline: Timeline, config: Config) -> list[ChangeGroup]:
         threshold = settings.threshold_at(track.values[-1], track.unit)
         current = track.runs[-1] == len(timeline.points) - 1 and not track.exact
         if current and (step := unsettled_step(track.values, threshold)):
-            changes.append(Change(track, step, settings.better or track.better))
+            better = settings.better or track.better
+            changes.append(Change(track, step, better, now=step.after, kept=step.after))
     return [replace(group, settled=False) for group in _steps_together(timeline, changes)]
 
 
 def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
+    tracks = list(timeline.shown(config))
+    rows = [_row_history(timeline, track, config) for track in tracks]
     changes = []
-    for track in timeline.shown(config):
-        settings = timeline.settings(track, config)
-        better = settings.better or track.better
-        exact = track.exact if settings.exact is None else settings.exact
-        threshold = settings.threshold_at(track.values[0], track.unit)
-        steps = find_steps(track.values, threshold, better, exact=exact)
-        changes += [Change(track, step, better) for step in steps]
+    for track, row, steps in zip(tracks, rows, Screen(rows).steps(), strict=True):
+        now = latest_level(row, steps)
+        for step, kept in zip(steps, standing_levels(steps, now, row.threshold), strict=True):
+            changes.append(Change(track, step, row.better, now, kept))
     yield from _steps_together(timeline, [each for each in changes if each.until is None])
     yield from _drifts_together(timeline, [each for each in changes if each.until is not None])
+
+
+def _row_history(timeline: Timeline, track: Track, config: Config) -> RowHistory:
+    settings = timeline.settings(track, config)
+    threshold = settings.threshold_at(track.values[0], track.unit)
+    exact = track.exact if settings.exact is None else settings.exact
+    return RowHistory(track.values, track.runs, threshold, settings.better or track.better, exact)
 
 
 def _steps_together(timeline: Timeline, changes: list[Change]) -> Iterator[ChangeGroup]:

@@ -1,13 +1,12 @@
-"""Finding the steps and the slow drift in one row's history."""
+"""The steps and the slow drift in one row's history. `screen.py` chooses those to report."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, groupby, pairwise
 
 import numpy as np
 
-from bot.results import Better
 from bot.stats.exact import past_threshold
 from bot.trends.segments import (
     MIN_RUNS,
@@ -32,13 +31,6 @@ MIN_STAIRS = 3
 MAX_LEEWAY = 2
 #: How many standard deviations beyond its recent range make a row's latest value stand out.
 UNSETTLED = 4.0
-#: A step has to pass the threshold by this many standard errors.
-MARGIN = 2.0
-#: A neighbour on the machine looks like a change that is undone, so one that is over within this
-#: many runs has to be this many times the threshold.
-EXCURSION_RUNS, EXCURSION_SIZE = 30, 3
-#: A new machine or benchmark often starts slow. This many runs, and a tenth of all, may be that.
-SETTLING_RUNS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,32 +46,26 @@ class Step:
     error: float = 0.0
     #: How many values earlier and later the step could lie as well, given the noise.
     leeway: tuple[int, int] = (0, 0)
+    #: The indices of the values that tell the two levels. Exact rows have none.
+    sides: tuple[range, range] | None = None
 
     @property
     def change(self) -> float | None:
         """The new level over the old one, minus 1. None against a zero."""
         return (self.after - self.before) / abs(self.before) if self.before else None
 
+    def exceeds(self, threshold: float) -> bool:
+        return past_threshold(self.before, self.after, threshold)
 
-def find_steps(
-    values: Sequence[float], threshold: float, better: Better | None = None, *, exact: bool = False
+
+def candidate_steps(
+    values: Sequence[float], threshold: float, *, exact: bool = False
 ) -> list[Step]:
-    """The changes of level, oldest first, that are larger than `threshold` and than the noise."""
+    """The changes of level, oldest first. A noisy row's need only be half of `threshold`."""
     if exact:
         return list(_exact_steps(values, threshold))
-    steps = [
-        each
-        for each in _noisy_steps(np.array(values, float), threshold)
-        if _exceeds(each, threshold / 2)
-    ]
-    if steps and _is_settling(steps[0], len(values), better):
-        del steps[0]
-    passing = {step for pair in pairwise(steps) if _is_excursion(*pair, threshold) for step in pair}
-    return [
-        step
-        for step in steps
-        if step not in passing and _exceeds(step, threshold + MARGIN * step.error)
-    ]
+    steps = _noisy_steps(np.array(values, float), threshold)
+    return [step for step in steps if step.exceeds(threshold / 2)]
 
 
 def unsettled_step(values: Sequence[float], threshold: float) -> Step | None:
@@ -98,30 +84,13 @@ def unsettled_step(values: Sequence[float], threshold: float) -> Step | None:
     return Step(len(values) - len(last) + outside.index(True), level, values[-1])
 
 
-def _exceeds(step: Step, threshold: float) -> bool:
-    return past_threshold(step.before, step.after, threshold)
-
-
-def _is_settling(first: Step, count: int, better: Better | None) -> bool:
-    early = first.until is None and first.at <= min(SETTLING_RUNS, count / 10)
-    return early and better == ("lower" if first.after < first.before else "higher")
-
-
-def _is_excursion(away: Step, back: Step, threshold: float) -> bool:
-    return (
-        back.at - away.at <= EXCURSION_RUNS
-        and not _exceeds(away, EXCURSION_SIZE * threshold)
-        and not _exceeds(Step(away.at, away.before, back.after), threshold / 2)
-    )
-
-
 def _exact_steps(values: Sequence[float], threshold: float) -> Iterator[Step]:
     """Every move is real. Small ones are a drift once they add up to the threshold."""
     anchor = 0
     for index in range(1, len(values)):
         step = Step(index, values[index - 1], values[index])
         drift = Step(anchor + 1, values[anchor], values[index], until=index)
-        if found := next((each for each in (step, drift) if _exceeds(each, threshold)), None):
+        if found := next((each for each in (step, drift) if each.exceeds(threshold)), None):
             yield found
         if found or values[index] == values[anchor]:
             anchor = index
@@ -153,12 +122,12 @@ def _steps_or_drift(
     allowance = spared * PARAMETER_COST * noise(stretch) ** 2
     if error < squared_error(clean, edges) + allowance:
         before, after = _ramp_levels(values[offset : edges[-1]], start, end)
-        yield Step(offset + start + 1, before, after, until=offset + end)
+        yield _drift(clean, Step(offset + start + 1, before, after, until=offset + end))
         return
     steps = [_step(values, clean, *edges[index : index + 3]) for index in range(len(edges) - 2)]
     largest = max(range(len(steps)), key=lambda i: abs(steps[i].after - steps[i].before))
-    if len(steps) >= MIN_STAIRS and not _exceeds(steps[largest], threshold):
-        yield Step(steps[0].at, steps[0].before, steps[-1].after, until=steps[-1].at)
+    if len(steps) >= MIN_STAIRS and not steps[largest].exceeds(threshold):
+        yield _drift(clean, Step(steps[0].at, steps[0].before, steps[-1].after, steps[-1].at))
         return
     yield from _steps_or_drift(values, clean, edges[: largest + 2], threshold)
     yield steps[largest]
@@ -169,7 +138,19 @@ def _step(values: Values, clean: Values, start: int, cut: int, end: int) -> Step
     before, after = slice(max(start, cut - NEAR), cut), slice(cut, min(end, cut + NEAR))
     error = standard_error(clean[start:cut], clean[cut:end])
     leeway = _leeway(clean[before], clean[after])
-    return Step(cut, middle_of(values[before]), middle_of(values[after]), None, error, leeway)
+    levels = middle_of(values[before]), middle_of(values[after])
+    sides = range(before.start, cut), range(cut, after.stop)
+    return Step(cut, *levels, error=error, leeway=leeway, sides=sides)
+
+
+def _drift(clean: Values, ramp: Step) -> Step:
+    """With the error of its levels, which the values around its two ends tell."""
+    first, last = ramp.at - 1, ramp.until or ramp.at
+    reach = max(MIN_RUNS, (last - first) // 4)
+    early = range(max(first - reach, 0), first + reach)
+    late = range(max(last - reach + 1, 0), min(last + reach + 1, len(clean)))
+    error = noise(clean[early.start : late.stop]) * math.sqrt(1 / len(early) + 1 / len(late))
+    return replace(ramp, error=error, sides=(early, late))
 
 
 def _leeway(before: Values, after: Values) -> tuple[int, int]:

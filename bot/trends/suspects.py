@@ -13,8 +13,8 @@ import numpy as np
 from bot.config import Config
 from bot.results import Better, RowKey, Run
 from bot.stats.exact import past_threshold
+from bot.trends.screen import find_steps
 from bot.trends.segments import middle_of, noise
-from bot.trends.steps import find_steps
 from bot.trends.timeline import Timeline
 
 #: In standard deviations of the row's noise.

@@ -19,6 +19,7 @@ class Point:
     commit: str | None
     date: datetime | None
     machine: Machine
+    repo_url: str | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -57,11 +58,15 @@ class Timeline:
     tracks: dict[tuple[str, ...], Track] = field(default_factory=dict)
     _latest: dict[Target, BenchmarkRun] = field(default_factory=dict)
 
+    @property
+    def label(self) -> str:
+        return " on ".join(filter(None, (self.name, self.runner)))
+
     def add(self, run: Run, label: str | None = None) -> None:
         label = label or run.commit or (run.date.isoformat() if run.date else "")
         for benchmark in run.benchmarks:
             self._add_rows(benchmark)
-        self.points.append(Point(label, run.commit, run.date, run.machine))
+        self.points.append(Point(label, run.commit, run.date, run.machine, run.repo_url))
 
     def settings(self, track: Track, config: Config) -> RowSettings:
         key = track.key

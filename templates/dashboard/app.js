@@ -17,10 +17,9 @@ function adopt(index) {
   }));
   site.charts.forEach((chart, number) =>
     Object.assign(chart, { number, lines: chart.lines.map((line) => site.lines[line]), changes: [] }));
-  for (const group of site.groups) {
-    group.line = site.lines[group.line];
-    for (const change of group.changes) {
-      Object.assign(change, { group, line: group.line, chart: site.charts[change.chart] });
+  for (const finding of site.findings) {
+    for (const change of finding.changes) {
+      Object.assign(change, { finding, line: site.lines[change.line], chart: site.charts[change.chart] });
       change.chart.changes.push(change);
     }
   }
@@ -37,35 +36,58 @@ function setUpHeader() {
   const newest = isoDate(site.newest).slice(0, 10);
   document.querySelector("#totals").textContent =
     `${counted(site.charts.length, "row")} · ${counted(runs, "run")} · latest ${newest}`;
-  let typing;
   form.onsubmit = (event) => event.preventDefault();
-  form.oninput = ({ target }) => {
-    history.replaceState(null, "", linkTo({ [target.name]: target.value, row: "" }));
-    clearTimeout(typing);
-    typing = setTimeout(show, target.name === "q" ? 200 : 0);
-  };
+  form.oninput = ({ target }) => changeFilter(target);
+}
+
+/** What a filter replaces when it is set. */
+const REPLACES = { q: ["row"], suite: ["row"], days: ["since", "until"], since: ["days"], until: ["days"] };
+let typing;
+
+/** Back undoes each choice, and all that was typed into one field at once. */
+function changeFilter({ name, value, tagName }) {
+  rememberPlace();
+  const cleared = Object.fromEntries((REPLACES[name] ?? []).map((key) => [key, ""]));
+  const address = linkTo({ ...cleared, [name]: value }, /^zoom\./);
+  const typed = tagName === "INPUT";
+  history[typed && history.state?.typedIn === name ? "replaceState" : "pushState"]({ typedIn: name }, "", address);
+  clearTimeout(typing);
+  typing = setTimeout(show, typed ? 200 : 0);
+}
+
+function showFilters(asked, view) {
+  const values = { ...asked, days: asked.since || asked.until ? "dates" : asked.days };
+  for (const field of form.elements) {
+    // Setting a date that is half typed would wipe it.
+    if (field.value !== (values[field.name] ?? "")) field.value = values[field.name] ?? "";
+  }
+  // Two runs have no period, and no steps.
+  for (const name of ["days", "since", "until"]) form.elements[name].disabled = view === "compare";
+  for (const option of form.elements.only.options) option.disabled = view === "compare" && !COMPARE_FILTERS.includes(option.value);
+  for (const link of document.querySelectorAll("nav a")) {
+    link.href = linkTo({ view: link.dataset.view, row: "" });
+    link.ariaCurrent = link.dataset.view === view ? "page" : null;
+  }
 }
 
 async function show() {
   const [address, asked] = [location.hash, state()];
   const view = VIEWS.has(asked.view) ? asked.view : "changes";
-  for (const field of form.elements) field.value = asked[field.name] ?? "";
-  for (const link of document.querySelectorAll("nav a")) {
-    link.href = linkTo({ view: link.dataset.view, row: "" });
-    link.ariaCurrent = link.dataset.view === view ? "page" : null;
-  }
+  shownAddress = null;
+  showFilters(asked, view);
   removeCharts();
-  try {
-    const content = await VIEWS.get(view)(currentFilter());
-    if (location.hash === address) main.replaceChildren(...content);
-  } catch (error) {
-    main.replaceChildren(notice(error.message));
-  }
+  const content = await (async () => VIEWS.get(view)(currentFilter()))().catch((error) => [notice(error.message)]);
+  if (location.hash !== address) return;
+  main.replaceChildren(...content);
+  scrollTo(0, history.state?.scroll ?? 0);
+  shownAddress = address;
 }
 
 loadData("index").then((index) => {
   adopt(index);
   setUpHeader();
-  addEventListener("hashchange", () => show().then(() => scrollTo(0, 0)));
+  history.scrollRestoration = "manual";
+  addEventListener("hashchange", show);
+  for (const type of ["scrollend", "click"]) addEventListener(type, () => rememberPlace(), { capture: true });
   show();
 }, (error) => main.replaceChildren(notice(error.message)));

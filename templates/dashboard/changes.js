@@ -1,61 +1,116 @@
-// What changed lately: one card for each group of rows that moved together.
+// One card for each finding, in the order of `benchbot changes --all`.
 "use strict";
 
 /** How many runs a card's chart shows on each side of its change. */
 const CONTEXT_RUNS = 55;
 
+/** Each kind's title, and how the top line counts it. */
+const KINDS = new Map([
+  ["standing", { title: "Regressions that still stand, the costliest first", tally: "still standing" }],
+  ["new", { title: "New jumps", tally: "new in the last two runs" }],
+  ["machine", { title: "Steps of the machine, for which no commit is blamed", tally: "of the machine" }],
+  ["undone", { title: "Steps that were undone", tally: "undone" }],
+  ["gain", { title: "Gains", tally: "improved" }],
+  ["changed", { title: "Steps of rows without a direction", tally: "without a direction" }],
+]);
+
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
+
 function changesView(filter) {
-  const wanted = (change) => filter.chart(change.chart) && filter.change(change);
-  const groups = site.groups
-    .filter((group) => filter.line(group.line))
-    .map((group) => ({ ...group, changes: group.changes.filter(wanted) }))
-    .filter((group) => group.changes.length);
-  if (!groups.length) {
-    const text = site.groups.length ? "No change matches the filters." : "No row has changed its level.";
-    return [notice(text), ...chartsView(filter)];
-  }
+  if (!site.findings.length) return [notice("No row has changed its level."), ...chartsView(filter)];
+  const findings = ranked(filter);
+  if (!findings.length) return [nothingMatches("change")];
+  const loss = sum(findings.filter(({ kind }) => kind === "standing").map(({ weight }) => weight));
+  const render = (finding) => [
+    findings.find(({ kind }) => kind === finding.kind) === finding &&
+      el("div", { className: "section", role: "heading", ariaLevel: 2 }, KINDS.get(finding.kind).title),
+    findingCard(finding, loss),
+  ].filter(Boolean);
   const list = el("div", { className: "groups" });
-  return [list, paged(list, groups, 10, groupCard)];
+  return [tallyLine(findings, filter), list, paged(list, findings, { key: "cards", size: 10, render })];
 }
 
-function groupCard(group) {
-  const cells = ({ chart, before, after, verdict }) => [
-    chartLink(chart),
-    formatValue(before, chart),
-    formatValue(after, chart),
-    badge(verdict, formatChange(before, after)),
-  ];
-  const cause = `The machine changed, so no commit is blamed: ${group.causes.join(", ")}`;
-  const text = el("div", {},
-    groupHeading(group),
-    groupLinks(group),
-    !group.settled && el("p", { className: "hint" }, "This is new. The next runs will tell a step from an outlier."),
-    group.causes.length > 0 && el("p", { className: "cause" }, cause),
-    table(["Row", "Before", "After", "Change"], group.changes, 5, cells));
-  const figure = chartFigure(group.changes[0].chart, {
-    line: (line) => line === group.line,
-    run: (_, run) => run >= group.previous - CONTEXT_RUNS && run <= (group.until ?? group.at) + CONTEXT_RUNS,
+/** The filters take rows out of a finding, and so may change its rank. */
+function ranked(filter) {
+  const wanted = (change) => filter.line(change.line) && filter.chart(change.chart) && filter.change(change);
+  const order = [...KINDS.keys()];
+  return site.findings
+    .map((finding) => ({ ...finding, changes: finding.changes.filter(wanted) }))
+    .filter(({ changes }) => changes.length)
+    .map((finding) => ({ ...finding, weight: sum(finding.changes.map(({ weight }) => weight)) }))
+    .sort((one, other) => order.indexOf(one.kind) - order.indexOf(other.kind) || other.weight - one.weight);
+}
+
+function tallyLine(findings, filter) {
+  const links = [...KINDS].map(([kind, { tally }]) => {
+    const count = sum(findings.filter((each) => each.kind === kind).map(({ changes }) => changes.length));
+    return count > 0 && el("a", { href: linkTo({ only: kind }) }, `${count.toLocaleString("en")} ${tally}`);
   });
-  return el("section", { className: "card group" }, text, figure);
+  const none = !filter.only && findings[0].kind !== "standing" && el("b", {}, "No regression still stands.");
+  const all = filter.only && el("a", { href: linkTo({ only: "" }) }, "Show every kind");
+  return el("p", { className: "tally" }, none, "Steps of rows:", links, all);
 }
 
-function groupHeading({ line, at, until, changes, settled }) {
+function findingCard(finding, loss) {
+  const { kind, causes, sameCommit, changes } = finding;
+  const { line, group, chart } = changes[0];
+  const lines = [...new Set(changes.map((change) => change.line))];
+  const name = `${kind} ${runId(line, group.at)} ${group.until !== null}`;
+  const render = (change) => changeCells(change, lines.length > 1);
+  const text = el("div", {},
+    findingHeading(finding, loss),
+    findingLinks(changes[0], lines),
+    kind === "new" && el("p", { className: "hint" }, "This is new. The next runs will tell a step from an outlier."),
+    causes.length > 0 && el("p", { className: "cause" }, `The machine changed, so no commit is blamed: ${causes.join(", ")}`),
+    sameCommit && !causes.length && el("p", { className: "cause" }, "The code was the same, so no commit is blamed."),
+    table(["Row", "Before", "After", "Now", "Change"], changes, { key: name, size: 5, render }));
+  const figure = chartFigure(chart, {
+    line: (each) => each === line,
+    run: (_, run) => run >= group.previous - CONTEXT_RUNS && run <= (group.until ?? group.at) + CONTEXT_RUNS,
+  }, name);
+  return el("section", { className: `card group ${kind}` }, text, figure);
+}
+
+function changeCells({ chart, line, lastRun, before, after, now, verdict, fate, recurs, finding }, nameLine) {
+  const notes = [
+    nameLine && line.label,
+    fate !== "stands" && fate,
+    lastRun < line.dates.length - 1 && `last measured ${dateOf(line, lastRun).slice(0, 10)}`,
+    recurs.length > 0 && `also ${recurs.map((each) => site.lines[each].label).join(" and ")}`,
+  ].filter(Boolean);
+  return [
+    [chartLink(chart), notes.length > 0 && el("small", {}, notes.join(" · "))],
+    ...[before, after, now].map((level) => formatValue(level, chart)),
+    badge(fate === "undone" ? "undone" : toneOf(finding, verdict), formatChange(before, after)),
+  ];
+}
+
+/** Red and green are for what a commit did and is still there. */
+const toneOf = ({ kind }, verdict) => (kind === "machine" || kind === "undone" ? kind : verdict);
+
+function findingHeading(finding, loss) {
+  const { kind, sameCommit, changes, weight } = finding;
+  const { line, group: { at, until } } = changes[0];
   const tally = ["regressed", "improved", "changed"].map((verdict) => {
     const count = changes.filter((change) => change.verdict === verdict).length;
-    return count > 0 && badge(verdict, `${count} ${verdict}`);
+    return count > 0 && badge(toneOf(finding, verdict), `${count} ${verdict}`);
   });
-  const where = until === null
-    ? [settled ? "at " : "so far, at ", commitLink(line, at)]
-    : ["drifting from ", commitLink(line, at), " to ", commitLink(line, until)];
-  return el("h2", {}, tally, where);
+  const where =
+    sameCommit ? ["between two runs of ", commitLink(line, at)]
+    : until !== null ? ["drifting from ", commitLink(line, at), " to ", commitLink(line, until)]
+    : [kind === "new" ? "so far, at " : "at ", commitLink(line, at)];
+  const share = weight / loss >= 0.01 ? `${Math.round((100 * weight) / loss)}%` : "under 1%";
+  const end = { standing: `, ${share} of the loss`, undone: ", since undone" }[kind];
+  return el("h2", {}, tally, where, end);
 }
 
-function groupLinks({ line, previous, at, until }) {
+function findingLinks({ line, group: { previous, at, until } }, lines) {
   const last = until ?? at;
-  const ends = [line.commits[previous], line.commits[last]];
-  const range = site.repoUrl && ends.every(Boolean) && ends[0] !== ends[1];
+  const [repo, ends] = [repoOf(line, last), [line.commits[previous], line.commits[last]]];
+  const between = repo && ends.every(Boolean) && ends[0] !== ends[1] &&
+    [el("a", { href: `${repo}/compare/${ends.map(encodeURIComponent).join("...")}` }, "commits in between"), " · "];
   return el("p", { className: "hint" },
-    `${dateOf(line, last).slice(0, 10)} · ${line.label} · `,
-    range && [repoLink(`compare/${ends.map(encodeURIComponent).join("...")}`, "commits in between"), " · "],
+    `${dateOf(line, last).slice(0, 10)} · ${lines.map(({ label }) => label).join(", ")} · `,
+    between,
     compareLink(line, previous, last, "compare the two runs"));
 }

@@ -22,25 +22,31 @@ function removeCharts() {
   for (const plot of document.querySelectorAll(".js-plotly-plot")) Plotly.purge(plot);
 }
 
-function chartFigure(chart, filter) {
+/** `name` tells the figure from the page's others, so that the URL can hold its zoom and its point. */
+function chartFigure(chart, filter, name = chart.label) {
   const lines = chart.lines.filter(filter.line);
   const swatch = (line) => el("span", { className: "key", style: `--line: ${line.colour}` }, line.label);
-  const caption = el("figcaption", {}, lines.map(swatch), chart.better && `${chart.better} is better`);
   const plot = el("div", { className: "plot" });
   const detail = el("p", { className: "detail" });
-  plot.draw = () => drawChart(plot, detail, chart, filter);
+  const reset = el("button", { className: "reset", type: "button", hidden: true }, "Reset zoom");
+  const caption = el("figcaption", {}, lines.map(swatch), chart.better && `${chart.better} is better`, reset);
+  // Plotly would take a swipe for a zoom. A tap still reaches it, as the mouse events that follow.
+  plot.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
+  plot.draw = () => drawChart({ plot, detail, reset, ...figureKeys(name) }, chart, filter);
   nearScreen.observe(plot);
   return el("figure", {}, el("h3", {}, chartLink(chart)), caption, plot, detail);
 }
 
-async function drawChart(plot, detail, chart, filter) {
+async function drawChart({ plot, detail, reset, zoomKey, pointKey }, chart, filter) {
   const [packed] = await Promise.all([loadData(`row-${chart.number}`), loadScript("plotly.min.js")]);
   // Between two charts the browser gets to paint, and to see a key or a click.
   await new Promise((resolve) => setTimeout(resolve));
   if (!plot.isConnected) return;
   const series = packed
     .filter((each) => filter.line(site.lines[each.line]))
-    .map((each) => seriesOf(each, chart, filter));
+    .map((each) => seriesOf(each, chart, filter))
+    .filter((each) => each.runs.length);
+  if (!series.length) return plot.replaceChildren(notice("This row has no runs in this period."));
   const times = spaceEvenly(series);
   const traces = [
     ...series.filter((each) => each.lows).map(spreadTrace),
@@ -48,11 +54,39 @@ async function drawChart(plot, detail, chart, filter) {
     ...series.map((each) => stepTrace(each, chart)),
     ...series.map(eventTrace),
   ].filter((trace) => trace.x.length);
-  await Plotly.newPlot(plot, traces, layoutOf(series, times, chart), { displayModeBar: false, responsive: true });
+
+  const render = () => {
+    const zoom = zoomedPlaces(state()[zoomKey], times);
+    const chosen = state()[pointKey] && findRun(state()[pointKey]);
+    const ring = chosen ? series.flatMap((each) => chosenTrace(each, chosen)) : [];
+    reset.hidden = !zoom;
+    detail.replaceChildren(...(chosen ? runDetail(chosen) : []));
+    const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
+    return Plotly.react(plot, [...traces, ...ring], layoutOf(series, times, chart, zoom, plot.clientWidth), options);
+  };
+  const change = (key, value) => {
+    changeFigure(key, value);
+    render();
+  };
+  await render();
+  reset.onclick = () => change(zoomKey, "");
+  plot.on("plotly_doubleclick", reset.onclick);
   plot.on("plotly_click", ({ points: [point] }) => {
     const { line, runs } = point.data.source;
-    detail.replaceChildren(...runDetail(line, runs[point.pointNumber]));
+    change(pointKey, runId(line, runs[point.pointNumber]));
   });
+  plot.on("plotly_relayout", (event) => {
+    if (!Object.keys(event).some((key) => key.startsWith("xaxis.range"))) return;
+    const timeAt = (place) => times[Math.min(Math.max(Math.round(place), 0), times.length - 1)];
+    change(zoomKey, plot.layout.xaxis.range.map(timeAt).join("-"));
+  });
+}
+
+/** The URL holds a zoom as two times, which stay valid when runs are added. Returns their places. */
+function zoomedPlaces(zoom, times) {
+  const [since, until] = (zoom ?? "").split("-").map(Number);
+  const places = [times.findIndex((time) => time >= since), times.findLastIndex((time) => time <= until)];
+  return places[0] >= 0 && places[0] <= places[1] ? places : null;
 }
 
 function seriesOf(packed, chart, filter) {
@@ -85,9 +119,23 @@ function spaceEvenly(series) {
   return times;
 }
 
-function dateTicks(times) {
-  const tickvals = [...new Set([0.04, 0.27, 0.5, 0.73, 0.96].map((share) => Math.floor(share * times.length)))];
-  return { tickvals, ticktext: tickvals.map((place) => isoDate(times[place] ?? 0).slice(0, 10)) };
+/** As many as fit, with the time of day where the dates alone would repeat. */
+function dateTicks(times, [first, last], width) {
+  const shares = width < 460 ? [0.1, 0.5, 0.88] : [0.06, 0.28, 0.5, 0.72, 0.93];
+  const tickvals = [...new Set(shares.map((share) => first + Math.round(share * (last - first))))];
+  const stamps = tickvals.map((place) => isoDate(times[place]));
+  const repeats = new Set(stamps.map((stamp) => stamp.slice(0, 10))).size < stamps.length;
+  return { tickvals, ticktext: stamps.map((stamp) => stamp.slice(0, repeats ? 16 : 10).replace("T", "<br>")) };
+}
+
+/** The range of the values between two places, with a margin. */
+function valueRange(series, [first, last]) {
+  const seen = series.flatMap(({ x, values, lows, highs }) =>
+    x.flatMap((place, i) => (place < first || place > last ? [] : [lows?.[i] ?? values[i], values[i], highs?.[i] ?? values[i]])));
+  if (!seen.length) return { autorange: true };
+  const [low, high] = [Math.min, Math.max].map((pick) => seen.reduce((one, other) => pick(one, other)));
+  const margin = 0.08 * (high - low || Math.abs(high) || 1);
+  return { range: [low - margin, high + margin] };
 }
 
 function spreadTrace({ line, x, lows, highs }) {
@@ -119,8 +167,10 @@ function valueTrace({ line, runs, x, values }, chart) {
 
 function stepTrace({ line, xOf, changes }, chart) {
   const runs = changes.map((change) => change.until ?? change.at);
-  const describe = ({ before, after, until, verdict, group }) =>
-    [`${until !== null ? "drift" : group.settled ? "step" : "jump"} of ${formatChange(before, after)}, ${verdict}`, ...group.causes];
+  const describe = ({ before, after, until, verdict, fate, finding }) => {
+    const what = until !== null ? "drift" : finding.kind === "new" ? "jump" : "step";
+    return [`${what} of ${formatChange(before, after)}, ${verdict}${fate === "stands" ? "" : `, ${fate}`}`, ...finding.causes];
+  };
   return {
     x: runs.map((run) => xOf(run)),
     y: changes.map((change) => change.after / chart.scale),
@@ -129,8 +179,9 @@ function stepTrace({ line, xOf, changes }, chart) {
     mode: "markers",
     marker: {
       size: 12,
-      symbol: changes.map((change) => (change.after > change.before ? "triangle-up" : "triangle-down")),
-      color: changes.map((change) => themed(change.group.causes.length ? "machine" : change.verdict)),
+      symbol: changes.map(({ before, after, fate }) =>
+        `triangle-${after > before ? "up" : "down"}${fate === "undone" ? "-open" : ""}`),
+      color: changes.map((change) => themed(change.finding.kind === "machine" ? "machine" : change.verdict)),
       line: { color: themed("card"), width: 1 },
     },
     text: changes.map((change) => describe(change).map(plotText).join("<br>")),
@@ -153,9 +204,19 @@ function eventTrace({ line, xOf, events }) {
   };
 }
 
+/** A ring around the run that was clicked, if it is of this series. */
+function chosenTrace({ line, runs, x, values }, chosen) {
+  const index = line === chosen.line ? runs.indexOf(chosen.run) : -1;
+  if (index < 0) return [];
+  const marker = { symbol: "circle-open", size: 14, color: themed("text"), line: { width: 2 } };
+  return { x: [x[index]], y: [values[index]], name: "chosen", mode: "markers", marker, hoverinfo: "skip" };
+}
+
 const levelAt = (run, { at, until, before, after }) => before + ((after - before) * (run - at)) / (until - at);
 
-function layoutOf(series, times, chart) {
+function layoutOf(series, times, chart, zoom, width) {
+  const places = zoom ?? [0, times.length - 1];
+  const margin = Math.max(0.02 * (places[1] - places[0]), 0.4);
   const axis = { gridcolor: themed("grid"), zeroline: false, automargin: true };
   const drifts = series.flatMap(({ xOf, runs, changes }) =>
     changes.filter((change) => change.until !== null).map((change) => ({
@@ -173,15 +234,15 @@ function layoutOf(series, times, chart) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { color: themed("faint"), size: 11, family: "system-ui, sans-serif" },
-    xaxis: { ...axis, ...dateTicks(times) },
-    yaxis: { ...axis, title: { text: plotText(chart.unit), standoff: 6 } },
+    xaxis: { ...axis, ...dateTicks(times, places, width), tickangle: 0, range: [places[0] - margin, places[1] + margin] },
+    yaxis: { ...axis, ...valueRange(series, places), fixedrange: true, title: { text: plotText(chart.unit), standoff: 6 } },
     yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     shapes: drifts,
   };
 }
 
-function runDetail(line, run) {
-  const { hardware, software } = line.machines[line.machineOf[run]];
+function runDetail({ line, run }) {
+  const { hardware, software } = machineOf({ line, run });
   const facts = [`${dateOf(line, run)} UTC`, hardware, software].filter(Boolean);
   const compare = run > 0 ? [" · ", compareLink(line, run - 1, run, "compare with the run before")] : [];
   return [commitLink(line, run), ` · ${facts.join(" · ")}`, ...compare];
@@ -193,14 +254,14 @@ function chartsView(filter) {
     chart.lines.some(filter.line) &&
     (!filter.only || chart.changes.some((change) => filter.line(change.line) && filter.change(change)));
   const charts = site.charts.filter(shows);
-  if (!charts.length) return [notice("No row matches the filters.")];
+  if (!charts.length) return [nothingMatches("row")];
   const grid = el("div", { className: charts.length > 1 ? "charts" : "charts single" });
   const card = (chart) => el("section", { className: "card" }, chartFigure(chart, filter));
-  const hint = "Triangles mark steps, diamonds a change of the machine, and the band the samples' range.";
+  const hint = "Triangles mark steps (hollow if undone), diamonds a change of the machine, and the band the samples' range.";
   return [
-    el("p", { className: "hint" }, `${counted(charts.length, "row")}. ${hint} Click a run for its commit.`,
+    el("p", { className: "hint" }, `${counted(charts.length, "row")}. ${hint} Click a run for its commit, or drag with a mouse to zoom.`,
       state().row && [" ", el("a", { href: linkTo({ row: "" }) }, "Show all rows")]),
     grid,
-    paged(grid, charts, 24, card),
+    paged(grid, charts, { key: "charts", size: 24, render: card }),
   ];
 }

@@ -1,8 +1,8 @@
-// What the views share: loading, the filters in the URL, and building elements.
+// What the views share: loading, building elements, and wording.
 // These are plain scripts, because a browser refuses modules to a page that is opened from disk.
 "use strict";
 
-/** The index, once it is loaded: lines, charts and groups of changes. */
+/** The index, once it is loaded: lines, charts and findings. */
 const site = {};
 
 const scripts = new Map();
@@ -48,68 +48,55 @@ function el(tag, properties = {}, ...children) {
 const notice = (...children) => el("p", { className: "notice" }, ...children);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** The first `size` items, and a button for the next ones. */
-function paged(container, items, size, render) {
+/** The first `size` items, and a button for the next ones. `key` names the list for Back. */
+function paged(container, items, { key, size, render }) {
   const more = el("button", { className: "more", type: "button" });
   let shown = 0;
-  more.onclick = () => {
-    container.append(...items.slice(shown, (shown += size)).map(render));
+  const showUpTo = (count) => {
+    container.append(...items.slice(shown, count).flatMap(render));
+    shown = count;
     more.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
     more.hidden = shown >= items.length;
   };
-  more.onclick();
+  more.onclick = () => {
+    showUpTo(shown + size);
+    rememberPlace({ [key]: shown });
+  };
+  showUpTo(history.state?.[key] ?? size);
   return more;
 }
 
-function table(headers, items, size, render) {
+function table(headers, items, { render, ...paging }) {
   const body = el("tbody");
   const head = el("thead", {}, el("tr", {}, headers.map((text) => el("th", {}, text))));
   const row = (item) => el("tr", {}, render(item).map((cell) => el("td", {}, cell)));
-  return el("div", { className: "table" }, el("table", {}, head, body), paged(body, items, size, row));
-}
-
-// The state is the part of the URL after "#", so that every view can be linked to.
-
-const state = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-
-function linkTo(changed) {
-  const entries = Object.entries({ ...state(), ...changed }).filter(([, value]) => value);
-  return `#${new URLSearchParams(entries)}`;
-}
-
-/** What the filters let through. A period ends with the newest run, not with today. */
-function currentFilter() {
-  const { q = "", row, suite, runner, name, days, only } = state();
-  const words = q.toLowerCase().split(/\s+/);
-  const since = days > 0 ? site.newest - days * 86400 : -Infinity;
-  return {
-    run: (line, run) => line.times[run] >= since,
-    only,
-    line: (line) => (!runner || line.runner === runner) && (!name || line.name === name),
-    chart: (chart) =>
-      (!row || chart.label === row) &&
-      (!suite || chart.suite === suite) &&
-      words.every((word) => chart.label.toLowerCase().includes(word)),
-    change: (change) =>
-      (!only || change.verdict === only) && change.line.times[change.until ?? change.at] >= since,
-  };
+  const more = paged(body, items, { ...paging, render: row });
+  return el("div", { className: "table" }, el("table", {}, head, body), more);
 }
 
 const isoDate = (seconds) => new Date(seconds * 1000).toISOString();
 const dateOf = (line, run) => isoDate(line.dates[run]).slice(0, 16).replace("T", " ");
 const shortCommit = (line, run) => line.commits[run]?.slice(0, 8) ?? "no commit";
 
-function repoLink(path, text) {
-  return site.repoUrl ? el("a", { href: `${site.repoUrl}/${path}` }, text) : text;
-}
+const machineOf = ({ line, run }) => site.machines[line.machineOf[run]];
+const repoOf = (line, run) => site.repos[line.repoOf[run]];
 
 function commitLink(line, run) {
   const [commit, text] = [line.commits[run], el("code", {}, shortCommit(line, run))];
-  return commit ? repoLink(`commit/${encodeURIComponent(commit)}`, text) : text;
+  const repo = commit && repoOf(line, run);
+  return repo ? el("a", { href: `${repo}/commit/${encodeURIComponent(commit)}` }, text) : text;
 }
 
 /** A run in a URL. Its date stays valid when runs are added or dropped; its number would not. */
 const runId = (line, run) => `${line.name}/${line.runner}/${line.dates[run]}/${shortCommit(line, run)}`;
+
+function findRun(id) {
+  for (const line of site.lines) {
+    const run = line.dates.findIndex((_, each) => runId(line, each) === id);
+    if (run >= 0) return { line, run };
+  }
+  return null;
+}
 
 function compareLink(line, earlier, later, text) {
   const href = linkTo({ view: "compare", a: runId(line, earlier), b: runId(line, later), row: "" });
@@ -117,7 +104,7 @@ function compareLink(line, earlier, later, text) {
 }
 
 function chartLink(chart) {
-  return el("a", { href: linkTo({ view: "charts", row: chart.label, only: "" }) }, chart.label);
+  return el("a", { href: linkTo({ view: "charts", row: chart.label, only: "", a: "", b: "" }) }, chart.label);
 }
 
 function formatValue(value, chart) {
@@ -127,11 +114,13 @@ function formatValue(value, chart) {
   return `${plain ? Math.round(shown).toLocaleString("en") : shown.toPrecision(4)} ${chart.unit}`;
 }
 
+const oneDecimal = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 });
+
 function formatChange(before, after) {
   if (before === after) return "0.0%";
   if (before === 0) return "from 0";
   const percent = (100 * (after - before)) / Math.abs(before);
-  return `${percent < 0 ? "−" : "+"}${Math.abs(percent).toFixed(1)}%`;
+  return `${percent < 0 ? "−" : "+"}${oneDecimal.format(Math.abs(percent))}%`;
 }
 
 const badge = (kind, text) => el("span", { className: `badge ${kind}` }, text);

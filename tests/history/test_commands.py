@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bot.commands.dashboard import web_address
+from bot.history.repo_url import web_address
 from bot.results import Machine
 from tests.support.history import BRANCH, add_origin, clone, make_run, save, stored
 
@@ -80,18 +80,26 @@ def test_a_data_js_that_has_grown_adds_only_its_new_runs(project):
     ]
 
 
+def test_the_repository_is_kept_without_its_token_and_makes_no_run_new(project):
+    entries = [entry(sha, "cargo", ("a", 1, "ns"), day=day) for day, sha in enumerate((ONE, TWO))]
+    imported(project, data_js({"Old": entries[:1]}))
+    grown = {"repoUrl": "https://me:secret@example.com/a/b.git", "entries": {"Old": entries}}
+    runs = imported(project, json.dumps(grown))
+    assert [run.repo_url for run in runs] == [None, "https://example.com/a/b"]
+
+
 def test_a_saved_run_keeps_its_name_commit_suite_and_driver(project):
     commit = project.commit()
     origin = add_origin(project)
     result = {"label": "Sum", "value": 2, "unit": "bw GB/s", "lower_is_better": True, "suite": "C"}
-    text = saved_run([result], git_hash=commit[:9], compute_runtime="25.05")
+    text = saved_run([result], git_hash=commit[:9], compute_runtime="25.05", github_repo="a/b")
     project.write({"old/a.json": text, "old/b.json": saved_run([])})
     done = project.benchbot("history", "import", "old", "--runner", "pvc", "--push")
     assert "Imported 1 run" in done.stdout
     assert "1 without results left out" in done.stdout
     (run,), _ = stored(clone(origin))
     assert (run.name, run.runner, run.commit) == ("Nightly", "pvc", commit)
-    assert run.machine == Machine(driver="25.05")
+    assert (run.machine, run.repo_url) == (Machine(driver="25.05"), "https://github.com/a/b")
     assert rows(run) == {("C", "Sum", "value"): (2e9, "B/s", "higher")}
 
 

@@ -81,6 +81,9 @@ def test_changes_follow_the_commits_not_the_order_in_which_jobs_ended(project):
         "verdict": "regressed",
         "causes": [],
         "group": 0,
+        "standing": True,
+        "same_commit": False,
+        "now": pytest.approx(1.5, abs=0.01),
         "change": pytest.approx(0.5, abs=0.02),
         "before": pytest.approx(1, abs=0.01),
         "after": pytest.approx(1.5, abs=0.01),
@@ -94,9 +97,9 @@ def test_a_folder_is_read_in_name_order_and_a_bad_file_is_named(tmp_path):
         (tmp_path / f"run{number}.json").write_text(json.dumps([row]))
     (tmp_path / "notes.txt").write_text("Nothing here")
     done = benchbot("changes", tmp_path, cwd=tmp_path)
-    assert done.stdout.splitlines()[:2] == [
-        "At run10.json, after run9.json: 1 row",
-        "  regressed   −20.0%  ## [error]fill  100.00 GB/s → 80.00 GB/s",
+    assert done.stdout.splitlines()[2:4] == [
+        "At run10.json, after run9.json: 1 row, 100% of the loss",
+        "  regressed   −20.0%  ## [error]fill  100.00 GB/s → 80.00 GB/s, now 80.00 GB/s",
     ]
     assert "notes.txt" in done.stderr
 

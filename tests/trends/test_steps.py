@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.trends.steps import find_steps, unsettled_step
+from bot.trends.screen import find_steps
+from bot.trends.steps import unsettled_step
 
 THRESHOLD = 0.02
 

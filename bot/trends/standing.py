@@ -1,0 +1,33 @@
+"""Where a row is now, and how much of each of its steps is left."""
+
+from collections.abc import Sequence
+from statistics import median
+
+from bot.trends.screen import TUNED, RowHistory
+from bot.trends.steps import Step
+
+#: How many of a noisy row's latest values tell its level, at most.
+LEVEL_RUNS = 9
+
+
+def latest_level(row: RowHistory, steps: Sequence[Step]) -> float:
+    if row.exact:
+        return row.values[-1]
+    since = steps[-1].at if steps else 0
+    return median(row.values[since:][-LEVEL_RUNS:])
+
+
+def standing_levels(steps: Sequence[Step], now: float, threshold: float) -> list[float | None]:
+    """For each step, the nearest that the row has come back to its old level. None: it was undone.
+
+    A step that was undone stays so, though a later one may take the row up again.
+    """
+    levels: list[float | None] = []
+    lowest = highest = now
+    for step in reversed(steps):
+        lowest, highest = min(lowest, step.after), max(highest, step.after)
+        kept = lowest if step.after > step.before else highest
+        share = (kept - step.before) / (step.after - step.before)
+        visible = Step(step.at, step.before, kept).exceeds(threshold + TUNED.margin * step.error)
+        levels.append(kept if share > 0.5 or (share > 0 and visible) else None)
+    return levels[::-1]

@@ -1,0 +1,45 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is not on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(params=[390, 1280])
+def visit(browser, request):
+    """Opens a file, on a phone's screen and on a laptop's.
+
+    It fails on a script error, on markup that ran, and on a request that leaves the file's folder.
+    """
+    pages, problems = [], []
+
+    def open_page(path, address="", *, charts=True, **options):
+        page = browser.new_page(viewport={"width": request.param, "height": 800}, **options)
+        pages.append(page)
+
+        def refuse(route):
+            problems.append(route.request.url)
+            route.abort()
+
+        page.on("pageerror", lambda error: problems.append(error))
+        page.route(lambda url: not url.startswith(path.parent.as_uri()), refuse)
+        if not charts:  # Plotly takes a second to load, so its request is never answered.
+            page.route("**/plotly.min.js", lambda _: None)
+        page.goto(path.as_uri() + address, wait_until="domcontentloaded")
+        return page
+
+    yield open_page
+    for page in pages:
+        assert not page.evaluate("window.ran")
+        expect(page.locator("img")).to_have_count(0)
+        page.close()
+    assert problems == []
