@@ -20,6 +20,8 @@ from bot.report.text import block, clip, counted, inline, tail
 MOST_NOTABLE = 100
 MOST_QUIET = 30
 TAILS = 10
+#: The table's parts, in order. Few noisy rows are printed, or a regression would scroll away.
+_MOST_ROWS = {"notable": MOST_NOTABLE, "noisy": 10, "quiet": MOST_QUIET}
 #: The width that a table may take in a log, and the least that its last column gets.
 LOG_WIDTH = 200
 LEAST_OUTCOME = 24
@@ -50,13 +52,11 @@ def _heading(digest: Digest) -> Iterator[str]:
 
 
 def _table(digest: Digest) -> Iterator[str]:
-    notable: list[ComparedRow | Incident] = []
-    quiet: list[ComparedRow | Incident] = []
-    for item in digest.by_row():
-        (notable if isinstance(item, Incident) or kind_of(item) not in QUIET else quiet).append(
-            item
-        )
-    lines = [digest.line(item) for item in (*notable[:MOST_NOTABLE], *quiet[:MOST_QUIET])]
+    items = list(digest.by_row())
+    parts: dict[str, list[ComparedRow | Incident]] = {part: [] for part in _MOST_ROWS}
+    for item in items:
+        parts[_part_of(item)].append(item)
+    lines = [digest.line(item) for part, most in _MOST_ROWS.items() for item in parts[part][:most]]
     if not lines:
         return
     labels = [column.label for column in digest.columns]
@@ -69,8 +69,13 @@ def _table(digest: Digest) -> Iterator[str]:
     yield _say(lay_out(cells[0]), bold=True)
     for line, row in zip(lines, cells[1:], strict=True):
         yield _say(lay_out(row), _colour(line))
-    if hidden := len(notable) + len(quiet) - len(lines):
+    if hidden := len(items) - len(lines):
         yield f"… and {counted(hidden, 'more row')}; the reports of --output DIR hold them all"
+
+
+def _part_of(item: ComparedRow | Incident) -> str:
+    kind = "failed" if isinstance(item, Incident) else kind_of(item)
+    return "quiet" if kind in QUIET else "noisy" if kind == "inconclusive" else "notable"
 
 
 def _cells(line: Line) -> list[str]:

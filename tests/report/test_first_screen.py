@@ -17,6 +17,7 @@ from tests.report.cases import (
     steady,
     suite,
 )
+from tests.report.rendering import printed
 
 RATE = {"metric": "bandwidth", "unit": "B/s", "better": "higher"}
 ON_A_PULL_REQUEST = replace(CONTEXT, can_accept=True)
@@ -85,6 +86,13 @@ def test_noisy_cases_are_listed_once_but_for_the_ten_that_moved_most():
     short = render_comment(compared, CONTEXT, limit=2500)
     absent = sum(f"`loud/{i}`" not in short for i in range(40))
     assert f" {absent} noisy cases. Everything is in" in short
+
+
+def test_noisy_rows_do_not_push_a_regression_off_the_terminal():
+    rows = *steady(90, "loud", verdict="inconclusive"), SLOWER
+    text = printed(comparison(*rows), CONTEXT)
+    assert text.count("loud/") == 10
+    assert "and 80 more rows" in text
 
 
 def test_a_suspects_own_fail_on_is_not_blamed_for_an_advisory_regression():
