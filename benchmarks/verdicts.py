@@ -75,9 +75,6 @@ def _defaults(name: str, groups: list[Group], count: int) -> None:
         "benchbot": score(rules.benchbot_interleaved(), reports),
         "  filter ignored": score(rules.benchbot_interleaved(narrow=False), reports),
     }
-    if held_out := groups[1::2]:
-        unseen = interleaved_reports(held_out, count, INTERLEAVED_SLOWDOWNS)
-        scores["  every second group"] = score(rules.benchbot_interleaved(), unseen)
     for peer, rule in rules.interleaved_peers().items():
         scores[peer] = _without(score(rule, reports), "false gains", "inconclusive")
     columns = ["false alarms", "false gains", *_caught(INTERLEAVED_SLOWDOWNS), "passed off"]
@@ -96,11 +93,11 @@ def _long_launches(name: str, groups: list[Group], count: int) -> None:
     for rounds in (3, 5):
         peers = rules.interleaved_peers(rounds)
         every_rule |= {f"{peer}; {rounds} rounds": rule for peer, rule in peers.items()}
-    scores = _beside_unchanged(every_rule, reports, "false alarms", "rounds")
+    unchanged = ("false alarms", "not green", "rounds")
+    scores = _beside_unchanged(every_rule, reports, *unchanged)
     columns = ["false alarms", *_caught([LONG_SLOWDOWN]), "rounds"]
-    _print_table(
-        f"long launches: {name}", scores, [*columns, "unchanged: false alarms", "unchanged: rounds"]
-    )
+    columns += (f"unchanged: {each}" for each in unchanged)
+    _print_table(f"long launches: {name}", scores, columns)
 
 
 def _whole_suite(name: str, groups: list[Group], count: int) -> None:
