@@ -30,13 +30,9 @@ def test_scores_every_rule_on_a_folder_of_recordings(tmp_path, capsys):
     interleaved, long, whole, stored, drift = capsys.readouterr().out.strip().split("\n\n")
     assert figures(interleaved, "benchbot")[:5] == ["0.0%", "0.0%", *["100.0%"] * 3]
     assert figures(interleaved, "asv: U test at 0.002, and 1.1×")[:3] == ["0.0%"] * 3
-    assert figures(long, "benchbot, 3 rounds and overtime") == [
-        "0.0%",
-        "100.0%",
-        "6.00",
-        "0.0%",
-        "2.00",
-    ]
+    overtime = figures(long, "benchbot, 3 rounds and overtime")
+    assert overtime == ["0.0%", "100.0%", "6.00", "0.0%", "0.0%", "2.00"]
+    assert figures(whole, "  8 benchmarks of one row")[0] == "100.0%"
     assert figures(whole, "benchbot")[:6] == ["100.0%", "100.0%", "6.00", "0.0%", "0.0%", "0.0%"]
     paired, unpaired = (figures(drift, rule)[1] for rule in ("benchbot", "  without pairing"))
     assert float(paired.rstrip("%")) > float(unpaired.rstrip("%"))
