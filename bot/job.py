@@ -22,6 +22,8 @@ SideName = Literal["base", "head"]
 
 #: GitHub's limit for one matrix.
 MAX_SHARDS = 256
+#: The scope of the default branch's jobs.
+MAIN = "main"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Build:
 
     command: str | None
     env: dict[str, str]
+    setup: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Recipe:
     targets: list[Target]
     #: Why the commit's own config was not used, where it has a bad one.
     config_error: str | None = None
+    #: `builds` and `targets` were read from the commit.
+    own_config: bool = field(default=False, compare=False)
     #: Lay the working tree's changes over the commit.
     working_tree: bool = False
     #: Variables from the command line, which override the config's.
@@ -71,9 +76,10 @@ def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = 
             own = parse_config(data, own_path)
         except InputError as problem:
             error = str(problem)
-    builds = {name: Build(s.build, s.env) for name, s in (config.suites | own.suites).items()}
+    suites = config.suites | own.suites
+    builds = {name: Build(each.build, each.env, each.setup) for name, each in suites.items()}
     targets = [target for suite in own.suites for target in targets_of(own, suite)]
-    return Recipe(commit, builds, targets, error)
+    return Recipe(commit, builds, targets, error, own_config=own is not config)
 
 
 @dataclass(frozen=True)
@@ -102,8 +108,12 @@ class Job(Shard):
     deadline: float
     #: A regular expression for the rows that the user wants.
     filter: str | None = None
-    #: Who shares a `$BENCHBOT_SHARED`: "main", one pull request ("pr-12"), or "local".
+    #: Who shares caches and a `$BENCHBOT_SHARED`: "main", one pull request ("pr-12"), or "local".
     scope: str = "local"
+    #: Base is a commit of the default branch, so its code is trusted.
+    base_is_main: bool = False
+    #: What suites with `cache` do with kept builds. `rebuild` replaces them.
+    cache: Literal["use", "rebuild", "ignore"] = "use"
     #: Ignore the runner's image, GPUs and launcher.
     in_place: bool = False
     # These override the config's keys of the same names.
@@ -114,6 +124,19 @@ class Job(Shard):
     @property
     def sides(self) -> dict[SideName, Recipe]:
         return {"head": self.head, "base": self.base} if self.base else {"head": self.head}
+
+    @property
+    def suites(self) -> list[str]:
+        return list(dict.fromkeys(each.suite for each in self.targets))
+
+    @property
+    def cached_suites(self) -> list[str]:
+        wanted = (suite for suite in self.suites if self.config.suites[suite].cache)
+        return [] if self.cache == "ignore" else list(wanted)
+
+    @property
+    def is_pull_request(self) -> bool:
+        return self.scope not in (MAIN, "local")
 
     @property
     def seconds_left(self) -> float:

@@ -245,6 +245,13 @@ class Run:
         }
 
 
+class KeptBuild(NamedTuple):
+    """A side of a suite that was not built, since an earlier run had kept its build."""
+
+    side: Literal["base", "head"]
+    suite: str
+
+
 @dataclass(slots=True)
 class Measurement:
     """What one job on one runner hands to the report.
@@ -267,6 +274,9 @@ class Measurement:
     #: What base's config has and head's lacks.
     removed: list[Target] = field(default_factory=list)
     seconds: float = 0.0
+    #: The part of `seconds` that went into set-ups and builds.
+    build_seconds: float = 0.0
+    kept: list[KeptBuild] = field(default_factory=list)
     version: Literal[1] = 1
 
     @property

@@ -36,6 +36,10 @@ class ActionContext:
         sha = self.workflow.sha
         if self.workflow.event_name == "issue_comment" and sha and self._holder_of(sha):
             return sha
+        return self.default_branch
+
+    @cached_property
+    def default_branch(self) -> str:
         return self.event.repository.default_branch or self.github.default_branch()
 
     def statuses(self, sha: str) -> CommitStatuses:

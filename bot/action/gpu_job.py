@@ -11,12 +11,12 @@ from bot.action import artifacts
 from bot.action.plan import Plan
 from bot.config import Selector
 from bot.errors import BotError, InputError
-from bot.execute import execute
+from bot.execute import Executor, open_executor
 from bot.git import Repo
 from bot.github.clone import fetch_range, open_clone
 from bot.github.workflow import Workflow
 from bot.job import Job, Recipe, Shard, SideName, make_recipe
-from bot.measure.progress import Progress, open_progress
+from bot.measure.progress import open_progress
 from bot.results import Measurement
 
 
@@ -25,10 +25,9 @@ class GpuJob:
     """Each public method leaves its result in `artifact`, and is False if it was interrupted."""
 
     job: Job
-    repo: Repo
+    executor: Executor
     scratch: Path
     artifact: Path
-    progress: Progress
 
     def measure_both(self) -> bool:
         return not self._measure(self.job).interrupted
@@ -40,7 +39,7 @@ class GpuJob:
         fresh = self._measure(replace(self.job, base=None))
         if fresh.interrupted:
             return False
-        recheck = Recheck(self.job, self.repo, self.scratch / artifacts.STEPS, self.progress)
+        recheck = Recheck(self.job, self.executor, self.scratch / artifacts.STEPS)
         unfinished = f"The job {self.job.name} could not look into all of its suspects"
         try:
             recheck.run(fresh.head)
@@ -59,13 +58,13 @@ class GpuJob:
         job, steps = self.job, self.scratch / artifacts.STEPS
         if any(recipe.prebuilt for recipe in job.sides.values()):
             raise InputError("a bisection builds each commit itself, so it takes no prebuilt files")
-        fetch_range(self.repo, job.sides["base"].commit, job.head.commit)
-        result = bisect(job, self.repo, Selector(row=row), steps, self.progress)
+        fetch_range(self.executor.repo, job.sides["base"].commit, job.head.commit)
+        result = bisect(job, self.executor, Selector(row=row), steps)
         artifacts.write(self.artifact, result)
         return result.end != "interrupt"
 
     def _measure(self, job: Job) -> Measurement:
-        measurement = execute(job, self.repo, self.scratch, self.progress)
+        measurement = self.executor.execute(job, self.scratch)
         artifacts.write(self.artifact, measurement)
         return measurement
 
@@ -82,9 +81,12 @@ def open_gpu_job(
     with tempfile.TemporaryDirectory(dir=workflow.temp, ignore_cleanup_errors=True) as scratch:
         try:
             inputs = {side: _folder(workflow, side, given) for side, given in prebuilt.items()}
-            with open_clone(workflow) as repo, open_progress() as progress:
-                job = _make_job(plan, shard, repo, inputs)
-                yield GpuJob(job, repo, Path(scratch), folder, progress)
+            with (
+                open_clone(workflow) as repo,
+                open_progress() as progress,
+                open_executor(repo, progress, many_jobs=plan.kind != "pull_request") as executor,
+            ):
+                yield GpuJob(_make_job(plan, shard, repo, inputs), executor, Path(scratch), folder)
         except (BotError, OSError) as error:
             (folder / artifacts.ERROR).write_text(str(error), encoding="utf-8", errors="replace")
             raise BotError(str(error)) from None
@@ -108,6 +110,8 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
         base=recipe("base", plan.base) if plan.base else None,
         filter=plan.filter,
         scope=plan.scope,
+        base_is_main=plan.base_is_main,
+        cache="rebuild" if plan.rebuild else "use",
     )
 
 

@@ -28,6 +28,7 @@ _USAGE = f"""\
 | `{COMMAND} --runner NAME` | Only on this runner |
 | `{COMMAND} --filter REGEX` | Only the rows whose names match |
 | `{COMMAND} --compare NAME` | Adds a stored run as a column |
+| `{COMMAND} --rebuild` | Uses no kept build |
 | `{COMMAND} --changed` | Runs what the paths, labels and trailers select, which may be nothing |
 | `{COMMAND} SHA` | Approves and runs a fork's head commit, given in full |
 | `{COMMAND} accept REASON` | Turns the statuses green for the regressions reported on the head |

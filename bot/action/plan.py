@@ -13,7 +13,7 @@ from bot.config import Config
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
 from bot.github.records import PART, WHOLE
-from bot.job import Shard, make_shards
+from bot.job import MAIN, Shard, make_shards
 
 _VERSION = "v1"
 #: Linux starts no process with a variable of more than 128 KiB.
@@ -42,6 +42,9 @@ class Plan(BaseModel):
     # Only for a pull request.
     pull: int = 0
     filter: str | None = None
+    rebuild: bool = False
+    #: It is to be merged into the default branch, so its base is a commit of that.
+    base_is_main: bool = False
     #: This is all that the pull request's own labels and trailers select.
     as_asked: bool = False
     #: Names of stored runs to show beside base and head.
@@ -61,7 +64,7 @@ class Plan(BaseModel):
 
     @property
     def scope(self) -> str:
-        return f"pr-{self.pull}" if self.kind == "pull_request" else "main"
+        return f"pr-{self.pull}" if self.kind == "pull_request" else MAIN
 
     def key_of(self, shard: Shard) -> str:
         """The same for the same work on one pull request, whatever the commit.

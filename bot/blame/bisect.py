@@ -14,11 +14,10 @@ from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Selector
 from bot.errors import InputError
-from bot.execute import execute
+from bot.execute import Executor
 from bot.filters import case_filter
 from bot.git import Repo
 from bot.job import Job
-from bot.measure.progress import Progress
 from bot.report.changes import row_label, signed_percent
 from bot.report.ratios import size_of_change
 from bot.results import Machine
@@ -70,12 +69,12 @@ class _StoppedError(Exception):
         self.why = why
 
 
-def bisect(job: Job, repo: Repo, rows: Selector, output: Path, progress: Progress) -> Bisection:
+def bisect(job: Job, executor: Executor, rows: Selector, output: Path) -> Bisection:
     """Search from the job's base, which is good, to its head, which is bad.
 
     Of the rows that `rows` selects, the one that regressed most is followed.
     """
-    search = _Search(job, repo, rows, output, progress)
+    search = _Search(job, executor, rows, output)
     try:
         search.run()
     except _StoppedError as stopped:
@@ -94,13 +93,12 @@ def commits_between(repo: Repo, good: str, bad: str) -> list[str]:
 
 
 class _Search:
-    def __init__(
-        self, job: Job, repo: Repo, rows: Selector, output: Path, progress: Progress
-    ) -> None:
+    def __init__(self, job: Job, executor: Executor, rows: Selector, output: Path) -> None:
         self._job = replace(job, filter=_name_filter(rows.row))
-        self._repo, self._rows, self._output, self._progress = repo, rows, output, progress
+        self._executor, self._repo, self._progress = executor, executor.repo, executor.progress
+        self._rows, self._output = rows, output
         self._good = self._last_good = job.sides["base"].commit
-        self.result = Bisection("found", commits_between(repo, self._good, job.head.commit))
+        self.result = Bisection("found", commits_between(self._repo, self._good, job.head.commit))
 
     def run(self) -> None:
         row = self._find_row()
@@ -178,7 +176,7 @@ class _Search:
             raise _StoppedError("time")
         job = replace(self._job.between(self._repo, base, head), threshold=threshold)
         output = self._output / f"{base[:10]}-{head[:10]}"
-        measurement = execute(job, self._repo, output, self._progress)
+        measurement = self._executor.execute(job, output)
         stops = {each.stopped for each in measurement.head.benchmarks}
         if stops & {"interrupt", "deadline"}:
             raise _StoppedError("interrupt" if "interrupt" in stops else "time")

@@ -16,14 +16,13 @@ from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Config, Selector
 from bot.errors import BotError
-from bot.execute import execute
+from bot.execute import Executor
 from bot.git import Repo
 from bot.github.clone import fetch_range
 from bot.history import History, Warn, open_history
 from bot.history.baselines import LOOKBACK
 from bot.history.lookup import comparable, has_values, leading_up_to
 from bot.job import Job
-from bot.measure.progress import Progress
 from bot.report.ratios import size_of_change
 from bot.report.text import counted
 from bot.results import Measurement, RowKey, Run, Target
@@ -143,9 +142,10 @@ def confirmed_regressions(comparison: Comparison) -> list[ComparedRow]:
 class Recheck:
     """`result` holds what is known so far, whatever ends the work."""
 
-    def __init__(self, job: Job, repo: Repo, output: Path, progress: Progress) -> None:
+    def __init__(self, job: Job, executor: Executor, output: Path) -> None:
         self.result = RecheckResult()
-        self._job, self._repo, self._output, self._progress = job, repo, output, progress
+        self._job, self._executor, self._output = job, executor, output
+        self._repo, self._progress = executor.repo, executor.progress
         self._config, self._head = job.config, job.head.commit
 
     def run(self, fresh: Run) -> None:
@@ -160,7 +160,7 @@ class Recheck:
         self._progress.say(f"measuring {counted(len(targets), 'suspect')} again, beside {good[:7]}")
         fetch_range(self._repo, good, self._head)
         job = replace(self._job.between(self._repo, good, self._head), targets=targets)
-        check = execute(job, self._repo, self._output / good[:10], self._progress)
+        check = self._executor.execute(job, self._output / good[:10])
         if check.interrupted:
             raise KeyboardInterrupt
         self.result.checks.append(check)
@@ -204,7 +204,7 @@ class Recheck:
     ) -> Bisection:
         targets = list(dict.fromkeys(row.target for row in rows))
         job = replace(job.between(self._repo, good, bad), targets=targets)
-        search = bisect(job, self._repo, wanted, self._output, self._progress)
+        search = bisect(job, self._executor, wanted, self._output)
         if search.end == "interrupt":
             raise KeyboardInterrupt
         return search

@@ -65,6 +65,7 @@ def command(
     from bot.blame.bisect import bisect
     from bot.commands.local import path_in
     from bot.config import Selector, load_config
+    from bot.execute import open_executor
     from bot.git import Repo
     from bot.job import make_recipe
     from bot.report.text import block
@@ -75,8 +76,11 @@ def command(
     job = choice.job(config, path, head, base)
     if seconds:
         job = replace(job, deadline=time.time() + seconds)
-    with measuring(output) as (logs, progress):
-        result = bisect(job, repo, Selector(row=row, metric=metric), logs, progress)
+    with (
+        measuring(output) as (logs, progress),
+        open_executor(repo, progress, many_jobs=True) as executor,
+    ):
+        result = bisect(job, executor, Selector(row=row, metric=metric), logs)
     click.echo(block("\n".join(_conclusion(result, repo))))
     sys.exit(INTERRUPTED if result.end == "interrupt" else int(not result.culprit))
 

@@ -21,7 +21,7 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
 
     Exit status 2 means that a job would not start here.
     """
-    from bot.commands.doctor import config_problems, describe_machine, find_problems
+    from bot.commands.doctor import config_problems, describe_machine, describe_store, find_problems
     from bot.rocm.host import Host
 
     config = optional_config(config_file)
@@ -29,7 +29,7 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
     if runner and runner not in runners:
         raise InputError(f"there is no runner {runner!r}; {suggest(runner, runners)}")
     host = Host.from_env(os.environ)
-    machine = describe_machine(host)
+    machine = {**describe_machine(host), "cache": describe_store()}
     problems = find_problems({runner: runners[runner]} if runner else runners, host)
     problems += config_problems(config, host)
     if as_json:
@@ -49,9 +49,16 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
 
 
 def _print_machine(machine: dict[str, Any]) -> None:
+    from bot.units import format_values
+
     for label, key in ("CPU", "cpu"), ("Driver", "driver"), ("ROCm", "rocm"):
         if machine[key]:
             click.echo(f"{label:8}{machine[key]}")
+    cache = machine["cache"]
+    kept, shared = (format_values([cache[part]], "B")[0] for part in ("kept", "shared"))
+    click.echo(
+        f"Cache   {kept} of kept builds and {shared} of $BENCHBOT_SHARED, in {cache['path']}"
+    )
     for gpu in machine["gpus"]:
         facts = (
             f"{gpu['model']} ({gpu['arch']})",

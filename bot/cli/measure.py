@@ -9,6 +9,6 @@ import click
 @click.argument("order", type=click.Path(dir_okay=False, path_type=Path))
 def command(order: Path) -> None:
     """Carry out the ORDER that the host wrote."""
-    from bot.execute import measure_inside_container
+    from bot.measure.orders import carry_out_inside_container
 
-    measure_inside_container(order)
+    carry_out_inside_container(order)

@@ -41,6 +41,8 @@ def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -
 )
 @click.option("--base-input", metavar="DIR", type=_FOLDER, help="Base's prebuilt files.")
 @click.option("--head-input", metavar="DIR", type=_FOLDER, help="Head's prebuilt files.")
+@click.option("--rebuild", is_flag=True, help="Use no kept build, and no compiler cache.")
+@click.option("--keep", is_flag=True, help="Leave both checkouts, and print where they are.")
 @config_option
 @output_option
 def command(config_file: Path | None, output: Path | None, **given: Any) -> None:
@@ -67,6 +69,8 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
         run_options=_run_options(arguments),
     )
     show(result.comparison, context, output)
+    for side, checkout in result.left:
+        click.echo(f"The checkout of {side} is in {checkout}", err=True)
     if arguments.save:
         click.echo("\n".join(save(result, repo, arguments.save, push=arguments.push)), err=True)
     sys.exit(INTERRUPTED if result.measurement.interrupted else int(not result.comparison.passed))

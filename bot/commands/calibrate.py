@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.commands.local import Choice, checked_out, path_in
 from bot.config import Config, Rounds, load_config
-from bot.execute import execute
+from bot.execute import open_executor
 from bot.git import Repo
 from bot.job import Job, make_recipe
 from bot.measure.checkout import changed_paths
@@ -31,12 +31,14 @@ def calibration_job(config_file: Path, repo: Repo, choice: Choice, rounds: int) 
     commit, config = checked_out(repo), load_config(config_file)
     recipe = replace(make_recipe(repo, commit, config), working_tree=bool(changed_paths(repo)))
     job = choice.job(config, path_in(repo, config_file), recipe, recipe)
+    # Two builds can differ in speed, which is part of the noise, so neither is a kept one.
     # Rounds up to `min` are never narrowed, so every row is in all of them.
-    return replace(job, baseline="measure", rounds=Rounds(min=rounds, max=rounds))
+    return replace(job, baseline="measure", cache="ignore", rounds=Rounds(min=rounds, max=rounds))
 
 
 def calibrate(job: Job, repo: Repo, output: Path, progress: Progress) -> Calibration:
-    measurement = execute(job, repo, output, progress)
+    with open_executor(repo, progress) as executor:
+        measurement = executor.execute(job, output)
     bases = {run.target: run for run in measurement.base.benchmarks} if measurement.base else {}
     benchmarks = []
     for head in measurement.head.benchmarks:

@@ -8,6 +8,7 @@ from typing import Any
 from bot.config import Config, Runner
 from bot.config.lint import unchecked_lists, unknown_places
 from bot.errors import InputError
+from bot.measure.cache.store import Store
 from bot.measure.container import volumes
 from bot.measure.container_engine import Engine
 from bot.rocm import sensors
@@ -31,6 +32,11 @@ def describe_machine(host: Host) -> dict[str, Any]:
     machine = host.machine(host.gpus)
     gpus = [_describe_gpu(gpu, host) for gpu in host.gpus]
     return {"gpus": gpus, "cpu": machine.cpu, "driver": machine.driver, "rocm": host.rocm_version}
+
+
+def describe_store() -> dict[str, Any]:
+    store = Store.of_user()
+    return {"path": str(store.root), "kept": store.size("kept"), "shared": store.size("shared")}
 
 
 def find_problems(runners: Mapping[str, Runner], host: Host) -> list[Problem]:

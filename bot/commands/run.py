@@ -9,7 +9,7 @@ from bot.commands.local import Choice, checked_out, merge_base, path_in
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Config, load_config, parse_config
-from bot.execute import execute
+from bot.execute import open_executor
 from bot.filters import check_filter
 from bot.git import Repo
 from bot.history import check_name
@@ -34,6 +34,8 @@ class Arguments:
     compare: Sequence[str] = ()
     save: str | None = None
     push: bool = False
+    rebuild: bool = False
+    keep: bool = False
     base_env: Mapping[str, str] = field(default_factory=dict)
     head_env: Mapping[str, str] = field(default_factory=dict)
     base_input: Path | None = None
@@ -47,6 +49,8 @@ class RunResult:
     measurement: Measurement
     #: What base is to head.
     reference_note: str
+    #: With `keep`, each side's checkout.
+    left: list[tuple[str, Path]]
 
 
 def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> RunResult:
@@ -61,14 +65,16 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> R
         progress.say(doubt)
 
     _remove_earlier_run(output)
-    measurement = execute(job, repo, output, progress)
+    with open_executor(repo, progress) as executor:
+        measurement = executor.execute(job, output)
+        left = executor.leave_checkouts() if arguments.keep else []
     measurement.doubts += doubts
     _write_runs(measurement, output / "runs")
 
     comparison = compare_measurements([measurement], job.config, head_label="head", extras=extras)
     if not measurement.interrupted:
         add_trends(comparison, repo, job.config, progress.say)
-    return RunResult(job.config, comparison, measurement, reference_note)
+    return RunResult(job.config, comparison, measurement, reference_note, left)
 
 
 def save(result: RunResult, repo: Repo, name: str, *, push: bool) -> list[str]:
@@ -101,7 +107,8 @@ def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) ->
     head = replace(head, overrides=dict(given.head_env), prebuilt=given.head_input)
     base = base and replace(base, overrides=dict(given.base_env), prebuilt=given.base_input)
     wanted = check_filter(given.filter)
-    return replace(given.choice.job(config, path, head, base), filter=wanted), note
+    job = given.choice.job(config, path, head, base)
+    return replace(job, filter=wanted, cache="rebuild" if given.rebuild else "use"), note
 
 
 def _nothing_differs(job: Job) -> list[str]:

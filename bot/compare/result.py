@@ -8,7 +8,7 @@ from typing import Literal
 from bot.budgets.check import BudgetCheck
 from bot.compare import gate
 from bot.config import FailOn
-from bot.results import BenchmarkRun, Better, Failure, Machine, RowKey, Target, Verdict
+from bot.results import BenchmarkRun, Better, Failure, KeptBuild, Machine, RowKey, Target, Verdict
 
 Role = Literal["reference", "candidate", "extra"]
 Method = Literal["interleaved", "exact", "history", "single"]
@@ -128,6 +128,9 @@ class RunnerSummary:
     name: str
     machine: Machine
     seconds: float
+    #: The part of `seconds` that went into set-ups and builds.
+    build_seconds: float = 0.0
+    kept: Sequence[KeptBuild] = ()
 
 
 @dataclass(frozen=True, slots=True)

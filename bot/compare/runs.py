@@ -270,7 +270,17 @@ def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
     """Shards run side by side, so a runner takes as long as its slowest."""
     by_time = sorted(measurements, key=lambda each: each.seconds)
     slowest = {each.head.runner: each for each in (*measurements, *by_time)}
-    return [RunnerSummary(name, each.head.machine, each.seconds) for name, each in slowest.items()]
+    kept = [(each.head.runner, build) for each in measurements for build in each.kept]
+    return [
+        RunnerSummary(
+            name,
+            each.head.machine,
+            each.seconds,
+            each.build_seconds,
+            sorted({build for runner, build in kept if runner == name}),
+        )
+        for name, each in slowest.items()
+    ]
 
 
 def _by_target(run: Run | None) -> dict[Target, BenchmarkRun]:

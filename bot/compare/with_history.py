@@ -52,8 +52,15 @@ def _parts(job: Evidence) -> Iterator[Measurement]:
         left = {key: each for key, each in left.items() if key not in {d.target for d in done}}
         goods = [run for run in job.past if check.base and run.commit == check.base.commit]
         if done:
-            head, seconds = replace(check.head, benchmarks=done), job.fresh.seconds + check.seconds
-            yield replace(check, head=head, past=goods, seconds=seconds, removed=[])
+            yield replace(
+                check,
+                head=replace(check.head, benchmarks=done),
+                past=goods,
+                removed=[],
+                seconds=job.fresh.seconds + check.seconds,
+                build_seconds=job.fresh.build_seconds + check.build_seconds,
+                kept=job.fresh.kept + check.kept,
+            )
     lengths = {
         each.target: length
         for length, run in enumerate(job.past, 1)

@@ -1,6 +1,7 @@
 """The kinds of value that the config's sections share."""
 
 import re
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -94,6 +95,15 @@ def parse_duration(value: object, *, may_be_zero: bool = False) -> float:
     return seconds
 
 
+def parse_size(value: object) -> int:
+    """`"20 GiB"` in bytes. A bare number is refused, since it could be meant in any unit."""
+    with suppress(ValueError):
+        size, unit = parse_quantity(str(value))
+        if unit == "B" and size >= 0:
+            return int(size)
+    raise ValueError(f"{value!r} is not a size; write it like 20 GiB or 500 MB")
+
+
 def lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
@@ -142,6 +152,12 @@ DurationOrZero = Annotated[
     float,
     BeforeValidator(lambda value: parse_duration(value, may_be_zero=True)),
     WithJsonSchema({"title": "duration", "type": ["string", "number"]}),
+]
+Size = Annotated[
+    int,
+    BeforeValidator(parse_size),
+    PlainSerializer(lambda size: f"{size} B", return_type=str),
+    WithJsonSchema({"title": "size", "type": "string"}),
 ]
 Name = Annotated[str, AfterValidator(_check_name)]
 Variable = Annotated[str, AfterValidator(_check_variable)]

@@ -25,6 +25,8 @@ class Checkout(Section):
     """Check out submodules, recursively."""
     lfs: bool = False
     """Fetch Git LFS files."""
+    history: bool = False
+    """Fetch earlier commits and their tags, as `git describe` needs."""
     merge: bool = False
     """Measure a pull request's merge commit against its first parent."""
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, model_validator
 
-from bot.config.fields import Duration, Env, Percent, Section, Several, Text, lower_case
+from bot.config.fields import Duration, Env, Percent, Section, Several, Size, Text, lower_case
 
 EngineName = Literal["docker", "podman"]
 
@@ -54,6 +54,8 @@ class Runner(Section):
     """Further arguments for the container engine's `run`, such as `--ipc=host`."""
     launcher: Text | None = None
     """A prefix for every launch, such as `srun --gpus=1`."""
+    cache_size: Size = 50 << 30
+    """The most that kept builds and compiler caches may take on each machine."""
     threshold: Percent | None = None
     """Overrides the top-level threshold."""
     fail_threshold: Percent | None = None

@@ -140,6 +140,8 @@ class Suite(Section):
     """A command that runs once for both sides, and fills `$BENCHBOT_SHARED`."""
     build: Text | None = None
     """A command that builds one side. Each side is built with its own commit's."""
+    cache: bool = False
+    """Keep builds and compiler caches on the runner, for later runs."""
     paths: Several[str] = []
     """A pull request that touches these globs runs the suite unasked."""
     runners: Several[Name] = []

@@ -11,7 +11,7 @@ from bot.github.prose import plain_lines
 COMMAND = "/benchmark"
 MAX_LENGTH = 1000
 OPTIONS = ("--runner", "--filter", "--compare")
-FLAGS = ("--changed",)
+FLAGS = ("--changed", "--rebuild")
 
 # Phones and word processors put these in place of what was typed.
 _TYPOGRAPHY = str.maketrans({"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'"})

@@ -1,11 +1,14 @@
 """A self-contained checkout of one commit, made without touching the user's."""
 
+import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from bot.config import Checkout
-from bot.git import Repo
+from bot.git import GitError, Repo
+from bot.job import Recipe
 
 _SUBMODULE_MODE = "160000"
 
@@ -13,11 +16,14 @@ _SUBMODULE_MODE = "160000"
 def check_out(
     source: Repo, commit: str, folder: Path, options: Checkout, *, working_tree: bool = False
 ) -> None:
-    """Fetch `commit` at depth 1 into `folder`. With `working_tree`, add the uncommitted changes."""
+    """Fetch `commit` into `folder`. With `working_tree`, add the uncommitted changes."""
     folder.mkdir(parents=True, exist_ok=True)
     copy = Repo(folder, {**source.env, "GIT_LFS_SKIP_SMUDGE": "1"})
     copy.run("init", "--quiet", "--template=")
-    copy.run("fetch", "--quiet", "--no-tags", "--depth=1", "--", str(source.path), commit)
+    if options.history:
+        _fetch_history(source, commit, copy)
+    else:
+        copy.run("fetch", "--quiet", "--no-tags", "--depth=1", "--", str(source.path), commit)
     copy.run("checkout", "--quiet", "--detach", commit)
     if options.lfs or options.submodules:
         copy.run("remote", "add", "origin", origin_of(source))
@@ -39,6 +45,28 @@ def changed_paths(repo: Repo) -> list[str]:
     """What the working tree has changed, removed or added, ignored files apart."""
     changed = repo.paths("diff", "--name-only", "--no-renames", "HEAD")
     return changed + repo.paths("ls-files", "--others", "--exclude-standard")
+
+
+def source_files(recipe: Recipe, checkout: Path, *pathspecs: str) -> list[Path]:
+    """A side's own files, and not what an earlier job of this run built beside them."""
+    others = ["--others"] if recipe.working_tree else []
+    with suppress(GitError):  # a path that leaves the checkout
+        return list(
+            map(Path, Repo(checkout).paths("ls-files", "--cached", *others, "--", *pathspecs))
+        )
+    return []
+
+
+def _fetch_history(source: Repo, commit: str, copy: Repo) -> None:
+    if source.shallow:
+        # With the commit named, a pull request's own past comes too. Origin may not have it.
+        deepen = "fetch", "--quiet", "--unshallow", "--tags", "origin"
+        if source.ask(*deepen, commit) is None:
+            source.run(*deepen)
+    tags = source.run("tag", "--merged", commit).splitlines()
+    refs = "\n".join([commit, *(f"refs/tags/{tag}:refs/tags/{tag}" for tag in tags)])
+    fetch = "fetch", "--quiet", "--no-tags", "--update-shallow", "--stdin", "--", str(source.path)
+    copy.run(*fetch, stdin=os.fsencode(refs))
 
 
 def _pull_lfs(source: Repo, copy: Repo) -> None:
@@ -64,8 +92,8 @@ def _check_out_submodules(
         if found:
             check_out(local, found, copy.path / path, options, working_tree=working_tree)
         else:
-            update = "submodule", "update", "--quiet", "--init", "--recursive", "--depth=1"
-            copy.run(*update, "--", path)
+            update = "submodule", "update", "--quiet", "--init", "--recursive"
+            copy.run(*update, *([] if options.history else ["--depth=1"]), "--", path)
 
 
 def _overlay(source: Repo, folder: Path) -> None:

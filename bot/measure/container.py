@@ -39,6 +39,7 @@ class Access:
     folders: Sequence[Path]
     devices: Sequence[str]
     groups: Sequence[int]
+    read_only: Sequence[Path] = ()
 
 
 class ContainerExit(NamedTuple):
@@ -75,6 +76,7 @@ def volumes(runner: Runner) -> list[str]:
 def run_arguments(engine: Engine, runner: Runner, access: Access) -> list[str]:
     """No variable of the host is passed on, and so no token."""
     own = [f"{folder}:{folder}" for folder in access.folders]
+    own += [f"{folder}:{folder}:ro" for folder in access.read_only]
     repeated = {
         "--device": access.devices,
         "--volume": own + volumes(runner),

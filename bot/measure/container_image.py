@@ -3,6 +3,7 @@
 import hashlib
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bot.measure.container_engine import Engine, one_line
 
 #: With a host, so that no engine ever looks for the image in a public registry.
 REPOSITORY = "localhost/benchbot"
+IMAGE_LIFETIME_SECONDS = 7 * 86400
 
 
 def ensure_image(engine: Engine, base: str, log: Path, say: Callable[[str], None]) -> str:
@@ -21,6 +23,17 @@ def ensure_image(engine: Engine, base: str, log: Path, say: Callable[[str], None
         say(f"Building benchbot's image on {base}; later runs reuse it")
         _build(engine, base, tag, files, log)
     return tag
+
+
+def remove_old_images(engine: Engine, used: str, stamps: Path) -> None:
+    """An engine does not say when an image was last used, so a file for each does."""
+    stamps.mkdir(parents=True, exist_ok=True)
+    (stamps / used.rpartition(":")[2]).touch()
+    for tag in engine.call("image", "ls", "--format", "{{.Tag}}", REPOSITORY).stdout.split():
+        stamp = stamps / tag
+        if not stamp.exists() or time.time() - stamp.stat().st_mtime > IMAGE_LIFETIME_SECONDS:
+            engine.call("image", "rm", f"{REPOSITORY}:{tag}")  # refused for one that is running
+            stamp.unlink(missing_ok=True)
 
 
 def context_files() -> dict[str, bytes]:

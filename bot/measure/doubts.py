@@ -9,7 +9,9 @@ from string import Template
 
 from bot.config import Config
 from bot.job import Job, SideName
+from bot.measure.checkout import source_files
 from bot.measure.environment import PRIVATE_FOLDERS, variables_in
+from bot.measure.folders import Sides
 from bot.measure.imports import Imports, installed, site_folders
 from bot.measure.shell import Shell
 from bot.results import Target
@@ -20,7 +22,7 @@ _HEAD = r"\$\{?BENCHBOT_HEAD\b\}?"
 
 
 class Doubts:
-    """Made before any build, while the checkouts hold only what the commits do."""
+    """Made before the job's builds."""
 
     def __init__(self, job: Job, shell: Shell) -> None:
         # Warnings, each once and in the order found.
@@ -29,14 +31,13 @@ class Doubts:
         self._job = job
         self._shell = shell
         self._workspace = shell.workspace
-        self._base, self._head = shell.workspace.side("base"), shell.workspace.side("head")
         self._asked: set[tuple[object, ...]] = set()
         self._installed: dict[Path, int] = {}
         # What commands name through `$BENCHBOT_HEAD`: what the commit has, and what it lacks.
         self._scripts: set[Path] = set()
         self._generated: set[Path] = set()
         if job.base:
-            self._imports = Imports(shell.workspace)
+            self._imports = Imports(job, shell.workspace)
             self._read_commits()
 
     def note_build(self, side: SideName) -> None:
@@ -48,91 +49,103 @@ class Doubts:
     def examine(self, target: Target, envs: Envs) -> None:
         """Look at one benchmark, once both sides are built."""
         command = _command(self._job.config, target)
-        self._warn(*self._one_checkout(command, envs["base"]), *_shared_caches(envs))
-        starts = self._search_starts(command)
+        sides = Sides(*(self._workspace.side(side, target.suite) for side in ("base", "head")))
+        self._warn(*self._one_checkout(command, sides, envs["base"]), *_shared_caches(envs))
+        starts = _search_starts(command, sides.head.checkout)
         paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
         if (question := (target.suite, *starts, *paths)) not in self._asked:
             self._asked.add(question)
-            self._warn(*self._imports.shared(starts, self._scripts, envs))
-            self._warn(*self._shared_libraries(envs))
+            scripts = {sides.head.checkout / path for path in self._scripts}
+            self._warn(*self._imports.shared(sides, starts, scripts, envs))
+            self._warn(*_shared_libraries(sides, envs))
 
     @cached_property
     def _sites(self) -> list[Path]:
-        return site_folders(self._head.tmp, self._shell.environment("head"))
+        head = self._workspace.source("head")
+        return site_folders(head.tmp, self._shell.environment(head, head))
 
     def _read_commits(self) -> None:
         job, head, base = self._job, self._job.head, self._job.sides["base"]
+        sources = Sides(self._workspace.source("base"), self._workspace.source("head"))
         for command in dict.fromkeys(_command(job.config, each) for each in job.targets):
-            self._check_scripts(command)
-            for path in self._heads_paths(command):
-                (self._scripts if path.exists() else self._generated).add(path)
-        if base.prebuilt and head.prebuilt and _same_files(self._base.input, self._head.input):
+            self._check_scripts(command, sources)
+            for path in _heads_paths(command):
+                committed = source_files(head, sources.head.checkout, str(path))
+                (self._scripts if committed else self._generated).add(path)
+        if base.prebuilt and head.prebuilt and _same_files(sources.base.input, sources.head.input):
             self._warn("their prebuilt files are identical")
         differing = {name for name, _ in base.overrides.items() ^ head.overrides.items()}
         for suite in (job.config.suites[each.suite] for each in job.targets):
             for name in sorted(differing & variables_in(suite.setup or "")):
                 self._warn(f"`setup` runs once, and sees neither side's {name}. Use it in `build`")
 
-    def _check_scripts(self, command: str) -> None:
+    def _check_scripts(self, command: str, sources: Sides) -> None:
         for word in _relative_paths(command):
-            base, head = self._base.checkout / word, self._head.checkout / word
+            base, head = sources.base.checkout / word, sources.head.checkout / word
             if _is_script(base) and head.is_file() and base.read_bytes() != head.read_bytes():
                 self.changed_scripts[
                     f"{word} differs between base and head, so the sides may do different work. "
                     f"To give both head's, write $BENCHBOT_HEAD/{word} in `run`."
                 ] = None
 
-    def _one_checkout(self, command: str, base_env: Mapping[str, str]) -> Iterator[str]:
+    def _one_checkout(
+        self, command: str, sides: Sides, base_env: Mapping[str, str]
+    ) -> Iterator[str]:
         if f"{self._workspace.original}/" in command:
             yield f"`run` names {self._workspace.original}, not a side's checkout"
         # Head's program may rightly be pointed at each side's library.
-        own = f"{self._base.checkout}/", f"{self._base.input}/"
+        own = f"{sides.base.checkout}/", f"{sides.base.input}/"
         pointed = any(place in value for value in base_env.values() for place in own)
         if pointed or variables_in(command) & {"BENCHBOT_CHECKOUT", "BENCHBOT_INPUT"}:
             return
         if re.search(rf"""\bcd\s+["']?{_HEAD}""", command):
             yield "`run` changes to head's checkout"
-        for path in self._generated.intersection(self._heads_paths(command)):
-            if path.is_file() and path.stat().st_mode & 0o100:
-                yield f"`run` names the {path.relative_to(self._head.checkout)} that head built"
-
-    def _shared_libraries(self, envs: Envs) -> Iterator[str]:
-        """LD_LIBRARY_PATH beats a program's RUNPATH, and ROCm's images put /opt/rocm/lib on it."""
-        base, head = (_libraries(envs[side]) for side in ("base", "head"))
-        if shared := {name for name in head if base.get(name) == head[name]}:
-            roots = self._head.checkout, self._head.input
-            built = {path.name for root in roots for path in root.rglob("*.so*")}
-            for name in sorted(shared & built)[:1]:
-                place = str(head[name]).replace(f"{self._workspace.root}/", "")
-                yield (
-                    f"each has its own {name}, but LD_LIBRARY_PATH leads both to {place}. "
-                    "Put its folder under $BENCHBOT_CHECKOUT first, in the suite's `env`"
-                )
-
-    def _search_starts(self, command: str) -> list[Path]:
-        """The folders that Python puts first on its path for this command."""
-        heads = self._heads_paths(command)
-        starts = [Path()] if re.search(r"python[\d.]*\s+-[mc]\s", command) else []
-        if re.search(r"\bpytest\b", command):
-            return [*(root for path in heads for root in self._pytest_roots(path)), *starts]
-        scripts = *heads, *map(Path, _relative_paths(command))
-        return starts or [path.parent for path in scripts if path.suffix == ".py"][:1]
-
-    def _pytest_roots(self, path: Path) -> Iterator[Path]:
-        """For tests and each conftest.py above them, the nearest folder that is no package."""
-        nearest = path if path.is_dir() else path.parent
-        for folder in (nearest, *nearest.parents):
-            loaded = folder == nearest or (folder / "conftest.py").exists()
-            if loaded and folder.is_relative_to(self._head.checkout):
-                yield next(f for f in (folder, *folder.parents) if not (f / "__init__.py").exists())
-
-    def _heads_paths(self, command: str) -> list[Path]:
-        found = re.findall(rf"""{_HEAD}["']?/+([\w./+@-]{{1,255}})""", command)
-        return [self._head.checkout / word for word in found]
+        for path in self._generated.intersection(_heads_paths(command)):
+            file = sides.head.checkout / path
+            if file.is_file() and file.stat().st_mode & 0o100:
+                yield f"`run` names the {path} that head built"
 
     def _warn(self, *reasons: str) -> None:
         for why in reasons:
             self.same_code[f"It looks as if base and head load the same code: {why}."] = None
+
+
+def _shared_libraries(sides: Sides, envs: Envs) -> Iterator[str]:
+    """LD_LIBRARY_PATH beats a program's RUNPATH, and ROCm's images put /opt/rocm/lib on it."""
+    base, head = (_libraries(envs[side]) for side in ("base", "head"))
+    if shared := {name for name in head if base.get(name) == head[name]}:
+        roots = sides.head.checkout, sides.head.input
+        built = {path.name for root in roots for path in root.rglob("*.so*")}
+        for name in sorted(shared & built)[:1]:
+            yield (
+                f"each has its own {name}, but LD_LIBRARY_PATH leads both to "
+                f"{sides.shown(head[name])}. "
+                "Put its folder under $BENCHBOT_CHECKOUT first, in the suite's `env`"
+            )
+
+
+def _search_starts(command: str, head: Path) -> list[Path]:
+    """The folders that Python puts first on its path for this command."""
+    heads = [head / path for path in _heads_paths(command)]
+    starts = [Path()] if re.search(r"python[\d.]*\s+-[mc]\s", command) else []
+    if re.search(r"\bpytest\b", command):
+        return [*(root for path in heads for root in _pytest_roots(path, head)), *starts]
+    scripts = *heads, *map(Path, _relative_paths(command))
+    return starts or [path.parent for path in scripts if path.suffix == ".py"][:1]
+
+
+def _pytest_roots(path: Path, checkout: Path) -> Iterator[Path]:
+    """For tests and each conftest.py above them, the nearest folder that is no package."""
+    nearest = path if path.is_dir() else path.parent
+    for folder in (nearest, *nearest.parents):
+        loaded = folder == nearest or (folder / "conftest.py").exists()
+        if loaded and folder.is_relative_to(checkout):
+            yield next(f for f in (folder, *folder.parents) if not (f / "__init__.py").exists())
+
+
+def _heads_paths(command: str) -> list[Path]:
+    """From the top of head's checkout."""
+    return list(map(Path, re.findall(rf"""{_HEAD}["']?/+([\w./+@-]{{1,255}})""", command)))
 
 
 def _command(config: Config, target: Target) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from string import Template
 
-from bot.measure.workspace import Folders
+from bot.measure.folders import Folders
 
 # Tokens, the files through which a step talks to Actions, and whatever points git elsewhere.
 _WITHHELD = (
@@ -49,7 +49,7 @@ def apart(inherited: Mapping[str, str], folders: Folders) -> dict[str, str]:
     """`inherited`, with every place that a command writes to moved into `folders`."""
     caches = {name: folders.cache / name.lower() for name in _CACHES if name in inherited}
     for cache in caches.values():
-        cache.mkdir(exist_ok=True)
+        cache.mkdir(parents=True, exist_ok=True)
     own = {
         **caches,
         "HOME": folders.home,

@@ -8,8 +8,9 @@ import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from bot.git import Repo
-from bot.job import SideName
+from bot.job import Job, Recipe, SideName
+from bot.measure.checkout import source_files
+from bot.measure.folders import Folders, Sides
 from bot.measure.process import run_process
 from bot.measure.workspace import Workspace
 
@@ -33,12 +34,11 @@ _HARNESS = {"test", "tests", "conftest", "setup", "bench", "benches", "benchmark
 
 
 class Imports:
-    """Made before any build, while the checkouts hold only what the commits do."""
+    """Made before the job's builds."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        base, head = workspace.side("base").checkout, workspace.side("head").checkout
-        packages, modules = _packages(head), _modules(head)
+    def __init__(self, job: Job, workspace: Workspace) -> None:
+        base, head = workspace.source("base").checkout, workspace.source("head").checkout
+        packages, modules = _packages(job.head, head), _modules(job.head, head)
         sources = (modules | packages).items()
         self._changed = {name for name, path in sources if _code(base / path) != _code(head / path)}
         # A loose module may be a script that shares its name with a library, so it must differ.
@@ -46,6 +46,7 @@ class Imports:
 
     def shared(
         self,
+        sides: Sides,
         starts: Sequence[Path],
         scripts: Collection[Path],
         envs: Mapping[SideName, Mapping[str, str]],
@@ -54,35 +55,37 @@ class Imports:
 
         `scripts` are those that the command takes from head on purpose.
         """
-        head = self._workspace.side("head")
+        head = sides.head
         wheels = [*head.input.rglob("*.whl"), *head.checkout.glob("*/*.whl")]
         names = sorted(self._names.union(*map(_wheel_packages, wheels)))
         if not names:
             return
-        ours, theirs = (self._origins(side, starts, names, envs[side]) for side in ("head", "base"))
+        ours = _origins(head.checkout, starts, names, envs["head"])
+        theirs = _origins(sides.base.checkout, starts, names, envs["base"])
         for name in sorted(ours.keys() & theirs.keys()):
             if ours[name] in scripts:
                 continue
             if ours[name] == theirs[name]:
-                place = str(ours[name]).replace(f"{self._workspace.root}/", "")
-                yield f"Python finds {name} at {place} for both. {self._cure(ours[name], envs)}"
+                cure = _cure(ours[name], head, envs["head"])
+                yield f"Python finds {name} at {sides.shown(ours[name])} for both. {cure}"
             elif name in self._changed and _code(ours[name]) == _code(theirs[name]):
                 yield f"the commits differ in {name}, but its installed copies do not"
 
-    def _cure(self, origin: Path, envs: Mapping[SideName, Mapping[str, str]]) -> str:
-        if origin.is_relative_to(self._workspace.side("head").checkout):
-            return "Keep a script that `$BENCHBOT_HEAD` names in a folder apart from the package"
-        if Path(envs["head"].get("VIRTUAL_ENV", "")).is_relative_to(self._workspace.root):
-            return "Install it in `build`; pip skips a wheel of a version that it finds installed"
-        return "Set `python: true` and install the package in `build`"
 
-    def _origins(
-        self, side: SideName, starts: Sequence[Path], names: list[str], env: Mapping[str, str]
-    ) -> dict[str, Path]:
-        checkout = self._workspace.side(side).checkout
-        first = "\n".join(str(checkout / start) for start in starts)
-        lines = (line.partition(" ") for line in _ask(checkout, env, _WHERE, first, *names))
-        return {name: Path(origin) for name, _, origin in lines}
+def _cure(origin: Path, head: Folders, env: Mapping[str, str]) -> str:
+    if origin.is_relative_to(head.checkout):
+        return "Keep a script that `$BENCHBOT_HEAD` names in a folder apart from the package"
+    if Path(env.get("VIRTUAL_ENV", "")).is_relative_to(head.root):
+        return "Install it in `build`; pip skips a wheel of a version that it finds installed"
+    return "Set `python: true` and install the package in `build`"
+
+
+def _origins(
+    checkout: Path, starts: Sequence[Path], names: list[str], env: Mapping[str, str]
+) -> dict[str, Path]:
+    first = "\n".join(str(checkout / start) for start in starts)
+    lines = (line.partition(" ") for line in _ask(checkout, env, _WHERE, first, *names))
+    return {name: Path(origin) for name, _, origin in lines}
 
 
 def site_folders(cwd: Path, env: Mapping[str, str]) -> list[Path]:
@@ -103,23 +106,16 @@ def _ask(cwd: Path, env: Mapping[str, str], program: str, *arguments: str) -> li
     return run_process(argv, cwd, env, _PROBE_SECONDS, keep_stdout=True).stdout.splitlines()
 
 
-def _listed(checkout: Path, *globs: str) -> list[Path]:
-    patterns = (f":(glob){glob}" for glob in globs)
-    return list(
-        map(Path, Repo(checkout).paths("ls-files", "--cached", "--others", "--", *patterns))
-    )
-
-
-def _packages(checkout: Path) -> dict[str, Path]:
+def _packages(recipe: Recipe, checkout: Path) -> dict[str, Path]:
     """The packages at the top of the project, or one folder down as in `src/`."""
-    files = _listed(checkout, "*/__init__.py", "*/*/__init__.py")
+    files = source_files(recipe, checkout, ":(glob)*/__init__.py", ":(glob)*/*/__init__.py")
     folders = {file.parent for file in files}
     tops = (file for file in files if file.parent.parent not in folders)
     return {file.parent.name: file for file in tops if file.parent.name.isidentifier()}
 
 
-def _modules(checkout: Path) -> dict[str, Path]:
-    files = _listed(checkout, "*.py", "src/*.py")
+def _modules(recipe: Recipe, checkout: Path) -> dict[str, Path]:
+    files = source_files(recipe, checkout, ":(glob)*.py", ":(glob)src/*.py")
     return {file.stem: file for file in files if file.stem.isidentifier()}
 
 

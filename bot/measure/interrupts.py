@@ -1,4 +1,4 @@
-"""ContainerExit early, tidily."""
+"""Ending early, tidily."""
 
 import signal
 import threading

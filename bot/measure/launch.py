@@ -54,7 +54,9 @@ class Launcher:
         self._spec = spec
         self._sizes = [expand(pattern, command.env) for pattern in benchmark.sizes]
         patterns = [expand(pattern, command.env) for pattern in benchmark.results]
-        self._files = ResultFiles(command.cwd, patterns, benchmark.format, shell.workspace.root)
+        self._files = ResultFiles(
+            command.cwd, patterns, benchmark.format, shell.workspace.temporary
+        )
         self._own_path = re.compile(rf"{re.escape(str(command.cwd.parent))}/(src/)?")
 
     def launch(self, case_filter: str | None) -> Launch:

@@ -3,6 +3,7 @@
 import os
 import selectors
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -121,11 +122,17 @@ def run_process(
     return Finished(problem, watcher.ended - started, stdout, output.log(), aside)
 
 
-def end_strays(marker: str) -> None:
-    """Kill the processes that left their group, known by `marker` in their environment."""
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
+
+
+def end_strays(markers: Sequence[str]) -> None:
+    """Kill the processes that left their group, known by a marker in their environment."""
     for environ in Path("/proc").glob("[0-9]*/environ"):
         with suppress(OSError):
-            if os.fsencode(marker) in environ.read_bytes():
+            variables = environ.read_bytes()
+            if any(os.fsencode(marker) in variables for marker in markers):
                 os.kill(int(environ.parent.name), signal.SIGKILL)
 
 

@@ -19,15 +19,19 @@ Stamp = tuple[int, int, int]
 
 
 class ResultFiles:
-    """A file outside `workspace` is the user's, and is never removed."""
+    """A file outside the `temporary` folders is the user's, and is never removed."""
 
     def __init__(
-        self, checkout: Path, patterns: Sequence[str], spec: FormatSpec | None, workspace: Path
+        self,
+        checkout: Path,
+        patterns: Sequence[str],
+        spec: FormatSpec | None,
+        temporary: Sequence[Path],
     ) -> None:
         self._checkout = checkout
         self._patterns = patterns
         self._spec = spec
-        self._workspace = workspace
+        self._temporary = temporary
         self._before: dict[Path, Stamp] = {}
         #: The size and digest of what the user's files held before the launch.
         self._earlier: dict[Path, tuple[int, bytes]] = {}
@@ -64,14 +68,14 @@ class ResultFiles:
         size, digest = self._earlier.get(path, (0, b""))
         if not 0 < size < path.stat().st_size or _start_of(path, size) != (size, digest):
             return read_path(path, self._spec, name, printed=printed)
-        with path.open("rb") as file, TemporaryDirectory(dir=self._workspace) as folder:
+        with path.open("rb") as file, TemporaryDirectory(dir=self._temporary[0]) as folder:
             file.seek(size)
             appended = Path(folder, path.name)
             appended.write_bytes(file.read(MAX_BYTES + 1))
             return read_path(appended, self._spec, f"what was added to {name}", printed=printed)
 
     def _is_ours(self, path: Path) -> bool:
-        return path.resolve().is_relative_to(self._workspace)
+        return any(map(path.resolve().is_relative_to, self._temporary))
 
     def _matches(self) -> list[Path]:
         return [p for pattern in self._patterns for p in matches(self._checkout, pattern).values()]

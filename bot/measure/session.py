@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from bot.compare.runs import has_suspects
 from bot.job import Job, SideName
 from bot.measure.builds import Builds, build_key
 from bot.measure.doubts import Doubts
+from bot.measure.folders import Folders
 from bot.measure.interrupts import DeadlineError, interruptible
 from bot.measure.launch import Launcher, LaunchSpec
 from bot.measure.progress import Progress
 from bot.measure.rounds import RoundLoop, Side
 from bot.measure.samples import SampleLog
-from bot.measure.shell import Shell
+from bot.measure.shell import Command, Shell
 from bot.measure.workspace import Workspace
 from bot.report.text import counted, duration
 from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop, Target
@@ -41,6 +43,20 @@ def measure(
         ).measure()
 
 
+def build_base(
+    job: Job, workspace: Workspace, allotment: Allotment, logs: Path, progress: Progress
+) -> Measurement:
+    """Set up and build base as its own config says. Nothing is measured, and head is not run."""
+    shell = Shell(job, workspace, WatchedDevice(allotment), logs)
+    builds = Builds(job, shell, progress, setup_side="base")
+    with interruptible(), suppress(DeadlineError):
+        for suite in job.suites:
+            builds.ready("base", suite)
+    workspace.end_strays()
+    nothing = Run(job.runner, [])
+    return Measurement(nothing, warnings=builds.warnings, build_seconds=builds.seconds)
+
+
 class _Session:
     def __init__(self, job: Job, shell: Shell, past: list[Run], progress: Progress) -> None:
         self._job = job
@@ -60,6 +76,7 @@ class _Session:
             while pending:
                 self._measure_target(pending[0])
                 self._tell_outcome(pending.pop(0))
+            self._builds.keep_jit_caches(self._spoilt())
         except DeadlineError:
             self._cut_short(pending, "deadline")
         except KeyboardInterrupt:
@@ -67,17 +84,28 @@ class _Session:
         base = self._job.base
         bad_config = "Base was built as head is, since its config is bad"
         warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
+        warnings += [*self._builds.warnings, *self._doubts.changed_scripts]
         return Measurement(
             head=self._run("head"),
             base=self._run("base") if base else None,
             past=self._past,
             share=self._job.share,
             filter=self._job.filter,
-            warnings=[*warnings, *self._doubts.changed_scripts, *self._shell.device.warnings],
+            warnings=[*warnings, *self._shell.device.warnings],
             doubts=list(self._doubts.same_code),
             removed=self._job.removed,
             seconds=time.monotonic() - started,
+            build_seconds=self._builds.seconds,
+            kept=self._builds.kept,
         )
+
+    def _spoilt(self) -> set[Folders]:
+        return {
+            self._shell.workspace.side(side, target.suite)
+            for side, runs in self._runs.items()
+            for target, run in runs.items()
+            if run.fault or run.retries
+        }
 
     def _in_build_order(self) -> list[Target]:
         """Suites that share a build come together, since the next build may overwrite it."""
@@ -146,8 +174,9 @@ class _Session:
             envs[name] = self._builds.environment(
                 name, target.suite, levels, matrix=spec.variant.env
             )
-            log = ".".join(filter(None, target))
-            command = self._shell.command(spec.benchmark.run or "", name, envs[name], log)
+            log = self._shell.log(".".join(filter(None, target)), name)
+            checkout = self._shell.workspace.side(name, target.suite).checkout
+            command = Command(spec.benchmark.run or "", checkout, envs[name], log)
             sides.append(Side(Launcher(self._shell, command, spec), samples))
         if len(sides) > 1 and not any(failures.values()):
             self._doubts.examine(target, envs)

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from bot.job import Job, SideName
 from bot.measure.environment import apart, inheritable
+from bot.measure.folders import Folders
 from bot.measure.interrupts import DeadlineError
 from bot.measure.process import Finished, run_process
-from bot.measure.workspace import Folders, Workspace
+from bot.measure.workspace import Workspace
 from bot.rocm.allotment import WatchedDevice
 
 # The flags of a workflow's `shell: bash`: a failure in any line or pipe fails the command.
@@ -42,23 +43,23 @@ class Shell:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def environment(self, side: SideName, folders: Folders | None = None) -> dict[str, str]:
-        """What a side's commands start from. `folders` stands in for its HOME and caches."""
-        own = self.workspace.side(side)
+    def environment(
+        self, own: Folders, head: Folders | None, home: Folders | None = None
+    ) -> dict[str, str]:
+        """What a side's commands start from. `home` stands in for its HOME and caches."""
         return {
-            **apart(self._inherited, folders or own),
+            **apart(self._inherited, home or own),
             **self.device.env,
             "PWD": str(own.checkout),
             "BENCHBOT_CHECKOUT": str(own.checkout),
-            "BENCHBOT_HEAD": str(self.workspace.side("head").checkout),
+            **({"BENCHBOT_HEAD": str(head.checkout)} if head else {}),
             "BENCHBOT_SHARED": str(self.workspace.shared),
             "BENCHBOT_GPU_ARCH": self.device.machine.arch or "",
         }
 
-    def command(self, text: str, side: SideName, env: Mapping[str, str], name: str) -> Command:
+    def log(self, name: str, side: SideName) -> Path:
         self._logs.mkdir(parents=True, exist_ok=True)
-        log = self._logs / f"{_file_name(name)}.{side}.log"
-        return Command(text, self.workspace.side(side).checkout, env, log)
+        return self._logs / f"{_file_name(name)}.{side}.log"
 
     def prepare(self, command: Command) -> Finished:
         """Run a set-up or a build, which only the deadline limits."""

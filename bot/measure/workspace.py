@@ -1,109 +1,55 @@
-"""The folders of one job: two sides that are alike, and one that they share."""
+"""The folders that one measurement works in. They are all that a container gets to see."""
 
-import hashlib
-import os
-import shutil
-import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from bot.errors import InputError
-from bot.git import Repo
-from bot.job import Job, SideName
-from bot.measure.checkout import check_out, origin_of
-from bot.measure.interrupts import interruptible
+from bot.job import SideName
+from bot.measure.cache.shelf import Shelf
+from bot.measure.folders import Folders
 from bot.measure.process import end_strays
-
-#: A pull request's shared folder is removed when it has not been used for this long.
-SHARED_LIFETIME_SECONDS = 14 * 86400
-
-
-@dataclass(frozen=True)
-class Folders:
-    root: Path
-
-    @property
-    def checkout(self) -> Path:
-        return self.root / "src"
-
-    @property
-    def home(self) -> Path:
-        return self.root / "home"
-
-    @property
-    def tmp(self) -> Path:
-        return self.root / "tmp"
-
-    @property
-    def cache(self) -> Path:
-        return self.home / ".cache"
-
-    @property
-    def input(self) -> Path:
-        return self.root / "input"
-
-    def create(self) -> None:
-        for folder in (self.cache, self.tmp, self.input):
-            folder.mkdir(parents=True, exist_ok=True)
 
 
 class Workspace(BaseModel):
-    #: Holds both sides, and is removed with the job.
+    #: Holds the checkouts, and is removed with the run.
     root: Path
     #: `$BENCHBOT_SHARED`, which is kept between runs.
     shared: Path
     #: The user's own checkout, which no command should need.
     original: Path
+    #: Where each side was checked out.
+    sources: dict[SideName, Path]
+    #: By side and suite, the folders that are built in a copy of the source.
+    copies: dict[SideName, dict[str, Path]] = {}
+    #: Set where a suite has `cache`.
+    shelf: Shelf | None = None
+    #: The default branch's `$BENCHBOT_SHARED`, which its builds may point into.
+    mains_shared: Path | None = None
+    #: Later measurements of this run may want the same builds.
+    used_again: bool = False
 
-    def side(self, name: SideName) -> Folders:
-        return Folders(self.root / name)
+    def source(self, name: SideName) -> Folders:
+        return Folders(self.sources[name])
+
+    def side(self, name: SideName, suite: str) -> Folders:
+        """Where a side of a suite is built and launched."""
+        return Folders(self.copies.get(name, {}).get(suite, self.sources[name]))
+
+    @property
+    def temporary(self) -> list[Path]:
+        """The folders that hold nothing of the user's."""
+        copies = {path for suites in self.copies.values() for path in suites.values()}
+        return [self.root, *sorted(path for path in copies if not path.is_relative_to(self.root))]
+
+    @property
+    def writable(self) -> list[Path]:
+        kept = [self.shelf.builds, self.shelf.compilers] if self.shelf else []
+        return [*self.temporary, self.shared, *kept]
+
+    @property
+    def read_only(self) -> list[Path]:
+        mains = self.mains_shared, self.shelf.mains if self.shelf else None
+        return [path for path in mains if path and path.exists()]
 
     def end_strays(self) -> None:
-        end_strays(f"BENCHBOT_CHECKOUT={self.root}/")
-
-
-@contextmanager
-def open_workspace(job: Job, repo: Repo) -> Iterator[Workspace]:
-    # Actions empties RUNNER_TEMP after each job, even one that was killed.
-    scratch = tempfile.TemporaryDirectory(
-        prefix="benchbot-", dir=os.environ.get("RUNNER_TEMP"), ignore_cleanup_errors=True
-    )
-    with interruptible(), scratch as root:
-        workspace = Workspace(
-            root=Path(root).resolve(), shared=_shared_folder(job, repo), original=repo.path
-        )
-        try:
-            _fill(workspace, job, repo)
-            yield workspace
-        finally:
-            workspace.end_strays()
-
-
-def _fill(workspace: Workspace, job: Job, repo: Repo) -> None:
-    for side, recipe in job.sides.items():
-        folders, options = workspace.side(side), job.config.checkout
-        folders.create()
-        check_out(repo, recipe.commit, folders.checkout, options, working_tree=recipe.working_tree)
-        if prebuilt := recipe.prebuilt:
-            if not prebuilt.is_dir():
-                raise InputError(f"{prebuilt}: no such folder of prebuilt files")
-            shutil.copytree(prebuilt, folders.input, symlinks=True, dirs_exist_ok=True)
-
-
-def _shared_folder(job: Job, repo: Repo) -> Path:
-    """One for each repository, scope and runner, so that no pull request feeds another run."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    project = hashlib.sha256(os.fsencode(origin_of(repo))).hexdigest()[:16]
-    scopes = cache.resolve() / "benchbot" / "shared" / project
-    folder = scopes / job.scope / job.runner
-    folder.mkdir(parents=True, exist_ok=True)
-    folder.parent.touch()
-    for scope in scopes.glob("pr-*"):
-        if time.time() - scope.stat().st_mtime > SHARED_LIFETIME_SECONDS:
-            shutil.rmtree(scope, ignore_errors=True)
-    return folder
+        end_strays([f"BENCHBOT_CHECKOUT={folder}/" for folder in self.temporary])

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import groupby
 
-from bot.compare.result import Comparison, Method
+from bot.compare.result import Comparison, Method, RunnerSummary
 from bot.report.text import counted, duration
 from bot.results import Machine
 
@@ -37,7 +38,11 @@ class Conditions:
         runners = [
             (
                 each.name,
-                _joined(" · ", _machine(each.machine), _method(used[each.name], each.seconds)),
+                _joined(
+                    " · ",
+                    _machine(each.machine),
+                    _joined(", ", _method(used[each.name]), _time(each), _kept(each, comparison)),
+                ),
             )
             for each in comparison.runners
         ]
@@ -61,7 +66,7 @@ def _machine(machine: Machine) -> str:
     )
 
 
-def _method(used: Collection[tuple[Method | None, int]], seconds: float) -> str:
+def _method(used: Collection[tuple[Method | None, int]]) -> str:
     methods = {method for method, _ in used}
     names = [words for method, words in _METHODS.items() if method in methods]
     rounds = sorted({rounds for method, rounds in used if method == "interleaved" and rounds})
@@ -69,7 +74,24 @@ def _method(used: Collection[tuple[Method | None, int]], seconds: float) -> str:
         names.append(f"{rounds[0]} to {rounds[-1]} rounds")
     elif rounds:
         names.append(counted(rounds[0], "round"))
-    return _joined(", ", *names, duration(seconds) if seconds else None)
+    return ", ".join(names)
+
+
+def _time(runner: RunnerSummary) -> str:
+    if not runner.build_seconds:
+        return duration(runner.seconds) if runner.seconds else ""
+    measuring = max(runner.seconds - runner.build_seconds, 0)
+    return f"{duration(runner.build_seconds)} building, {duration(measuring)} measuring"
+
+
+def _kept(runner: RunnerSummary, comparison: Comparison) -> str:
+    """The suites are named unless all of the runner's have that side's build kept."""
+    measured = {each.head.suite for each in comparison.details if each.runner == runner.name}
+    sides = []
+    for side, builds in groupby(runner.kept, key=lambda build: build.side):
+        suites = [build.suite for build in builds]
+        sides.append(side if measured <= set(suites) else f"{side} ({', '.join(suites)})")
+    return f"kept {'builds' if sides[1:] else 'build'} for {' and '.join(sides)}" if sides else ""
 
 
 def _caveat(methods: Collection[Method | None]) -> str:

@@ -39,6 +39,15 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
             for column in comparison.columns
         ],
         "warnings": comparison.warnings,
+        "runners": [
+            {
+                "runner": each.name,
+                "seconds": each.seconds,
+                "build_seconds": each.build_seconds,
+                "kept_builds": [build._asdict() for build in each.kept],
+            }
+            for each in comparison.runners
+        ],
         "suites": [
             {
                 "runner": each.runner,

@@ -3,7 +3,7 @@
 import json
 
 from bot.config import load_config
-from bot.execute import execute
+from bot.execute import open_executor
 from bot.git import Repo
 from bot.measure.progress import Silent
 from tests.support.jobs import job_for
@@ -19,7 +19,8 @@ def test_setup_runs_once_and_its_folder_is_kept_within_one_scope(project, tmp_pa
     def setups_seen(scope):
         settings = load_config(project.path / CONFIG)
         job = job_for(project, settings, commit, scope=scope)
-        measurement = execute(job, Repo(project.path), tmp_path / "out", Silent())
+        with open_executor(Repo(project.path), Silent()) as executor:
+            measurement = executor.execute(job, tmp_path / "out")
         runs = measurement.base, measurement.head
         return {round(value * 1000) for run in runs for _, value in run.values().values()}
 

@@ -53,6 +53,10 @@ def main(folder, args):
         return subprocess.call(["sh", script, args[-1]])
     if verb == "info":
         print((folder / "info").read_text())
+    elif args[:2] == ["image", "ls"]:
+        print(*(path.name.rpartition(":")[2] for path in folder.glob("localhost_*")), sep="\n")
+    elif args[:2] == ["image", "rm"]:
+        (folder / args[-1].replace("/", "_")).unlink()
     elif verb == "image":
         return 0 if (folder / args[-1].replace("/", "_")).exists() else 1
     elif verb == "build":

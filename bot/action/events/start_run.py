@@ -29,6 +29,8 @@ def make_plan(
         head=pinned.head,
         base=pinned.base,
         filter=command.filter,
+        rebuild="--rebuild" in command.flags,
+        base_is_main=pinned.pull.base.ref == action.default_branch,
         runners_by_suite=selection.runners_by_suite,
         as_asked=selection.as_asked,
         pull=pinned.pull.number,

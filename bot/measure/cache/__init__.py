@@ -1,0 +1,1 @@
+"""What `cache: true` keeps on a runner between runs. docs/cache.md gives the rules."""

@@ -1,0 +1,52 @@
+"""A folder as one file, which is either whole or known to be damaged."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import zstandard
+
+#: An archive's last member. Neither tar nor zstd minds an archive that was cut short.
+_END = "end-of-archive"
+
+
+def archive_of(shelf: Path, name: str) -> Path:
+    return shelf / f"{name}.tar.zst"
+
+
+def pack(folder: Path, archive: Path, members: Sequence[str] = ()) -> None:
+    """Raises OSError. `archive` appears only when it is whole. No `members` means all."""
+    (folder / _END).unlink(missing_ok=True)
+    members = members or [path.name for path in folder.iterdir()]
+    (folder / _END).touch()
+    # Only this format keeps fractions of a second, and make and ninja go by them.
+    command = ["tar", "-cf", "-", "--format=posix", "-C", str(folder), "--", *members, _END]
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=-1)
+    with tempfile.TemporaryDirectory(dir=archive.parent, prefix="unfinished-") as temporary:
+        part = Path(temporary, archive.name)
+        with (
+            part.open("wb") as file,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as tar,
+        ):
+            assert tar.stdout
+            compressor.copy_stream(tar.stdout, file)
+        if tar.returncode:
+            raise OSError("some of its files could not be read, or were still being written")
+        part.replace(archive)
+
+
+def unpack(archive: Path, folder: Path) -> bool:
+    """False if the archive is missing or damaged. `folder` may then hold a part of it."""
+    (folder / _END).unlink(missing_ok=True)
+    command = ["tar", "-xpf", "-", "--no-same-owner", "-C", str(folder)]
+    with suppress(OSError, zstandard.ZstdError):
+        with (
+            archive.open("rb") as file,
+            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as tar,
+        ):
+            assert tar.stdin
+            zstandard.ZstdDecompressor().copy_stream(file, tar.stdin)
+        return tar.returncode == 0 and (folder / _END).exists()
+    return False

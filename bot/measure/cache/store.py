@@ -1,0 +1,153 @@
+"""The folders that outlive a run: who owns which, and what is dropped when.
+
+    shared/PROJECT/SCOPE/RUNNER      `$BENCHBOT_SHARED`
+    kept/PROJECT/SCOPE/builds        finished builds, and their just-in-time caches
+    kept/PROJECT/SCOPE/compilers-*   ccache's and sccache's files
+    work/NAME                        where a kept build is made and used, by one job at a time
+
+A scope is "main", "local" or one pull request. A job writes only to its own.
+"""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from bot.measure.folders import copy_contents, empty, remove
+
+#: A pull request's folders, and those of `--keep`, go when they have been unused for this long.
+LIFETIME_SECONDS = 14 * 86400
+#: The store shrinks to leave this much of its disk free, and is not used where it cannot.
+RESERVE_BYTES = 2 << 30
+#: How many jobs on one machine can use one build at once.
+SLOTS = 100
+#: The file that marks a folder as left for the user.
+LEFT = "left-by-keep"
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @classmethod
+    def of_user(cls) -> "Store":
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return cls(cache.resolve() / "benchbot")
+
+    def shared(self, origin: str, scope: str) -> Path:
+        return self.root / "shared" / _project(origin) / scope
+
+    def kept(self, origin: str, scope: str) -> Path:
+        return self.root / "kept" / _project(origin) / scope
+
+    def size(self, part: str) -> int:
+        return sum(status.st_size for _, _, status in _files(self.root / part))
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    @contextmanager
+    def claim(self, name: str, is_kept: Callable[[str], bool]) -> Iterator[Path]:
+        """An empty folder for a build, at a path that no other job is using.
+
+        A build holds its own path, so it works only where it was made. A job that finds that place
+        taken does not wait with its GPU: it takes the next, and keeps a build for that one too.
+        """
+        work = self.root / "work"
+        work.mkdir(parents=True, exist_ok=True)
+        slots = (f"{name}-{number:02}" for number in range(SLOTS))
+        preferred = sorted(slots, key=lambda slot: not is_kept(slot))
+        with FileLock(work / ".lock"):
+            locks = ((slot, _try_lock(work / f"{slot}.lock")) for slot in preferred)
+            slot, lock = next(((slot, lock) for slot, lock in locks if lock), ("", None))
+        if lock is None:
+            raise OSError(f"{SLOTS} other jobs are using the same build")
+        folder = work / slot
+        try:
+            folder.mkdir(exist_ok=True)
+            empty(folder)  # of what a killed job left
+            if any(folder.iterdir()):
+                raise OSError(f"{folder} could not be emptied")
+            yield folder
+        finally:
+            if not (folder / LEFT).exists():
+                remove(folder)
+            lock.release()
+
+    def drop_expired(self) -> None:
+        """Also whatever killed jobs left in `work`."""
+        for scope in (*self.root.glob("shared/*/pr-*"), *self.root.glob("kept/*/pr-*")):
+            if _is_expired(scope):
+                remove(scope)
+        for file in self.root.glob("work/?*.lock"):
+            folder = file.with_suffix("")
+            if file.name == ".lock" or ((folder / LEFT).exists() and not _is_expired(folder)):
+                continue
+            with suppress(OSError), FileLock(file.with_name(".lock")):
+                if lock := _try_lock(file):
+                    remove(folder)
+                    file.unlink()
+                    lock.release()
+
+    def trim(self, limit: int) -> None:
+        """Drop the least recently used files, until the rest fit the limit and the disk."""
+        kept = self.root / "kept"
+        files = sorted((status.st_mtime_ns, status.st_size) for _, _, status in _files(kept))
+        excess = max(sum(size for _, size in files) - limit, RESERVE_BYTES - self.free_bytes)
+        if excess <= 0 or not files:
+            return
+        for newest_dropped, size in files:  # noqa: B007
+            excess -= size
+            if excess <= 0:
+                break
+        for folder, name, status in _files(kept):
+            if status.st_mtime_ns <= newest_dropped:
+                with suppress(OSError):
+                    os.unlink(name, dir_fd=folder)
+
+
+def start_from(original: Path, folder: Path) -> None:
+    """Make `folder` a copy of `original`, unless it is there already. Raises OSError."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    if folder.exists() or not original.is_dir():
+        return
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix="unfinished-") as temporary:
+        copy_contents(original, Path(temporary, "copy"))
+        with suppress(OSError):  # another job was quicker
+            Path(temporary, "copy").rename(folder)
+
+
+def _project(origin: str) -> str:
+    return hashlib.sha256(os.fsencode(origin)).hexdigest()[:16]
+
+
+def _try_lock(file: Path) -> FileLock | None:
+    lock = FileLock(file)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+def _is_expired(folder: Path) -> bool:
+    with suppress(OSError):
+        return time.time() - folder.stat().st_mtime > LIFETIME_SECONDS
+    return False
+
+
+def _files(top: Path) -> Iterator[tuple[int, str, os.stat_result]]:
+    """Each with its open folder, which a running pull request cannot swap for a link."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for _, _, names, folder in os.fwalk(top):
+            for name in names:
+                with suppress(OSError):
+                    yield folder, name, os.stat(name, dir_fd=folder, follow_symlinks=False)

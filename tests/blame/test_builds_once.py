@@ -1,0 +1,42 @@
+"""With or without `cache`, one run builds no recipe twice."""
+
+from collections import Counter
+
+import pytest
+
+from tests.support.builds import BUILD, Built
+from tests.support.github import serve
+from tests.support.stages import WorkflowRun
+
+
+@pytest.fixture
+def built(project, tmp_path):
+    return Built(project, tmp_path)
+
+
+def two_suites(built, **suite):
+    """The second suite's build overwrites the first's program."""
+    settings = built.config(cache=False, **suite)
+    build = "JOURNAL=/dev/null ./build.sh; echo 1 > built-cost"
+    settings["suites"]["steady"] = {**settings["suites"]["s"], "build": build}
+    return settings
+
+
+@pytest.mark.parametrize("kind", ["plain", "cached", "two suites"])
+def test_a_bisection_builds_each_commit_once(built, project, kind):
+    settings = two_suites(built) if kind == "two suites" else built.config(cache=kind == "cached")
+    commits = [built.commit(100, config=settings)]
+    commits += [built.commit(100 if number < 5 else 150) for number in range(1, 9)]
+    done = project.benchbot("bisect", "--good", commits[0], "--bad", commits[-1], "--row", "cost")
+    assert done.stdout.splitlines()[-1].startswith(commits[5])
+    assert set(Counter(built.builds()).values()) == {1}
+
+
+def test_postsubmit_confirms_with_the_head_that_it_has_built(built, project, tmp_path):
+    with serve(project, tmp_path / "github") as hub:
+        good = hub.commit_to_main({"cost": "100", "build.sh": BUILD}, two_suites(built))
+        WorkflowRun(hub, hub.pushed()).plan().finish()
+        built.builds()
+        bad = hub.commit_to_main({"cost": "150"})
+        assert WorkflowRun(hub, hub.pushed()).plan().finish().outputs["regressed"] == "1"
+        assert built.builds() == [bad, good]

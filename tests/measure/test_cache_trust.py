@@ -1,0 +1,86 @@
+"""Nothing that a pull request's code could have written is used by main or by another."""
+
+import os
+
+import pytest
+
+from bot.measure.cache.store import Store
+from tests.support.fake_engine import FakeEngine, values_of
+from tests.support.standins import print_time
+
+WEIGHTS = """
+[ -e $BENCHBOT_SHARED/weights ] || { echo download >> $JOURNAL; echo 0 > $BENCHBOT_SHARED/weights; }
+"""
+COMPILE = """
+./build.sh
+mkdir -p $CCACHE_DIR
+[ -e $CCACHE_DIR/object ] || echo 0 > $CCACHE_DIR/object
+cp $CCACHE_DIR/object .
+"""
+# All but the cost are 0, until something is overwritten.
+TOTAL = "touch ~/jit; " + print_time(
+    "t", "$(cat built-cost object $BENCHBOT_SHARED/weights ~/jit | awk '{s += $1} END {print s}')"
+)
+OVERWRITE = """
+for file in ../../*/src/built-cost $CCACHE_DIR/object $BENCHBOT_SHARED/weights; do
+  [ ! -e $file ] || echo 5000 > $file
+done
+for home in ../../*/home; do echo 5000 > $home/jit; done
+"""
+
+
+@pytest.mark.parametrize("contained", [False, True])
+def test_a_pull_request_that_overwrites_all_it_sees_changes_no_other_result(
+    built, tmp_path, monkeypatch, contained
+):
+    engine = FakeEngine(tmp_path / "engine", monkeypatch)
+    top = {"runners": {"lab": {"image": "rocm/dev:7"}}} if contained else {}
+    honest = built.config(TOTAL, top, setup=WEIGHTS, build=COMPILE)
+    base = built.commit(1000, config=honest)
+    other, merged = built.commit(2000), built.commit(3000)
+    spoiling = built.config(OVERWRITE + TOTAL, top, setup=WEIGHTS, build=COMPILE + OVERWRITE)
+    hostile = built.commit(1000, config=spoiling)
+
+    assert built.values(base, hostile, "pr-1")[0] > 10
+    assert built.builds() == ["download", base, hostile]
+    assert built.values(base, other, "pr-2") == [1, 2]
+    assert built.builds() == [other]
+    assert built.values(base, merged, "main") == [1, 3]
+    assert built.builds() == [merged]
+    built.measure(None, other, "main")
+    assert built.builds() == [other]
+
+    if contained:
+        trusted, untrusted, *_ = (values_of("--volume", call) for call in engine.calls("run"))
+        assert not [each for each in trusted if "/pr-" in each]
+        mains = [each for each in untrusted if "/main/" in each]
+        assert len(mains) == 2
+        assert all(each.endswith(":ro") for each in mains)
+
+
+def test_a_base_that_is_another_pull_request_is_not_shared(built):
+    base, head = built.commit(1), built.commit(2)
+    built.measure(base, head, "pr-2", base_is_main=False)
+    built.builds()
+    built.measure(None, base, "main")
+    assert built.builds() == [base]
+
+
+def test_a_base_that_head_says_how_to_build_is_not_shared(built, project):
+    base = project.commit({"cost": "1", "build.sh": "#!/bin/sh\ncp cost built-cost"})
+    built.measure(base, built.commit(2), "pr-1")
+    assert not list(Store.of_user().root.glob("kept/*/main/builds/*"))
+
+
+def test_images_that_are_not_used_go(built, tmp_path, monkeypatch):
+    engine = FakeEngine(tmp_path / "engine", monkeypatch)
+
+    def images_after(image):
+        runners = {"runners": {"lab": {"image": image}}}
+        built.measure(None, built.commit(1, config=built.config(top=runners)))
+        return len(list(engine.folder.glob("localhost_*")))
+
+    assert (images_after("one:1"), images_after("two:1")) == (1, 2)
+    for stamp in (Store.of_user().root / "images").iterdir():
+        os.utime(stamp, (0, 0))
+    assert images_after("two:1") == 1
