@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-  buildah chromium clang-19 clang-tools-19 cmake crun fonts-noto-color-emoji g++ git-lfs hipcc
+  buildah ccache chromium clang-19 clang-tools-19 cmake crun fonts-noto-color-emoji g++ git-lfs hipcc
   hyperfine iproute2 libamdhip64-dev libbenchmark-dev libbenchmark-tools lld-19 llvm-19 mmdebstrap
   podman python3-scipy rocm-device-libs
 )
@@ -30,6 +30,7 @@ conda_environment() {
 }
 
 conda_environment actions act actionlint
+conda_environment sccache sccache
 conda_environment python-oldest python=3.10
 conda_environment python-newest python
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, NonNegativeInt, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
 from bot.config.fields import Duration, Env, Percent, Section, Several, Size, Text, lower_case
 
@@ -54,7 +54,7 @@ class Runner(Section):
     """Further arguments for the container engine's `run`, such as `--ipc=host`."""
     launcher: Text | None = None
     """A prefix for every launch, such as `srun --gpus=1`."""
-    cache_size: Size = 50 << 30
+    cache_size: Size = Field("50 GiB", validate_default=True)
     """The most that kept builds and compiler caches may take on each machine."""
     threshold: Percent | None = None
     """Overrides the top-level threshold."""

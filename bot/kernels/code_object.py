@@ -28,7 +28,7 @@ _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME)]
 
 
-class _Entry(msgspec.Struct, rename=lambda name: f".{name}", gc=False):
+class _KernelMetadata(msgspec.Struct, rename=lambda name: f".{name}", gc=False):
     name: _Name
     vgpr_count: _Count
     sgpr_count: _Count
@@ -44,7 +44,7 @@ class _Entry(msgspec.Struct, rename=lambda name: f".{name}", gc=False):
 
 
 class _Metadata(msgspec.Struct, rename=lambda name: f"amdhsa.{name}"):
-    kernels: list[_Entry]
+    kernels: list[_KernelMetadata]
     target: _Name = ""
 
 
@@ -111,7 +111,7 @@ def _resources(elf: Elf, descriptor: Symbol | None) -> int:
     return int.from_bytes(cut(elf.data, descriptor.offset + _RESOURCES, 4), "little")
 
 
-def _footprint(entry: _Entry, target: str, resources: int) -> Footprint:
+def _footprint(entry: _KernelMetadata, target: str, resources: int) -> Footprint:
     # The descriptor reserves more VGPRs than the code uses when the source caps its own waves.
     wide = entry.wavefront_size == 32 or chip_of(target).startswith(("gfx90a", "gfx94", "gfx95"))
     reserved = ((resources & 0x3F) + 1) * (8 if wide else 4)
@@ -126,7 +126,9 @@ def _footprint(entry: _Entry, target: str, resources: int) -> Footprint:
     )
 
 
-def _compiled(entry: _Entry, target: str, file: str, code: Code, footprint: Footprint) -> Compiled:
+def _compiled(
+    entry: _KernelMetadata, target: str, file: str, code: Code, footprint: Footprint
+) -> Compiled:
     waves, limit = occupancy(target, footprint)
     kernel = Kernel(
         name=entry.name,

@@ -19,7 +19,7 @@ _OBJECT, _FUNCTION = 1, 2
 _ESCAPE = 0xFFFF
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     name_offset: int
     kind: int
     address: int
@@ -52,14 +52,14 @@ class Elf:
         table, self.flags, count, names = HEADER.unpack(cut(data, 0, HEADER.size))
         if not table:
             raise DamageError("it has no section table")
-        first = Section(*SECTION.unpack(cut(data, table, SECTION.size)))
+        first = ElfSection(*SECTION.unpack(cut(data, table, SECTION.size)))
         headers = cut(data, table, (count or first.size) * SECTION.size)
         self._names = first.link if names == _ESCAPE else names
-        self._sections = list(map(Section._make, SECTION.iter_unpack(headers)))
+        self._sections = list(map(ElfSection._make, SECTION.iter_unpack(headers)))
         ends = (each.offset + each.size for each in self._sections[1:] if each.kind != _NOBITS)
         self.size: int = len(cut(data, 0, max([table + len(headers), *ends])))
 
-    def sections_named(self, name: bytes) -> list[Section]:
+    def sections_named(self, name: bytes) -> list[ElfSection]:
         names = bytes(self._content(self._section(self._names)))
         return [
             each
@@ -102,12 +102,12 @@ class Elf:
                 end = section.offset + section.size
                 yield Symbol(name, info & 0xF == _FUNCTION, address, offset, size, end)
 
-    def _section(self, index: int) -> Section:
+    def _section(self, index: int) -> ElfSection:
         if index >= len(self._sections):
             raise DamageError("it refers to a section that it lacks")
         return self._sections[index]
 
-    def _content(self, section: Section) -> memoryview:
+    def _content(self, section: ElfSection) -> memoryview:
         return cut(self.data, section.offset, section.size)
 
 

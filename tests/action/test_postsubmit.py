@@ -60,7 +60,7 @@ def test_a_regression_is_stored_confirmed_and_told_once(hub, plan, push, tmp_pat
     assert (step.status, step.outputs["regressed"]) == (1, "1")
     assert "Reported in #1." in step.summary
     assert list(run.results[0].parent.glob(f"logs/{first[:10]}.*"))
-    assert builds.read_text().count("\n") == 1 + 3
+    assert builds.read_text().count("\n") == 1 + 2
 
     assert "Reported earlier in #1." in run.report().summary
     assert len(runs(hub)) == 2
@@ -327,7 +327,7 @@ def test_an_interrupt_while_confirming_keeps_the_run(hub, plan, push, monkeypatc
     push()
     hub.commit_to_main(SLOW_GEMM)
     run = plan(hub.pushed())
-    monkeypatch.setattr("bot.blame.recheck.execute", interrupt)
+    monkeypatch.setattr("bot.blame.recheck.Recheck._confirm", interrupt)
     assert run.run_job(run.matrix[0]).status != 0
     assert "could not look into all of its suspects" in run.report().summary
     assert (values(runs(hub)[-1])["gemm_cost"], hub.issues) == (150, [])
@@ -343,8 +343,8 @@ def test_the_dashboard_stage(hub, push):
 
 @pytest.mark.parametrize(
     "cut",
-    [Cut("deadline", 8), Cut("failure", 1, ": build"), Cut("failure", 2, ": build")],
-    ids=["the deadline while confirming", "head's second build", "the good commit's build"],
+    [Cut("deadline", 8), Cut("failure", 1, ": build")],
+    ids=["the deadline while confirming", "the good commit's build"],
 )
 def test_an_unsettled_suspect_fails_and_the_next_push_takes_it_up(hub, push, cut):
     slowdown.set_up(hub, "postsubmit")

@@ -19,7 +19,7 @@ cp $CCACHE_DIR/object .
 """
 # All but the cost are 0, until something is overwritten.
 TOTAL = "touch ~/jit; " + print_time(
-    "t", "$(cat built-cost object $BENCHBOT_SHARED/weights ~/jit | awk '{s += $1} END {print s}')"
+    "t", "$(awk '{s += $1} END {print s}' built-cost object $BENCHBOT_SHARED/weights ~/jit)"
 )
 OVERWRITE = """
 for file in ../../*/src/built-cost $CCACHE_DIR/object $BENCHBOT_SHARED/weights; do

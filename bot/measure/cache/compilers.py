@@ -35,6 +35,8 @@ def compiler_cache(
             variables |= {
                 "SCCACHE_DIR": str(_free_sccache_folder(cache, stack)),
                 "SCCACHE_BASEDIRS": str(folders.root),
+                # In direct mode, versions without BASEDIRS hash each header's full path.
+                "SCCACHE_DIRECT": "false",
                 # A server reads its settings once, so each build has its own.
                 "SCCACHE_SERVER_PORT": str(free_port()),
             }
