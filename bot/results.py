@@ -78,6 +78,9 @@ class Machine:
             return self._differences(other, "gpu", "arch", "gpus", "compute_units", "partition")
         return self._differences(other, "cpu")
 
+    def differences(self, other: "Machine") -> list[str]:
+        return self.hardware_differences(other) + self.software_differences(other)
+
     def software_differences(self, other: "Machine") -> list[str]:
         return self._differences(other, "driver", "rocm")
 

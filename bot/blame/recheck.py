@@ -14,6 +14,7 @@ from pathlib import Path
 from bot.blame.bisect import Bisection, bisect, commits_between
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
+from bot.compare.with_history import stand_ins
 from bot.config import Config, Selector
 from bot.errors import BotError
 from bot.execute import Executor
@@ -98,17 +99,22 @@ def suspects_to_confirm(
         for row in each.rows
     }
     for suspect in sorted(find_suspects(fresh, past, config), key=lambda s: order.index(s.good)):
-        if not suspect.causes and config.suites[suspect.key.suite].baseline != "none":
+        if config.suites[suspect.key.suite].baseline != "none":
             yield targets[suspect.key], suspect
 
 
 def unsettled_targets(
     fresh: Run, past: Sequence[Run], checks: Sequence[Measurement], config: Config
 ) -> dict[Target, str]:
-    """The benchmarks with a suspect that could fail the gate and has no verdict, and why not."""
+    """The benchmarks with a suspect that could fail the gate and has no verdict, and why not.
+
+    A commit that does not build on today's machine never will, so no later push could settle that.
+    """
     rows: dict[RowKey, ComparedRow] = {}
     cut: dict[Target, str] = {}
+    outdated: set[Target] = set()
     for check in checks:
+        outdated |= _failed_on_base_only(check)
         rows |= {row.key: row for row in _compare_check(check, past, config).rows}
         for side, run in ("the last good commit", check.base), ("this commit", check.head):
             faults = ((each.target, each.fault) for each in (run.benchmarks if run else ()))
@@ -119,6 +125,8 @@ def unsettled_targets(
         own = config.row_settings(key.place, fresh.machine)(key.name, key.metric).fail_on
         if "regression" not in (config.gate_of(key.suite) if own is None else own):
             continue
+        if suspect.causes and target in outdated:
+            continue
         answers = _VERDICTS if target in cut else (*_VERDICTS, "inconclusive")
         if not (row and row.confirmed and row.verdict in answers):
             unsettled[target] = (
@@ -127,10 +135,15 @@ def unsettled_targets(
     return unsettled
 
 
+def _failed_on_base_only(check: Measurement) -> set[Target]:
+    """A deadline or a cancel is no fault of the commit."""
+    base = check.base.benchmarks if check.base else []
+    failed = {each.target for each in base if each.fault and each.stopped == "failure"}
+    return failed - {each.target for each in check.head.benchmarks if each.fault}
+
+
 def _compare_check(check: Measurement, past: Sequence[Run], config: Config) -> Comparison:
-    """Where the good commit no longer builds, its stored run still confirms an exact row."""
-    stored = [run for run in past if check.base and run.commit == check.base.commit]
-    return compare_measurements([replace(check, past=stored[-1:])], config)
+    return compare_measurements([replace(check, past=stand_ins(check, past))], config)
 
 
 def confirmed_regressions(comparison: Comparison) -> list[ComparedRow]:

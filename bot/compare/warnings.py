@@ -27,9 +27,7 @@ def of_stored(measurement: Measurement, stored: Run) -> Iterator[str]:
 
 
 def of_machines(one_label: str, one: Run, other_label: str, other: Run) -> Iterator[str]:
-    found = one.machine.hardware_differences(other.machine)
-    found += one.machine.software_differences(other.machine)
-    if found:
+    if found := one.machine.differences(other.machine):
         yield f"The machine differs between {one_label} and {other_label}: {', '.join(found)}."
 
 

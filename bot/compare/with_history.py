@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bot.compare.result import Comparison
+from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import LostJob, compare_measurements
 from bot.config import Config
 from bot.results import BenchmarkRun, Measurement, Run
+from bot.stats.exact import judge_exact
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,58 @@ def compare_with_history(
         if changed and row.verdict in ("regressed", "improved"):
             row.verdict = "incomparable"
             row.reason = f"the machine changed, so no commit is blamed: {', '.join(changed)}"
+    comparison.warnings += dict.fromkeys(
+        note
+        for job in jobs
+        for check in job.checks
+        for note in _machine_notes(job, check, comparison)
+    )
     return comparison
+
+
+def stand_ins(check: Measurement, past: Sequence[Run]) -> list[Run]:
+    """Where the good commit no longer builds, its stored run still confirms an exact row.
+
+    One from another machine does not: a new compiler moves exact rows too.
+    """
+    return [
+        run for run in _runs_of_base(check, past) if not run.machine.differences(check.head.machine)
+    ]
+
+
+def _runs_of_base(check: Measurement, past: Sequence[Run]) -> list[Run]:
+    return [run for run in past if check.base and run.commit == check.base.commit]
+
+
+def _machine_notes(job: Evidence, check: Measurement, comparison: Comparison) -> Iterator[str]:
+    """What a change of the machine did: the good commit as it was stored, and as it is today."""
+    stored = _runs_of_base(check, job.past)
+    causes = stored[-1].machine.differences(check.head.machine) if stored else []
+    if not causes or not check.base:
+        return
+    then, today = stored[-1].values(), check.base.values()
+    worse = {
+        row.key.name
+        for row in comparison.rows
+        if row.key in then
+        and row.key in today
+        and _got_worse(row, then[row.key][1], today[row.key][1])
+    }
+    note = f"The machine changed: {', '.join(causes)}."
+    if not today:
+        yield f"{note} The earlier commit gives no results on it, so no commit is blamed."
+        return
+    yield f"{note} Both commits were measured on it, so their difference is the code's."
+    if worse:
+        first, *others = sorted(worse)
+        more = f" and {len(others)} more" if others else ""
+        yield f"The earlier commit itself is now worse than when it was stored, in {first}{more}."
+
+
+def _got_worse(row: ComparedRow, then: float, today: float) -> bool:
+    return bool(
+        row.better and judge_exact(then, today, row.better, row.threshold).verdict == "regressed"
+    )
 
 
 def _parts(job: Evidence) -> Iterator[Measurement]:
@@ -50,12 +102,11 @@ def _parts(job: Evidence) -> Iterator[Measurement]:
     for check in job.checks:
         done = [each for each in check.head.benchmarks if each.rounds and each.target in left]
         left = {key: each for key, each in left.items() if key not in {d.target for d in done}}
-        goods = [run for run in job.past if check.base and run.commit == check.base.commit]
         if done:
             yield replace(
                 check,
                 head=replace(check.head, benchmarks=done),
-                past=goods,
+                past=stand_ins(check, job.past),
                 removed=[],
                 seconds=job.fresh.seconds + check.seconds,
                 build_seconds=job.fresh.build_seconds + check.build_seconds,

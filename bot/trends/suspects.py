@@ -6,7 +6,7 @@ is enough. It raises each move once, though the row stays at its new level.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Suspect:
     #: The last stored commit at the old level, and the first at the new one.
     good: str
     bad: str
-    #: What changed in the machine between those two. It may explain the move.
+    #: What changed in the machine between those two. It may explain the move, or hide part of it.
     causes: list[str]
 
 
@@ -38,13 +38,19 @@ def find_suspects(fresh: Run, past: Sequence[Run], config: Config) -> list[Suspe
     timeline = Timeline("", fresh.runner)
     for run in (*past, fresh):
         timeline.add(run)
+    # A gain from a new driver can hide a commit's regression. A machine that comes and goes, as
+    # in a mixed pool, is not new, or every other push would be measured twice.
+    new_machine = all(timeline.differences(run, len(past)) for run in range(len(past)))
     suspects = []
     for track in timeline.shown(config):
         if track.runs[-1] != len(past) or track.better is None:
             continue
         threshold = timeline.settings(track, config).threshold_at(track.values[0], track.unit)
         rule = _Rule(track.better, threshold, track.exact)
-        if (first := rule.newly_worse_from(track.values)) is not None:
+        first = rule.newly_worse_from(track.values)
+        if first is None and new_machine and rule.leapt_ahead(track.values):
+            first = len(track.values) - 1
+        if first is not None:
             before, after = track.runs[first - 1], track.runs[first]
             good, bad = timeline.points[before].commit, timeline.points[after].commit
             if good and bad and good != bad:
@@ -65,6 +71,11 @@ class _Rule:
             return first
         earlier = (self._worse_from(values[:end]) for end in range(first + 1, len(values)))
         return None if any(each is not None for each in earlier) else first
+
+    def leapt_ahead(self, values: Sequence[float]) -> bool:
+        """The last value alone is better, by as much as would make a worse one a suspect."""
+        opposite = replace(self, better="higher" if self.better == "lower" else "lower")
+        return opposite.newly_worse_from(values) == len(values) - 1
 
     def _worse_from(self, values: Sequence[float]) -> int | None:
         if len(values) < 2:

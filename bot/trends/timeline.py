@@ -80,7 +80,7 @@ class Timeline:
     def differences(self, earlier: int, later: int) -> list[str]:
         """What changed in the machine from one run to another."""
         old, new = self.points[earlier].machine, self.points[later].machine
-        return [] if old == new else old.hardware_differences(new) + old.software_differences(new)
+        return [] if old == new else old.differences(new)
 
     def _add_rows(self, benchmark: BenchmarkRun) -> None:
         index = len(self.points)

@@ -247,20 +247,60 @@ def test_a_slow_night_is_stored_as_it_was_and_blames_nobody(hub, plan, push, tmp
     assert not hub.issues
 
 
-@pytest.mark.parametrize("change", ["driver", "gpu"])
-def test_a_step_that_comes_with_another_machine_blames_nobody(hub, push, change):
-    machine = FakeMachine("MI300X")
+@pytest.fixture
+def upgrade(hub, push, tmp_path):
+    """Main has a stored run. Returns what changes the machine, and so multiplies its one row."""
+    machine, factor = FakeMachine("MI300X"), tmp_path / "factor"
     machine.write(machine.sysfs / "module/amdgpu/version", "6.10")
-    hub.commit_to_main(config=kernels.config(runners={"mi300": {}}))
+    factor.write_text("4")
+    value = f"$(($(cat src/cost) * $(cat {factor})))"
+    run = f"""printf '[{{"name": "size", "unit": "B", "exact": true, "value": %d}}]' {value}"""
+    suite = {
+        "build": f"test -e src/ported || test $(cat {factor}) != 9",
+        "benchmarks": {"b": {"run": run}},
+    }
+    hub.commit_to_main(
+        {"src/cost": "100"}, kernels.config(runners={"mi300": {}}, suites={"s": suite})
+    )
     push()
-    if change == "driver":
-        machine.write(machine.sysfs / "module/amdgpu/version", "6.12")
-    else:
-        FakeMachine("MI325X")
-    pull = land(hub, SLOW_GEMM)
+
+    def change(what, new_factor):
+        factor.write_text(str(new_factor))
+        if what == "driver":
+            machine.write(machine.sysfs / "module/amdgpu/version", "6.12")
+        else:
+            FakeMachine("MI325X")
+
+    return change
+
+
+@pytest.mark.parametrize(("what", "said"), [("driver", "6.10 → 6.12"), ("gpu", "MI300X → MI325X")])
+def test_a_step_that_the_machine_made_blames_nobody(hub, push, upgrade, what, said):
+    upgrade(what, 8)
+    pull = land(hub, {"README": "words"})
     step = push()
-    assert ("6.10 → 6.12" if change == "driver" else "MI300X → MI325X") in step.summary
+    assert said in step.summary
+    assert "The earlier commit itself is now worse than when it was stored, in size" in step.summary
     assert (step.outputs["passed"], hub.said(pull), hub.issues) == ("true", [], [])
+
+
+@pytest.mark.parametrize(("what", "factor"), [("driver", 8), ("gpu", 4), ("driver", 1)])
+def test_a_regression_that_lands_with_another_machine_is_told(hub, push, upgrade, what, factor):
+    upgrade(what, factor)
+    pull = land(hub, {"src/cost": "150"})
+    step = push()
+    (comment,) = hub.said(pull)
+    assert ("50.0% larger" in comment, step.outputs["passed"]) == (True, "false")
+    assert ("itself is now worse" in step.summary) == (factor == 8)
+
+
+def test_a_commit_that_ports_the_code_to_a_new_driver_is_not_blamed(hub, push, upgrade):
+    upgrade("driver", 9)
+    pull = land(hub, {"src/ported": ""})
+    step = push()
+    assert "The earlier commit gives no results on it" in step.summary
+    assert (step.outputs["passed"], hub.said(pull), hub.issues) == ("true", [], [])
+    assert not runs(hub)[-1].benchmarks[0].unsettled
 
 
 def test_a_lost_shard_is_stored_as_lost_and_made_up_for(hub, plan, push):

@@ -144,6 +144,14 @@ def test_a_suspect_tells_of_a_new_rocm_and_a_rerun_is_none():
     assert find_suspects(replace(fresh, commit=past[-1].commit), past, Config()) == []
 
 
+def test_a_gain_is_a_suspect_on_a_new_machine_only():
+    past, new = noisy_runs(10, a=step(0, 1), b=step(0, 1)), replace(MI300, driver="6.12")
+    fresh = make_run({"a": 0.8, "b": 1}, 10, machine=new)
+    assert [each.key.name for each in find_suspects(fresh, past, Config())] == ["a"]
+    past[3].machine = new
+    assert find_suspects(fresh, past, Config()) == []
+
+
 def test_no_commit_is_blamed_for_a_working_tree_with_changes(project):
     runs = noisy_runs(12, a=step(6, 3))
     for run in runs[6:]:
