@@ -78,8 +78,9 @@ async function show() {
   removeCharts();
   const content = await (async () => VIEWS.get(view)(currentFilter()))().catch((error) => [notice(error.message)]);
   if (location.hash !== address) return;
+  const first = !main.querySelector(":not(noscript)");
   main.replaceChildren(...content);
-  scrollTo(0, history.state?.scroll ?? 0);
+  if (history.state?.scroll || !first) scrollTo(0, history.state?.scroll ?? 0);
   shownAddress = address;
 }
 

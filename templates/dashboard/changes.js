@@ -44,7 +44,7 @@ function ranked(filter) {
 function tallyLine(findings, filter) {
   const links = [...KINDS].map(([kind, { tally }]) => {
     const count = sum(findings.filter((each) => each.kind === kind).map(({ changes }) => changes.length));
-    return count > 0 && el("a", { href: linkTo({ only: kind }) }, `${count.toLocaleString("en")} ${tally}`);
+    return count > 0 && el("a", { href: linkTo({ only: kind }) }, `${grouped(count)} ${tally}`);
   });
   const none = !filter.only && findings[0].kind !== "standing" && el("b", {}, "No regression still stands.");
   const all = filter.only && el("a", { href: linkTo({ only: "" }) }, "Show every kind");

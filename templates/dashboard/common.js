@@ -46,7 +46,9 @@ function el(tag, properties = {}, ...children) {
 }
 
 const notice = (...children) => el("p", { className: "notice" }, ...children);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** With commas. `toLocaleString` would first load its locale, which delays the first view. */
+const grouped = (number) => String(number).replace(/\B(?=(\d{3})+(\.|$))/g, ",");
+const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The first `size` items, and a button for the next ones. `key` names the list for Back. */
 function paged(container, items, { key, size, render }) {
@@ -55,7 +57,7 @@ function paged(container, items, { key, size, render }) {
   const showUpTo = (count) => {
     container.append(...items.slice(shown, count).flatMap(render));
     shown = count;
-    more.textContent = `Show more (${(items.length - shown).toLocaleString("en")} left)`;
+    more.textContent = `Show more (${grouped(items.length - shown)} left)`;
     more.hidden = shown >= items.length;
   };
   more.onclick = () => {
@@ -111,16 +113,14 @@ function formatValue(value, chart) {
   if (Number.isNaN(value)) return "";
   const shown = value / chart.scale;
   const plain = Number.isInteger(shown) || Math.abs(shown) >= 1000;
-  return `${plain ? Math.round(shown).toLocaleString("en") : shown.toPrecision(4)} ${chart.unit}`;
+  return `${plain ? grouped(Math.round(shown)) : shown.toPrecision(4)} ${chart.unit}`;
 }
-
-const oneDecimal = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 });
 
 function formatChange(before, after) {
   if (before === after) return "0.0%";
   if (before === 0) return "from 0";
   const percent = (100 * (after - before)) / Math.abs(before);
-  return `${percent < 0 ? "−" : "+"}${oneDecimal.format(Math.abs(percent))}%`;
+  return `${percent < 0 ? "−" : "+"}${grouped(Math.abs(percent).toFixed(1))}%`;
 }
 
 const badge = (kind, text) => el("span", { className: `badge ${kind}` }, text);
