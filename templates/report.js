@@ -1,62 +1,101 @@
-// Filters the table, and shows the rows that travel as data, a page at a time.
+// Searches and sorts the table of rows, and shows those that travel as data, a page at a time.
+// All wording comes from the report. `build` must give what the template's `table_rows` gives.
 const PAGE = 500;
-const { icons, prefixes, candidate, rows } = JSON.parse(document.getElementById("further").textContent);
-const [written, added] = document.getElementById("rows").tBodies;
+const data = JSON.parse(document.getElementById("further").textContent);
+const table = document.getElementById("rows");
+const [body] = table.tBodies;
 const search = document.getElementById("search");
 const more = document.getElementById("more");
-const percent = new Intl.NumberFormat("en", { style: "percent", signDisplay: "exceptZero", minimumFractionDigits: 1 });
-const digits = new Intl.NumberFormat("en", {
-  maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision",
-});
-let waiting = [];
+const count = element("output", { id: "count" });
+const number = (value) => value.toLocaleString("en");
 
-// One prefix serves a whole row, chosen by its smallest value.
-function figures(values, unit) {
-  const smallest = values.some(Boolean) ? Math.min(...values.filter(Boolean).map(Math.abs)) : 1;
-  const [scale, suffix] = prefixes[unit].findLast(([each]) => each <= smallest) ?? prefixes[unit][0];
-  return values.map((value) => (value === null ? "" : digits.format(value / scale) + suffix));
+function element(tag, attributes, ...children) {
+  const drawn = ["svg", "g", "polyline", "circle", "title"].includes(tag);
+  const made = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.flat().filter(Boolean));
+  return made;
 }
 
-function relative(kind, better, reference, change) {
-  if (!better || kind === "incomparable" || !(reference > 0) || change === null || change <= -1) return "";
-  return `${(100 * (1 + change) ** (better === "higher" ? 1 : -1)).toFixed(1)}%`;
+/** A message, with what it quotes in backticks as code. */
+const prose = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
+
+function samplePlot([highest, lowest, ...sides]) {
+  const [width, height] = data.plotSize ?? [];
+  const side = (dots, index) => element("g", { class: index ? "candidate" : "reference" },
+    element("polyline", { points: dots.map(([x, y]) => `${x},${y}`).join(" ") }),
+    dots.map(([cx, cy, title]) => element("circle", { cx, cy, r: 2 }, element("title", {}, title))));
+  return element("div", { class: "samples" },
+    element("span", {}, element("small", {}, highest), element("small", {}, lowest)),
+    element("svg", { width, height, role: "img", "aria-label": "Samples by round" }, sides.map(side)));
 }
 
-function append(parent, tag, text, className = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+function build([key, kind, metric, place, values, asides, best, relative, outcome, trend, , plot]) {
+  const figure = (value, column) => element("td", { class: "figure input" },
+    column === best ? element("ins", {}, value) : value, asides[column] && [" ", element("small", {}, asides[column])]);
+  return element("tr", { class: kind },
+    element("td", { class: "icon", title: kind }, data.icons[kind]),
+    element("td", {}, element("code", {}, key[3]), ` ${metric} `, element("small", {}, place)),
+    values.map(figure),
+    values.length > 1 && element("td", { class: "figure relative" }, relative),
+    element("td", {}, prose(outcome), " ", element("small", {}, trend), plot && samplePlot(plot)));
 }
 
-function addRow([[runner, suite, benchmark, name, metric], kind, unit, better, values, changes, interval, reason]) {
-  const row = append(added, "tr", "", kind);
-  append(row, "td", icons[kind]).title = kind;
-  const title = append(row, "td", "");
-  append(title, "code", name);
-  title.append(metric === "time" ? " " : ` ${metric} `);
-  append(title, "small", [runner, suite, benchmark].filter(Boolean).join(" / "));
-  const change = (column) => (changes[column] === null ? "" : percent.format(changes[column]));
-  figures(values, unit).forEach((text, column) => {
-    append(append(row, "td", text, "figure"), "small", column === candidate ? "" : change(column));
-  });
-  if (values.length > 1) append(row, "td", relative(kind, better, values[0], changes[candidate]), "figure");
-  const range = interval && !interval.includes(null) ? `(${interval.map(percent.format).join(" to ")})` : "";
-  append(row, "td", [change(candidate), range, reason].filter(Boolean).join(" "));
+/** The words on the screen, and the verdict. A typed hyphen finds a minus sign. */
+const searchable = (...texts) => texts.flat().join(" ").toLowerCase().replaceAll("−", "-").replaceAll("`", "");
+
+function writtenRow(node) {
+  const texts = [...node.cells].flatMap((cell) => [...cell.childNodes]).filter((part) => part.className !== "samples");
+  const name = node.cells[1].querySelector("code")?.textContent ?? "";
+  const text = searchable(node.className, texts.map((part) => part.textContent));
+  return { node, name, text, ranks: JSON.parse(node.dataset.ranks ?? "[]") };
 }
 
-function showMore(count) {
-  waiting.splice(0, count).forEach(addRow);
-  more.hidden = !waiting.length;
-  more.textContent = `Show more (${waiting.length.toLocaleString("en")} left)`;
+function sentRow(entry) {
+  const [key, kind, metric, place, values, asides, , relative, outcome, , ranks] = entry;
+  return { entry, name: key[3], ranks, texts: [kind, key[3], metric, place, values, asides, relative, outcome] };
+}
+
+const rows = [...[...body.rows].map(writtenRow), ...data.rows.map(sentRow)];
+let ordered = rows;
+let found = rows;
+
+function show(upTo) {
+  body.append(...found.slice(body.rows.length, upTo).map((row) => (row.node ??= build(row.entry))));
+  more.hidden = body.rows.length === found.length;
+  more.textContent = `Show more (${number(found.length - body.rows.length)} left)`;
+  const total = `${number(rows.length)} row${rows.length === 1 ? "" : "s"}`;
+  count.value = found.length === rows.length ? total : found.length ? `${number(found.length)} of ${total}` : "No row matches";
 }
 
 function filter() {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
-  for (const row of written.rows) row.hidden = !matches(`${row.className} ${row.cells[1].textContent}`);
-  added.replaceChildren();
-  waiting = rows.filter(([key, kind]) => matches(`${kind} ${key.join(" ")}`));
-  showMore(words.length ? PAGE : 0);
+  const words = searchable(search.value).split(/\s+/).filter(Boolean);
+  found = ordered.filter((row) => words.every((word) => (row.text ??= searchable(...row.texts)).includes(word)));
+  body.replaceChildren();
+  show(PAGE);
 }
 
+/** Each click goes on to the next order: the worst or the first name first, the reverse, and none. */
+function sortBy(header) {
+  const { sort } = header.dataset;
+  const orders = sort === "name" ? ["ascending", "descending", null] : ["descending", "ascending", null];
+  const order = orders[(orders.indexOf(header.ariaSort) + 1) % orders.length];
+  for (const each of table.tHead.rows[0].cells) each.ariaSort = each === header ? order : null;
+  const way = order === "ascending" ? 1 : -1;
+  const names = new Intl.Collator("en", { numeric: true });
+  const rank = (row) => row.ranks[sort] ?? way * Number.MAX_VALUE;
+  const compare = sort === "name" ? (one, other) => names.compare(one.name, other.name) : (one, other) => rank(one) - rank(other);
+  ordered = order ? [...rows].sort((one, other) => way * compare(one, other)) : rows;
+  filter();
+}
+
+for (const header of table.querySelectorAll("th[data-sort]")) {
+  const label = header.firstElementChild;
+  label.replaceWith(element("button", { type: "button" }, [...label.childNodes]));
+  header.addEventListener("click", () => sortBy(header));
+}
+search.after(count);
 search.addEventListener("input", filter);
-more.addEventListener("click", () => showMore(PAGE));
-filter();
+more.addEventListener("click", () => show(body.rows.length + PAGE));
+if (search.value) filter();
+else show(PAGE);

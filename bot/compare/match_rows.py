@@ -78,6 +78,8 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
             row.threshold = settings.threshold_at(row.values[0], row.unit)
         if lead.bounds:
             row.bounds = [cell.bounds if cell else None for cell in cells]
+        if len(lead.samples) > 1:
+            row.samples = [c.samples if c and c.unit == lead.unit else () for c in cells]
         row.note = lead.note
         if lead.labels or (old and (old.labels or old.aliases)):
             row.labels = _labels(cells, lineup.candidate)

@@ -50,6 +50,8 @@ class ComparedRow:
     variant: str = ""
     #: The tool's own low and high values, one entry a column; empty if it gives none.
     bounds: Sequence[tuple[float, float] | None] = ()
+    #: Each column's samples by round; empty where one launch is all there is.
+    samples: Sequence[Sequence[float | None]] = ()
     #: The row's latest stored values, oldest first.
     trend: Sequence[float] = ()
     #: A budget covers this exact row, so the budget decides the gate and the verdict does not.

@@ -63,6 +63,8 @@ class Line:
     @property
     def outcome(self) -> str:
         said = ": ".join(filter(None, (self.change, self.reason)))
+        if not self.relabelled:
+            return said
         labels = (f"{key} {old} → {new}" for key, old, new in self.relabelled)
         return "; ".join(filter(None, (said, *labels)))
 

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 from math import exp, inf, log
 from statistics import fmean
 
 from bot.compare.result import ComparedRow
+
+_ROUNDING = 1e-12
 
 
 def gain(row: ComparedRow) -> float | None:
@@ -39,8 +42,10 @@ def relative(gain: float | None) -> str:
 
 
 def percent(share: float, sign: str = "") -> str:
-    """The number of a percentage. One that is not zero never prints as zero."""
-    number = share * 100
-    plain = not number or 0.05 <= abs(number) < 1e6
-    text = format(abs(number), ",.1f" if plain else ".1g")
-    return ("−" if number < 0 else sign) + text
+    """The number of a percentage, with no exponent. Only rounding error prints as zero."""
+    size = abs(share * 100) if abs(share) > _ROUNDING else 0
+    if 0 < size < 0.05:
+        text = format(Decimal(f"{size:.1g}"), "f")
+    else:
+        text = format(size, ",.1f" if size < 1e6 else ",.0f" if size < 1e15 else ".1g")
+    return ("−" if share < 0 < size else sign) + text

@@ -10,6 +10,7 @@ from bot.report.details import reproduce_command
 from bot.report.digest import Digest
 from bot.report.lines import sparkline
 from bot.report.markdown import fence
+from bot.report.ratios import percent
 from tests.report.cases import BASE, CONTEXT, HEAD, comparison, row
 from tests.report.rendering import Page, to_html
 
@@ -113,3 +114,11 @@ def test_the_command_leaves_an_uncommitted_head_to_the_working_tree():
     dirty = comparison(columns=[BASE, replace(HEAD, dirty=True)])
     command = reproduce_command(dirty, ("default", "gemm", "sgemm", ""), ["--in-place"])
     assert command == f"benchbot run --in-place --base {BASE.commit[:12]} --suite gemm"
+
+
+@pytest.mark.parametrize(
+    ("share", "text"),
+    [(2e-8, "+0.000002"), (-4.2e-4, "−0.04"), (-3e-16, "+0.0"), (2e4, "+2,000,000")],
+)
+def test_a_percentage_has_no_exponent(share, text):
+    assert percent(share, "+") == text

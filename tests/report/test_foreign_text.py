@@ -131,6 +131,7 @@ def test_the_page_keeps_its_structure(tmp_path):
         write_reports(report, context, tmp_path)
         return Page((tmp_path / "report.html").read_text(encoding="utf-8")).tags
 
-    assert [t for t in tags("".join(PIECES)) if t != "small"] == [
-        t for t in tags("x") if t != "small"
-    ]
+    hostile, plain = (
+        [t for t in tags(text) if t not in ("small", "code")] for text in ("".join(PIECES), "x")
+    )
+    assert hostile == plain

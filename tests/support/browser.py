@@ -16,5 +16,6 @@ _CUT_OFF = """elements => elements.filter((element) => {
 def assert_all_in_view(page, selector):
     """Nobody has to scroll sideways, and none of these elements is cut off."""
     assert page.locator(selector).count()
-    assert page.locator(selector).evaluate_all(_CUT_OFF) == []
+    cut_off = page.locator(selector).evaluate_all(_CUT_OFF)
+    assert not cut_off, cut_off
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
