@@ -132,6 +132,7 @@ def test_the_page_keeps_its_structure(tmp_path):
         return Page((tmp_path / "report.html").read_text(encoding="utf-8")).tags
 
     hostile, plain = (
-        [t for t in tags(text) if t not in ("small", "code")] for text in ("".join(PIECES), "x")
+        [t for t in tags(text) if t not in ("small", "code", "wbr")]
+        for text in ("".join(PIECES), "x")
     )
     assert hostile == plain
