@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -85,3 +85,17 @@ class Repo:
         if not self.find(sha):
             depth = ["--depth=1"] if self.shallow or not self.find("HEAD") else []
             self.run("fetch", "--quiet", "--no-tags", *depth, "--", remote, sha)
+
+
+@dataclass(frozen=True)
+class CommitFiles:
+    """The files of one commit, for a config that includes some of them."""
+
+    repo: Repo
+    commit: str
+
+    def paths(self, globs: Sequence[str]) -> list[str]:
+        return self.repo.paths("ls-tree", "-r", "--full-tree", "--name-only", self.commit)
+
+    def read(self, path: str) -> bytes | None:
+        return self.repo.read(self.commit, path)

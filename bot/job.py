@@ -14,7 +14,7 @@ from typing import Literal
 from bot.config import Config, Lookup, Rounds, Runner, parse_config
 from bot.config.suite import Baseline
 from bot.errors import InputError, suggest
-from bot.git import Repo
+from bot.git import CommitFiles, Repo
 from bot.results import Machine, Target
 
 #: The names are equally long, so that paths and environments, which move a stack, are too.
@@ -73,7 +73,7 @@ def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = 
     own, error = config, None
     if own_path and (data := repo.read(commit, own_path)) is not None:
         try:
-            own = parse_config(data, own_path)
+            own = parse_config(data, own_path, CommitFiles(repo, commit))
         except InputError as problem:
             error = str(problem)
     suites = config.suites | own.suites

@@ -1,7 +1,7 @@
 """The folder that the run jobs upload and the report job downloads.
 
 It holds `PLAN/JOB/ATTEMPT/`, so that results of different plans, jobs and attempts never collide.
-A pull request's code ran statuses_to_post these files, so nothing in them is believed unchecked.
+A pull request's code ran beside these files, so nothing in them is believed unchecked.
 """
 
 import re

@@ -1,14 +1,15 @@
 """The event, the API client and the job's outputs."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from bot.git import Repo
+from bot.config import Config, parse_config
+from bot.git import CommitFiles, Repo
 from bot.github.api import Api, ApiError
-from bot.github.clone import job_checkout
+from bot.github.clone import RemoteFiles, job_checkout
 from bot.github.payloads import Event, PullRequest, read_event
 from bot.github.records import Record, RecordKind
 from bot.github.repository import NoMergeBaseError, RepositoryApi
@@ -66,6 +67,15 @@ class ActionContext:
     def read(self, ref: str, path: str) -> bytes | None:
         repo = self._holder_of(ref)
         return repo.read(ref, path) if repo else self.github.read(ref, path)
+
+    def config(self, ref: str, path: str) -> Config | None:
+        """Raises InputError for a bad one."""
+        if (data := self.read(ref, path)) is None:
+            return None
+        if repo := self._holder_of(ref):
+            return parse_config(data, path, CommitFiles(repo, ref))
+        with closing(RemoteFiles(self.workflow, ref)) as files:
+            return parse_config(data, path, files)
 
     def list_files(self, ref: str, folder: str) -> list[str]:
         if repo := self._holder_of(ref):

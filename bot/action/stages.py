@@ -16,7 +16,7 @@ from bot.action.events.comment import on_comment, on_dispatch
 from bot.action.events.default_branch import BISECT_INPUTS, on_bisect, on_push
 from bot.action.events.pull_request import on_merge_group, on_pull_request
 from bot.action.plan import Decision, Plan
-from bot.config import Config, parse_config
+from bot.config import Config
 from bot.errors import BotError, InputError
 from bot.github.clone import open_clone
 from bot.github.workflow import log, warn
@@ -122,8 +122,7 @@ def dashboard_stage(action: ActionContext, config_file: Path) -> None:
 
     workflow = action.workflow
     path = _in_repository(config_file, workflow.workspace)
-    data = action.read(action.default_ref, path)
-    config = Config() if data is None else parse_config(data, path)
+    config = action.config(action.default_ref, path) or Config()
     folder = workflow.temp / "benchbot-dashboard"
     with open_clone(workflow) as repo:
         if workflow.sha and not repo.find("HEAD"):  # runs are put in the order of its ancestors

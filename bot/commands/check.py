@@ -95,7 +95,7 @@ def update_budgets(path: Path, runs: Sequence[Run], config: Config, headroom: fl
                 if before != after
             ]
     if fitted:
-        path.write_bytes(rewrite_budgets(path.read_bytes(), str(path), fitted))
+        rewrite_budgets(path, fitted)
     return changes
 
 

@@ -11,7 +11,7 @@ from bot.compare.runs import compare_measurements
 from bot.config import Config, load_config, parse_config
 from bot.execute import open_executor
 from bot.filters import check_filter
-from bot.git import Repo
+from bot.git import CommitFiles, Repo
 from bot.history import check_name
 from bot.history.baselines import add_trends, named_runs, save_runs
 from bot.job import Job, Recipe, make_recipe
@@ -137,7 +137,7 @@ def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Pr
         return load_config(file)
     if file.is_file() and file.read_bytes().splitlines() != committed.splitlines():
         progress.say(f"using the config of {head[:7]}; `--config {file}` uses the working tree's")
-    return parse_config(committed, path)
+    return parse_config(committed, path, CommitFiles(repo, head))
 
 
 def _remove_earlier_run(output: Path) -> None:

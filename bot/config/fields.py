@@ -108,7 +108,7 @@ def lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
-def as_list(value: object) -> object:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 

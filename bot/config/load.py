@@ -1,171 +1,38 @@
-"""Reading a config, with errors that give the line."""
+"""Reading a config, with the files that it includes."""
 
-import re
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
-from bot.config.fields import key_of
+from bot.config.document import MAX_BYTES, Allowance, Document
+from bot.config.include import FileTree, FolderFiles, included_documents, merged
 from bot.config.root import Config
 from bot.errors import InputError
-
-MAX_BYTES = 1 << 20
-MAX_VALUES = 100_000
-#: With every alias written out.
-MAX_CHARACTERS = 4 * MAX_BYTES
-MAX_DEPTH = 20
-
-_EXPECTED = {
-    "dict_type": "expected a mapping of keys to values",
-    "list_type": "expected a list",
-    "string_type": "expected text",
-    "missing": "this key is required",
-    "too_short": "this needs at least one entry",
-}
-_CURES = {
-    "found undefined alias": "put a value that starts with * in quotes",
-    "mapping values are not allowed": "put a value that holds `: ` in quotes, or mend the indent",
-}
-# As pasted from a web page: in the indent, or after a key or a dash.
-_NO_BREAK_SPACE = re.compile(rb"^[ -]*(?:[\w-]+: *)?\xc2\xa0", re.MULTILINE)
-
-
-class _Loader(yaml.SafeLoader):
-    """Values stay as typed, and the model gives them their types.
-
-    YAML by itself reads `6.10` as 6.1, `010` as 8, `1:30` as 90 and `ON` as true.
-    """
-
-
-for _kind in ("int", "float", "timestamp", "bool", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_kind}", lambda _loader, node: node.value)
 
 
 def load_config(path: Path) -> Config:
     try:
         with path.open("rb") as file:
-            return parse_config(file.read(MAX_BYTES + 1), str(path))
+            return parse_config(file.read(MAX_BYTES + 1), str(path), FolderFiles.around(path))
     except FileNotFoundError:
         raise InputError(f"{path}: no such file; `benchbot init` writes one") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def parse_config(data: bytes, source: str) -> Config:
-    """`source` names the data in errors."""
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{source}: a config may have {MAX_BYTES:,} bytes at most")
-    if pasted := _NO_BREAK_SPACE.search(data):
-        line = data.count(b"\n", 0, pasted.start()) + 1
-        raise InputError(f"{source}:{line}: a no-break space, which YAML reads as text; use spaces")
-    root, content = _read_yaml(data, source)
+def parse_config(data: bytes, source: str, files: FileTree | None = None) -> Config:
+    """`source` names the data in errors. `files` are those of its repository."""
+    left = Allowance()
+    main = Document.read(data, source, left)
+    included = included_documents(main, files, left)
     try:
-        return Config.model_validate(content)
+        return Config.model_validate(merged(main, included) if included else main.content)
     except ValidationError as invalid:
-        raise InputError(_explain(invalid, root, source)) from None
-
-
-def _read_yaml(data: bytes, source: str) -> tuple[yaml.Node, Any]:
-    try:
-        loader = _Loader(data)
-        root = loader.get_single_node()
-        if root is None:
-            raise InputError(f"{source} is empty; `benchbot init` writes a starter config")
-        _check_shape(root, source)
-        return root, loader.construct_document(root)
-    except yaml.MarkedYAMLError as error:
-        raise InputError(f"{source}{_syntax_problem(error, data)}") from None
-    except yaml.YAMLError:
-        raise InputError(f"{source}: not a text file; save it as UTF-8") from None
-    except RecursionError:
-        raise InputError(f"{source}: nested more than {MAX_DEPTH} levels deep") from None
-
-
-def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
-    """The line and the cause. YAML's own words for the usual slips do not name them."""
-    problem = error.problem or ""
-    number = error.problem_mark.line + 1 if error.problem_mark else 1
-    if "'\\t'" in problem:
-        return f":{number}: a tab cannot indent or separate here; use spaces"
-    lines = data.decode("utf-8-sig", "replace").split("\n")[:number]
-    said = [
-        (i, line)
-        for i, line in enumerate(lines, 1)
-        if re.match(r"\s*[^\s#]", line) and line.strip() != "---"
-    ]
-    if said and not re.search(r":(\s|$)|[{\[]", said[0][1]):
-        return f":{said[0][0]}: this line is no `key: value`; remove it, or start it with #"
-    cure = next((f"; {cure}" for start, cure in _CURES.items() if problem.startswith(start)), "")
-    if error.context == "while scanning an alias":
-        cure = f"; {_CURES['found undefined alias']}"
-    return f":{number}: not valid YAML: {problem}{cure}"
-
-
-def _check_shape(root: yaml.Node, source: str) -> None:
-    """Refuse a key given twice, which YAML would drop silently, and aliases that explode."""
-    pending, characters = [(root, 0)], 0
-    for _ in range(MAX_VALUES):
-        if not pending:
-            return
-        node, depth = pending.pop()
-        if depth > MAX_DEPTH:
-            raise InputError(f"{source}: nested more than {MAX_DEPTH} levels deep")
-        characters += _characters(node)
-        if characters > MAX_CHARACTERS:
-            raise InputError(
-                f"{source}: with its aliases written out, a config may have "
-                f"{MAX_CHARACTERS:,} characters at most"
-            )
-        if isinstance(node, yaml.SequenceNode):
-            pending += [(item, depth + 1) for item in node.value]
-        elif isinstance(node, yaml.MappingNode):
-            seen = set()
-            for key, value in node.value:
-                if str(key.value) in seen:
-                    line = key.start_mark.line + 1
-                    raise InputError(f"{source}:{line}: {key.value!r} is given twice; keep one")
-                seen.add(str(key.value))
-                pending.append((value, depth + 1))
-    raise InputError(f"{source}: a config may have {MAX_VALUES:,} values at most")
-
-
-def _characters(node: yaml.Node) -> int:
-    """Of a value's own text, or of a mapping's keys."""
-    texts = [key for key, _ in node.value] if isinstance(node, yaml.MappingNode) else [node]
-    return sum(len(each.value) for each in texts if isinstance(each, yaml.ScalarNode))
-
-
-def _explain(invalid: ValidationError, root: yaml.Node, source: str) -> str:
-    """One message. Of the alternatives of a union, the one that got furthest is the one meant."""
-    found = []
-    for error in invalid.errors():
-        key = [error["ctx"]["key"]] if error["type"] == "key" else []
-        within = error["ctx"]["within"] if error["type"] == "name" else ()
-        line, path = _locate(root, [*error["loc"], *within, *key])
-        if error["type"] == "missing":
-            path.append(str(error["loc"][-1]))
-        message = _EXPECTED.get(error["type"]) or error["msg"].removeprefix("Value error, ")
-        place = ".".join(path[:-1] if key else path)
-        text = f"{source}:{line}: {place + ': ' if place else ''}{message}"
-        found.append((len(path), not error["type"].endswith("_type"), text))
-    return max(found, key=lambda each: each[:2])[2]
-
-
-def _locate(node: yaml.Node, steps: Sequence[str | int]) -> tuple[int, list[str]]:
-    """The line and the keys that `steps` lead to. pydantic's own steps are passed over."""
-    line, path = node.start_mark.line, []
-    for step in steps:
-        if isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
-            node = node.value[step]
-            line = node.start_mark.line
-            path.append(str(step))
-        elif isinstance(node, yaml.MappingNode):
-            entries = [entry for entry in node.value if key_of(entry[0].value) == key_of(step)]
-            if entries:
-                key, node = next((e for e in entries if e[0].value == step), entries[0])
-                line = key.start_mark.line
-                path.append(key.value)
-    return line + 1, path
+        # Each included file is valid by itself, but may name a runner that does not exist.
+        place = invalid.errors()[0].get("ctx", {}).get("within", ())
+        owners = (
+            each
+            for each in included
+            if place[:1] == ("suites",) and place[1] in map(str, each.value("suites") or ())
+        )
+        raise next(owners, main).explain(invalid) from None

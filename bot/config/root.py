@@ -34,6 +34,8 @@ class Checkout(Section):
 class Config(Section):
     """benchbot's configuration."""
 
+    include: Several[str] = []
+    """Globs for files with more `suites`, `rows` and `budgets`, from the top of the repository."""
     title: str = "Benchmarks"
     """The start of the report's title."""
     threshold: Percent = 0.02

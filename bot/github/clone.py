@@ -2,11 +2,12 @@
 
 import base64
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 
-from bot.git import Repo
+from bot.git import CommitFiles, Repo
 from bot.github.workflow import Workflow
 
 
@@ -34,6 +35,33 @@ def empty_clone(workflow: Workflow) -> Iterator[Repo]:
         repo.run("init", "--quiet")
         repo.run("remote", "add", "origin", f"{workflow.server_url}/{workflow.repository}")
         yield repo
+
+
+class RemoteFiles:
+    """The files of a commit that is not here. Nothing is fetched until one is asked for.
+
+    The API cannot list a large repository's files, and would take a request for each.
+    """
+
+    def __init__(self, workflow: Workflow, ref: str) -> None:
+        self._workflow, self._ref = workflow, ref
+        self._clones = ExitStack()
+
+    @cached_property
+    def _files(self) -> CommitFiles:
+        repo = self._clones.enter_context(empty_clone(self._workflow))
+        names_only = "--depth=1", "--filter=blob:none"
+        repo.run("fetch", "--quiet", "--no-tags", *names_only, "--", "origin", self._ref)
+        return CommitFiles(repo, repo.commit("FETCH_HEAD"))
+
+    def paths(self, globs: Sequence[str]) -> list[str]:
+        return self._files.paths(globs)
+
+    def read(self, path: str) -> bytes | None:
+        return self._files.read(path)
+
+    def close(self) -> None:
+        self._clones.close()
 
 
 def fetch_range(repo: Repo, good: str, bad: str) -> None:

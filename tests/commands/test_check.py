@@ -56,20 +56,26 @@ def test_update_changes_the_limits_of_this_chip_and_nothing_else(sdxl):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_config_saved_on_windows_stays_as_it_was_saved(encoding):
+def test_a_config_saved_on_windows_stays_as_it_was_saved(encoding, tmp_path):
     data = BUDGETS.replace("\n", "\r\n").encode(encoding)
     new = parse_config(data, "c.yml").budgets[1].model_copy(update={"max": "376 ms"})
     expected = BUDGETS.replace("\n", "\r\n").replace("300", "376").encode(encoding)
-    assert rewrite_budgets(data, "c.yml", {1: new}) == expected
+    file = tmp_path / "c.yml"
+    file.write_bytes(data)
+    rewrite_budgets(file, {1: new})
+    assert file.read_bytes() == expected
 
 
 @pytest.mark.parametrize("second", ["{row: b, max: *limit}", "{<<: *first, row: b}"])
 @pytest.mark.parametrize("number", [0, 1])
-def test_a_limit_that_another_budget_shares_is_not_rewritten(second, number):
+def test_a_limit_that_another_budget_shares_is_not_rewritten(second, number, tmp_path):
     data = f"budgets: [&first {{row: a, max: &limit 1 s}}, {second}]".encode()
     new = parse_config(data, "c.yml").budgets[number].model_copy(update={"max": "2 s"})
+    file = tmp_path / "c.yml"
+    file.write_bytes(data)
     with pytest.raises(InputError, match=r"is unchanged: .* anchor"):
-        rewrite_budgets(data, "c.yml", {number: new})
+        rewrite_budgets(file, {number: new})
+    assert file.read_bytes() == data
 
 
 def test_budgets_that_wait_for_a_gpu_name_are_not_passed_over_in_silence(sdxl):

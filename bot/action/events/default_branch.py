@@ -4,7 +4,7 @@ from typing import Any
 
 from bot.action.context import ActionContext
 from bot.action.plan import Decision, Plan, PlanKind
-from bot.config import Config, parse_config
+from bot.config import Config
 from bot.config.fields import parse_duration
 from bot.errors import InputError
 from bot.job import choose_suites
@@ -79,9 +79,9 @@ def _range(action: ActionContext, good: str, bad: str) -> tuple[str, str]:
 
 
 def _config(action: ActionContext, ref: str, path: str) -> Config:
-    if (data := action.read(ref, path)) is None:
+    if (config := action.config(ref, path)) is None:
         raise InputError(f"{path}: no such file; `benchbot init` writes one")
-    return parse_config(data, path)
+    return config
 
 
 def _decide(

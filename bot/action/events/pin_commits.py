@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.action.context import ActionContext
-from bot.config import Config, parse_config
+from bot.config import Config
 from bot.config.root import TRUSTED_KEYS
 from bot.errors import InputError
 from bot.github.payloads import PullRequest
@@ -51,9 +51,8 @@ def pin(action: ActionContext, pull: PullRequest, path: str) -> PinnedPull:
 
 
 def _read(action: ActionContext, ref: str, path: str, where: str) -> Config | None:
-    data = action.read(ref, path)
     try:
-        return None if data is None else parse_config(data, path)
+        return action.config(ref, path)
     except InputError as error:
         raise InputError(f"in {where}, {error}") from None
 
@@ -75,9 +74,8 @@ def _merge_commit(action: ActionContext, pull: PullRequest) -> tuple[str, str]:
 def _changes(action: ActionContext, path: str, base: str, own: Config) -> list[str]:
     """Held against base, since the default branch may have moved on by itself."""
     before = None
-    if (data := action.read(base, path)) is not None:
-        with suppress(InputError):  # the pull request may be what mends it
-            before = parse_config(data, path)
+    with suppress(InputError):  # the pull request may be what mends it
+        before = action.config(base, path)
     if before is None:
         return [f"This pull request brings its own {code(path)}."]
     keys = [key for key in Config.model_fields if getattr(own, key) != getattr(before, key)]

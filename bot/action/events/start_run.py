@@ -7,6 +7,7 @@ from bot.action.context import ActionContext, optional
 from bot.action.events.pin_commits import PinnedPull
 from bot.action.plan import Decision, Plan
 from bot.action.settle import MOST_PASSES, settle
+from bot.config.include import matching
 from bot.github.commands import Measure
 from bot.github.directives import Directives, read_directives
 from bot.github.payloads import PullRequest
@@ -58,7 +59,7 @@ def select_changed(
     watched = any(suite.paths for each in configs for suite in each.suites.values())
     files = action.github.changed_files(pinned.pull) if watched else []
     selections = [select_for_change(pinned.config, each, files) for each in asked]
-    if pinned.trusted and (files is None or pinned.config_path in files):
+    if pinned.trusted and _changes_config(pinned, files):
         # Name the suites that the pull request's own change to the config keeps from running.
         selection = selections[0]
         for name in select_for_change(pinned.trusted, asked[0], files).runners_by_suite:
@@ -69,6 +70,11 @@ def select_changed(
             elif name not in selection.names and own.paths != pinned.trusted.suites[name].paths:
                 selection.doubt(f"this pull request changes the paths of {name}")
     return selections
+
+
+def _changes_config(pinned: PinnedPull, files: Sequence[str] | None) -> bool:
+    globs = (glob for each in (pinned.config, pinned.trusted) if each for glob in each.include)
+    return files is None or pinned.config_path in files or bool(matching(globs, files))
 
 
 def start(
