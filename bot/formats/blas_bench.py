@@ -43,7 +43,7 @@ def read(source: Source, results: Results) -> None:
     if not any(map(source.mentions, ("blas-Gflops", "blaslt-Gflops", "blas-GB/s"))):
         return
     problems: list[_BlasProblem] = []
-    ended = 0
+    ended, count = 0, results.count
     for name, record in _records(source, results):
         if (
             problems
@@ -54,9 +54,14 @@ def read(source: Source, results: Results) -> None:
         else:
             problems.append(_BlasProblem(ended + 1, name, [record]))
         ended = record.line
+    damaged = results.count > count or any(r.damage for each in problems for r in each.solutions)
+    searched = damaged and source.mentions("Winner")
     for line, name, solutions in problems:
         results.begin(line)
-        _add(name, solutions, results)
+        if searched and not any(record.damage for record in solutions):
+            results.fail(name, "a line that cannot be read may be its fastest solution")
+        else:
+            _add(name, solutions, results)
     if problems and (device := _DEVICE.search(source.prose)):
         results.machine = gpu_machine(arch=device[1])
 

@@ -28,6 +28,9 @@ def read(source: Source, results: Results) -> None:
 def _add(record: Record, results: Results, *, is_last: bool) -> None:
     description, _, bracketed = record.text(_LABEL).rpartition("[")
     name = record.name("testcase")
+    if name.count("(") < name.count(")"):
+        results.unreadable(",".join(record.cells))  # the start of its name is on another line
+        return
     if record.damage or not bracketed.endswith("]"):
         if is_last and not record.damage:
             raise FormatError(

@@ -35,11 +35,12 @@ def read_regex(pattern: str, label_groups: list[str], source: Source, results: R
     for match in _matches(re.compile(pattern, re.MULTILINE), source):
         groups = {key.lower(): (text or "").strip() for key, text in match.groupdict().items()}
         labels = {key: groups.pop(key.lower(), "") for key in label_groups}
-        name, metric, unit_text = (groups.pop(key, "") for key in ("name", "metric", "unit"))
+        name, metric = groups.pop("name", ""), groups.pop("metric", "")
+        unit_text = groups.pop("unit", "")
         if "value" in groups:
             value = groups.pop("value")
             unit = parse_unit(unit_text) if unit_text else unit_of_name(metric)
-            name = labelled(name, groups) or "result"
+            name = (labelled(name, groups) if groups else name) or "result"
             results.add(name, metric or default_metric(unit), value, unit, labels=labels)
             continue
         for key, value in groups.items():

@@ -1,6 +1,7 @@
 """MIOpenDriver with `-t 1`: a kernel time for each direction, and for a convolution its work."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from bot.formats.reading import Results, Source, Unreadable, as_number, labelled
@@ -9,6 +10,7 @@ from bot.units import parse_unit
 _COMMAND = re.compile(r"MIOpenDriver (\w+)((?: +-\S+ +\S+)*)\s*$")
 _SOLUTION = re.compile(r"MIOpen .{1,40} Algorithm: -?\d+, Solution: (?:\d+/)?(.+)")
 _TIME = re.compile(r"GPU Kernel (?:Avg )?Time (.{1,60}?)\.? Elapsed:(.*)")
+_STATS_HEADER = re.compile(r"\s*stats: name *,")
 _ELAPSED = re.compile(r"\s*(\S+) ms(?!\S)")
 _FAILED = re.compile(r"(Forward|Backward) Convolution (Data |Weights |Bias )?(?:FAILED|Failed)")
 #: Options that say how to measure or what to print, and not what.
@@ -71,19 +73,20 @@ def _add_run(command: str, lines: list[str], start: int, results: Results) -> No
             continue
         labels = {"solution": each.solution} if each.solution else None
         results.add_time(name, each.milliseconds, parse_unit("ms"), labels=labels)
-        if each.stats and (milliseconds := as_number(each.milliseconds)):
-            # The driver prints both rates as whole numbers, which is too coarse to compare.
-            flop, read, written = (
-                as_number(each.stats.get(key)) for key in ("flopCnt", "bytesRead", "bytesWritten")
-            )
-            if flop and read and written:
-                for metric, amount, unit in (
-                    ("flops", flop, "FLOP/ms"),
-                    ("bandwidth", read + written, "B/ms"),
-                ):
-                    results.add(
-                        name, metric, amount / milliseconds, parse_unit(unit), labels=labels
-                    )
+        for metric, rate, unit in _rates(each):
+            results.add(name, metric, rate, parse_unit(unit), labels=labels)
+
+
+def _rates(direction: _Direction) -> Iterator[tuple[str, float, str]]:
+    """The driver's own are whole numbers, too coarse to compare. It may count no bytes."""
+    flop, read, written = (
+        as_number(direction.stats.get(key)) or 0 for key in ("flopCnt", "bytesRead", "bytesWritten")
+    )
+    if milliseconds := as_number(direction.milliseconds):
+        if flop:
+            yield "flops", flop / milliseconds, "FLOP/ms"
+        if read + written:
+            yield "bandwidth", (read + written) / milliseconds, "B/ms"
 
 
 def _directions(lines: list[str]) -> list[_Direction]:
@@ -97,7 +100,7 @@ def _directions(lines: list[str]) -> list[_Direction]:
             found.append(_Direction(time[1], elapsed[1] if elapsed else f"{time[2]}…", solution))
         elif "GPU Kernel Time " in line:
             found.append(_Direction("a direction", "", "", failure=Unreadable.line(line)))
-        elif line.lstrip().startswith("stats: name,"):
+        elif _STATS_HEADER.match(line):
             columns = _cells(line)
         elif columns and line.lstrip().startswith("stats:"):
             if not found or found[-1].stats:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from bot.formats.reading import (
     NUMBER,
@@ -27,9 +28,17 @@ _RANK = re.compile(r"#\s*Rank\s+(\d{1,6})\s[^\]]*(?:\](.*))?", re.IGNORECASE)
 _DATA = re.compile(r"\s*\d{1,20}\s+\d{1,20}\s+[A-Za-z]\w*(?:\s|$)")
 _BEGUN = re.compile(r"\s*\d+(?:\s+\d+)?\s*")
 _STARTS_A_ROW = re.compile(r"\s*\d+\s+\d+\s+(?:u?int|half|b?float|double|fp?8|char)")
+_REST_OF_HEADER = re.compile(r"(?:busbw|\s#wrong)\b|^[#wron]{0,5}g\s*$")
 _MEASURED = re.compile(rf"{NUMBER}\*?|N/A")
 _TIMES = ("time", "cputime")
-_NUMERIC_COLUMNS = (*_TIMES, "algbw", "busbw", "#wrong", "error")
+_AFTER_THE_TIME = ("busbw", "#wrong", "error")
+_NUMERIC_COLUMNS = (*_TIMES, "algbw", *_AFTER_THE_TIME)
+#: The JSON's names for collectives, where the tables spell them otherwise.
+_PROGRAMS = {
+    name.replace("_", ""): name
+    for name in ("all_reduce", "all_reduce_bias", "all_gather", "reduce_scatter")
+}
+_MICROSECONDS, _GIGABYTES_A_SECOND = parse_unit("us"), parse_unit("GB/s")
 _PLACEMENTS = ("out-of-place", "in-place")
 #: Bandwidth has two decimals, which is too coarse for smaller messages.
 _MIN_BYTES_FOR_BANDWIDTH = 1 << 18
@@ -45,6 +54,15 @@ class _Collective:
     columns: list[str] = field(default_factory=list)
     #: Where each column's name ends.
     edges: list[int] = field(default_factory=list)
+
+
+class _Group(NamedTuple):
+    """The cells of one placement. Old versions print an `error`, and new ones count the `wrong`."""
+
+    time: str
+    busbw: str
+    wrong: str
+    error: str = ""
 
 
 def read(source: Source, results: Results) -> None:
@@ -64,15 +82,17 @@ def _add_entries(entries: list[dict[str, Any]], results: Results) -> None:
     for entry in entries:
         if not {"busbw", "inplace", "size"} <= entry.keys():
             continue
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", as_text(entry.get("name")))
-        cells = {key: as_label(entry.get(key)) for key in ("size", "type", "redop", "nodes")}
-        test = _Collective(words.lower().replace("allto_all", "alltoall").replace("send_", "send"))
+        collective = as_text(entry.get("name")).lower()
+        cells = {
+            key: as_label(entry.get(key)).lower() for key in ("size", "type", "redop", "nodes")
+        }
+        test = _Collective(_PROGRAMS.get(collective, collective))
         name = _name(test, cells, as_label(entry.get("ranks", entry.get("gpus"))))
         name = f"{name} {_PLACEMENTS[as_flag(entry['inplace'])]}"
         seen[key := (f"{name} {cells['nodes']}", as_text(entry.get("numcycle")))] += 1
         results.describe({"nodes": cells["nodes"]}, seen[key])
-        group = {key: as_text(entry.get(key)) for key in ("time", "busbw")}
-        group["#wrong"] = as_text(entry.get("wrong", entry.get("#wrong", 0)))
+        wrong = as_text(entry.get("wrong", entry.get("#wrong", 0)))
+        group = _Group(as_text(entry.get("time")), as_text(entry["busbw"]), wrong)
         _add_group(name, group, as_number(entry["size"]) or 0, results)
 
 
@@ -85,6 +105,8 @@ def _read_tables(source: Source, results: Results) -> None:
             body = []
             _note(line, test, results)
         elif test.columns and line.strip():
+            if not body and _REST_OF_HEADER.search(line) and "size" in source.lines[number - 2]:
+                raise FormatError("other text has landed inside the table's header", number - 1)
             body.append((number, line))
         elif _STARTS_A_ROW.match(line) and _is_part_of_a_row(line[-30:]):
             results.unreadable(line)  # its header is lost
@@ -114,7 +136,7 @@ def _add_table(
 ) -> None:
     rows = {number: _cells(line, test) for number, line in body}
     # Some collectives leave `redop` or `root` blank, but then they do so in every row.
-    most = max((sum(map(bool, cells)) for cells in rows.values() if cells), default=0)
+    most = max((len(cells) - cells.count("") for cells in rows.values() if cells), default=0)
     begun, torn = False, 0
     for number, line in body:
         cells = rows[number]
@@ -124,7 +146,11 @@ def _add_table(
         if not begun:
             results.begin(number, {"program": test.program})
             begun = True
-        if cells and sum(map(bool, cells)) == most and not _lost_digits(cells, source, number):
+        if (
+            cells
+            and len(cells) - cells.count("") == most
+            and not _lost_digits(cells, source, number)
+        ):
             _add_row(cells, test, results)
         elif cut:
             raise FormatError("the last row is cut short; did the program finish?", number)
@@ -184,16 +210,19 @@ def _is_part_of_a_row(line: str) -> bool:
     return measured or bool(_STARTS_A_ROW.match(line))
 
 
-def _name(test: _Collective, cells: dict[str, str], ranks: object) -> str:
-    parameters = {"op": cells.get("redop"), "root": cells.get("root")}
-    parameters = {key: value for key, value in parameters.items() if value not in ("none", "-1")}
-    return labelled(
-        f"{test.name} {cells['size']} B {cells['type']}", {**parameters, "ranks": ranks}
-    )
+def _name(test: _Collective, cells: dict[str, str], ranks: int | str) -> str:
+    parameters = _parameters(cells.get("redop"), cells.get("root"), ranks)
+    return f"{test.name} {cells['size']} B {cells['type']} {parameters}".strip()
+
+
+@lru_cache(maxsize=256)
+def _parameters(redop: str | None, root: str | None, ranks: int | str) -> str:
+    given = {"op": redop, "root": root, "ranks": ranks}
+    return labelled("", {key: value for key, value in given.items() if value not in ("none", "-1")})
 
 
 def _leading(cells: list[str], test: _Collective) -> dict[str, str]:
-    return dict(zip(test.columns, cells, strict=False)) | {"size": cells[0], "type": cells[2]}
+    return dict(zip(test.columns[:5], cells, strict=False)) | {"size": cells[0], "type": cells[2]}
 
 
 def _fail_row(line: str, test: _Collective, results: Results) -> None:
@@ -207,26 +236,37 @@ def _fail_row(line: str, test: _Collective, results: Results) -> None:
 
 
 def _add_row(cells: list[str], test: _Collective, results: Results) -> None:
-    columns = test.columns
+    name, size = _name(test, _leading(cells, test), test.ranks), int(cells[0])
+    for placement, (time, busbw, wrong, error) in _groups(tuple(test.columns)):
+        group = _Group(
+            cells[time],
+            cells[busbw] if busbw else "",
+            cells[wrong] if wrong else "0",
+            cells[error] if error else "",
+        )
+        _add_group(f"{name} {placement}", group, size, results)
+
+
+@lru_cache(maxsize=16)
+def _groups(columns: tuple[str, ...]) -> list[tuple[str, list[int]]]:
+    """For each placement, where its cells are. 0 stands for one that the table lacks."""
     starts = [i for i, column in enumerate(columns) if column in _TIMES]
-    name = _name(test, _leading(cells, test), test.ranks)
-    ends = [*starts[1:], len(columns)]
-    for placement, start, end in zip(_PLACEMENTS, starts, ends, strict=False):
-        group = dict(zip(columns[start:end], cells[start:end], strict=False))
-        _add_group(f"{name} {placement}", group, int(cells[0]), results)
-
-
-def _add_group(name: str, group: dict[str, str], size: float, results: Results) -> None:
-    wrong, error = group.get("#wrong", "0"), group.get("error", "")
-    if (
-        (wrong != "0" and as_number(wrong))
-        or not wrong
-        or "*" in error
-        or error.lower().lstrip("-") in ("nan", "inf")
+    found = []
+    for placement, (start, end) in zip(
+        _PLACEMENTS, pairwise([*starts, len(columns)]), strict=False
     ):
+        places = {columns[i]: i for i in range(start, end)}
+        found.append((placement, [start, *(places.get(key, 0) for key in _AFTER_THE_TIME)]))
+    return found
+
+
+def _add_group(name: str, group: _Group, size: float, results: Results) -> None:
+    time, busbw, wrong, error = group
+    miscounted = wrong != "0" and (not wrong or as_number(wrong))
+    if miscounted or (error and ("*" in error or error.lower().lstrip("-") in ("nan", "inf"))):
         results.fail(name, f"wrong results: {error or wrong or 'not known'}")
         return
-    results.add_time(name, group.get("time", group.get("cputime")), parse_unit("us"))
+    results.add_time(name, time, _MICROSECONDS)
     # One rank has no bus, and prints 0.
-    if size >= _MIN_BYTES_FOR_BANDWIDTH and as_number(group.get("busbw")) != 0:
-        results.add(name, "busbw", group.get("busbw"), parse_unit("GB/s"))
+    if size >= _MIN_BYTES_FOR_BANDWIDTH and (rate := as_number(busbw)) != 0:
+        results.add(name, "busbw", rate or busbw, _GIGABYTES_A_SECOND)

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.formats.reading import Record, Results, Source, find_tables, table_records
+from bot.formats.reading import Results, Source, Table, find_tables
 from bot.units import parse_unit
 
 #: What differs between two builds of one kernel: the descriptor's suffix, the inode of an OpenMP
@@ -15,11 +15,11 @@ _UNSTABLE = re.compile(
 
 
 def read(source: Source, results: Results) -> None:
-    for record in table_records(source, results, "averagens", "name", "calls"):
-        _add(record, "name", "averagens", "ns", results)
+    for table in find_tables(source, ("averagens", "name", "calls")):
+        _add(table, "name", "averagens", "ns", results)
     for unit in ("ns", "us", "ms", "s"):
-        for record in table_records(source, results, f"median{unit}", "kernelname", "count"):
-            _add(record, "kernelname", f"median{unit}", unit, results)
+        for table in find_tables(source, (f"median{unit}", "kernelname", "count")):
+            _add(table, "kernelname", f"median{unit}", unit, results)
     for unit in ("nsec", "usec", "msec", "sec"):
         _add_summaries(source, unit, results)
 
@@ -34,19 +34,26 @@ def _add_summaries(source: Source, unit: str, results: Results) -> None:
         if title in titles:  # another run
             titles, seen = set(), set()
         titles.add(title)
-        results.begin(table.line)
-        for record in table.records:
-            row = tuple(map(record.text, ("name", "calls", f"duration{unit}", f"average{unit}")))
-            if row not in seen:
-                seen.add(row)
-                _add(record, "name", f"average{unit}", unit, results)
+        keys = "name", "calls", f"duration{unit}", f"average{unit}"
+        rows = [tuple(map(record.text, keys)) for record in table.records]
+        table.records = [r for r, row in zip(table.records, rows, strict=True) if row not in seen]
+        seen.update(rows)
+        _add(table, "name", f"average{unit}", unit, results)
 
 
-def _add(record: Record, name_column: str, column: str, unit: str, results: Results) -> None:
+def _add(table: Table, name_column: str, column: str, unit_text: str, results: Results) -> None:
     """Each row is already an average. Two of one name are kernels whose names were truncated."""
-    if name := kernel_name(record.name(name_column), results):
-        results.separate({"domain": record.text("domain")})
-        results.add_time(name, record.value(column), parse_unit(unit))
+    results.begin(table.line)
+    unit, has_domains = parse_unit(unit_text), "domain" in table.places
+    names: set[str] = set()
+    for record in table.records:
+        if "\n" in (printed := record.name(name_column)):
+            results.unreadable(printed)
+        elif name := kernel_name(printed, results):
+            if has_domains or name in names:
+                results.separate({"domain": record.text("domain")})
+            names.add(name)
+            results.add_time(name, record.value(column), unit)
 
 
 def kernel_name(printed: str, results: Results) -> str | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bot.formats import rocprof_stats
 from bot.formats.reading import (
+    FormatError,
     Record,
     Results,
     Source,
@@ -85,6 +86,8 @@ def _dispatches(table: Table, start: str, end: str) -> Iterator[Dispatch]:
     grid_columns = [column for column in _GRID if column in table.places]
     for record in table.records:
         kernel = record.name("kernelname")
+        if "\n" in kernel:  # any kernel may have lost a dispatch
+            raise FormatError("other text has landed inside a kernel's name", record.line)
         record.require("kernelname", "dispatchid", "gpuid", *grid_columns)
         grid = _grid(tuple(map(record.label, grid_columns)))
         first, last = _timestamp(record, start), _timestamp(record, end)

@@ -155,3 +155,21 @@ def test_a_log_line_before_inside_or_after_a_cell_or_the_cell_blank(text, spec):
         place = random.choice([start, end, random.randint(start, end)])
         damaged = f"{text[:place]}{random.choice(LOG_LINES)}\n{text[place:]}"
         assert outcome(damaged, text, spec) != "wrong", damaged[max(place - 70, 0) : place + 140]
+
+
+@pytest.mark.parametrize(
+    ("file", "after"),
+    [
+        ("blas-bench.txt", "T,N,128,128,128,bf16_r"),
+        ("catch2.txt", "high std dev\n" + "-" * 60),
+        ("compute-benchmarks.csv", "("),
+        ("rccl-tests.txt", "#wrong     tim"),
+        ("rocprof-stats.csv", '"__amd_ro'),
+        ("workload/pmc_perf.csv", '"axpy(f'),
+    ],
+)
+def test_a_log_line_inside_a_name_a_header_or_a_rule(file, after):
+    text = sample(file)
+    assert after in text
+    for line in LOG_LINES[:4]:
+        assert outcome(text.replace(after, f"{after}{line}\n", 1), text, None) != "wrong", line

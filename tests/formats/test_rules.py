@@ -172,3 +172,18 @@ def test_a_workload_without_times_is_refused(tmp_path):
     (tmp_path / "sysinfo.csv").write_text(sample("workload/sysinfo.csv"))
     with pytest.raises(InputError, match=r"no results in this folder.*timestamps.csv"):
         read_path(tmp_path)
+
+
+def test_miopen_in_three_dimensions_and_without_a_count_of_bytes():
+    text = (
+        "GPU Kernel Time Backward Weights Conv. Elapsed: 0.500000 ms (average)\n"
+        "stats: name  , n, do, flopCnt, bytesRead, bytesWritten, GFLOPs, GB/s, timeMs\n"
+        "stats: bwdw-conv3x3x3u1, 2, 8, 4000000, 0, 0, 8, 0, 0.500000\n"
+    )
+    name = "bwdw-conv3x3x3u1 do=8 n=2"
+    assert values(read(text)) == {(name, "time"): 5e-4, (name, "flops"): 8e9}
+
+
+def test_rccl_json_as_another_program_saves_it():
+    text = sample("rccl-tests.json")
+    assert read(text.replace('"inPlace":1', '"inPlace":1.0').replace("AllG", "ALLG")) == read(text)

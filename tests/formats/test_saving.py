@@ -118,7 +118,7 @@ def test_a_bare_decimal_comma_between_commas_is_refused():
 
 
 def test_a_cell_may_span_lines_and_a_stray_quote_swallows_no_row():
-    text = 'Name,Calls,AverageNs\n"two\nlines",1,5\nwarning: "x\n"b",1,6\n'
+    text = 'command,user,system,median\n"two\nlines",1,1,5e-9\nwarning: "x\n"b",1,1,6e-9\n'
     assert values(read(text)) == {("two lines", "time"): 5e-9, ("b", "time"): 6e-9}
 
 

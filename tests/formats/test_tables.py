@@ -91,3 +91,13 @@ def test_labels_from_a_regex_and_from_json():
 def test_labels_that_cannot_work(spec, message):
     with pytest.raises(InputError, match=message):
         check_format(spec)
+
+
+def test_a_markdown_table_whose_last_column_has_no_header():
+    text = "| case | us |   |\n|---|--:|--:|\n| a | 2.5 | 0 |\n"
+    assert values(read(text, "{csv: {name: case}}")) == {("a", "us"): 2.5e-6}
+
+
+def test_pipes_between_quoted_cells():
+    text = '"case"|"us"\n"a|b"|"2.5"\n'
+    assert values(read(text, "{csv: {name: case}}")) == {("a|b", "us"): 2.5e-6}

@@ -40,7 +40,7 @@ def _sections(lines: list[str]) -> Iterator[tuple[list[str], list[list[str]]]]:
     """Each title, and the parts below it. Rules divide a title, its place, and each table."""
     parts: list[list[str]] = [[]]
     for line in lines:
-        if _RULE.fullmatch(line):
+        if _RULE.match(line):
             parts.append([])
         else:
             parts[-1].append(line)

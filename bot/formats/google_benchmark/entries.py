@@ -66,8 +66,16 @@ def add_entries(entries: list[Entry], results: Results) -> None:
             name = case if place == 1 else f"{case} #{place}"
             # A mean stands in for a median only where no line was lost.
             mean = None if lost else kinds.get("mean")
-            for entry in kinds.get("") or kinds.get("median") or mean or ():
-                _add(name, entry, results)
+            _add_repetitions(name, kinds.get("") or kinds.get("median") or mean or [], results)
+
+
+def _add_repetitions(name: str, entries: list[Entry], results: Results) -> None:
+    for entry in entries:
+        _add(name, entry, results)
+    if entries[1:] and entries[0].line:  # in text, where a counter can get lost
+        uses = Counter(counter for entry in entries for counter, _, _ in entry.counters)
+        for counter in (each for each in uses if uses[each] < len(entries)):
+            results.fail(name, "a repetition lacks it; is other text in its line?", counter)
 
 
 def _are_single(entries: list[Entry]) -> bool:

@@ -13,7 +13,7 @@ _LINE_END = re.compile(r"[ \t]*(?:\n|\Z)")
 #: Broken JSON with one of these keys is broken results, and not a line of a log.
 _RESULT_KEY = re.compile(
     r'"(?:benchmarks|results|specializations|stream-aggregate|value|real_time|avg_ts'
-    r'|avg_latency|num_prompts|measures)\\?"\s*:',
+    r'|avg_latency|num_prompts|measures|busBw)\\?"\s*:',
     re.IGNORECASE,
 )
 #: Outside any document, one of these is what is left of results that other text broke.
@@ -42,6 +42,8 @@ _DECODER = json.JSONDecoder()
 
 def split_documents(text: str, hints: list[FormatError]) -> tuple[list[Any], str]:
     """The documents, and the text with blank lines in their place."""
+    if "{" not in text and "}" not in text:
+        return [], text
     if "nan" in text or "inf" in text:
         text = _C_NOT_FINITE.sub('": NaN', text)
     scanner = _Scanner(text, hints)

@@ -121,7 +121,7 @@ class Results:
             reason = f"the time is printed as {number:g}, which is no measurement"
             self.fail(name, f"{reason}; {cure}" if cure else reason, "time")
         else:
-            self.add(name, "time", printed, unit, case=case, labels=labels)
+            self.add(name, "time", number or printed, unit, case=case, labels=labels)
 
     def fail(self, name: str, reason: str, metric: str | None = None) -> None:
         """Fail one row, or with no `metric` all rows of that name."""

@@ -34,8 +34,9 @@ def headers(line: str) -> Iterator[tuple[str, list[str]]]:
     """Each separator that the line holds, with the columns that it gives."""
     separators = [each for each in _SEPARATORS if each in line]
     for separator in separators or ",":
-        cells = _split(line, separator, bordered=_is_bordered(line, separator)) or []
-        if len(columns := _trimmed(cells, 0)) > 1 or not separators:
+        bordered = _is_bordered(line, separator)
+        cells = _split(line, separator, bordered=bordered) or []
+        if len(columns := cells if bordered else _trimmed(cells, 0)) > 1 or not separators:
             yield separator, columns
 
 
@@ -162,10 +163,15 @@ class _Body:
                 cells, taken = _split(line.replace('"', ""), separator) or [], 1
             if self._piped and (caption := _CAPTION.fullmatch(line)):
                 self._section = caption[1]
-            elif line.strip(_FILLING):
+            elif line.strip(_FILLING) and not (self._piped and _is_rule(cells)):
                 trimmed = _trimmed(cells, self._width) if len(cells) > self._width else cells
                 yield _TextRow(index + 1, line, trimmed)
             index += taken
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """Markdown's line below the header, though a column was added to it carelessly."""
+    return 2 * sum("--" in cell and not cell.strip("-:") for cell in cells) > len(cells)
 
 
 def _is_bordered(line: str, separator: str) -> bool:
@@ -177,7 +183,7 @@ def _split(line: str, separator: str, *, bordered: bool = False) -> list[str] | 
     """The cells, or None if a quote is left open."""
     if bordered:
         line = line.strip().removeprefix(separator).removesuffix(separator)
-    if separator in _PIPES:
+    if separator in _PIPES and (bordered or not line.startswith('"')):
         return [
             cell.strip().replace("\\|", "|") for cell in re.split(rf"(?<!\\)[{separator}]", line)
         ]

@@ -61,7 +61,7 @@ def as_text(value: object) -> str:
 
 
 def as_flag(value: object) -> bool:
-    return value is not None and as_text(value).lower() in ("true", "yes", "1")
+    return value is not None and as_text(value).lower() in ("true", "yes", "1", "1.0")
 
 
 def as_label(value: object) -> str:
