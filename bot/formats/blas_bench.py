@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from bot.formats.reading import (
     FormatError,
-    Record,
     Results,
     Source,
     Table,
+    TableRow,
     Unreadable,
     as_number,
     find_tables,
@@ -36,7 +36,7 @@ class _BlasProblem(NamedTuple):
     #: Where its text starts. The tools report a failed check before the row.
     line: int
     name: str
-    solutions: list[Record]
+    solutions: list[TableRow]
 
 
 def read(source: Source, results: Results) -> None:
@@ -66,7 +66,7 @@ def read(source: Source, results: Results) -> None:
         results.machine = gpu_machine(arch=device[1])
 
 
-def _continues(last: Record, record: Record, source: Source) -> bool:
+def _continues(last: TableRow, record: TableRow, source: Source) -> bool:
     """hipBLASLt repeats a problem for each solution that it tries, and then for the winner."""
     between = "\n".join(source.lines[last.line : record.table.line - 1])
     if "Winner" in between or record.table is last.table:
@@ -77,7 +77,7 @@ def _continues(last: Record, record: Record, source: Source) -> bool:
     )
 
 
-def _add(name: str, solutions: list[Record], results: Results) -> None:
+def _add(name: str, solutions: list[TableRow], results: Results) -> None:
     if reason := next(filter(None, map(_failure, solutions)), None):
         results.fail(name, reason)
         return
@@ -90,7 +90,7 @@ def _add(name: str, solutions: list[Record], results: Results) -> None:
         results.add(name, metric, record.value(rate[0]), unit, labels=labels)
 
 
-def _failure(record: Record) -> str | None:
+def _failure(record: TableRow) -> str | None:
     """Why a row is not to be trusted: it is damaged, or `--verify` found a wrong answer."""
     checks = [key for key in record.table.places if _CHECK.search(key)]
     record.require("us", *checks)
@@ -107,7 +107,7 @@ def _failure(record: Record) -> str | None:
     return None if is_number else Unreadable.line(",".join(record.cells))
 
 
-def _records(source: Source, results: Results) -> Iterator[tuple[str, Record]]:
+def _records(source: Source, results: Results) -> Iterator[tuple[str, TableRow]]:
     tables = [
         each for each in find_tables(source, ("us",)) if any(map(_RATE.fullmatch, each.places))
     ]
@@ -167,6 +167,6 @@ def _implied(given: dict[str, str]) -> dict[str, str]:
     return {key: str(value) for key, value in implied.items()}
 
 
-def _time(record: Record) -> float:
+def _time(record: TableRow) -> float:
     time = record.value("us")
     return time if isinstance(time, float) and time > 0 else float("inf")

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.formats.reading import FormatError, Record, Results, Source, default_metric, find_tables
+from bot.formats.reading import FormatError, Results, Source, TableRow, default_metric, find_tables
 from bot.units import parse_unit
 
 _LABEL = "labelunit"
@@ -25,7 +25,7 @@ def read(source: Source, results: Results) -> None:
                 _add(record, results, is_last=record.line == len(source.lines))
 
 
-def _add(record: Record, results: Results, *, is_last: bool) -> None:
+def _add(record: TableRow, results: Results, *, is_last: bool) -> None:
     description, _, bracketed = record.text(_LABEL).rpartition("[")
     name = record.name("testcase")
     if name.count("(") < name.count(")"):

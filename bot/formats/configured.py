@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from bot.formats.reading import (
     NUMBER,
-    Record,
     Results,
     Source,
     Table,
+    TableRow,
     default_metric,
     description,
     find_tables,
@@ -112,7 +112,7 @@ def _metrics(columns: list[str]) -> dict[str, str]:
     return {column: name if uses[fold(name)] == 1 else column for column, name in bare.items()}
 
 
-def _name(record: Record, columns: dict[str, str]) -> str:
+def _name(record: TableRow, columns: dict[str, str]) -> str:
     """`gemm M=256 N=256`: words speak for themselves, and a number needs its column."""
     cells = ((column, record.label(key)) for column, key in columns.items())
     parts = (f"{key}={cell}" if key and _IS_NUMBER(cell) else cell for key, cell in cells)

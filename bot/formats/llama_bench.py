@@ -4,9 +4,9 @@ import re
 from pathlib import PureWindowsPath
 
 from bot.formats.reading import (
-    Record,
     Results,
     Source,
+    TableRow,
     Unreadable,
     as_label,
     as_number,
@@ -88,7 +88,7 @@ def read(source: Source, results: Results) -> None:
                 _add(test, fields.get("avg_ts"), results)
 
 
-def _add_markdown(record: Record, results: Results) -> None:
+def _add_markdown(record: TableRow, results: Results) -> None:
     """The default table has short names for its columns, and only those that are not at default."""
     cells = dict(zip(map(str.lower, record.table.columns), record.cells, strict=False))
     kind = _KIND.fullmatch(cells.pop("test", ""))

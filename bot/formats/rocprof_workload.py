@@ -11,10 +11,10 @@ from typing import NamedTuple
 from bot.formats import rocprof_stats
 from bot.formats.reading import (
     FormatError,
-    Record,
     Results,
     Source,
     Table,
+    TableRow,
     Unreadable,
     as_number,
     find_tables,
@@ -107,7 +107,7 @@ def _grid(sizes: tuple[str, ...]) -> str:
     return str(math.prod(map(int, sizes))) if whole else ""
 
 
-def _timestamp(record: Record, column: str) -> int | float | None:
+def _timestamp(record: TableRow, column: str) -> int | float | None:
     """An integer where possible, since timestamps pass what a float holds exactly."""
     text = record.text(column)
     if not record.damage and (whole := _WHOLE.fullmatch(text)):

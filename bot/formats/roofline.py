@@ -3,7 +3,7 @@
 import math
 import re
 
-from bot.formats.reading import Record, Results, Source, table_records
+from bot.formats.reading import Results, Source, TableRow, table_records
 from bot.units import parse_unit, scaled
 
 _METRIC = re.compile(r"(\w+?)(bw|flops|ops)")
@@ -26,7 +26,7 @@ def read(source: Source, results: Results) -> None:
             results.add(f"device {record.label('device')}", spelt, value, unit, bounds=bounds)
 
 
-def _bounds(record: Record, metric: str, scale: float) -> tuple[float, float] | None:
+def _bounds(record: TableRow, metric: str, scale: float) -> tuple[float, float] | None:
     column = f"{metric}low"
     low = record.value(column if record.text(column) else _MISSPELT.get(column, column))
     high = record.value(f"{metric}high")

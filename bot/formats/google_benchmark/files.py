@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from bot.formats.google_benchmark.entries import Entry, counter_unit, damaged
-from bot.formats.reading import Record, Source, as_fields, as_flag, as_text, find_tables, fold
+from bot.formats.reading import Source, TableRow, as_fields, as_flag, as_text, find_tables, fold
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_ROWS, TOO_MANY_ROWS
 from bot.units import Unit
@@ -94,7 +94,7 @@ def from_csv(source: Source) -> Iterator[tuple[str, list[Entry]]]:
 
 
 def _csv_entry(
-    record: Record, counters: list[tuple[str, str, Unit]], last_line: int
+    record: TableRow, counters: list[tuple[str, str, Unit]], last_line: int
 ) -> Entry | None:
     name, flag, message = map(record.text, ("name", "erroroccurred", "errormessage"))
     if record.damage or not name or "\n" in name:

@@ -9,7 +9,7 @@ from bot.formats.reading.naming import (
     unit_of_name,
     without_unit,
 )
-from bot.formats.reading.records import Record, Table
+from bot.formats.reading.records import Table, TableRow
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
 from bot.formats.reading.tables import find_tables, table_records
@@ -29,10 +29,10 @@ from bot.formats.reading.values import (
 __all__ = [
     "NUMBER",
     "FormatError",
-    "Record",
     "Results",
     "Source",
     "Table",
+    "TableRow",
     "Unreadable",
     "as_fields",
     "as_flag",

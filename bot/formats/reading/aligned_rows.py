@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from bot.formats.reading.error import FormatError
-from bot.formats.reading.records import Record, Table
+from bot.formats.reading.records import Table, TableRow
 from bot.formats.reading.values import NUMBER, Unreadable
 
 SPACES = " "
@@ -26,7 +26,7 @@ def headers(line: str) -> Iterator[tuple[str, list[str]]]:
             yield SPACES, ["", *columns]
 
 
-def records(lines: list[str], table: Table, end: int) -> list[Record]:
+def records(lines: list[str], table: Table, end: int) -> list[TableRow]:
     header = lines[table.line - 1]
     if header.rstrip().endswith(" \\") or "..." in table.columns:
         raise FormatError(_SHORTENED, table.line)
@@ -44,10 +44,10 @@ def records(lines: list[str], table: Table, end: int) -> list[Record]:
         start = index.end() if index else 0
         cells = _cells(line, start, columns, loose=loose) if index or not indexed else None
         if cells and _values(line) and (not loose or _VALUE.fullmatch(cells[-1])):
-            found.append(Record(table, [index[0] if index else "", *cells], number))
+            found.append(TableRow(table, [index[0] if index else "", *cells], number))
         elif _is_part_of_a_row(line):
             words = line.split() if indexed else ["", *line.split()]
-            found.append(Record(table, words, number, Unreadable.line(line)))
+            found.append(TableRow(table, words, number, Unreadable.line(line)))
     return found
 
 

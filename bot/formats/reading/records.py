@@ -18,7 +18,7 @@ class Table:
     columns: list[str]
     line: int
     separator: str
-    records: list["Record"] = field(default_factory=list)
+    records: list["TableRow"] = field(default_factory=list)
 
     @cached_property
     def places(self) -> dict[str, int]:
@@ -41,7 +41,7 @@ class Table:
 
 
 @dataclass(slots=True)
-class Record:
+class TableRow:
     """One row of a table. Columns are asked for by their folded names."""
 
     table: Table

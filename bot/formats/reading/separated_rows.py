@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_BYTES
-from bot.formats.reading.records import NUMERIC, Record, Table, has_number
+from bot.formats.reading.records import NUMERIC, Table, TableRow, has_number
 from bot.formats.reading.values import Unreadable, fold
 
 # One cell can hold every raw sample of a benchmark.
@@ -40,7 +40,7 @@ def headers(line: str) -> Iterator[tuple[str, list[str]]]:
             yield separator, columns
 
 
-def records(lines: list[str], table: Table, end: int, shortest: int) -> list[Record]:
+def records(lines: list[str], table: Table, end: int, shortest: int) -> list[TableRow]:
     """The table's rows, among them the damaged ones. Lines of a log are left out."""
     return _Body(lines, table, shortest).records(end)
 
@@ -55,10 +55,10 @@ class _Body:
         self._piped = table.separator in _PIPES
         # Prose has a space after a comma, and a table has none, unless its header has.
         self._spaced = None if f"{table.separator} " in header else f"{table.separator} "
-        self._found: list[Record] = []
+        self._found: list[TableRow] = []
         self._section = ""
 
-    def records(self, end: int) -> list[Record]:
+    def records(self, end: int) -> list[TableRow]:
         #: A line of words, which is a header if the next row fits it and not this table.
         words: _TextRow | None = None
         for row in self._rows(end):
@@ -98,7 +98,7 @@ class _Body:
         return below - above in (0, 1) and not parted and not self._piped
 
     def _add(self, row: _TextRow, damage: str | None) -> None:
-        self._found.append(Record(self._table, row.cells, row.number, damage, self._section))
+        self._found.append(TableRow(self._table, row.cells, row.number, damage, self._section))
 
     def _add_damaged(self, row: _TextRow) -> None:
         count, separator = len(row.cells), self._table.separator

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 from bot.formats.reading import aligned_rows, separated_rows
 from bot.formats.reading.error import FormatError, quoted
-from bot.formats.reading.records import Record, Table, has_number
+from bot.formats.reading.records import Table, TableRow, has_number
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
 from bot.formats.reading.values import fold
 
 
-def table_records(source: Source, results: Results, *required: str) -> Iterator[Record]:
+def table_records(source: Source, results: Results, *required: str) -> Iterator[TableRow]:
     """The rows of each table that has the `required` columns. Each table is an output."""
     for table in find_tables(source, required):
         results.begin(table.line)
