@@ -36,6 +36,7 @@ _LARGE = _spelt(
     ("flops", Unit("FLOP/s", 1.0, "higher")),
     ("op", Unit("OP", 1.0, None)),
     ("ops", Unit("OP/s", 1.0, "higher")),
+    ("iops", Unit("IOPS", 1.0, "higher")),
     ("hz", Unit("Hz", 1.0, "higher")),
     ("fps", Unit("frames/s", 1.0, "higher")),
     ("qps rps", Unit("requests/s", 1.0, "higher")),
@@ -106,7 +107,9 @@ _STATISTIC = re.compile(r"(?i)avg\.?|average|mean|median|min|max|peak|total|p\d\
 _STATED = re.compile(
     r"(?i)(?P<higher>(?:higher|bigger|more) is better|↑)|(?:lower|smaller|less) is better|↓"
 )
-_PER = re.compile(r"/|[ _]per[ _]", re.IGNORECASE)
+_PER = re.compile(r"/|(?:^|[ _])per[ _]", re.IGNORECASE)
+#: As in `tokens per GPU second`.
+_QUALIFIED_SECOND = re.compile(r"\w+[ -](?:s|secs?|seconds?)", re.IGNORECASE)
 _PER_SECOND = re.compile(r"([kmgtp]i?)?(b)ps", re.IGNORECASE)
 # A comma before exactly three digits could be a thousands separator, so it is not accepted.
 _QUANTITY = re.compile(
@@ -139,14 +142,17 @@ def _direction(text: str) -> Literal["lower", "higher"] | None:
         return top.better
     per = divisors[0].casefold().replace("_", " ").replace(",", " ").split() or [""]
     spent = per[0].removesuffix(".")
-    if top.base in ("s", "J"):
-        return None if spent in _TIMES else "lower"
     if _UNWANTED.search(counted):
         return None
+    if spent == "day":
+        # `ns/day` is how far a simulation gets, and `hours/day` could be anything.
+        return None if top.base in ("s", "J") and top.scale >= 1 else "higher"
+    if top.base in ("s", "J"):
+        return None if spent in _TIMES else "lower"
     # `tokens/gpu/s` is as much a rate as `tokens/s/gpu`.
     if spent in _TIMES or divisors[-1].casefold() in _TIMES or top.better == "higher":
         return "higher"
-    if spent in _RESOURCES:
+    if spent in _RESOURCES or _QUALIFIED_SECOND.fullmatch(divisors[-1]):
         return "higher" if top.base in _WORK else None
     is_work = spent in _PER_CALL or spent in _PER_PART or spent in _LARGE
     return "lower" if top.better == "lower" and is_work else None

@@ -141,11 +141,38 @@ def test_catch2s_failed_check_fails_only_its_test_case():
     [
         *("GB/s (peak)", "GiB/s avg", "GB/s HBM", "MB/sec.", "bytes/cycle", "GB/J"),
         *("tok/s/gpu", "TFLOP/s/GPU", "GB/s per GPU", "TFLOPS (bf16)"),
+        *("per second", "ns/day", "steps/day", "kIOPS", "tokens per GPU second"),
     ],
 )
 def test_half_of_a_rate_is_a_regression(unit):
     base, head = (json.dumps([{"name": "a", "unit": unit, "value": each}]) for each in (84, 42))
     assert changes(base, head) == {"a": ("regressed", -0.5)}
+
+
+@pytest.mark.parametrize(
+    ("column", "better"),
+    [
+        ("tokens_per_sec_per_gpu", "higher"),
+        ("tokens_per_gpu_sec", "higher"),
+        ("ns_per_day", "higher"),
+        ("ms_per_token_per_gpu", "lower"),
+        ("time_per_token_ms", "lower"),
+        ("time_per_step_sec", "lower"),
+        ("inverse_throughput", None),
+    ],
+)
+def test_the_direction_in_a_columns_name(column, better):
+    (row,) = read(f"case,{column}\na,5\n", "{csv: {name: [case]}}").rows
+    assert row.better == better
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [("seq_max", {"a #seq_max=1": 3e-6, "a #seq_max=2": 9e-6}), ("time_max", {"a": 6e-6})],
+)
+def test_a_bound_may_be_a_parameter_or_a_measurement(column, expected):
+    text = f"case,{column},time_us\na,1,3\na,2,9\n"
+    assert times(text, "{csv: {name: [case], value: time_us}}") == expected
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,11 @@ every_output = pytest.mark.parametrize(("text", "spec"), OUTPUTS.values(), ids=O
 PREFIXES = [
     "[1,0]<stdout>:",
     "[prterun-box-77@1,3]<stdout>: ",
+    "[1,0][box:77]<stdout>: ",
+    "[0]<stdout>:",
+    "Wed Mar  4 10:11:12 2026<stdout>:",
+    "Wed Mar  4 10:11:12 2026[1,0]<stdout>:",
+    "[Wed Mar  4 10:11:12 2026][1,0]<stdout>: ",
     "[0] ",
     " 0: ",
     "12: ",

@@ -13,10 +13,12 @@ _MAX_TAGS = 50
 #: Keys that count repetitions, say when one ran, or hold what it measured.
 _NOT_DESCRIBING = re.compile(
     r"(?:.*[\W_])?(?:reps?|repeats?|repetitions?|runs?|rounds?|trials?|iters?|iterations?|seed"
-    r"|pid|date|time|timestamp|duration|elapsed|mean|median|avg|min|max|std|stddev|stdev|variance"
-    r"|cv|err|errors?|range|cycles|p\d\d)(?:[\W_](?:id|index|no|number))?|index|id|samples?|",
+    r"|pid|date|time|timestamp|duration|elapsed|mean|median|avg|std|stddev|stdev|variance"
+    r"|cv|err|errors?|cycles|p\d\d)(?:[\W_](?:id|index|no|number))?|index|id|samples?|",
     re.IGNORECASE,
 )
+#: What it follows decides: `time_max` is a measurement, and `seq_max` a parameter.
+_BOUND = re.compile(r"(?:^|[\W_])(?:min|max|range)$", re.IGNORECASE)
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:e[-+]?\d+)?%?|[-+]?\d+e-\d+", re.IGNORECASE)
 
 
@@ -58,6 +60,7 @@ def description(fields: Mapping[str, str]) -> tuple[dict[str, str], Hashable]:
 
 @lru_cache(maxsize=1024)
 def _describes(key: str) -> bool:
+    key = _BOUND.sub("", key)
     unit = unit_of_name(key)
     return not _NOT_DESCRIBING.fullmatch(key[-_MAX_TAG:]) and (unit.base == "B" or not unit.better)
 

@@ -11,7 +11,7 @@ _BRACKETED = re.compile(r"[(\[]([^()\[\]]+)[)\]]$")
 _WORD_BREAK = re.compile(r"[\s_.:-]+|(?<=[a-z]{2})(?=[A-Z])")
 # Not `m`, `s`, `min` or `bytes`: those are as often a dimension, a statistic or a parameter.
 _TELLING = re.compile(
-    r"[nuµμm]s|[num]?secs?|\w*seconds|[kmgtp]?flops|[kmgtp]ops|[kmg]bps|[fqr]ps|.+(/| per )\w+",
+    r"[nuµμm]s|[num]?secs?|\w*seconds|[kmgtp]?flops|[kmgtp]ops|[kmg]bps|[fqr]ps|.+(/| per )[\w ]+",
     re.IGNORECASE,
 )
 _HIGHER = {"throughput", "bandwidth", "bw", "speedup"}
@@ -19,6 +19,8 @@ _HIGHER = {"throughput", "bandwidth", "bw", "speedup"}
 _REVERSING = {
     "hiding",
     "hidden",
+    "inverse",
+    "reciprocal",
     "reduction",
     "improvement",
     "gain",
@@ -45,9 +47,9 @@ def unit_of_name(name: str) -> Unit:
     if (bracketed := _BRACKETED.search(name)) and (unit := parse_unit(bracketed[1])).better:
         return unit
     words = _WORD_BREAK.split(name.strip())
-    ending = " ".join(words[-3:]) if "per" in map(str.lower, words[-2:-1]) else words[-1]
-    if _TELLING.fullmatch(ending[-100:]) and (unit := parse_unit(ending)).better:
-        return unit
+    for ending in _endings(words):
+        if _TELLING.fullmatch(ending[-100:]) and (unit := parse_unit(ending)).better:
+            return unit
     lowered = set(map(str.lower, words))
     if ("/" in name or bracketed) and is_rate(name[-100:]):
         return Unit("", 1.0, "higher")
@@ -55,6 +57,17 @@ def unit_of_name(name: str) -> Unit:
     if lower == higher or lowered & _REVERSING:
         return Unit("", 1.0, None)
     return Unit("", 1.0, "lower" if lower else "higher")
+
+
+def _endings(words: list[str]) -> list[str]:
+    """Where a name may state its unit: `tokens per sec per gpu`, or `time per token ms`."""
+    lowered = [word.lower() for word in words]
+    if "per" not in lowered[:-1]:
+        return words[-1:]
+    quotient = " ".join(words[max(lowered.index("per") - 1, 0) :])
+    if lowered[-2] == "per":
+        return [quotient]
+    return [quotient, words[-1]] if is_rate(quotient[-100:]) else words[-1:]
 
 
 def without_unit(name: str) -> str:

@@ -3,12 +3,17 @@
 import re
 
 _STAMP = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d:?\d\d)?"
+_CTIME = r"[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d [\d:]{8} \d{4}"
 #: Open MPI tags each piece that a rank writes, so its tag also stands inside a line.
-_MPI_TAG = re.compile(r"\[[\w@.-]{1,80},(\d{1,9})\]<std(?:out|err)>:")
+#: Its options choose among the parts: the time, the job and rank, and the host and process.
+_MPI_TAG = re.compile(
+    rf"(?:\[?{_CTIME}\]?)?(?:\[(?:[\w@.-]{{1,80}},)?(\d{{1,9}})\](?:\[[\w.-]{{1,80}}:\w{{1,9}}\])?)?"
+    r"(?<=[\]\d])<std(?:out|err)>:"
+)
 _KINDS = (
     # GitHub's timestamps, which `gh run view --log` puts after the job and the step.
     rf"(?:[^\t\n]{{1,200}}\t[^\t\n]{{1,200}}\t)?\[?{_STAMP}\]?(?: |$)",
-    r"\[(?:\d\d:\d\d:\d\d(?:\.\d+)?|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d [\d:]{8} \d{4})\](?: |$)",
+    rf"\[(?:\d\d:\d\d:\d\d(?:\.\d+)?|{_CTIME})\](?: |$)",
     # torchrun, then MPICH and Intel MPI, then Slurm and ctest, then Docker Compose.
     r"\[(?:rank|default)(?P<torch>\d{1,9})\]:",
     r"\[(?P<mpich>\d{1,9})\](?: |$)",
@@ -40,7 +45,7 @@ def without_prefixes(text: str) -> tuple[str, list[int] | None]:
         pattern = re.compile(f"{_MPI_TAG.pattern} ?") if spaced else _MPI_TAG
         for index, line in enumerate(lines):
             if tag := pattern.search(line):
-                ranks[index], lines[index] = int(tag[1]), pattern.sub("", line)
+                ranks[index], lines[index] = int(tag[1]) if tag[1] else None, pattern.sub("", line)
     for _ in range(_MAX_STACKED):
         if not _strip_one(lines, ranks):
             break
