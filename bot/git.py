@@ -18,6 +18,8 @@ class Repo:
     path: Path
     #: Extra variables for git. Credentials travel here, so that they never reach a config file.
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    #: A clone that may spare a download. It is not trusted: only commits are taken, by their hash.
+    nearby: Path | None = None
 
     @classmethod
     def containing(cls, folder: Path, env: Mapping[str, str] | None = None) -> "Repo":
@@ -80,11 +82,18 @@ class Repo:
     def shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository") == "true"
 
+    @property
+    def partial(self) -> bool:
+        """Whether it may have commits without their files, as after a sparse checkout."""
+        return bool(self.ask("config", "--get-regexp", r"^remote\..*\.promisor$|\.partialclone$"))
+
     def fetch_commit(self, sha: str, remote: str = "origin") -> None:
         """Make sure that a commit is here, without making a full clone shallow."""
         if not self.find(sha):
             depth = ["--depth=1"] if self.shallow or not self.find("HEAD") else []
-            self.run("fetch", "--quiet", "--no-tags", *depth, "--", remote, sha)
+            fetch = "fetch", "--quiet", "--no-tags", *depth, "--"
+            if not self.nearby or self.ask(*fetch, str(self.nearby), sha) is None:
+                self.run(*fetch, remote, sha)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ jobs:
         uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
         with:
           stage: dashboard
-      - uses: actions/upload-pages-artifact@v3 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/upload-pages-artifact@v5 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           path: ${{ steps.site.outputs.report-dir }}
 
@@ -43,4 +43,4 @@ jobs:
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
       - id: deploy
-        uses: actions/deploy-pages@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        uses: actions/deploy-pages@v5 # zizmor: ignore[unpinned-uses] GitHub's own action

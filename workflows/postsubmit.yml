@@ -65,7 +65,7 @@ jobs:
           plan: ${{ needs.plan.outputs.plan }}
           job: ${{ matrix.job }}
       - if: always()
-        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           name: benchbot-results-${{ matrix.job }}-${{ github.run_attempt }}
           path: ${{ runner.temp }}/benchbot-results
@@ -83,7 +83,7 @@ jobs:
       pull-requests: write # the comment on the one that did
       statuses: write # the result, on the commit
     steps:
-      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/download-artifact@v8 # zizmor: ignore[unpinned-uses] GitHub's own action
         continue-on-error: true # the report names each job whose results are missing
         with:
           pattern: benchbot-results-*
@@ -95,7 +95,7 @@ jobs:
           stage: report
           plan: ${{ needs.plan.outputs.plan }}
       - if: always() && steps.report.outputs.report-dir
-        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           name: benchbot-report-${{ github.run_attempt }}
           path: ${{ steps.report.outputs.report-dir }}

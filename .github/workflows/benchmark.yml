@@ -20,13 +20,13 @@ jobs:
       pull-requests: write # the comment
       statuses: write # the gate
     steps:
-      - uses: actions/checkout@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           persist-credentials: false
       - id: benchbot
         uses: ./ # zizmor: ignore[self-repository] actionlint knows only this spelling
       - if: always() && steps.benchbot.outputs.report-dir
-        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           name: benchbot-report-${{ github.run_attempt }}
           path: ${{ steps.benchbot.outputs.report-dir }}

@@ -21,7 +21,7 @@ jobs:
         # The oldest and the newest system that ROCm's own images are built on.
         base: ["ubuntu:22.04", "ubuntu:24.04"]
     steps:
-      - uses: actions/checkout@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           persist-credentials: false
       - run: make .venv/installed-dev

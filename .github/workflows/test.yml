@@ -22,10 +22,10 @@ jobs:
       matrix:
         python: ["3.10", "3.x"]
     steps:
-      - uses: actions/checkout@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/setup-python@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           python-version: ${{ matrix.python }}
       - run: make test
@@ -39,7 +39,7 @@ jobs:
       image: node:22-bookworm # zizmor: ignore[unpinned-images] Debian 12 with npm, git and make
       options: --privileged
     steps:
-      - uses: actions/checkout@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2 # zizmor: ignore[unpinned-uses] its makers' own action

@@ -125,7 +125,7 @@ def dashboard_stage(action: ActionContext, config_file: Path) -> None:
     config = action.config(action.default_ref, path) or Config()
     folder = workflow.temp / "benchbot-dashboard"
     with open_clone(workflow) as repo:
-        if workflow.sha and not repo.find("HEAD"):  # runs are put in the order of its ancestors
+        if workflow.sha:  # runs are put in the order of its ancestors
             repo.fetch_commit(workflow.sha)
             repo.run("update-ref", "HEAD", workflow.sha)
         build_dashboard(repo, config, folder, warn)

@@ -12,26 +12,21 @@ from bot.github.workflow import Workflow
 
 
 def job_checkout(workflow: Workflow) -> Repo | None:
-    """What an earlier step checked out, if one did."""
-    repo = Repo(workflow.workspace, _credentials(workflow))
+    """The clone in the workspace, to take commits from by their hash.
+
+    A self-hosted runner keeps its workspace, so this may be any earlier job's, of any repository.
+    """
+    repo = Repo(workflow.workspace)
     usable = (repo.path / ".git").exists() and repo.ask("rev-parse", "--git-dir")
-    return repo if usable else None
+    return repo if usable and not repo.partial else None
 
 
 @contextmanager
 def open_clone(workflow: Workflow) -> Iterator[Repo]:
-    """The job's checkout, or else an empty repository whose `origin` is the project."""
-    if repo := job_checkout(workflow):
-        yield repo
-    else:
-        with empty_clone(workflow) as repo:
-            yield repo
-
-
-@contextmanager
-def empty_clone(workflow: Workflow) -> Iterator[Repo]:
+    """An empty repository whose `origin` is the project."""
+    nearby = workflow.workspace if job_checkout(workflow) else None
     with tempfile.TemporaryDirectory(prefix="benchbot-clone-", dir=workflow.temp) as folder:
-        repo = Repo(Path(folder), _credentials(workflow))
+        repo = Repo(Path(folder), _credentials(workflow), nearby)
         repo.run("init", "--quiet")
         repo.run("remote", "add", "origin", f"{workflow.server_url}/{workflow.repository}")
         yield repo
@@ -49,7 +44,7 @@ class RemoteFiles:
 
     @cached_property
     def _files(self) -> CommitFiles:
-        repo = self._clones.enter_context(empty_clone(self._workflow))
+        repo = self._clones.enter_context(open_clone(self._workflow))
         names_only = "--depth=1", "--filter=blob:none"
         repo.run("fetch", "--quiet", "--no-tags", *names_only, "--", "origin", self._ref)
         return CommitFiles(repo, repo.commit("FETCH_HEAD"))
@@ -77,7 +72,7 @@ def _credentials(workflow: Workflow) -> dict[str, str]:
     server = workflow.server_url
     secret = base64.b64encode(f"x-access-token:{workflow.token}".encode()).decode()
     settings = [
-        # The empty value drops a header that actions/checkout left; GitHub refuses two.
+        # The empty value drops a header that the machine's own config has; GitHub refuses two.
         (f"http.{server}/.extraheader", ""),
         (f"http.{server}/.extraheader", f"Authorization: Basic {secret}"),
         # Submodules are often given by their SSH address, for which the job has no key.

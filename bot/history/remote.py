@@ -5,6 +5,7 @@ user's. The scratch one is private to a process: there is no lock to wait for or
 """
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,11 @@ Settings = Sequence[tuple[str, str]]
 
 _FETCH = "fetch", "--quiet", "--no-tags", "--no-write-fetch-head"
 _ACCESS = r"^(http\.|credential\.|url\.|core\.sshcommand$)"
+_RULE = re.compile(r"GH013|GH006|repository rule violations|protected branch hook declined")
+
+
+class RefusedByRuleError(GitError):
+    """No permission and no further try would get the push through."""
 
 
 class Remote:
@@ -51,7 +57,15 @@ class Remote:
 
     def push(self, ref: str, branch: str) -> None:
         options = "--quiet", "--no-thin", "--no-verify"
-        self._online.run("push", *options, "origin", f"{ref}:refs/heads/{branch}")
+        try:
+            self._online.run("push", *options, "origin", f"{ref}:refs/heads/{branch}")
+        except GitError as error:
+            if _RULE.search(str(error)):
+                raise RefusedByRuleError(
+                    f"a ruleset or branch protection refused the push to {branch}; "
+                    "exclude that branch from it, in the repository's settings"
+                ) from None
+            raise
 
 
 @contextmanager
@@ -95,9 +109,17 @@ def _address_settings(project: Repo, url: str) -> Settings:
 
 
 def _configured(repo: Repo, settings: Settings) -> Repo:
-    """Settings travel in the environment, after any that are there: they may hold a token."""
-    env = dict(repo.env)
-    first = int({**os.environ, **env}.get("GIT_CONFIG_COUNT") or 0)
-    for index, (key, value) in enumerate(settings, first):
+    """Settings travel in the environment, since they may hold a token.
+
+    Those that are there already come last, as they do after a config file. So they can replace the
+    header that actions/checkout left, and GitHub is not sent two.
+    """
+    given = {**os.environ, **repo.env}
+    inherited = [
+        (given[f"GIT_CONFIG_KEY_{index}"], given[f"GIT_CONFIG_VALUE_{index}"])
+        for index in range(int(given.get("GIT_CONFIG_COUNT") or 0))
+    ]
+    env = {**repo.env, "GIT_CONFIG_COUNT": str(len(settings) + len(inherited))}
+    for index, (key, value) in enumerate([*settings, *inherited]):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return Repo(repo.path, env | {"GIT_CONFIG_COUNT": str(first + len(settings))})
+    return Repo(repo.path, env)

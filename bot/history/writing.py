@@ -8,7 +8,7 @@ from bot.errors import InputError
 from bot.git import GitError, Repo
 from bot.history.layout import entry_at, file_of
 from bot.history.objects import add_files, list_files, read_blobs
-from bot.history.remote import open_remote
+from bot.history.remote import RefusedByRuleError, open_remote
 from bot.results import Run
 
 #: How long a writer goes on losing races to others.
@@ -65,6 +65,8 @@ def _until_it_lands(find_tip: Callable[[], str | None], add: Callable[[str | Non
         try:
             tip = find_tip()
             return add(tip)
+        except RefusedByRuleError:
+            raise
         except GitError:
             refusals = refusals + 1 if tip == failed_on else 1
             if refusals == MAX_REFUSALS or time.monotonic() > deadline:

@@ -87,7 +87,7 @@ def _check_out_submodules(
         mode, commit, _ = details.split()
         if mode != _SUBMODULE_MODE:
             continue
-        local = Repo(source.path / path, source.env)
+        local = Repo((source.nearby or source.path) / path, source.env)
         found = (local.path / ".git").exists() and local.find("HEAD" if working_tree else commit)
         if found:
             check_out(local, found, copy.path / path, options, working_tree=working_tree)

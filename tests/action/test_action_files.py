@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from bot.cli.action import command
+from tests.support.act import VERSIONS
 from tests.support.kernels import SLOW_GEMM
 from tests.support.project import ROOT
 from tests.support.stages import WorkflowRun
@@ -57,6 +58,12 @@ def test_the_job_that_runs_the_pull_requests_code_can_only_read():
     assert "secrets." not in json.dumps(run)
     assert run["strategy"]["fail-fast"] is False
     assert "concurrency" not in WORKFLOW, "any comment or label would cancel a measurement"
+
+
+def test_every_workflow_uses_the_current_actions():
+    folders = "workflows", ".github", "examples"
+    texts = [path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.yml")]
+    assert set(re.findall(r"uses: actions/([\w-]+)@(\S+)", "".join(texts))) == VERSIONS.items()
 
 
 def test_artifact_names_survive_a_rerun():

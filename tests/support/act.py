@@ -16,6 +16,15 @@ from tests.support.github import REPOSITORY, TOKEN
 from tests.support.project import ROOT
 
 STAND_INS = Path(__file__).with_name("actions")
+#: Of GitHub's own actions, those that run on Node 24.
+VERSIONS = {
+    "checkout": "v7",
+    "setup-python": "v7",
+    "upload-artifact": "v7",
+    "download-artifact": "v8",
+    "upload-pages-artifact": "v5",
+    "deploy-pages": "v5",
+}
 #: Kept between tests, so that the action's pinned requirements are installed only once.
 TOOL_CACHE = ROOT / ".tools/action-cache"
 _ACTION_FILES = (
@@ -54,7 +63,7 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
     (folder / "cache/tool_cache").symlink_to(TOOL_CACHE)
     actions = {
         "benchbot/benchbot@v1": _copy_of_action(folder / "benchbot"),
-        **{f"actions/{each.name}@v4": each for each in STAND_INS.iterdir()},
+        **{f"actions/{each.name}@{VERSIONS[each.name]}": each for each in STAND_INS.iterdir()},
     }
     variables = {
         "GITHUB_API_URL": hub.api_url,

@@ -25,7 +25,7 @@ from bot.compare.result import ComparedRow, Comparison, ReportedFailure
 from bot.compare.with_history import Evidence, compare_with_history
 from bot.errors import BotError, InputError, OutageError
 from bot.git import Repo
-from bot.github.clone import empty_clone
+from bot.github.clone import open_clone
 from bot.github.workflow import warn
 from bot.history import MAIN
 from bot.history.baselines import add_trends, save_runs
@@ -59,8 +59,7 @@ class _Report:
     def make(self) -> bool:
         action, plan = self._action, self._plan
         rechecks = [self._recheck(job) for job in self._collected.finished]
-        # The job's checkout could hold a data branch of someone's making, which would be pushed.
-        with empty_clone(action.workflow) as repo:
+        with open_clone(action.workflow) as repo:
             jobs = zip(self._collected.measurements, self._pasts(repo), rechecks, strict=True)
             evidence = [Evidence(fresh, past, recheck.checks) for fresh, past, recheck in jobs]
             comparison = compare_with_history(evidence, self._collected.lost, self._config)
@@ -113,9 +112,10 @@ class _Report:
         except BotError as error:
             cause = error.__context__ or error
             self._problems.append(f"the run could not be stored: {cause}")
+            cure = "The job needs `contents: write`. " if "error: 403" in str(cause) else ""
             return (
                 f"⚠️ **The run was not stored:** {messages.cause(cause)}. "
-                "This job needs `contents: write`; running it again stores the run."
+                f"{cure}Running this job again stores the run."
             )
         if any(each.failures for shard in shards for each in shard.head.benchmarks):
             lines.append("The run is incomplete: what failed or was lost is recorded as such.")

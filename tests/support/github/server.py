@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, urlsplit
 from tests.support.github.endpoints import Request, answer
 from tests.support.github.hub import REPOSITORY, TOKEN, Hub
 
-_GIT_CREDENTIALS = "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+GIT_CREDENTIALS = "Basic " + base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
 
 
 @dataclass
@@ -88,6 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         if not url.path.startswith(server.prefix) or not request.stage:
             server.complaints.append(f"{url.path} lacks the API's prefix, or names no stage")
+        if len(self.headers.get_all("Authorization", [])) > 1:
+            return 400, {"message": 'Duplicate header: "Authorization"'}
         if (self.headers["Authorization"] or "").split()[-1:] != [TOKEN]:
             return 401, {"message": "Bad credentials"}
         # Under act all jobs share one token, so the stage stands for the job's `permissions`.
@@ -120,7 +122,10 @@ class _Handler(BaseHTTPRequestHandler):
     def _git(self, url):
         """A private repository. Like GitHub, it takes exactly one Authorization header."""
         body = self._body()
-        if self.headers.get_all("Authorization") != [_GIT_CREDENTIALS]:
+        given = self.headers.get_all("Authorization", [])
+        if len(given) > 1:
+            return self._send(400, {}, b'Duplicate header: "Authorization"')
+        if [each[:1].upper() + each[1:] for each in given] != [GIT_CREDENTIALS]:
             return self._send(401, {"WWW-Authenticate": 'Basic realm="GitHub"'})
         path = url.path.removeprefix(f"/{REPOSITORY}").removeprefix(".git")
         if "git-receive-pack" in self.path and self.server.hub.read_only:

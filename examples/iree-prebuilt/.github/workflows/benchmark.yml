@@ -59,7 +59,7 @@ jobs:
     permissions:
       contents: read
     steps:
-      - uses: actions/checkout@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           ref: ${{ matrix.sha }}
           submodules: true
@@ -68,7 +68,7 @@ jobs:
         env:
           output_dir: ${{ runner.temp }}/wheelhouse
           override_python_versions: cp312-cp312 # the Python of the runner's image
-      - uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           name: wheels-${{ matrix.side }}
           path: ${{ runner.temp }}/wheelhouse
@@ -93,12 +93,12 @@ jobs:
       contents: read
     steps:
       - run: mkdir -p "$RUNNER_TEMP/wheels/base" "$RUNNER_TEMP/wheels/head"
-      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/download-artifact@v8 # zizmor: ignore[unpinned-uses] GitHub's own action
         continue-on-error: true
         with:
           name: wheels-base
           path: ${{ runner.temp }}/wheels/base
-      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/download-artifact@v8 # zizmor: ignore[unpinned-uses] GitHub's own action
         continue-on-error: true
         with:
           name: wheels-head
@@ -111,7 +111,7 @@ jobs:
           base-input: ${{ runner.temp }}/wheels/base
           head-input: ${{ runner.temp }}/wheels/head
       - if: always()
-        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           name: benchbot-results-${{ matrix.job }}-${{ github.run_attempt }}
           path: ${{ runner.temp }}/benchbot-results
@@ -128,7 +128,7 @@ jobs:
       pull-requests: write # the comment
       statuses: write # the gate
     steps:
-      - uses: actions/download-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+      - uses: actions/download-artifact@v8 # zizmor: ignore[unpinned-uses] GitHub's own action
         continue-on-error: true # the report names each job whose results are missing
         with:
           pattern: benchbot-results-*
@@ -140,7 +140,7 @@ jobs:
           stage: report
           plan: ${{ needs.plan.outputs.plan }}
       - if: always() && steps.report.outputs.report-dir
-        uses: actions/upload-artifact@v4 # zizmor: ignore[unpinned-uses] GitHub's own action
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:
           name: benchbot-report-${{ github.run_attempt }}
           path: ${{ steps.report.outputs.report-dir }}

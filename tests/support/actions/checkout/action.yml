@@ -1,9 +1,9 @@
 name: Stand-in for actions/checkout
 description: Fetches one commit from $GITHUB_SERVER_URL. Without `ref`, act copies the project instead.
 inputs:
-  ref: {description: The commit.}
+  ref: {description: The commit., default: "${{ github.sha }}"}
   submodules: {description: Check them out too., default: "false"}
-  persist-credentials: {description: Ignored.}
+  persist-credentials: {description: Leave the token for later steps., default: "true"}
 runs:
   using: composite
   steps:
@@ -11,13 +11,6 @@ runs:
       env:
         REF: ${{ inputs.ref }}
         SUBMODULES: ${{ inputs.submodules }}
+        PERSIST: ${{ inputs.persist-credentials }}
         TOKEN: ${{ github.token }}
-        GIT_TERMINAL_PROMPT: "0"
-      run: |
-        export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0="http.$GITHUB_SERVER_URL/.extraheader"
-        export GIT_CONFIG_VALUE_0="Authorization: Basic $(printf %s "x-access-token:$TOKEN" | base64 -w0)"
-        git init --quiet
-        git remote add origin "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
-        git fetch --quiet --depth=1 origin "$REF"
-        git checkout --quiet FETCH_HEAD
-        if [ "$SUBMODULES" = true ]; then git submodule update --quiet --init --depth=1; fi
+      run: bash "$GITHUB_ACTION_PATH/checkout.sh"
