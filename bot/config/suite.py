@@ -31,6 +31,7 @@ FailOn = Literal[
     "incomparable",
     "suspect",
     "geomean",
+    "kernel",
 ]
 Gate = Several[Annotated[FailOn, BeforeValidator(lower_case)]]
 Baseline = Literal["measure", "stored", "none"]
@@ -88,6 +89,10 @@ class Benchmark(Section):
     """Overrides parts of the top-level `rounds`."""
     narrow: bool = True
     """Whether later launches get a `BENCHMARK_FILTER` of the undecided cases."""
+    artifacts: Several[str] = []
+    """Globs for files that are kept from each side's last launch."""
+    profile: bool = True
+    """Trace a confirmed regression, where rocprofv3 is installed."""
     threshold: Percent | None = None
     """Overrides the suite's threshold."""
     fail_threshold: Percent | None = None
@@ -142,6 +147,8 @@ class Suite(Section):
     """A command that builds one side. Each side is built with its own commit's."""
     cache: bool = False
     """Keep builds and compiler caches on the runner, for later runs."""
+    kernels: bool | Several[str] | None = None
+    """Globs for the files with GPU kernels, or `false`. Default: all that the suite leaves."""
     paths: Several[str] = []
     """A pull request that touches these globs runs the suite unasked."""
     runners: Several[Name] = []
