@@ -299,3 +299,14 @@ def test_layouts_that_are_read(text, spec, expected):
 def test_layouts_for_which_the_tool_has_a_better_one(text, flag):
     with pytest.raises(InputError, match=f"not read; pass {flag}"):
         read(text)
+
+
+def test_a_counters_cell_that_is_no_number_fails_its_row():
+    header = "name,iterations,real_time,cpu_time,time_unit,error_message,TFLOPS,Remarks\n"
+    reading = read(header + "a,1,5,5,ns,,7,fine\nb,1,5,5,ns,,#DIV/0!,\nc,1,5,5,ns,,,\n")
+    assert (len(reading.rows), list(failures(reading))) == (4, [("b", "TFLOPS")])
+
+
+def test_a_row_with_another_separator_fails():
+    reading = read("case;m;us\na;1;3\nb,2,9\n", "{csv: {name: [case], value: us}}")
+    assert list(failures(reading).values()) == ["line 3 has another separator than its header"]

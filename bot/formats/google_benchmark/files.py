@@ -6,7 +6,16 @@ from functools import lru_cache
 from typing import Any
 
 from bot.formats.google_benchmark.entries import Entry, counter_unit, damaged
-from bot.formats.reading import Source, TableRow, as_fields, as_flag, as_text, find_tables, fold
+from bot.formats.reading import (
+    Source,
+    Table,
+    TableRow,
+    as_fields,
+    as_flag,
+    as_text,
+    find_tables,
+    fold,
+)
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_ROWS, TOO_MANY_ROWS
 from bot.units import Unit
@@ -88,9 +97,18 @@ def _layout(keys: tuple[str, ...]) -> tuple[bool, list[tuple[str, str, Unit]]]:
 def from_csv(source: Source) -> Iterator[tuple[str, list[Entry]]]:
     required = ("realtime", "name", "iterations", "timeunit")
     for table in find_tables(source, required, may_end_at="errormessage"):
-        counters = [(fold(key), name, unit) for key, name, unit in _layout(tuple(table.columns))[1]]
+        counters = [
+            (fold(key), name, unit)
+            for key, name, unit in _layout(tuple(table.columns))[1]
+            if _has_values(table, fold(key))
+        ]
         entries = (_csv_entry(record, counters, len(source.lines)) for record in table.records)
         yield "", [entry for entry in entries if entry]
+
+
+def _has_values(table: Table, column: str) -> bool:
+    cells = (record.text(column) for record in table.records)
+    return any(_is_value(text) or text[:1].isdigit() for text in cells)
 
 
 def _csv_entry(
@@ -116,6 +134,6 @@ def _csv_entry(
         entry.counters = [
             (metric, record.value(column), unit)
             for column, metric, unit in counters
-            if _is_value(text := record.text(column)) or text[:1].isdigit()
+            if record.text(column)
         ]
     return entry

@@ -72,6 +72,8 @@ class _Body:
                 if words and self._belongs_under(words, row):
                     break
                 self._add_damaged(row)
+            elif self._has_another_separator(row):
+                self._add(row, f"line {row.number} has another separator than its header")
             elif len(row.cells) > 2 and all(row.cells[1:]) and not self._is_log(row):
                 words = row
         return self._found
@@ -87,6 +89,11 @@ class _Body:
         # A tool may fill a row that has no numbers with one word, such as ERROR.
         has_values = has_number(cells) or (len(cells) > 2 and cells[1] == cells[2] != "")
         return len(cells) > 1 and has_values and not self._is_log(row)
+
+    def _has_another_separator(self, row: _TextRow) -> bool:
+        """As when a tool appends to a file that a spreadsheet has saved."""
+        splits = (row.text.split(each) for each in ",;\t" if each != self._table.separator)
+        return any(len(cells) == self._width > 2 and has_number(cells) for cells in splits)
 
     def _belongs_under(self, words: _TextRow, row: _TextRow) -> bool:
         """Whether these are a header and a row of some other table, and not one parted row."""
