@@ -34,7 +34,7 @@ TIME_FILES = (
 )
 _WHOLE = re.compile(r"(\d{1,30})(?:[.,]0)?")
 _ROUNDED = re.compile(r"\d[.,]\d{1,9}e\+?\d\d", re.IGNORECASE)
-_NO_TIMESTAMPS = "its timestamps are missing or rounded"
+_NO_TIMESTAMPS = Unreadable("its timestamps are missing or rounded", in_damaged_line=False)
 _NANOSECONDS = parse_unit("ns")
 _GRID = ("gridsize", "grd", "gridsizex", "gridsizey", "gridsizez")
 
@@ -92,7 +92,9 @@ def _dispatches(table: Table, start: str, end: str) -> Iterator[Dispatch]:
         grid = _grid(tuple(map(record.label, grid_columns)))
         first, last = _timestamp(record, start), _timestamp(record, end)
         if first is None or last is None:
-            yield Dispatch(kernel, grid, Unreadable(record.damage or _NO_TIMESTAMPS))
+            yield Dispatch(
+                kernel, grid, Unreadable(record.damage) if record.damage else _NO_TIMESTAMPS
+            )
             continue
         number = record.label("dispatchid") or str(first)
         key = kernel, grid, number, record.label("gpuid"), record.label("pid")

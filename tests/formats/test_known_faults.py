@@ -310,3 +310,20 @@ def test_a_counters_cell_that_is_no_number_fails_its_row():
 def test_a_row_with_another_separator_fails():
     reading = read("case;m;us\na;1;3\nb,2,9\n", "{csv: {name: [case], value: us}}")
     assert list(failures(reading).values()) == ["line 3 has another separator than its header"]
+
+
+@pytest.mark.parametrize("before", ["k,", "64,0,9"])
+def test_a_torn_dispatch_leaves_no_median_of_the_others(before):
+    rows = "0,k,64,0,1\n1,k,64,0,2\n2,k,64,0,9\n"
+    head, _, tail = rows.rpartition(before)
+    text = f"Dispatch_ID,Kernel_Name,Grid_Size,Start_Timestamp,End_Timestamp\n{head}"
+    reading = read(f"{text}[info] ready\n{before}{tail}")
+    assert reading.rows == []
+    assert reading.failures
+
+
+def test_a_torn_aggregate_makes_no_benchmark_of_the_next():
+    statistics = ("mean", "median", "stddev", "min")
+    text = console(*((f"fill_{each}", 45) for each in statistics), ("poll", 9))
+    torn = text.replace(f"{'fill_median':<24}4", f"{'fill_median':<24}4ready\n")
+    assert (list(times(torn)), len(read(torn).failures)) == (["poll"], 1)

@@ -49,8 +49,7 @@ def add_entries(entries: list[Entry], results: Results) -> None:
     """Add each case's repetitions or, where the tool left those out, their median or mean."""
     mark_aggregates(entries)
     if lost := [entry for entry in entries if not entry.name and entry.error]:
-        # Without the lost line, an aggregate may have been taken for a benchmark.
-        entries = [each for each in entries if each.name and not each.name.endswith(_SUFFIXES)]
+        entries = _without_stray_aggregates(entries)
     for entry in lost:
         results.unreadable(entry.label)
     if _are_single(entries):
@@ -67,6 +66,17 @@ def add_entries(entries: list[Entry], results: Results) -> None:
             # A mean stands in for a median only where no line was lost.
             mean = None if lost else kinds.get("mean")
             _add_repetitions(name, kinds.get("") or kinds.get("median") or mean or [], results)
+
+
+def _without_stray_aggregates(entries: list[Entry]) -> list[Entry]:
+    """Where a line is lost, the aggregates around it may have been taken for benchmarks."""
+    stems = {each.name for each in entries if each.aggregate}
+    stems |= {each.name.rpartition("_")[0] for each in entries if each.name.endswith(_SUFFIXES)}
+    return [
+        each
+        for each in entries
+        if each.name and (each.aggregate or each.name.rpartition("_")[0] not in stems)
+    ]
 
 
 def _add_repetitions(name: str, entries: list[Entry], results: Results) -> None:

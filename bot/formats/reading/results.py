@@ -83,6 +83,7 @@ class Results:
         number = printed if type(printed) is float else as_number(printed)
         if number is None or not isfinite(value := scaled(number, unit.scale)):
             self.fail(name, _complaint(printed, number), metric)
+            self._output.lost_a_row |= isinstance(printed, Unreadable) and printed.in_damaged_line
             return
         self.count += 1
         if (origin := self._origin) is not self._latest:

@@ -24,6 +24,8 @@ class Unreadable:
     """Stands for a value that cannot be read with certainty, and fails its row."""
 
     reason: str
+    #: Its line is damaged, so the name that it gives may be wrong too.
+    in_damaged_line: bool = True
 
     @staticmethod
     def line(text: str) -> str:
