@@ -112,7 +112,7 @@ function chartLink(chart) {
 function formatValue(value, chart) {
   if (Number.isNaN(value)) return "";
   const shown = value / chart.scale;
-  const plain = Number.isInteger(shown) || Math.abs(shown) >= 1000;
+  const plain = (chart.scale === 1 && Number.isInteger(shown)) || Math.abs(shown) >= 1000;
   return `${plain ? grouped(Math.round(shown)) : shown.toPrecision(4)} ${chart.unit}`;
 }
 

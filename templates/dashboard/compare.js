@@ -45,7 +45,10 @@ function caveats(from, to, { differences, assumed }, rows) {
   const apart = from.line === to.line ? "" : ` Check that ${from.line.label} and ${to.line.label} ran on the same GPU.`;
   const rule = "These runs were not interleaved. A row counts as changed beyond its threshold and its usual noise.";
   const young = rows.some((row) => !row.noiseKnown) ? " Where too few runs tell the noise, the threshold alone decides." : "";
+  const commit = from.line.commits[from.run];
+  const rerun = commit && commit === to.line.commits[to.run] && (from.line !== to.line || from.run !== to.run);
   return [
+    rerun && warn("Both runs measured one commit, so no difference is the code's."),
     assumed && warn(`${unrecorded}, so the verdicts assume that it is the same.${apart}`),
     old.software && now.software && old.software !== now.software && warn(`The software differs: ${old.software} → ${now.software}.`),
     el("p", { className: "hint" }, rule + young),

@@ -271,6 +271,13 @@ def test_two_names_without_hardware_are_judged_with_a_warning(visit, tmp_path):
     expect(page.locator("td .badge")).to_have_text("regressed")
 
 
+def test_two_runs_of_one_commit_blame_no_code(visit, tmp_path):
+    runs = [make_run({"a": ms / 1000}, day, commit(0)) for day, ms in enumerate((2, 2.5))]
+    page = visit(build(tmp_path, runs), "#view=compare")
+    expect(page.locator(".cause")).to_contain_text("Both runs measured one commit")
+    expect(page.locator("td").nth(1)).to_have_text("2.000 ms")
+
+
 def test_a_missing_file_is_said_so(visit, site, tmp_path):
     shutil.copytree(site.parent, tmp_path / "site", ignore=shutil.ignore_patterns("runs-0-1.js"))
     page = visit(tmp_path / "site/index.html", "#view=compare")
