@@ -10,6 +10,8 @@ from operator import not_
 from statistics import median
 from typing import Literal, NamedTuple
 
+from bot.kernel_results import Profile, SuiteKernels
+
 Better = Literal["lower", "higher"]
 Stop = Literal["decided", "rounds", "time", "deadline", "interrupt", "failure"]
 Verdict = Literal[
@@ -280,6 +282,9 @@ class Measurement:
     #: The part of `seconds` that went into set-ups and builds.
     build_seconds: float = 0.0
     kept: list[KeptBuild] = field(default_factory=list)
+    #: For each suite that has GPU kernels, and a base to compare them with.
+    kernels: list[SuiteKernels] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
     version: Literal[1] = 1
 
     @property

@@ -108,7 +108,7 @@ def _print_changes(diff: "KernelDiff") -> None:
         for line, change in zip(lines, diff.changes, strict=True):
             click.secho(line, fg=_COLOURS.get(change.status))
         click.echo()
-    click.secho(f"Kernels: {tally(diff.changes, diff.same)}", bold=True)
+    click.secho(f"Kernels: {tally(diff)}", bold=True)
 
 
 def _labels(kernels: Sequence["Kernel"]) -> list[str]:

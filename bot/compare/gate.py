@@ -65,6 +65,7 @@ def _objections(comparison: "Comparison") -> Iterator[Objection]:
     for whole in comparison.suites:
         if whole.verdict == "regressed":
             yield Objection("geomean", whole.suite)
+    yield from _objections_to_kernels(comparison)
     for check in comparison.budgets:
         if not check.passed:
             yield Objection("budget", check.key.suite, own.get(check.key))
@@ -72,6 +73,14 @@ def _objections(comparison: "Comparison") -> Iterator[Objection]:
         # A failure on base alone is not head's fault. It leaves head's rows incomparable.
         if each.column.role == "candidate":
             yield Objection("failure", each.suite, each.fail_on)
+
+
+def _objections_to_kernels(comparison: "Comparison") -> Iterator[Objection]:
+    yield from (Objection("kernel", k.suite) for k in comparison.kernels if k.diff.counts["worse"])
+    # A suite without benchmarks has no row to say that base did not build.
+    for each in comparison.failures:
+        if each.suite in comparison.kernel_checks and each.column.role == "reference":
+            yield Objection("incomparable", each.suite)
 
 
 def _objection_to(row: "ComparedRow", candidate: int) -> FailOn | None:

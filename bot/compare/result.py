@@ -8,6 +8,7 @@ from typing import Literal
 from bot.budgets.check import BudgetCheck
 from bot.compare import gate
 from bot.config import FailOn
+from bot.kernel_results import Profile, SuiteKernels
 from bot.results import BenchmarkRun, Better, Failure, KeptBuild, Machine, RowKey, Target, Verdict
 
 Role = Literal["reference", "candidate", "extra"]
@@ -158,6 +159,10 @@ class Comparison:
     accepted: set[str] = field(default_factory=set)
     runners: list[RunnerSummary] = field(default_factory=list)
     details: list[BenchmarkDetail] = field(default_factory=list)
+    kernels: list[SuiteKernels] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
+    #: The suites that have no benchmarks, and only compare kernels.
+    kernel_checks: set[str] = field(default_factory=set)
     #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.
     warnings: list[str] = field(default_factory=list)
     #: One of the warnings is that a pass may prove nothing, so the headline is not green.

@@ -65,6 +65,7 @@ def compare_measurements(
     for measurement in measurements:
         further = [_run_on(measurement.head.runner, runs) for runs in extras.values()]
         _add_measurement(comparison, judge, measurement, further, config, threshold)
+        _add_kernels(comparison, measurement, config)
         comparison.warnings += warnings.of_measurement(
             measurement, dict(zip(extras, further, strict=True))
         )
@@ -199,6 +200,23 @@ def _add_measurement(
         comparison.details.append(BenchmarkDetail(runner, head, base))
 
 
+def _add_kernels(comparison: Comparison, measurement: Measurement, config: Config) -> None:
+    """Kernels that could not be compared are a failure where they were owed."""
+    suites = {each.suite for each in measurement.head.benchmarks if each.suite in config.suites}
+    comparison.kernel_checks |= {name for name in suites if not config.suites[name].benchmarks}
+    comparison.profiles += measurement.profiles
+    for each in measurement.kernels:
+        reason = f"kernels were not compared: {each.problem}"
+        if not each.problem:
+            comparison.kernels.append(each)
+        elif config.owes_kernels(each.suite):
+            failure = Failure(None, reason)
+            head = comparison.columns[1]
+            comparison.failures.append(ReportedFailure(each.runner, each.suite, "", head, failure))
+        else:
+            comparison.warnings.append(f"In {each.suite}, {reason}.")
+
+
 def _filtered(stored: BenchmarkRun, wanted: str | None) -> BenchmarkRun:
     if not wanted:
         return stored
@@ -247,7 +265,7 @@ def _removed_rows(
     for measurement in measurements:
         for target in measurement.removed:
             name = f"{target.benchmark} [{target.variant}]" if target.variant else target.benchmark
-            key = RowKey(*target.on(measurement.head.runner), name, "")
+            key = RowKey(*target.on(measurement.head.runner), name or target.suite, "")
             settings = config.row_settings(key.place, measurement.head.machine)(name, "")
             if not settings.ignore:
                 rows[key] = ComparedRow(

@@ -29,6 +29,11 @@ def compare_with_history(
     comparison = compare_measurements(
         parts, config, base_label="before", head_label="this commit", lost=lost
     )
+    # Only a benchmark with a suspect has a base here, so kernels explain and decide nothing.
+    comparison.gates = {
+        suite: [kind for kind in gate if kind != "kernel"]
+        for suite, gate in comparison.gates.items()
+    }
     causes = {
         (part.head.runner, each.target): part.past[-1].machine.software_differences(
             part.head.machine

@@ -83,6 +83,13 @@ class Config(Section):
         own = self.suites[suite].fail_on if suite in self.suites else None
         return self.fail_on if own is None else own
 
+    def owes_kernels(self, suite: str) -> bool:
+        """Whether comparing the suite's kernels is part of the gate, and not only advice."""
+        own = self.suites.get(suite)
+        if own is None or own.kernels in (False, []):
+            return False
+        return not own.benchmarks or "kernel" in self.gate_of(suite)
+
     def benchmark(self, suite: str, name: str) -> Benchmark | None:
         return self.suites[suite].benchmarks.get(name) if suite in self.suites else None
 

@@ -1,6 +1,6 @@
 """Pairing two builds' kernels, and listing those that differ."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import get_args
 
@@ -130,3 +130,17 @@ def _distinct(copies: Iterable[Compiled], key: _Key) -> _Copies:
     for each in copies:
         first.setdefault(key(each), each)
     return list(first.values())
+
+
+def merge_diffs(diffs: Iterable[KernelDiff]) -> KernelDiff:
+    """One for a whole report. Suites, shards and runners that share a build have one diff."""
+    merged, distinct = KernelDiff(), list[KernelDiff]()
+    changes: dict[str, KernelChange] = {}
+    for diff in diffs:
+        if diff not in distinct:
+            distinct.append(diff)
+            merged.same += diff.same
+            merged.left_out = dict(Counter(merged.left_out) + Counter(diff.left_out))
+            changes |= {repr(each): each for each in diff.changes}
+    merged.changes = worst_first(changes.values())
+    return merged

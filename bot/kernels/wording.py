@@ -1,10 +1,9 @@
 """A kernel's resources and their changes, in words and as JSON, for the command and the reports."""
 
-from collections import Counter
-from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any, get_args
 
-from bot.kernel_results import Kernel, KernelChange, KernelStatus
+from bot.kernel_results import Kernel, KernelChange, KernelDiff, KernelStatus, Profile
 
 #: The columns of a table of kernels.
 HEADINGS = (
@@ -32,11 +31,11 @@ def change_cells(change: KernelChange) -> list[str]:
     return [new if old == new else f"{old or 'none'} → {new or 'none'}" for old, new in pairs]
 
 
-def tally(changes: Iterable[KernelChange], same: int) -> str:
+def tally(diff: KernelDiff) -> str:
     """`1 worse, 2 new, 512 the same`."""
-    counts = Counter(each.status for each in changes)
+    counts = diff.counts
     parts = [f"{counts[each]:,} {each}" for each in get_args(KernelStatus) if counts[each]]
-    return ", ".join([*parts, f"{same:,} the same"])
+    return ", ".join([*parts, f"{diff.same:,} the same"])
 
 
 def kernel_data(kernel: Kernel) -> dict[str, Any]:
@@ -52,4 +51,18 @@ def change_data(change: KernelChange) -> dict[str, Any]:
         "status": change.status,
         "base": kernel_data(change.base) if change.base else None,
         "head": kernel_data(change.head) if change.head else None,
+    }
+
+
+def profile_data(profile: Profile) -> dict[str, Any]:
+    return {
+        "runner": profile.runner,
+        "suite": profile.suite,
+        "benchmark": profile.benchmark,
+        "variant": profile.variant,
+        "per_call": profile.per_call,
+        "kernels": [
+            {"name": k.name, "base": asdict(k.base), "head": asdict(k.head), "lost": k.lost}
+            for k in profile.kernels
+        ],
     }

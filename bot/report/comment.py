@@ -20,6 +20,7 @@ from bot.report.lines import Line
 from bot.report.ratios import relative
 from bot.report.templates import COMMENT, Filters, with_template
 from bot.report.text import clip, counted, tail
+from bot.report.why import Code, Words
 
 COMMENT_LIMIT = 65_536
 
@@ -29,6 +30,7 @@ _SACRIFICES = (
     ("tails", 3),
     ("grouped", 0),
     ("held", 0),
+    ("kernels", 0),
     ("details", 0),
     ("groups", 10),
     ("warnings", 10),
@@ -50,6 +52,8 @@ _IN_VIEW_OF_GROUP = 5
 _MOST_NOISY = 10
 #: Past this, a list of groups is no overview.
 _MOST_GROUPS = 100
+#: The comment lists so many of the kernels that changed. report.html has them all.
+_MOST_KERNELS = 10
 _CUT = "\n\n… cut to fit GitHub's limit.\n"
 
 Room = dict[str, int]
@@ -74,10 +78,12 @@ def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
         "code_tag": _safely(lambda text: markdown.code_tag(clip(text, table.NAME_LIMIT))),
         "command": _safely(markdown.code),
         "fence": _safely(lambda text: markdown.fence(clip(text, 4000))),
+        "kernel_table": _safely(table.of_kernels),
         "link": _safely(markdown.web_address),
         "table_header": _safely(table.header),
         "table_row": cache(_safely(table.row)),
         "tail": tail,
+        "words": _safely(_words),
     }
     fit = partial(_fit, _Parts(digest), limit)
     return with_template(COMMENT, digest.context.templates, fit, filters, _escape)
@@ -85,6 +91,10 @@ def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
 
 def _safely(function: Callable[[Any], str]) -> Callable[[Any], Markup]:
     return lambda value: Markup(function(value))
+
+
+def _words(words: Words) -> str:
+    return "".join(markdown.code(each.text) if isinstance(each, Code) else each for each in words)
 
 
 def _escape(value: object) -> object:
@@ -115,6 +125,7 @@ class _Parts:
             "tails": len(digest.tails),
             "broken": digest.tally.counts.get("broken", 0),
             "held": digest.tally.counts.get("held", 0),
+            "kernels": min(len(digest.kernels.diff.changes), _MOST_KERNELS),
             "details": len(digest.details),
             "outputs": len(digest.details),
             "runners": len(digest.conditions.runners),
@@ -149,6 +160,7 @@ class _Parts:
                 )
                 for group, cases in zip(self._groups, self._grouped(room), strict=False)
             ],
+            "kernels": digest.kernels.changes(room["kernels"]),
             "details": digest.details[: room["details"]],
             "outputs": room["outputs"],
             "runners": digest.conditions.runners[: room["runners"]],
@@ -199,6 +211,7 @@ class _Parts:
             "noisy case": len(self._unlisted.difference(map(id, grouped))),
             "milder result": lacking["notable"],
             "group": lacking["groups"],
+            "kernel": lacking["kernels"],
             "command": lacking["details"],
             "broken budget": lacking["broken"],
             "held budget": lacking["held"],

@@ -7,6 +7,8 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, to_json
 
 from bot.compare.result import ComparedRow, Comparison
+from bot.kernels.changes import merge_diffs
+from bot.kernels.wording import change_data, profile_data
 
 #: Rows are written in batches, so that memory does not grow with the report.
 BATCH = 500
@@ -31,6 +33,12 @@ def encode(value: object) -> bytes:
 
 
 def _outline(comparison: Comparison) -> dict[str, Any]:
+    kernels = merge_diffs(each.diff for each in comparison.kernels)
+    untraced = [
+        f"There is no trace of {each.label}: {each.problem}."
+        for each in comparison.profiles
+        if each.problem
+    ]
     return {
         "version": 1,
         "passed": comparison.passed,
@@ -38,7 +46,7 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
             {"label": column.label, "role": column.role, "commit": column.commit}
             for column in comparison.columns
         ],
-        "warnings": comparison.warnings,
+        "warnings": comparison.warnings + untraced,
         "runners": [
             {
                 "runner": each.name,
@@ -73,6 +81,9 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
             {**check.key._asdict(), "passed": check.passed, "reason": check.reason}
             for check in comparison.budgets
         ],
+        "kernels": [change_data(each) for each in kernels.changes],
+        "kernel_counts": {"same": kernels.same, **kernels.counts},
+        "profiles": [profile_data(each) for each in comparison.profiles if not each.problem],
     }
 
 

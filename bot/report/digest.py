@@ -16,10 +16,12 @@ from bot.report.conditions import Conditions
 from bot.report.context import Context
 from bot.report.details import Detail, reproduce_command
 from bot.report.failures import Incident
-from bot.report.headline import Tally
+from bot.report.headline import Tally, owed_kernels
+from bot.report.kernel_tables import KernelTables
 from bot.report.lines import Describer, Line
 from bot.report.next_step import NextStep, next_step
 from bot.report.ratios import mean_gain, overall_gain, relative, size_of_change
+from bot.report.why import Words, why
 
 # pytest's file, else all up to the first separator.
 _LEADING_PART = re.compile(r"[^:]+\.py(?=::)|.?[^/\s<(\[:,]*", re.DOTALL)
@@ -140,12 +142,27 @@ class Digest:
             ranked.append((rank, Detail.of(each, runner, self._command(scope))))
         return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
 
+    @cached_property
+    def kernels(self) -> KernelTables:
+        return KernelTables(self.comparison)
+
+    @cached_property
+    def why(self) -> Words:
+        cases = (each for each in self.notable if isinstance(each, Case))
+        regressed = [case.row for case in cases if case.kind == "regressed"]
+        return why(self.comparison, regressed, self.kernels)
+
     @property
     def reproduce(self) -> str:
         """The command for what leads the headline, if that needs action."""
         if self.tally.concerns == ["suite"]:
             worst = self.tally.slower_suites[0]
             return self._command((worst.runner, worst.suite, "", ""))
+        if self.tally.concerns[:1] == ["kernel"]:
+            found = next(
+                each for each in owed_kernels(self.comparison) if each.diff.counts["worse"]
+            )
+            return self._command((found.runner, found.suite, "", ""))
         first = next(iter(self.notable), None)
         if first is None or KINDS[self.line(first).kind].level == "green":
             return ""

@@ -7,6 +7,8 @@ from functools import cached_property
 
 from bot.compare.gate import why_it_passes
 from bot.compare.result import ComparedSuite, Comparison
+from bot.kernel_results import SuiteKernels
+from bot.kernels.changes import merge_diffs
 from bot.report.cases import KINDS, Case, Level, cases_of
 from bot.report.failures import Incident, incidents_of
 from bot.report.ratios import percent
@@ -43,6 +45,7 @@ class Tally:
         found = {kind: len(each) for kind, each in cases.items()}
         found.update(failed=failed, mended=len(incidents) - failed)
         found.update(held=held, broken=len(comparison.budgets) - held)
+        found |= _kernel_counts(comparison)
         counts = {kind: found[kind] for kind in KINDS if found.get(kind)}
         return cls(comparison, in_order, dict(cases), incidents, counts)
 
@@ -83,7 +86,9 @@ class Tally:
             return lead[0].upper() + lead[1:]
         if self.counts.keys() & {"improved", "unchanged", "budgeted"}:
             return "No regressions"
-        return "Within budget" if "held" in self.counts else "Nothing to compare"
+        if "held" in self.counts:
+            return "Within budget"
+        return "No regressions" if "kernel held" in self.counts else "Nothing to compare"
 
     @property
     def rest(self) -> str:
@@ -124,8 +129,8 @@ class Tally:
         if self.level == "yellow":
             return "The gate passes, but not every row could be judged."
         unlisted = "`unconfirmed`" if self.unconfirmed else "it"
-        if self.concerns == ["suite"]:
-            unlisted = "`geomean`"
+        if self.concerns in (["suite"], ["kernel"]):
+            unlisted = "`geomean`" if "suite" in self.concerns else "`kernel`"
         return f"The gate passes: this is advisory, as `fail-on` does not list {unlisted}."
 
     @property
@@ -146,6 +151,8 @@ class Tally:
         words = KINDS[kind].words
         if kind in ("broken", "held"):
             return f"{counted(count, 'budget')} {words}"
+        if kind.startswith("kernel"):
+            return f"{counted(count, 'kernel')} {words}"
         if kind == "suspect":
             return counted(count, words)
         if kind == "regressed" and self.unconfirmed:
@@ -169,6 +176,28 @@ class Tally:
             return "whole suite"
         where = f" on {suite.runner}" if len({each.runner for each in everyone}) > 1 else ""
         return f"suite {suite.suite}{where}"
+
+
+def owed_kernels(comparison: Comparison) -> list[SuiteKernels]:
+    """Those of the suites that ask for a verdict on their kernels. The others are advice."""
+    return [
+        each
+        for each in comparison.kernels
+        if each.suite in comparison.kernel_checks
+        or "kernel" in comparison.gates.get(each.suite, ())
+    ]
+
+
+def _kernel_counts(comparison: Comparison) -> dict[str, int]:
+    every = merge_diffs(each.diff for each in comparison.kernels).counts
+    owed = merge_diffs(each.diff for each in owed_kernels(comparison))
+    counts = owed.counts
+    held = owed.same + counts.total() - counts["worse"] - counts["gone"]
+    return {
+        "kernel": counts["worse"],
+        "kernel advice": every["worse"] - counts["worse"],
+        "kernel held": held if comparison.kernel_checks else 0,
+    }
 
 
 def _suite_change(suite: ComparedSuite) -> str:
@@ -199,5 +228,7 @@ def _only(comparison: Comparison, suite: str) -> Comparison:
         suites=[each for each in comparison.suites if each.suite == suite],
         failures=[each for each in comparison.failures if each.suite == suite],
         budgets=[check for check in comparison.budgets if check.key.suite == suite],
+        kernels=[each for each in comparison.kernels if each.suite == suite],
+        kernel_checks=comparison.kernel_checks & {suite},
         gates={name: gate for name, gate in comparison.gates.items() if name == suite},
     )

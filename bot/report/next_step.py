@@ -9,6 +9,7 @@ from bot.report.headline import Tally
 _ADVICE = {
     "regressed": ("", "Reproduce with"),
     "suite": ("", "Reproduce with"),
+    "kernel": ("", "Reproduce with"),
     "failed": ("Fix what failed.", "Reproduce with"),
     "broken": ("Bring the value back within its budget, or change the budget.", ""),
     "suspect": (

@@ -19,6 +19,7 @@ from bot.report.ratios import percent, relative
 from bot.report.sample_plot import HEIGHT, WIDTH, SamplePlot, sample_plot
 from bot.report.templates import PAGE, Filters, with_template
 from bot.report.text import block
+from bot.report.why import Code, Words
 
 #: A browser is slow with more table rows than this. The others travel as data, and a script shows
 #: them on demand.
@@ -62,6 +63,8 @@ def write_page(digest: Digest, path: Path) -> None:
             plot_size=(WIDTH, HEIGHT),
             further=max(0, len(rows) - TABLE_ROWS),
             further_json=_as_data(rows[TABLE_ROWS:], digest),
+            kernels=digest.kernels.changes(),
+            traces=digest.kernels.traces(),
             groups=digest.groups[:TABLE_ROWS],
             icons={kind: each.icon for kind, each in KINDS.items()},
             prefixes={},  # A project's copy of an earlier `rows` block still names it.
@@ -76,6 +79,7 @@ def write_page(digest: Digest, path: Path) -> None:
         "prose": _prose,
         "breakable": _breakable,
         "suite_change": _suite_change,
+        "words": _words,
     }
     with_template(PAGE, digest.context.templates, write, filters, None)
 
@@ -83,6 +87,11 @@ def write_page(digest: Digest, path: Path) -> None:
 def _prose(text: str) -> Markup:
     """A message, with what it quotes in backticks as code."""
     return Markup(_QUOTED.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def _words(words: Words) -> Markup:
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(w.text) if isinstance(w, Code) else w for w in words)
 
 
 def _breakable(label: str) -> Markup:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.compare.result import Column
+from bot.report.kernel_tables import KernelTable
 from bot.report.lines import Line
 from bot.report.markdown import code, prose
 from bot.report.text import clip
@@ -42,6 +43,25 @@ def row(line: Line) -> str:
     outcome = "; ".join(filter(None, (_outcome(line), *labels, _words(line.others, REASON_LIMIT))))
     cells.append(f"{outcome} {line.trend}".strip())
     return f"| {' | '.join(cells)} |"
+
+
+def of_kernels(table: KernelTable) -> str:
+    """Only the columns in which something changed, after the target."""
+    changed = {i for line in table.lines for i, cell in enumerate(line.cells) if "→" in cell}
+    shown = sorted({0, *changed})
+    rows = [
+        ["", "Kernel", *(table.headings[i] for i in shown)],
+        ["---"] * 3 + ["--:"] * (len(shown) - 1),
+        *(
+            [
+                each.status,
+                code(each.label, in_table=True),
+                *(_words(each.cells[i], 60) for i in shown),
+            ]
+            for each in table.lines
+        ),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
 
 
 def _name(line: Line) -> str:

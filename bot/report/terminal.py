@@ -15,6 +15,7 @@ from bot.report.digest import Digest
 from bot.report.failures import Incident
 from bot.report.lines import Line
 from bot.report.text import block, clip, counted, inline, tail
+from bot.report.why import as_text
 
 #: How many are printed of what needs attention, and of the rest.
 MOST_NOTABLE = 100
@@ -140,6 +141,8 @@ def _doubts(digest: Digest) -> Iterator[str]:
     if len(conditions.warnings) > MOST_NOTABLE:
         yield f"… and {counted(len(conditions.warnings) - MOST_NOTABLE, 'more warning')}"
     yield from map(_say, filter(None, (*digest.context.notes, conditions.caveat)))
+    if digest.why:
+        yield _say(inline(f"Why: {as_text(digest.why)}"))
     if step := digest.next_step:
         yield _say(" ".join(filter(None, ("Next:", *step))))
 

@@ -1,0 +1,188 @@
+"""Why it is slower, in a sentence or three. Each claims only what was measured."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bot.compare.result import ComparedRow, Comparison
+from bot.kernel_results import Kernel, KernelChange, KernelDiff, Profile, TracedKernel
+from bot.kernels.names import spelling_key
+from bot.report.kernel_tables import KernelTables
+from bot.report.text import clip, counted
+
+#: How many kernels are described, and how many are only named.
+_DESCRIBED, _NAMED = 2, 3
+#: The second kernel of a trace is named if it has this share of the lost time.
+_RUNNER_UP = 0.2
+#: The shares of a slowdown from which kernels explain it in part, and in the main.
+_IN_PART, _IN_THE_MAIN = 0.1, 0.5
+
+
+class Code(NamedTuple):
+    """Foreign text, to be shown as code."""
+
+    text: str
+
+
+#: The bot's own words, and foreign text between them.
+Words = list[str | Code]
+
+
+def why(comparison: Comparison, regressed: Sequence[ComparedRow], tables: KernelTables) -> Words:
+    """`regressed` has the worst first. Empty where nothing is known of kernels, or amiss."""
+    return _Why(comparison, regressed, tables).words()
+
+
+def as_text(words: Words) -> str:
+    return "".join(f"`{each.text}`" if isinstance(each, Code) else each for each in words)
+
+
+class _Why:
+    def __init__(
+        self, comparison: Comparison, regressed: Sequence[ComparedRow], tables: KernelTables
+    ) -> None:
+        self._comparison, self._regressed, self._tables = comparison, regressed, tables
+        self._diff = tables.diff
+
+    def words(self) -> Words:
+        traces = {(p.runner, p.suite, p.benchmark, p.variant): p for p in self._comparison.profiles}
+        places = list(dict.fromkeys((row.key.runner, *row.target) for row in self._regressed))
+        found = [traces[place] for place in places if place in traces]
+        if not found:
+            return _joined(self._untraced())
+        profile = min(found, key=lambda each: bool(each.problem))
+        if profile.problem:
+            note: Words = ["There is no trace: ", Code(clip(profile.problem, 200)), "."]
+            return _joined([*self._untraced(), note])
+        return _joined(self._traced(profile, name_it=len(places) > 1))
+
+    def _traced(self, profile: Profile, *, name_it: bool) -> list[Words]:
+        least = self._comparison.threshold
+        slower = [k for k in profile.kernels if k.lost > least * k.base.time and profile.lost]
+        growth = profile.lost / profile.base_time if profile.base_time else 1.0
+        slowdown = min(profile.slowdown, 1.0)
+        place: Words = ["a trace of ", Code(profile.label)] if name_it else ["a trace"]
+        if not slower or growth < min(_IN_PART * slowdown, least):
+            return [["In ", *place, ", the kernels took about as long or less."], *self._untraced()]
+        first, share = slower[0], _share(slower[0], profile)
+        lead: Words = [*(["In ", *place, ", "] if name_it else []), f"{share} of the lost time"]
+        if growth < _IN_THE_MAIN * slowdown:
+            lead = ["In ", *place, f", kernels took only {growth:.1%} longer; {share} of that"]
+        lead += [" is in ", self._name(first.name)]
+        for second in slower[1:2]:
+            if second.lost >= _RUNNER_UP * profile.lost:
+                lead += [f", and {_share(second, profile)} in ", self._name(second.name)]
+                return [[*lead, "."], *self._of_traced(first, profile, self._name(first.name))]
+        return [[*lead, "."], *self._of_traced(first, profile, "It")]
+
+    def _of_traced(self, traced: TracedKernel, profile: Profile, it: str | Code) -> Iterator[Words]:
+        key = spelling_key(traced.name)
+        diffs = [each for each in self._comparison.kernels if each.runner == profile.runner]
+        changes = [
+            change
+            for each in diffs
+            for change in each.diff.changes
+            if key in (spelling_key(change.kernel.name), change.kernel.symbol)
+        ]
+        paired = [each for each in changes if each.base and each.head]
+        code: Words = ["Its code"] if it == "It" else ["The code of ", it]
+        if not traced.base.calls:
+            yield [it, " is not launched on base."]
+        elif traced.head.calls != traced.base.calls and not profile.per_call:
+            calls = counted(traced.head.calls, "time")
+            yield [it, f" is launched {calls}, against {traced.base.calls:,} on base."]
+        if worse := [each for each in paired if each.status == "worse"]:
+            yield [*self._subject(worse[0].kernel, it, changes), *_losses(worse[0])]
+        elif len(paired) < len(changes):
+            yield from _of_unpaired(changes, it, on_base=bool(traced.base.calls))
+        elif paired:
+            yield [*code, " changed, but its spills, scratch and occupancy are no worse."]
+        elif traced.compared and traced.base.calls and not any(each.partial for each in diffs):
+            yield [*code, " did not change."]
+
+    def _subject(self, kernel: Kernel, it: str | Code, changes: list[KernelChange]) -> Words:
+        """A trace does not say which variant ran, or for which target, so the sentence must."""
+        if it == "It" and kernel.variant:
+            return ["Its variant ", Code(clip(kernel.variant, 200))]
+        targets = {each.kernel.target for each in changes}
+        return self._kernel(kernel) if kernel.variant or len(targets) > 1 else [it]
+
+    def _untraced(self) -> list[Words]:
+        diff, worse = self._diff, self._diff.counts["worse"]
+        if worse:
+            described = [each for each in diff.changes if each.status == "worse"][:_DESCRIBED]
+            sentences = [[*self._kernel(each.kernel), *_losses(each)] for each in described]
+            if more := worse - len(described):
+                sentences.append([f"{counted(more, 'more kernel')} got worse."])
+            return sentences
+        if not (self._regressed and self._was_compared(self._regressed[0])):
+            return []
+        if diff.counts:
+            harmless = "No kernel's spills, scratch or occupancy got worse."
+            return [[harmless], ["The code differs in ", *self._listed(diff), "."]]
+        if any(each.partial for each in self._comparison.kernels):
+            return [["No code changed in the kernels that could be read."]]
+        return [["No kernel's code changed."]]
+
+    def _was_compared(self, row: ComparedRow) -> bool:
+        place = row.key.runner, row.key.suite
+        return any((each.runner, each.suite) == place for each in self._comparison.kernels)
+
+    def _listed(self, diff: KernelDiff) -> Words:
+        names = list(dict.fromkeys(each.kernel.name for each in diff.changes))
+        words: Words = [part for name in names[:_NAMED] for part in (", ", self._name(name))][1:]
+        more = len(names[_NAMED:]) + sum(diff.left_out.values())
+        if not words:
+            return [counted(more, "kernel")]
+        return [*words, f" and {more:,} more"] if more else words
+
+    def _kernel(self, kernel: Kernel) -> Words:
+        """With its target, where the report has several."""
+        targets = {each.kernel.target for each in self._diff.changes}
+        where: Words = [" for ", Code(kernel.target)] if len(targets) > 1 else []
+        return [Code(self._tables.label(kernel)), *where]
+
+    def _name(self, name: str) -> Code:
+        return Code(self._tables.short(name))
+
+
+def _of_unpaired(changes: list[KernelChange], it: str | Code, *, on_base: bool) -> Iterator[Words]:
+    """A new kernel, or a Triton kernel with other variants than before."""
+    spills = max((each.head.vgpr_spills for each in changes if each.head), default=0)
+    if on_base:
+        yield [it, " is compiled to other variants than on base."]
+    elif spills:
+        yield [it, f" spills {counted(spills, 'register')}."]
+
+
+def _losses(change: KernelChange) -> Words:
+    """What follows the name of a kernel that got worse, to the end of the sentence."""
+    base, head = change.base, change.head
+    assert base
+    assert head
+    spills, waves, scratch = (each > 0 for each in change.losses)
+    fell = f"from {base.waves} to {head.waves}"
+    if spills:
+        now, before = f"spills {counted(head.vgpr_spills, 'register')}", base.vgpr_spills
+    elif scratch:
+        now, before = f"takes {counted(head.scratch, 'byte')} of scratch", base.scratch
+    else:
+        limits = {
+            "vgprs": f"{head.vgprs:,} VGPRs ({base.vgprs:,} before)",
+            "sgprs": f"{head.sgprs:,} SGPRs ({base.sgprs:,} before)",
+            "lds": f"{head.lds:,} bytes of LDS ({base.lds:,} before)",
+        }
+        limit = limits.get("lds" if head.launch_occupancy else head.limited_by or "")
+        if not limit:
+            return [f" fell in occupancy {fell}."]
+        return [f" now takes {limit}, and its occupancy fell {fell}."]
+    sentence = f" now {now}" + (f" ({before:,} before)" if before else "")
+    return [sentence + (f", and its occupancy fell {fell}." if waves else ".")]
+
+
+def _share(kernel: TracedKernel, profile: Profile) -> str:
+    share = min(kernel.lost / profile.lost, 1.0)
+    return f"{share if share == 1 else min(share, 0.99):.0%}"
+
+
+def _joined(sentences: Sequence[Words]) -> Words:
+    return [part for sentence in sentences for part in (" ", *sentence)][1:]
