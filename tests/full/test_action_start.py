@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 
+import pytest
+
 from tests.support.project import ROOT
 
 START = [shutil.which("bash"), ROOT / "scripts/start-action.sh", "plan", "--help"]
@@ -36,3 +38,11 @@ def test_an_installation_that_failed_is_not_taken_for_ready(tmp_path):
     assert "::error::benchbot could not install its requirements" in job.communicate()[0]
     assert job.returncode == 2
     assert not list(tmp_path.glob("cache/benchbot/environments/*/ready"))
+
+
+@pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+def test_every_pin_has_a_wheel_for_every_python(python, tmp_path):
+    command = ["uv", "pip", "install", "--dry-run", "--target", tmp_path, "--only-binary=:all:"]
+    command += [f"--python-version={python}", "--python-platform=x86_64-manylinux_2_28"]
+    done = subprocess.run([*command, "-r", ROOT / "requirements/full.txt"], capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
