@@ -18,6 +18,8 @@ _BEGUN = re.compile(
 )
 _PART = re.compile(r"(?<!\S)(?:ns|B|allocs)/op(?!\S)|\s\d+\t *\d")
 _IS_NUMBER = re.compile(NUMBER).fullmatch
+#: What follows the name in most lines. One match is quicker than a look at each word.
+_USUAL_RESULT = re.compile(r"\S+\s+\d+(?:\s+\d+(?:\.\d+)?\s+[A-Za-z]+/[a-z]+)+\s*")
 _METRICS = {
     "ns/op": ("time", parse_unit("ns")),
     "MB/s": ("bandwidth", parse_unit("MB/s")),
@@ -62,7 +64,7 @@ class _GoLog:
 
     def read(self, line: str, words: list[str], last_line: int | None) -> None:
         name = words.pop(0) if _NAME.fullmatch(words[0]) else ""
-        is_result = _is_result(words)
+        is_result = (name and _USUAL_RESULT.fullmatch(line)) or _is_result(words)
         if name:
             self._open = name if is_result or _WHOLE_NAME.match(line) else ""
             self._settings, self._seen_any = None, self._seen_any or name != "Benchmark"
@@ -91,4 +93,4 @@ def _add(package: str, benchmark: str, pairs: list[str], results: Results) -> No
     case = stem if stem and processors.isdigit() else benchmark  # -bench does not know that count
     for value, text in zip(pairs[::2], pairs[1::2], strict=True):
         metric, unit = _METRICS.get(text) or (text, parse_unit(text))
-        results.add(package + benchmark, metric, value, unit, case=case)
+        results.add(package + benchmark, metric, float(value), unit, case=case)
