@@ -31,6 +31,12 @@ def check_filter(pattern: str | None) -> str | None:
     return pattern
 
 
+def narrowed_by(pattern: str | None, globs: Collection[str]) -> str:
+    """The user's `--filter` and `--benchmark`, in words."""
+    parts = [f"the filter {pattern}"] if pattern else []
+    return " and ".join(parts + [f"--benchmark {glob}" for glob in globs])
+
+
 def as_posix(pattern: str) -> str | None:
     """The user's filter as a POSIX extended expression, or None if it may not mean the same.
 
@@ -46,6 +52,11 @@ def as_posix(pattern: str) -> str | None:
         pieces.append(spellings.get(piece.lastgroup or "", text))
         position = piece.end()
     return None if pattern.startswith("|") else "".join(pieces)
+
+
+def without_variant(posix: str, label: str) -> str:
+    """Less the ` [label]` that ends a row's name, since the command does not know of it."""
+    return posix.replace(_literal(f" [{label}]"), "") if label else posix
 
 
 def _literal(text: str) -> str:

@@ -4,24 +4,21 @@
 """
 
 import time
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from bot.config import Config, Lookup, Rounds, Runner, parse_config
+from bot.config import Benchmark, Config, Lookup, Rounds, Runner, parse_config
 from bot.config.suite import Baseline
-from bot.errors import InputError, suggest
+from bot.errors import InputError
 from bot.git import CommitFiles, Repo
 from bot.results import Machine, Target
+from bot.shards import Shard, finds_files, targets_of
 
 #: The names are equally long, so that paths and environments, which move a stack, are too.
 SideName = Literal["base", "head"]
 
-#: GitHub's limit for one matrix.
-MAX_SHARDS = 256
 #: The scope of the default branch's jobs.
 MAIN = "main"
 
@@ -82,18 +79,6 @@ def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = 
     return Recipe(commit, builds, targets, error, own_config=own is not config)
 
 
-@dataclass(frozen=True)
-class Shard:
-    """The part of a report that one machine measures."""
-
-    #: Unique in the report.
-    name: str
-    runner: str
-    targets: list[Target]
-    #: Each target's share of the report's false-alarm allowance.
-    share: float
-
-
 @dataclass(frozen=True, kw_only=True)
 class Job(Shard):
     """A shard, with all that it takes to measure it."""
@@ -150,11 +135,16 @@ class Job(Shard):
     @property
     def removed(self) -> list[Target]:
         """What base's config has and head's lacks, in this job's suites or in one that is gone."""
-        if self.base is None or self.filter:
+        if self.base is None or self.filter or self.chosen:
             return []
         kept = set(self.head.targets)
         others = {each.suite for each in kept} - {each.suite for each in self.targets}
-        return [each for each in self.base.targets if each not in kept and each.suite not in others]
+        gone = (each for each in self.base.targets if each not in kept and each.suite not in others)
+        # Head's globs are tried on base too, so they find a program that head has lost.
+        return [each for each in gone if not finds_files(self.config, each)]
+
+    def benchmark(self, target: Target) -> Benchmark:
+        return self.config.suites[target.suite].benchmarks[target.benchmark]
 
     def baseline_of(self, suite: str) -> Baseline:
         return self.baseline or self.config.suites[suite].baseline
@@ -176,59 +166,3 @@ class Job(Shard):
 
     def within(self, seconds: float) -> "Job":
         return replace(self, deadline=min(self.deadline, time.time() + seconds))
-
-
-def choose_suites(
-    config: Config, source: str, suites: Collection[str] = (), runners: Collection[str] = ()
-) -> dict[str, list[str]]:
-    """The runners of each named suite, among the named runners. None named means all."""
-    if not config.suites:
-        raise InputError(f"{source} has no `suites`; add one to have it measured")
-    for kind, names, known in ("suite", suites, config.suites), ("runner", runners, config.runners):
-        for name in names:
-            if name not in known:
-                raise InputError(f"there is no {kind} {name!r}; {suggest(name, known)}")
-    chosen = {
-        suite: on
-        for suite in config.suites
-        if not suites or suite in suites
-        if (on := [each for each in config.runners_of(suite) if not runners or each in runners])
-    }
-    if not chosen:
-        raise InputError(f"none of the chosen suites runs on {', '.join(runners)}; see `runners:`")
-    return chosen
-
-
-def make_shards(
-    config: Config, runners_by_suite: Mapping[str, Sequence[str]], *, split: bool = True
-) -> list[Shard]:
-    """One for each runner, or with `split` as many as the suites' `shards` say."""
-    runner_count = len({runner for runners in runners_by_suite.values() for runner in runners})
-    if runner_count > MAX_SHARDS:
-        raise InputError(f"{runner_count} runners are more than GitHub's {MAX_SHARDS} jobs")
-    most = MAX_SHARDS // runner_count if split else 1
-    shards: dict[str, dict[int, list[Target]]] = defaultdict(lambda: defaultdict(list))
-    for suite, runners in runners_by_suite.items():
-        count = min(config.suites[suite].shards, most)
-        for index, target in enumerate(targets_of(config, suite)):
-            for runner in runners:
-                shards[runner][index % count].append(target)
-    share = 1 / sum(len(targets) for each in shards.values() for targets in each.values())
-    return [
-        Shard(
-            f"{runner} ({n + 1} of {len(each)})" if len(each) > 1 else runner,
-            runner,
-            targets,
-            share,
-        )
-        for runner, each in shards.items()
-        for n, targets in each.items()
-    ]
-
-
-def targets_of(config: Config, suite: str) -> list[Target]:
-    return [
-        Target(suite, name, variant.label)
-        for name, benchmark in config.suites[suite].benchmarks.items()
-        for variant in benchmark.variants()
-    ]

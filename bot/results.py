@@ -4,6 +4,7 @@ Values are finite and in base units. `Run` is the stored format, so a field may 
 default but never renamed or removed.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from operator import not_
@@ -35,6 +36,15 @@ class Target(NamedTuple):
     suite: str
     benchmark: str
     variant: str = ""
+
+    @property
+    def title(self) -> str:
+        return f"{self.benchmark} [{self.variant}]" if self.variant else self.benchmark
+
+    @property
+    def whole(self) -> "Target":
+        """Its benchmark, with no variant."""
+        return Target(self.suite, self.benchmark)
 
     def on(self, runner: str) -> Place:
         return Place(runner, self.suite, self.benchmark)
@@ -285,11 +295,28 @@ class Measurement:
     #: For each suite that has GPU kernels, and a base to compare them with.
     kernels: list[SuiteKernels] = field(default_factory=list)
     profiles: list[Profile] = field(default_factory=list)
+    #: The user's `--benchmark` globs.
+    chosen: list[str] = field(default_factory=list)
+    #: The variants that were found after the builds, those of other shards included.
+    found: list[Target] = field(default_factory=list)
     version: Literal[1] = 1
+
+    @property
+    def narrowed(self) -> bool:
+        """The user left out rows or benchmarks, so the rest cannot speak for its suite."""
+        return bool(self.filter or self.chosen)
+
+    def share_of(self, target: Target) -> float:
+        return share_of(target, self.share, self.found)
 
     @property
     def interrupted(self) -> bool:
         return any(each.stopped == "interrupt" for each in self.head.benchmarks)
+
+
+def share_of(target: Target, share: float, found: Iterable[Target]) -> float:
+    """Variants that were found after the build divide their benchmark's share among them."""
+    return share / max(sum(each[:2] == target[:2] for each in found), 1)
 
 
 def in_utc(date: datetime) -> datetime:

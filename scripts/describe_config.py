@@ -23,7 +23,7 @@ def sections(schema: Schema, place: str, unseen: Schema) -> Iterator[tuple[str, 
         yield place, schema
     for key, value in schema.get("properties", {}).items():
         yield from sections(value, f"{place}.{key}".removeprefix("."), unseen)
-    for choice in schema.get("anyOf", ()):
+    for choice in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
         yield from sections(choice, place, unseen)
     for keyword, step in (("additionalProperties", ".NAME"), ("items", "[]")):
         if isinstance(schema.get(keyword), dict):

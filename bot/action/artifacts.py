@@ -16,8 +16,8 @@ from bot.compare.runs import LostJob
 from bot.config.fields import NAME
 from bot.errors import InputError
 from bot.github.workflow import Workflow
-from bot.job import Shard
 from bot.results import BenchmarkRun, Measurement
+from bot.shards import Shard, finds_files
 
 T = TypeVar("T")
 
@@ -137,19 +137,22 @@ def _start_of(path: Path, size: int) -> bytes | None:
 
 def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
     """The result, if it is of the planned work, on the plan's terms."""
+    targets = job.own(measurement.found)
+    if not all(finds_files(plan.config, each) for each in measurement.found):
+        raise InputError("gave a result for other benchmarks than its own")
     for run, commit in (measurement.head, plan.head), (measurement.base, plan.base):
         if run is None:
             continue
         if (run.runner, run.commit, run.dirty) != (job.runner, commit, False):
             raise InputError("gave a result for another runner or commit")
         measured = [each.target for each in run.benchmarks]
-        if len(set(measured)) < len(measured) or not set(measured) <= set(job.targets):
+        if len(set(measured)) < len(measured) or not set(measured) <= set(targets):
             raise InputError("gave a result for other benchmarks than its own")
-    if len(measurement.head.benchmarks) < len(job.targets):
+    if len(measurement.head.benchmarks) < len(targets):
         raise InputError("gave a result that lacks some of its benchmarks")
     gone = {target.suite for target in measurement.removed} - plan.config.suites.keys()
     if len(gone) > MAX_REMOVED_SUITES or not all(map(NAME.fullmatch, gone)):
         raise InputError("gave a result that names suites which cannot exist")
     others = plan.config.suites.keys() - plan.runners_by_suite.keys()
     measurement.removed = [target for target in measurement.removed if target.suite not in others]
-    return replace(measurement, share=job.share, filter=plan.filter)
+    return replace(measurement, share=job.share, filter=plan.filter, chosen=plan.chosen)

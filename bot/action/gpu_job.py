@@ -15,9 +15,10 @@ from bot.execute import Executor, open_executor
 from bot.git import Repo
 from bot.github.clone import fetch_range, open_clone
 from bot.github.workflow import Workflow
-from bot.job import Job, Recipe, Shard, SideName, make_recipe
+from bot.job import Job, Recipe, SideName, make_recipe
 from bot.measure.progress import open_progress
 from bot.results import Measurement
+from bot.shards import Shard
 
 
 @dataclass(frozen=True)

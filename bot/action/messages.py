@@ -27,6 +27,7 @@ _USAGE = f"""\
 | `{COMMAND} NAME…` | Runs these suites, runners or presets |
 | `{COMMAND} --runner NAME` | Only on this runner |
 | `{COMMAND} --filter REGEX` | Only the rows whose names match |
+| `{COMMAND} --benchmark GLOB` | Runs only those benchmarks or variants |
 | `{COMMAND} --compare NAME` | Adds a stored run as a column |
 | `{COMMAND} --rebuild` | Uses no kept build |
 | `{COMMAND} --changed` | Runs what the paths, labels and trailers select, which may be nothing |
@@ -44,6 +45,7 @@ def names(each: Iterable[str]) -> str:
 def parameters(plan: Plan) -> str:
     """Plain text for the report's title."""
     words = list(plan.runners_by_suite)
+    words += [f"--benchmark {shlex.quote(glob)}" for glob in plan.chosen]
     words += ["--filter", shlex.quote(plan.filter)] if plan.filter else []
     return " ".join(words + [f"--compare {name}" for name in plan.compare])
 

@@ -13,7 +13,8 @@ from bot.config import Config
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
 from bot.github.records import PART, WHOLE
-from bot.job import MAIN, Shard, make_shards
+from bot.job import MAIN
+from bot.shards import Shard, make_shards
 
 _VERSION = "v1"
 #: Linux starts no process with a variable of more than 128 KiB.
@@ -42,6 +43,10 @@ class Plan(BaseModel):
     # Only for a pull request.
     pull: int = 0
     filter: str | None = None
+    #: The user's `--benchmark` globs.
+    chosen: list[str] = []
+    #: The suites of which the change touches only some benchmarks, each with those.
+    touched: dict[str, list[str]] = {}
     rebuild: bool = False
     #: It is to be merged into the default branch, so its base is a commit of that.
     base_is_main: bool = False
@@ -60,7 +65,13 @@ class Plan(BaseModel):
     @cached_property
     def shards(self) -> list[Shard]:
         check_formats(self.config, self.runners_by_suite, self.config_path)
-        return make_shards(self.config, self.runners_by_suite, split=self.kind != "bisection")
+        return make_shards(
+            self.config,
+            self.runners_by_suite,
+            split=self.kind != "bisection",
+            chosen=self.chosen,
+            touched=self.touched,
+        )
 
     @property
     def scope(self) -> str:
@@ -72,20 +83,25 @@ class Plan(BaseModel):
         So the workflow can use it as a concurrency group, in which a run cancels only what it
         replaces. On the default branch no run replaces another, so there it must not be one.
         """
-        work = self.scope, shard.name, [tuple(t) for t in shard.targets], self.filter
+        # What a push touches replaces what the push before it touched.
+        targets = dict.fromkeys(
+            t.suite if t.suite in self.touched else tuple(t) for t in shard.targets
+        )
+        work = self.scope, shard.name, list(targets), self.filter, *self.chosen
         return f"{_VERSION}-{hashlib.sha256(repr(work).encode()).hexdigest()[:20]}"
 
     def narrows(self, suite: str) -> bool:
         """Only a part of the suite is measured, so that a pass proves nothing of the whole."""
         everywhere = set(self.config.runners_of(suite))
-        return bool(self.filter) or set(self.runners_by_suite[suite]) != everywhere
+        cut = self.filter or self.chosen or suite in self.touched
+        return bool(cut) or set(self.runners_by_suite[suite]) != everywhere
 
     def coverage(self, suite: str) -> str:
         """The scope of this run's records for the suite."""
         if not self.narrows(suite):
             return WHOLE
-        runners = " ".join(sorted(self.runners_by_suite[suite]))
-        return hashlib.sha256(runners.encode()).hexdigest()[:8] if self.as_asked else PART
+        part = " ".join([*sorted(self.runners_by_suite[suite]), *self.touched.get(suite, ())])
+        return hashlib.sha256(part.encode()).hexdigest()[:8] if self.as_asked else PART
 
     @property
     def owed(self) -> dict[str, str]:

@@ -20,7 +20,8 @@ from bot.config import Config
 from bot.errors import BotError, InputError
 from bot.github.clone import open_clone
 from bot.github.workflow import log, warn
-from bot.job import Shard, SideName
+from bot.job import SideName
+from bot.shards import Shard
 
 #: Folders of files that an earlier job made for each side.
 Prebuilt = dict[SideName, Path | None]

@@ -124,7 +124,9 @@ class _Search:
         self._progress.say(f"following {row_label(row.key)}")
         self._note(Probe(bad, "bad", signed_percent(row.change)))
         wanted = case_filter([row.key.name])
-        self._job = replace(self._job, targets=[row.target], share=1.0, filter=wanted)
+        self._job = replace(
+            self._job, targets=[row.target], chosen=[row.target.title], share=1.0, filter=wanted
+        )
         return row
 
     def _next_commit(self) -> str:

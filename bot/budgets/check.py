@@ -11,7 +11,7 @@ from bot.budgets.limits import hold, unit_conflict
 from bot.budgets.refit import DEFAULT_HEADROOM, budget_line, refit
 from bot.config import Budget, Config, Selector
 from bot.config.rows import glob_matches
-from bot.results import Machine, Place, RowKey, Run
+from bot.results import Machine, Place, RowKey, Run, Target
 from bot.row_names import successors
 
 
@@ -164,10 +164,10 @@ def _unmatched(
         return
     runners = {*config.runners, *(run.runner for run in runs)}
     mistyped = not any(_covers(budget.runner, name) for name in runners)
-    ran: dict[str, set[str]] = defaultdict(set)
+    ran: dict[str, set[Target]] = defaultdict(set)
     for run in runs:
         if budget.selects_machine(run.machine) and (mistyped or _covers(budget.runner, run.runner)):
-            ran[run.runner] |= {each.suite for each in run.benchmarks}
+            ran[run.runner] |= {each.target.whole for each in run.benchmarks}
     globs = budget.model_dump(include=set(Selector.model_fields), exclude_none=True)
     reason = f"the budget ({', '.join(f'{k}: {v}' for k, v in globs.items())}) matches no row"
     for runner in sorted(ran.keys() - matched):
@@ -176,19 +176,24 @@ def _unmatched(
             yield BudgetCheck(key, False, reason, reason)
 
 
-def _owing(budget: Budget, runner: str, ran: set[str], config: Config) -> set[str]:
-    """The suites to blame for a budget without a row; none if its row may be in one not run."""
+def _owing(budget: Budget, runner: str, ran: set[Target], config: Config) -> set[str]:
+    """The suites to blame for a budget without a row; none if it may be in what did not run."""
     meant = {
-        name
+        Target(name, benchmark)
         for name, suite in config.suites.items()
-        if _covers(budget.suite, name)
-        and any(_covers(budget.benchmark, benchmark) for benchmark in suite.benchmarks)
+        for benchmark in suite.benchmarks
+        if _covers(budget.suite, name) and _covers(budget.benchmark, benchmark)
     }
-    if not meant or "" in ran:
-        named = {suite for suite in ran if _covers(budget.suite, suite)}
-        return named or (ran if config.suites else set())
-    here = {name for name in meant if not runner or runner in config.runners_of(name)}
-    return here if here <= ran else set()
+    suites = {each.suite for each in ran}
+    if not meant or "" in suites:
+        named = {suite for suite in suites if _covers(budget.suite, suite)}
+        return named or (suites if config.suites else set())
+    here = {each for each in meant if not runner or runner in config.runners_of(each.suite)}
+    untouched = any(
+        config.suites[each.suite].benchmarks[each.benchmark].paths for each in here - ran
+    )
+    owing = {each.suite for each in here}
+    return owing if owing <= suites and not untouched else set()
 
 
 def _covers(glob: str | None, name: str) -> bool:

@@ -17,16 +17,25 @@ INTERRUPTED = 130
 
 
 def choice_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds --runner, --suite and --in-place, which the command gets as one `choice`."""
+    """Adds the options that say what to measure, which the command gets as one `choice`."""
 
     @click.option("--runner", metavar="NAME", help="This machine's runner.  [default: the first]")
     @click.option("--suite", "suites", metavar="NAME", multiple=True, help="Only these suites.")
+    @click.option(
+        "--benchmark",
+        "benchmarks",
+        metavar="GLOB",
+        multiple=True,
+        help="Only these benchmarks or variants.",
+    )
     @click.option("--in-place", is_flag=True, help="Ignore the runner's image, GPUs and launcher.")
     @wraps(command)
-    def with_choice(suites: list[str], runner: str | None, in_place: bool, **rest: Any) -> None:
+    def with_choice(
+        suites: list[str], runner: str | None, in_place: bool, benchmarks: list[str], **rest: Any
+    ) -> None:
         from bot.commands.local import Choice
 
-        command(choice=Choice(suites, runner, in_place), **rest)
+        command(choice=Choice(suites, runner, in_place, benchmarks), **rest)
 
     return with_choice
 

@@ -44,7 +44,11 @@ def command(
     selection = select_for_change(load_config(config_path(config_file)), asked, files)
     if selection.conflict:
         raise InputError(selection.conflict)
-    chosen = [f"{suite} on {', '.join(on)}" for suite, on in selection.runners_by_suite.items()]
+    parts = {suite: f" ({', '.join(names)})" for suite, names in selection.touched.items()}
+    chosen = [
+        f"{suite}{parts.get(suite, '')} on {', '.join(on)}"
+        for suite, on in selection.runners_by_suite.items()
+    ]
     for title, lines in ("Runs", chosen or ["nothing"]), ("Because", selection.reasons):
         click.echo("\n  ".join([f"{title}:", *lines]))
     if selection.others:

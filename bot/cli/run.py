@@ -78,7 +78,12 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
 
 def _parameters(arguments: "Arguments") -> str:
     """What the title shows."""
-    options = {"--filter": [arguments.filter], "--compare": arguments.compare, **_envs(arguments)}
+    options = {
+        "--benchmark": arguments.choice.benchmarks,
+        "--filter": [arguments.filter],
+        "--compare": arguments.compare,
+        **_envs(arguments),
+    }
     return shlex.join([*arguments.choice.suites, *_words(options)])
 
 

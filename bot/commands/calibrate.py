@@ -45,5 +45,6 @@ def calibrate(job: Job, repo: Repo, output: Path, progress: Progress) -> Calibra
         if (base := bases.get(head.target)) and base.rounds and head.rounds:
             lookup = job.row_settings(head.target, measurement.head.machine)
             limits = job.config.rounds_of(head.suite, head.benchmark)
-            benchmarks.append(calibrate_benchmark(base, head, lookup, job.share, limits))
+            share = measurement.share_of(head.target)
+            benchmarks.append(calibrate_benchmark(base, head, lookup, share, limits))
     return Calibration(job.config, measurement, benchmarks)

@@ -9,7 +9,8 @@ from bot.config import Config
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
 from bot.git import Repo
-from bot.job import Job, Recipe, choose_suites, make_shards
+from bot.job import Job, Recipe
+from bot.shards import choose_suites, chosen_targets, make_shards
 
 _DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 #: How much history a shallow clone is given, step by step, until the merge base is in it.
@@ -24,14 +25,18 @@ class Choice:
     #: Default: the first that the suites run on.
     runner: str | None = None
     in_place: bool = False
+    #: Globs for benchmarks and variants.
+    benchmarks: Sequence[str] = ()
 
     def job(self, config: Config, path: str, head: Recipe, base: Recipe | None) -> Job:
-        runner = self.runner or next(iter(choose_suites(config, path, self.suites).values()))[0]
+        runners = choose_suites(config, path, self.suites)
+        first = next(iter(chosen_targets(config, runners, self.benchmarks)))
+        runner = self.runner or runners[first][0]
         chosen = choose_suites(config, path, self.suites, [runner])
         check_formats(config, chosen, path)
         if left_out := set(self.suites) - set(chosen):
             raise InputError(f"{min(left_out)} does not run on {runner}; measure it by itself")
-        (shard,) = make_shards(config, chosen, split=False)
+        (shard,) = make_shards(config, chosen, split=False, chosen=self.benchmarks)
         return Job(
             **vars(shard),
             config=config,

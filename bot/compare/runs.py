@@ -1,8 +1,10 @@
 """From what was measured, or read from files, to the comparison that a report shows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from types import MappingProxyType
 
 from bot.budgets.check import check_budgets
@@ -18,7 +20,8 @@ from bot.compare.result import (
     RunnerSummary,
 )
 from bot.config import Config, FailOn
-from bot.results import BenchmarkRun, Failure, Measurement, RowKey, Run, Target
+from bot.filters import narrowed_by
+from bot.results import BenchmarkRun, Failure, Measurement, Place, RowKey, Run, Target
 
 _NO_EXTRAS: Mapping[str, Sequence[Run]] = MappingProxyType({})
 
@@ -80,14 +83,15 @@ def compare_measurements(
         for job in lost
         for suite in job.suites
     ]
-    filters = [each.filter for each in measurements if each.filter]
-    if filters and not comparison.rows and not comparison.failures:
-        nothing = Failure(None, f"no row matches the filter {filters[0]}")
+    comparison.failures += _disagreements(measurements, columns[1])
+    narrowed = next((each for each in measurements if each.narrowed), None)
+    if narrowed and not comparison.rows and not comparison.failures:
+        nothing = Failure(None, f"no row matches {narrowed_by(narrowed.filter, narrowed.chosen)}")
         comparison.failures = [
             ReportedFailure("", s, "", columns[1], nothing) for s in comparison.gates
         ]
 
-    complete = not (lost or filters or any(each.interrupted for each in measurements))
+    complete = not (lost or narrowed or any(each.interrupted for each in measurements))
     limits = config.budgets if budgets else []
     checked = check_budgets(limits, heads, complete=complete, config=config)
     comparison.budgets = checked.checks
@@ -190,7 +194,8 @@ def _add_measurement(
         )
         if base and reference is base:
             limits = config.rounds_of(head.suite, head.benchmark)
-            judge.add_interleaved(lineup, measurement.share, limits, whole=not measurement.filter)
+            share = measurement.share_of(head.target)
+            judge.add_interleaved(lineup, share, limits, whole=not measurement.narrowed)
         else:
             judge.add_observed(lineup, past)
             if reference and source:
@@ -263,9 +268,13 @@ def _removed_rows(
     """One row for each benchmark or variant that head's config no longer has."""
     rows = {}
     for measurement in measurements:
-        for target in measurement.removed:
-            name = f"{target.benchmark} [{target.variant}]" if target.variant else target.benchmark
-            key = RowKey(*target.on(measurement.head.runner), name or target.suite, "")
+        reasons = dict.fromkeys(
+            measurement.removed, "base's config has this benchmark, and head's does not"
+        )
+        reasons |= dict.fromkeys(_gone_without_rows(measurement), "head does not have this file")
+        for target, reason in reasons.items():
+            name = target.title or target.suite
+            key = RowKey(*target.on(measurement.head.runner), name, "")
             settings = config.row_settings(key.place, measurement.head.machine)(name, "")
             if not settings.ignore:
                 rows[key] = ComparedRow(
@@ -279,9 +288,30 @@ def _removed_rows(
                     verdict="missing",
                     variant=target.variant,
                     fail_on=settings.fail_on,
-                    reason="base's config has this benchmark, and head's does not",
+                    reason=reason,
                 )
     return list(rows.values())
+
+
+def _gone_without_rows(measurement: Measurement) -> list[Target]:
+    """The variants that only base has a file for, and whose launch there named no row."""
+    if measurement.filter or not measurement.found:
+        return []
+    head, base = _by_target(measurement.head), _by_target(measurement.base)
+    silent = (each for each in measurement.found if each in base and not base[each].rows)
+    return [
+        each for each in silent if each in head and not (head[each].rounds or head[each].failures)
+    ]
+
+
+def _disagreements(measurements: Sequence[Measurement], column: Column) -> list[ReportedFailure]:
+    """Shards deal out the files that each found. If the lists differ, some may be left out."""
+    lists: dict[Place, set[tuple[Target, ...]]] = defaultdict(set)
+    for each in measurements:
+        for whole, found in groupby(each.found, lambda target: target.whole):
+            lists[whole.on(each.head.runner)].add(tuple(found))
+    failure = Failure(None, "its jobs found different files, so some may not have been measured")
+    return [ReportedFailure(*place, column, failure) for place in lists if len(lists[place]) > 1]
 
 
 def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:

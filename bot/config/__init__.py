@@ -4,10 +4,11 @@ from bot.config.budget import Budget
 from bot.config.fields import Rounds
 from bot.config.format import FormatSpec
 from bot.config.load import load_config, parse_config
+from bot.config.matrix import Variant
 from bot.config.root import Checkout, Config
 from bot.config.rows import Lookup, RowRule, RowSettings, Selector
 from bot.config.runner import Runner
-from bot.config.suite import Benchmark, FailOn, Suite, Variant
+from bot.config.suite import Benchmark, FailOn, Server, Suite
 
 __all__ = [
     "Benchmark",
@@ -22,6 +23,7 @@ __all__ = [
     "RowSettings",
     "Runner",
     "Selector",
+    "Server",
     "Suite",
     "Variant",
     "load_config",

@@ -1,9 +1,5 @@
 """The `suites:` section."""
 
-import math
-import re
-from dataclasses import dataclass, field
-from itertools import product
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -17,10 +13,10 @@ from bot.config.fields import (
     Section,
     Several,
     Text,
-    Variable,
     lower_case,
 )
 from bot.config.format import FormatSpec
+from bot.config.matrix import Matrix, Variant, file_globs, variants_of
 
 FailOn = Literal[
     "regression",
@@ -36,34 +32,16 @@ FailOn = Literal[
 Gate = Several[Annotated[FailOn, BeforeValidator(lower_case)]]
 Baseline = Literal["measure", "stored", "none"]
 
-MAX_VARIANTS = 1000
 
+class Server(Section):
+    """A program that a benchmark's `run` talks to. Each side's is started once a round."""
 
-@dataclass(frozen=True)
-class Variant:
-    """One combination of a benchmark's matrix."""
-
-    label: str = ""
-    env: dict[str, str] = field(default_factory=dict)
-    #: For each part of the label: its own value, and the values that other variants have there.
-    parts: dict[str, tuple[str, frozenset[str]]] = field(default_factory=dict)
-
-    def qualify(self, name: str) -> str:
-        """A row's name, plus the parts of the label that it does not already tell.
-
-        A part is left out only if the name holds this variant's value and no other variant's,
-        so two variants never give one name.
-        """
-        untold = [
-            part
-            for part, (own, others) in self.parts.items()
-            if not _holds(name, own) or any(_holds(name, other) for other in others)
-        ]
-        return f"{name} [{' '.join(untold)}]" if untold else name
-
-
-def _holds(name: str, value: str) -> bool:
-    return value in name and bool(re.search(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", name))
+    start: Text
+    """A shell command that serves on `$BENCHBOT_PORT`, and stays in the foreground."""
+    ready: Text | None = None
+    """A command that is tried until it succeeds. Default: wait until the port is open."""
+    timeout: Duration = 1200.0
+    """How long the server may take to get ready."""
 
 
 class Benchmark(Section):
@@ -77,8 +55,12 @@ class Benchmark(Section):
     """A format's name, `time`, `{regex: …}` or `{csv: …}`. Default: detected."""
     sizes: Several[str] = []
     """Globs for files whose sizes are rows."""
-    matrix: dict[Variable, Annotated[Several[Text], Field(min_length=1)]] | list[Env] = {}
-    """Variables and their values, to run every combination; or a list of the combinations."""
+    matrix: Matrix = {}
+    """Variables with their values or `{files: GLOB}`, in every combination; or the combinations."""
+    server: Server | None = None
+    """A server that is up while the variants' `run` is launched."""
+    paths: Several[str] = []
+    """Globs that select the suite, and leave out its benchmarks whose `paths` are untouched."""
     env: Env = {}
     """Variables for `run`."""
     timeout: Duration = 3600.0
@@ -104,36 +86,22 @@ class Benchmark(Section):
             raise ValueError("a benchmark needs `run`, `results` or `sizes`")
         if self.format == "time" and (self.results or not self.run):
             raise ValueError("`format: time` times `run`, and reads no `results`")
-        matrix = self.matrix
-        count = len(matrix) if isinstance(matrix, list) else math.prod(map(len, matrix.values()))
-        if count > MAX_VARIANTS:
-            raise ValueError(f"the matrix has {count} combinations; the limit is {MAX_VARIANTS}")
-        labels = [variant.label for variant in self.variants()]
+        if self.server and not self.run:
+            raise ValueError("a `server` needs a `run` that talks to it")
+        any_file = dict.fromkeys(file_globs(self.matrix), ("",))
+        labels = [variant.label for variant in variants_of(self.matrix, any_file)]
         if len(set(labels)) < len(labels):
             raise ValueError("the matrix has one combination twice; remove one")
         return self
 
-    def variant(self, label: str) -> Variant:
-        return next(each for each in self.variants() if each.label == label)
+    @property
+    def finds_files(self) -> bool:
+        """Its variants are known only after the build."""
+        return bool(file_globs(self.matrix))
 
     def variants(self) -> list[Variant]:
-        """The matrix's combinations. In a list of them, `name` stands for the rest in reports."""
-        if isinstance(self.matrix, list):
-            combinations = self.matrix or [{}]
-            shown = [{"": each["name"]} if "name" in each else each for each in combinations]
-        else:
-            values = product(*self.matrix.values())
-            shown = combinations = [dict(zip(self.matrix, each, strict=True)) for each in values]
-        keys = {key for each in shown for key in each}
-        choices = {key: frozenset(each[key] for each in shown if key in each) for key in keys}
-        variants = []
-        for env, told in zip(combinations, shown, strict=True):
-            parts = {
-                f"{key}={value}" if key else value: (value, choices[key] - {value})
-                for key, value in told.items()
-            }
-            variants.append(Variant(" ".join(parts), env, parts))
-        return variants
+        """With `finds_files`, one variant without a label stands for all."""
+        return [Variant()] if self.finds_files else variants_of(self.matrix, {})
 
 
 class Suite(Section):
@@ -167,3 +135,8 @@ class Suite(Section):
     """Overrides the runner's `fail-threshold`."""
     fail_on: Gate | None = None
     """Overrides the top-level `fail-on`."""
+
+    @property
+    def all_paths(self) -> list[str]:
+        """Its own, and its benchmarks'."""
+        return [*self.paths, *(glob for each in self.benchmarks.values() for glob in each.paths)]

@@ -10,7 +10,7 @@ from bot.github.prose import plain_lines
 
 COMMAND = "/benchmark"
 MAX_LENGTH = 1000
-OPTIONS = ("--runner", "--filter", "--compare")
+OPTIONS = ("--runner", "--benchmark", "--filter", "--compare")
 FLAGS = ("--changed", "--rebuild")
 
 # Phones and word processors put these in place of what was typed.
@@ -36,11 +36,18 @@ class Measure:
     compare: list[str] = field(default_factory=list)
     #: Those of `FLAGS` that were given.
     flags: list[str] = field(default_factory=list)
+    #: Globs for benchmarks and variants.
+    benchmarks: list[str] = field(default_factory=list)
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.runners or self.filter or self.benchmarks)
 
     @property
     def arguments(self) -> str:
         """As they could be typed again."""
         options = [("--runner", name) for name in self.runners]
+        options += [("--benchmark", glob) for glob in self.benchmarks]
         options += [("--filter", self.filter)] if self.filter else []
         options += [("--compare", name) for name in self.compare]
         return shlex.join(
@@ -107,7 +114,9 @@ def _parse_measure(words: list[str]) -> Measure:
         return list(dict.fromkeys(split_names(" ".join(given[option]))))
 
     wanted = _filter(given["--filter"])
-    return Measure(names(""), names("--runner"), wanted, names("--compare"), flags)
+    return Measure(
+        names(""), names("--runner"), wanted, names("--compare"), flags, given["--benchmark"]
+    )
 
 
 def _filter(given: list[str]) -> str | None:

@@ -29,7 +29,7 @@ RecordKind = Literal[
 #: The scope of a run that measures a suite on all of its runners.
 WHOLE = "whole"
 #: The scope of a run that can turn a suite red, but never green. Any other scope stands for the
-#: runners that the labels and trailers select.
+#: runners and benchmarks that the change, the labels and the trailers select.
 PART = "part"
 #: The scopes of set-up errors, which are mended independently.
 DIRECTIVES, CONFIG = "directives", "config"

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from pathspec import GitIgnoreSpec
-
 from bot.config import Config
 from bot.errors import InputError, suggest
 from bot.github.commands import Measure
 from bot.github.directives import Directives
+from bot.github.touched import touched_by
+from bot.shards import chosen_targets
 
 #: A suite and a runner.
 Pair = tuple[str, str]
@@ -27,6 +27,8 @@ class Selection:
     doubts: list[str] = field(default_factory=list)
     #: The suites that would run, but that the pull request takes out of the config.
     removed: list[str] = field(default_factory=list)
+    #: The suites of which only the touched benchmarks run, each with those.
+    touched: dict[str, list[str]] = field(default_factory=dict)
     conflict: str | None = None
     #: It has all that the pull request's labels and trailers select, and no option narrows it.
     as_asked: bool = False
@@ -44,19 +46,30 @@ class Selection:
         return [*self.runners_by_suite, *self.others]
 
     def same_work_as(self, other: "Selection") -> bool:
-        return (self.pairs, self.conflict) == (other.pairs, other.conflict)
+        return (self.pairs, self.touched, self.conflict) == (
+            other.pairs,
+            other.touched,
+            other.conflict,
+        )
 
     def add(self, source: str, names: Sequence[str]) -> None:
         found = self._look_up(source, names)
         self.pairs |= found
+        for suite, _ in found:  # a suite that is asked for by name runs whole
+            self.touched.pop(suite, None)
         self.reasons.append(f"{source} selects {_listed(found)}")
 
     def remove(self, source: str, names: Sequence[str]) -> None:
         found = self._look_up(source, names)
         self.pairs -= found
+        self.touched = {s: names for s, names in self.touched.items() if s in self.runners_by_suite}
         runners = sorted({runner for _, runner in found})
         where = f" on {', '.join(runners)}" if 0 < len(runners) < len(self.config.runners) else ""
         self.reasons.append(f"{source} removes {_listed(found)}{where}")
+
+    def run_whole_suites(self, why: str) -> None:
+        self.reasons += [f"all of {suite} runs, because {why}" for suite in self.touched]
+        self.touched.clear()
 
     def doubt(self, reason: str) -> None:
         self.reasons.append(reason)
@@ -114,7 +127,9 @@ def select_for_command(config: Config, asked: Directives, command: Measure) -> S
     if not selection.pairs:
         why = next(iter(selection.doubts), "see `suites` in the config")
         raise InputError(f"that selects no suite on any runner; {why}")
-    if not command.runners and not command.filter:
+    holding = chosen_targets(config, selection.runners_by_suite, command.benchmarks)
+    selection.pairs = {(suite, runner) for suite, runner in selection.pairs if suite in holding}
+    if not command.narrows:
         own = select_for_change(config, asked, []).pairs
         selection.as_asked = not command.words or (bool(own) and own <= selection.pairs)
     return selection
@@ -135,17 +150,16 @@ def _follow(selection: Selection, asked: Directives) -> None:
 
 def _add_touched(selection: Selection, files: Sequence[str] | None) -> None:
     for name, suite in selection.config.suites.items():
-        try:
-            spec = GitIgnoreSpec.from_lines(glob.removeprefix("./") for glob in suite.paths)
-        except ValueError as error:
-            raise InputError(f"suites.{name}.paths: {error}") from None
         if files is None:
-            cause = "a change too large to list" if suite.paths else None
+            cause, names = "a change too large to list" if suite.all_paths else None, None
         else:
-            cause = next((f"the change to {file}" for file in files if spec.match_file(file)), None)
+            file, names = touched_by(files, name, suite)
+            cause = file and f"the change to {file}"
         if cause:
             selection.pairs |= {(name, runner) for runner in selection.config.runners_of(name)}
-            selection.reasons.append(f"{cause} selects {name}")
+            part = f" (only {', '.join(names)})" if names else ""
+            selection.reasons.append(f"{cause} selects {name}{part}")
+            selection.touched |= {name: names} if names else {}
     if not selection.pairs:
         selection.reasons.append("the change touches no suite's paths")
 

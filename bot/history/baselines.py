@@ -26,16 +26,18 @@ _to_stderr: Warn = logging.getLogger(__name__).warning
 
 def stored_baseline(job: Job, repo: Repo, machine: Machine, warn: Warn = _to_stderr) -> list[Run]:
     """Main's run of the base commit, else of its nearest ancestor, after the runs before it."""
-    targets = {each for each in job.targets if job.baseline_of(each.suite) == "stored"}
-    if job.base is None or not targets:
+    suites = {suite for suite in job.suites if job.baseline_of(suite) == "stored"}
+    if job.base is None or not suites:
         return []
+
+    def wanted(run: Run) -> Run:
+        kept = [b for b in run.benchmarks if b.suite in suites and job.covers(b.target)]
+        return replace(run, benchmarks=kept)
+
     try:
         with open_history(repo, job.config, warn) as history:
             entries = leading_up_to(history, job.base.commit, job.runner)
-            runs = (
-                replace(run, benchmarks=[b for b in run.benchmarks if b.target in targets])
-                for run in comparable(history, entries, machine)
-            )
+            runs = map(wanted, comparable(history, entries, machine))
             return list(islice(filter(has_values, runs), LOOKBACK + 1))[::-1]
     except BotError as error:
         warn(f"base is measured, because {error}")

@@ -15,9 +15,10 @@ from bot.job import Job, SideName
 from bot.measure.build_state import BuildState, bring_back, set_aside
 from bot.measure.cache.compilers import compiler_cache
 from bot.measure.cache.shelf import Shelf
-from bot.measure.environment import activated, layered, overridden, variables_in
+from bot.measure.environment import activated, layered, overridden, variables_behind
 from bot.measure.folders import Folders, copy_contents, empty, stamps
 from bot.measure.interrupts import DeadlineError
+from bot.measure.narrow_pytest import install_plugin
 from bot.measure.progress import Progress
 from bot.measure.shell import Command, Shell
 from bot.report.text import duration
@@ -40,11 +41,7 @@ def build_key(job: Job, suite: str) -> BuildKey:
 
 
 def _step_key(command: str | None, env: dict[str, str]) -> StepKey:
-    named = variables_in(command or "")
-    # A value can name only the variables before it.
-    for name, value in reversed(env.items()):
-        if name in named:
-            named |= variables_in(value)
+    named = variables_behind(command or "", env)
     return command, frozenset(each for each in env.items() if each[0] in named)
 
 
@@ -74,6 +71,9 @@ class Builds:
         finally:
             if self._steps(side, suite) or self._config.suites[suite].setup:
                 self.seconds += time.monotonic() - started
+        # There it is found by a command that sets a PYTHONPATH of its own, too.
+        for packages in self._venv(side, suite).glob("lib/python*/site-packages"):
+            install_plugin(packages)
         if not failure and self._shelf_of(folders) and folders not in self._homes:
             self._homes[folders] = stamps(folders.home)
         return failure

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from string import Template
 
-from bot.config import Config
+from bot.config import Variant
 from bot.job import Job, SideName
 from bot.measure.checkout import source_files
 from bot.measure.environment import PRIVATE_FOLDERS, variables_in
@@ -32,6 +32,7 @@ class Doubts:
         self._shell = shell
         self._workspace = shell.workspace
         self._asked: set[tuple[object, ...]] = set()
+        self._read: set[str] = set()
         self._installed: dict[Path, int] = {}
         # What commands name through `$BENCHBOT_HEAD`: what the commit has, and what it lacks.
         self._scripts: set[Path] = set()
@@ -46,9 +47,12 @@ class Doubts:
         if side == "base" and before != self._installed:
             self._warn("their builds install into one Python. Set `python: true`")
 
-    def examine(self, target: Target, envs: Envs) -> None:
-        """Look at one benchmark, once both sides are built."""
-        command = _command(self._job.config, target)
+    def examine(self, target: Target, variant: Variant, envs: Envs) -> None:
+        """Look at one benchmark, once both sides are built. With a server, that is measured."""
+        benchmark = self._job.benchmark(target)
+        self._read_command(self._filled(benchmark.run, target, variant))
+        measured = benchmark.server.start if benchmark.server else benchmark.run
+        command = self._filled(measured, target, variant)
         sides = Sides(*(self._workspace.side(side, target.suite) for side in ("base", "head")))
         self._warn(*self._one_checkout(command, sides, envs["base"]), *_shared_caches(envs))
         starts = _search_starts(command, sides.head.checkout)
@@ -67,11 +71,12 @@ class Doubts:
     def _read_commits(self) -> None:
         job, head, base = self._job, self._job.head, self._job.sides["base"]
         sources = Sides(self._workspace.source("base"), self._workspace.source("head"))
-        for command in dict.fromkeys(_command(job.config, each) for each in job.targets):
-            self._check_scripts(command, sources)
-            for path in _heads_paths(command):
-                committed = source_files(head, sources.head.checkout, str(path))
-                (self._scripts if committed else self._generated).add(path)
+        targets = set(job.targets)
+        for whole in dict.fromkeys(each.whole for each in job.targets):
+            benchmark = job.benchmark(whole)
+            for variant in benchmark.variants():
+                if whole._replace(variant=variant.label) in targets:
+                    self._read_command(self._filled(benchmark.run, whole, variant))
         if base.prebuilt and head.prebuilt and _same_files(sources.base.input, sources.head.input):
             self._warn("their prebuilt files are identical")
         differing = {name for name, _ in base.overrides.items() ^ head.overrides.items()}
@@ -79,10 +84,26 @@ class Doubts:
             for name in sorted(differing & variables_in(suite.setup or "")):
                 self._warn(f"`setup` runs once, and sees neither side's {name}. Use it in `build`")
 
+    def _filled(self, command: str | None, target: Target, variant: Variant) -> str:
+        """With the variables that the config sets filled in."""
+        env = self._job.config.suites[target.suite].env | self._job.benchmark(target).env
+        return Template(command or "").safe_substitute(env | variant.env)
+
+    def _read_command(self, command: str) -> None:
+        if command in self._read:
+            return
+        self._read.add(command)
+        sources = Sides(self._workspace.source("base"), self._workspace.source("head"))
+        self._check_scripts(command, sources)
+        for path in _heads_paths(command):
+            committed = source_files(self._job.head, sources.head.checkout, str(path))
+            (self._scripts if committed else self._generated).add(path)
+
     def _check_scripts(self, command: str, sources: Sides) -> None:
         for word in _relative_paths(command):
             base, head = sources.base.checkout / word, sources.head.checkout / word
-            if _is_script(base) and head.is_file() and base.read_bytes() != head.read_bytes():
+            differs = _is_script(base) and head.is_file() and base.read_bytes() != head.read_bytes()
+            if differs and source_files(self._job.head, sources.head.checkout, word):
                 self.changed_scripts[
                     f"{word} differs between base and head, so the sides may do different work. "
                     f"To give both head's, write $BENCHBOT_HEAD/{word} in `run`."
@@ -146,14 +167,6 @@ def _pytest_roots(path: Path, checkout: Path) -> Iterator[Path]:
 def _heads_paths(command: str) -> list[Path]:
     """From the top of head's checkout."""
     return list(map(Path, re.findall(rf"""{_HEAD}["']?/+([\w./+@-]{{1,255}})""", command)))
-
-
-def _command(config: Config, target: Target) -> str:
-    """Its `run`, with the variables that the config sets filled in."""
-    suite = config.suites[target.suite]
-    benchmark = suite.benchmarks[target.benchmark]
-    variant = benchmark.variant(target.variant)
-    return Template(benchmark.run or "").safe_substitute(suite.env | benchmark.env | variant.env)
 
 
 def _relative_paths(command: str) -> list[str]:

@@ -86,6 +86,16 @@ def variables_in(text: str) -> set[str]:
     return set(re.findall(r"\$\{?(\w+)", text))
 
 
+def variables_behind(text: str, env: Mapping[str, str]) -> set[str]:
+    """Those that the text names, and those that their values in `env` name in turn."""
+    named: set[str] = set()
+    fresh = variables_in(text)
+    while fresh:
+        named |= fresh
+        fresh = {each for name in fresh for each in variables_in(env.get(name, ""))} - named
+    return named
+
+
 def expand(text: str, env: Mapping[str, str]) -> str:
     """`$NAME` and `${NAME}`, empty if unset as in a shell. `$$` is a dollar sign."""
     return Template(text).safe_substitute(defaultdict(str, env)) if "$" in text else text

@@ -8,10 +8,12 @@ from bot.errors import InputError
 from bot.formats import read_text
 from bot.formats.from_config import apply_settings
 from bot.measure.environment import expand
+from bot.measure.narrow_pytest import with_plugin
 from bot.measure.process import Finished
 from bot.measure.result_files import ResultFiles, sizes
+from bot.measure.server import CommandWith, Serving
 from bot.measure.shell import Command, Shell
-from bot.results import Failure, Reading, Row
+from bot.results import Failure, Reading, Row, Target
 
 
 @dataclass
@@ -23,34 +25,27 @@ class Launch:
     fault: Failure | None = None
     output: str = ""
     retries: int = 0
-
-    @property
-    def printed(self) -> bool:
-        """Whether the command itself told of any case. `sizes` are rows whatever it does."""
-        return any(row.metric != "size" for row in self.rows) or bool(self.failures)
+    #: The command itself told of some case, wanted or not. `sizes` are rows whatever it does.
+    printed: bool = False
 
 
 @dataclass(frozen=True)
 class LaunchSpec:
     """What is launched, on either side."""
 
-    name: str
+    target: Target
     benchmark: Benchmark
     variant: Variant
     settings: Lookup
     #: The user's filter.
     wanted: re.Pattern[str] | None
 
-    @property
-    def label(self) -> str:
-        return f"{self.name} [{self.variant.label}]" if self.variant.label else self.name
-
 
 class Launcher:
-    def __init__(self, shell: Shell, command: Command, spec: LaunchSpec) -> None:
-        benchmark = spec.benchmark
+    def __init__(self, shell: Shell, command_with: CommandWith, spec: LaunchSpec) -> None:
+        benchmark, command = spec.benchmark, command_with({})
         self._shell = shell
-        self._command = command
+        self._command, self._command_with = command, command_with
         self._spec = spec
         self._sizes = [expand(pattern, command.env) for pattern in benchmark.sizes]
         patterns = [expand(pattern, command.env) for pattern in benchmark.results]
@@ -59,10 +54,13 @@ class Launcher:
         )
         self._own_path = re.compile(rf"{re.escape(str(command.cwd.parent))}/(src/)?")
 
-    def launch(self, case_filter: str | None) -> Launch:
+    def launch(self, case_filter: str | None, server: Serving | None = None) -> Launch:
         command = self._command
+        if server:
+            command = replace(self._command_with(server.env), server=server.process)
         if case_filter:
-            command = replace(command, env={**command.env, "BENCHMARK_FILTER": case_filter})
+            env = with_plugin(command.env, self._shell.workspace.root)
+            command = replace(command, env={**env, "BENCHMARK_FILTER": case_filter})
         launch = self._attempt(command)
         while launch.fault and command.text and launch.retries < self._spec.benchmark.retries:
             launch = replace(self._attempt(command), retries=launch.retries + 1)
@@ -90,14 +88,16 @@ class Launcher:
         launch = self._named(reading, output)
         if problem:
             # Its error rows tell what went wrong; its values are not to be trusted.
-            launch.rows = []
+            launch.rows, launch.printed = [], bool(launch.failures)
             launch.fault = Failure(self._spec.variant.label or None, problem, output=output)
         return launch
 
     def _read(self, done: Finished) -> Reading:
         benchmark = self._spec.benchmark
         if benchmark.format == "time":
-            return Reading("time", [Row(self._spec.name, "time", "s", "lower", done.seconds)])
+            return Reading(
+                "time", [Row(self._spec.target.benchmark, "time", "s", "lower", done.seconds)]
+            )
         if benchmark.results:
             return self._files.read(done.aside)
         if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
@@ -120,6 +120,7 @@ class Launcher:
         ]
         reading = apply_settings(reading, self._spec.settings)
         rows, failures = reading.rows, reading.failures
+        printed = any(row.metric != "size" for row in rows) or bool(failures)
         if wanted := self._spec.wanted:
             rows = [row for row in rows if any(map(wanted.search, (row.name, *row.aliases)))]
             failures = [
@@ -127,7 +128,7 @@ class Launcher:
                 for each in failures
                 if not each.name or any(map(wanted.search, (each.name, *each.aliases)))
             ]
-        return Launch(rows, failures, output=output)
+        return Launch(rows, failures, output=output, printed=printed)
 
     def _names(self, names: tuple[str, ...]) -> tuple[str, ...]:
         return names and tuple(map(self._name, names))

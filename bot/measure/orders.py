@@ -95,7 +95,7 @@ def _checked_result(data: bytes, order: Order) -> Measurement:
         told = decode(Measurement, data, "the container's result")
     except InputError as error:
         raise InputError(one_line(str(error))) from None
-    job, targets = order.job, set(order.job.targets)
+    job, targets = order.job, set(order.job.own(told.found))
     machine = replace(order.allotment.machine, rocm=told.head.machine.rocm)
 
     def known(run: Run, recipe: Recipe) -> Run:
@@ -117,5 +117,6 @@ def _checked_result(data: bytes, order: Order) -> Measurement:
         past=order.past,
         share=job.share,
         filter=job.filter,
+        chosen=list(job.chosen),
         removed=job.removed,
     )

@@ -45,7 +45,7 @@ class Finished:
         return "\n".join(self.log[-TAIL_CHARACTERS:].rstrip().split("\n")[-TAIL_LINES:])
 
 
-class _Output:
+class Capture:
     def __init__(self) -> None:
         self.stdout = bytearray()
         self.aside = bytearray()
@@ -74,7 +74,7 @@ class _Output:
         return (self._start + gap + self._end).decode(errors="replace")
 
 
-class _Watcher(threading.Thread):
+class Watcher(threading.Thread):
     """Waits for the exit, which the pipes do not tell: a child may keep them open."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
@@ -97,29 +97,44 @@ def run_process(
     *,
     keep_stdout: bool = False,
     cpus: frozenset[int] | None = None,
+    abort: int | None = None,
 ) -> Finished:
-    """Run to the end. However that comes, the process's whole group is gone afterwards."""
-    output = _Output()
+    """Run to the end. However that comes, the process's whole group is gone afterwards.
+
+    It is ended as soon as the descriptor `abort` can be read.
+    """
+    output = Capture()
     started = time.perf_counter()
     try:
-        with _pinned(cpus):
-            process = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
+        process = start_process(argv, cwd, env, cpus, stderr=subprocess.PIPE)
     except OSError as error:
         return Finished(f"could not start: {error}", 0.0, "", "")
     with process, _watched(process) as watcher:
-        problem = _follow(process, watcher, output, timeout, keep_stdout=keep_stdout)
+        problem = _follow(process, watcher, output, timeout, abort, keep_stdout=keep_stdout)
     stdout = "" if len(output.stdout) > MAX_STDOUT else output.stdout.decode(errors="replace")
-    problem = problem or _describe(process.returncode)
+    problem = problem or describe_exit(process.returncode)
     aside = output.aside.decode(errors="replace")
     return Finished(problem, watcher.ended - started, stdout, output.log(), aside)
+
+
+def start_process(
+    argv: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    cpus: frozenset[int] | None,
+    stderr: int,
+) -> subprocess.Popen[bytes]:
+    """In a process group of its own, with no terminal and no input."""
+    with _pinned(cpus):
+        return subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=True,
+        )
 
 
 def free_port() -> int:
@@ -129,33 +144,46 @@ def free_port() -> int:
 
 def end_strays(markers: Sequence[str]) -> None:
     """Kill the processes that left their group, known by a marker in their environment."""
-    for environ in Path("/proc").glob("[0-9]*/environ"):
+    for pid in living(markers):
         with suppress(OSError):
-            variables = environ.read_bytes()
+            os.kill(pid, signal.SIGKILL)
+
+
+def living(markers: Sequence[str], group: int | None = None) -> Iterator[int]:
+    """The processes that are in the group, or have a marker in their environment."""
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, ValueError):
+            if group is not None:
+                state, _, pgid = (folder / "stat").read_bytes().rpartition(b")")[2].split()[:3]
+                if int(pgid) == group and state != b"Z":
+                    yield int(folder.name)
+                    continue
+            variables = (folder / "environ").read_bytes()
             if any(os.fsencode(marker) in variables for marker in markers):
-                os.kill(int(environ.parent.name), signal.SIGKILL)
+                yield int(folder.name)
 
 
 @contextmanager
-def _watched(process: subprocess.Popen[bytes]) -> Iterator[_Watcher]:
-    watcher = _Watcher(process)
+def _watched(process: subprocess.Popen[bytes]) -> Iterator[Watcher]:
+    watcher = Watcher(process)
     try:
         watcher.start()
         yield watcher
     finally:
         if process.returncode is None:
-            _signal_group(process, signal.SIGTERM)
+            signal_group(process, signal.SIGTERM)
             watcher.join(GRACE_SECONDS)
-        _signal_group(process, signal.SIGKILL)
+        signal_group(process, signal.SIGKILL)
         watcher.join()
         os.close(watcher.exited)
 
 
 def _follow(
     process: subprocess.Popen[bytes],
-    watcher: _Watcher,
-    output: _Output,
+    watcher: Watcher,
+    output: Capture,
     timeout: float,
+    abort: int | None,
     *,
     keep_stdout: bool,
 ) -> str | None:
@@ -167,13 +195,17 @@ def _follow(
         selector.register(process.stdout, selectors.EVENT_READ, keep_stdout)
         selector.register(process.stderr, selectors.EVENT_READ, False)
         selector.register(watcher.exited, selectors.EVENT_READ)
+        if abort is not None:
+            selector.register(abort, selectors.EVENT_READ)
         while (left := limit - time.monotonic()) > 0:
             ready = [key for key, _ in selector.select(min(left, 3600))]
+            if any(key.fd == abort for key in ready):
+                return "aborted"
             streams = [key for key in ready if key.fd != watcher.exited]
             if len(streams) < len(ready):
                 if not streams:
                     return None
-                _signal_group(process, signal.SIGKILL)
+                signal_group(process, signal.SIGKILL)
             for key in streams:
                 if not output.take(key.fd, whole=key.data):
                     selector.unregister(key.fileobj)
@@ -185,7 +217,7 @@ def _follow(
     return f"timed out after {duration(timeout)}"
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
+def signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, number)
 
@@ -204,7 +236,7 @@ def _pinned(cpus: frozenset[int] | None) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def _describe(status: int) -> str | None:
+def describe_exit(status: int) -> str | None:
     if status < 0:
         return f"killed by signal {-status} ({signal.strsignal(-status)})"
     return f"exit status {status}" if status else None

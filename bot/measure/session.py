@@ -1,27 +1,26 @@
 """Measuring a job: every benchmark in turn, whatever happens to the others."""
 
-import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
 from bot.compare.runs import has_suspects
 from bot.job import Job, SideName
+from bot.measure.batch import Batches
 from bot.measure.builds import Builds, build_key
-from bot.measure.doubts import Doubts
 from bot.measure.folders import Folders
 from bot.measure.interrupts import DeadlineError, interruptible
-from bot.measure.launch import Launcher, LaunchSpec
 from bot.measure.progress import Progress
-from bot.measure.rounds import RoundLoop, Side
-from bot.measure.samples import SampleLog
-from bot.measure.shell import Command, Shell
+from bot.measure.shell import Shell
 from bot.measure.workspace import Workspace
 from bot.report.text import counted, duration
 from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop, Target
 from bot.rocm.allotment import Allotment, WatchedDevice
 
+_HEAD: Sequence[SideName] = ("head",)
+_BOTH: Sequence[SideName] = ("head", "base")
 _CUT_SHORT: dict[Stop, str] = {
     "deadline": "not finished: the deadline came first",
     "interrupt": "not finished: the run was interrupted",
@@ -65,26 +64,25 @@ class _Session:
         self._past = past
         self._progress = progress
         self._builds = Builds(job, shell, progress)
-        self._doubts = Doubts(job, shell)
-        self._runs: dict[SideName, dict[Target, BenchmarkRun]] = {"base": {}, "head": {}}
+        self._batches = Batches(job, shell, self._builds, progress)
+        self._runs, self._variants = self._batches.runs, self._batches.variants
+        self._finished: set[Target] = set()
 
     def measure(self) -> Measurement:
         started = time.monotonic()
-        pending = self._in_build_order()
-        self._announce(pending)
+        self._announce(self._job.targets)
         try:
-            while pending:
-                self._measure_target(pending[0])
-                self._tell_outcome(pending.pop(0))
+            for whole in self._in_build_order():
+                self._measure_benchmark(whole)
             self._builds.keep_jit_caches(self._spoilt())
         except DeadlineError:
-            self._cut_short(pending, "deadline")
+            self._cut_short(self._owed(), "deadline")
         except KeyboardInterrupt:
-            self._cut_short(pending, "interrupt")
+            self._cut_short(self._owed(), "interrupt")
         base = self._job.base
         bad_config = "Base was built as head is, since its config is bad"
         warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
-        warnings += [*self._builds.warnings, *self._doubts.changed_scripts]
+        warnings += [*self._builds.warnings, *self._batches.doubts.changed_scripts]
         return Measurement(
             head=self._run("head"),
             base=self._run("base") if base else None,
@@ -92,11 +90,13 @@ class _Session:
             share=self._job.share,
             filter=self._job.filter,
             warnings=[*warnings, *self._shell.device.warnings],
-            doubts=list(self._doubts.same_code),
+            doubts=list(self._batches.doubts.same_code),
             removed=self._job.removed,
             seconds=time.monotonic() - started,
             build_seconds=self._builds.seconds,
             kept=self._builds.kept,
+            chosen=list(self._job.chosen),
+            found=self._variants.found,
         )
 
     def _spoilt(self) -> set[Folders]:
@@ -108,10 +108,11 @@ class _Session:
         }
 
     def _in_build_order(self) -> list[Target]:
-        """Suites that share a build come together, since the next build may overwrite it."""
+        """The benchmarks. Suites that share a build are together, before it is overwritten."""
         keys = {name: build_key(self._job, name) for name in self._config.suites}
         order = list(keys.values())
-        return sorted(self._job.targets, key=lambda target: order.index(keys[target.suite]))
+        benchmarks = dict.fromkeys(each.whole for each in self._job.targets)
+        return sorted(benchmarks, key=lambda target: order.index(keys[target.suite]))
 
     def _announce(self, targets: list[Target]) -> None:
         where = f" as {self._job.name}" if len(self._config.runners) > 1 else ""
@@ -124,79 +125,66 @@ class _Session:
             f"(deadline {duration(self._shell.seconds_left)})"
         )
 
-    def _measure_target(self, target: Target) -> None:
-        baseline, base = self._job.baseline_of(target.suite), self._job.base
-        if baseline == "none" or not (base and base.has(target)):
-            self._run_rounds(target, ["head"])
-        elif baseline == "stored" and self._is_stored(target):
-            self._run_rounds(target, ["head"])
-            if self._is_suspect(target):
-                self._confirm(target)
-        else:
-            self._run_rounds(target, ["head", "base"])
-        if self._runs["head"][target].stopped == "deadline":  # a round that it needs would not fit
-            self._cut_short([target], "deadline")
+    def _owed(self) -> list[Target]:
+        return [each for each in self._job.own(self._variants.found) if each not in self._finished]
 
-    def _confirm(self, target: Target) -> None:
-        """Measure a suspect beside base. A suspect that cannot be confirmed must not pass."""
-        self._progress.say(f"{target.suite}: slower than the stored run; measuring base")
-        self._run_rounds(target, ["head", "base"])
-        base = self._runs["base"].get(target)
-        if base and (fault := base.fault):
-            reason = f"slower than the stored run, and base could not confirm it: {fault.reason}"
-            self._runs["head"][target].failures.append(Failure(target.variant or None, reason))
+    def _measure_benchmark(self, whole: Target) -> None:
+        if self._job.benchmark(whole).finds_files:
+            stored = [each for each in self._stored(whole) if each.variant]
+            sides = _HEAD if stored else self._sides_of(whole)
+            if not self._batches.prepare(whole, sides)["head"]:
+                self._variants.note_found(whole, stored)
+        for batch in self._variants.batches([each for each in self._owed() if each.whole == whole]):
+            stored = [each for each in self._stored(whole) if each in batch]
+            self._measure_batch(batch, stored)
 
-    def _is_stored(self, target: Target) -> bool:
-        stored = self._past[-1].benchmarks if self._past else []
-        return any(each.target == target and each.rows for each in stored)
+    def _sides_of(self, target: Target) -> Sequence[SideName]:
+        base, compares = self._job.base, self._job.baseline_of(target.suite) != "none"
+        return _BOTH if compares and base and base.has(target) else _HEAD
+
+    def _stored(self, whole: Target) -> list[Target]:
+        """The benchmark's variants that are held against the stored run."""
+        if self._job.baseline_of(whole.suite) != "stored" or self._sides_of(whole) == _HEAD:
+            return []
+        runs = self._past[-1].benchmarks if self._past else []
+        return [each.target for each in runs if each.target.whole == whole and each.rows]
+
+    def _measure_batch(self, targets: list[Target], stored: list[Target]) -> None:
+        batch = self._batches.open(
+            {t: _HEAD if t in stored else self._sides_of(t) for t in targets}
+        )
+        try:
+            self._batches.measure(batch)
+        finally:  # what is decided stands, whatever cuts the others short
+            ended = (e.spec.target for e in batch if e.stopped and e.stopped not in _CUT_SHORT)
+            self._finish([each for each in ended if each not in stored])
+        if suspects := list(filter(self._is_suspect, stored)):
+            self._finish([each for each in stored if each not in suspects])
+            self._confirm(suspects)
+        self._finish([each for each in targets if each not in self._finished])
+
+    def _confirm(self, targets: list[Target]) -> None:
+        """Measure suspects beside base. A suspect that cannot be confirmed must not pass."""
+        self._progress.say(f"{targets[0].suite}: slower than the stored run; measuring base")
+        self._batches.measure(self._batches.open(dict.fromkeys(targets, _BOTH)))
+        for target in targets:
+            base = self._runs["base"].get(target)
+            if base and (fault := base.fault):
+                why = f"slower than the stored run, and base could not confirm it: {fault.reason}"
+                self._runs["head"][target].failures.append(Failure(target.variant or None, why))
+
+    def _finish(self, targets: list[Target]) -> None:
+        for target in targets:
+            self._finished.add(target)
+            if self._runs["head"][target].stopped == "deadline":  # a round it needs would not fit
+                self._cut_short([target], "deadline")
+            self._tell_outcome(target)
 
     def _is_suspect(self, target: Target) -> bool:
         head = Run(self._job.runner, [self._runs["head"][target]])
         head.machine = self._shell.device.machine
         base = self._job.sides["base"].commit
         return has_suspects(Measurement(head, past=self._past), self._config, base)
-
-    def _run_rounds(self, target: Target, names: list[SideName]) -> None:
-        spec = self._spec(target)
-        failures: dict[SideName, Failure | None] = {}
-        for name in names:
-            failures[name] = self._builds.ready(name, target.suite)
-            if failures["head"]:
-                break  # base has nothing to be compared with, so its build is spared
-            if names[1:] and self._config.suites[target.suite].build:
-                self._doubts.note_build(name)
-        sides, envs = [], {}
-        for name, failure in failures.items():
-            samples = self._open_samples(name, target, spec)
-            if failure:
-                samples.give_up(failure, [])
-            levels = spec.benchmark.env
-            envs[name] = self._builds.environment(
-                name, target.suite, levels, matrix=spec.variant.env
-            )
-            log = self._shell.log(".".join(filter(None, target)), name)
-            checkout = self._shell.workspace.side(name, target.suite).checkout
-            command = Command(spec.benchmark.run or "", checkout, envs[name], log)
-            sides.append(Side(Launcher(self._shell, command, spec), samples))
-        if len(sides) > 1 and not any(failures.values()):
-            self._doubts.examine(target, envs)
-        limits = self._job.rounds_of(target)
-        RoundLoop(spec, sides, limits, self._job.share, self._shell, self._progress).measure()
-
-    def _spec(self, target: Target) -> LaunchSpec:
-        benchmark = self._config.suites[target.suite].benchmarks[target.benchmark]
-        variant = benchmark.variant(target.variant)
-        settings = self._job.row_settings(target, self._shell.device.machine)
-        wanted = re.compile(self._job.filter) if self._job.filter else None
-        return LaunchSpec(target.benchmark, benchmark, variant, settings, wanted)
-
-    def _open_samples(self, side: SideName, target: Target, spec: LaunchSpec) -> SampleLog:
-        # Recorded as written: an expanded value could hold a secret of the machine.
-        levels = (*self._builds.levels(target.suite), spec.benchmark.env, spec.variant.env)
-        env = {k: v for level in levels for k, v in level.items()} | self._job.sides[side].overrides
-        run = BenchmarkRun(*target, command=spec.benchmark.run or "", env=env, rounds=0)
-        self._runs[side][target] = run
-        return SampleLog(run)
 
     def _tell_outcome(self, target: Target) -> None:
         run = self._runs["head"][target]
@@ -205,7 +193,7 @@ class _Session:
         else:
             rows, rounds = counted(len(run.rows), "row"), counted(run.rounds, "round")
             outcome = f"{rows}, {rounds}, {duration(run.seconds)}"
-        self._progress.say(f"{target.suite}: {self._spec(target).label}: {outcome}")
+        self._progress.say(f"{target.suite}: {target.title}: {outcome}")
 
     def _cut_short(self, pending: list[Target], why: Stop) -> None:
         """Work that was owed and not shown is a failure, whatever its rounds showed until then."""
@@ -218,7 +206,7 @@ class _Session:
         runs, recipe = self._runs[side], self._job.sides[side]
         return Run(
             runner=self._job.runner,
-            benchmarks=[runs[target] for target in self._job.targets if target in runs],
+            benchmarks=[runs[each] for each in self._job.own(self._variants.found) if each in runs],
             commit=recipe.commit,
             dirty=recipe.working_tree,
             date=datetime.now(timezone.utc),

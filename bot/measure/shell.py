@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.job import Job, SideName
+from bot.measure.background import Background
 from bot.measure.environment import apart, inheritable
 from bot.measure.folders import Folders
 from bot.measure.interrupts import DeadlineError
@@ -28,6 +29,17 @@ class Command:
     env: Mapping[str, str]
     #: The file that its output is added to.
     log: Path
+    #: The server that it talks to. That holds the GPU's memory, and the command ends with it.
+    server: Background | None = None
+
+    @property
+    def abort(self) -> int | None:
+        return self.server.exited if self.server else None
+
+    def write_log(self, done: Finished) -> None:
+        with self.log.open("a", encoding="utf-8") as log:
+            ending = done.problem or "done"
+            log.write(f"$ {self.text}\n{done.log}\n[{ending}, {done.seconds:.3f} s]\n\n")
 
 
 class Shell:
@@ -66,11 +78,32 @@ class Shell:
         return self._run([*_BASH, command.text], command, math.inf)
 
     def launch(self, command: Command, timeout: float, *, keep_stdout: bool) -> Finished:
+        if not command.server:
+            self.device.before_launch()
+        argv = self._on_gpu(command)
+        return self._run(argv, command, timeout, keep_stdout=keep_stdout, cpus=self.device.cpus)
+
+    def start(self, command: Command) -> Background:
+        """Start a server, once the last launch's GPU memory is free."""
+        self.device.before_launch()
+        self._check_deadline()
+        return Background(self._on_gpu(command), command.cwd, command.env, self.device.cpus)
+
+    def probe(self, command: Command, timeout: float) -> Finished:
+        """Ask whether a server is ready. It is asked often, so this is not logged."""
+        self._check_deadline()
+        argv, limit = self._on_gpu(command), min(timeout, self.seconds_left)
+        return run_process(argv, command.cwd, command.env, limit, abort=command.abort)
+
+    def _on_gpu(self, command: Command) -> list[str]:
         argv = [*_BASH, command.text]
         if self._launcher:
-            argv = [*_BASH, f'{self._launcher.strip()} "$@"', "launcher", *argv]
-        self.device.before_launch()
-        return self._run(argv, command, timeout, keep_stdout=keep_stdout, cpus=self.device.cpus)
+            return [*_BASH, f'{self._launcher.strip()} "$@"', "launcher", *argv]
+        return argv
+
+    def _check_deadline(self) -> None:
+        if self.seconds_left <= 0:
+            raise DeadlineError
 
     def _run(
         self,
@@ -81,19 +114,16 @@ class Shell:
         keep_stdout: bool = False,
         cpus: frozenset[int] | None = None,
     ) -> Finished:
-        if self.seconds_left <= 0:
-            raise DeadlineError
-        limit = min(timeout, self.seconds_left)
+        self._check_deadline()
+        limit, abort = min(timeout, self.seconds_left), command.abort
         done = run_process(
-            argv, command.cwd, command.env, limit, keep_stdout=keep_stdout, cpus=cpus
+            argv, command.cwd, command.env, limit, keep_stdout=keep_stdout, cpus=cpus, abort=abort
         )
-        with command.log.open("a", encoding="utf-8") as log:
-            ending = done.problem or "done"
-            log.write(f"$ {command.text}\n{done.log}\n[{ending}, {done.seconds:.3f} s]\n\n")
+        command.write_log(done)
         if done.problem:
-            self.workspace.end_strays()
-            if self.seconds_left <= 0:
-                raise DeadlineError
+            if not command.server:
+                self.workspace.end_strays()
+            self._check_deadline()
         return done
 
 

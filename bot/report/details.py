@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.compare.result import BenchmarkDetail, Comparison
 from bot.report.text import clip, counted, duration
-from bot.results import BenchmarkRun
+from bot.results import BenchmarkRun, Target
 
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 # A line of JSON or XML: brackets, a key, a whole document on one line, an item of a list, a tag.
@@ -56,28 +56,36 @@ def _assignments(run: BenchmarkRun) -> str:
 
 
 def reproduce_command(
-    comparison: Comparison, scope: Sequence[str], more: Sequence[str] = ()
+    comparison: Comparison, runner: str, target: Target, row: str, more: Sequence[str] = ()
 ) -> str:
-    """`scope` starts with runner, suite, benchmark and name; without a name the suite is run."""
-    runner, suite, _, name = scope[:4]
-    if not suite:
+    """The row, the variant and the benchmark may be empty, and then all of them are run."""
+    if not target.suite:
         return ""
     base, head = comparison.columns[0], comparison.columns[comparison.candidate]
     options = {
         "--base": base.commit[:12] if base.commit and base is not head and not base.dirty else "",
         "--head": head.commit[:12] if head.commit and not head.dirty else "",
         "--runner": "" if runner == "default" and len(comparison.runners) < 2 else runner,
-        "--suite": suite,
-        "--filter": name and f"^{_literal(name)}$",
+        "--suite": target.suite,
+        "--benchmark": _as_glob(target.title),
+        "--filter": row and f"^{_literal(row)}$",
     }
     words = [word for option in options.items() if option[1] for word in option]
-    return shlex.join(["benchbot", "run", *more, *words])
+    return shlex.join(["benchbot", "run", *more, *words, "--keep"])
+
+
+def _as_glob(title: str) -> str:
+    return "".join(each if _can_be_pasted(each) else "?" for each in title)
+
+
+def _can_be_pasted(character: str) -> bool:
+    return character.isprintable() and character != "`"
 
 
 def _literal(name: str) -> str:
     """A regular expression for `name` that survives being shown, copied and pasted."""
     return "".join(
-        each if each.isprintable() and each != "`" else _by_number(each)
+        each if _can_be_pasted(each) else _by_number(each)
         for each in _SPECIAL.sub(r"\\\g<0>", name)
     )
 

@@ -5,7 +5,7 @@ Only the counting and sorting touch every row; words are made for the rows that 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -22,6 +22,7 @@ from bot.report.lines import Describer, Line
 from bot.report.next_step import NextStep, next_step
 from bot.report.ratios import mean_gain, overall_gain, relative, size_of_change
 from bot.report.why import Words, why
+from bot.results import Target
 
 # pytest's file, else all up to the first separator.
 _LEADING_PART = re.compile(r"[^:]+\.py(?=::)|.?[^/\s<(\[:,]*", re.DOTALL)
@@ -126,20 +127,21 @@ class Digest:
     @cached_property
     def details(self) -> list[Detail]:
         """Each reproduces its most notable row, and those with such a row come first."""
-        chosen: dict[tuple[str, ...], tuple[int, Sequence[str]]] = {}
+        chosen: dict[tuple[str, ...], tuple[int, str]] = {}
         details = [
             each for each in self.comparison.details if each.head.command or each.head.output
         ]
         for rank, item in enumerate(chain(self.notable, self.quiet) if details else ()):
             if isinstance(item, Case):
                 row = item.row
-                chosen.setdefault((row.key.runner, *row.target), (rank, row.key))
+                chosen.setdefault((row.key.runner, *row.target), (rank, row.key.name))
         ranked = []
         for each in details:
             place = (each.runner, *each.head.target)
-            rank, scope = chosen.get(place, (-1, (*place[:3], "")))
+            rank, name = chosen.get(place, (-1, ""))
+            command = self._command(each.runner, each.head.target, name)
             runner = each.runner if len(self.comparison.runners) > 1 else ""
-            ranked.append((rank, Detail.of(each, runner, self._command(scope))))
+            ranked.append((rank, Detail.of(each, runner, command)))
         return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
 
     @cached_property
@@ -157,18 +159,25 @@ class Digest:
         """The command for what leads the headline, if that needs action."""
         if self.tally.concerns == ["suite"]:
             worst = self.tally.slower_suites[0]
-            return self._command((worst.runner, worst.suite, "", ""))
+            return self._command(worst.runner, Target(worst.suite, ""))
         if self.tally.concerns[:1] == ["kernel"]:
             found = next(
                 each for each in owed_kernels(self.comparison) if each.diff.counts["worse"]
             )
-            return self._command((found.runner, found.suite, "", ""))
+            return self._command(found.runner, Target(found.suite, ""))
         first = next(iter(self.notable), None)
         if first is None or KINDS[self.line(first).kind].level == "green":
             return ""
         if isinstance(first, Case):
-            return self._command(first.row.key)
-        return self._command(first.scope if first.is_case else (*first.scope[:3], ""))
+            row = first.row
+            if not row.key.metric:  # a benchmark that head's config no longer has
+                return self._command(row.key.runner, Target(row.key.suite, ""))
+            return self._command(row.key.runner, row.target, row.key.name)
+        runner, suite, benchmark, name, _ = first.scope
+        if first.is_variant:
+            return self._command(runner, Target(suite, benchmark, name))
+        variant = first.rows[0].variant if first.is_case and first.rows else ""
+        return self._command(runner, Target(suite, benchmark, variant), name)
 
     @cached_property
     def next_step(self) -> NextStep | None:
@@ -190,10 +199,10 @@ class Digest:
             return self.describe.incident(item)
         return self.describe.row(item)
 
-    def _command(self, scope: Sequence[str]) -> str:
+    def _command(self, runner: str, target: Target, row: str = "") -> str:
         context = self.context
         return (
-            reproduce_command(self.comparison, scope, context.run_options)
+            reproduce_command(self.comparison, runner, target, row, context.run_options)
             if context.reproduce
             else ""
         )

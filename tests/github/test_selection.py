@@ -219,3 +219,33 @@ def test_plan_shows_what_is_selected_and_why(project):
     refused = project.benchbot("plan", "--description", "skip-ci: x\nci-skip: gemm")
     assert refused.returncode == 2
     assert "cannot be combined" in refused.stderr
+
+
+PRIM = parse_config(
+    b"""
+suites:
+  prim:
+    paths: ["include/**"]
+    benchmarks:
+      scan: {run: x, paths: ["include/scan/**", bench/scan.cc]}
+      sort: {run: x, paths: "include/sort/**"}
+      size: {sizes: lib.so}
+""",
+    "config",
+)
+
+
+@pytest.mark.parametrize(
+    ("files", "description", "touched"),
+    [
+        (["include/scan/a.h", "README.md"], "", {"prim": ["scan", "size"]}),
+        (["bench/scan.cc"], "", {"prim": ["scan", "size"]}),
+        (["include/scan/a.h", "include/sort/a.h"], "", {}),
+        (["include/scan/a.h", "include/common.h"], "", {}),
+        (["include/scan/a.h"], "ci-extra: prim", {}),
+        (None, "", {}),
+    ],
+)
+def test_a_benchmarks_paths(files, description, touched):
+    selection = select_for_change(PRIM, read_directives(description, ()), files)
+    assert (selection.names, selection.touched) == (["prim"], touched)

@@ -11,6 +11,8 @@ from bot.report.digest import Digest
 from bot.report.lines import sparkline
 from bot.report.markdown import fence
 from bot.report.ratios import percent
+from bot.results import Target
+from bot.shards import is_chosen
 from tests.report.cases import BASE, CONTEXT, HEAD, comparison, row
 from tests.report.rendering import Page, to_html
 
@@ -103,17 +105,19 @@ def test_a_trend_shows_a_step_and_flattens_noise():
 
 @given(st.text(st.sampled_from("a1 '\"\\$`|.*[(#:\n\x1bµ\u202e"), min_size=1))
 def test_the_command_that_a_reader_copies_selects_the_row(name):
-    command = reproduce_command(comparison(), ("mi300", "gemm", "sgemm", name))
-    words = shlex.split(Page(to_html(fence(command))).code[0])
-    assert words[-2] == "--filter"
-    assert re.search(words[-1], name)
-    assert not re.search(words[-1], f"{name}0")
+    command = reproduce_command(comparison(), "mi300", Target("gemm", "sgemm", f"N={name}"), name)
+    *_, option, glob, other, pattern, keep = shlex.split(Page(to_html(fence(command))).code[0])
+    assert (option, other, keep) == ("--benchmark", "--filter", "--keep")
+    assert is_chosen(Target("gemm", "sgemm", f"N={name}"), [glob])
+    assert not is_chosen(Target("gemm", "dgemm", f"N={name}"), [glob])
+    assert re.search(pattern, name)
+    assert not re.search(pattern, f"{name}0")
 
 
 def test_the_command_leaves_an_uncommitted_head_to_the_working_tree():
     dirty = comparison(columns=[BASE, replace(HEAD, dirty=True)])
-    command = reproduce_command(dirty, ("default", "gemm", "sgemm", ""), ["--in-place"])
-    assert command == f"benchbot run --in-place --base {BASE.commit[:12]} --suite gemm"
+    command = reproduce_command(dirty, "default", Target("gemm", ""), "", ["--in-place"])
+    assert command == f"benchbot run --in-place --base {BASE.commit[:12]} --suite gemm --keep"
 
 
 @pytest.mark.parametrize(

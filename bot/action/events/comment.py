@@ -103,7 +103,7 @@ def _measure(request: CommandRequest, pull: PullRequest, command: Measure) -> De
     asked = read_directives(pull.body, pull.label_names)
     if "--changed" not in command.flags:
         selection = select_for_command(pinned.config, asked, command)
-    elif command.words or command.runners or command.filter:
+    elif command.words or command.narrows:
         raise InputError("--changed chooses the suites itself, so it takes no names and no filter")
     elif asked.conflict:
         raise InputError(asked.conflict)

@@ -7,8 +7,8 @@ from bot.action.plan import Decision, Plan, PlanKind
 from bot.config import Config
 from bot.config.fields import parse_duration
 from bot.errors import InputError
-from bot.job import choose_suites
 from bot.report.markdown import code
+from bot.shards import choose_suites
 
 #: The inputs that make a dispatch a bisection.
 BISECT_INPUTS = ("good", "bad", "row")

@@ -30,6 +30,8 @@ def make_plan(
         head=pinned.head,
         base=pinned.base,
         filter=command.filter,
+        chosen=command.benchmarks,
+        touched=selection.touched,
         rebuild="--rebuild" in command.flags,
         base_is_main=pinned.pull.base.ref == action.default_branch,
         runners_by_suite=selection.runners_by_suite,
@@ -56,10 +58,12 @@ def select_changed(
 ) -> list[Selection]:
     """What the pull request's changed files select, under each set of labels and trailers."""
     configs = filter(None, (pinned.config, pinned.trusted))
-    watched = any(suite.paths for each in configs for suite in each.suites.values())
+    watched = any(suite.all_paths for each in configs for suite in each.suites.values())
     files = action.github.changed_files(pinned.pull) if watched else []
     selections = [select_for_change(pinned.config, each, files) for each in asked]
     if pinned.trusted and _changes_config(pinned, files):
+        for each in selections:  # the change may be to any benchmark, or to its `paths`
+            each.run_whole_suites("the config is changed")
         # Name the suites that the pull request's own change to the config keeps from running.
         selection = selections[0]
         for name in select_for_change(pinned.trusted, asked[0], files).runners_by_suite:
@@ -67,7 +71,10 @@ def select_changed(
             if not own:
                 selection.doubt(f"this pull request's config leaves out {name}")
                 selection.removed.append(name)
-            elif name not in selection.names and own.paths != pinned.trusted.suites[name].paths:
+            elif (
+                name not in selection.names
+                and own.all_paths != pinned.trusted.suites[name].all_paths
+            ):
                 selection.doubt(f"this pull request changes the paths of {name}")
     return selections
 

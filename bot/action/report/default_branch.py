@@ -29,11 +29,11 @@ from bot.github.clone import open_clone
 from bot.github.workflow import warn
 from bot.history import MAIN
 from bot.history.baselines import add_trends, save_runs
-from bot.job import Shard
 from bot.report.context import Context
 from bot.report.markdown import prose
 from bot.report.text import counted
 from bot.results import BenchmarkRun, Failure, Measurement, Run
+from bot.shards import Shard
 
 
 def report_on_default_branch(action: ActionContext, plan: Plan) -> bool:
@@ -224,14 +224,16 @@ def _count(regression: Regression) -> str:
 
 def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
     """Commits go into requests and Markdown as they are, and suites into records."""
-    places = {(job.runner, target) for target in job.targets}
     for check in recheck.checks:
         if (check.head.runner, check.head.commit) != (job.runner, head):
             raise InputError("gave a result for another runner or commit")
-    recheck.checks = [replace(check, share=job.share, filter=None) for check in recheck.checks]
+    recheck.checks = [
+        replace(check, share=job.share, filter=None, chosen=[]) for check in recheck.checks
+    ]
     for regression in recheck.regressions:
         commits = regression.good, *regression.commits
         if not regression.commits or not all(re.fullmatch("[0-9a-f]{40,64}", c) for c in commits):
             raise InputError("named something other than commits")
-        if not all((r.key.runner, r.target) in places and r.confirmed for r in regression.rows):
+        own = (r.key.runner == job.runner and job.covers(r.target) for r in regression.rows)
+        if not (all(own) and all(row.confirmed for row in regression.rows)):
             raise InputError("named rows that it did not confirm")

@@ -21,7 +21,6 @@ from bot.github.sticky import Part, StickyComment
 from bot.github.workflow import warn
 from bot.history.baselines import add_trends, named_runs
 from bot.report.context import Context
-from bot.report.markdown import code
 
 
 def report_on_pull_request(action: ActionContext, plan: Plan) -> bool:
@@ -64,11 +63,12 @@ def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context
     notes = list(plan.notes)
     if not collected.measurements:
         notes.append(f"No job gave a result for `{plan.sha[:7]}`.")
-    if plan.filter and collected.measurements and not collected.yielding:
-        notes.append(f"**No row matched {code(plan.filter)}**, so no status was changed.")
+    asked = [*filter(None, [plan.filter]), *plan.chosen]
+    if asked and collected.measurements and not collected.yielding:
+        notes.append(f"**No row matched {messages.names(asked)}**, so no status was changed.")
     elif narrowed := list(filter(plan.narrows, plan.runners_by_suite)):
         effect = (
-            "as the labels and trailers select, which clears no red status"
+            "as the change, labels and trailers select, which clears no red status"
             if plan.as_asked
             else "which can turn a status red but not green"
         )

@@ -1,0 +1,163 @@
+"""Which benchmarks a report measures, and how they are divided among machines."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from bot.config import Config
+from bot.errors import InputError, suggest
+from bot.results import Target
+
+#: GitHub's limit for one matrix.
+MAX_SHARDS = 256
+
+
+class Turn(NamedTuple):
+    """A shard's part of a list that is dealt out: every `step`th entry, from `first`."""
+
+    first: int = 0
+    step: int = 1
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The part of a report that one machine measures."""
+
+    #: Unique in the report.
+    name: str
+    runner: str
+    #: A benchmark whose variants are found after the build has one target, without a variant.
+    targets: list[Target]
+    #: Each target's share of the report's false-alarm allowance.
+    share: float
+    #: By suite, which of the variants that are found after the build are this shard's.
+    turns: dict[str, Turn] = field(default_factory=dict)
+    #: The user's `--benchmark` globs.
+    chosen: Sequence[str] = ()
+
+    def own(self, found: Sequence[Target]) -> list[Target]:
+        """Its targets, given the variants that were found after the builds."""
+        by_benchmark = defaultdict(list)
+        for each in found:
+            by_benchmark[each.whole].append(each)
+        own = []
+        for target in self.targets:
+            first, step = self.turns.get(target.suite, Turn())
+            own += by_benchmark[target][first::step] if target in by_benchmark else [target]
+        return own
+
+    def covers(self, target: Target) -> bool:
+        """It is one of the targets, or may be found for one."""
+        return target in self.targets or (
+            target.suite in self.turns and target.whole in self.targets
+        )
+
+
+def choose_suites(
+    config: Config, source: str, suites: Collection[str] = (), runners: Collection[str] = ()
+) -> dict[str, list[str]]:
+    """The runners of each named suite, among the named runners. None named means all."""
+    if not config.suites:
+        raise InputError(f"{source} has no `suites`; add one to have it measured")
+    for kind, names, known in ("suite", suites, config.suites), ("runner", runners, config.runners):
+        for name in names:
+            if name not in known:
+                raise InputError(f"there is no {kind} {name!r}; {suggest(name, known)}")
+    chosen = {
+        suite: on
+        for suite in config.suites
+        if not suites or suite in suites
+        if (on := [each for each in config.runners_of(suite) if not runners or each in runners])
+    }
+    if not chosen:
+        raise InputError(f"none of the chosen suites runs on {', '.join(runners)}; see `runners:`")
+    return chosen
+
+
+def make_shards(
+    config: Config,
+    runners_by_suite: Mapping[str, Sequence[str]],
+    *,
+    split: bool = True,
+    chosen: Sequence[str] = (),
+    touched: Mapping[str, Collection[str]] | None = None,
+) -> list[Shard]:
+    """One for each runner, or with `split` as many as the suites' `shards` say.
+
+    `chosen` is the user's `--benchmark` globs. A suite in `touched` runs only those benchmarks.
+    """
+    runner_count = len({runner for runners in runners_by_suite.values() for runner in runners})
+    if runner_count > MAX_SHARDS:
+        raise InputError(f"{runner_count} runners are more than GitHub's {MAX_SHARDS} jobs")
+    most = MAX_SHARDS // runner_count if split else 1
+    shards: dict[str, dict[int, list[Target]]] = defaultdict(lambda: defaultdict(list))
+    counts, total = {}, 0
+    for suite, targets in chosen_targets(config, runners_by_suite, chosen).items():
+        count = counts[suite] = min(config.suites[suite].shards, most)
+        names = (touched or {}).get(suite, config.suites[suite].benchmarks)
+        for index, target in enumerate(each for each in targets if each.benchmark in names):
+            numbers = range(count) if finds_files(config, target) else [index % count]
+            for runner in runners_by_suite[suite]:
+                total += 1
+                for number in numbers:
+                    shards[runner][number].append(target)
+    return [
+        Shard(
+            f"{runner} ({n + 1} of {len(each)})" if len(each) > 1 else runner,
+            runner,
+            targets,
+            1 / total,
+            {t.suite: Turn(n, counts[t.suite]) for t in targets if finds_files(config, t)},
+            list(chosen),
+        )
+        for runner, each in shards.items()
+        for n, targets in sorted(each.items())
+    ]
+
+
+def targets_of(config: Config, suite: str) -> list[Target]:
+    return [
+        Target(suite, name, variant.label)
+        for name, benchmark in config.suites[suite].benchmarks.items()
+        for variant in benchmark.variants()
+    ]
+
+
+def chosen_targets(
+    config: Config, suites: Iterable[str], globs: Sequence[str]
+) -> dict[str, list[Target]]:
+    """By suite, what `--benchmark` chooses or may choose after the build. No glob means all."""
+    by_suite = {suite: targets_of(config, suite) for suite in suites}
+    if not globs:
+        return by_suite
+    targets = [target for each in by_suite.values() for target in each]
+    names, kept = {each.benchmark for each in targets}, set()
+    for glob in globs:
+        matched = {each for each in targets if is_chosen(each, [glob])}
+        name = glob.partition(" [")[0]
+        if name in names or not matched or "*" in glob or "?" in glob:
+            undecided = (each for each in targets if finds_files(config, each))
+            matched |= {each for each in undecided if name == each.benchmark or name not in names}
+        if not matched:
+            known = dict.fromkeys([*sorted(names), *(each.title for each in targets)])
+            raise InputError(f"no benchmark or variant matches {glob!r}; {suggest(glob, known)}")
+        kept |= matched
+    narrowed = {suite: [t for t in each if t in kept] for suite, each in by_suite.items()}
+    return {suite: each for suite, each in narrowed.items() if each}
+
+
+def is_chosen(target: Target, globs: Sequence[str]) -> bool:
+    """A glob names a benchmark, `benchmark [variant]`, a variant, or one `NAME=value` of it.
+
+    Only `*` and `?` are wildcards, since a variant is written in brackets.
+    """
+    names = target.benchmark, target.title, target.variant, *target.variant.split()
+    patterns = [glob.replace("[", "[[]") for glob in globs]
+    return not globs or any(fnmatchcase(name, p) for name in names if name for p in patterns)
+
+
+def finds_files(config: Config, target: Target) -> bool:
+    benchmark = config.benchmark(target.suite, target.benchmark)
+    return benchmark is not None and benchmark.finds_files
