@@ -1,0 +1,120 @@
+"""What a shared server and a narrowed pytest save, beside the first release."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks.cost.processes import BENCHBOT, machine
+from benchmarks.released import ROOT, released_command
+
+EXAMPLE = ROOT / "examples/serving"
+CLIENT = 'python3 "$BENCHBOT_HEAD/bench/client.py" --port'
+SERVING = """\
+threshold: 10%
+suites:
+  serving:
+    benchmarks:
+      generate:
+        matrix: {USERS: [1, 2, 3, 4, 6, 8, 12]}
+"""
+WITH_SERVER = f"""\
+        server:
+          start: python3 server.py --port $BENCHBOT_PORT
+          ready: {CLIENT} $BENCHBOT_PORT --health
+        run: {CLIENT} $BENCHBOT_PORT --users $USERS
+"""
+WITH_SCRIPT = f"""\
+        run: |
+          port=$((20000 + RANDOM % 10000))
+          python3 server.py --port $port >&2 &
+          until {CLIENT} $port --health 2>/dev/null; do sleep 0.05; done
+          {CLIENT} $port --users $USERS
+"""
+TESTS = """\
+import time
+import pytest
+
+@pytest.mark.parametrize("n", range(40))
+def test_kernel(benchmark, n):
+    benchmark.pedantic(time.sleep, args=({slowed} if n == 7 else 0.02,), rounds=7)
+"""
+PYTEST = """\
+suites:
+  python:
+    benchmarks:
+      pytest: {run: pytest --benchmark-only --benchmark-json=out.json, results: out.json}
+"""
+Files = Mapping[str, str]
+
+
+class Result(NamedTuple):
+    seconds: float
+    verdicts: dict[str, str]
+
+    def __str__(self) -> str:
+        counts = sorted(Counter(self.verdicts.values()).items())
+        return f"{self.seconds:.0f} s: {', '.join(f'{n} {verdict}' for verdict, n in counts)}"
+
+
+def measure(command: Sequence[str], config: str, base: Files, head: Files) -> Result:
+    with TemporaryDirectory() as temporary:
+        project, output = Path(temporary, "project"), Path(temporary, "output")
+        subprocess.run(["git", "init", "--quiet", project], check=True)
+        for files in {**base, ".github/benchbot.yml": config}, head:
+            _commit(project, files)
+        env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+        started = time.perf_counter()
+        run = [*command, "run", "--base", "HEAD~1", "--output", str(output)]
+        subprocess.run(run, cwd=project, env=env, capture_output=True)
+        seconds = time.perf_counter() - started
+        report = json.loads((output / "report.json").read_text())
+    if report["failures"]:
+        raise SystemExit(f"{command} failed: {report['failures']}")
+    return Result(seconds, {row["name"]: row["verdict"] for row in report["rows"]})
+
+
+def _commit(project: Path, files: Files) -> None:
+    for name, text in files.items():
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).write_text(text)
+    git = "git", "-C", str(project), "-c", "user.name=b", "-c", "user.email=b@example.com"
+    subprocess.run([*git, "add", "--all"], check=True)
+    subprocess.run([*git, "commit", "--quiet", "--allow-empty", "--message=Change"], check=True)
+
+
+def main() -> None:
+    argparse.ArgumentParser(prog="python -m benchmarks suites", description=__doc__).parse_args()
+    print(f"{machine()}\n")
+    print("| Case | benchbot | First release | Share of its time | Same verdicts |")
+    print("|---|---|---|--:|---|")
+    serving = {name: (EXAMPLE / name).read_text() for name in ("server.py", "bench/client.py")}
+    before, after = ({"test_kernels.py": TESTS.format(slowed=each)} for each in (0.02, 0.024))
+    cases: dict[str, tuple[str, str, Files, Files]] = {
+        "7 variants, a server that starts in 2 s": (
+            SERVING + WITH_SERVER,
+            SERVING + WITH_SCRIPT,
+            serving,
+            {},
+        ),
+        "40 pytest tests, one 20% slower": (PYTEST, PYTEST, before, after),
+    }
+    with TemporaryDirectory() as temporary:
+        released = released_command(Path(temporary))
+        for case, (ours, theirs, base, head) in cases.items():
+            now, old = measure(BENCHBOT, ours, base, head), measure(released, theirs, base, head)
+            same = "yes" if now.verdicts == old.verdicts else "no"
+            print(
+                f"| {case} | {now} | {old} | {now.seconds / old.seconds:.0%} | {same} |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()

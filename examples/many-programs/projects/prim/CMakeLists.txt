@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.16)
+project(prim CXX)
+find_package(benchmark REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS benchmark/*.cc)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(benchmark_${name} ${source})
+  target_include_directories(benchmark_${name} PRIVATE include)
+  target_link_libraries(benchmark_${name} benchmark::benchmark_main)
+endforeach()
