@@ -15,6 +15,7 @@ from bot.measure.cache.store import LEFT, Store
 from bot.measure.checkout import origin_of
 from bot.measure.container_engine import Engine
 from bot.measure.container_image import ensure_image, remove_old_images
+from bot.measure.explain import kept_files
 from bot.measure.folders import remove
 from bot.measure.interrupts import interruptible
 from bot.measure.orders import Image, Order, carry_out
@@ -57,7 +58,7 @@ class Executor:
         self._left = False
 
     def execute(self, job: Job, output: Path) -> Measurement:
-        """Logs go under `output`. All that needs no GPU is done before the GPU is taken."""
+        """Logs and kept files go under `output`. What needs no GPU is done before one is taken."""
         runner, host = job.runner_settings, Host.from_env(os.environ)
         demand = demand_of(job.runner, runner, host)
         logs = (output / "logs").resolve()
@@ -76,6 +77,7 @@ class Executor:
             order = Order(job=job, workspace=workspace, allotment=gpus, past=past, logs=logs)
             measurement = self._with_cache(order, image, warnings.append)
             measurement = measurement or self._carry_out(order, image, warnings.append)
+        kept_files.hand_over([(workspace.root / kept_files.FOLDER, output / kept_files.FOLDER)])
         machine = measurement.head.machine
         measurement.warnings += [*warnings, *unknown_gpus(job.config, [machine])]
         measurement.doubts += _unchecked_budgets(job, gpus.machine)

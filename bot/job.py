@@ -60,6 +60,9 @@ class Recipe:
         """Head's matrix is run on both sides, so the variant does not count."""
         return (target.suite, target.benchmark) in self.benchmarks
 
+    def has_suite(self, suite: str) -> bool:
+        return any(each.suite == suite for each in self.targets)
+
 
 def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = None) -> Recipe:
     """A commit is built as its own config says, which it keeps at `own_path`.
@@ -99,6 +102,8 @@ class Job(Shard):
     base_is_main: bool = False
     #: What suites with `cache` do with kept builds. `rebuild` replaces them.
     cache: Literal["use", "rebuild", "ignore"] = "use"
+    #: Compare kernels and trace regressions.
+    explain: bool = True
     #: Ignore the runner's image, GPUs and launcher.
     in_place: bool = False
     # These override the config's keys of the same names.
@@ -109,10 +114,6 @@ class Job(Shard):
     @property
     def sides(self) -> dict[SideName, Recipe]:
         return {"head": self.head, "base": self.base} if self.base else {"head": self.head}
-
-    @property
-    def suites(self) -> list[str]:
-        return list(dict.fromkeys(each.suite for each in self.targets))
 
     @property
     def cached_suites(self) -> list[str]:
@@ -129,7 +130,7 @@ class Job(Shard):
 
     @property
     def runner_settings(self) -> Runner:
-        runner = self.config.runners[self.runner]
+        runner = self.config.runner_for(self.runner, self.suites)
         return runner.in_place() if self.in_place else runner
 
     @property
@@ -137,7 +138,8 @@ class Job(Shard):
         """What base's config has and head's lacks, in this job's suites or in one that is gone."""
         if self.base is None or self.filter or self.chosen:
             return []
-        kept = set(self.head.targets)
+        # A suite that only compared kernels loses nothing when it gains benchmarks.
+        kept = {*self.head.targets, *(Target(each.suite, "") for each in self.head.targets)}
         others = {each.suite for each in kept} - {each.suite for each in self.targets}
         gone = (each for each in self.base.targets if each not in kept and each.suite not in others)
         # Head's globs are tried on base too, so they find a program that head has lost.
@@ -147,7 +149,16 @@ class Job(Shard):
         return self.config.suites[target.suite].benchmarks[target.benchmark]
 
     def baseline_of(self, suite: str) -> Baseline:
-        return self.baseline or self.config.suites[suite].baseline
+        own = self.config.suites[suite].baseline
+        # No kernels are stored, and some are compiled only by a launch.
+        needs_base = own == "stored" and self.config.owes_kernels(suite)
+        return self.baseline or ("measure" if needs_base else own)
+
+    def of_rows_only(self) -> "Job":
+        """Without the suites that only compare kernels, and with no explaining."""
+        if targets := [each for each in self.targets if each.benchmark]:
+            return replace(self, targets=targets, explain=False)
+        raise InputError(f"{self.suites[0]} has no benchmarks, so there is no row to measure")
 
     def rounds_of(self, target: Target) -> Rounds:
         return self.config.rounds_of(target.suite, target.benchmark).overridden_by(self.rounds)

@@ -29,6 +29,7 @@ class Shard:
     name: str
     runner: str
     #: A benchmark whose variants are found after the build has one target, without a variant.
+    #: A suite that only compares kernels has one, without a benchmark.
     targets: list[Target]
     #: Each target's share of the report's false-alarm allowance.
     share: float
@@ -36,6 +37,10 @@ class Shard:
     turns: dict[str, Turn] = field(default_factory=dict)
     #: The user's `--benchmark` globs.
     chosen: Sequence[str] = ()
+
+    @property
+    def suites(self) -> list[str]:
+        return list(dict.fromkeys(each.suite for each in self.targets))
 
     def own(self, found: Sequence[Target]) -> list[Target]:
         """Its targets, given the variants that were found after the builds."""
@@ -88,19 +93,29 @@ def make_shards(
 
     `chosen` is the user's `--benchmark` globs. A suite in `touched` runs only those benchmarks.
     """
-    runner_count = len({runner for runners in runners_by_suite.values() for runner in runners})
-    if runner_count > MAX_SHARDS:
-        raise InputError(f"{runner_count} runners are more than GitHub's {MAX_SHARDS} jobs")
-    most = MAX_SHARDS // runner_count if split else 1
+    wanted = chosen_targets(config, runners_by_suite, chosen)
+    # These need no GPU, so they must not wait for one.
+    apart = [
+        Shard(f"{runner} ({suite})", runner, targets, 1.0)
+        for suite, targets in wanted.items()
+        if split and not config.suites[suite].benchmarks
+        for runner in runners_by_suite[suite]
+    ]
+    for shard in apart:
+        wanted.pop(shard.suites[0], None)
+    runner_count = len({runner for suite in wanted for runner in runners_by_suite[suite]})
+    if (least := runner_count + len(apart)) > MAX_SHARDS:
+        raise InputError(f"{least} runners are more than GitHub's {MAX_SHARDS} jobs")
+    most = (MAX_SHARDS - len(apart)) // max(runner_count, 1) if split else 1
     shards: dict[str, dict[int, list[Target]]] = defaultdict(lambda: defaultdict(list))
     counts, total = {}, 0
-    for suite, targets in chosen_targets(config, runners_by_suite, chosen).items():
+    for suite, targets in wanted.items():
         count = counts[suite] = min(config.suites[suite].shards, most)
-        names = (touched or {}).get(suite, config.suites[suite].benchmarks)
+        names = (touched or {}).get(suite, {each.benchmark for each in targets})
         for index, target in enumerate(each for each in targets if each.benchmark in names):
             numbers = range(count) if finds_files(config, target) else [index % count]
             for runner in runners_by_suite[suite]:
-                total += 1
+                total += bool(target.benchmark)
                 for number in numbers:
                     shards[runner][number].append(target)
     return [
@@ -108,13 +123,13 @@ def make_shards(
             f"{runner} ({n + 1} of {len(each)})" if len(each) > 1 else runner,
             runner,
             targets,
-            1 / total,
+            1 / max(total, 1),
             {t.suite: Turn(n, counts[t.suite]) for t in targets if finds_files(config, t)},
             list(chosen),
         )
         for runner, each in shards.items()
         for n, targets in sorted(each.items())
-    ]
+    ] + apart
 
 
 def targets_of(config: Config, suite: str) -> list[Target]:
@@ -122,7 +137,7 @@ def targets_of(config: Config, suite: str) -> list[Target]:
         Target(suite, name, variant.label)
         for name, benchmark in config.suites[suite].benchmarks.items()
         for variant in benchmark.variants()
-    ]
+    ] or [Target(suite, "")]
 
 
 def chosen_targets(

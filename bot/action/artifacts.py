@@ -16,7 +16,8 @@ from bot.compare.runs import LostJob
 from bot.config.fields import NAME
 from bot.errors import InputError
 from bot.github.workflow import Workflow
-from bot.results import BenchmarkRun, Measurement
+from bot.kernel_results import Profile, SuiteKernels
+from bot.results import BenchmarkRun, Measurement, Target
 from bot.shards import Shard, finds_files
 
 T = TypeVar("T")
@@ -93,8 +94,7 @@ def collect(workflow: Workflow, plan: Plan) -> Collected:
             collected.measurements.append(_checked(measurement, plan, job))
             collected.finished.append(job)
         except InputError as error:
-            suites = list(dict.fromkeys(target.suite for target in job.targets))
-            collected.lost.append(LostJob(job.runner, suites, f"the job {job.name} {error}"))
+            collected.lost.append(LostJob(job.runner, job.suites, f"the job {job.name} {error}"))
     return collected
 
 
@@ -135,6 +135,18 @@ def _start_of(path: Path, size: int) -> bytes | None:
         return file.read(size)
 
 
+def check_explanations(kernels: list[SuiteKernels], profiles: list[Profile], job: Shard) -> None:
+    """Their figures and lengths were checked as they were decoded."""
+    suites = [each.suite for each in kernels]
+    traced = [Target(each.suite, each.benchmark, each.variant) for each in profiles]
+    if (
+        {each.runner for each in kernels}.union(each.runner for each in profiles) - {job.runner}
+        or len(set(suites) & set(job.suites)) < len(suites)
+        or len(set(filter(job.covers, traced))) < len(traced)
+    ):
+        raise InputError("gave a result for other kernels than its own")
+
+
 def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
     """The result, if it is of the planned work, on the plan's terms."""
     targets = job.own(measurement.found)
@@ -150,6 +162,7 @@ def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
             raise InputError("gave a result for other benchmarks than its own")
     if len(measurement.head.benchmarks) < len(targets):
         raise InputError("gave a result that lacks some of its benchmarks")
+    check_explanations(measurement.kernels, measurement.profiles, job)
     gone = {target.suite for target in measurement.removed} - plan.config.suites.keys()
     if len(gone) > MAX_REMOVED_SUITES or not all(map(NAME.fullmatch, gone)):
         raise InputError("gave a result that names suites which cannot exist")

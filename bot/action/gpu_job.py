@@ -16,6 +16,7 @@ from bot.git import Repo
 from bot.github.clone import fetch_range, open_clone
 from bot.github.workflow import Workflow
 from bot.job import Job, Recipe, SideName, make_recipe
+from bot.measure.explain import kept_files
 from bot.measure.progress import open_progress
 from bot.results import Measurement
 from bot.shards import Shard
@@ -93,6 +94,14 @@ def open_gpu_job(
             raise BotError(str(error)) from None
         finally:
             artifacts.copy_logs(Path(scratch), folder / "logs")
+            _hand_over_files(Path(scratch), folder / kept_files.FOLDER)
+
+
+def _hand_over_files(scratch: Path, target: Path) -> None:
+    """What the job kept, and then what each of its further steps did."""
+    steps = sorted(scratch.glob(f"{artifacts.STEPS}/*"))
+    places = [(scratch, target), *((each, target / each.name) for each in steps)]
+    kept_files.hand_over((source / kept_files.FOLDER, to) for source, to in places)
 
 
 def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Path | None]) -> Job:

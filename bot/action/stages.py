@@ -135,9 +135,12 @@ def dashboard_stage(action: ActionContext, config_file: Path) -> None:
 
 
 def _matrix(plan: Plan) -> list[dict[str, object]]:
-    runners = plan.config.runners
     return [
-        {"name": shard.name, "runs-on": runners[shard.runner].labels, "job": plan.key_of(shard)}
+        {
+            "name": shard.name,
+            "runs-on": plan.config.runner_for(shard.runner, shard.suites).labels,
+            "job": plan.key_of(shard),
+        }
         for shard in plan.shards
     ]
 

@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -94,11 +95,12 @@ def commits_between(repo: Repo, good: str, bad: str) -> list[str]:
 
 class _Search:
     def __init__(self, job: Job, executor: Executor, rows: Selector, output: Path) -> None:
-        self._job = replace(job, filter=_name_filter(rows.row))
+        self._job = replace(job.of_rows_only(), filter=_name_filter(rows.row))
         self._executor, self._repo, self._progress = executor, executor.repo, executor.progress
         self._rows, self._output = rows, output
         self._good = self._last_good = job.sides["base"].commit
         self.result = Bisection("found", commits_between(self._repo, self._good, job.head.commit))
+        self._before = {new: old for old, new in pairwise([self._good, *self.result.suspects])}
 
     def run(self) -> None:
         row = self._find_row()
@@ -176,7 +178,11 @@ class _Search:
     def _measure(self, base: str, head: str, threshold: float | None = None) -> Comparison:
         if self._job.seconds_left <= 0:
             raise _StoppedError("time")
-        job = replace(self._job.between(self._repo, base, head), threshold=threshold)
+        # Only the step to a commit from the one before it shows what that commit did.
+        explain = self._before[head] == base
+        job = replace(
+            self._job.between(self._repo, base, head), threshold=threshold, explain=explain
+        )
         output = self._output / f"{base[:10]}-{head[:10]}"
         measurement = self._executor.execute(job, output)
         stops = {each.stopped for each in measurement.head.benchmarks}

@@ -24,6 +24,7 @@ from bot.history import History, Warn, open_history
 from bot.history.baselines import LOOKBACK
 from bot.history.lookup import comparable, has_values, leading_up_to
 from bot.job import Job
+from bot.kernel_results import Profile, SuiteKernels
 from bot.report.ratios import size_of_change
 from bot.report.text import counted
 from bot.results import Measurement, RowKey, Run, Target
@@ -44,6 +45,16 @@ class Regression:
     #: Oldest first. Where there are several, any of them may be guilty.
     commits: list[str]
     rows: list[ComparedRow]
+    #: What differs between `good` and the last of the commits.
+    kernels: list[SuiteKernels] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
+
+    def explain_with(self, kernels: Sequence[SuiteKernels], profiles: Sequence[Profile]) -> None:
+        """Add those of other suites and benchmarks than it has."""
+        suites = {(each.runner, each.suite) for each in self.kernels}
+        traced = {(each.runner, each.suite, each.label) for each in self.profiles}
+        self.kernels += (k for k in kernels if (k.runner, k.suite) not in suites)
+        self.profiles += (p for p in profiles if (p.runner, p.suite, p.label) not in traced)
 
 
 @dataclass
@@ -179,6 +190,7 @@ class Recheck:
         self.result.checks.append(check)
         if rows := confirmed_regressions(_compare_check(check, past, self._config)):
             regression = Regression(good, commits_between(self._repo, good, self._head), rows)
+            regression.explain_with(check.kernels, check.profiles)
             self.result.regressions.append(regression)
             # Prebuilt files exist for two commits only.
             if len(regression.commits) > 1 and not self._job.head.prebuilt:
@@ -203,6 +215,8 @@ class Recheck:
             guilt = Regression(
                 before, [search.culprit], [replace(search.row, threshold=row.threshold)]
             )
+            if search.comparison:
+                guilt.explain_with(search.comparison.kernels, search.comparison.profiles)
             self.result.regressions.append(guilt)
             regression.rows.remove(row)
             if regression.rows:

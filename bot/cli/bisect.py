@@ -96,9 +96,19 @@ def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
     if row and result.end in ("found", "not-slower"):
         change = inline(f"{row_label(row.key)}: {signed_percent(row.change)}, {row.verdict}.")
         if result.culprit:
-            return [f"{change} {result.conclusion}", described(result.culprit)]
+            return [*_why(result), f"{change} {result.conclusion}", described(result.culprit)]
         return [change, result.conclusion]
     first, last = result.suspects[0], result.suspects[-1]
     if len(result.suspects) > LISTED:
         return [result.conclusion, f"{len(result.suspects)} commits, {first} to {last}"]
     return [result.conclusion, *map(described, result.suspects)]
+
+
+def _why(result: "Bisection") -> list[str]:
+    from bot.report.context import Context
+    from bot.report.digest import Digest
+    from bot.report.text import inline
+    from bot.report.why import as_text
+
+    words = Digest(result.comparison, Context()).why if result.comparison else []
+    return [inline(f"Why: {as_text(words)}")] if words else []

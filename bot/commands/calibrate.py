@@ -30,7 +30,7 @@ def calibration_job(config_file: Path, repo: Repo, choice: Choice, rounds: int) 
     """Both sides are the working tree, so that a config can be tried before it is committed."""
     commit, config = checked_out(repo), load_config(config_file)
     recipe = replace(make_recipe(repo, commit, config), working_tree=bool(changed_paths(repo)))
-    job = choice.job(config, path_in(repo, config_file), recipe, recipe)
+    job = choice.job(config, path_in(repo, config_file), recipe, recipe).of_rows_only()
     # Two builds can differ in speed, which is part of the noise, so neither is a kept one.
     # Rounds up to `min` are never narrowed, so every row is in all of them.
     return replace(job, baseline="measure", cache="ignore", rounds=Rounds(min=rounds, max=rounds))

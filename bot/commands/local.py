@@ -30,7 +30,8 @@ class Choice:
 
     def job(self, config: Config, path: str, head: Recipe, base: Recipe | None) -> Job:
         runners = choose_suites(config, path, self.suites)
-        first = next(iter(chosen_targets(config, runners, self.benchmarks)))
+        wanted = chosen_targets(config, runners, self.benchmarks)
+        first = min(wanted, key=lambda suite: not config.suites[suite].benchmarks)
         runner = self.runner or runners[first][0]
         chosen = choose_suites(config, path, self.suites, [runner])
         check_formats(config, chosen, path)

@@ -16,10 +16,20 @@ from bot.history import check_name
 from bot.history.baselines import add_trends, named_runs, save_runs
 from bot.job import Job, Recipe, make_recipe
 from bot.measure.checkout import changed_paths
+from bot.measure.explain import kept_files
+from bot.measure.folders import remove
 from bot.measure.progress import Progress
 from bot.results import Measurement
 
-_WRITTEN = ("logs", "runs", "report.md", "report.html", "report.json")
+_WRITTEN = (
+    "logs",
+    "runs",
+    "report.md",
+    "report.html",
+    "report.json",
+    "artifacts/base",
+    "artifacts/head",
+)
 
 
 @dataclass(frozen=True)
@@ -143,6 +153,9 @@ def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Pr
 def _remove_earlier_run(output: Path) -> None:
     """Logs are appended to, and a run without a base would leave an earlier one's in place."""
     for side in ("base", "head"):
+        # Only a folder that is named like a log is ours.
+        for log in output.glob(f"logs/*.{side}.log"):
+            remove(output / kept_files.FOLDER / side / log.name.removesuffix(f".{side}.log"))
         for path in (*output.glob(f"logs/*.{side}.log"), *output.glob(f"runs/{side}.json")):
             path.unlink()
 

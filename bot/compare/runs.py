@@ -21,6 +21,7 @@ from bot.compare.result import (
 )
 from bot.config import Config, FailOn
 from bot.filters import narrowed_by
+from bot.kernel_results import SuiteKernels
 from bot.results import BenchmarkRun, Failure, Measurement, Place, RowKey, Run, Target
 
 _NO_EXTRAS: Mapping[str, Sequence[Run]] = MappingProxyType({})
@@ -74,7 +75,7 @@ def compare_measurements(
         )
     comparison.rows = judge.rows() + _removed_rows(measurements, config, len(columns))
     comparison.suites = judge.suites()
-    comparison.doubted = any(each.doubts for each in measurements)
+    comparison.doubted |= any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
     comparison.warnings += warnings.of_rows(comparison.rows)
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
@@ -207,13 +208,21 @@ def _add_measurement(
 
 def _add_kernels(comparison: Comparison, measurement: Measurement, config: Config) -> None:
     """Kernels that could not be compared are a failure where they were owed."""
-    suites = {each.suite for each in measurement.head.benchmarks if each.suite in config.suites}
-    comparison.kernel_checks |= {name for name in suites if not config.suites[name].benchmarks}
+    runs = [each for run in (measurement.head, measurement.base) if run for each in run.benchmarks]
+    known = {each.suite for each in runs} & config.suites.keys()
+    checks = {name for name in known if not config.suites[name].benchmarks}
+    answered = {each.suite for each in measurement.kernels} | {r.suite for r in runs if r.fault}
+    unanswered = (
+        SuiteKernels(measurement.head.runner, suite, problem="there is no base")
+        for suite in sorted(checks - answered)
+    )
+    comparison.kernel_checks |= checks
     comparison.profiles += measurement.profiles
-    for each in measurement.kernels:
+    for each in (*measurement.kernels, *unanswered):
         reason = f"kernels were not compared: {each.problem}"
         if not each.problem:
             comparison.kernels.append(each)
+            comparison.doubted |= each.partial and config.owes_kernels(each.suite)
         elif config.owes_kernels(each.suite):
             failure = Failure(None, reason)
             head = comparison.columns[1]
@@ -315,8 +324,13 @@ def _disagreements(measurements: Sequence[Measurement], column: Column) -> list[
 
 
 def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
-    """Shards run side by side, so a runner takes as long as its slowest."""
-    by_time = sorted(measurements, key=lambda each: each.seconds)
+    """Shards run side by side, so a runner takes as long as its slowest.
+
+    One that only compares kernels may have run on another kind of machine.
+    """
+    by_time = sorted(
+        measurements, key=lambda m: (any(b.benchmark for b in m.head.benchmarks), m.seconds)
+    )
     slowest = {each.head.runner: each for each in (*measurements, *by_time)}
     kept = [(each.head.runner, build) for each in measurements for build in each.kept]
     return [

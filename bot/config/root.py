@@ -1,5 +1,6 @@
 """The config as a whole, and how its levels override one another."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from pydantic import model_validator
@@ -77,7 +78,23 @@ class Config(Section):
         return self
 
     def runners_of(self, suite: str) -> list[str]:
-        return self.suites[suite].runners or list(self.runners)
+        """A suite without benchmarks gives the same answer anywhere, so by default it runs once."""
+        own = self.suites[suite]
+        if own.runners or own.benchmarks:
+            return own.runners or list(self.runners)
+        return [min(self.runners, key=lambda name: not self.runners[name].lacks_gpu)]
+
+    def runner_for(self, name: str, suites: Iterable[str]) -> Runner:
+        """The runner as a job of these suites uses it.
+
+        Without benchmarks the job takes no GPU, nor a GPU's machine that its suites do not name.
+        """
+        runner, own = self.runners[name], [self.suites[suite] for suite in suites]
+        if any(each.benchmarks for each in own):
+            return runner
+        if not (runner.lacks_gpu or any(each.runners for each in own)):
+            runner = runner.hosted()
+        return runner.model_copy(update={"gpus": 0, "launcher": None})
 
     def gate_of(self, suite: str) -> list[FailOn]:
         own = self.suites[suite].fail_on if suite in self.suites else None
@@ -86,7 +103,7 @@ class Config(Section):
     def owes_kernels(self, suite: str) -> bool:
         """Whether comparing the suite's kernels is part of the gate, and not only advice."""
         own = self.suites.get(suite)
-        if own is None or own.kernels in (False, []):
+        if own is None or not own.reads_kernels:
             return False
         return not own.benchmarks or "kernel" in self.gate_of(suite)
 

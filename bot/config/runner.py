@@ -67,6 +67,16 @@ class Runner(Section):
             raise ValueError("`gpus` lists one GPU twice; remove one")
         return self
 
+    @property
+    def lacks_gpu(self) -> bool:
+        """It says so, or is one of GitHub's own."""
+        return self.gpus in (0, []) or any(each.startswith("ubuntu-") for each in self.labels[:1])
+
+    def hosted(self) -> "Runner":
+        """One of GitHub's own machines, with this runner's image and variables."""
+        own = {"labels": ["ubuntu-latest"], "mounts": [], "options": []}
+        return self.model_copy(update=own)
+
     def in_place(self) -> "Runner":
         """The runner as `--in-place` sees it."""
         return self.model_copy(update={"image": None, "gpus": None, "launcher": None})

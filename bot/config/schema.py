@@ -51,6 +51,8 @@ def config_schema() -> dict[str, Any]:
     for section in schema["$defs"].values():
         if "properties" in section and "required" not in section:
             section["type"] = ["object", "null"]
+    either = [{"required": [key]} for key in ("benchmarks", "kernels")]
+    schema["$defs"]["Suite"] |= {"type": "object", "anyOf": either}
     return {"$schema": _AsTyped.schema_dialect, **schema}
 
 

@@ -107,8 +107,8 @@ class Benchmark(Section):
 class Suite(Section):
     """One build and the benchmarks that use it."""
 
-    benchmarks: Annotated[dict[str, Benchmark], Field(min_length=1)]
-    """The benchmarks, by name."""
+    benchmarks: dict[str, Benchmark] = {}
+    """The benchmarks, by name. A suite with `kernels` may have none, and then needs no GPU."""
     setup: Text | None = None
     """A command that runs once for both sides, and fills `$BENCHBOT_SHARED`."""
     build: Text | None = None
@@ -135,6 +135,16 @@ class Suite(Section):
     """Overrides the runner's `fail-threshold`."""
     fail_on: Gate | None = None
     """Overrides the top-level `fail-on`."""
+
+    @model_validator(mode="after")
+    def _checks_something(self) -> "Suite":
+        if not (self.benchmarks or self.kernels):
+            raise ValueError("a suite needs `benchmarks`, or `kernels` to compare only those")
+        return self
+
+    @property
+    def reads_kernels(self) -> bool:
+        return self.kernels is None or bool(self.kernels)
 
     @property
     def all_paths(self) -> list[str]:

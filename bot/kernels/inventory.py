@@ -15,6 +15,8 @@ from bot.kernels.triton import describe_variant
 
 #: Gives the names of those symbols that it can demangle.
 Demangler = Callable[[Iterable[str]], Mapping[str, str]]
+#: Equal for two names of one file, until it is written again.
+FileStamp = tuple[int, ...]
 
 
 @dataclass
@@ -40,23 +42,23 @@ def take_inventory(
     demangle: Demangler,
     *,
     chip: str | None = None,
-    since_ns: int = 0,
+    seen: set[FileStamp] | None = None,
     on_progress: Callable[[], None] = lambda: None,
 ) -> Inventory:
     """Read `paths`, which are named from `root`.
 
-    `chip` leaves out the code for other GPUs, and `since_ns` the files that were written earlier.
-    `on_progress` is called before each code object, and may raise to stop the work.
+    `chip` leaves out the code for other GPUs, and `seen` the files that it holds. It gains the
+    others. `on_progress` is called before each code object, and may raise to stop the work.
     """
-    inventory, seen = Inventory(), set()
+    inventory, seen = Inventory(), set() if seen is None else seen
     for path, named in _files(paths):
         name = os.fsencode(os.path.relpath(path, root)).decode(errors="replace")
         reader = FileReader(name, chip, on_progress, thorough=named)
         try:
             status = path.stat()
-            identity = status.st_dev, status.st_ino
-            if identity not in seen and status.st_ctime_ns >= since_ns:
-                seen.add(identity)
+            stamp = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
+            if stamp not in seen:
+                seen.add(stamp)
                 _read_file(path, status.st_size, reader)
         except (OSError, DamageError) as error:
             reader.problems.append(f"not read whole: {getattr(error, 'strerror', error)}")

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 from bot.job import Job, SideName
 from bot.measure.builds import Builds
 from bot.measure.doubts import Doubts
+from bot.measure.explain.kept_files import KeptFiles
+from bot.measure.explain.tracing import Tracer
 from bot.measure.launch import Launcher, LaunchSpec
 from bot.measure.progress import Progress
 from bot.measure.rounds import RoundLoop, Serve
@@ -27,6 +30,8 @@ class Batches:
         self.runs: dict[SideName, dict[Target, BenchmarkRun]] = {"base": {}, "head": {}}
         self.variants = Variants(job)
         self.doubts = Doubts(job, shell)
+        self.kept_files = KeptFiles(shell.workspace.root)
+        self.tracer = Tracer(job, shell, builds, self.kept_files, progress)
         self._job, self._shell, self._builds, self._progress = job, shell, builds, progress
 
     def prepare(self, target: Target, sides: Sequence[SideName]) -> Failures:
@@ -50,6 +55,8 @@ class Batches:
 
     def measure(self, batch: Sequence[VariantRounds]) -> None:
         RoundLoop(batch, self._serve(batch[0].spec), self._shell, self._progress).measure()
+        for variant in batch:
+            self.tracer.note(variant)
 
     def _look(self, side: SideName, target: Target) -> Failure | None:
         start = self._commands(side, target, "", {})({})
@@ -66,7 +73,9 @@ class Batches:
             if failure or self.variants.exists(side, target):
                 commands = self._commands(side, target, spec.benchmark.run or "", variant.env)
                 envs[side] = commands({}).env
-                sides[side] = Side(Launcher(self._shell, commands, spec), self._samples(side, spec))
+                keep = partial(self.kept_files.keep, side, target)
+                launcher = Launcher(self._shell, commands, spec, keep)
+                sides[side] = Side(launcher, self._samples(side, spec))
             if failure:
                 sides[side].samples.give_up(failure, [])
         if len(sides) > 1 and not any(failures.values()):

@@ -62,6 +62,9 @@ class Builds:
         self._setups: dict[StepKey, Failure | None] = {}
         #: For each folder whose build may be kept, what its HOME held before any launch.
         self._homes: dict[Folders, object] = {}
+        self._worked: set[tuple[SideName, str]] = set()
+        #: The ids of the builds that this job will launch again, with their folders.
+        self._held: set[tuple[Folders, str]] = set()
 
     def ready(self, side: SideName, suite: str) -> Failure | None:
         """Prepare one side of a suite, or say why that failed."""
@@ -76,7 +79,17 @@ class Builds:
             install_plugin(packages)
         if not failure and self._shelf_of(folders) and folders not in self._homes:
             self._homes[folders] = stamps(folders.home)
+        if not failure:
+            self._worked.add((side, suite))
         return failure
+
+    def worked(self, side: SideName, suite: str) -> bool:
+        return (side, suite) in self._worked
+
+    def hold(self, suite: str) -> None:
+        """Have a suite's builds saved, should another suite's overwrite them."""
+        for side in self._job.sides:
+            self._held.add((self._workspace.side(side, suite), self._build_id(side, suite)))
 
     def keep_jit_caches(self, spoilt: set[Folders]) -> None:
         """A launch that was killed may have left half a kernel, or a lock, in a `spoilt` side."""
@@ -140,10 +153,8 @@ class Builds:
             return None
         if state and wanted in state.builds:
             return state.failure
-        if state and self._workspace.used_again:
-            set_aside(folders, state, self._workspace.root)
-            if state := bring_back(folders, wanted, self._workspace.root):
-                return state.failure
+        if state and (state := self._swap(folders, state, wanted)):
+            return state.failure
         if self._restore(side, suite, folders):
             return None
         self._fill(side, folders)
@@ -157,6 +168,13 @@ class Builds:
             self._progress.status(f"{suite} ({side}): keeping the build")
             self._try_keeping(shelf.keep, folders)
         return failure
+
+    def _swap(self, folders: Folders, state: BuildState, wanted: str) -> BuildState | None:
+        """Save the build in `folders` if it is needed again, and bring back one that was saved."""
+        held = any((folders, build) in self._held for build in state.builds)
+        if held or self._workspace.used_again:
+            set_aside(folders, state, self._workspace.root)
+        return bring_back(folders, wanted, self._workspace.root)
 
     def _build_id(self, side: SideName, suite: str) -> str:
         build = self._job.sides[side].builds[suite]

@@ -72,7 +72,7 @@ class Doubts:
         job, head, base = self._job, self._job.head, self._job.sides["base"]
         sources = Sides(self._workspace.source("base"), self._workspace.source("head"))
         targets = set(job.targets)
-        for whole in dict.fromkeys(each.whole for each in job.targets):
+        for whole in dict.fromkeys(each.whole for each in job.targets if each.benchmark):
             benchmark = job.benchmark(whole)
             for variant in benchmark.variants():
                 if whole._replace(variant=variant.label) in targets:

@@ -1,6 +1,7 @@
 """One launch of a benchmark on one side, and the rows that it gives."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.config import Benchmark, Lookup, Variant
@@ -8,6 +9,7 @@ from bot.errors import InputError
 from bot.formats import read_text
 from bot.formats.from_config import apply_settings
 from bot.measure.environment import expand
+from bot.measure.explain.kept_files import Keep, LaunchFiles
 from bot.measure.narrow_pytest import with_plugin
 from bot.measure.process import Finished
 from bot.measure.result_files import ResultFiles, sizes
@@ -42,11 +44,15 @@ class LaunchSpec:
 
 
 class Launcher:
-    def __init__(self, shell: Shell, command_with: CommandWith, spec: LaunchSpec) -> None:
+    def __init__(
+        self, shell: Shell, command_with: CommandWith, spec: LaunchSpec, keep: Keep
+    ) -> None:
         benchmark, command = spec.benchmark, command_with({})
         self._shell = shell
         self._command, self._command_with = command, command_with
         self._spec = spec
+        globs = [expand(pattern, command.env) for pattern in benchmark.artifacts]
+        self._artifacts = LaunchFiles(command.cwd, globs, keep)
         self._sizes = [expand(pattern, command.env) for pattern in benchmark.sizes]
         patterns = [expand(pattern, command.env) for pattern in benchmark.results]
         self._files = ResultFiles(
@@ -54,25 +60,46 @@ class Launcher:
         )
         self._own_path = re.compile(rf"{re.escape(str(command.cwd.parent))}/(src/)?")
 
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self._command.env
+
     def launch(self, case_filter: str | None, server: Serving | None = None) -> Launch:
         command = self._command
         if server:
             command = replace(self._command_with(server.env), server=server.process)
-        if case_filter:
-            env = with_plugin(command.env, self._shell.workspace.root)
-            command = replace(command, env={**env, "BENCHMARK_FILTER": case_filter})
+        command = self._filtered(command, case_filter)
         launch = self._attempt(command)
         while launch.fault and command.text and launch.retries < self._spec.benchmark.retries:
             launch = replace(self._attempt(command), retries=launch.retries + 1)
         return launch
 
-    def _attempt(self, command: Command) -> Launch:
-        benchmark = self._spec.benchmark
-        if not command.text:
-            return self._collect(Finished(None, 0.0, "", ""))
-        prints = not benchmark.results and benchmark.format != "time"
+    def launch_under(
+        self, tool: Sequence[str], case_filter: str | None, seconds: float
+    ) -> tuple[str | None, int]:
+        """A launch that is no sample. Gives why it failed, and how many cases it printed."""
+        command = self._filtered(self._command, case_filter).under(tool)
         with self._files.of_one_launch():
-            return self._collect(self._shell.launch(command, benchmark.timeout, keep_stdout=prints))
+            done = self._start(command, min(seconds, self._spec.benchmark.timeout))
+            return done.problem, len({row.name for row in self._collect(done).rows})
+
+    def _filtered(self, command: Command, case_filter: str | None) -> Command:
+        if not case_filter:
+            return command
+        env = with_plugin(command.env, self._shell.workspace.root)
+        return replace(command, env={**env, "BENCHMARK_FILTER": case_filter})
+
+    def _attempt(self, command: Command) -> Launch:
+        if not command.text:
+            with self._artifacts.of_one_launch():
+                return self._collect(Finished(None, 0.0, "", ""))
+        with self._files.of_one_launch(), self._artifacts.of_one_launch():
+            return self._collect(self._start(command, self._spec.benchmark.timeout))
+
+    def _start(self, command: Command, timeout: float) -> Finished:
+        benchmark = self._spec.benchmark
+        prints = not benchmark.results and benchmark.format != "time"
+        return self._shell.launch(command, timeout, keep_stdout=prints)
 
     def _collect(self, done: Finished) -> Launch:
         problem, output = done.problem, done.tail

@@ -81,10 +81,10 @@ class ResultFiles:
         return [p for pattern in self._patterns for p in matches(self._checkout, pattern).values()]
 
     def _is_fresh(self, path: Path) -> bool:
-        return any(self._before.get(file) != _stamp(file) for file in _files(path))
+        return any(self._before.get(file) != stamp_of(file) for file in files_in(path))
 
     def _stamps(self) -> dict[Path, Stamp]:
-        return {file: _stamp(file) for path in self._matches() for file in _files(path)}
+        return {file: stamp_of(file) for path in self._matches() for file in files_in(path)}
 
 
 def sizes(checkout: Path, patterns: Sequence[str]) -> Reading:
@@ -106,7 +106,7 @@ def matches(checkout: Path, pattern: str) -> dict[str, Path]:
     return {os.fsencode(n).decode(errors="backslashreplace"): checkout / n for n in sorted(names)}
 
 
-def _files(path: Path) -> list[Path]:
+def files_in(path: Path) -> list[Path]:
     return [each for each in (path.rglob("*") if path.is_dir() else [path]) if each.is_file()]
 
 
@@ -116,7 +116,7 @@ def _start_of(path: Path, size: int = MAX_BYTES) -> tuple[int, bytes]:
     return len(data), hashlib.sha256(data).digest()
 
 
-def _stamp(path: Path) -> Stamp:
+def stamp_of(path: Path) -> Stamp:
     status = path.stat()
     return status.st_ino, status.st_size, status.st_ctime_ns
 

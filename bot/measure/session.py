@@ -1,15 +1,18 @@
 """Measuring a job: every benchmark in turn, whatever happens to the others."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
+from itertools import groupby
 from pathlib import Path
 
 from bot.compare.runs import has_suspects
 from bot.job import Job, SideName
 from bot.measure.batch import Batches
 from bot.measure.builds import Builds, build_key
+from bot.measure.explain.kernels import KernelComparer
+from bot.measure.explain.tracing import INTERRUPTED
 from bot.measure.folders import Folders
 from bot.measure.interrupts import DeadlineError, interruptible
 from bot.measure.progress import Progress
@@ -66,30 +69,38 @@ class _Session:
         self._builds = Builds(job, shell, progress)
         self._batches = Batches(job, shell, self._builds, progress)
         self._runs, self._variants = self._batches.runs, self._batches.variants
+        self._kernels = KernelComparer(job, shell, self._builds, progress)
         self._finished: set[Target] = set()
 
     def measure(self) -> Measurement:
         started = time.monotonic()
-        self._announce(self._job.targets)
+        if benchmarks := [each for each in self._job.targets if each.benchmark]:
+            self._announce(benchmarks)
+        ended = None
         try:
-            for whole in self._in_build_order():
-                self._measure_benchmark(whole)
+            for suite, wholes in groupby(self._in_build_order(), lambda each: each.suite):
+                self._measure_suite(suite, wholes)
             self._builds.keep_jit_caches(self._spoilt())
         except DeadlineError:
             self._cut_short(self._owed(), "deadline")
         except KeyboardInterrupt:
             self._cut_short(self._owed(), "interrupt")
+            ended = INTERRUPTED
+        # What a traced launch does to the GPU casts no doubt on the rounds.
+        of_device = self._shell.device.warnings
+        profiles = self._batches.tracer.trace_all(ended)
         base = self._job.base
         bad_config = "Base was built as head is, since its config is bad"
         warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
         warnings += [*self._builds.warnings, *self._batches.doubts.changed_scripts]
+        warnings += [*self._kernels.warnings, *self._batches.kept_files.warnings]
         return Measurement(
             head=self._run("head"),
             base=self._run("base") if base else None,
             past=self._past,
             share=self._job.share,
             filter=self._job.filter,
-            warnings=[*warnings, *self._shell.device.warnings],
+            warnings=[*warnings, *of_device],
             doubts=list(self._batches.doubts.same_code),
             removed=self._job.removed,
             seconds=time.monotonic() - started,
@@ -97,6 +108,8 @@ class _Session:
             kept=self._builds.kept,
             chosen=list(self._job.chosen),
             found=self._variants.found,
+            kernels=self._kernels.results(profiles),
+            profiles=profiles,
         )
 
     def _spoilt(self) -> set[Folders]:
@@ -127,6 +140,24 @@ class _Session:
 
     def _owed(self) -> list[Target]:
         return [each for each in self._job.own(self._variants.found) if each not in self._finished]
+
+    def _measure_suite(self, suite: str, wholes: Iterable[Target]) -> None:
+        if not self._config.suites[suite].benchmarks:
+            self._check_kernels(Target(suite, ""))
+            return
+        for whole in wholes:
+            self._measure_benchmark(whole)
+        self._kernels.compare(suite)
+
+    def _check_kernels(self, target: Target) -> None:
+        """The suite has no benchmarks. Its one run a side tells whether that side was built."""
+        for side in self._sides_of(target):
+            run = self._runs[side][target] = BenchmarkRun(*target, rounds=0)
+            if failure := self._builds.ready(side, target.suite):
+                run.failures, run.stopped = [failure], "failure"
+                break
+        self._kernels.compare(target.suite)
+        self._finished.add(target)
 
     def _measure_benchmark(self, whole: Target) -> None:
         if self._job.benchmark(whole).finds_files:

@@ -4,9 +4,10 @@ import hashlib
 import math
 import os
 import re
+import shlex
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bot.job import Job, SideName
@@ -35,6 +36,10 @@ class Command:
     @property
     def abort(self) -> int | None:
         return self.server.exited if self.server else None
+
+    def under(self, tool: Sequence[str]) -> "Command":
+        """As the argument of a tool, such as a profiler."""
+        return replace(self, text=shlex.join([*tool, *_BASH, self.text]))
 
     def write_log(self, done: Finished) -> None:
         with self.log.open("a", encoding="utf-8") as log:
@@ -71,7 +76,7 @@ class Shell:
 
     def log(self, name: str, side: SideName) -> Path:
         self._logs.mkdir(parents=True, exist_ok=True)
-        return self._logs / f"{_file_name(name)}.{side}.log"
+        return self._logs / f"{file_name(name)}.{side}.log"
 
     def prepare(self, command: Command) -> Finished:
         """Run a set-up or a build, which only the deadline limits."""
@@ -86,12 +91,12 @@ class Shell:
     def start(self, command: Command) -> Background:
         """Start a server, once the last launch's GPU memory is free."""
         self.device.before_launch()
-        self._check_deadline()
+        self.check_deadline()
         return Background(self._on_gpu(command), command.cwd, command.env, self.device.cpus)
 
     def probe(self, command: Command, timeout: float) -> Finished:
         """Ask whether a server is ready. It is asked often, so this is not logged."""
-        self._check_deadline()
+        self.check_deadline()
         argv, limit = self._on_gpu(command), min(timeout, self.seconds_left)
         return run_process(argv, command.cwd, command.env, limit, abort=command.abort)
 
@@ -101,7 +106,7 @@ class Shell:
             return [*_BASH, f'{self._launcher.strip()} "$@"', "launcher", *argv]
         return argv
 
-    def _check_deadline(self) -> None:
+    def check_deadline(self) -> None:
         if self.seconds_left <= 0:
             raise DeadlineError
 
@@ -114,7 +119,7 @@ class Shell:
         keep_stdout: bool = False,
         cpus: frozenset[int] | None = None,
     ) -> Finished:
-        self._check_deadline()
+        self.check_deadline()
         limit, abort = min(timeout, self.seconds_left), command.abort
         done = run_process(
             argv, command.cwd, command.env, limit, keep_stdout=keep_stdout, cpus=cpus, abort=abort
@@ -123,10 +128,10 @@ class Shell:
         if done.problem:
             if not command.server:
                 self.workspace.end_strays()
-            self._check_deadline()
+            self.check_deadline()
         return done
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     plain = re.sub(r"[^\w.=+-]+", "_", name, flags=re.ASCII)[:100]
     return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"

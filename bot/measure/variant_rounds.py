@@ -40,7 +40,7 @@ class VariantRounds:
         self.warmups_left = limits.warmup if spec.benchmark.run and "head" in sides else 0
         #: What is happening now, for the progress line.
         self.doing = "warming up" if self.warmups_left else "round 1"
-        self._limits, self._share, self._progress = limits, share, progress
+        self._limits, self.share, self._progress = limits, share, progress
         self._schedule = Schedule(limits, share)
         self._rounds = 0
         self._elapsed = self._round_seconds = 0.0
@@ -124,7 +124,7 @@ class VariantRounds:
         pairs = pair_up(base.run, head.run, self.spec.settings)
         rows = list(pairs.values())
         if self._rounds == 1:
-            self._say(forecast_reach(rows, self._share, self._limits, timing.last_round))
+            self._say(forecast_reach(rows, self.share, self._limits, timing.last_round))
         if self._rounds < self._limits.min and not _may_stop_early(head, pairs):
             return None
         unfiltered = 0 if self.spec.wanted else head.run.unfiltered_rounds
@@ -135,7 +135,7 @@ class VariantRounds:
             self.filters.narrowed = None
         else:
             keys = list(pairs)
-            open_cases = _cases([keys[i] for i in step.rows], base, head)
+            open_cases = cases_behind([keys[i] for i in step.rows], base, head)
             self.filters.narrow(open_cases, head.cases.values())
             self.doing += f", {len(step.rows)} of {len(head.rows)} rows open"
         if step.overtime:
@@ -143,7 +143,7 @@ class VariantRounds:
         return None
 
 
-def _cases(keys: list[tuple[str, str]], base: SampleLog, head: SampleLog) -> set[str]:
+def cases_behind(keys: list[tuple[str, str]], base: SampleLog, head: SampleLog) -> set[str]:
     """The cases of head's rows, on both sides: a renamed row is another case on each."""
     on_base = successors(names_in(head.run), names_in(base.run))
     return {head.cases[key] for key in keys} | {

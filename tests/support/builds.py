@@ -59,7 +59,7 @@ class Built:
         )
         job = Choice().job(settings, CONFIG, *sides)
         known = {"scope": scope, "base_is_main": scope.startswith("pr-")}
-        return replace(job, deadline=time.time() + 60, **(known | changes))
+        return replace(job, **({"deadline": time.time() + 60} | known | changes))
 
     def measure(self, *args, **changes):
         job = self.job(*args, **changes)

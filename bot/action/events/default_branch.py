@@ -32,8 +32,13 @@ def on_push(action: ActionContext, config_path: str) -> Decision:
         action.workflow.summarize(f"Nothing to do: this is no new commit on {branch}.")
         return Decision(reason=f"this is no new commit on {action.default_ref}")
     config, parent = _config(action, head, config_path), next(iter(action.parents(head)), None)
+    # Kernels have no history, so a suite that only compares them has nothing to do here.
+    every = choose_suites(config, config_path)
+    suites = {name: runners for name, runners in every.items() if config.suites[name].benchmarks}
+    if not suites:
+        action.workflow.summarize("Nothing to do: no suite has benchmarks.")
+        return Decision(reason="no suite has benchmarks")
     action.workflow.summarize(f"Every suite is measured on `{head[:7]}`.")
-    suites = choose_suites(config, config_path)
     return _decide(
         action, "default_branch", config, config_path, head, base=parent, runners_by_suite=suites
     )
@@ -48,7 +53,8 @@ def on_bisect(action: ActionContext, config_path: str) -> Decision:
     good, bad = _range(action, typed["good"], typed["bad"])
     suites, runners = (typed.get(name, "").split() for name in ("suite", "runner"))
     chosen = choose_suites(config, config_path, suites, runners)
-    runner = next(iter(chosen.values()))[0]
+    # A suite that only compares kernels has no row to follow, and may be on a runner of its own.
+    runner = chosen[min(chosen, key=lambda name: not config.suites[name].benchmarks)][0]
     try:
         seconds = parse_duration(typed["time"]) if typed.get("time") else config.deadline
     except ValueError as error:

@@ -227,6 +227,7 @@ def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
     for check in recheck.checks:
         if (check.head.runner, check.head.commit) != (job.runner, head):
             raise InputError("gave a result for another runner or commit")
+        artifacts.check_explanations(check.kernels, check.profiles, job)
     recheck.checks = [
         replace(check, share=job.share, filter=None, chosen=[]) for check in recheck.checks
     ]
@@ -237,3 +238,4 @@ def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
         own = (r.key.runner == job.runner and job.covers(r.target) for r in regression.rows)
         if not (all(own) and all(row.confirmed for row in regression.rows)):
             raise InputError("named rows that it did not confirm")
+        artifacts.check_explanations(regression.kernels, regression.profiles, job)

@@ -31,7 +31,9 @@ def merged(regressions: Sequence[Regression]) -> list[Regression]:
     """One for each commit or range, whichever jobs found it. Single commits come first."""
     whole: dict[tuple[str, ...], Regression] = {}
     for each in sorted(regressions, key=lambda regression: len(regression.commits)):
-        whole.setdefault(tuple(each.commits), replace(each, rows=[])).rows += each.rows
+        known = whole.setdefault(tuple(each.commits), Regression(each.good, each.commits, []))
+        known.rows += each.rows
+        known.explain_with(each.kernels, each.profiles)
     return [each for each in whole.values() if each.rows]
 
 
@@ -141,6 +143,7 @@ class AuthorNotifier:
     def _text(self, rows: list[ComparedRow]) -> str:
         regression, whole = self._regression, self._comparison
         places = {(row.key.runner, row.target) for row in rows}
+        suites = {(row.key.runner, row.key.suite) for row in rows}
         comparison = Comparison(
             [
                 Column("before", "reference", regression.good),
@@ -151,6 +154,8 @@ class AuthorNotifier:
             gates={row.key.suite: ["regression"] for row in rows},
             runners=[each for each in whole.runners if each.name in {name for name, _ in places}],
             details=[d for d in whole.details if (d.runner, d.head.target) in places],
+            kernels=[k for k in regression.kernels if (k.runner, k.suite) in suites],
+            profiles=regression.profiles,
         )
         context = replace(self._context, reference_note="last good", notes=[self._lead()])
         return render_comment(comparison, context, LIMIT)

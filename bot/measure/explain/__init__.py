@@ -1,0 +1,1 @@
+"""What explains a result: the kernels of both builds, traces, and the files of launches."""
