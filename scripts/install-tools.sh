@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the programs that `make test-full` and `make bench` drive, on Debian or Ubuntu.
-# System packages come from apt. act, actionlint, two more Pythons and GitHub's OpenAPI
-# description go into .tools.
+# System packages come from apt. act, actionlint, two more Pythons, and GitHub's runner and
+# OpenAPI description go into .tools.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -30,6 +30,7 @@ conda_environment() {
 }
 
 conda_environment actions act actionlint
+conda_environment actions-runner actions-runner
 conda_environment sccache sccache
 conda_environment python-oldest python=3.10
 conda_environment python-newest python

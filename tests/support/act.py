@@ -61,10 +61,7 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
         (folder / name).mkdir()
     TOOL_CACHE.mkdir(parents=True, exist_ok=True)
     (folder / "cache/tool_cache").symlink_to(TOOL_CACHE)
-    actions = {
-        "benchbot/benchbot@v1": _copy_of_action(folder / "benchbot"),
-        **{f"actions/{each.name}@{VERSIONS[each.name]}": each for each in STAND_INS.iterdir()},
-    }
+    actions = local_actions(folder)
     variables = {
         "GITHUB_API_URL": hub.api_url,
         "GITHUB_SERVER_URL": hub.server_url,
@@ -92,6 +89,14 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
     )
     assert "Traceback" not in done.stdout, done.stdout
     return ActRun(done.returncode, done.stdout, folder / "artifacts")
+
+
+def local_actions(folder):
+    """The folder behind each `uses`."""
+    return {
+        "benchbot/benchbot@v1": _copy_of_action(folder / "benchbot"),
+        **{f"actions/{each.name}@{VERSIONS[each.name]}": each for each in STAND_INS.iterdir()},
+    }
 
 
 def _copy_of_action(folder):

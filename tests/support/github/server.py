@@ -32,6 +32,16 @@ class Fault:
     headers: dict = field(default_factory=dict)
 
 
+def read_body(handler):
+    if handler.headers["Transfer-Encoding"] != "chunked":
+        return handler.rfile.read(int(handler.headers["Content-Length"] or 0))
+    data = b""
+    while size := int(handler.rfile.readline(), 16):
+        data += handler.rfile.read(size + 2)[:-2]
+    handler.rfile.readline()
+    return data
+
+
 class _Handler(BaseHTTPRequestHandler):
     def handle_any(self):
         url = urlsplit(self.path)
@@ -48,15 +58,6 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
-    def _body(self):
-        if self.headers["Transfer-Encoding"] != "chunked":
-            return self.rfile.read(int(self.headers["Content-Length"] or 0))
-        data = b""
-        while size := int(self.rfile.readline(), 16):
-            data += self.rfile.read(size + 2)[:-2]
-        self.rfile.readline()
-        return data
-
     def _send(self, status, headers, data=b""):
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(data)}.items():
@@ -68,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
         server, hub = self.server, self.server.hub
         agent = re.fullmatch(r"benchbot \((\w+)\)", self.headers["User-Agent"] or "")
         path = url.path.removeprefix(server.prefix)
-        body = json.loads(self._body() or "null")
+        body = json.loads(read_body(self) or "null")
         request = Request(self.command, path, dict(parse_qsl(url.query)), body, agent and agent[1])
         with server.lock:
             hub.requests.append(request)
@@ -121,7 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _git(self, url):
         """A private repository. Like GitHub, it takes exactly one Authorization header."""
-        body = self._body()
+        body = read_body(self)
         given = self.headers.get_all("Authorization", [])
         if len(given) > 1:
             return self._send(400, {}, b'Duplicate header: "Authorization"')
