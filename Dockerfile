@@ -1,5 +1,5 @@
 # benchbot on top of any image. A runner's `image` becomes BASE.
-#   docker build --build-arg BASE=rocm/dev-ubuntu-24.04:7.0 --tag benchbot .
+#   docker build --build-arg BASE=docker.io/rocm/dev-ubuntu-24.04:7.0 --tag benchbot .
 ARG BASE=ubuntu:24.04
 FROM ${BASE}
 USER root

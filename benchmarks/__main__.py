@@ -5,7 +5,17 @@ import subprocess
 import sys
 
 #: With no options, none of them needs outside data.
-NAMES = ("speed", "reading", "action", "verdicts", "history", "kernels", "builds", "suites")
+NAMES = (
+    "speed",
+    "reading",
+    "sensors",
+    "action",
+    "verdicts",
+    "history",
+    "kernels",
+    "builds",
+    "suites",
+)
 
 
 def run(name: str, options: list[str]) -> int:

@@ -80,6 +80,10 @@ class Executor:
         kept_files.hand_over([(workspace.root / kept_files.FOLDER, output / kept_files.FOLDER)])
         machine = measurement.head.machine
         measurement.warnings += [*warnings, *unknown_gpus(job.config, [machine])]
+        if demand.shortage and not runner.launcher and host.has_gpus:
+            measurement.doubts.append(
+                f"Runner {job.runner} measured without a GPU, since {demand.shortage}."
+            )
         measurement.doubts += _unchecked_budgets(job, gpus.machine)
         return measurement
 

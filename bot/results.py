@@ -80,6 +80,8 @@ class Machine:
     cpu: str | None = None
     driver: str | None = None
     rocm: str | None = None
+    #: How the driver sets the GPU's clocks: `auto`, `high`, `perf_determinism`.
+    performance_level: str | None = None
 
     def hardware_differences(self, other: "Machine") -> list[str]:
         """Why values from the two cannot be compared. The CPU counts only without a GPU."""
@@ -94,7 +96,7 @@ class Machine:
         return self.hardware_differences(other) + self.software_differences(other)
 
     def software_differences(self, other: "Machine") -> list[str]:
-        return self._differences(other, "driver", "rocm")
+        return self._differences(other, "driver", "rocm", "performance_level")
 
     def _differences(self, other: "Machine", *names: str) -> list[str]:
         pairs = ((name, getattr(self, name), getattr(other, name)) for name in names)

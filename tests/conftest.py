@@ -1,11 +1,11 @@
-"""Every test runs apart from the developer's git settings, caches, GPUs and GitHub."""
+"""Every test runs apart from the developer's git settings, caches, GPUs, engines and GitHub."""
 
 import os
 
 import pytest
 from hypothesis import settings
 
-from tests.support.project import Project
+from tests.support.project import ROOT, Project
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -35,6 +35,8 @@ def _isolated(monkeypatch, tmp_path_factory):
         "XDG_CACHE_HOME": str(scratch / "cache"),
         "BENCHBOT_SYSFS": str(scratch / "sys"),
     }
+    if not os.environ.get("TEST_ENGINE"):
+        variables["PATH"] = f"{ROOT}/tests/support/no_engine:{os.environ['PATH']}"
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
 

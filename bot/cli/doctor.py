@@ -19,9 +19,11 @@ from bot.errors import InputError, suggest
 def command(runner: str | None, config_file: Path | None, as_json: bool) -> None:
     """Show this machine's GPUs, and what keeps it from being a good runner.
 
+    A runner's image is built, and the GPUs are opened in it.
     Exit status 2 means that a job would not start here.
     """
-    from bot.commands.doctor import config_problems, describe_machine, describe_store, find_problems
+    from bot.commands.doctor import config_problems, describe_machine, describe_store, examine
+    from bot.measure.progress import open_progress
     from bot.rocm.host import Host
 
     config = optional_config(config_file)
@@ -30,8 +32,10 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
         raise InputError(f"there is no runner {runner!r}; {suggest(runner, runners)}")
     host = Host.from_env(os.environ)
     machine = {**describe_machine(host), "cache": describe_store()}
-    problems = find_problems({runner: runners[runner]} if runner else runners, host)
-    problems += config_problems(config, host)
+    with open_progress() as progress:
+        findings = examine({runner: runners[runner]} if runner else runners, host, progress)
+    machine["containers"] = findings.containers
+    problems = findings.problems + config_problems(config, host)
     if as_json:
         found = {"version": 1, **machine, "problems": list(map(asdict, problems))}
         click.echo(json.dumps(found, indent=2))
@@ -63,7 +67,7 @@ def _print_machine(machine: dict[str, Any]) -> None:
         facts = (
             f"{gpu['model']} ({gpu['arch']})",
             gpu["partition"],
-            f"{gpu['compute_units']} CUs",
+            gpu["compute_units"] and f"{gpu['compute_units']} CUs",
             gpu["memory"] and f"{gpu['memory'] / 2**30:.0f} GiB",
             gpu["address"],
             gpu["render_node"],
@@ -71,4 +75,7 @@ def _print_machine(machine: dict[str, Any]) -> None:
         )
         index = "-" if gpu["index"] is None else gpu["index"]
         click.echo(f"GPU {index:<4}{', '.join(filter(None, facts))}")
+    for name, nodes in machine["containers"].items():
+        opened = f", and opens {', '.join(nodes)}" if nodes else ""
+        click.echo(f"Image   The container of {name} starts{opened}")
     click.echo()

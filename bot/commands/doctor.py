@@ -11,6 +11,8 @@ from bot.errors import InputError
 from bot.measure.cache.store import Store
 from bot.measure.container import volumes
 from bot.measure.container_engine import Engine
+from bot.measure.container_probe import probe_container
+from bot.measure.progress import Progress
 from bot.rocm import sensors
 from bot.rocm.allotment import card_names, nearby_cpus
 from bot.rocm.chips import unknown_gpus
@@ -28,6 +30,13 @@ class Problem:
     fatal: bool = False
 
 
+@dataclass(frozen=True)
+class Findings:
+    problems: list[Problem]
+    #: For each runner whose container started, the render nodes that were opened in it.
+    containers: dict[str, list[str]]
+
+
 def describe_machine(host: Host) -> dict[str, Any]:
     machine = host.machine(host.gpus)
     gpus = [_describe_gpu(gpu, host) for gpu in host.gpus]
@@ -39,16 +48,24 @@ def describe_store() -> dict[str, Any]:
     return {"path": str(store.root), "kept": store.size("kept"), "shared": store.size("shared")}
 
 
-def find_problems(runners: Mapping[str, Runner], host: Host) -> list[Problem]:
+def examine(runners: Mapping[str, Runner], host: Host, progress: Progress) -> Findings:
     problems = [
         Problem(f"{tool} is not on the PATH; install it", fatal=True)
         for tool in ("git", "bash")
         if not shutil.which(tool)
     ]
+    containers = {}
     for name, runner in runners.items():
-        problems += _of_gpus(name, runner, host)
-        problems += _of_container(runner, host) if runner.image else _of_place(name, runner)
-    return list(dict.fromkeys(problems))
+        found = [*_of_gpus(name, runner, host)]
+        found += _of_container(runner, host) if runner.image else _of_place(name, runner)
+        # Pulling an image takes long, so it waits until all else is in order.
+        if runner.image and not any(problem.fatal for problem in found):
+            try:
+                containers[name] = _open_in_container(name, runner, host, progress)
+            except InputError as error:
+                found.append(Problem(f"runner {name!r}: {error}", fatal=True))
+        problems += found
+    return Findings(list(dict.fromkeys(problems)), containers)
 
 
 def config_problems(config: Config, host: Host) -> list[Problem]:
@@ -62,7 +79,7 @@ def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:
         "index": host.numbered.index(gpu) if gpu in host.numbered else None,
         "model": gpu.model,
         "arch": gpu.arch,
-        "compute_units": gpu.compute_units,
+        "compute_units": gpu.compute_units or None,
         "partition": gpu.partition,
         "memory": gpu.memory,
         "address": gpu.card.address,
@@ -127,7 +144,9 @@ def _of_container(runner: Runner, host: Host) -> Iterator[Problem]:
     except InputError as error:
         yield Problem(str(error), fatal=True)
         return
-    if not engine.rootless or runner.gpus == 0:
+    if engine.snap:
+        yield Problem(engine.cure, fatal=True)
+    if not engine.rootless or runner.gpus == 0 or host.lacks_nodes(host.offered):
         return
     if closed := host.closed_nodes(host.offered):
         yield Problem(
@@ -140,6 +159,13 @@ def _of_container(runner: Runner, host: Host) -> Iterator[Problem]:
             f"Rootless Docker drops the group through which {guarded[0]} is usually opened; "
             "give this user an ACL on the GPU's nodes, or use `engine: podman`"
         )
+
+
+def _open_in_container(name: str, runner: Runner, host: Host, progress: Progress) -> list[str]:
+    """All GPUs that a job could be given. None is locked, since nothing runs on them."""
+    gpus = demand_of(name, runner, host).pool
+    probe_container(Engine.find(runner.engine), runner, host, gpus, progress)
+    return [gpu.render_node for gpu in gpus]
 
 
 def _of_place(name: str, runner: Runner) -> Iterator[Problem]:

@@ -19,6 +19,7 @@ from bot.measure.shell import Command, Shell
 from bot.measure.variant_rounds import Side, VariantRounds
 from bot.measure.variants import Variants
 from bot.results import BenchmarkRun, Failure, Target, share_of
+from bot.rocm.health import Subject
 
 Failures = dict[SideName, Failure | None]
 
@@ -109,11 +110,12 @@ class Batches:
         self, side: SideName, target: Target, text: str, matrix: Mapping[str, str]
     ) -> CommandWith:
         levels = self._job.benchmark(target).env
-        checkout = self._shell.workspace.side(side, target.suite).checkout
+        own = self._shell.workspace.side(side, target.suite)
         log = self._shell.log(".".join(filter(None, target)), side)
 
         def command_with(more: Mapping[str, str]) -> Command:
             env = self._builds.environment(side, target.suite, levels, matrix={**matrix, **more})
-            return Command(text, checkout, env, log)
+            env = self._shell.with_short_tmpdir(env, own)
+            return Command(text, own.checkout, env, log, subject=Subject(target.title, side))
 
         return command_with

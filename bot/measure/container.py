@@ -75,8 +75,10 @@ def volumes(runner: Runner) -> list[str]:
 
 def run_arguments(engine: Engine, runner: Runner, access: Access) -> list[str]:
     """No variable of the host is passed on, and so no token."""
-    own = [f"{folder}:{folder}" for folder in access.folders]
-    own += [f"{folder}:{folder}:ro" for folder in access.read_only]
+    # SELinux lets a container at only the files that `z` has labelled for it.
+    label = ["z"] if engine.selinux else []
+    own = [_volume(folder, *label) for folder in access.folders]
+    own += [_volume(folder, "ro", *label) for folder in access.read_only]
     repeated = {
         "--device": access.devices,
         "--volume": own + volumes(runner),
@@ -144,6 +146,10 @@ def keep_plain_files(folder: Path) -> None:
             keep_plain_files(path)
         elif not stat.S_ISREG(mode):
             path.unlink()
+
+
+def _volume(folder: Path, *options: str) -> str:
+    return f"{folder}:{folder}:{','.join(options)}".removesuffix(":")
 
 
 def _relay(output: IO[bytes], tail: deque[str], progress: Progress) -> None:

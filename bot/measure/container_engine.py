@@ -21,6 +21,8 @@ class Engine:
     command: str
     podman: bool = False
     rootless: bool = False
+    selinux: bool = False
+    snap: bool = False
 
     @classmethod
     def find(cls, wanted: EngineName | None) -> "Engine":
@@ -41,7 +43,24 @@ class Engine:
         # Some systems install Podman under the name docker. Only Podman reports a Buildah version.
         podman = command == "podman" or "buildahVersion" in info.stdout
         rootless = re.search(r"^\s*rootless(: true)?$", info.stdout, re.MULTILINE)
-        return cls(command, podman, bool(rootless))
+        selinux = re.search(r"^\s*selinux(Enabled: true)?$", info.stdout, re.MULTILINE)
+        snap = "/var/snap/" in info.stdout or str(shutil.which(command)).startswith("/snap/")
+        return cls(command, podman, bool(rootless), bool(selinux), snap)
+
+    @property
+    def cure(self) -> str:
+        """What to try when a container fails."""
+        if self.snap:
+            return (
+                "Docker from a snap refuses `no-new-privileges`, and has a /tmp of its own; "
+                "install Docker from its own packages or your distribution's, or use Podman"
+            )
+        if self.selinux:
+            return (
+                "SELinux is on: run `setsebool -P container_use_devices on`, "
+                "and end each of the runner's `mounts` with `:z` or `:ro,z`"
+            )
+        return "Check the runner's `image`, `options` and `mounts`"
 
     def call(self, *args: str, seconds: float = ANSWER_SECONDS) -> subprocess.CompletedProcess[str]:
         command = [self.command, *args]

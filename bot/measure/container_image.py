@@ -61,8 +61,22 @@ def _build(engine: Engine, base: str, tag: str, files: Mapping[str, bytes], log:
             path = Path(context, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        command = [engine.command, "build", "--build-arg", f"BASE={base}", "--tag", tag, context]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+        for name in base, f"docker.io/{base}":
+            command = [
+                engine.command,
+                "build",
+                "--build-arg",
+                f"BASE={name}",
+                "--tag",
+                tag,
+                context,
+            ]
+            done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+            # Podman may refuse to guess the registry, where Docker takes its own.
+            if not (done.returncode and b"short-name" in log.read_bytes()):
+                break
+    if done.returncode and engine.snap:
+        raise InputError(f"benchbot's image could not be built. {engine.cure}")
     if done.returncode:
         raise InputError(
             f"benchbot's image could not be built on {base}: "

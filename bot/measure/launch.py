@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bot.config import Benchmark, Lookup, Variant
 from bot.errors import InputError
@@ -58,7 +59,10 @@ class Launcher:
         self._files = ResultFiles(
             command.cwd, patterns, benchmark.format, shell.workspace.temporary
         )
-        self._own_path = re.compile(rf"{re.escape(str(command.cwd.parent))}/(src/)?")
+        # TMPDIR may lead to the side's folder through a link.
+        root, linked = command.cwd.parent, Path(command.env["TMPDIR"]).parent
+        names = [str(each) for each in (root, linked) if each.resolve() == root.resolve()]
+        self._own_path = re.compile(rf"(?:{'|'.join(map(re.escape, names))})/(src/)?")
 
     @property
     def env(self) -> Mapping[str, str]:

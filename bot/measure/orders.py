@@ -13,6 +13,7 @@ from bot.errors import InputError
 from bot.job import Job, Recipe
 from bot.measure import container
 from bot.measure.container_engine import Engine, one_line
+from bot.measure.container_gpus import device_groups, gpus_to_pass
 from bot.measure.progress import Progress
 from bot.measure.session import build_base, measure
 from bot.measure.workspace import Workspace
@@ -68,10 +69,13 @@ def _in_container(order: Order, image: Image, progress: Progress) -> Measurement
     order_file = workspace.root / "order.json"
     for earlier in order_file, order.result:
         earlier.unlink(missing_ok=True)
-    inner = order.model_copy(update={"allotment": order.allotment.confined()})
+    host = Host.from_env(os.environ)
+    present = gpus_to_pass(image.engine, host, gpus)
+    inner = order.model_copy(update={"allotment": order.allotment.confined(present)})
     order_file.write_bytes(inner.model_dump_json().encode())
-    folders, groups = [*workspace.writable, order.logs], Host.from_env(os.environ).groups(gpus)
-    access = container.Access(folders, device_nodes(gpus), groups, workspace.read_only)
+    folders = [*workspace.writable, order.logs]
+    groups = device_groups(image.engine, image.tag, host, present)
+    access = container.Access(folders, device_nodes(present), groups, workspace.read_only)
     arguments = container.run_arguments(image.engine, job.runner_settings, access)
     command = [*arguments, image.tag, "measure", str(order_file)]
     ended = container.run_container(
@@ -85,7 +89,7 @@ def _in_container(order: Order, image: Image, progress: Progress) -> Measurement
     cure = "; it may have run out of memory" if ended.status == 137 else ""
     raise InputError(
         f"the container ended with status {ended.status} and no result{cure}: {ended.output}\n"
-        "Check the runner's `image`, `options` and `mounts`; `benchbot doctor` may say more"
+        f"{image.engine.cure}. `benchbot doctor` may say more"
     )
 
 

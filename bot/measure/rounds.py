@@ -50,7 +50,6 @@ class RoundLoop:
                     self._run_round(warming, head_first=random.random() < 0.5)
                 else:
                     self._run_round(still_open, head_first=next(order))
-                    self._shell.device.after_round()
         except DeadlineError:
             why = "deadline"
             raise

@@ -16,8 +16,11 @@ from bot.measure.environment import apart, inheritable
 from bot.measure.folders import Folders
 from bot.measure.interrupts import DeadlineError
 from bot.measure.process import Finished, run_process
+from bot.measure.short_paths import ShortPaths
 from bot.measure.workspace import Workspace
 from bot.rocm.allotment import WatchedDevice
+from bot.rocm.demand import launches_elsewhere
+from bot.rocm.health import Subject
 
 # The flags of a workflow's `shell: bash`: a failure in any line or pipe fails the command.
 _BASH = ("bash", "-e", "-o", "pipefail", "-c")
@@ -32,6 +35,8 @@ class Command:
     log: Path
     #: The server that it talks to. That holds the GPU's memory, and the command ends with it.
     server: Background | None = None
+    #: What it measures. The GPU is watched while such a command is launched.
+    subject: Subject | None = None
 
     @property
     def abort(self) -> int | None:
@@ -55,6 +60,8 @@ class Shell:
         self._launcher = job.runner_settings.launcher
         self._deadline = time.monotonic() + max(job.seconds_left, 1.0)
         self._inherited = inheritable(os.environ)
+        # Another node would not have this one's /tmp.
+        self._short = None if launches_elsewhere(job.runner_settings) else ShortPaths()
 
     @property
     def seconds_left(self) -> float:
@@ -74,6 +81,12 @@ class Shell:
             "BENCHBOT_GPU_ARCH": self.device.machine.arch or "",
         }
 
+    def with_short_tmpdir(self, env: dict[str, str], own: Folders) -> dict[str, str]:
+        """Only for launches. A build could write the name into files that outlast the link."""
+        if self._short and env["TMPDIR"] == str(own.tmp):
+            return {**env, "TMPDIR": str(self._short.of(own.tmp))}
+        return env
+
     def log(self, name: str, side: SideName) -> Path:
         self._logs.mkdir(parents=True, exist_ok=True)
         return self._logs / f"{file_name(name)}.{side}.log"
@@ -86,7 +99,8 @@ class Shell:
         if not command.server:
             self.device.before_launch()
         argv = self._on_gpu(command)
-        return self._run(argv, command, timeout, keep_stdout=keep_stdout, cpus=self.device.cpus)
+        with self.device.watching(command.subject):
+            return self._run(argv, command, timeout, keep_stdout=keep_stdout, cpus=self.device.cpus)
 
     def start(self, command: Command) -> Background:
         """Start a server, once the last launch's GPU memory is free."""

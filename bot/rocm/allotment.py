@@ -2,22 +2,24 @@
 
 import os
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 
 from bot.config import Runner
 from bot.results import Machine
 from bot.rocm import sensors
 from bot.rocm.demand import Demand
 from bot.rocm.discovery import Card, Gpu
-from bot.rocm.health import Watch, wait_until
+from bot.rocm.health import Subject, Watch, wait_until
 from bot.rocm.host import HIP, ROCR, Host
 from bot.rocm.lock import hold
 from bot.rocm.sysfs import read_text
 
-#: Reading the sensors asks the card's firmware, which takes longer than a quick round does.
+#: Reading the sensors asks the card's firmware. One card is read each time, however many there are.
 LOOK_EVERY_SECONDS = 0.25
 
 
@@ -33,11 +35,9 @@ class Allotment:
     patience: float = 0.0
     warnings: list[str] = field(default_factory=list)
 
-    def confined(self) -> "Allotment":
-        """As seen in a container that has only these GPUs, and so counts them from 0."""
-        present = sorted(self.gpus, key=lambda gpu: gpu.render_minor)
-        order = ",".join(str(present.index(gpu)) for gpu in self.gpus)
-        return replace(self, env={ROCR: order} if self.gpus else {})
+    def confined(self, present: Sequence[Gpu]) -> "Allotment":
+        """As seen in a container that has only the `present` GPUs, and so counts them from 0."""
+        return replace(self, env=gpu_variables(self.gpus, present))
 
 
 class WatchedDevice:
@@ -48,7 +48,7 @@ class WatchedDevice:
         self._earlier = allotment.warnings
         names = card_names(allotment.gpus)
         self._watches = [Watch(card, name, allotment.patience) for card, name in names.items()]
-        self._next_look = 0.0
+        self._turns, self._next_look = cycle(self._watches), 0.0
 
     @property
     def warnings(self) -> list[str]:
@@ -59,11 +59,29 @@ class WatchedDevice:
         for watch in self._watches:
             watch.wait_for_memory()
 
-    def after_round(self) -> None:
-        """Note clocks, temperature and throttling."""
-        if time.monotonic() >= self._next_look:
-            for watch in self._watches:
-                watch.look()
+    @contextmanager
+    def watching(self, subject: Subject | None) -> Iterator[None]:
+        """Note clocks, temperature and throttling while a launch runs."""
+        if not (subject and self._watches):
+            yield
+            return
+        for watch in self._watches:
+            watch.start_counting()
+        ended = threading.Event()
+        sampler = threading.Thread(target=self._sample, args=(ended,), daemon=True)
+        sampler.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            sampler.join()
+        for watch in self._watches:
+            watch.stop_counting(subject)
+
+    def _sample(self, ended: threading.Event) -> None:
+        """A card clocks down and cools as soon as a launch ends, so it is read during one."""
+        while not ended.wait(self._next_look - time.monotonic()):
+            next(self._turns).look()
             self._next_look = time.monotonic() + LOOK_EVERY_SECONDS
 
 
@@ -77,7 +95,7 @@ def allot(
             # A launcher's node is not this one, and nothing is known of it.
             machine=Machine() if runner.launcher and not gpus else host.machine(gpus),
             gpus=gpus,
-            env=_variables(gpus, host),
+            env=gpu_variables(gpus, host.numbered, [name for name in HIP if name in host.visible]),
             cpus=nearby_cpus(gpus) if runner.pin_cpus else None,
             patience=runner.gpu_wait,
             warnings=_wait_until_idle(gpus, runner.gpu_wait, say),
@@ -99,13 +117,17 @@ def nearby_cpus(gpus: Sequence[Gpu]) -> frozenset[int] | None:
     return (frozenset(near & os.sched_getaffinity(0)) or None) if near else None
 
 
-def _variables(gpus: Sequence[Gpu], host: Host) -> dict[str, str]:
+def gpu_variables(
+    gpus: Sequence[Gpu], numbered: Sequence[Gpu], inherited: Sequence[str] = ()
+) -> dict[str, str]:
+    """Indices, since a card's partitions can share one UUID. HIP's count within the runtime's.
+
+    Ray refuses to start with the runtime's variable alone.
+    """
     if not gpus:
         return {}
-    # Indices, since a card's partitions share one UUID. Inherited HIP indices count within these.
-    within = ",".join(map(str, range(len(gpus))))
-    inherited = {name: within for name in HIP if name in host.visible}
-    return {ROCR: ",".join(str(host.numbered.index(gpu)) for gpu in gpus), **inherited}
+    within = dict.fromkeys([HIP[0], *inherited], ",".join(map(str, range(len(gpus)))))
+    return {ROCR: ",".join(str(numbered.index(gpu)) for gpu in gpus), **within}
 
 
 def _wait_until_idle(gpus: Sequence[Gpu], patience: float, say: Callable[[str], None]) -> list[str]:

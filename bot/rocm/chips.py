@@ -57,6 +57,14 @@ def identify(device_id: int, compute_units: int, arch: str) -> Chip:
     return Chip(f"1002:{device_id:04x}", arch, (device_id,))
 
 
+def identify_by_id(device_id: int) -> Chip:
+    """Models that share an id share their gfx target too, but have to go by that id."""
+    found = [chip for chip in CHIPS if device_id in chip.ids]
+    if len(found) == 1 and not found[0].compute_units:
+        return found[0]
+    return Chip(f"1002:{device_id:04x}", found[0].arch if found else "", (device_id,))
+
+
 def chip_named(model: str) -> Chip | None:
     """Also by a full name, such as `AMD Instinct MI300X OAM`."""
     for chip in CHIPS:

@@ -2,11 +2,27 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from bot.config import Runner
 from bot.errors import InputError
 from bot.rocm.discovery import Gpu
-from bot.rocm.host import Host
+from bot.rocm.host import HIP, RENDER_DEVICES, ROCR, Host
+
+#: Launchers that are known to reach another node, and those that are known to stay on this one.
+_SCHEDULERS = {
+    "srun",
+    "salloc",
+    "sbatch",
+    "flux",
+    "jsrun",
+    "bsub",
+    "qrsh",
+    "qsub",
+    "ssh",
+    "kubectl",
+}
+_WRAPPERS = {"numactl", "taskset", "nice", "chrt", "ionice", "setarch"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +36,7 @@ class Demand:
 
 
 def demand_of(name: str, runner: Runner, host: Host) -> Demand:
-    if runner.gpus in (0, []):
+    if runner.gpus in (0, []) or launches_elsewhere(runner):
         return Demand([], 0)
     try:
         if isinstance(runner.gpus, list):
@@ -30,11 +46,19 @@ def demand_of(name: str, runner: Runner, host: Host) -> Demand:
         if not runner.image:
             _check_access(demand, host)
     except InputError as shortage:
-        # Behind a launcher such as srun, the GPUs are another node's.
+        # A launcher may yet find the GPUs on another node.
         if runner.gpus is None or runner.launcher:
             return Demand([], 0, str(shortage))
         raise InputError(f"runner {name!r} needs {_wanted(runner.gpus)}, but {shortage}") from None
     return demand
+
+
+def launches_elsewhere(runner: Runner) -> bool:
+    """Whether the GPUs are another node's. Of an unknown launcher, only `gpus` says otherwise."""
+    words = [PurePath(word).name for word in (runner.launcher or "").split()]
+    if not words or _SCHEDULERS.intersection(words):
+        return bool(words)
+    return runner.gpus is None and words[0] not in _WRAPPERS
 
 
 def _wanted(gpus: int | list[int]) -> str:
@@ -68,6 +92,12 @@ def _check_access(demand: Demand, host: Host) -> None:
 
 
 def _supply(host: Host) -> str:
+    if not host.gpus and host.has_gpus:
+        return (
+            "this machine's GPUs are hidden from this process; give its container or job the "
+            "devices, or where the engine is a sidecar, list the pod's render nodes in "
+            f"{RENDER_DEVICES}"
+        )
     if not host.gpus:
         return (
             f"no AMD GPU is listed under {host.sysfs}/class/kfd; load the amdgpu driver, "
@@ -81,5 +111,15 @@ def _supply(host: Host) -> str:
     listed = ", ".join(f"{host.numbered.index(gpu)} ({gpu.model})" for gpu in host.offered)
     if host.restrictions:
         limits = " and ".join(host.restrictions)
-        return f"with {limits} it may use {listed or 'none'}; change that, or `gpus`"
+        return f"with {limits} it may use {listed or 'none'}; {_lifting(host)}"
     return f"this machine has only {listed}; correct the runner's `gpus` or `labels`"
+
+
+def _lifting(host: Host) -> str:
+    doubled = [name for name in HIP if name in host.visible and ROCR in host.visible]
+    if not doubled:
+        return "change that, or `gpus`"
+    return (
+        f"{doubled[0]} counts within what {ROCR} leaves, so unset {' and '.join(doubled)} "
+        "before the runner starts (Slurm sets them all, unless gres.conf has Flags=amd_gpu_env)"
+    )

@@ -1,22 +1,36 @@
-"""Watching one card around the rounds. What is seen becomes a warning, and never a failure."""
+"""Watching one card during the launches. What is seen becomes a warning, and never a failure."""
 
 import time
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from bot.rocm import sensors
 from bot.rocm.discovery import Card
+from bot.rocm.gpu_metrics import Throttling
 
 POLL_SECONDS = 0.05
 #: Memory that the driver may keep after a process has ended.
 MEMORY_SLACK = 256 << 20
 #: Degrees below the critical temperature from which a card counts as hot.
 HEAT_MARGIN = 5
-#: The share of the time from which throttling is worth a warning.
-THROTTLED_SHARE = 0.05
+#: A heavy load is at the power cap most of the time, so only a gap between the sides' shares of
+#: throttled time is worth a warning.
+THROTTLED_GAP = 0.15
+#: A tick is about a millisecond. Fewer on a side say too little of its share.
+FEWEST_TICKS = 200
 #: An idle card lowers its clock, so only readings from this load on count.
 LOADED_PERCENT = 90
-#: The share of the top clock below which a loaded card counts as slow.
-SLOW_CLOCK = 0.6
+#: The share of the top clock below which a loaded card counts as slow. At its power cap, a
+#: healthy MI300X runs at about 60%.
+SLOW_CLOCK = 0.5
+
+
+class Subject(NamedTuple):
+    """What a launch measures."""
+
+    benchmark: str
+    side: str
 
 
 class Watch:
@@ -24,7 +38,9 @@ class Watch:
         self._card, self._name, self._patience = card, name, patience
         self._memory = sensors.memory_used(card)
         self._settings = self._read_settings()
-        self._throttling = sensors.throttling(card)
+        self._counters = sensors.throttling(card)
+        #: All ticks of the launches, and those that were throttled for each cause.
+        self._ticks: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
         self._loaded = self._slow = 0
         self._hottest = 0.0
         #: By topic, so that a later reading replaces an earlier one.
@@ -32,7 +48,27 @@ class Watch:
 
     @property
     def warnings(self) -> list[str]:
-        return [f"{self._name} {text}" for text in self._seen.values()]
+        seen = dict(self._seen)
+        # One low reading may only have caught the card on its way to sleep.
+        if self._slow <= max(1, self._loaded // 2):
+            seen.pop("clock", None)
+        texts = *seen.values(), *self._uneven_throttling()
+        return [f"{self._name} {text}" for text in texts]
+
+    def start_counting(self) -> None:
+        if self._counters:
+            self._counters = sensors.throttling(self._card) or self._counters
+
+    def stop_counting(self, subject: Subject) -> None:
+        """Put the throttling since `start_counting` down to this subject."""
+        before = self._counters
+        if not (before and (now := sensors.throttling(self._card))):
+            return
+        rise = Throttling(*(late - early for early, late in zip(before, now, strict=True)))
+        heat = max(rise.processor_hot, rise.socket_heat, rise.regulator_heat, rise.memory_heat)
+        if min(rise) >= 0:  # or else a counter has wrapped around
+            counts = {"all": rise.ticks, "heat": heat, "its power cap": rise.power}
+            self._ticks[subject].update({k: min(n, rise.ticks) for k, n in counts.items()})
 
     def wait_for_memory(self) -> None:
         """Freeing a large model's memory goes on after its process has ended."""
@@ -54,7 +90,6 @@ class Watch:
     def look(self) -> None:
         self._look_at_heat()
         self._look_at_clock()
-        self._look_at_throttling()
         for setting, now in self._read_settings().items():
             before = self._settings[setting]
             if before and now and before != now:
@@ -81,20 +116,21 @@ class Watch:
             self._loaded += 1
             if clock.now < SLOW_CLOCK * clock.top:
                 self._slow += 1
-                # One low reading may only have caught the card on its way to sleep.
-                if self._slow > max(1, self._loaded // 2):
-                    self._seen["clock"] = f"ran its clock at {clock.now} of {clock.top} MHz"
+                self._seen["clock"] = f"ran its clock at {clock.now} of {clock.top} MHz"
 
-    def _look_at_throttling(self) -> None:
-        before, now = self._throttling, sensors.throttling(self._card)
-        if not (before and now and now.ticks > before.ticks):
-            return
-        rise = sensors.Throttling(*(late - early for early, late in zip(before, now, strict=True)))
-        heat = max(rise.processor_hot, rise.socket_heat, rise.regulator_heat, rise.memory_heat)
-        for cause, ticks in ("heat", heat), ("its power cap", rise.power):
-            if (share := ticks / rise.ticks) >= THROTTLED_SHARE:
-                self._seen[f"throttled by {cause}"] = (
-                    f"was throttled by {cause} for {share:.0%} of the time"
+    def _uneven_throttling(self) -> Iterator[str]:
+        """For each cause, the benchmark whose sides differ most."""
+        long = {each: ticks for each, ticks in self._ticks.items() if ticks["all"] >= FEWEST_TICKS}
+        names = [name for name, side in long if side == "head" and (name, "base") in long]
+        for cause in "heat", "its power cap":
+            shares = {each: ticks[cause] / ticks["all"] for each, ticks in long.items()}
+            pairs = [(shares[Subject(n, "base")], shares[Subject(n, "head")], n) for n in names]
+            uneven = [(abs(b - h), b, h, n) for b, h, n in pairs if abs(b - h) >= THROTTLED_GAP]
+            if uneven:
+                _, base, head, name = max(uneven)
+                yield (
+                    f"was throttled by {cause} for {base:.0%} of base's time and {head:.0%} of "
+                    f"head's, in {name}"
                 )
 
 

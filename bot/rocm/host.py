@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.results import Machine
-from bot.rocm.discovery import Gpu, find_gpus
+from bot.rocm import sensors
+from bot.rocm.discovery import Gpu, find_gpus, gpus_behind, has_hidden_gpus
 from bot.rocm.sysfs import read_text
 
 KFD = "/dev/kfd"
@@ -33,18 +34,26 @@ class Host:
         lines = read_text(_beside(sysfs, ISOLATION_SETTINGS)).splitlines()
         given = {**dict(line.strip().split("=", 1) for line in lines if "=" in line), **env}
         visible = {name: given[name] for name in (ROCR, *HIP) if given.get(name)}
+        if given.get(ROCR) == "":  # to the runtime that means no GPU, and not all
+            visible = {ROCR: "", **visible}
         return cls(sysfs, Path(env.get("ROCM_PATH") or "/opt/rocm"), visible)
 
     @cached_property
     def gpus(self) -> list[Gpu]:
-        return find_gpus(self.sysfs)
+        """A pod whose engine is a sidecar cannot read the topology, but has a list of its GPUs."""
+        return find_gpus(self.sysfs) or gpus_behind(self.sysfs, self._pod_minors)
+
+    @property
+    def has_gpus(self) -> bool:
+        """Whether or not this process may use or see them."""
+        return bool(self.gpus) or has_hidden_gpus(self.sysfs)
 
     @cached_property
     def numbered(self) -> list[Gpu]:
         """The GPUs that the runtime counts: those whose device nodes are here."""
-        if not self._path("/dev").is_dir():
+        if not self.path("/dev").is_dir():
             return self.gpus
-        here = [gpu for gpu in self.gpus if self._path(gpu.render_node).exists()]
+        here = [gpu for gpu in self.gpus if self.path(gpu.render_node).exists()]
         # A pod whose engine runs in a sidecar has no nodes of its own, only the list of them.
         return here or [gpu for gpu in self.gpus if gpu.render_minor in self._pod_minors]
 
@@ -63,22 +72,27 @@ class Host:
 
     @cached_property
     def _pod_minors(self) -> set[int]:
-        return set(map(int, re.findall(r"renderD(\d+)", read_text(self._path(RENDER_DEVICES)))))
+        return set(map(int, re.findall(r"renderD(\d+)", read_text(self.path(RENDER_DEVICES)))))
 
     def groups(self, gpus: Sequence[Gpu]) -> list[int]:
         """The groups that own the GPUs' device nodes, but for root's."""
-        paths = map(self._path, device_nodes(gpus))
+        paths = map(self.path, device_nodes(gpus))
         return sorted({path.stat().st_gid for path in paths if path.exists()} - {0})
+
+    def lacks_nodes(self, gpus: Sequence[Gpu]) -> bool:
+        """Whether only a sidecar has the GPUs' device nodes."""
+        paths = map(self.path, device_nodes(gpus))
+        return self.path("/dev").is_dir() and not all(path.exists() for path in paths)
 
     def closed_nodes(self, gpus: Sequence[Gpu]) -> list[str]:
         """The GPUs' device nodes that this user cannot open."""
-        if not self._path("/dev").is_dir():
+        if not self.path("/dev").is_dir():
             return []
-        return [n for n in device_nodes(gpus) if not os.access(self._path(n), os.R_OK | os.W_OK)]
+        return [n for n in device_nodes(gpus) if not os.access(self.path(n), os.R_OK | os.W_OK)]
 
     def group_only_nodes(self, gpus: Sequence[Gpu]) -> list[str]:
         """The GPUs' device nodes that are not open to all users."""
-        paths = {node: self._path(node) for node in device_nodes(gpus)}
+        paths = {node: self.path(node) for node in device_nodes(gpus)}
         return [n for n, path in paths.items() if path.exists() and ~path.stat().st_mode & 0o006]
 
     def machine(self, gpus: Sequence[Gpu]) -> Machine:
@@ -86,14 +100,15 @@ class Host:
             return Machine(cpu=_cpu_model())
         return Machine(
             gpu=gpus[0].model,
-            arch=gpus[0].arch,
+            arch=gpus[0].arch or None,
             gpus=len(gpus),
-            compute_units=gpus[0].compute_units,
+            compute_units=gpus[0].compute_units or None,
             partition=gpus[0].partition,
             cpu=_cpu_model(),
             # The driver that comes with the kernel has no version of its own.
             driver=read_text(self.sysfs / "module/amdgpu/version") or platform.release(),
             rocm=self.rocm_version,
+            performance_level=sensors.performance_level(gpus[0].card),
         )
 
     @property
@@ -102,9 +117,9 @@ class Host:
 
     @property
     def balances_numa(self) -> bool:
-        return read_text(self._path("/proc/sys/kernel/numa_balancing")) not in ("", "0")
+        return read_text(self.path("/proc/sys/kernel/numa_balancing")) not in ("", "0")
 
-    def _path(self, name: str) -> Path:
+    def path(self, name: str) -> Path:
         return _beside(self.sysfs, name)
 
 
@@ -123,11 +138,17 @@ def _select(gpus: list[Gpu], wanted: str | None) -> list[Gpu]:
         return gpus
     chosen: list[Gpu] = []
     for word in wanted.strip("\"'").lower().replace(" ", "").split(","):
-        named = [g for i, g in enumerate(gpus) if word in (str(i), g.uuid and g.uuid.lower())]
+        named = [
+            gpu for index, gpu in enumerate(gpus) if word == str(index) or _has_uuid(gpu, word)
+        ]
         if not named:
             break
         chosen += [gpu for gpu in named if gpu not in chosen]
     return chosen
+
+
+def _has_uuid(gpu: Gpu, start: str) -> bool:
+    return len(start) > len("gpu-") and (gpu.uuid or "").lower().startswith(start)
 
 
 def _cpu_model() -> str:

@@ -1,20 +1,18 @@
 """A card's sensors. One that the driver does not offer reads as None."""
 
 import re
-import struct
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from bot.rocm.discovery import Card
+from bot.rocm.gpu_metrics import Throttling, read_throttling
 from bot.rocm.sysfs import read_bytes, read_int, read_text
 
 GIB = 1 << 30
 #: An idle card keeps some memory for the driver, and some activity for a display.
 IDLE_MEMORY = GIB
 IDLE_PERCENT = 10
-
-# Where the throttle counters start in `gpu_metrics`, by its format and content revision.
-_COUNTERS_AT = {(1, 6): 32, (1, 7): 40, (1, 8): 40}
-_COUNTERS = struct.Struct("<6I")
 
 
 class Temperature(NamedTuple):
@@ -29,17 +27,6 @@ class Clock(NamedTuple):
 
     now: int
     top: int
-
-
-class Throttling(NamedTuple):
-    """The firmware's running counts: of all ticks, and of those slowed for each cause."""
-
-    ticks: int
-    processor_hot: int
-    power: int
-    socket_heat: int
-    regulator_heat: int
-    memory_heat: int
 
 
 def memory_used(card: Card) -> int | None:
@@ -65,18 +52,17 @@ def performance_level(card: Card) -> str | None:
 
 def power_cap(card: Card) -> int | None:
     """In watts."""
-    microwatts = next(map(read_int, card.device.glob("hwmon/hwmon*/power1_cap")), None)
+    microwatts = next(map(read_int, _hwmon(card, "power1_cap")), None)
     return microwatts // 1_000_000 if microwatts else None
 
 
 def temperature(card: Card) -> Temperature | None:
     """Of the sensor that is nearest to its limit."""
-    found = []
-    for sensor in card.device.glob("hwmon/hwmon*/temp*_input"):
-        now = read_int(sensor)
-        critical = read_int(sensor.with_name(sensor.name.replace("_input", "_crit")))
-        if now and critical:
-            found.append(Temperature(now / 1000, critical / 1000))
+    found = [
+        Temperature(now / 1000, critical / 1000)
+        for sensor, critical in _critical_temperatures(card)
+        if (now := read_int(sensor))
+    ]
     return min(found, key=lambda each: each.critical - each.now, default=None)
 
 
@@ -87,9 +73,18 @@ def clock(card: Card) -> Clock | None:
 
 
 def throttling(card: Card) -> Throttling | None:
-    """MI300 and later count this."""
-    table = read_bytes(card.device / "gpu_metrics")
-    start = _COUNTERS_AT.get((table[2], table[3])) if len(table) > 3 else None
-    if start is None or len(table) < start + _COUNTERS.size:
-        return None
-    return Throttling(*_COUNTERS.unpack_from(table, start))
+    return read_throttling(read_bytes(card.device / "gpu_metrics"))
+
+
+@cache
+def _hwmon(card: Card, pattern: str) -> list[Path]:
+    return list(card.device.glob(f"hwmon/hwmon*/{pattern}"))
+
+
+@cache
+def _critical_temperatures(card: Card) -> list[tuple[Path, int]]:
+    return [
+        (sensor, critical)
+        for sensor in _hwmon(card, "temp*_input")
+        if (critical := read_int(sensor.with_name(sensor.name.replace("_input", "_crit"))))
+    ]

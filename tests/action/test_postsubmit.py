@@ -348,6 +348,7 @@ def test_a_failure_to_post_or_to_store_loses_nothing_else(hub, plan, push, pause
     pull = land(hub, cost("scan", 200))
     step = push()
     assert (step.status, "was not stored" in step.summary, len(hub.said(pull))) == (2, True, 1)
+    assert "needs `contents: write`" in step.summary
 
 
 def test_a_finding_that_names_no_commit_is_not_told(hub, plan, push):

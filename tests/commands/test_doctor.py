@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.fake_engine import FakeEngine
+from tests.support.fake_engine import FakeEngine, values_of
+from tests.support.project import Project
 from tests.support.sysfs import FakeMachine
 
 
@@ -59,7 +60,57 @@ def test_every_problem_has_its_cure(project, tmp_path, monkeypatch):
 def test_rootless_docker_cannot_rely_on_a_group(project, tmp_path, monkeypatch, kind, mode, count):
     for node in FakeMachine("MI210").devices(0):
         node.chmod(mode)
-    FakeEngine(tmp_path / "engine", monkeypatch, kind, "docker")
+    FakeEngine(tmp_path / "engine", monkeypatch, kind, "docker").instead_of("run", "")
     project.write(config={"runners": {"lab": {"image": "rocm"}}})
     problems = doctor(project)[1]["problems"]
     assert ["drops the group" in problem["message"] for problem in problems] == [True] * count
+
+
+@pytest.fixture
+def contained(project, tmp_path, monkeypatch):
+    """Sets up a runner with an image, whose rocminfo is this script."""
+
+    def set_up(kind="docker", rocminfo="echo Name: gfx90a"):
+        engine = FakeEngine(tmp_path / "engine", monkeypatch, kind, "docker")
+        Project(engine.folder).write({"rocminfo": f"#!/bin/sh\n{rocminfo}\n"})
+        project.write(config={"runners": {"lab": {"image": "rocm", "gpus": [1]}}})
+        return engine, FakeMachine("MI210", "MI210").devices(0, 1)
+
+    return set_up
+
+
+def test_the_gpu_is_opened_in_the_runners_container(project, contained):
+    engine, _ = contained(rocminfo='[ "$ROCR_VISIBLE_DEVICES" = 0 ] && echo Name: gfx90a')
+    done = project.benchbot("doctor")
+    assert done.returncode == 0, done.stdout
+    assert "The container of lab starts, and opens /dev/dri/renderD129" in done.stdout
+    [call] = engine.calls("run")
+    assert values_of("--device", call) == ["/dev/kfd", "/dev/dri/renderD129"]
+    assert "no-new-privileges" in call
+
+
+def fatal_problem(project):
+    status, found = doctor(project)
+    [problem] = found["problems"]
+    assert (status, problem["fatal"], found["containers"]) == (2, True, {})
+    return problem["message"]
+
+
+def test_a_node_that_cannot_be_opened_under_selinux(project, contained):
+    _, (kfd, *_) = contained("selinux docker")
+    kfd.unlink()
+    kfd.mkdir()
+    message = fatal_problem(project)
+    assert "/dev/kfd cannot be opened" in message
+    assert "setsebool -P container_use_devices on" in message
+
+
+def test_a_runtime_that_does_not_start(project, contained):
+    contained(rocminfo="echo HSA_STATUS_ERROR_OUT_OF_RESOURCES; exit 8")
+    assert "no GPU in it (HSA_STATUS_ERROR_OUT_OF_RESOURCES)" in fatal_problem(project)
+
+
+def test_docker_from_a_snap(project, contained):
+    engine, _ = contained("snap docker")
+    assert "Docker from a snap" in fatal_problem(project)
+    assert not engine.calls("build")

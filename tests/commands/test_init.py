@@ -70,7 +70,7 @@ def test_hip_programs_are_built_and_need_a_gpu_in_a_rocm_container(project):
     config, said = init(project, HIP)
     assert "hipcc -O3 './src/bench axpy.hip' -o build/bench_axpy" in config.suites["hip"].build
     assert list(config.suites["hip"].benchmarks) == ["bench_axpy"]
-    assert config.runners["default"].image.startswith("rocm/")
+    assert config.runners["default"].image.startswith("docker.io/rocm/")
     assert config.runners["default"].gpus == 1
     assert "benchbot run --in-place" in said
 

@@ -125,6 +125,9 @@ def test_a_run_inside_the_image_and_the_image_by_itself(base, project, tmp_path)
     assert {path.stat().st_uid for path in (written, *logs)} == {os.getuid()}
     assert any("forged" in log.read_text() for log in logs)
 
+    checked = project.benchbot("doctor", "--json")
+    assert json.loads(checked.stdout)["containers"] == {"box": []}, checked.stdout
+
     [log] = outcome.folder.rglob("image.log")
     image = re.findall(r"localhost/benchbot:\w+", log.read_text())[-1]
     for name, gemm in ("a.json", 10), ("b.json", 15):

@@ -13,11 +13,13 @@ from bot.measure.container import Access, run_arguments, volumes
 from bot.measure.container_engine import Engine
 from bot.measure.container_image import context_files, ensure_image, image_tag
 from bot.results import BenchmarkRun, Machine, Measurement, Run, Series
+from bot.rocm.host import RENDER_DEVICES
 from tests.support.fake_engine import FakeEngine, values_of
 from tests.support.project import BENCHBOT
 from tests.support.sysfs import FakeMachine
 
 ROW = json.dumps([{"name": "gemm", "unit": "ms", "value": 1}])
+VISIBLE = "$ROCR_VISIBLE_DEVICES/$HIP_VISIBLE_DEVICES"
 
 
 @pytest.fixture
@@ -57,6 +59,15 @@ def test_the_exact_arguments(kind, name, identity, tmp_path, monkeypatch):
     assert run_arguments(Engine.find(name), runner, access) == expected.split()
 
 
+@pytest.mark.parametrize("name", ["docker", "podman"])
+def test_under_selinux_only_benchbots_own_folders_are_labelled(name, tmp_path, monkeypatch):
+    FakeEngine(tmp_path / "engine", monkeypatch, f"selinux {name}")
+    arguments = run_arguments(
+        Engine.find(name), Runner(mounts=["/usr"]), Access(["/a"], [], [], ["/b"])
+    )
+    assert values_of("--volume", arguments) == ["/a:/a:z", "/b:/b:ro,z", "/usr:/usr"]
+
+
 def test_mounts(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     found = volumes(Runner(mounts=["/usr", "/usr:ro", "~:/cache", "$HOME:/cache:ro,z"]))
@@ -89,6 +100,14 @@ def test_an_image_is_built_once_for_each_content(engine, tmp_path):
     assert image_tag(files, "a") != image_tag({**files, "bot/git.py": b""}, "a")
 
 
+def test_a_short_name_that_podman_refuses_is_taken_from_docker_hub(engine, tmp_path):
+    refusal = "short-name resolution enforced but cannot prompt without a TTY"
+    engine.instead_of("build", f'case "$2" in *=docker.io/*) ;; *) echo {refusal}; exit 125;; esac')
+    ensure_image(Engine("docker"), "rocm/pytorch", tmp_path / "log", print)
+    bases = [values_of("--build-arg", call)[0] for call in engine.calls("build")]
+    assert bases == ["BASE=rocm/pytorch", "BASE=docker.io/rocm/pytorch"]
+
+
 def test_a_failed_build_shows_its_end(engine, tmp_path):
     engine.instead_of("build", "echo manifest unknown; exit 1")
     with pytest.raises(InputError, match="could not be built on a: manifest unknown"):
@@ -101,15 +120,36 @@ def test_the_container_gets_only_its_gpus_and_no_token(engine, project):
     group = os.getgid() or 992
     for node in nodes:
         os.chown(node, -1, group)
-    commit(project, {"gpus": [3, 1]}, b=f"""test "$ROCR_VISIBLE_DEVICES$KEY" = 1,0; echo '{ROW}'""")
+    commit(project, {"gpus": [3, 1]}, b=f"""test "{VISIBLE}$KEY" = 1,0/0,1; echo '{ROW}'""")
     outcome = project.run(env={"KEY": "secret", "GITHUB_TOKEN": "secret"})
     assert outcome.verdicts == {"gemm": "unchanged"}
     assert "2 × MI300X" in outcome.comment
     [call] = engine.calls("run")
-    assert values_of("--device", call) == ["/dev/kfd", "/dev/dri/renderD131", "/dev/dri/renderD129"]
+    assert values_of("--device", call) == ["/dev/kfd", "/dev/dri/renderD129", "/dev/dri/renderD131"]
     assert values_of("--group-add", call) == [str(group)]
     assert not any("secret" in word or str(project.path) in word for word in call)
     assert engine.calls("rm") == [["rm", "--force", *values_of("--name", call)]]
+
+
+def test_a_rootless_container_gets_every_node_and_is_told_which(tmp_path, monkeypatch, project):
+    engine = FakeEngine(tmp_path / "engine", monkeypatch, "rootless podman")
+    FakeMachine(*["MI300X"] * 3).devices(0, 1, 2)
+    commit(project, {"gpus": [2], "engine": "podman"}, b=f"test {VISIBLE} = 2/0; echo '{ROW}'")
+    assert project.run().verdicts == {"gemm": "unchanged"}
+    assert len(values_of("--device", engine.calls("run")[0])) == 4
+
+
+def test_a_sidecar_is_asked_for_the_groups_of_its_nodes(engine, project):
+    machine = FakeMachine("MI300X", "MI300X")
+    machine.hide(0, 1)
+    machine.devices()
+    machine.write(RENDER_DEVICES[1:], "--device /dev/dri/renderD129")
+    engine.instead_of("run", 'case "$2" in *"--entrypoint stat"*) echo 0; echo 110;; esac')
+    commit(project, {"gpus": 1})
+    project.run()
+    _, call = engine.calls("run")
+    assert values_of("--device", call) == ["/dev/kfd", "/dev/dri/renderD129"]
+    assert values_of("--group-add", call) == ["110"]
 
 
 def test_cancelling_keeps_what_was_measured_and_removes_the_container(engine, project, tmp_path):

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from bot.config import Runner
 from bot.errors import InputError
+from bot.results import Machine
 from bot.rocm.allotment import allot
 from bot.rocm.chips import arch_name
 from bot.rocm.demand import demand_of
@@ -26,10 +29,28 @@ def test_gfx_targets(number, name):
 
 
 @pytest.mark.parametrize(("parts", "mode"), [(1, "SPX"), (2, "DPX"), (4, "QPX"), (8, "CPX")])
-def test_partitions_are_gpus_of_one_card(parts, mode):
-    gpus = FakeMachine().add("MI300X", parts).host().gpus
+@pytest.mark.parametrize("own_ids", [False, True])
+def test_partitions_are_gpus_of_one_card(parts, mode, own_ids):
+    gpus = FakeMachine().add("MI300X", parts, own_ids=own_ids).host().gpus
     assert [(gpu.partition, gpu.compute_units) for gpu in gpus] == [(mode, 304 // parts)] * parts
     assert len({gpu.card for gpu in gpus}) == 1
+
+
+@pytest.mark.parametrize("folder", ["class/drm/renderD136/device", "bus/pci/devices/0000:02:00.0"])
+def test_a_pod_with_only_a_later_partition_has_the_whole_cards_lock_and_sensors(folder):
+    machine = FakeMachine().add("MI300X", 8, own_ids=True).add("MI300X", 8, own_ids=True)
+    machine.write(f"sys/{folder}/current_memory_partition", "NPS4")
+    card = machine.host().gpus[8].card
+    machine.hide(*range(13), 14, 15)
+    (gpu,) = machine.host().gpus
+    assert (gpu.render_minor, gpu.partition, gpu.card) == (141, "CPX/NPS4", card)
+
+
+def test_cards_that_a_virtual_machine_puts_into_one_slot_are_not_partitions():
+    machine = FakeMachine().add("MI210", 2)
+    for function in 0, 1:
+        machine.write(f"sys/bus/pci/devices/0000:01:00.{function}/drm/renderD{128 + function}", "")
+    assert [gpu.card.address for gpu in machine.host().gpus] == ["0000:01:00.0", "0000:01:00.1"]
 
 
 def test_nodes_are_in_numeric_order_and_unreadable_ones_are_skipped():
@@ -41,6 +62,7 @@ def test_nodes_are_in_numeric_order_and_unreadable_ones_are_skipped():
 def test_the_machine_is_recorded():
     machine = FakeMachine("MI325X")
     machine.set(0, "current_memory_partition", "NPS4")
+    machine.set(0, "power_dpm_force_performance_level", "high")
     machine.write("sys/module/amdgpu/version", "6.14.14")
     machine.write("opt/rocm/.info/version", "7.0.2-56")
     found = allotted(machine.host()).machine
@@ -51,6 +73,9 @@ def test_the_machine_is_recorded():
         "SPX/NPS4",
     )
     assert (found.driver, found.rocm) == ("6.14.14", "7.0.2")
+    stored = replace(found, performance_level="auto")
+    assert stored.differences(found) == ["performance level auto → high"]
+    assert replace(found, performance_level=None).differences(found) == []
 
 
 @pytest.mark.parametrize(
@@ -63,6 +88,10 @@ def test_the_machine_is_recorded():
         ({}, {"ROCR_VISIBLE_DEVICES": "3"}, "3"),
         ({"gpus": 2}, {"ROCR_VISIBLE_DEVICES": "3, 2"}, "3,2"),
         ({}, {"ROCR_VISIBLE_DEVICES": "GPU-00000000000000A3"}, "2"),
+        ({}, {"ROCR_VISIBLE_DEVICES": "GPU-00000000000000A"}, "1"),
+        ({}, {"ROCR_VISIBLE_DEVICES": ""}, None),
+        ({"launcher": "numactl -N 0"}, {}, "1"),
+        ({"launcher": "mpirun -n 2", "gpus": 2}, {}, "1,2"),
     ],
 )
 def test_which_gpus_are_taken(keys, env, expected):
@@ -75,11 +104,19 @@ def test_hip_indices_count_within_the_runtimes():
     assert allotted(host).env == {"ROCR_VISIBLE_DEVICES": "3", "HIP_VISIBLE_DEVICES": "0"}
 
 
+def test_hips_variable_is_always_beside_the_runtimes():
+    env = allotted(FakeMachine(*["MI210"] * 4).host(), gpus=[3, 1]).env
+    assert env == {"ROCR_VISIBLE_DEVICES": "3,1", "HIP_VISIBLE_DEVICES": "0,1"}
+
+
 def test_numbering_restarts_where_only_some_nodes_are_passed():
     machine = FakeMachine(*["MI210"] * 3)
     machine.devices(2)
     allotment = allotted(machine.host())
-    assert (allotment.gpus[0].render_minor, allotment.env) == (130, {"ROCR_VISIBLE_DEVICES": "0"})
+    assert (allotment.gpus[0].render_minor, allotment.env) == (
+        130,
+        {"ROCR_VISIBLE_DEVICES": "0", "HIP_VISIBLE_DEVICES": "0"},
+    )
 
 
 @pytest.mark.parametrize("nodes", [(), (0, 1, 2)])
@@ -90,6 +127,27 @@ def test_a_pods_render_devices_are_honoured(nodes):
     assert allotted(machine.host(), image="rocm").gpus[0].render_minor == 129
     with pytest.raises(InputError, match="gha-render-devices"):
         allotted(machine.host(), image="rocm", gpus=2)
+
+
+@pytest.mark.parametrize(
+    ("pci_id", "model", "arch"),
+    [("0x74a1", "MI300X", "gfx942"), ("0x740c", "1002:740c", "gfx90a"), ("", "1002:0000", None)],
+)
+def test_a_pod_that_cannot_read_the_topology_goes_by_its_list(pci_id, model, arch):
+    machine = FakeMachine().add("MI300X", 8)
+    machine.hide(*range(8))
+    machine.devices()
+    machine.set(0, "device", pci_id)
+    with pytest.raises(InputError, match=r"are hidden .* sidecar.*gha-render-devices"):
+        allotted(machine.host(), image="rocm", gpus=1)
+    machine.write(RENDER_DEVICES[1:], "--device /dev/dri/renderD131")
+    found = allotted(machine.host(), image="rocm", gpus=1)
+    assert [gpu.render_minor for gpu in found.gpus] == [131]
+    assert (found.machine.gpu, found.machine.arch, found.machine.compute_units) == (
+        model,
+        arch,
+        None,
+    )
 
 
 def test_a_pods_isolation_settings_are_honoured():
@@ -106,6 +164,7 @@ def test_a_pods_isolation_settings_are_honoured():
         (["MI210"], [6], {}, "needs GPU 6, but"),
         (["MI210"] * 2, [0], {"ROCR_VISIBLE_DEVICES": "1"}, "with ROCR_VISIBLE_DEVICES=1"),
         (["MI210"], 1, {"ROCR_VISIBLE_DEVICES": "-1"}, "may use none"),
+        (["MI210"], 1, {"ROCR_VISIBLE_DEVICES": ""}, "may use none"),
     ],
 )
 def test_a_shortage_names_its_cause(models, gpus, env, cause):
@@ -127,6 +186,14 @@ def test_a_container_that_was_given_no_devices_says_how_to_pass_them():
 def test_no_gpu_is_demanded_by_default_or_behind_a_launcher(keys):
     allotment = allotted(FakeMachine().host(), **keys)
     assert (allotment.machine.gpus, allotment.env) == (0, {})
+
+
+@pytest.mark.parametrize(
+    "keys", [{"launcher": "./submit"}, {"gpus": 1, "launcher": "timeout 1h /usr/bin/srun -G1"}]
+)
+def test_the_login_nodes_gpu_is_not_the_launchers(keys):
+    allotment = allotted(FakeMachine("MI210").host(), **keys)
+    assert (allotment.machine, allotment.env) == (Machine(), {})
 
 
 def test_cpus_are_pinned_near_the_gpu_on_request(monkeypatch):

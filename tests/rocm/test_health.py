@@ -1,4 +1,5 @@
 import struct
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -6,6 +7,8 @@ import pytest
 from bot.config import Runner
 from bot.rocm.allotment import WatchedDevice, allot
 from bot.rocm.demand import demand_of
+from bot.rocm.gpu_metrics import read_throttling
+from bot.rocm.health import Subject, Watch
 from tests.support.sysfs import FakeMachine
 
 GIB = 1 << 30
@@ -14,7 +17,7 @@ MEMORY = "mem_info_vram_used"
 
 @pytest.fixture
 def machine(monkeypatch):
-    monkeypatch.setattr("bot.rocm.allotment.LOOK_EVERY_SECONDS", 0)
+    monkeypatch.setattr("bot.rocm.allotment.LOOK_EVERY_SECONDS", 0.001)
     machine = FakeMachine("MI300X")
     healthy = {
         MEMORY: 300 << 20,
@@ -32,8 +35,17 @@ def machine(monkeypatch):
 
 
 def metrics(revision, ticks, power=0, heat=0):
-    header = struct.pack("<HBB", 100, 1, revision).ljust(32 if revision == 6 else 40, b"\xff")
-    return header + struct.pack("<6I", ticks, 0, power, heat, 0, 0)
+    header, counters = struct.pack("<HBB", 100, 1, revision), (ticks, 0, power, heat, 0, 0)
+    if revision < 9:
+        return header.ljust(32 if revision == 6 else 40, b"\xff") + struct.pack("<6I", *counters)
+    # Each is a unit, a type, an id and values: a temperature, eight clocks, and the counters.
+    listed = [(2, "H", 0, [42]), (1, "H", 31, [2100] * 8)]
+    listed += [(0, "Q" if i % 2 else "I", i, [count]) for i, count in enumerate(counters, 9)]
+    table = header + struct.pack("<i", len(listed))
+    for unit, letter, name, values in listed:
+        code = unit << 24 | {"H": 2, "I": 4, "Q": 6}[letter] << 20 | name << 10 | len(values)
+        table += struct.pack(f"<Q{len(values)}{letter}", code, *values)
+    return table
 
 
 @contextmanager
@@ -43,6 +55,19 @@ def watched(machine, wait):
         yield WatchedDevice(allotment)
 
 
+def wait_for_looks(count=4):
+    looked, look = threading.Semaphore(0), Watch.look
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Watch, "look", lambda watch: (look(watch), looked.release()))
+        assert all(looked.acquire(timeout=30) for _ in range(count))
+
+
+def launch(device):
+    device.before_launch()
+    with device.watching(Subject("gemm", "head")):
+        wait_for_looks()
+
+
 def while_waiting(monkeypatch, action):
     monkeypatch.setattr("time.sleep", lambda _seconds: action())
 
@@ -50,9 +75,7 @@ def while_waiting(monkeypatch, action):
 def test_a_healthy_gpu_is_never_waited_for_and_gives_no_warning(machine, monkeypatch):
     while_waiting(monkeypatch, pytest.fail)
     with watched(machine, "1m") as device:
-        for _ in range(3):
-            device.before_launch()
-            device.after_round()
+        launch(device)
     assert device.warnings == []
 
 
@@ -76,16 +99,16 @@ def test_a_launch_waits_for_the_last_ones_memory(machine, monkeypatch):
         left = [0, 20 * GIB, 90 * GIB]
         machine.set(0, MEMORY, 180 * GIB)
         while_waiting(monkeypatch, lambda: machine.set(0, MEMORY, left.pop()))
-        device.before_launch()
+        launch(device)
     assert (left, device.warnings) == ([], [])
 
 
 def test_memory_that_is_never_released_is_waited_for_once(machine, monkeypatch):
     with watched(machine, "10ms") as device:
         machine.set(0, MEMORY, 180 * GIB)
-        device.before_launch()
+        launch(device)
         while_waiting(monkeypatch, pytest.fail)
-        device.before_launch()
+        launch(device)
     [warning] = device.warnings
     assert "still had 180.0 GiB of memory in use" in warning
 
@@ -97,26 +120,66 @@ def test_memory_that_is_never_released_is_waited_for_once(machine, monkeypatch):
         ({"hwmon/hwmon3/power1_cap": 500_000_000}, "power cap changed from 750 W to 500 W"),
         ({"power_dpm_force_performance_level": "low"}, "level changed from auto to low"),
         ({"gpu_busy_percent": 99, "pp_dpm_sclk": "0: 500Mhz *\n1: 2100Mhz"}, "500 of 2100 MHz"),
-        ({"gpu_metrics": metrics(6, 2000, power=1200)}, "by its power cap for 30% of the time"),
-        ({"gpu_metrics": metrics(8, 2000, power=900, heat=500)}, "by heat for 50% of the time"),
     ],
 )
-def test_trouble_in_the_rounds_is_one_warning(machine, changes, expected):
+def test_trouble_that_ends_with_the_launch_is_one_warning(machine, changes, expected):
     with watched(machine, "1m") as device:
-        for name, value in changes.items():
-            machine.set(0, name, value)
-        for _ in range(3):
-            device.after_round()
+        idle = {name: machine.sensor(0, name).read_bytes() for name in changes}
+        with device.watching(Subject("gemm", "head")):
+            for values in changes, idle:
+                for name, value in values.items():
+                    machine.set(0, name, value)
+                if values is changes:
+                    wait_for_looks()
     [warning] = device.warnings
     assert warning.startswith("The MI300X at 0000:01:00.0")
     assert expected in warning
 
 
-@pytest.mark.parametrize("content", [b"", b"N/A", b"\x08\0\x01\x07", metrics(9, 5000, 5000)])
+@pytest.mark.parametrize(
+    "content", [b"", b"N/A", b"\x08\0\x01\x07", b"\x08\0\x01\x09" + b"\x7f" * 99]
+)
 def test_sensors_that_cannot_be_understood_are_passed_over(machine, content):
     with watched(machine, "1m") as device:
         for name in (MEMORY, "gpu_busy_percent", "gpu_metrics", "hwmon/hwmon3/temp2_input"):
             machine.set(0, name, content)
-        device.before_launch()
-        device.after_round()
+        launch(device)
     assert device.warnings == []
+
+
+def throttled(machine, revision, launches):
+    """The warnings after launches that each raise the counts of ticks, power and heat."""
+    counts = 1000, 900, 0
+    machine.set(0, "gpu_metrics", metrics(revision, *counts))
+    with watched(machine, "1m") as device:
+        for subject, rise in launches.items():
+            with device.watching(Subject(*subject.split())):
+                counts = [(count + more) % 2**32 for count, more in zip(counts, rise, strict=True)]
+                machine.set(0, "gpu_metrics", metrics(revision, *counts))
+    return device.warnings
+
+
+@pytest.mark.parametrize("revision", [6, 7, 8, 9])
+def test_sides_that_were_throttled_differently(machine, revision):
+    heat, power = throttled(machine, revision, {"a base": (900, 90, 0), "a head": (1000, 870, 500)})
+    assert heat.endswith("by heat for 0% of base's time and 50% of head's, in a")
+    assert power.endswith("by its power cap for 10% of base's time and 87% of head's, in a")
+
+
+@pytest.mark.parametrize(
+    "launches",
+    [
+        {"a base": (1000, 870, 0), "a head": (2000, 1650, 0)},
+        {"a head": (1000, 870, 0)},
+        {"a base": (1000, 0, 0), "a head": (1000, 0, 0), "new head": (9000, 9000, 0)},
+        {"a base": (20, 0, 0), "a head": (20, 20, 0)},
+        {"a base": (1000, 870, 0), "a head": (2**32 - 500, 0, 0)},
+    ],
+    ids=["alike", "one side", "another benchmark", "too short", "wrapped"],
+)
+def test_an_ordinary_heavy_load_gives_no_warning(machine, launches):
+    assert throttled(machine, 7, launches) == []
+
+
+def test_counters_that_keep_step_with_the_ticks_are_ignored():
+    assert read_throttling(metrics(6, 10_657_785, 10_657_785, 7)) == (10_657_785, 0, 0, 7, 0, 0)

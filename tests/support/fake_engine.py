@@ -1,6 +1,7 @@
 """A stand-in for docker and podman that records its calls and isolates nothing.
 
-`run` starts this checkout's benchbot with only the variables that it was told to pass.
+`run` starts this checkout's benchbot with only the variables that it was told to pass, on the
+same stand-in machine.
 """
 
 import json
@@ -18,6 +19,9 @@ INFO = {
     "rootless docker": "Server:\n Security Options:\n  seccomp\n  rootless\n",
     "podman": "host:\n  buildahVersion: 1.28.2\n  security:\n    rootless: false\n",
     "rootless podman": "host:\n  buildahVersion: 1.28.2\n  security:\n    rootless: true\n",
+    "selinux docker": "Server:\n Security Options:\n  seccomp\n  selinux\n",
+    "selinux podman": "host:\n  buildahVersion: 1.28.2\n  security:\n    selinuxEnabled: true\n",
+    "snap docker": "Server:\n Docker Root Dir: /var/snap/docker/common/var-lib-docker\n",
 }
 
 
@@ -33,7 +37,7 @@ class FakeEngine:
         monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
     def instead_of(self, verb, script):
-        """Answer a verb with this shell script, which gets the verb's last argument."""
+        """Answer a verb with this shell script, which gets the last argument, and then all."""
         (self.folder / f"{verb}.sh").write_text(script)
 
     def calls(self, verb):
@@ -50,7 +54,7 @@ def main(folder, args):
         print(json.dumps(args), file=calls)
     verb = args[0]
     if (script := folder / f"{verb}.sh").exists():
-        return subprocess.call(["sh", script, args[-1]])
+        return subprocess.call(["sh", script, args[-1], " ".join(args)])
     if verb == "info":
         print((folder / "info").read_text())
     elif args[:2] == ["image", "ls"]:
@@ -63,6 +67,7 @@ def main(folder, args):
         (folder / values_of("--tag", args)[0].replace("/", "_")).touch()
     elif verb == "run":
         env = dict(each.split("=", 1) for each in values_of("--env", args))
+        env["BENCHBOT_SYSFS"] = os.environ["BENCHBOT_SYSFS"]
         command = [sys.executable, "-m", "bot", *args[-2:]]
         inner = subprocess.Popen(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **env})
         (folder / "pid").write_text(str(inner.pid))

@@ -26,7 +26,8 @@ class FakeMachine:
         for model in models:
             self.add(model)
 
-    def add(self, model, partitions=1):
+    def add(self, model, partitions=1, *, own_ids=False):
+        """With `own_ids` each partition has a `unique_id` of its own, as from Linux 6.18."""
         device_id, target, compute_units, dies = MODELS[model]
         self._cards += 1
         for function in range(partitions):
@@ -39,11 +40,16 @@ class FakeMachine:
                 location_id=self._cards << 8 | function,
                 domain=0,
                 drm_render_minor=128 + self.gpus,
-                unique_id=0xA0 + self._cards,
+                unique_id=0xA0 + self._cards + (function << 32) * own_ids,
                 num_xcc=dies // partitions,
             )
             self.gpus += 1
         return self
+
+    def hide(self, *gpus):
+        """The topology lists these GPUs but cannot be read, as outside their device cgroup."""
+        for gpu in gpus:
+            (self.sysfs / f"class/kfd/kfd/topology/nodes/{gpu + 1}/properties").unlink()
 
     def sensor(self, gpu, name):
         return self.sysfs / f"class/drm/renderD{128 + gpu}/device" / name

@@ -1,8 +1,8 @@
 title: IREE
 
 runners:
-  mi250: {labels: [self-hosted, gfx90a], image: "rocm/dev-ubuntu-24.04:7.0", gpus: 1}
-  mi300: {labels: [self-hosted, gfx942], image: "rocm/dev-ubuntu-24.04:7.0", gpus: 1}
+  mi250: {labels: [self-hosted, gfx90a], image: "docker.io/rocm/dev-ubuntu-24.04:7.0", gpus: 1}
+  mi300: {labels: [self-hosted, gfx942], image: "docker.io/rocm/dev-ubuntu-24.04:7.0", gpus: 1}
 
 suites:
   model:

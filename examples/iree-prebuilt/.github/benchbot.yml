@@ -3,7 +3,7 @@ title: IREE
 checkout: {merge: true, submodules: true}
 
 runners:
-  mi300: {labels: [self-hosted, gfx942], image: "rocm/dev-ubuntu-24.04:7.0", gpus: 1}
+  mi300: {labels: [self-hosted, gfx942], image: "docker.io/rocm/dev-ubuntu-24.04:7.0", gpus: 1}
 
 suites:
   models:

@@ -1,7 +1,7 @@
 title: Triton kernels
 
 runners:
-  mi300: {labels: [self-hosted, gfx942], image: "rocm/pytorch:latest", gpus: 1}
+  mi300: {labels: [self-hosted, gfx942], image: "docker.io/rocm/pytorch:latest", gpus: 1}
 
 suites:
   kernels:
