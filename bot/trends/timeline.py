@@ -1,7 +1,7 @@
 """A sequence of runs, turned into one series of values for each row."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -38,14 +38,14 @@ class Track:
     lows: "array[float]" = field(default_factory=lambda: array("d"))
     highs: "array[float]" = field(default_factory=lambda: array("d"))
 
-    def add(self, run: int, row: Series, value: float) -> None:
-        samples = [each for each in row.samples if each is not None]
-        spread: Sequence[float] = samples if len(samples) > 1 else row.bounds or samples
+    def add(self, run: int, row: Series, value: float, samples: Sequence[float]) -> None:
+        """`samples` are the row's, in ascending order."""
+        spread = sorted(row.bounds) if row.bounds and len(samples) == 1 else samples
         self.better, self.exact, self.aliases = row.better, row.exact, row.aliases
         self.runs.append(run)
         self.values.append(value)
-        self.lows.append(min(spread))
-        self.highs.append(max(spread))
+        self.lows.append(spread[0])
+        self.highs.append(spread[-1])
 
 
 @dataclass(slots=True, eq=False)
@@ -87,16 +87,15 @@ class Timeline:
         before = self._latest.get(benchmark.target)
         if benchmark.rows:
             self._latest[benchmark.target] = benchmark
-        for row in benchmark.rows:
-            if (value := benchmark.value(row)) is not None:
-                name = benchmark.suite, benchmark.benchmark, row.name, row.metric, row.unit
-                if name not in self.tracks and before:
+        for row, value, samples in _measured(benchmark):
+            name = benchmark.suite, benchmark.benchmark, row.name, row.metric, row.unit
+            if (track := self.tracks.get(name)) is None:
+                if before:
                     self._follow_names(before, benchmark)
                     before = None
-                if name not in self.tracks:
-                    key = RowKey(*benchmark.target.on(self.runner), row.name, row.metric)
-                    self.tracks[name] = Track(key, row.unit)
-                self.tracks[name].add(index, row, value)
+                key = RowKey(*benchmark.target.on(self.runner), row.name, row.metric)
+                track = self.tracks.setdefault(name, Track(key, row.unit))
+            track.add(index, row, value, samples)
 
     def _follow_names(self, before: BenchmarkRun, now: BenchmarkRun) -> None:
         """A row whose name says that the tool was run in another way goes on in its track."""
@@ -107,3 +106,20 @@ class Timeline:
             if old in self.tracks and new not in self.tracks:
                 track = self.tracks[new] = self.tracks.pop(old)
                 track.key = track.key._replace(name=names[row.name])
+
+
+def _measured(benchmark: BenchmarkRun) -> Iterator[tuple[Series, float, list[float]]]:
+    """Each row that has a value, with its samples in ascending order.
+
+    A long history has millions, so one sort gives both the median and the range.
+    """
+    for row in benchmark.rows:
+        samples = [each for each in row.samples if each is not None]
+        samples.sort()
+        if benchmark.narrowed or not samples:
+            value = benchmark.value(row)
+        else:
+            middle, odd = divmod(len(samples), 2)
+            value = samples[middle] if odd else (samples[middle - 1] + samples[middle]) / 2
+        if value is not None:
+            yield row, value, samples

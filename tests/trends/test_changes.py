@@ -161,3 +161,15 @@ def test_no_commit_is_blamed_for_a_working_tree_with_changes(project):
     done = project.benchbot("changes")
     assert done.stdout.strip() == "0 changes in 1 row over 6 runs."
     assert "left out 6 runs of a working tree" in done.stderr
+
+
+@pytest.mark.parametrize("narrowed", [[], [2]])
+@pytest.mark.parametrize("samples", [[3, 9, 1], [3, 9, 1, 4], [None, 9, 1], [3, None, None]])
+def test_a_track_has_the_runs_own_value_and_the_range_of_its_samples(samples, narrowed):
+    run, timeline = make_run({"a": samples, "lost": [None]}), Timeline("main", "default")
+    (benchmark,) = run.benchmarks
+    benchmark.narrowed = narrowed
+    timeline.add(run)
+    (track,), known = timeline.tracks.values(), list(filter(None, samples))
+    expected = [benchmark.value(benchmark.rows[0]), min(known), max(known)]
+    assert [*track.values, *track.lows, *track.highs] == expected
