@@ -127,3 +127,62 @@ def test_a_bad_action_is_refused_before_anything_is_written(project, action):
     done = project.benchbot("init", "--action", action)
     assert (done.returncode, "OWNER/REPO@REF" in done.stderr) == (2, True)
     assert not (project.path / ".github").exists()
+
+
+def test_a_later_action_changes_what_the_workflows_use_and_nothing_else(project):
+    init(project)
+    other = "jobs: {a: {steps: [{uses: 'acme/terraform@v1', with: {stage: plan}}]}}"
+    nightly = "jobs:\r\n  a:\r\n    steps:\r\n      - uses: 'benchbot/benchbot@v1' # mine\r\n"
+    project.write({CONFIG: "title: Mine\n", ".github/workflows/postsubmit.yml": None})
+    project.write({".github/workflows/deploy.yml": other, ".github/workflows/night.yaml": nightly})
+
+    def files():
+        return {path: path.read_bytes() for path in project.path.glob(".github/**/*.*")}
+
+    before = files()
+    for action in "acme/bot@v2", "acme/tools/bench@1a2b3c":
+        said = init(project, None, "--action", action)[1]
+        assert files() == {
+            path: text.replace(b"benchbot/benchbot@v1", action.encode())
+            for path, text in before.items()
+        }
+    assert (len(said.splitlines()), "--force" in said) == (2, False)
+
+
+def test_without_cmakes_answer_only_folders_that_are_added_count_and_are_marked(project):
+    files = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.99)
+            option(X_BENCHMARKS "" OFF)
+            option(X_SKIP_BENCHMARKS "" OFF)
+            add_subdirectory("${CMAKE_CURRENT_SOURCE_DIR}/libs")
+        """,
+        "libs/CMakeLists.txt": "foreach(lib a)\n add_subdirectory(${lib}/perf)\nendforeach()",
+        "libs/a/perf/CMakeLists.txt": "target_link_libraries(a_bench benchmark)",
+        "attic/CMakeLists.txt": "target_link_libraries(old_bench benchmark)",
+        ".gitmodules": "",
+    }
+    config, said = init(project, files)
+    suite = config.suites["cpp"]
+    assert list(suite.benchmarks) == ["a_bench"]
+    assert re.findall(r"-D(X_\w+)", suite.build) == ["X_BENCHMARKS"]
+    assert "'cmake>=3.99,<4'" in suite.setup
+    assert config.checkout.submodules
+    for text in said, (project.path / CONFIG).read_text():
+        assert "Unsure: CMake could not configure" in text
+        assert "Left out old_bench in attic" in text
+
+
+def test_a_hip_program_is_built_with_its_headers_and_their_sources(project):
+    files = {
+        "perf/axpy/main.cpp": '#include <lib/axpy.h>\n#include "../timer.h"\nint main() {}',
+        "perf/timer.h": "",
+        "include/lib/axpy.h": "",
+        "src/level1.hip": '#include "lib/axpy.h"',
+        "src/unrelated.hip": "",
+    }
+    assert (
+        init(project, files)[0]
+        .suites["hip"]
+        .build.endswith("hipcc -O3 ./perf/axpy/main.cpp ./src/level1.hip -o build/axpy -Iinclude")
+    )

@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+import sys
+from itertools import product
 
 import pytest
 
-from tests.support import kernels
+from tests.support import kernels, layouts
 from tests.support.project import ROOT, Project
 
 PYTHONS = {name: ROOT / f".tools/python-{name}/bin/python" for name in ("oldest", "newest")}
@@ -34,8 +36,12 @@ def uv(scratch):
 
 @pytest.fixture
 def source(tmp_path):
+    return copy_of_the_tree(tmp_path / "source")
+
+
+def copy_of_the_tree(path):
     """A repository of the working tree, without what git ignores."""
-    copy = Project.create(tmp_path / "source")
+    copy = Project.create(path)
     names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in names.split("\0"):
         if (ROOT / name).is_file():
@@ -70,6 +76,36 @@ def test_pip_and_a_git_url_on_the_pinned_requirements(uv, python, source, projec
     assert "Installing collected packages: benchbot\n" in log, "run scripts/pin-requirements.sh"
     shutil.rmtree(source)
     use(python.with_name("benchbot"), project)
+
+
+@pytest.fixture(scope="module")
+def installed(uv, scratch):
+    """The command, from a wheel and from a git URL."""
+    source = copy_of_the_tree(scratch / "source")
+    uv("build", "--wheel", "--out-dir", scratch, source)
+    origins = {"wheel": next(scratch.glob("*.whl")), "git": f"git+{source.as_uri()}"}
+    for name, origin in origins.items():
+        uv("venv", "--python", sys.executable, scratch / name)
+        uv("pip", "install", "--python", scratch / name / "bin/python", origin)
+    shutil.rmtree(source)
+    return {name: scratch / name / "bin/benchbot" for name in origins}
+
+
+@pytest.mark.parametrize(
+    ("origin", "layout"),
+    [*product(["wheel", "git"], ["CMAKE", "PYTEST", "HIP"]), ("wheel", "NEW_CMAKE")],
+)
+def test_init_and_run_need_no_edit(installed, project, origin, layout):
+    project.commit(getattr(layouts, layout))
+    run(installed[origin], "init", cwd=project.path)
+    project.write(getattr(layouts, f"{layout.removeprefix('NEW_')}_SLOWER"))
+    out = project.path.with_name("out")
+
+    run(installed[origin], "run", "--in-place", "--output", out, cwd=project.path, status=1)
+
+    report = json.loads((out / "report.json").read_text())
+    assert report["failures"] == []
+    assert report["rows"][0]["verdict"] == "regressed"
 
 
 def use(command, project):

@@ -1,48 +1,59 @@
 """Setting a repository up: a starter config, its schema and the workflows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jinja2
 import yaml
 
 from bot.assets import shipped
-from bot.commands.detect_project import DetectedProject, detect_project
+from bot.commands.init.detect_project import DetectedProject, detect_project
+from bot.commands.init.workflows import repoint
 from bot.config.schema import SCHEMA_FILE, schema_text
 from bot.errors import InputError
 from bot.git import Repo
 
 ACTION = "benchbot/benchbot@v1"
+CONFIG = ".github/benchbot.yml"
 #: The shipped workflows that every project gets. The others are only mentioned.
 WORKFLOWS = ("benchmark.yml", "postsubmit.yml")
 
 
 @dataclass(frozen=True)
 class SetUp:
-    project: DetectedProject
+    #: None where there is a config already.
+    project: DetectedProject | None = None
     #: Paths from the repository's root.
-    written: list[str]
-    kept: list[str]
+    written: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    repointed: list[str] = field(default_factory=list)
     #: Shipped workflows that were not copied.
-    optional: list[Path]
+    optional: list[Path] = field(default_factory=list)
 
 
 def set_up(repo: Repo, action: str | None, *, force: bool) -> SetUp:
+    """In a repository that is set up, `action` changes the workflows' `uses` and nothing else."""
     if action is not None and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)+@[\w./-]+", action, re.ASCII):
         raise InputError(f"--action {action!r} is not OWNER/REPO@REF, such as {ACTION}")
-    found, workflows = detect_project(repo), sorted(shipped("workflows").glob("*.yml"))
-    files = {
-        ".github/benchbot.yml": _starter_config(found),
-        f".github/{SCHEMA_FILE}": schema_text(),
-    }
+    keep_config = (repo.path / CONFIG).exists() and not force
+    found = None if keep_config else detect_project(repo)
+    using = repoint(repo.path / ".github/workflows", action) if action else []
+    repointed = [str(path.relative_to(repo.path)) for path in using]
+    if keep_config and repointed:
+        return SetUp(repointed=repointed)
+    workflows = sorted(shipped("workflows").glob("*.yml"))
+    files = {CONFIG: _starter_config(found)} if found else {}
+    files[f".github/{SCHEMA_FILE}"] = schema_text()
     for path in workflows:
         if path.name in WORKFLOWS:
             text = path.read_text(encoding="utf-8")
             files[f".github/workflows/{path.name}"] = text.replace(ACTION, action or ACTION)
     written = [name for name, text in files.items() if _write(repo.path / name, text, force)]
+    repointed = [name for name in repointed if name not in written]
+    kept = [name for name in {CONFIG: "", **files} if name not in (*written, *repointed)]
     optional = [path for path in workflows if path.name not in WORKFLOWS]
-    return SetUp(found, written, [name for name in files if name not in written], optional)
+    return SetUp(found, written, kept, repointed, optional)
 
 
 def _starter_config(found: DetectedProject) -> str:

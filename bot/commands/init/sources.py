@@ -1,0 +1,60 @@
+"""What the detectors read, and what they give."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from bot.git import Repo
+
+#: A starter config is for reading; the user adds the rest.
+MOST_BENCHMARKS = 8
+_HEAD_BYTES = 200_000
+_VENDORED = {"third_party", "third-party", "thirdparty", "3rdparty", "extern", "external", "vendor"}
+
+
+@dataclass(frozen=True)
+class DetectedSuite:
+    name: str
+    #: What was found, in words.
+    about: str
+    build: list[str]
+    #: Each benchmark's keys, as in the config.
+    benchmarks: dict[str, dict[str, str]] = field(default_factory=dict)
+    python: bool = False
+    #: For a CMake project, the oldest CMake that it accepts.
+    cmake: str | None = None
+
+
+class Sources:
+    """The files that git knows or would add, but for other projects' code."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.root = repo.path
+        names = repo.paths("ls-files", "--cached", "--others", "--exclude-standard")
+        paths = (PurePosixPath(name) for name in sorted(names) if name.isprintable())
+        self.paths = [path for path in paths if not is_vendored(path)]
+
+    def read(self, *endings: str) -> Iterator[tuple[PurePosixPath, str]]:
+        for path in self.paths:
+            if path.name.endswith(endings) and (self.root / path).is_file():
+                with (self.root / path).open(encoding="utf-8", errors="replace") as file:
+                    yield path, file.read(_HEAD_BYTES)
+
+    def has(self, *names: str) -> bool:
+        return any(PurePosixPath(name) in self.paths for name in names)
+
+
+def is_vendored(path: PurePosixPath) -> bool:
+    return bool(_VENDORED.intersection(path.parts))
+
+
+def sounds_like_a_benchmark(path: object) -> bool:
+    return bool(re.search("bench|perf", str(path), re.IGNORECASE))
+
+
+def run_keys(command: str, *, google_benchmark: bool) -> dict[str, str]:
+    """A program of unknown output is timed as a whole."""
+    if google_benchmark:
+        return {"run": f"{command} --benchmark_format=json"}
+    return {"run": command, "format": "time"}
