@@ -71,6 +71,7 @@ runs:
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        BENCHBOT_ACTION: ${{ github.action_repository }}@${{ github.action_ref }}
         INPUT_STAGE: ${{ inputs.stage }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_PLAN: ${{ inputs.plan }}

@@ -44,7 +44,7 @@ import pytest
 
 @pytest.mark.parametrize("n", range(40))
 def test_kernel(benchmark, n):
-    benchmark.pedantic(time.sleep, args=({slowed} if n == 7 else 0.02,), rounds=7)
+    benchmark.pedantic(time.sleep, args=({slowed} if n == 7 else 0.02,), rounds=12)
 """
 PYTEST = """\
 suites:

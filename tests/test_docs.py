@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from contextlib import suppress
+from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -176,3 +177,18 @@ def test_plan_prints_what_is_shown(project):
     line, shown = only("console", "$ benchbot plan ").removeprefix("$ ").split("\n", 1)
     project.commit(kernels.FILES, kernels.config())
     assert project.benchbot(*arguments(line)).stdout == shown
+
+
+GITHUBS_OWN = {"Unable to resolve action"}
+
+
+@each_of(h for h in of_kind("heading") if h.page.name == "troubleshooting.md" and h.text[0] == '"')
+def test_a_message_in_troubleshooting_is_one_that_benchbot_prints(piece):
+    message = piece.text.strip('"')
+    assert message in GITHUBS_OWN or message in source_text()
+
+
+@cache
+def source_text():
+    texts = (path.read_text(encoding="utf-8") for path in ROOT.glob("bot/**/*.py"))
+    return "\n".join(texts).replace("`", "")

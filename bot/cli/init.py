@@ -31,7 +31,8 @@ def command(force: bool, action: str | None) -> None:
 
     In a CMake project it runs CMake once, into a temporary folder, to learn the targets.
     """
-    from bot.commands.init.set_up import ACTION, set_up
+    from bot.assets import ACTION
+    from bot.commands.init.set_up import set_up
     from bot.git import Repo
 
     done = set_up(Repo.containing(Path.cwd()), action, force=force)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
-from bot.config.fields import Duration, Env, Percent, Section, Several, Size, Text, lower_case
+from bot.config.fields import DurationOrZero, Env, Percent, Section, Several, Size, Text, lower_case
 
 EngineName = Literal["docker", "podman"]
 
@@ -42,8 +42,8 @@ class Runner(Section):
     """`docker` or `podman`. Default: the first of them that is installed."""
     gpus: NonNegativeInt | list[NonNegativeInt] | None = None
     """How many GPUs a job needs, or a list of which ones. Default: one, if the machine has any."""
-    gpu_wait: Duration = 60.0
-    """How long to wait for another program to leave the GPU, or a launch to free its memory."""
+    gpu_wait: DurationOrZero = 60.0
+    """How long to wait for the GPU to be idle, and a launch's memory to be free. 0 is no wait."""
     pin_cpus: bool = False
     """Pin launches to the CPUs that are nearest to the GPUs."""
     env: Env = {}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bot.assets import help_url
 from bot.errors import InputError
 
 
@@ -25,6 +26,8 @@ class Workflow:
     summary_file: str | None
     #: How many git settings the environment already holds.
     git_settings: int
+    #: This copy of the action, as OWNER/REPO@REF. None if it is a folder of the repository.
+    action: str | None = None
 
     @classmethod
     def from_environment(cls, env: Mapping[str, str]) -> "Workflow":
@@ -54,11 +57,16 @@ class Workflow:
             output_file=env.get("GITHUB_OUTPUT"),
             summary_file=env.get("GITHUB_STEP_SUMMARY"),
             git_settings=number("GIT_CONFIG_COUNT", 0),
+            action=action if (action := env.get("BENCHBOT_ACTION", "")).strip("@") else None,
         )
 
     @property
     def run_url(self) -> str:
         return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}"
+
+    @property
+    def help_url(self) -> str:
+        return help_url(self.action, self.server_url) if self.action else help_url()
 
     def set_outputs(self, outputs: Mapping[str, str | int | bool]) -> None:
         """Each value is one line: a flag, a number, a SHA, a path or JSON."""

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bot import assets
+
 
 @dataclass(frozen=True)
 class OtherSuite:
@@ -23,6 +25,8 @@ class Context:
     reference_note: str = "merge base"
     run_url: str | None = None
     report_url: str | None = None
+    #: The manual's page for the reader of a red or yellow comment.
+    help_url: str = assets.help_url()
     #: The bot's own Markdown, near the top. Foreign text in it must already be escaped.
     notes: Sequence[str] = ()
     other_suites: Sequence[OtherSuite] = ()

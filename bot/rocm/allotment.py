@@ -134,10 +134,12 @@ def _wait_until_idle(gpus: Sequence[Gpu], patience: float, say: Callable[[str], 
     names = card_names(gpus)
     if not any(map(sensors.occupation, names)):
         return []
-    say(f"Waiting up to {patience:g} s for another program to leave the GPU")
-    wait_until(lambda: not any(map(sensors.occupation, names)), patience)
+    if patience:
+        say(f"Waiting up to {patience:g} s for another program to leave the GPU")
+        wait_until(lambda: not any(map(sensors.occupation, names)), patience)
+    busy = f"still busy after {patience:g} s" if patience else "busy"
     return [
-        f"{name} was still busy after {patience:g} s ({signs}), so another program shared it"
+        f"{name} was {busy} ({signs}), so another program shared it"
         for card, name in names.items()
         if (signs := sensors.occupation(card))
     ]

@@ -72,7 +72,7 @@ class Watch:
 
     def wait_for_memory(self) -> None:
         """Freeing a large model's memory goes on after its process has ended."""
-        if self._memory is None:
+        if self._memory is None or not self._patience:
             return
         limit = self._memory + MEMORY_SLACK
         used = sensors.memory_used(self._card) or 0

@@ -33,7 +33,7 @@ def pins(name):
 def test_every_input_is_mapped_through_env_and_read():
     """A composite action's steps get no INPUT_ variables from GitHub, though they do from act."""
     (step,) = ACTION["runs"]["steps"]
-    assert sorted(step["env"].values()) == sorted(
+    assert sorted(value for value in step["env"].values() if "inputs." in value) == sorted(
         f"${{{{ inputs.{n} }}}}" for n in ACTION["inputs"]
     )
     options = {param.envvar: param.opts[0] for param in command.params if param.envvar}

@@ -1,6 +1,7 @@
 """`/benchmark`, from the comment to the report."""
 
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from tests.support import kernels
 from tests.support.github import TOKEN, serve
 from tests.support.kernels import SLOW_GEMM
+from tests.support.project import ROOT
 from tests.support.stages import WorkflowRun
 
 REQUESTS = 20
@@ -194,3 +196,11 @@ def test_a_bad_dispatch_fails_its_run(hub, inputs, cause):
     step = WorkflowRun(hub, hub.dispatch(inputs)).step("plan")
     assert step.status == 2
     assert cause in step.log
+
+
+def test_a_red_comment_links_to_the_manual_of_the_action_that_wrote_it(hub, plan, monkeypatch):
+    monkeypatch.setenv("BENCHBOT_ACTION", "acme/bot@1a2b3c")
+    pull = hub.open_pull(SLOW_GEMM)
+    plan(hub.comment(pull, "/benchmark gemm")).finish()
+    (page,) = re.findall(rf"\({hub.server_url}/acme/bot/blob/1a2b3c/(\S+)\)", hub.said(pull)[0])
+    assert (ROOT / page).is_file()

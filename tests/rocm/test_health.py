@@ -94,6 +94,16 @@ def test_a_gpu_that_stays_busy_is_reported(machine):
     assert "still busy after 0.01 s (97% busy, 40.0 GiB of memory in use)" in warning
 
 
+def test_a_wait_of_0_never_waits_and_still_warns_of_a_busy_gpu(machine, monkeypatch):
+    machine.set(0, "gpu_busy_percent", 97)
+    while_waiting(monkeypatch, lambda: pytest.fail("it waited"))
+    with watched(machine, "0") as device:
+        machine.set(0, MEMORY, 180 * GIB)
+        launch(device)
+    assert "was busy (97% busy)" in device.warnings[0]
+    assert not any("memory" in warning for warning in device.warnings)
+
+
 def test_a_launch_waits_for_the_last_ones_memory(machine, monkeypatch):
     with watched(machine, "1m") as device:
         left = [0, 20 * GIB, 90 * GIB]

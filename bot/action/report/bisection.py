@@ -30,7 +30,9 @@ def report_on_bisection(workflow: Workflow, plan: Plan) -> bool:
     if result.comparison:
         title, url = plan.config.title, workflow.run_url
         write_report_files(
-            workflow, result.comparison, Context(title, reference_note="good", run_url=url)
+            workflow,
+            result.comparison,
+            Context(title, reference_note="good", run_url=url, help_url=workflow.help_url),
         )
     return result.culprit is not None
 

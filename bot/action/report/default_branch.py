@@ -139,6 +139,7 @@ class _Report:
             parameters=self._plan.default_ref,
             reference_note="the earlier",
             run_url=url,
+            help_url=self._action.workflow.help_url,
             report_url=f"{url}#artifacts",
             notes=notes,
             templates=read_templates(self._action, self._plan.sha, self._config.templates),

@@ -80,6 +80,7 @@ def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context
         parameters=messages.parameters(plan),
         reference_note="merge base" if plan.head == plan.sha else "its first parent",
         run_url=url,
+        help_url=action.workflow.help_url,
         report_url=f"{url}#artifacts",
         notes=notes,
         can_accept=True,

@@ -39,6 +39,7 @@ def report_on_files(
     workflow, suffix = action.workflow, "" if name == NAME else f"-{name}"
     comparison = compare_files([workflow.workspace / each for each in names], None, config)
     context = Context(
+        help_url=action.workflow.help_url,
         title=config.title,
         parameters=name if suffix else "",
         run_url=workflow.run_url,

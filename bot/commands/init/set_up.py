@@ -7,14 +7,13 @@ from pathlib import Path
 import jinja2
 import yaml
 
-from bot.assets import shipped
+from bot.assets import ACTION, shipped
 from bot.commands.init.detect_project import DetectedProject, detect_project
 from bot.commands.init.workflows import repoint
 from bot.config.schema import SCHEMA_FILE, schema_text
 from bot.errors import InputError
 from bot.git import Repo
 
-ACTION = "benchbot/benchbot@v1"
 CONFIG = ".github/benchbot.yml"
 #: The shipped workflows that every project gets. The others are only mentioned.
 WORKFLOWS = ("benchmark.yml", "postsubmit.yml")
