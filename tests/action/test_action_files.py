@@ -37,7 +37,7 @@ def test_every_input_is_mapped_through_env_and_read():
         f"${{{{ inputs.{n} }}}}" for n in ACTION["inputs"]
     )
     options = {param.envvar: param.opts[0] for param in command.params if param.envvar}
-    assert step["env"].keys() == {*options, "GITHUB_TOKEN", "INPUT_STAGE"}
+    assert step["env"].keys() == {*options, "GITHUB_TOKEN", "INPUT_STAGE", "BENCHBOT_ACTION"}
     for variable, option in options.items():
         assert step["env"][variable] == f"${{{{ inputs.{option[2:]} }}}}"
     assert "${{" not in step["run"]
