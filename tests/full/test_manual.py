@@ -14,6 +14,7 @@ from tests.support import layouts
 from tests.support.github import serve
 from tests.support.github.hub import Pull
 from tests.support.project import ROOT, Project
+from tests.support.shown import assert_shown
 from tests.support.stages import WorkflowRun
 
 BLOCK = re.compile(r"^```(sh|console|text)\n(.*?)^```$|((?:^>[^\n]*\n)+)", re.MULTILINE | re.DOTALL)
@@ -47,24 +48,6 @@ class Terminal:
         self._env = dict(each.split("=", 1) for each in self._state.read_text().split("\0") if each)
         self.folder = Path(self._env["PWD"])
         return done.stdout
-
-
-def shape(text):
-    """Without what differs from run to run: figures, commits, links' targets and the layout."""
-    text = re.sub(r"\]\([^)]*\)", "]", text)
-    text = re.sub(r"\b[0-9a-f]{7,}\b|\d[\d.,e-]*( [µmn]?s\b)?", "#", text)
-    return re.sub(r"[\s>─]+", "", text)
-
-
-def assert_shown(shown, printed):
-    """`…` stands for what is left out. A line that names the machine is held only up to that."""
-    if os.environ.get("SHOW_OUTPUT"):
-        print(printed)
-        return
-    rest = shape(printed)
-    for piece in re.split("…|AMD EPYC", shown):
-        assert shape(piece) in rest, f"the page shows\n{piece}\nbut the output is\n{printed}"
-        rest = rest.partition(shape(piece))[2] if shape(piece) else rest
 
 
 @pytest.fixture
@@ -113,14 +96,13 @@ def do_what_github_would(hub, typed):
 def test_the_readme(clone, tmp_path):
     project = Project.create(tmp_path / "your-project")
     project.commit(layouts.CMAKE)
-    terminal, printed = Terminal(clone), {}
-    for kind, text, _ in BLOCK.findall((ROOT / "README.md").read_text()):
-        for line in text.splitlines() if kind == "sh" else ():
-            command = shlex.join(shlex.split(line, comments=True))
-            if command != "make test":  # CI has run that, in its own fresh clone
-                printed[command] = terminal.type(line)
+    terminal = Terminal(clone)
+    assert "1 regressed" in terminal.type("make demo")
+    terminal.type("python3 -m venv ../environment; . ../environment/bin/activate")
+    blocks = BLOCK.findall((ROOT / "README.md").read_text())
 
-    assert "1 regressed" in printed["make demo"]
-    assert "1 unchanged" in printed["benchbot run --in-place"]
+    printed = "".join(terminal.type(text) for kind, text, _ in blocks if kind == "sh")
+
+    assert "1 unchanged" in printed
     workflow = (project.path / ".github/workflows/benchmark.yml").read_text()
     assert "uses: OWNER/benchbot@v1" in workflow

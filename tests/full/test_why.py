@@ -1,11 +1,14 @@
 """A commit that makes a kernel spill, from real clang to the comment. rocprofv3 is a stand-in."""
 
+import re
+
 import pytest
 
 from tests.support.act import act, shipped_workflow
 from tests.support.github import serve
 from tests.support.hip import CLANG, PRELUDE, TILE, compile_hip
 from tests.support.project import ROOT
+from tests.support.shown import assert_shown
 from tests.support.spills import WHY, check, config, files, suite
 from tests.support.stages import WorkflowRun
 from tests.support.standins import RUN, costs
@@ -50,7 +53,9 @@ def test_run_gives_the_why_line_of_the_readme(project, losses):
     assert (outcome.status, outcome.verdicts) == (1, {"tile": "regressed", "copy": "unchanged"})
     assert f"Why: {line}" in outcome.done.stdout
     assert f"**Why.** {line}" in outcome.comment
-    assert f"**Why.** {line}" in (ROOT / "README.md").read_text()
+    shown = re.search(r"(?m)(^>.*\n)+", (ROOT / "README.md").read_text())[0]
+    assert f"**Why.** {line}" in shown
+    assert_shown(shown, outcome.comment)
     assert [each["status"] for each in outcome.report["kernels"]] == ["worse"]
     assert len(list(outcome.folder.glob("artifacts/*/gemm.tile/**/*_kernel_trace.csv"))) == 2
 

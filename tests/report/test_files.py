@@ -11,7 +11,7 @@ from bot.report.files import read_templates, write_reports
 from tests.report.cases import CASES, comparison, failure, row, steady
 from tests.report.rendering import Page
 
-MANUAL = (Path(__file__).parents[2] / "docs/configuration.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reports.md").read_text(encoding="utf-8")
 
 
 def example(language):
