@@ -20,7 +20,7 @@ from bot.report.lines import Line
 from bot.report.ratios import relative
 from bot.report.templates import COMMENT, Filters, with_template
 from bot.report.text import clip, counted, tail
-from bot.report.why import Code, Words
+from bot.report.why import Quoted, Words
 
 COMMENT_LIMIT = 65_536
 
@@ -94,7 +94,7 @@ def _safely(function: Callable[[Any], str]) -> Callable[[Any], Markup]:
 
 
 def _words(words: Words) -> str:
-    return "".join(markdown.code(each.text) if isinstance(each, Code) else each for each in words)
+    return "".join(markdown.code(each.text) if isinstance(each, Quoted) else each for each in words)
 
 
 def _escape(value: object) -> object:

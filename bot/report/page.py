@@ -19,7 +19,7 @@ from bot.report.ratios import percent, relative
 from bot.report.sample_plot import HEIGHT, WIDTH, SamplePlot, sample_plot
 from bot.report.templates import PAGE, Filters, with_template
 from bot.report.text import block
-from bot.report.why import Code, Words
+from bot.report.why import Quoted, Words
 
 #: A browser is slow with more table rows than this. The others travel as data, and a script shows
 #: them on demand.
@@ -91,7 +91,7 @@ def _prose(text: str) -> Markup:
 
 def _words(words: Words) -> Markup:
     code = Markup("<code>{}</code>")
-    return Markup().join(code.format(w.text) if isinstance(w, Code) else w for w in words)
+    return Markup().join(code.format(w.text) if isinstance(w, Quoted) else w for w in words)
 
 
 def _breakable(label: str) -> Markup:

@@ -17,14 +17,14 @@ _RUNNER_UP = 0.2
 _IN_PART, _IN_THE_MAIN = 0.1, 0.5
 
 
-class Code(NamedTuple):
+class Quoted(NamedTuple):
     """Foreign text, to be shown as code."""
 
     text: str
 
 
 #: The bot's own words, and foreign text between them.
-Words = list[str | Code]
+Words = list[str | Quoted]
 
 
 def why(comparison: Comparison, regressed: Sequence[ComparedRow], tables: KernelTables) -> Words:
@@ -33,7 +33,7 @@ def why(comparison: Comparison, regressed: Sequence[ComparedRow], tables: Kernel
 
 
 def as_text(words: Words) -> str:
-    return "".join(f"`{each.text}`" if isinstance(each, Code) else each for each in words)
+    return "".join(f"`{each.text}`" if isinstance(each, Quoted) else each for each in words)
 
 
 class _Why:
@@ -51,7 +51,7 @@ class _Why:
             return _joined(self._untraced())
         profile = min(found, key=lambda each: bool(each.problem))
         if profile.problem:
-            note: Words = ["There is no trace: ", Code(clip(profile.problem, 200)), "."]
+            note: Words = ["There is no trace: ", Quoted(clip(profile.problem, 200)), "."]
             return _joined([*self._untraced(), note])
         return _joined(self._traced(profile, name_it=len(places) > 1))
 
@@ -60,7 +60,7 @@ class _Why:
         slower = [k for k in profile.kernels if k.lost > least * k.base.time and profile.lost]
         growth = profile.lost / profile.base_time if profile.base_time else 1.0
         slowdown = min(profile.slowdown, 1.0)
-        place: Words = ["a trace of ", Code(profile.label)] if name_it else ["a trace"]
+        place: Words = ["a trace of ", Quoted(profile.label)] if name_it else ["a trace"]
         if not slower or growth < min(_IN_PART * slowdown, least):
             return [["In ", *place, ", the kernels took about as long or less."], *self._untraced()]
         first, share = slower[0], _share(slower[0], profile)
@@ -74,7 +74,9 @@ class _Why:
                 return [[*lead, "."], *self._of_traced(first, profile, self._name(first.name))]
         return [[*lead, "."], *self._of_traced(first, profile, "It")]
 
-    def _of_traced(self, traced: TracedKernel, profile: Profile, it: str | Code) -> Iterator[Words]:
+    def _of_traced(
+        self, traced: TracedKernel, profile: Profile, it: str | Quoted
+    ) -> Iterator[Words]:
         key = spelling_key(traced.name)
         diffs = [each for each in self._comparison.kernels if each.runner == profile.runner]
         changes = [
@@ -99,10 +101,10 @@ class _Why:
         elif traced.compared and traced.base.calls and not any(each.partial for each in diffs):
             yield [*code, " did not change."]
 
-    def _subject(self, kernel: Kernel, it: str | Code, changes: list[KernelChange]) -> Words:
+    def _subject(self, kernel: Kernel, it: str | Quoted, changes: list[KernelChange]) -> Words:
         """A trace does not say which variant ran, or for which target, so the sentence must."""
         if it == "It" and kernel.variant:
-            return ["Its variant ", Code(clip(kernel.variant, 200))]
+            return ["Its variant ", Quoted(clip(kernel.variant, 200))]
         targets = {each.kernel.target for each in changes}
         return self._kernel(kernel) if kernel.variant or len(targets) > 1 else [it]
 
@@ -138,14 +140,16 @@ class _Why:
     def _kernel(self, kernel: Kernel) -> Words:
         """With its target, where the report has several."""
         targets = {each.kernel.target for each in self._diff.changes}
-        where: Words = [" for ", Code(kernel.target)] if len(targets) > 1 else []
-        return [Code(self._tables.label(kernel)), *where]
+        where: Words = [" for ", Quoted(kernel.target)] if len(targets) > 1 else []
+        return [Quoted(self._tables.label(kernel)), *where]
 
-    def _name(self, name: str) -> Code:
-        return Code(self._tables.short(name))
+    def _name(self, name: str) -> Quoted:
+        return Quoted(self._tables.short(name))
 
 
-def _of_unpaired(changes: list[KernelChange], it: str | Code, *, on_base: bool) -> Iterator[Words]:
+def _of_unpaired(
+    changes: list[KernelChange], it: str | Quoted, *, on_base: bool
+) -> Iterator[Words]:
     """A new kernel, or a Triton kernel with other variants than before."""
     spills = max((each.head.vgpr_spills for each in changes if each.head), default=0)
     if on_base:

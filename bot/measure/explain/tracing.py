@@ -40,7 +40,7 @@ class _NoTraceError(Exception):
 
 
 @dataclass(frozen=True)
-class _Regression:
+class _Slowed:
     variant: VariantRounds
     rows: list[ComparedRow]
 
@@ -58,7 +58,7 @@ class Tracer:
     ) -> None:
         self._job, self._shell, self._builds = job, shell, builds
         self._kept, self._progress = kept, progress
-        self._regressions: list[_Regression] = []
+        self._regressions: list[_Slowed] = []
 
     def note(self, variant: VariantRounds) -> None:
         """Call when its rounds have ended."""
@@ -68,7 +68,7 @@ class Tracer:
         if not (wanted and benchmark.run) or benchmark.server or "rocprof" in benchmark.run:
             return
         if _profiler(variant.sides["head"].launcher.env) and (rows := self._regressed(variant)):
-            self._regressions.append(_Regression(variant, rows))
+            self._regressions.append(_Slowed(variant, rows))
             self._builds.hold(variant.spec.target.suite)
 
     def trace_all(self, ended: str | None) -> list[Profile]:
@@ -101,7 +101,7 @@ class Tracer:
         confirmed = (row for row in rows if row.verdict == "regressed" and row.confirmed)
         return [row for row in confirmed if not (row.exact and row.key.metric == "size")]
 
-    def _trace(self, regression: _Regression, profile: Profile) -> Profile:
+    def _trace(self, regression: _Slowed, profile: Profile) -> Profile:
         variant = regression.variant
         base_log, head_log = (variant.sides[side].samples for side in _SIDES)
         self._shell.check_deadline()
