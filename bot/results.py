@@ -316,6 +316,10 @@ class Measurement:
         return any(each.stopped == "interrupt" for each in self.head.benchmarks)
 
 
+def by_target(run: Run | None) -> dict[Target, BenchmarkRun]:
+    return {each.target: each for each in run.benchmarks} if run else {}
+
+
 def share_of(target: Target, share: float, found: Iterable[Target]) -> float:
     """Variants that were found after the build divide their benchmark's share among them."""
     return share / max(sum(each[:2] == target[:2] for each in found), 1)

@@ -10,7 +10,7 @@ from bot.git import Repo
 from bot.job import Job, make_recipe
 from bot.measure.checkout import changed_paths
 from bot.measure.progress import Progress
-from bot.results import Measurement
+from bot.results import Measurement, by_target
 from bot.stats.calibration import BenchmarkNoise, calibrate_benchmark
 
 
@@ -39,7 +39,7 @@ def calibration_job(config_file: Path, repo: Repo, choice: Choice, rounds: int) 
 def calibrate(job: Job, repo: Repo, output: Path, progress: Progress) -> Calibration:
     with open_executor(repo, progress) as executor:
         measurement = executor.execute(job, output)
-    bases = {run.target: run for run in measurement.base.benchmarks} if measurement.base else {}
+    bases = by_target(measurement.base)
     benchmarks = []
     for head in measurement.head.benchmarks:
         if (base := bases.get(head.target)) and base.rounds and head.rounds:

@@ -1,10 +1,8 @@
 """From what was measured, or read from files, to the comparison that a report shows."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from types import MappingProxyType
 
 from bot.budgets.check import check_budgets
@@ -14,15 +12,15 @@ from bot.compare.match_rows import Lineup
 from bot.compare.result import (
     BenchmarkDetail,
     Column,
-    ComparedRow,
     Comparison,
     ReportedFailure,
     RunnerSummary,
 )
+from bot.compare.unmeasured import disagreements, removed_rows
 from bot.config import Config, FailOn
 from bot.filters import narrowed_by
 from bot.kernel_results import SuiteKernels
-from bot.results import BenchmarkRun, Failure, Measurement, Place, RowKey, Run, Target
+from bot.results import BenchmarkRun, Failure, Measurement, Run, by_target
 
 _NO_EXTRAS: Mapping[str, Sequence[Run]] = MappingProxyType({})
 
@@ -73,7 +71,7 @@ def compare_measurements(
         comparison.warnings += warnings.of_measurement(
             measurement, dict(zip(extras, further, strict=True))
         )
-    comparison.rows = judge.rows() + _removed_rows(measurements, config, len(columns))
+    comparison.rows = judge.rows() + removed_rows(measurements, config, len(columns))
     comparison.suites = judge.suites()
     comparison.doubted |= any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
@@ -84,7 +82,7 @@ def compare_measurements(
         for job in lost
         for suite in job.suites
     ]
-    comparison.failures += _disagreements(measurements, columns[1])
+    comparison.failures += disagreements(measurements, columns[1])
     narrowed = next((each for each in measurements if each.narrowed), None)
     if narrowed and not comparison.rows and not comparison.failures:
         nothing = Failure(None, f"no row matches {narrowed_by(narrowed.filter, narrowed.chosen)}")
@@ -125,7 +123,7 @@ def compare_runs(
         Column(labels[-1], "candidate", last.commit, last.dirty),
     ]
     comparison = Comparison(columns, config.threshold)
-    tables = [_by_target(run) for run in runs]
+    tables = [by_target(run) for run in runs]
     past = past_values(
         [run for run in history if not run.machine.hardware_differences(last.machine)]
     )
@@ -163,8 +161,8 @@ def _add_measurement(
 ) -> None:
     runner, machine = measurement.head.runner, measurement.head.machine
     stored_run = measurement.past[-1] if measurement.past else None
-    measured, stored = _by_target(measurement.base), _by_target(stored_run)
-    others = [_by_target(run) for run in further]
+    measured, stored = by_target(measurement.base), by_target(stored_run)
+    others = [by_target(run) for run in further]
     past = past_values(measurement.past)
     for head in measurement.head.benchmarks:
         suite = config.suites.get(head.suite)
@@ -271,58 +269,6 @@ def _fell_silent(reference: BenchmarkRun, head: BenchmarkRun, *, interleaved: bo
     return bool(printing(reference)) and not printing(head)
 
 
-def _removed_rows(
-    measurements: Sequence[Measurement], config: Config, columns: int
-) -> list[ComparedRow]:
-    """One row for each benchmark or variant that head's config no longer has."""
-    rows = {}
-    for measurement in measurements:
-        reasons = dict.fromkeys(
-            measurement.removed, "base's config has this benchmark, and head's does not"
-        )
-        reasons |= dict.fromkeys(_gone_without_rows(measurement), "head does not have this file")
-        for target, reason in reasons.items():
-            name = target.title or target.suite
-            key = RowKey(*target.on(measurement.head.runner), name, "")
-            settings = config.row_settings(key.place, measurement.head.machine)(name, "")
-            if not settings.ignore:
-                rows[key] = ComparedRow(
-                    key,
-                    "",
-                    None,
-                    exact=False,
-                    values=[None] * columns,
-                    changes=[None] * columns,
-                    threshold=settings.threshold,
-                    verdict="missing",
-                    variant=target.variant,
-                    fail_on=settings.fail_on,
-                    reason=reason,
-                )
-    return list(rows.values())
-
-
-def _gone_without_rows(measurement: Measurement) -> list[Target]:
-    """The variants that only base has a file for, and whose launch there named no row."""
-    if measurement.filter or not measurement.found:
-        return []
-    head, base = _by_target(measurement.head), _by_target(measurement.base)
-    silent = (each for each in measurement.found if each in base and not base[each].rows)
-    return [
-        each for each in silent if each in head and not (head[each].rounds or head[each].failures)
-    ]
-
-
-def _disagreements(measurements: Sequence[Measurement], column: Column) -> list[ReportedFailure]:
-    """Shards deal out the files that each found. If the lists differ, some may be left out."""
-    lists: dict[Place, set[tuple[Target, ...]]] = defaultdict(set)
-    for each in measurements:
-        for whole, found in groupby(each.found, lambda target: target.whole):
-            lists[whole.on(each.head.runner)].add(tuple(found))
-    failure = Failure(None, "its jobs found different files, so some may not have been measured")
-    return [ReportedFailure(*place, column, failure) for place in lists if len(lists[place]) > 1]
-
-
 def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
     """Shards run side by side, so a runner takes as long as its slowest.
 
@@ -343,10 +289,6 @@ def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
         )
         for name, each in slowest.items()
     ]
-
-
-def _by_target(run: Run | None) -> dict[Target, BenchmarkRun]:
-    return {each.target: each for each in run.benchmarks} if run else {}
 
 
 def _run_on(runner: str, runs: Sequence[Run]) -> Run | None:

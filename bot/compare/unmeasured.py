@@ -1,0 +1,61 @@
+"""What no launch tells of, and a report must still show: what head has lost, or no job took."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from bot.compare.result import Column, ComparedRow, ReportedFailure
+from bot.config import Config
+from bot.results import Failure, Measurement, Place, RowKey, Target, by_target
+
+
+def removed_rows(
+    measurements: Sequence[Measurement], config: Config, columns: int
+) -> list[ComparedRow]:
+    """One row for each benchmark or variant that head's config no longer has."""
+    rows = {}
+    for measurement in measurements:
+        reasons = dict.fromkeys(
+            measurement.removed, "base's config has this benchmark, and head's does not"
+        )
+        reasons |= dict.fromkeys(_gone_without_rows(measurement), "head does not have this file")
+        for target, reason in reasons.items():
+            name = target.title or target.suite
+            key = RowKey(*target.on(measurement.head.runner), name, "")
+            settings = config.row_settings(key.place, measurement.head.machine)(name, "")
+            if not settings.ignore:
+                rows[key] = ComparedRow(
+                    key,
+                    "",
+                    None,
+                    exact=False,
+                    values=[None] * columns,
+                    changes=[None] * columns,
+                    threshold=settings.threshold,
+                    verdict="missing",
+                    variant=target.variant,
+                    fail_on=settings.fail_on,
+                    reason=reason,
+                )
+    return list(rows.values())
+
+
+def _gone_without_rows(measurement: Measurement) -> list[Target]:
+    """The variants that only base has a file for, and whose launch there named no row."""
+    if measurement.filter or not measurement.found:
+        return []
+    head, base = by_target(measurement.head), by_target(measurement.base)
+    silent = (each for each in measurement.found if each in base and not base[each].rows)
+    return [
+        each for each in silent if each in head and not (head[each].rounds or head[each].failures)
+    ]
+
+
+def disagreements(measurements: Sequence[Measurement], column: Column) -> list[ReportedFailure]:
+    """Shards deal out the files that each found. If the lists differ, some may be left out."""
+    lists: dict[Place, set[tuple[Target, ...]]] = defaultdict(set)
+    for each in measurements:
+        for whole, found in groupby(each.found, lambda target: target.whole):
+            lists[whole.on(each.head.runner)].add(tuple(found))
+    failure = Failure(None, "its jobs found different files, so some may not have been measured")
+    return [ReportedFailure(*place, column, failure) for place in lists if len(lists[place]) > 1]
