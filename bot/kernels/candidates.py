@@ -65,4 +65,6 @@ def _may_have_gpu_section(file: int, header: bytes) -> bool:
     if size > _MAX_SECTION_NAMES:
         return True
     names = os.pread(file, size, offset)
-    return HIP_SECTION in names or OFFLOAD_SECTION in names or not names.startswith(b"\0")
+    # A C++ object has kilobytes of names, and `rfind` gets through them sooner than `in`.
+    found = names.rfind(HIP_SECTION) >= 0 or names.rfind(OFFLOAD_SECTION) >= 0
+    return found or not names.startswith(b"\0")

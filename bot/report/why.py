@@ -42,6 +42,8 @@ class _Why:
     ) -> None:
         self._comparison, self._regressed, self._tables = comparison, regressed, tables
         self._diff = tables.diff
+        #: A kernel in a damaged file would seem to be new or gone.
+        self._partial = any(each.partial for each in comparison.kernels)
 
     def words(self) -> Words:
         traces = {(p.runner, p.suite, p.benchmark, p.variant): p for p in self._comparison.profiles}
@@ -94,11 +96,13 @@ class _Why:
             yield [it, f" is launched {calls}, against {traced.base.calls:,} on base."]
         if worse := [each for each in paired if each.status == "worse"]:
             yield [*self._subject(worse[0].kernel, it, changes), *_losses(worse[0])]
+        elif self._partial:
+            return
         elif len(paired) < len(changes):
             yield from _of_unpaired(changes, it, on_base=bool(traced.base.calls))
         elif paired:
             yield [*code, " changed, but its spills, scratch and occupancy are no worse."]
-        elif traced.compared and traced.base.calls and not any(each.partial for each in diffs):
+        elif traced.compared and traced.base.calls:
             yield [*code, " did not change."]
 
     def _subject(self, kernel: Kernel, it: str | Quoted, changes: list[KernelChange]) -> Words:
@@ -118,11 +122,11 @@ class _Why:
             return sentences
         if not (self._regressed and self._was_compared(self._regressed[0])):
             return []
+        if self._partial:
+            return [["Of the kernels that could be read, none got worse."]]
         if diff.counts:
             harmless = "No kernel's spills, scratch or occupancy got worse."
             return [[harmless], ["The code differs in ", *self._listed(diff), "."]]
-        if any(each.partial for each in self._comparison.kernels):
-            return [["No code changed in the kernels that could be read."]]
         return [["No kernel's code changed."]]
 
     def _was_compared(self, row: ComparedRow) -> bool:

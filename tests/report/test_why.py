@@ -27,6 +27,9 @@ def change(name=TILE, **figures):
     return KernelChange(base, replace(base, **figures))
 
 
+GONE = KernelChange(change().base, None)
+
+
 def kernels(*changes, suite="gemm", **fields):
     return [SuiteKernels("mi300", suite, KernelDiff(5, list(changes)), **fields)]
 
@@ -61,6 +64,7 @@ def why(*rows, **fields):
         ),
         (kernels(change(COPY, **SPILLS)), " Its code did not change."),
         (kernels(partial=True), ""),
+        (kernels(GONE, partial=True), ""),
         (
             kernels(change(vgpr_spills=1, variant="tile 64x64")),
             " Its variant `tile 64x64` now spills 1 register.",
@@ -115,7 +119,7 @@ def test_other_ways_to_lose_time(head, said):
         ([], ""),
         (kernels(suite="other"), ""),
         (kernels(), "No kernel's code changed."),
-        (kernels(partial=True), "No code changed in the kernels that could be read."),
+        (kernels(GONE, partial=True), "Of the kernels that could be read, none got worse."),
         (
             kernels(change(code_bytes=1)),
             "No kernel's spills, scratch or occupancy got worse. "

@@ -97,10 +97,10 @@ class KernelComparer:
             target = f" for {chip}" if (chip := self._chip(suite)) else ""
             where = f" in {', '.join(named)[:200]}" if isinstance(named, list) else ""
             raise _NotComparedError(f"head has no GPU kernels{target}{where}")
+        if not (head.compiled or head.warnings):
+            return None  # so a project with no GPU code pays for one side only
         has_base = self._builds.worked("base", suite)
         base = self._read("base", suite, check_time) if has_base else Inventory()
-        if not (base.compiled or head.compiled):
-            return None
         self._names.update(text for c in head.compiled for text in (c.kernel.name, c.kernel.symbol))
         partial = bool(base.warnings or head.warnings)
         return SuiteKernels(self._job.runner, suite, compare_kernels(base, head), partial=partial)
