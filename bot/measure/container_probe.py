@@ -27,7 +27,7 @@ START_SECONDS = 1800
 ROCMINFO_SECONDS = 60
 
 
-class Probe(BaseModel):
+class ThingsToTry(BaseModel):
     """What is tried inside the container."""
 
     nodes: list[str]
@@ -44,7 +44,7 @@ def probe_container(
     store.mkdir(parents=True, exist_ok=True)
     tag = ensure_image(engine, runner.image, store / "image.log", progress.say)
     present = gpus_to_pass(engine, host, gpus)
-    probe = Probe(
+    probe = ThingsToTry(
         nodes=device_nodes(gpus),
         mounts=[volume.split(":")[1] for volume in container.volumes(runner)],
         env=gpu_variables(gpus, present),
@@ -72,12 +72,12 @@ def probe_inside_container(file: Path) -> None:
             f"{file.parent} is not shared with the container, or cannot be written there; "
             "set RUNNER_TEMP to a folder that the engine sees at the same path"
         )
-    probe = decode(Probe, file.read_bytes(), str(file))
+    probe = decode(ThingsToTry, file.read_bytes(), str(file))
     if problem := next(_problems(probe), None):
         raise InputError(problem)
 
 
-def _problems(probe: Probe) -> Iterator[str]:
+def _problems(probe: ThingsToTry) -> Iterator[str]:
     host = Host.from_env(os.environ)
     for mount in probe.mounts:
         if not os.access(mount, os.R_OK):
