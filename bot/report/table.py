@@ -46,9 +46,9 @@ def row(line: Line) -> str:
 
 
 def of_kernels(table: KernelTable) -> str:
-    """Only the columns in which something changed, after the target."""
+    """The target, the spills, and the columns in which something changed."""
     changed = {i for line in table.lines for i, cell in enumerate(line.cells) if "→" in cell}
-    shown = sorted({0, *changed})
+    shown = sorted({0, table.headings.index("VGPR spills"), *changed})
     rows = [
         ["", "Kernel", *(table.headings[i] for i in shown)],
         ["---"] * 3 + ["--:"] * (len(shown) - 1),

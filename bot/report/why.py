@@ -54,7 +54,7 @@ class _Why:
         profile = min(found, key=lambda each: bool(each.problem))
         if profile.problem:
             note: Words = ["There is no trace: ", Quoted(clip(profile.problem, 200)), "."]
-            return _joined([*self._untraced(), note])
+            return _joined([*self._untraced(1), note])
         return _joined(self._traced(profile, name_it=len(places) > 1))
 
     def _traced(self, profile: Profile, *, name_it: bool) -> list[Words]:
@@ -64,7 +64,10 @@ class _Why:
         slowdown = min(profile.slowdown, 1.0)
         place: Words = ["a trace of ", Quoted(profile.label)] if name_it else ["a trace"]
         if not slower or growth < min(_IN_PART * slowdown, least):
-            return [["In ", *place, ", the kernels took about as long or less."], *self._untraced()]
+            return [
+                ["In ", *place, ", the kernels took about as long or less."],
+                *self._untraced(1),
+            ]
         first, share = slower[0], _share(slower[0], profile)
         lead: Words = [*(["In ", *place, ", "] if name_it else []), f"{share} of the lost time"]
         if growth < _IN_THE_MAIN * slowdown:
@@ -112,10 +115,11 @@ class _Why:
         targets = {each.kernel.target for each in changes}
         return self._kernel(kernel) if kernel.variant or len(targets) > 1 else [it]
 
-    def _untraced(self) -> list[Words]:
+    def _untraced(self, most: int = _DESCRIBED) -> list[Words]:
+        """What the binaries alone show. It describes at `most` so many kernels."""
         diff, worse = self._diff, self._diff.counts["worse"]
         if worse:
-            described = [each for each in diff.changes if each.status == "worse"][:_DESCRIBED]
+            described = [each for each in diff.changes if each.status == "worse"][:most]
             sentences = [[*self._kernel(each.kernel), *_losses(each)] for each in described]
             if more := worse - len(described):
                 sentences.append([f"{counted(more, 'more kernel')} got worse."])

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.act import act, shipped_workflow
+from tests.support.fake_engine import FakeEngine
 from tests.support.github import serve
 from tests.support.hip import CLANG, PRELUDE, TILE, compile_hip
 from tests.support.project import ROOT
@@ -104,3 +105,14 @@ def test_postsubmit_and_a_bisection_say_why(hub):
     asked = hub.dispatch({"good": good, "bad": "main", "row": "tile"})
     bisection = WorkflowRun(hub, asked).plan().finish()
     assert f"**Why.** {WHY}" in bisection.summary
+
+
+def test_kernels_traces_and_artifacts_leave_a_container(project, tmp_path, monkeypatch):
+    FakeEngine(tmp_path / "engine", monkeypatch)
+    env = {"PATH": f"{tmp_path}/bin:$PATH"}
+    runners = {"lab": {"image": "rocm/dev:7", "gpus": 0, "env": env}}
+    project.commit(files(), config({"runners": runners}, s=suite(benchmark={"artifacts": "times"})))
+    project.commit(files(40))
+    outcome = project.run()
+    assert f"**Why.** {WHY}" in outcome.comment
+    assert (outcome.folder / "artifacts/head/s.b/times").read_text() == files(40)["times"]

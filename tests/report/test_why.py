@@ -174,7 +174,7 @@ def test_100_cases_and_any_number_of_kernels_take_15_lines():
     lines = visible(comment)
     assert len(lines) == 15
     assert sum(line.startswith("**Why.** 96%") for line in lines) == 1
-    assert "The full report has 291 more." in comment
+    assert "… and 291 more." in comment
 
 
 def test_long_names_keep_what_tells_them_apart():
