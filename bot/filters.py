@@ -34,6 +34,8 @@ def check_filter(pattern: str | None) -> str | None:
 def narrowed_by(pattern: str | None, globs: Collection[str]) -> str:
     """The user's `--filter` and `--benchmark`, in words."""
     parts = [f"the filter {pattern}"] if pattern else []
+    if pattern and "[" in pattern.replace("\\[", ""):
+        parts[0] += " (a regular expression, in which a bracket is written \\[)"
     return " and ".join(parts + [f"--benchmark {glob}" for glob in globs])
 
 

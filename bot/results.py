@@ -18,6 +18,11 @@ Stop = Literal["decided", "rounds", "time", "deadline", "interrupt", "failure"]
 Verdict = Literal[
     "regressed", "improved", "unchanged", "inconclusive", "new", "missing", "failed", "incomparable"
 ]
+#: The reason of the failure that unfinished work becomes.
+CUT_SHORT: dict[Stop, str] = {
+    "deadline": "not finished: the deadline came first",
+    "interrupt": "not finished: the run was interrupted",
+}
 #: A field that is stored only when it is set, so that a run keeps its bytes and its file's name.
 _IF_SET = {"exclude_if": not_}
 

@@ -34,14 +34,18 @@ def command(
     benchbot plan --label benchmarks:gemm $(git diff --name-only main...)
     """
     from bot.config import load_config
+    from bot.config.include import FolderFiles
     from bot.github.directives import read_directives
-    from bot.github.selection import select_for_change
+    from bot.github.selection import changes_config, select_for_change
 
     if description and description_file:
         raise InputError("give --description or --description-file, not both")
     asked = read_directives(description_file.read() if description_file else description, labels)
-    files = [name.removeprefix("./") for name in changed]
-    selection = select_for_change(load_config(config_path(config_file)), asked, files)
+    path = config_path(config_file)
+    config, top = load_config(path), FolderFiles.around(path).top
+    files = [_from(top, Path(name)) for name in changed]
+    changed_config = changes_config(files, _from(top, path.resolve()), config)
+    selection = select_for_change(config, asked, files, config_changed=changed_config)
     if selection.conflict:
         raise InputError(selection.conflict)
     parts = {suite: f" ({', '.join(names)})" for suite, names in selection.touched.items()}
@@ -53,3 +57,7 @@ def command(
         click.echo("\n  ".join([f"{title}:", *lines]))
     if selection.others:
         click.echo(f"Also in the output `selected`: {', '.join(selection.others)}")
+
+
+def _from(top: Path, file: Path) -> str:
+    return str(file.relative_to(top) if file.is_relative_to(top) else file)

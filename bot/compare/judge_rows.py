@@ -60,8 +60,10 @@ class Judge:
         pairs = pair_up(base, head, lineup.lookup)
         judged = dict(zip(pairs, judge_pairs(list(pairs.values()), share, limits), strict=True))
         rows = self._open_rows(lineup)
-        # A row that may never fail the gate must not fail it by way of its suite.
-        advisory = {(row.key.name, row.key.metric) for row in rows if row.fail_on == []}
+        # A change that may not fail the gate must not fail it by way of its suite.
+        advisory = {
+            (row.key.name, row.key.metric) for row in rows if row.fail_on == [] or row.is_small
+        }
         counted = [pair for name, pair in pairs.items() if name not in advisory]
         if whole and (part := estimate_part(counted, head.unfiltered_rounds, share)):
             self._parts.setdefault((lineup.runner, head.suite), []).append(part)

@@ -76,6 +76,7 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
         if settings.min_change and row.values[0] is not None:
             row.least_change = settings.least_change(row.unit)
             row.threshold = settings.threshold_at(row.values[0], row.unit)
+            row.min_change, row.is_small = settings.min_change, row.threshold > settings.threshold
         if lead.bounds:
             row.bounds = [cell.bounds if cell else None for cell in cells]
         if len(lead.samples) > 1:

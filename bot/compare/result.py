@@ -62,6 +62,10 @@ class ComparedRow:
     fail_on: Sequence[FailOn] | None = None
     #: A smaller difference is no change. In `unit`.
     least_change: float = 0.0
+    #: `min-change` as it was typed.
+    min_change: str | None = None
+    #: That has raised its threshold, so the row is too small to speak for its suite.
+    is_small: bool = False
     #: Inconclusive, but probably worse: past the threshold, with an interval that excludes 0.
     suspect: bool = False
     #: Text that explains the values, one entry a column. Plain, foreign text.

@@ -1,9 +1,10 @@
 """The warnings that come of comparing: what a reader should know before trusting the rows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.results import Measurement, Run
+from bot.units import parse_quantity
 
 
 def of_measurement(measurement: Measurement, further: Mapping[str, Run | None]) -> Iterator[str]:
@@ -31,9 +32,17 @@ def of_machines(one_label: str, one: Run, other_label: str, other: Run) -> Itera
         yield f"The machine differs between {one_label} and {other_label}: {', '.join(found)}."
 
 
-def of_rows(rows: Iterable[ComparedRow]) -> list[str]:
-    """What their formats had to assume."""
-    return list(dict.fromkeys(row.note for row in rows if row.note))
+def of_rows(rows: Sequence[ComparedRow]) -> list[str]:
+    """What their formats had to assume, and each `min-change` that fits none of its rows."""
+    notes = [row.note for row in rows if row.note]
+    used = {row.min_change for row in rows if row.least_change}
+    idle = {row.min_change: row.unit for row in rows if row.min_change not in (None, *used)}
+    notes += (
+        f"`min-change: {typed}` has no effect, since its rows are measured in {unit or 'no unit'}."
+        for typed, unit in idle.items()
+        if typed and parse_quantity(typed)[0]
+    )
+    return list(dict.fromkeys(notes))
 
 
 def doubt_zero_times(comparison: Comparison) -> None:

@@ -105,9 +105,9 @@ class RowSettings:
     ignore: bool = False
 
     def least_change(self, unit: str) -> float:
-        """`min-change` for a row in this unit."""
+        """`min-change` for a row in this unit. As seconds, a bare 2 would hide any slowdown."""
         size, its_unit = parse_quantity(self.min_change) if self.min_change else (0.0, "")
-        return size if its_unit in ("", unit) else 0.0
+        return size if its_unit == unit or (not its_unit and unit != "s") else 0.0
 
     def threshold_at(self, value: float, unit: str) -> float:
         """The threshold of a row that has about this value, raised to its `min-change`."""

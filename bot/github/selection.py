@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from bot.config import Config
+from bot.config.include import matching
 from bot.errors import InputError, suggest
 from bot.github.commands import Measure
 from bot.github.directives import Directives
@@ -67,10 +68,6 @@ class Selection:
         where = f" on {', '.join(runners)}" if 0 < len(runners) < len(self.config.runners) else ""
         self.reasons.append(f"{source} removes {_listed(found)}{where}")
 
-    def run_whole_suites(self, why: str) -> None:
-        self.reasons += [f"all of {suite} runs, because {why}" for suite in self.touched]
-        self.touched.clear()
-
     def doubt(self, reason: str) -> None:
         self.reasons.append(reason)
         self.doubts.append(reason)
@@ -91,7 +88,9 @@ class Selection:
         return found
 
 
-def select_for_change(config: Config, asked: Directives, files: Sequence[str] | None) -> Selection:
+def select_for_change(
+    config: Config, asked: Directives, files: Sequence[str] | None, *, config_changed: bool = False
+) -> Selection:
     """What a pull request runs unasked. `files` is None if they are too many to know."""
     selection = Selection(config, conflict=asked.conflict, as_asked=True)
     if asked.conflict:
@@ -100,9 +99,14 @@ def select_for_change(config: Config, asked: Directives, files: Sequence[str] | 
         selection.reasons.append(f"skip-ci turns everything off: {asked.skip_reason}")
         return selection
     if asked.exactly is None:
-        _add_touched(selection, files)
+        _add_touched(selection, files, whole=config_changed)
     _follow(selection, asked)
     return selection
+
+
+def changes_config(files: Sequence[str] | None, path: str, *configs: Config | None) -> bool:
+    globs = (glob for each in configs if each for glob in each.include)
+    return files is None or path in files or bool(matching(globs, files))
 
 
 def select_for_command(config: Config, asked: Directives, command: Measure) -> Selection:
@@ -148,13 +152,14 @@ def _follow(selection: Selection, asked: Directives) -> None:
         selection.add(f"the label benchmarks:{','.join(names)}", names)
 
 
-def _add_touched(selection: Selection, files: Sequence[str] | None) -> None:
+def _add_touched(selection: Selection, files: Sequence[str] | None, *, whole: bool) -> None:
+    """A changed config may have changed any benchmark, so it runs the suites `whole`."""
     for name, suite in selection.config.suites.items():
         if files is None:
             cause, names = "a change too large to list" if suite.all_paths else None, None
         else:
             file, names = touched_by(files, name, suite)
-            cause = file and f"the change to {file}"
+            cause, names = file and f"the change to {file}", None if whole else names
         if cause:
             selection.pairs |= {(name, runner) for runner in selection.config.runners_of(name)}
             part = f" (only {', '.join(names)})" if names else ""

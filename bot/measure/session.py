@@ -19,15 +19,11 @@ from bot.measure.progress import Progress
 from bot.measure.shell import Shell
 from bot.measure.workspace import Workspace
 from bot.report.text import counted, duration
-from bot.results import BenchmarkRun, Failure, Measurement, Run, Stop, Target
+from bot.results import CUT_SHORT, BenchmarkRun, Failure, Measurement, Run, Stop, Target
 from bot.rocm.allotment import Allotment, WatchedDevice
 
 _HEAD: Sequence[SideName] = ("head",)
 _BOTH: Sequence[SideName] = ("head", "base")
-_CUT_SHORT: dict[Stop, str] = {
-    "deadline": "not finished: the deadline came first",
-    "interrupt": "not finished: the run was interrupted",
-}
 
 
 def measure(
@@ -187,7 +183,7 @@ class _Session:
         try:
             self._batches.measure(batch)
         finally:  # what is decided stands, whatever cuts the others short
-            ended = (e.spec.target for e in batch if e.stopped and e.stopped not in _CUT_SHORT)
+            ended = (e.spec.target for e in batch if e.stopped and e.stopped not in CUT_SHORT)
             self._finish([each for each in ended if each not in stored])
         if suspects := list(filter(self._is_suspect, stored)):
             self._finish([each for each in stored if each not in suspects])
@@ -231,7 +227,7 @@ class _Session:
         for target in pending:
             run = self._runs["head"].setdefault(target, BenchmarkRun(*target, rounds=0))
             run.stopped = why
-            run.failures.append(Failure(target.variant or None, _CUT_SHORT[why]))
+            run.failures.append(Failure(target.variant or None, CUT_SHORT[why]))
 
     def _run(self, side: SideName) -> Run:
         runs, recipe = self._runs[side], self._job.sides[side]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.compare.gate import why_it_passes
+from bot.compare.gate import blockers, why_it_passes
 from bot.compare.result import ComparedSuite, Comparison
 from bot.kernel_results import SuiteKernels
 from bot.kernels.changes import merge_diffs
@@ -20,6 +20,8 @@ STATUS_LIMIT = 140
 NAMED_SUITES = 3
 
 _TOLD = ("regressed", "suspect", "budgeted", "improved", "unchanged")
+#: A red headline with one of these needs no word on why the gate fails.
+_PLAINLY_FAILING = {"regression", "failure", "budget"}
 _SUITE_WORDS = {"inconclusive": "undecided"}
 
 
@@ -120,7 +122,12 @@ class Tally:
     def gate(self) -> str:
         """What the gate does, where the colour leaves that open."""
         comparison = self.comparison
-        if self.level == "green" or self.concerns == ["doubted"] or not comparison.passed:
+        if failing := set[str]().union(*blockers(comparison).values()):
+            words = " and ".join(f"`{word}`" for word in sorted(failing))
+            return (
+                "" if failing & _PLAINLY_FAILING else f"The gate fails, as `fail-on` lists {words}."
+            )
+        if self.level == "green" or self.concerns == ["doubted"]:
             return ""
         if comparison.gates and not any(comparison.gates.values()):
             return "The gate is advisory, so this does not fail the check."

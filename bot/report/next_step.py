@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from bot.compare.gate import UNACCEPTABLE, blockers
 from bot.report.headline import Tally
+from bot.results import CUT_SHORT, Stop
 
 #: By the kind that leads the headline: the advice, and the words that lead to the command.
 _ADVICE = {
@@ -31,6 +32,10 @@ _ADVICE = {
     "undirected": ("Say which way is better, with `better` or `unit` in `rows:`.", ""),
     "doubted": ("Settle the warning before you trust this result.", ""),
 }
+_AFTER_A_CUT = {
+    "deadline": "Raise `deadline`, or do less in one job with `shards` or `cache`.",
+    "interrupt": "Run it again.",
+}
 _CONFIRM = "Confirm it with `benchbot run`, which measures both sides in turns."
 _ACCEPT = "If it is worth it, comment `/benchmark accept REASON`."
 
@@ -51,8 +56,16 @@ def next_step(tally: Tally, command: str, *, can_accept: bool) -> NextStep | Non
     advice, lead_in = _ADVICE[concern]
     if concern == "regressed" and tally.unconfirmed and not command:
         advice = _CONFIRM
+    if concern == "failed" and (cut := _only_cut_short(tally)):
+        advice, lead_in = _AFTER_A_CUT[cut], ""
     command = command if lead_in else ""
     before = f"{advice} {lead_in}".strip() if command else advice
     blocking = set().union(*blockers(tally.comparison).values())
     after = _ACCEPT if can_accept and blocking - UNACCEPTABLE else ""
     return NextStep(before, command, after) if before or after else None
+
+
+def _only_cut_short(tally: Tally) -> Stop | None:
+    """What ended the run early, if nothing else failed."""
+    reasons = {each.failure.reason for each in tally.incidents if each.on_head}
+    return next((stop for stop, reason in CUT_SHORT.items() if reasons == {reason}), None)

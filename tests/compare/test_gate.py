@@ -124,3 +124,12 @@ def test_a_benchmark_variant_or_suite_that_leaves_the_config_is_missing(project)
     missing = {name for name, verdict in outcome.verdicts.items() if verdict == "missing"}
     assert (missing, outcome.status) == ({"old", "sizes [N=2]", "g"}, 1)
     assert "🟢" not in outcome.comment.partition("###")[0]
+
+
+@pytest.mark.parametrize("typed", ["2", "2%", "2 uss"])
+def test_a_min_change_that_is_no_time_hides_no_slower_time_and_is_pointed_out(typed):
+    comparison = compare(side({"a": 1e-3}), side({"a": 3e-3}), rows=[{"min-change": typed}])
+    assert comparison.rows[0].verdict == "regressed"
+    assert comparison.warnings == [
+        f"`min-change: {typed}` has no effect, since its rows are measured in s."
+    ]

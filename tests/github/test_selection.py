@@ -249,3 +249,10 @@ suites:
 def test_a_benchmarks_paths(files, description, touched):
     selection = select_for_change(PRIM, read_directives(description, ()), files)
     assert (selection.names, selection.touched) == (["prim"], touched)
+
+
+def test_plan_runs_a_whole_suite_for_a_changed_config_and_takes_full_paths(project):
+    benchmarks = {name: {"run": "x", "paths": f"{name}/**"} for name in ("a", "b")}
+    project.write(config={"suites": {"s": {"benchmarks": benchmarks}}})
+    assert "s (a) on" in project.benchbot("plan", project.path / "a/x.h").stdout
+    assert "s on" in project.benchbot("plan", "a/x.h", "./.github/benchbot.yml").stdout

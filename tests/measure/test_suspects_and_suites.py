@@ -69,3 +69,13 @@ def test_result_files_give_a_suite_no_interval_and_no_regression(project, tmp_pa
 def test_an_outlier_among_two_unfiltered_launches_does_not_set_a_budgets_value():
     row = Series("a", "time", "s", "lower", [1.0, 9.0, 1.1, 0.2, 0.2])
     assert BenchmarkRun("s", "b", rounds=5, narrowed=[2, 3, 4]).value(row) == 1.1
+
+
+def test_a_row_within_its_min_change_does_not_slow_its_suite(project):
+    policy = {"fail-on": ["geomean"], "rows": [{"row": "tiny", "min-change": "2 us"}]}
+    project.commit(costs(tiny=0.001, a=1, b=1), config({"b": RUN}, **policy))
+    project.commit(costs(tiny=0.002, a=1, b=1))
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.report["suites"][0]["verdict"]) == (0, "unchanged")

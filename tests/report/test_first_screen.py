@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bot.report.comment import render_comment
+from bot.results import CUT_SHORT
 from tests.report.cases import (
     BASE,
     CONTEXT,
@@ -188,3 +189,13 @@ def test_output_shows_what_was_said_to_people_and_not_the_end_of_the_results(res
     said = "[warning] clocks vary\nBM/1   12 ns   500"
     assert details(results) == ""
     assert details(f"{results}\n{said}").startswith(f"\n\n```\n{said}\n```")
+
+
+def test_a_gate_that_fails_beside_a_yellow_headline_says_on_what():
+    gone = row("a", 1.0, None, verdict="missing")
+    text = render_comment(comparison(gone, gates={"gemm": ["missing"]}), CONTEXT)
+    assert "The gate fails, as `fail-on` lists `missing`." in text
+
+
+def test_work_that_the_deadline_cut_short_asks_for_more_time():
+    assert "Raise `deadline`" in next_step(failures=[failure(None, CUT_SHORT["deadline"])])

@@ -7,14 +7,13 @@ from bot.action.context import ActionContext, optional
 from bot.action.events.pin_commits import PinnedPull
 from bot.action.plan import Decision, Plan
 from bot.action.settle import MOST_PASSES, settle
-from bot.config.include import matching
 from bot.github.commands import Measure
 from bot.github.directives import Directives, read_directives
 from bot.github.payloads import PullRequest
 from bot.github.posts import Thread
 from bot.github.records import CONFIG, DIRECTIVES, Record
 from bot.github.released_statuses import LONG_AGO
-from bot.github.selection import Selection, select_for_change
+from bot.github.selection import Selection, changes_config, select_for_change
 from bot.github.sticky import Part, StickyComment
 
 
@@ -60,10 +59,9 @@ def select_changed(
     configs = filter(None, (pinned.config, pinned.trusted))
     watched = any(suite.all_paths for each in configs for suite in each.suites.values())
     files = action.github.changed_files(pinned.pull) if watched else []
-    selections = [select_for_change(pinned.config, each, files) for each in asked]
-    if pinned.trusted and _changes_config(pinned, files):
-        for each in selections:  # the change may be to any benchmark, or to its `paths`
-            each.run_whole_suites("the config is changed")
+    changed = changes_config(files, pinned.config_path, pinned.config, pinned.trusted)
+    selections = [select_for_change(pinned.config, a, files, config_changed=changed) for a in asked]
+    if pinned.trusted and changed:
         # Name the suites that the pull request's own change to the config keeps from running.
         selection = selections[0]
         for name in select_for_change(pinned.trusted, asked[0], files).runners_by_suite:
@@ -77,11 +75,6 @@ def select_changed(
             ):
                 selection.doubt(f"this pull request changes the paths of {name}")
     return selections
-
-
-def _changes_config(pinned: PinnedPull, files: Sequence[str] | None) -> bool:
-    globs = (glob for each in (pinned.config, pinned.trusted) if each for glob in each.include)
-    return files is None or pinned.config_path in files or bool(matching(globs, files))
 
 
 def start(
