@@ -15,6 +15,7 @@ _NEVER_OPENED = (
     *(".c", ".cc", ".cpp", ".cu", ".hip", ".h", ".hpp", ".py", ".pyc", ".pyi"),
     *(".d", ".cmake", ".make", ".json", ".yaml", ".txt", ".md"),
 )
+_MAGICS = *GPU_MAGICS, ARCHIVE_MAGIC
 _MAX_SECTION_NAMES = 2**24
 
 
@@ -42,7 +43,7 @@ def _may_hold_kernels(entry: os.DirEntry[str]) -> bool:
         return False
     try:
         start = os.pread(file, elf.HEADER.size, 0)
-        if start.startswith((*GPU_MAGICS, ARCHIVE_MAGIC)) or entry.name.endswith(_SEARCHED):
+        if start.startswith(_MAGICS) or entry.name.endswith(_SEARCHED):
             return True
         if start.startswith(elf.MAGIC):
             return _may_have_gpu_section(file, start)
