@@ -1,6 +1,7 @@
 """Every test runs apart from the developer's git settings, caches, GPUs, engines and GitHub."""
 
 import os
+import time
 
 import pytest
 from hypothesis import settings
@@ -45,3 +46,17 @@ def _isolated(monkeypatch, tmp_path_factory):
 def project(tmp_path):
     """An empty git repository on branch main."""
     return Project.create(tmp_path / "project")
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The seconds that the bot would have waited for GitHub."""
+    waited = []
+
+    class Clock:
+        sleep = waited.append
+        time = time.time
+
+    for module in "github.api", "action.events.pin_commits":
+        monkeypatch.setattr(f"bot.{module}.time", Clock)
+    return waited

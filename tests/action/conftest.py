@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from tests.support import kernels
@@ -19,17 +17,3 @@ def hub(project, tmp_path):
 def plan(hub):
     """Start a workflow run for an event, as far as the end of its plan job."""
     return lambda event: WorkflowRun(hub, event).plan()
-
-
-@pytest.fixture
-def pauses(monkeypatch):
-    """The seconds that the bot would have waited for GitHub."""
-    waited = []
-
-    class Clock:
-        sleep = waited.append
-        time = time.time
-
-    for module in "github.api", "action.events.pin_commits":
-        monkeypatch.setattr(f"bot.{module}.time", Clock)
-    return waited

@@ -9,20 +9,22 @@ from pathlib import Path
 
 import yaml
 
+from tests.support.warm_start import READ_AT_START, run_warm
+
 ROOT = Path(__file__).resolve().parents[2]
 BENCHBOT = [sys.executable, "-m", "bot"]
 CONFIG = ".github/benchbot.yml"
+_AT_START = dict(os.environ)
 
 
 def benchbot(*args, cwd=None, env=None):
     """Run the command as a user would. No input may end in a traceback."""
-    done = subprocess.run(
-        [*BENCHBOT, *map(str, args)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        capture_output=True,
-        text=True,
-    )
+    arguments, variables = list(map(str, args)), {**os.environ, **(env or {})}
+    if any(name.startswith(READ_AT_START) for name, _ in variables.items() ^ _AT_START.items()):
+        command = [*BENCHBOT, *arguments]
+        done = subprocess.run(command, cwd=cwd, env=variables, capture_output=True, text=True)
+    else:
+        done = run_warm(arguments, cwd, variables)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
