@@ -97,6 +97,11 @@ def test_a_suite_answers_for_its_own_build(measure):
     assert worse(measure(settings, steady)) == {"a": 1, "twin": 1, "other": 0, "named": 1}
 
 
+def test_a_library_that_another_suite_built_as_advice_still_fails_a_gate(measure):
+    gating = suite(build="true") | {"fail-on": "kernel"}
+    assert measure(config(a=suite(), gating=gating)).blockers("gating") == {"kernel"}
+
+
 def test_a_damaged_file_costs_its_own_kernels(measure):
     build = f"{spills.BUILD} && head -c 300 build/k.so > build/cut.so"
     comparison = measure(config(s=suite(build=build)))

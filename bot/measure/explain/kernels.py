@@ -49,7 +49,8 @@ class KernelComparer:
         self.warnings: dict[str, None] = {}
         self._job, self._shell, self._builds, self._progress = job, shell, builds, progress
         self._found: dict[str, SuiteKernels] = {}
-        self._left: dict[Folders, _Left] = {}
+        #: Apart for the suites that owe kernels: what was only advice must not escape their gate.
+        self._left: dict[tuple[Folders, bool], _Left] = {}
         #: The names and symbols of head's kernels.
         self._names: set[str] = set()
 
@@ -108,7 +109,8 @@ class KernelComparer:
     def _read(self, side: SideName, suite: str, check_time: Callable[[], None]) -> Inventory:
         self._progress.status(f"{suite} ({side}): reading kernels")
         folders = self._shell.workspace.side(side, suite)
-        left, paths = self._left.setdefault(folders, _Left()), [folders.root]
+        owed = self._job.config.owes_kernels(suite)
+        left, paths = self._left.setdefault((folders, owed), _Left()), [folders.root]
         if isinstance(globs := self._job.config.suites[suite].kernels, list):
             env = self._builds.environment(side, suite, matrix={})
             found = (matches(folders.checkout, expand(glob, env)) for glob in globs)
