@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bot.cli.options import json_option
+from bot.errors import InputError
 
 if TYPE_CHECKING:
     from bot.kernel_results import Kernel, KernelDiff
@@ -42,7 +43,11 @@ def command(path: Path, head: Path | None, target: str | None, check: bool, as_j
         kernels = _read(path, target).kernels()
         _print_json(kernels=kernels) if as_json else _print_kernels(kernels)
         return
-    diff = compare_kernels(_read(path, target), _read(head, target))
+    before, after = _read(path, target), _read(head, target)
+    if check and not after.compiled:
+        cure = "; without --target, the targets that are there are listed" if target else ""
+        raise InputError(f"--check has no kernel to check in {head}{cure}")
+    diff = compare_kernels(before, after)
     if as_json:
         _print_json(same=diff.same, kernels=[change_data(each) for each in diff.changes])
     else:

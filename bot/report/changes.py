@@ -27,7 +27,11 @@ _NAMES: dict[Kind, tuple[str, str]] = {
 
 
 def changes_text(
-    findings: Sequence[Finding], timelines: Sequence[Timeline], *, everything: bool = False
+    findings: Sequence[Finding],
+    timelines: Sequence[Timeline],
+    jumps: Sequence[ChangeGroup] = (),
+    *,
+    everything: bool = False,
 ) -> str:
     writer = _Writer(findings)
     lines = writer.everything() if everything else writer.standing()
@@ -38,6 +42,9 @@ def changes_text(
     total += f" over {counted(runs, 'run')}"
     tally = ", ".join(f"{count:,} {_NAMES[kind][0]}" for kind, count in kinds.items())
     lines.append(f"{total}: {tally}." if tally else f"{total}.")
+    if worse := [c for group in jumps for c in group.changes if c.verdict == "regressed"]:
+        more = f" and {counted(len(worse) - 1, 'more row')}" if worse[1:] else ""
+        lines.append(f"Too new to be a step: {row_label(worse[0].track.key)}{more} just got worse.")
     if findings and not everything:
         lines.append("`benchbot changes --all` shows every one.")
     return block("\n".join(map(inline, lines)))

@@ -20,6 +20,14 @@ STATUS_LIMIT = 140
 NAMED_SUITES = 3
 
 _TOLD = ("regressed", "suspect", "budgeted", "improved", "unchanged")
+#: For each red kind, its word in `fail-on`.
+_FAIL_ON_WORDS = {
+    "regressed": "regression",
+    "failed": "failure",
+    "broken": "budget",
+    "kernel": "kernel",
+    "suite": "geomean",
+}
 #: A red headline with one of these needs no word on why the gate fails.
 _PLAINLY_FAILING = {"regression", "failure", "budget"}
 _SUITE_WORDS = {"inconclusive": "undecided"}
@@ -135,9 +143,8 @@ class Tally:
             return f"The gate passes: {reason}."
         if self.level == "yellow":
             return "The gate passes, but not every row could be judged."
-        unlisted = "`unconfirmed`" if self.unconfirmed else "it"
-        if self.concerns in (["suite"], ["kernel"]):
-            unlisted = "`geomean`" if "suite" in self.concerns else "`kernel`"
+        word_for = _FAIL_ON_WORDS | ({"regressed": "unconfirmed"} if self.unconfirmed else {})
+        unlisted = " or ".join(f"`{word_for[each]}`" for each in self.concerns)
         return f"The gate passes: this is advisory, as `fail-on` does not list {unlisted}."
 
     @property

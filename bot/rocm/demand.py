@@ -101,7 +101,8 @@ def _supply(host: Host) -> str:
     if not host.gpus:
         return (
             f"no AMD GPU is listed under {host.sysfs}/class/kfd; load the amdgpu driver, "
-            "correct the runner's `labels`, or set `gpus: 0`"
+            "correct the runner's `labels`, or set `gpus: 0`. "
+            "To try it on this machine, `benchbot run --in-place` needs no GPU"
         )
     if not host.numbered:
         return (

@@ -154,6 +154,8 @@ def test_without_cmakes_answer_only_folders_that_are_added_count_and_are_marked(
         "CMakeLists.txt": """
             cmake_minimum_required(VERSION 3.99)
             option(X_BENCHMARKS "" OFF)
+            option(X_SPEED "Build the microbenchmarks" OFF)
+            option(X_CUDA "Build benchmarks with CUDA" OFF)
             option(X_SKIP_BENCHMARKS "" OFF)
             add_subdirectory("${CMAKE_CURRENT_SOURCE_DIR}/libs")
         """,
@@ -165,7 +167,7 @@ def test_without_cmakes_answer_only_folders_that_are_added_count_and_are_marked(
     config, said = init(project, files)
     suite = config.suites["cpp"]
     assert list(suite.benchmarks) == ["a_bench"]
-    assert re.findall(r"-D(X_\w+)", suite.build) == ["X_BENCHMARKS"]
+    assert re.findall(r"-D(X_\w+)", suite.build) == ["X_BENCHMARKS", "X_SPEED"]
     assert "'cmake>=3.99,<4'" in suite.setup
     assert config.checkout.submodules
     for text in said, (project.path / CONFIG).read_text():

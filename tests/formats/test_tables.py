@@ -1,6 +1,7 @@
 """`csv` on the tables that pandas, tabulate, Triton and PyTorch print, and labels."""
 
 import json
+from textwrap import indent
 
 import pytest
 
@@ -28,6 +29,12 @@ def test_each_way_of_printing_a_table(path):
         ("m=4096 bf16", "asm"): 1100.5e-6,
     }
     assert (reading.rows[-1].labels, reading.failures) == ({"kernel": "fallback"}, [])
+
+
+@pytest.mark.parametrize("path", PRINTED, ids=lambda path: path.name)
+def test_an_indented_table_gives_the_same_rows(path):
+    text = path.read_text(encoding="utf-8")
+    assert read(indent(text, "    "), GEMM) == read(text, GEMM)
 
 
 def test_a_blank_cell_moves_no_other():

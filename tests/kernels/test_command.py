@@ -49,6 +49,11 @@ def test_two_paths(builds):
     assert (done.returncode, summary) == (0, "Kernels: 1 worse, 1 the same")
 
 
+def test_a_check_of_no_kernel_does_not_pass(builds):
+    done = benchbot("kernels", "base", "head", "--check", "--target", "gfx1100", cwd=builds)
+    assert (done.returncode, "no kernel to check" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("paths", "status", "exit_status"), [("base head", "worse", 1), ("head base", "better", 0)]
 )

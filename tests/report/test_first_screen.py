@@ -99,7 +99,7 @@ def test_noisy_rows_do_not_push_a_regression_off_the_terminal():
 def test_a_suspects_own_fail_on_is_not_blamed_for_an_advisory_regression():
     rows = SLOWER, row("b", 1.0, 1.1, verdict="inconclusive", suspect=True, fail_on=[])
     comment = render_comment(comparison(*rows, gates={"gemm": ["failure"]}), CONTEXT)
-    assert "`fail-on` does not list it" in comment
+    assert "`fail-on` does not list `regression`" in comment
 
 
 def test_gains_are_in_view_unless_something_needs_action():

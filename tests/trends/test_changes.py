@@ -104,6 +104,14 @@ def test_a_folder_is_read_in_name_order_and_a_bad_file_is_named(tmp_path):
     assert "notes.txt" in done.stderr
 
 
+def test_a_jump_in_the_latest_runs_is_mentioned(tmp_path):
+    for number in range(1, 13):
+        row = {"name": "late", "unit": "ms", "value": (2 if number > 10 else 1) + number % 2 / 500}
+        (tmp_path / f"run{number}.json").write_text(json.dumps([row]))
+    done = benchbot("changes", tmp_path, cwd=tmp_path)
+    assert "Too new to be a step: late (time) just got worse." in done.stdout
+
+
 def test_no_history_is_an_error_with_a_cure(project):
     done = project.benchbot("changes")
     assert done.returncode == 2

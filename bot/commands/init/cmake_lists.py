@@ -14,7 +14,12 @@ _SUBDIRECTORY = re.compile(r'add_subdirectory\s*\(\s*(?:"([^"]*)"|([^\s)]+))', r
 _HERE = re.compile(r"^\$\{CMAKE_CURRENT_(SOURCE|LIST)_DIR\}")
 _TOP = re.compile(r"^\$\{\w*SOURCE_DIR\}")
 _MINIMUM = re.compile(r"cmake_minimum_required\s*\(\s*VERSION\s+(\d+(?:\.\d+)+)", re.IGNORECASE)
-_OPTION = re.compile(r"option\s*\(\s*(\w*BENCH(?:ES|MARKS?|MARKING)?)\b", re.IGNORECASE)
+_OPTION = re.compile(r'option\s*\(\s*(\w+)\s*(?:"([^"]*)")?', re.IGNORECASE)
+#: In an option's name, and in its help text.
+_NAMES_BENCHMARKS = re.compile(r"(BENCH(ES|MARKS?|MARKING)?|PERF)$", re.IGNORECASE)
+_BUILDS_BENCHMARKS = re.compile(
+    r"(build|enable|compile)( [\w-]+){0,2} \w*benchmarks\W*$", re.IGNORECASE
+)
 _NO_SWITCH = re.compile(r"DISABLE|SKIP|(?<![A-Z])(NO|RUN)_|SYSTEM|INSTALL|ONLY", re.IGNORECASE)
 _OLDEST = "3.5"
 
@@ -59,7 +64,11 @@ class CMakeLists:
 
     def switches(self, top: PurePosixPath) -> list[str]:
         """The options that switch benchmarks on."""
-        names = dict.fromkeys(_OPTION.findall(self.text(top)))
+        names = dict.fromkeys(
+            name
+            for name, about in _OPTION.findall(self.text(top))
+            if _NAMES_BENCHMARKS.search(name) or _BUILDS_BENCHMARKS.match(about)
+        )
         return [name for name in names if not _NO_SWITCH.search(name)]
 
     def minimum(self, top: PurePosixPath) -> str:

@@ -28,7 +28,7 @@ def detect_cmake(
     top, found = next((each for each in attempts if each[1]), (PurePosixPath(), Benchmarks()))
     for target, folder in lists.google_benchmarks().items():
         if target not in found:
-            note(f"Left out {target} in {folder}, which the project does not seem to build.")
+            note(f"Left out {target} in {folder}: it is not added, or an option switches it off.")
     if rest := list(found)[MOST_BENCHMARKS:]:
         note(f"Left out {rest[0]} and all after it. A `matrix` with `files` finds every program.")
     shown = dict(list(found.items())[:MOST_BENCHMARKS])

@@ -40,7 +40,7 @@ def records(lines: list[str], table: Table, end: int) -> list[TableRow]:
     for number, line in body:
         if set(line.split()) <= {"..", "..."}:
             raise FormatError(_SHORTENED, number)
-        index = _PHRASE.match(line[: columns[0].start()]) if indexed else None
+        index = _index_in(line, columns) if indexed else None
         start = index.end() if index else 0
         cells = _cells(line, start, columns, loose=loose) if index or not indexed else None
         if cells and _values(line) and (not loose or _VALUE.fullmatch(cells[-1])):
@@ -65,12 +65,18 @@ def _body(lines: list[str], start: int, end: int) -> Iterator[tuple[int, str]]:
         yield index + 1, line
 
 
+def _index_in(line: str, columns: _Cells) -> re.Match[str] | None:
+    """What stands left of the first column, unless it is the start of that column's cell."""
+    index = _PHRASE.search(line[: columns[0].start()])
+    return index if index and not line[index.end() :][:1].strip() else None
+
+
 def _has_index(lines: list[str], columns: _Cells) -> bool:
     """pandas prints an index to the left of the first column."""
     rows = [line for line in lines if _is_part_of_a_row(line)]
     indexed = 0
     for line in rows:
-        if (first := _PHRASE.match(line)) and first.end() < columns[0].start():
+        if (first := _PHRASE.search(line)) and first.end() < columns[0].start():
             indexed += first[0].isdigit() or len(_PHRASE.findall(line)) > len(columns)
     return indexed * 2 > len(rows)
 

@@ -68,10 +68,14 @@ def _strip_one(lines: list[str], ranks: list[int | None]) -> bool:
     everywhere = len(found) >= sum(map(bool, lines))
     kinds = {index: match.lastgroup or "time" for index, match in found.items()}
     recurring = {kind for index, kind in kinds.items() if kinds.get(index + 1) == kind}
+    # torchrun puts no space after its tag, and PyTorch's own tag has one.
+    rests = (lines[i][m.end() :] for i, m in found.items() if m.lastgroup == "torch")
+    spaced = all(rest[:1] in ("", " ") for rest in rests)
     stripped = False
     for index, match in found.items():
         if everywhere or kinds[index] in recurring or _CERTAIN.fullmatch(match[0]):
-            lines[index], stripped = lines[index][match.end() :], True
+            end = match.end() + (spaced and match.lastgroup == "torch")
+            lines[index], stripped = lines[index][end:], True
             if match.lastgroup:
                 ranks[index] = int(match[match.lastgroup])
     return stripped
