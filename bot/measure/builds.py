@@ -226,13 +226,15 @@ class Builds:
         head = None if self._shelf_of(own) else self._workspace.side("head", suite)
         start = self._start(side, suite, head)
         levels = [self._job.runner_settings.env, self._job.sides[side].builds[suite].env]
-        plain, rebuild = self._over(start, side, suite, levels, {}), self._job.cache == "rebuild"
+
+        def env_with(more: dict[str, str]) -> dict[str, str]:
+            return self._over(start | more, side, suite, levels, {})
+
         with (
-            compiler_cache(plain, own, shelf.compilers, rebuild=rebuild)
+            compiler_cache(env_with, own, shelf.compilers, rebuild=self._job.cache == "rebuild")
             if shelf and suite in self._job.cached_suites
-            else nullcontext(dict[str, str]())
-        ) as caching:
-            env = self._over(start | caching, side, suite, levels, {})
+            else nullcontext(env_with({}))
+        ) as env:
             for what, text in steps.items():
                 command = Command(text, own.checkout, env, self._shell.log(f"{suite}.build", side))
                 if failure := self._step(what, f"{suite} ({side})", command):

@@ -40,6 +40,7 @@ def test_a_change_to_one_file_compiles_one_file(project, tmp_path, monkeypatch, 
                 (tools / program.name).symlink_to(program.path)
         monkeypatch.setenv("PATH", f"{ROOT}/.tools/sccache/bin:{tools}")
     assert shutil.which(tool)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ("too-long-for-a-socket" * 5)))
     build = f"""
         cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo
         cmake --build build

@@ -1,7 +1,7 @@
 """Making ccache and sccache hit across commits and sides, whose folders have other names."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -11,14 +11,20 @@ from bot.measure.folders import Folders
 from bot.measure.process import free_port, run_process
 
 _CMAKE_LANGUAGES = ("C", "CXX", "HIP", "CUDA")
-_STOP_SECONDS = 30
+#: For sccache's server to start, and to stop.
+_SECONDS = 30
 
 
 @contextmanager
 def compiler_cache(
-    env: Mapping[str, str], folders: Folders, cache: Path, *, rebuild: bool
+    env_with: Callable[[dict[str, str]], dict[str, str]],
+    folders: Folders,
+    cache: Path,
+    *,
+    rebuild: bool,
 ) -> Iterator[dict[str, str]]:
-    """The variables for one build. `env` is what it would have without them."""
+    """The environment of one build. `env_with` makes it, with the config's variables on top."""
+    env = env_with({})
     found = {name: shutil.which(name, path=env.get("PATH")) for name in ("ccache", "sccache")}
     launcher = found["ccache"] or found["sccache"]
     defaults = {f"CMAKE_{each}_COMPILER_LAUNCHER": launcher for each in _CMAKE_LANGUAGES}
@@ -40,9 +46,13 @@ def compiler_cache(
                 # A server reads its settings once, so each build has its own.
                 "SCCACHE_SERVER_PORT": str(free_port()),
             }
-            stop = [sccache, "--stop-server"]
-            stack.callback(run_process, stop, folders.root, {**env, **variables}, _STOP_SECONDS)
-        yield variables
+        whole = env_with(variables)
+        if sccache:
+            # As it starts it makes a socket in TMPDIR, for which a side's can be too long a path.
+            server = {**whole, "TMPDIR": "/tmp", "SCCACHE_IDLE_TIMEOUT": "0"}
+            stack.callback(run_process, [sccache, "--stop-server"], folders.root, server, _SECONDS)
+            run_process([sccache, "--start-server"], folders.root, server, _SECONDS)
+        yield whole
 
 
 def _free_sccache_folder(cache: Path, stack: ExitStack) -> Path:
