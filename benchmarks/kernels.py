@@ -3,6 +3,7 @@
 import argparse
 import compileall
 import mmap
+import os
 import re
 import shutil
 import struct
@@ -115,6 +116,7 @@ def no_gpu_code(folder: Path, repeats: int) -> None:
         name = "unit.o" if number % 10 else "program"
         (build / str(number // 50)).mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / name, build / str(number // 50) / f"{number}-{name}")
+    os.sync()  # or the disk would still be writing them, as it is not after a run's rounds
     ours, peers = [], []
     grep = ["grep", "--recursive", "--files-with-matches", "--fixed-strings", ".hip_fatbin", build]
     for _ in range(repeats):
