@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/python examples/demo/demo.py build/demo
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses=auto --ignore=tests/full
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -6,7 +6,10 @@ import time
 import pytest
 from hypothesis import settings
 
+from tests.support import kernels
+from tests.support.github import serve
 from tests.support.project import ROOT, Project
+from tests.support.stages import WorkflowRun
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 settings.load_profile("seeded")
@@ -60,3 +63,17 @@ def pauses(monkeypatch):
     for module in "github.api", "action.events.pin_commits":
         monkeypatch.setattr(f"bot.{module}.time", Clock)
     return waited
+
+
+@pytest.fixture
+def hub(project, tmp_path):
+    """A GitHub with the suites gemm and scan on main."""
+    with serve(project, tmp_path / "github") as hub:
+        hub.commit_to_main(kernels.FILES, kernels.config())
+        yield hub
+
+
+@pytest.fixture
+def plan(hub):
+    """Start a workflow run for an event, as far as the end of its plan job."""
+    return lambda event: WorkflowRun(hub, event).plan()

@@ -81,8 +81,11 @@ def test_artifact_names_survive_a_rerun():
 def test_the_pins_cover_the_dependencies(needed):
     """scripts/pin-requirements.sh mends this."""
     found = [pin for pin in pins("full.txt") if pin.name == canonicalize_name(needed.name)]
-    assert found
-    assert all(spec.version in needed.specifier for pin in found for spec in pin.specifier)
+    for minor in range(10, 15):
+        python = {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.0"}
+        if not needed.marker or needed.marker.evaluate(python):
+            (pin,) = (each for each in found if not each.marker or each.marker.evaluate(python))
+            assert all(spec.version in needed.specifier for spec in pin.specifier)
 
 
 def test_the_plan_stage_needs_only_its_own_pins(hub):

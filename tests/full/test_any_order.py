@@ -14,14 +14,12 @@ from functools import cache
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
-import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from bot.github.api import Api, ApiError
 from tests.support import kernels
-from tests.support.github import serve
 from tests.support.github.endpoints import Request, answer
 from tests.support.stages import WorkflowRun
 
@@ -294,14 +292,6 @@ class Wire:
         if status >= 400:
             raise ApiError(f"GitHub answered {verb} {url} with {status}", status)
         return {name.lower(): value for name, value in request.headers.items()}, reply
-
-
-@pytest.fixture
-def hub(project, tmp_path):
-    """A GitHub with the suites gemm and scan on main."""
-    with serve(project, tmp_path / "github") as hub:
-        hub.commit_to_main(kernels.FILES, kernels.config())
-        yield hub
 
 
 def test_the_status_is_the_true_one_in_any_order_of_events(hub, pauses, monkeypatch):
