@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/python examples/demo/demo.py build/demo
 
 test: lint
-	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full -m 'not slow'
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -20,6 +20,7 @@ lint: .venv/installed-dev
 
 test-full: .venv/installed-full
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile tests/full
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full -m slow
 
 bench: .venv/installed-full
 	$(BIN)/python -m benchmarks $(ARGS)

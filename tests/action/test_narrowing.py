@@ -5,6 +5,8 @@ import pytest
 from tests.support import kernels
 from tests.support.kernels import SLOW_GEMM
 
+pytestmark = pytest.mark.slow
+
 HARMLESS = kernels.cost("gemm", 101)
 ON_MI300 = "ci-exactly: gemm,mi300"
 #: Slow on one of the two runners.

@@ -8,6 +8,8 @@ from tests.support.github import BOT, Fault
 from tests.support.kernels import SLOW_GEMM
 from tests.support.stages import WorkflowRun
 
+pytestmark = pytest.mark.slow
+
 HARMLESS = kernels.cost("gemm", 101)
 CONFLICT = "ci-exactly: gemm\nci-skip: scan"
 STRICT = ["regression", "budget", "failure", "missing"]

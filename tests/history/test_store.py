@@ -18,6 +18,8 @@ from bot.history.remote import Remote, open_remote
 from tests.support.history import BRANCH, add_origin, clone, make_run, save, stored
 from tests.support.project import ROOT, Project
 
+pytestmark = pytest.mark.slow
+
 REF = f"refs/heads/{BRANCH}"
 WRITER = """
 import sys

@@ -7,6 +7,8 @@ import pytest
 from tests.support.project import Project
 from tests.support.standins import RUN, config, costs, echo, print_time
 
+pytestmark = pytest.mark.slow
+
 COUNT = "n=$(cat n 2>/dev/null || echo 0); echo $((n + 1)) > n"
 
 

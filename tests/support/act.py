@@ -96,6 +96,8 @@ def local_actions(folder):
     return {
         "benchbot/benchbot@v1": _copy_of_action(folder / "benchbot"),
         **{f"actions/{each.name}@{VERSIONS[each.name]}": each for each in STAND_INS.iterdir()},
+        # As the first release's workflows name them.
+        **{f"actions/{each.name}@v4": each for each in STAND_INS.iterdir()},
     }
 
 

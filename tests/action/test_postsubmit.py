@@ -17,6 +17,8 @@ from tests.support.project import Project
 from tests.support.stages import WorkflowRun
 from tests.support.sysfs import FakeMachine
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def push(hub, plan):

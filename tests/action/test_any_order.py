@@ -14,6 +14,7 @@ from functools import cache
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -22,6 +23,8 @@ from bot.github.api import Api, ApiError
 from tests.support import kernels
 from tests.support.github.endpoints import Request, answer
 from tests.support.stages import WorkflowRun
+
+pytestmark = pytest.mark.slow
 
 CONFLICT = "ci-exactly: gemm\nci-skip: scan"
 LABEL = "benchmarks:scan"
