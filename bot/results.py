@@ -327,7 +327,8 @@ def by_target(run: Run | None) -> dict[Target, BenchmarkRun]:
 
 def share_of(target: Target, share: float, found: Iterable[Target]) -> float:
     """Variants that were found after the build divide their benchmark's share among them."""
-    return share / max(sum(each[:2] == target[:2] for each in found), 1)
+    alike = (e for e in found if e.suite == target.suite and e.benchmark == target.benchmark)
+    return share / max(sum(1 for _ in alike), 1)
 
 
 def in_utc(date: datetime) -> datetime:

@@ -178,7 +178,11 @@ class Comparison:
 
     @property
     def passed(self) -> bool:
-        return not any(gate.blockers(self).values())
+        return not self.all_blockers
+
+    @property
+    def all_blockers(self) -> set[FailOn]:
+        return set[FailOn]().union(*gate.blockers(self).values())
 
     def blockers(self, suite: str) -> set[FailOn]:
         return gate.blockers(self)[suite]

@@ -69,17 +69,17 @@ class Batches:
         wanted = re.compile(job.filter) if job.filter else None
         spec = LaunchSpec(target, job.benchmark(target), variant, settings, wanted)
         self.runs["head"][target] = BenchmarkRun(*target, rounds=0)  # stays if only base has it
-        sides, envs = {}, {}
+        sides = {}
         for side, failure in failures.items():
             if failure or self.variants.exists(side, target):
                 commands = self._commands(side, target, spec.benchmark.run or "", variant.env)
-                envs[side] = commands({}).env
                 keep = partial(self.kept_files.keep, side, target)
                 launcher = Launcher(self._shell, commands, spec, keep)
                 sides[side] = Side(launcher, self._samples(side, spec))
             if failure:
                 sides[side].samples.give_up(failure, [])
         if len(sides) > 1 and not any(failures.values()):
+            envs = {name: each.launcher.env for name, each in sides.items()}
             self.doubts.examine(target, variant, envs)
         share = share_of(target, job.share, self.variants.found)
         return VariantRounds(spec, sides, job.rounds_of(target), share, self._progress)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 
 from bot.config import Server
 from bot.measure.background import Background
-from bot.measure.interrupts import DeadlineError
 from bot.measure.process import GRACE_SECONDS, Finished, free_port
 from bot.measure.shell import Command, Shell
 from bot.report.text import duration
@@ -84,8 +83,7 @@ def _wait_until_ready(server: Server, command: Command, port: int, shell: Shell)
             raise ServerError("the server exited before it was ready")
         if ready:
             return
-        if shell.seconds_left <= 0:
-            raise DeadlineError
+        shell.check_deadline()
     said = f"`ready` last said: {answer.splitlines()[-1]}" if answer.strip() else ""
     raise ServerError(f"the server was not ready after {duration(server.timeout)}", said)
 

@@ -156,14 +156,14 @@ class _Session:
         self._finished.add(target)
 
     def _measure_benchmark(self, whole: Target) -> None:
+        stored = self._stored(whole)
         if self._job.benchmark(whole).finds_files:
-            stored = [each for each in self._stored(whole) if each.variant]
-            sides = _HEAD if stored else self._sides_of(whole)
+            programs = [each for each in stored if each.variant]
+            sides = _HEAD if programs else self._sides_of(whole)
             if not self._batches.prepare(whole, sides)["head"]:
-                self._variants.note_found(whole, stored)
+                self._variants.note_found(whole, programs)
         for batch in self._variants.batches([each for each in self._owed() if each.whole == whole]):
-            stored = [each for each in self._stored(whole) if each in batch]
-            self._measure_batch(batch, stored)
+            self._measure_batch(batch, [each for each in stored if each in batch])
 
     def _sides_of(self, target: Target) -> Sequence[SideName]:
         base, compares = self._job.base, self._job.baseline_of(target.suite) != "none"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bot.compare.result import ComparedRow, Comparison
-from bot.results import Failure
+from bot.results import Failure, Target
 
 #: Runner, suite, benchmark, name and metric. A wider failure leaves the last ones empty.
 Scope = tuple[str, ...]
@@ -29,7 +29,7 @@ class Incident:
     def name(self) -> str:
         runner, suite, benchmark, name, _ = self.scope
         if self.is_variant:
-            return f"{benchmark} [{name}]"
+            return Target(suite, benchmark, name).title
         return name or benchmark or suite or runner or "all results"
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.compare.gate import blockers, why_it_passes
+from bot.compare.gate import why_it_passes
 from bot.compare.result import ComparedSuite, Comparison
 from bot.kernel_results import SuiteKernels
 from bot.kernels.changes import merge_diffs
@@ -130,7 +130,7 @@ class Tally:
     def gate(self) -> str:
         """What the gate does, where the colour leaves that open."""
         comparison = self.comparison
-        if failing := set[str]().union(*blockers(comparison).values()):
+        if failing := comparison.all_blockers:
             words = " and ".join(f"`{word}`" for word in sorted(failing))
             return (
                 "" if failing & _PLAINLY_FAILING else f"The gate fails, as `fail-on` lists {words}."

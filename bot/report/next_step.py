@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bot.compare.gate import UNACCEPTABLE, blockers
+from bot.compare.gate import UNACCEPTABLE
 from bot.report.headline import Tally
 from bot.results import CUT_SHORT, Stop
 
@@ -60,8 +60,7 @@ def next_step(tally: Tally, command: str, *, can_accept: bool) -> NextStep | Non
         advice, lead_in = _AFTER_A_CUT[cut], ""
     command = command if lead_in else ""
     before = f"{advice} {lead_in}".strip() if command else advice
-    blocking = set().union(*blockers(tally.comparison).values())
-    after = _ACCEPT if can_accept and blocking - UNACCEPTABLE else ""
+    after = _ACCEPT if can_accept and tally.comparison.all_blockers - UNACCEPTABLE else ""
     return NextStep(before, command, after) if before or after else None
 
 
