@@ -4,7 +4,7 @@ branding: {icon: activity, color: red}
 
 inputs:
   stage:
-    description: plan, run or report; or all, for the three in one job; or dashboard.
+    description: plan, run or report; or all, for the three in one job; or page or dashboard.
     default: all
   token:
     description: The token for GitHub's API and for fetching commits.
@@ -13,13 +13,15 @@ inputs:
     description: The config's path in the repository.
     default: .github/benchbot.yml
   plan:
-    description: For run and report, the plan stage's output of this name.
+    description: For run, page and report, the plan stage's output of this name.
   job:
     description: For run, the `job` of one entry of the plan stage's matrix.
   head-input:
     description: A folder of prebuilt files, which head finds in $BENCHBOT_INPUT.
   base-input:
     description: A folder of prebuilt files, which base finds in $BENCHBOT_INPUT.
+  report-url:
+    description: For report, where the page stage's file was uploaded. The comment links there.
   results:
     description: >-
       Result files that you made yourself, one a line, the reference first and the candidate last.
@@ -59,6 +61,9 @@ outputs:
   failed:
     description: From report, the number of failures on head.
     value: ${{ steps.benchbot.outputs.failed }}
+  report-page:
+    description: From page, the path of report.html.
+    value: ${{ steps.benchbot.outputs.report-page }}
   report-dir:
     description: From report, the folder with report.md, report.html and report.json. From dashboard, the site.
     value: ${{ steps.benchbot.outputs.report-dir }}
@@ -78,6 +83,7 @@ runs:
         INPUT_JOB: ${{ inputs.job }}
         INPUT_HEAD_INPUT: ${{ inputs.head-input }}
         INPUT_BASE_INPUT: ${{ inputs.base-input }}
+        INPUT_REPORT_URL: ${{ inputs.report-url }}
         INPUT_RESULTS: ${{ inputs.results }}
         INPUT_NAME: ${{ inputs.name }}
       # With exec, the signals of a cancellation reach benchbot.

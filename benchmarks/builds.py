@@ -1,62 +1,63 @@
-"""What `cache: true` saves on a CMake project with ccache, beside the first release."""
+"""What `cache: true` saves on a HIP project with CMake and ccache."""
 
 import argparse
 import os
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.cost.processes import BENCHBOT, cost_of, machine
-from benchmarks.released import released_command
 
-FILES = 24
-COMMITS = 16
+FILES = 20
 CMAKE = """\
 cmake_minimum_required(VERSION 3.17)
 project(parts CXX)
 file(GLOB parts part*.cc)
-add_library(parts SHARED ${parts})
+add_library(parts STATIC ${parts})
 target_include_directories(parts PUBLIC ${CMAKE_SOURCE_DIR})
-add_executable(bench main.cc)
-target_link_libraries(bench parts)
+target_compile_options(parts PRIVATE --offload-arch=gfx90a)
+"""
+HEADER = """\
+#include <hip/hip_runtime.h>
+template <class T, int N, int Step> __global__ void tile(const T* a, const T* b, T* c, int k) {
+  T sums[N][N] = {};
+  for (int i = 0; i < k; i += Step)
+    for (int x = 0; x < N; ++x)
+      for (int y = 0; y < N; ++y) sums[x][y] += a[i * N + x + threadIdx.x] * b[i * N + y];
+  for (int x = 0; x < N * N; ++x) c[threadIdx.x * N * N + x] = sums[x / N][x % N];
+}
 """
 PART = """\
-#include <algorithm>
-#include <map>
-#include <sstream>
-#include <vector>
-#include "parts.h"
-long part{number}(int n) {{
-  std::map<std::string, std::vector<long>> groups;
-  for (int i = 0; i < n; ++i) {{
-    std::ostringstream key;
-    key << i % {number};
-    groups[key.str()].push_back(i);
-  }}
-  for (auto& group : groups) std::stable_sort(group.second.begin(), group.second.end());
-  return groups.size() * {cost};
+#include "tile.h"
+void part{number}(float* f, double* d, int k) {{
+  tile<float, 16, {step}><<<{number}, 64>>>(f, f, f, k);
+  tile<float, 8, {step}><<<{number}, 64>>>(f, f, f, k);
+  tile<double, 8, {step}><<<{number}, 64>>>(d, d, d, k);
 }}
 """
-MAIN = """\
-#include <cstdio>
-#include "parts.h"
-int main() { std::printf(R"([{"name": "cost", "unit": "B", "value": %ld}])", part1(1)); }
+#: It notes each of the project's files that is really compiled.
+COMPILER = """\
+#!/bin/sh
+case "$*" in *'-###'*) ;; *' -c '*part*.cc*) echo >> {logs}/compiles ;; esac
+exec hipcc "$@"
 """
 CONFIG = """\
-rows: [{{row: cost, exact: true}}]
+rows: [{{row: "*", exact: true}}]
 suites:
   parts:
-    {cache}
-    env: {{CCACHE_STATSLOG: {logs}/compiles}}
+    cache: {cache}
+    env: {{CXX: {logs}/hipcc, HIP_PLATFORM: amd, HCC_AMDGPU_TARGET: gfx90a}}
     build: |
-      git rev-parse HEAD >> {logs}/builds
-      cmake -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo
+      echo >> {logs}/builds
+      cmake -B build -DCMAKE_BUILD_TYPE=Release
       cmake --build build --parallel $(nproc)
     benchmarks:
-      cost: {{run: "date +%s.%N >> {logs}/launches; build/bench"}}
+      constant:
+        run: date +%s.%N >> {logs}/launches; echo 1
+        format: {{regex: "(?P<value>1)"}}
 """
 
 
@@ -64,36 +65,39 @@ suites:
 class Work:
     #: From the start of the command to its first launch.
     wait: float
-    seconds: float
-    builds: list[str]
-    misses: int
+    cpu_seconds: float
+    builds: int
+    compiles: int
+
+    def __str__(self) -> str:
+        return f"{self.wait:.1f} s | {self.cpu_seconds:.1f} s | {self.builds} | {self.compiles}"
 
 
 class Project:
-    def __init__(self, folder: Path, command: Sequence[str], *, cache: bool) -> None:
-        self._path, self._logs, self._command = folder / "project", folder / "logs", command
+    def __init__(self, folder: Path, *, cache: bool) -> None:
+        self._path, self._logs = folder / "project", folder / "logs"
         self._env = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache")}
-        if not cache:  # as its users had to
-            self._env |= {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "CCACHE_DIR": f"{folder}/ccache"}
         (self._path / ".github").mkdir(parents=True)
         self._logs.mkdir()
+        (self._logs / "hipcc").write_text(COMPILER.format(logs=self._logs))
+        (self._logs / "hipcc").chmod(0o755)
         self._git("init", "--quiet")
-        files = {f"part{n}.cc": PART.format(number=n, cost=100) for n in range(1, FILES + 1)}
-        config = CONFIG.format(cache="cache: true" if cache else "", logs=self._logs)
-        files |= {"CMakeLists.txt": CMAKE, "main.cc": MAIN, "parts.h": "long part1(int);\n"}
-        self.first = self._commit({**files, ".github/benchbot.yml": config})
+        files = {f"part{n}.cc": PART.format(number=n, step=1) for n in range(1, FILES + 1)}
+        config = CONFIG.format(cache=str(cache).lower(), logs=self._logs)
+        files |= {"CMakeLists.txt": CMAKE, "tile.h": HEADER, ".github/benchbot.yml": config}
+        self._base = self._commit(files)
 
-    def change(self, number: int, cost: int) -> str:
-        return self._commit({f"part{number}.cc": PART.format(number=number, cost=cost)})
+    def change(self, number: int) -> None:
+        self._commit({f"part{number}.cc": PART.format(number=number, step=2)})
 
-    def benchbot(self, *arguments: str) -> Work:
+    def run(self) -> Work:
         for name in "builds", "compiles", "launches":
             (self._logs / name).write_text("")
-        started = time.time()
-        seconds = cost_of([*self._command, *arguments], self._path, self._env).seconds
-        launched = float(self._read("launches")[0])
-        misses = self._read("compiles").count("cache_miss")
-        return Work(launched - started, seconds, self._read("builds"), misses)
+        started, cpu = time.time(), _cpu_seconds()
+        cost_of([*BENCHBOT, "run", "--base", self._base], self._path, self._env)
+        wait = float(self._read("launches")[0]) - started
+        counts = len(self._read("builds")), len(self._read("compiles"))
+        return Work(wait, _cpu_seconds() - cpu, *counts)
 
     def _read(self, log: str) -> list[str]:
         return (self._logs / log).read_text().splitlines()
@@ -109,38 +113,32 @@ class Project:
         return subprocess.check_output(["git", *arguments], cwd=self._path, text=True).strip()
 
 
-def story(project: Project) -> Iterator[Work]:
-    run = "run", "--base", project.first
-    project.change(2, 101)
-    yield project.benchbot(*run)
-    yield project.benchbot(*run)
-    good = project.change(3, 101)
-    yield project.benchbot(*run)
-    commits = [project.change(1 if n == 11 else n + 3, 150) for n in range(1, COMMITS + 1)]
-    yield project.benchbot("bisect", "--good", good, "--bad", commits[-1], "--row", "cost")
+def _cpu_seconds() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def cases(folder: Path) -> Iterator[tuple[str, Work]]:
+    plain, cached = Project(folder / "off", cache=False), Project(folder / "on", cache=True)
+    plain.change(2)
+    yield "Any run, with `cache` off", plain.run()
+    cached.change(2)
+    yield "The first run", cached.run()
+    yield "The same two commits again", cached.run()
+    cached.change(3)
+    yield "A push that changes one file", cached.run()
 
 
 def main() -> None:
     argparse.ArgumentParser(prog="python -m benchmarks builds", description=__doc__).parse_args()
-    print(f"{FILES + 1} files; {machine()}\n")
-    print("| Case | benchbot | First release | Share of its time |\n|---|---|---|--:|")
-    with TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        ours = story(Project(folder / "now", BENCHBOT, cache=True))
-        theirs = story(Project(folder / "old", released_command(folder), cache=False))
-        for case in "The first run", "The same two commits again", "A push that changes one file":
-            now, old = next(ours), next(theirs)
-            cells = (
-                f"{e.wait:.1f} s, {len(e.builds)} built, {e.misses} misses" for e in (now, old)
-            )
-            print(f"| {case} | {' | '.join(cells)} | {now.wait / old.wait:.0%} |", flush=True)
-        now, old = next(ours), next(theirs)
-        counts = (
-            f"{each.seconds:.0f} s, {len(each.builds)} builds of {len(set(each.builds))} commits"
-            for each in (now, old)
-        )
-        share = now.seconds / old.seconds
-        print(f"| Bisecting {COMMITS} commits | {' | '.join(counts)} | {share:.0%} |")
+    print(f"{FILES} HIP files; {machine()}\n")
+    print("| Case | Wait | CPU time | Builds | Files compiled | Share of the wait |")
+    print("|---|--:|--:|--:|--:|--:|")
+    with TemporaryDirectory() as folder:
+        plain = None
+        for case, work in cases(Path(folder)):
+            plain = plain or work
+            print(f"| {case} | {work} | {work.wait / plain.wait:.0%} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,18 @@
-"""The CPU time of reading many rows in the common layouts, beside the released commit."""
+"""The CPU time of reading many rows in the common layouts, beside only splitting them."""
 
 import argparse
+import csv
 import json
-import subprocess
-import sys
+import time
+import timeit
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.cost.processes import machine
 from benchmarks.cost.result_files import case_name, times, write_results
-from benchmarks.released import ROOT, released_source
-
-#: Prints how many rows the `bot` of the working directory reads, and in how many CPU seconds.
-READ = """
-import sys, time
-from pathlib import Path
 from bot.formats import check_format, read_path
-spec = sys.argv[2] or None
-check_format(spec)
-started = time.process_time()
-rows = len(read_path(Path(sys.argv[1]), spec).rows)
-print(rows, time.process_time() - started)
-"""
 
 
 def cases(rows: int) -> Iterator[tuple[str, float]]:
@@ -81,12 +71,22 @@ LAYOUTS: dict[str, tuple[Callable[[int], Iterator[str]] | None, str]] = {
 }
 
 
-def seconds(source: Path, file: Path, spec: str, rows: int) -> float:
-    printed = subprocess.check_output([sys.executable, "-c", READ, file, spec], cwd=source)
-    count, spent = printed.split()
-    if int(count) != rows:
-        raise SystemExit(f"{source} read {int(count):,} of {rows:,} rows")
-    return float(spent)
+def read(file: Path, spec: str, rows: int) -> None:
+    if (count := len(read_path(file, spec or None).rows)) != rows:
+        raise SystemExit(f"{count:,} of {rows:,} rows were read")
+
+
+def split(file: Path) -> object:
+    """The standard library's part of the work: fields, with no names, units or checks."""
+    text = file.read_text()
+    if text.startswith(("{", "[")):
+        return json.loads(text)
+    lines = text.splitlines()
+    return list(csv.reader(lines) if "," in lines[0] else map(str.split, lines))
+
+
+def least_seconds(work: Callable[[], object], repeats: int) -> float:
+    return min(timeit.repeat(work, "gc.enable()", time.process_time, repeats, number=1))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -96,20 +96,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = parser.parse_args(argv)
     rows = args.rows // 4 * 4
     print(f"On {machine()}. CPU time for {rows:,} rows.\n")
-    print("| Layout | benchbot | The release | Ratio |\n|---|--:|--:|--:|")
+    print("| Layout | benchbot | Peer: only split into fields |\n|---|--:|--:|")
     with TemporaryDirectory() as folder:
-        file, release = Path(folder, "results"), released_source(Path(folder))
+        file = Path(folder, "results")
         for title, (lines, spec) in LAYOUTS.items():
             if lines:
                 file.write_text("".join(f"{line}\n" for line in lines(rows)))
             else:
                 write_results(file, times(rows, 0))
-            turns = [
-                [seconds(source, file, spec, rows) for source in (ROOT, release)]
-                for _ in range(args.repeats)
-            ]
-            ours, peer = map(min, zip(*turns, strict=True))
-            print(f"| {title} | {ours:.2f} s | {peer:.2f} s | {ours / peer:.2f} |", flush=True)
+            check_format(spec or None)
+            ours = least_seconds(partial(read, file, spec, rows), args.repeats)
+            peer = least_seconds(partial(split, file), args.repeats)
+            print(f"| {title} | {ours:.2f} s | {peer:.2f} s |", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,11 +13,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.cost.processes import machine
-from bot.measure.process import run_process
+from bot.devices.amd.allotment import Device
+from bot.devices.amd.discovery import Card, Gpu
+from bot.devices.amd.health import Subject
+from bot.measure.places.process import run_process
 from bot.results import Machine
-from bot.rocm.allotment import Allotment, WatchedDevice
-from bot.rocm.discovery import Card, Gpu
-from bot.rocm.health import Subject
 
 LIMIT = 0.005
 #: A loaded MI300X, for which every sensor is read.
@@ -41,7 +41,7 @@ def stand_in_gpu(folder: Path, index: int) -> Gpu:
     return Gpu("MI300X", "gfx942", 304, None, None, None, 128 + index, card)
 
 
-def share_taken(device: WatchedDevice, seconds: float) -> float:
+def share_taken(device: Device, seconds: float) -> float:
     """benchbot's CPU time while one launch runs, over that launch's duration."""
     busy = ["timeout", str(seconds), "sh", "-c", "while :; do :; done"]
     with device.watching(Subject("busy", "head")):
@@ -59,7 +59,7 @@ def main() -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with TemporaryDirectory() as folder:
         gpus = [stand_in_gpu(Path(folder), index) for index in range(8)]
-        devices = {count: WatchedDevice(Allotment(Machine(), gpus[:count])) for count in (0, 1, 8)}
+        devices = {count: Device(Machine(), gpus[:count]) for count in (0, 1, 8)}
         turns = [
             {count: share_taken(device, args.seconds) for count, device in devices.items()}
             for _ in range(args.launches)

@@ -43,9 +43,11 @@ def compare(folder: Path, repeats: int) -> Iterator[Line]:
 
 
 def between_launches(folder: Path, repeats: int) -> Iterator[Line]:
-    ours, peers = launches.gaps(folder, repeats)
-    title = f"Between launches, {launches.ROWS} rows: median, 90th percentile, worst"
-    yield title, _spread(ours), f"a shell loop: {_spread(peers)}"
+    for where, contained in ("in place", False), ("through a stand-in engine", True):
+        (own := folder / str(contained)).mkdir()
+        ours, peers = launches.gaps(own, repeats, contained=contained)
+        title = f"Between launches {where}, {launches.ROWS} rows: median, 90th percentile, worst"
+        yield title, _spread(ours), f"a shell loop: {_spread(peers)}"
 
 
 def start(folder: Path, repeats: int) -> Iterator[Line]:

@@ -1,4 +1,4 @@
-"""What a shared server and a narrowed pytest save, beside the first release."""
+"""What a shared server and a narrowed pytest save, beside the same run without."""
 
 import argparse
 import json
@@ -7,37 +7,28 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.cost.processes import BENCHBOT, machine
-from benchmarks.released import ROOT, released_command
 
-EXAMPLE = ROOT / "examples/serving"
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples/serving"
 CLIENT = 'python3 "$BENCHBOT_HEAD/bench/client.py" --port'
-SERVING = """\
+SERVING = f"""\
 threshold: 10%
 suites:
   serving:
     benchmarks:
       generate:
-        matrix: {USERS: [1, 2, 3, 4, 6, 8, 12]}
-"""
-WITH_SERVER = f"""\
+        matrix: {{USERS: [1, 2, 3, 4, 6, 8, 12]}}
+        run: {CLIENT} $BENCHBOT_PORT --users $USERS
         server:
           start: python3 server.py --port $BENCHBOT_PORT
           ready: {CLIENT} $BENCHBOT_PORT --health
-        run: {CLIENT} $BENCHBOT_PORT --users $USERS
 """
-WITH_SCRIPT = f"""\
-        run: |
-          port=$((20000 + RANDOM % 10000))
-          python3 server.py --port $port >&2 &
-          until {CLIENT} $port --health 2>/dev/null; do sleep 0.05; done
-          {CLIENT} $port --users $USERS
-"""
+SHARED = "          shared-by: [USERS]\n"
 TESTS = """\
 import time
 import pytest
@@ -50,8 +41,11 @@ PYTEST = """\
 suites:
   python:
     benchmarks:
-      pytest: {run: pytest --benchmark-only --benchmark-json=out.json, results: out.json}
+      pytest:
+        run: pytest --benchmark-only --benchmark-json=out.json
+        results: out.json
 """
+WHOLE = "        narrow: false\n"
 Files = Mapping[str, str]
 
 
@@ -64,7 +58,7 @@ class Result(NamedTuple):
         return f"{self.seconds:.0f} s: {', '.join(f'{n} {verdict}' for verdict, n in counts)}"
 
 
-def measure(command: Sequence[str], config: str, base: Files, head: Files) -> Result:
+def measure(config: str, base: Files, head: Files) -> Result:
     with TemporaryDirectory() as temporary:
         project, output = Path(temporary, "project"), Path(temporary, "output")
         subprocess.run(["git", "init", "--quiet", project], check=True)
@@ -72,12 +66,12 @@ def measure(command: Sequence[str], config: str, base: Files, head: Files) -> Re
             _commit(project, files)
         env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
         started = time.perf_counter()
-        run = [*command, "run", "--base", "HEAD~1", "--output", str(output)]
+        run = [*BENCHBOT, "run", "--base", "HEAD~1", "--output", str(output)]
         subprocess.run(run, cwd=project, env=env, capture_output=True)
         seconds = time.perf_counter() - started
         report = json.loads((output / "report.json").read_text())
     if report["failures"]:
-        raise SystemExit(f"{command} failed: {report['failures']}")
+        raise SystemExit(f"The run failed: {report['failures']}")
     return Result(seconds, {row["name"]: row["verdict"] for row in report["rows"]})
 
 
@@ -93,27 +87,25 @@ def _commit(project: Path, files: Files) -> None:
 def main() -> None:
     argparse.ArgumentParser(prog="python -m benchmarks suites", description=__doc__).parse_args()
     print(f"{machine()}\n")
-    print("| Case | benchbot | First release | Share of its time | Same verdicts |")
+    print("| Case | With it | Without | Share of its time | Same verdicts |")
     print("|---|---|---|--:|---|")
     serving = {name: (EXAMPLE / name).read_text() for name in ("server.py", "bench/client.py")}
     before, after = ({"test_kernels.py": TESTS.format(slowed=each)} for each in (0.02, 0.024))
     cases: dict[str, tuple[str, str, Files, Files]] = {
-        "7 variants, a server that starts in 2 s": (
-            SERVING + WITH_SERVER,
-            SERVING + WITH_SCRIPT,
+        "`shared-by`: 7 variants, a server that starts in 2 s": (
+            SERVING + SHARED,
+            SERVING,
             serving,
             {},
         ),
-        "40 pytest tests, one 20% slower": (PYTEST, PYTEST, before, after),
+        "`narrow`: 40 pytest tests, one 20% slower": (PYTEST, PYTEST + WHOLE, before, after),
     }
-    with TemporaryDirectory() as temporary:
-        released = released_command(Path(temporary))
-        for case, (ours, theirs, base, head) in cases.items():
-            now, old = measure(BENCHBOT, ours, base, head), measure(released, theirs, base, head)
-            same = "yes" if now.verdicts == old.verdicts else "no"
-            print(
-                f"| {case} | {now} | {old} | {now.seconds / old.seconds:.0%} | {same} |", flush=True
-            )
+    for case, (on, off, base, head) in cases.items():
+        ours, peer = measure(on, base, head), measure(off, base, head)
+        same = "yes" if ours.verdicts == peer.verdicts else "no"
+        print(
+            f"| {case} | {ours} | {peer} | {ours.seconds / peer.seconds:.0%} | {same} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -1,3 +1,3 @@
 """benchbot's implementation. Every name under `bot` is private and may change in any release."""
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"

@@ -1,34 +1,32 @@
-"""A job in, a measurement out: check out, take the GPU, find kept builds, and measure."""
+"""A job in, a measurement out: check out, take the GPU, start each side's place, and measure."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 
+from bot import devices
 from bot.git import Repo
 from bot.history.baselines import stored_baseline
-from bot.job import Job
-from bot.measure import container
-from bot.measure.cache.run_cache import RunCache
+from bot.job import MAIN, Job
+from bot.measure.cache.shelf import Shelf
 from bot.measure.cache.store import LEFT, Store
-from bot.measure.checkout import origin_of
-from bot.measure.container_engine import Engine
-from bot.measure.container_image import ensure_image, remove_old_images
-from bot.measure.explain import kept_files
-from bot.measure.folders import remove
 from bot.measure.interrupts import interruptible
-from bot.measure.orders import Image, Order, carry_out
+from bot.measure.open_sides import JobFolders, open_sides
+from bot.measure.output import Output
+from bot.measure.places.container import volumes
+from bot.measure.places.engine import Engine
+from bot.measure.places.image import Image, ensure_image, remove_old_images
 from bot.measure.progress import Progress
 from bot.measure.scratch import Scratch
-from bot.measure.workspace import Workspace
-from bot.results import Machine, Measurement
-from bot.rocm.allotment import allot
-from bot.rocm.chips import unknown_gpus
-from bot.rocm.demand import demand_of
-from bot.rocm.host import Host
+from bot.measure.session import Session
+from bot.measure.sides.checkout import origin_of
+from bot.measure.sides.reuse import Reuse
+from bot.measure.sides.workspace import BuildPlan, Workspace
+from bot.results import Machine, Measurement, SideName, Target
 
-Warn = Callable[[str], None]
+#: Empty for a job that measures in place.
+Images = dict[SideName, Image]
 _DISK_FULL = "No space left on device"
 
 
@@ -36,7 +34,7 @@ _DISK_FULL = "No space left on device"
 def open_executor(
     repo: Repo, progress: Progress, *, many_jobs: bool = False
 ) -> Iterator["Executor"]:
-    """With `many_jobs`, a build is saved before another suite's can overwrite it."""
+    """With `many_jobs`, a build's inputs are noted, so that a later job can use it again."""
     with interruptible():
         executor = Executor(repo, progress, many_jobs=many_jobs)
         try:
@@ -46,151 +44,149 @@ def open_executor(
 
 
 class Executor:
-    """Carries out the jobs of one run. They share checkouts, so no recipe is built twice."""
+    """Carries out the jobs of one run. They share their builds."""
 
     def __init__(self, repo: Repo, progress: Progress, *, many_jobs: bool) -> None:
         self.repo, self.progress = repo, progress
         self._many_jobs = many_jobs
-        self._store = Store.of_user()
-        self._cache = RunCache(self._store, origin_of(repo))
-        self._scratch = Scratch(repo)
-        self._last: Order | None = None
+        self._store, self._origin = Store.of_user(), origin_of(repo)
+        self._scratch = Scratch()
+        self._workspace = Workspace(repo, self._scratch.root)
+        self._host = devices.Host.from_env(os.environ)
+        self._builds: BuildPlan = {}
+        self._cache_size: int | None = None
+        self._whole_only: set[Target] = set()
         self._left = False
 
-    def execute(self, job: Job, output: Path) -> Measurement:
-        """Logs and kept files go under `output`. What needs no GPU is done before one is taken."""
-        runner, host = job.runner_settings, Host.from_env(os.environ)
-        demand = demand_of(job.runner, runner, host)
-        logs = (output / "logs").resolve()
-        logs.mkdir(parents=True, exist_ok=True)
-        image = self._image(job, logs)
-        workspace = Workspace(
-            root=self._scratch.root,
-            shared=self._cache.shared(job),
-            original=self.repo.path,
-            sources=self._scratch.sources(job),
-            used_again=self._many_jobs,
-        )
-        warnings: list[str] = []
-        with allot(demand, runner, host, max(job.seconds_left, 1.0), self.progress.say) as gpus:
-            past = stored_baseline(job, self.repo, gpus.machine, warnings.append)
-            order = Order(job=job, workspace=workspace, allotment=gpus, past=past, logs=logs)
-            measurement = self._with_cache(order, image, warnings.append)
-            measurement = measurement or self._carry_out(order, image, warnings.append)
-        kept_files.hand_over([(workspace.root / kept_files.FOLDER, output / kept_files.FOLDER)])
+    def execute(self, job: Job, folder: Path) -> Measurement:
+        """Logs and kept files go under `folder`. What needs no GPU is done before one is taken."""
+        runner, output = job.runner_settings, Output(folder.resolve())
+        demand = devices.demand_of(job.runner, runner, self._host)
+        images, warnings = self._images(job, output), list[str]()
+        measurement = self._with_cache(job, demand, images, output, warnings)
+        measurement = measurement or self._measure(job, demand, images, None, output, warnings)
         machine = measurement.head.machine
-        measurement.warnings += [*warnings, *unknown_gpus(job.config, [machine])]
-        if demand.shortage and not runner.launcher and host.has_gpus:
+        measurement.warnings += [*warnings, *devices.unknown_gpus(job.config, [machine])]
+        if demand.shortage and not runner.launcher and self._host.has_gpus:
             measurement.doubts.append(
                 f"Runner {job.runner} measured without a GPU, since {demand.shortage}."
             )
-        measurement.doubts += _unchecked_budgets(job, gpus.machine)
+        measurement.doubts += _unchecked_budgets(job, machine)
         return measurement
 
     def leave_checkouts(self) -> list[tuple[str, Path]]:
         """Keep the last job's checkouts from being removed. Returns each with its side."""
-        assert self._last
-        job, workspace = self._last.job, self._last.workspace
-        for folder in workspace.temporary[1:]:
-            (folder / LEFT).touch()
-        found = ((side, workspace.side(side, s).checkout) for side in job.sides for s in job.suites)
-        checkouts = sorted({(side, path) for side, path in found if path.exists()})
-        self._left = any(path.is_relative_to(workspace.root) for _, path in checkouts)
-        return list(checkouts)
+        builds = {(side, build) for side, own in self._builds.items() for build in own.values()}
+        left = [(side, build) for side, build in builds if build.folders.checkout.exists()]
+        for _, build in left:
+            (build.folders.root / LEFT).touch()
+        self._left = not all(build.cached for _, build in left)
+        return sorted((side, build.folders.checkout) for side, build in left)
 
     def close(self) -> None:
-        self._cache.release()
-        if not self._left:
-            remove(self._scratch.root)
+        self._workspace.release()
+        self._scratch.close(leave=self._left)
         with suppress(OSError):
             self._store.drop_expired()
-            if self._last and self._last.job.cached_suites:
-                self._store.trim(self._last.job.runner_settings.cache_size)
+            if self._cache_size is not None:
+                self._store.trim(self._cache_size)
 
-    def _image(self, job: Job, logs: Path) -> Image | None:
+    def _images(self, job: Job, output: Output) -> Images:
         runner = job.runner_settings
         if not runner.image:
-            return None
-        container.volumes(runner)  # a missing folder should not cost a build
-        engine = Engine.find(runner.engine)
-        tag = ensure_image(engine, runner.image, logs / "image.log", self.progress.say)
-        if job.cached_suites:
-            with suppress(OSError):
-                remove_old_images(engine, tag, self._store.root / "images")
-        return Image(engine, tag)
+            return {}
+        volumes(runner)  # a missing folder should not cost a build
+        engine, stamps = Engine.find(runner.engine), self._store.images
+        names = {side: job.runner_of(side).image or runner.image for side in job.sides}
+        log, say = output.file("logs/image.log"), self.progress.say
+        built = {
+            n: ensure_image(engine, n, log, stamps, say) for n in dict.fromkeys(names.values())
+        }
+        remove_old_images(engine, stamps)
+        return {side: built[name] for side, name in names.items()}
 
-    def _with_cache(self, order: Order, image: Image | None, warn: Warn) -> Measurement | None:
+    def _with_cache(
+        self,
+        job: Job,
+        demand: devices.Demand,
+        images: Images,
+        output: Output,
+        warnings: list[str],
+    ) -> Measurement | None:
         """None where no suite has `cache`, or the store fails: that must not cost the run."""
-        job, machine = order.job, order.allotment.machine
         if not job.cached_suites:
             return None
+        self._cache_size = job.runner_settings.cache_size
         try:
-            workspace = self._cache.cached(
-                order.workspace, job, machine, image.tag if image else None
-            )
-            order = order.model_copy(update={"workspace": workspace})
-            before = self._build_base_for_main(order, image, warn)
-            try:
-                self._cache.inherit(workspace, job.seconds_left)
-            except OSError as error:
-                warn(f"What the default branch has cached could not be copied: {error}")
-            measurement = self._carry_out(order, image, warn)
+            self._store.make_room(self._cache_size)
+            apart = self._scratch.root if job.is_pull_request else None
+            shelf = Shelf(self._store, self._origin, job.scope, apart)
+            measurement = self._measure(job, demand, images, shelf, output, warnings)
             if _filled_the_disk(measurement):
                 raise OSError(_DISK_FULL)
         except OSError as error:
-            warn(f"Builds were not kept, since {self._store.root} cannot be used: {error}")
-            self._cache.release()
+            warnings.append(
+                f"Builds were not kept, since {self._store.root} cannot be used: {error}"
+            )
+            self._workspace.release()
             with suppress(OSError):
-                self._store.trim(job.runner_settings.cache_size)
+                self._store.trim(self._cache_size)
             return None
-        measurement.seconds += before
-        measurement.build_seconds += before
         return measurement
 
-    def _build_base_for_main(self, order: Order, image: Image | None, warn: Warn) -> float:
-        """Build a pull request's base before any of its code runs, so that all may use the build.
+    def _measure(
+        self,
+        job: Job,
+        demand: devices.Demand,
+        images: Images,
+        shelf: Shelf | None,
+        output: Output,
+        warnings: list[str],
+    ) -> Measurement:
+        host, progress, seconds = self._host, self.progress, max(job.seconds_left, 1.0)
+        expected = host.machine(demand.pool[:1])
+        tags = {side: image.tag for side, image in images.items()}
+        built_for = {side: (tags.get(side), expected.arch, expected.cpu) for side in job.sides}
+        self._builds = self._workspace.plan(job, built_for, shelf)
+        mains = self._store.shared(self._origin, MAIN) / job.runner
+        folders = JobFolders(
+            builds=self._builds,
+            original=self.repo.path,
+            setup_home=self._workspace.setup_home,
+            shared=self._shared(job, warnings, inherit=bool(shelf)),
+            mains_shared=mains if shelf and mains.exists() else None,
+            shelf=shelf,
+        )
+        reuse = Reuse(job, shelf, self._workspace, progress, many_jobs=self._many_jobs)
+        with (
+            devices.allot(demand, job.runner_settings, host, seconds, progress.say) as device,
+            interruptible(),
+            open_sides(job, folders, images, device, host, output, progress) as sides,
+        ):
+            past = stored_baseline(job, self.repo, device.machine, warnings.append)
+            session = Session(job, sides, self._workspace, reuse, past, self._whole_only, progress)
+            return session.measure()
 
-        Returns the seconds that it took.
-        """
-        job, workspace, shelf = order.job, order.workspace, order.workspace.shelf
-        if not (shelf and job.base and job.base_is_main and job.base.own_config):
-            return 0
-        folders = {suite: workspace.side("base", suite).root for suite in job.suites}
-        targets = [
-            target
-            for target in job.targets
-            if job.base.has(target) and job.baseline_of(target.suite) == "measure"
-            if folders[target.suite] in shelf.keepable
-            if job.cache == "rebuild" or not shelf.archives(folders[target.suite].name)
-        ]
-        if not targets:
-            return 0
-        as_main = {"workspace": self._cache.as_main(workspace, job), "task": "build base"}
-        first = order.model_copy(update={**as_main, "job": replace(job, targets=targets)})
-        built = self._carry_out(first, image, warn)
-        for warning in built.warnings:
-            warn(warning)
-        return built.build_seconds
-
-    def _carry_out(self, order: Order, image: Image | None, warn: Warn) -> Measurement:
-        workspace, self._last = order.workspace, order
+    def _shared(self, job: Job, warnings: list[str], *, inherit: bool) -> Path:
+        folder = self._store.shared(self._origin, job.scope) / job.runner
         try:
-            workspace.shared.mkdir(parents=True, exist_ok=True)
-            workspace.shared.parent.touch()
+            if inherit:
+                self._store.inherit_shared(self._origin, job.scope, job.runner, job.seconds_left)
         except OSError as error:
-            warn(f"`$BENCHBOT_SHARED` lasts only for this run: {error}")
-            workspace.shared = workspace.root / "shared"
-        for folder in workspace.writable:
-            folder.mkdir(parents=True, exist_ok=True)
+            warnings.append(f"The default branch's `$BENCHBOT_SHARED` could not be copied: {error}")
         try:
-            return carry_out(order, image, self.progress)
-        finally:
-            workspace.end_strays()
+            folder.mkdir(parents=True, exist_ok=True)
+            folder.parent.touch()
+        except OSError as error:
+            warnings.append(f"`$BENCHBOT_SHARED` lasts only for this run: {error}")
+            (folder := self._scratch.root / "shared").mkdir(exist_ok=True)
+        return folder
 
 
 def _filled_the_disk(measurement: Measurement) -> bool:
     runs = (each for run in (measurement.head, measurement.base) if run for each in run.benchmarks)
-    unbuilt = (each.fault for each in runs if not each.rounds)
+    unbuilt = [each.fault for each in runs if not each.rounds]
+    unbuilt += (f for c in measurement.kernel_checks for f in (c.head_failure, c.base_failure))
     return any(fault and _DISK_FULL in fault.output for fault in unbuilt)
 
 

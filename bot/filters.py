@@ -11,15 +11,7 @@ MAX_FILTER_LENGTH = 8192
 # POSIX leaves a backslash before any other character undefined, and libstdc++ refuses it.
 _SPECIAL = re.compile(r"[.\[\\()*+?{|^$]")
 
-# One piece of a Python expression that POSIX has too, with the same meaning or an exact spelling.
-_PIECE = re.compile(
-    r"""(?P<group>\(\?:|\((?![?*+{|)]))(?![|)])
-      | (?P<digit>\\d)
-      | \\(?P<escaped>[^\w\s])
-      | (?P<repeat>[*+?]|\{\d{1,2}(?:,\d{0,2})?\})\??(?![*+?{])
-      | (?P<same>\[\^?[\w .,/<>:=+-]+\] | \|(?![|)]|$) | [^\\\[({*+?|])""",
-    re.VERBOSE | re.ASCII,
-)
+_ONE_NAME = re.compile(r"\^((?:[^\\.^$*+?{}\[\]|()]|\\\W)+)\$")
 
 
 def check_filter(pattern: str | None) -> str | None:
@@ -39,26 +31,15 @@ def narrowed_by(pattern: str | None, globs: Collection[str]) -> str:
     return " and ".join(parts + [f"--benchmark {glob}" for glob in globs])
 
 
-def as_posix(pattern: str) -> str | None:
-    """The user's filter as a POSIX extended expression, or None if it may not mean the same.
-
-    A command that misread it would drop rows without a word. Without one it prints them all.
-    """
-    pieces, position = [], 0
-    while position < len(pattern):
-        piece = _PIECE.match(pattern, position)
-        if piece is None or not piece[0].isprintable() or not piece[0].isascii():
-            return None
-        text = piece[piece.lastgroup or 0]
-        spellings = {"group": "(", "digit": "[0-9]", "escaped": _literal(text)}
-        pieces.append(spellings.get(piece.lastgroup or "", text))
-        position = piece.end()
-    return None if pattern.startswith("|") else "".join(pieces)
+def only_name(pattern: str) -> str | None:
+    """The one name that a filter such as `^sgemm/4096$` matches."""
+    found = _ONE_NAME.fullmatch(pattern)
+    return found and re.sub(r"\\(.)", r"\1", found[1])
 
 
-def without_variant(posix: str, label: str) -> str:
-    """Less the ` [label]` that ends a row's name, since the command does not know of it."""
-    return posix.replace(_literal(f" [{label}]"), "") if label else posix
+def row_filter(names: Collection[str]) -> str | None:
+    """A `--filter` for exactly these rows. That of one row costs no whole launch."""
+    return f"^{_literal(*names)}$" if len(names) == 1 else case_filter(names)
 
 
 def _literal(text: str) -> str:

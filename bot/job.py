@@ -4,32 +4,22 @@
 """
 
 import time
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from bot.config import Benchmark, Config, Lookup, Rounds, Runner, parse_config
+from bot.config import Benchmark, Config, Lookup, Rounds, Runner, Suite, Variant, parse_config
+from bot.config.salvage import built_otherwise
 from bot.config.suite import Baseline
 from bot.errors import InputError
 from bot.git import CommitFiles, Repo
-from bot.results import Machine, Target
+from bot.results import Machine, SideName, Target
 from bot.shards import Shard, finds_files, targets_of
-
-#: The names are equally long, so that paths and environments, which move a stack, are too.
-SideName = Literal["base", "head"]
 
 #: The scope of the default branch's jobs.
 MAIN = "main"
-
-
-@dataclass(frozen=True)
-class Build:
-    """How a commit builds one suite. Compiler flags in the suite's `env` are part of that."""
-
-    command: str | None
-    env: dict[str, str]
-    setup: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,13 +27,19 @@ class Recipe:
     """All that makes one side."""
 
     commit: str
-    #: By suite.
-    builds: dict[str, Build]
+    #: As the commit's own config has them. The job's config stands in for those that it lacks.
+    suites: dict[str, Suite]
+    runners: dict[str, Runner]
     #: What the commit's own config has.
     targets: list[Target]
+    kernel_checks: list[str]
     #: Why the commit's own config was not used, where it has a bad one.
     config_error: str | None = None
-    #: `builds` and `targets` were read from the commit.
+    #: The suites that such a config builds in another way than the one that stood in, or may.
+    unknown_builds: Set[str] = frozenset()
+    #: The commit comes before the one that added the config.
+    before_config: bool = field(default=False, compare=False)
+    #: `suites` and `targets` were read from the commit.
     own_config: bool = field(default=False, compare=False)
     #: Lay the working tree's changes over the commit.
     working_tree: bool = False
@@ -60,8 +56,19 @@ class Recipe:
         """Head's matrix is run on both sides, so the variant does not count."""
         return (target.suite, target.benchmark) in self.benchmarks
 
+    def benchmark(self, target: Target) -> Benchmark | None:
+        return self.suites[target.suite].benchmarks.get(target.benchmark)
+
+    def variants(self, target: Target) -> list[Variant]:
+        """Those that its own config lists for the target's benchmark."""
+        own = self.benchmark(target) if self.has(target) else None
+        return own.variants() if own else []
+
+    def declares(self, suite: str) -> bool:
+        return self.has_suite(suite) and not self.before_config
+
     def has_suite(self, suite: str) -> bool:
-        return any(each.suite == suite for each in self.targets)
+        return suite in self.kernel_checks or any(each.suite == suite for each in self.targets)
 
 
 def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = None) -> Recipe:
@@ -70,16 +77,22 @@ def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = 
     `config` stands in where it has none, as before the change that adopts benchbot. Without
     `own_path`, `config` is the commit's own.
     """
-    own, error = config, None
-    if own_path and (data := repo.read(commit, own_path)) is not None:
+    own, error, unknown = config, None, set[str]()
+    data = repo.read(commit, own_path) if own_path else None
+    if own_path and data is not None:
         try:
             own = parse_config(data, own_path, CommitFiles(repo, commit))
         except InputError as problem:
             error = str(problem)
-    suites = config.suites | own.suites
-    builds = {name: Build(each.build, each.env, each.setup) for name, each in suites.items()}
+            unknown = built_otherwise(data, own_path, CommitFiles(repo, commit), config)
+    # A config outside the repository was added by no commit.
+    before = data is None and own_path is not None and not Path(own_path).is_absolute()
     targets = [target for suite in own.suites for target in targets_of(own, suite)]
-    return Recipe(commit, builds, targets, error, own_config=own is not config)
+    checks = [name for name, suite in own.suites.items() if not suite.benchmarks]
+    suites, runners = config.suites | own.suites, config.runners | own.runners
+    return Recipe(
+        commit, suites, runners, targets, checks, error, unknown, before, own is not config
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +105,7 @@ class Job(Shard):
     head: Recipe
     #: With None, only head is measured.
     base: Recipe | None
-    #: When the job stops, in seconds since the epoch: a container shares that clock.
+    #: When the job stops, in seconds since the epoch.
     deadline: float
     #: A regular expression for the rows that the user wants.
     filter: str | None = None
@@ -133,17 +146,50 @@ class Job(Shard):
         runner = self.config.runner_for(self.runner, self.suites)
         return runner.in_place() if self.in_place else runner
 
+    def runner_of(self, side: SideName) -> Runner:
+        """With the side's own `env` and `image`. A pull request gets the default branch's."""
+        runner, own = self.runner_settings, self.sides[side].runners[self.runner]
+        if self.is_pull_request:
+            return runner
+        image = runner.image and (own.image or runner.image)
+        return runner.model_copy(update={"env": own.env, "image": image})
+
     @property
     def removed(self) -> list[Target]:
         """What base's config has and head's lacks, in this job's suites or in one that is gone."""
         if self.base is None or self.filter or self.chosen:
             return []
-        # A suite that only compared kernels loses nothing when it gains benchmarks.
-        kept = {*self.head.targets, *(Target(each.suite, "") for each in self.head.targets)}
-        others = {each.suite for each in kept} - {each.suite for each in self.targets}
+        kept = set(self.head.targets)
+        others = {*(each.suite for each in kept), *self.head.kernel_checks} - set(self.suites)
         gone = (each for each in self.base.targets if each not in kept and each.suite not in others)
-        # Head's globs are tried on base too, so they find a program that head has lost.
-        return [each for each in gone if not finds_files(self.config, each)]
+        return [each for each in gone if not (self._is_told_by_files(each) or self._goes_on(each))]
+
+    def is_new(self, target: Target) -> bool:
+        """Base's config does not ask for it, so base need not be able to run it."""
+        base, own = self.sides["base"], self.benchmark(target).variants()
+        new = next((each for each in own if each.label == target.variant), None)
+        known = (new is None or new.extends(old) for old in base.variants(target))
+        return base.before_config or not any(known)
+
+    def _goes_on(self, target: Target) -> bool:
+        """One of head's variants extends this one of base's."""
+        olds = (
+            each for each in self.sides["base"].variants(target) if each.label == target.variant
+        )
+        return any(new.extends(old) for old in olds for new in self.head.variants(target))
+
+    def _is_told_by_files(self, target: Target) -> bool:
+        """Which files a side has, where its matrix has a glob, is known only after its build."""
+        own = self.sides["base"].benchmark(target)
+        by_base = own is not None and own.finds_files and self.head.has(target)
+        return by_base or finds_files(self.config, target)
+
+    @property
+    def removed_checks(self) -> list[str]:
+        """A suite that only compared kernels loses nothing when it gains benchmarks."""
+        if self.base is None or self.filter or self.chosen:
+            return []
+        return [suite for suite in self.base.kernel_checks if not self.head.has_suite(suite)]
 
     def benchmark(self, target: Target) -> Benchmark:
         return self.config.suites[target.suite].benchmarks[target.benchmark]
@@ -156,8 +202,8 @@ class Job(Shard):
 
     def of_rows_only(self) -> "Job":
         """Without the suites that only compare kernels, and with no explaining."""
-        if targets := [each for each in self.targets if each.benchmark]:
-            return replace(self, targets=targets, explain=False)
+        if self.targets:
+            return replace(self, kernel_checks=(), explain=False)
         raise InputError(f"{self.suites[0]} has no benchmarks, so there is no row to measure")
 
     def rounds_of(self, target: Target) -> Rounds:

@@ -13,7 +13,14 @@ from typing import Literal, NamedTuple
 
 from bot.kernel_results import Profile, SuiteKernels
 
+#: The names are equally long, so that paths and environments, which move a stack, are too.
+SideName = Literal["base", "head"]
 Better = Literal["lower", "higher"]
+#: Where a row came from: what the command printed or wrote, or a file that `sizes` names.
+Origin = Literal["output", "sizes"]
+#: A number that is no cost. An error is tiny and jitters, a similarity is 1 less such an error,
+#: and a score says in any other way how right an answer is. A ratio follows from other rows.
+Quality = Literal["error", "similarity", "score", "ratio"]
 Stop = Literal["decided", "rounds", "time", "deadline", "interrupt", "failure"]
 Verdict = Literal[
     "regressed", "improved", "unchanged", "inconclusive", "new", "missing", "failed", "incomparable"
@@ -112,6 +119,22 @@ class Machine:
         ]
 
 
+@dataclass(frozen=True, slots=True)
+class Count:
+    """How much work a value was measured on: the least and the most of any launch."""
+
+    least: float
+    most: float
+    #: Two runs of the same code give the same count, as with requests but not with tokens.
+    exact: bool = True
+    #: The share by which it may differ whatever the threshold, if it is only an estimate.
+    slack: float = field(default=0.0, metadata=_IF_SET)
+
+    def joined(self, other: "Count") -> "Count":
+        least, most = min(self.least, other.least), max(self.most, other.most)
+        return Count(least, most, self.exact, self.slack)
+
+
 @dataclass(slots=True)
 class Row:
     """One measured thing in one launch or file."""
@@ -134,6 +157,12 @@ class Row:
     note: str | None = None
     #: Other names that budgets and `rows:` may know it by, such as the one without its `#` tags.
     aliases: tuple[str, ...] = ()
+    origin: Origin = "output"
+    #: The keys in its name that say how the tool was run, and not what it measured.
+    settings: tuple[str, ...] = ()
+    #: By the tool's own name for each count.
+    work: dict[str, Count] | None = None
+    quality: Quality | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +175,8 @@ class Failure:
     #: The tail of what the command printed.
     output: str = ""
     aliases: tuple[str, ...] = field(default=(), metadata=_IF_SET)
+    #: A table's empty cell, as for a back end that lacks the shape. A run keeps it in `blanks`.
+    blank: bool = field(default=False, metadata=_IF_SET)
 
 
 @dataclass(slots=True)
@@ -173,11 +204,24 @@ class Series:
     labels: dict[str, str] | None = field(default=None, metadata=_IF_SET)
     note: str | None = field(default=None, metadata=_IF_SET)
     aliases: tuple[str, ...] = field(default=(), metadata=_IF_SET)
+    origin: Origin = field(default="output", metadata={"exclude_if": "output".__eq__})
+    settings: tuple[str, ...] = field(default=(), metadata=_IF_SET)
+    work: dict[str, Count] | None = field(default=None, metadata=_IF_SET)
+    quality: Quality | None = field(default=None, metadata=_IF_SET)
 
     @classmethod
     def of(cls, row: Row) -> "Series":
-        extras = row.exact, row.bounds, row.labels, row.note, row.aliases
-        return cls(row.name, row.metric, row.unit, row.better, [row.value], *extras)
+        extras = row.exact, row.bounds, row.labels, row.note, row.aliases, row.origin
+        declared = row.settings, row.work, row.quality
+        return cls(row.name, row.metric, row.unit, row.better, [row.value], *extras, *declared)
+
+    def add_work(self, row: Row) -> None:
+        """Take in the counts of another launch."""
+        if row.work and row.work != self.work:
+            seen = self.work or {}
+            self.work = seen | {
+                key: count.joined(seen.get(key, count)) for key, count in row.work.items()
+            }
 
 
 @dataclass(slots=True)
@@ -203,6 +247,16 @@ class BenchmarkRun:
     stopped: Stop = "decided"
     #: On the default branch: it may have got worse, which no job could confirm or rule out.
     unsettled: bool = False
+    #: The name and metric of each empty cell. One fails only where a value is expected of it.
+    blanks: list[tuple[str, str]] = field(default_factory=list, metadata=_IF_SET)
+    #: On the default branch: the ranges, as `GOOD..BAD`, in which its job placed every step.
+    searched: list[str] | None = field(default=None, metadata={"exclude_if": lambda v: v is None})
+
+    def add_failure(self, failure: Failure) -> None:
+        if failure.blank:
+            self.blanks.append((failure.name or "", failure.metric or ""))
+        else:
+            self.failures.append(failure)
 
     @property
     def target(self) -> Target:
@@ -254,7 +308,9 @@ class Run:
     def of(cls, reading: Reading) -> "Run":
         """A result file, as a run of one launch."""
         rows = [Series.of(row) for row in reading.rows]
-        only = BenchmarkRun("", "", rows=rows, failures=reading.failures)
+        only = BenchmarkRun("", "", rows=rows)
+        for failure in reading.failures:
+            only.add_failure(failure)
         return cls("", [only], machine=reading.machine or Machine())
 
     def values(self) -> dict[RowKey, tuple[Series, float]]:
@@ -270,8 +326,26 @@ class Run:
 class KeptBuild(NamedTuple):
     """A side of a suite that was not built, since an earlier run had kept its build."""
 
-    side: Literal["base", "head"]
+    side: SideName
     suite: str
+
+
+class Obstacle(NamedTuple):
+    """Why the values that both sides gave for a target say nothing of the change."""
+
+    target: Target
+    reason: str
+
+
+@dataclass(slots=True)
+class KernelCheck:
+    """A suite without benchmarks. Its sides are built, and their kernels are compared."""
+
+    suite: str
+    #: Why that side gave no kernels.
+    head_failure: Failure | None = None
+    base_failure: Failure | None = None
+    interrupted: bool = False
 
 
 @dataclass(slots=True)
@@ -293,8 +367,13 @@ class Measurement:
     warnings: list[str] = field(default_factory=list)
     #: Warnings that a pass may prove nothing, as when both sides seem to run the same code.
     doubts: list[str] = field(default_factory=list)
+    obstacles: list[Obstacle] = field(default_factory=list)
+    #: What failed on base, whose config does not have it.
+    added: list[Target] = field(default_factory=list)
     #: What base's config has and head's lacks.
     removed: list[Target] = field(default_factory=list)
+    removed_checks: list[str] = field(default_factory=list)
+    kernel_checks: list[KernelCheck] = field(default_factory=list)
     seconds: float = 0.0
     #: The part of `seconds` that went into set-ups and builds.
     build_seconds: float = 0.0
@@ -317,8 +396,20 @@ class Measurement:
         return share_of(target, self.share, self.found)
 
     @property
-    def interrupted(self) -> bool:
-        return any(each.stopped == "interrupt" for each in self.head.benchmarks)
+    def suites(self) -> list[str]:
+        names = [each.suite for each in self.head.benchmarks]
+        return list(dict.fromkeys(names + [each.suite for each in self.kernel_checks]))
+
+    @property
+    def removed_suites(self) -> list[str]:
+        """The suites of which head's config has lost a part, or all."""
+        return list(dict.fromkeys([*(each.suite for each in self.removed), *self.removed_checks]))
+
+    @property
+    def interrupted(self) -> set[str]:
+        """The suites that a cancel left unfinished."""
+        cut = {each.suite for each in self.head.benchmarks if each.stopped == "interrupt"}
+        return cut | {each.suite for each in self.kernel_checks if each.interrupted}
 
 
 def by_target(run: Run | None) -> dict[Target, BenchmarkRun]:

@@ -1,5 +1,6 @@
 """Which benchmarks a report measures, and how they are divided among machines."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,11 +8,14 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bot.config import Config
+from bot.config.matrix import file_globs, variants_of
 from bot.errors import InputError, suggest
 from bot.results import Target
 
 #: GitHub's limit for one matrix.
 MAX_SHARDS = 256
+#: Between the `NAME=value` parts of a variant. A value may hold a space.
+_PARTS = re.compile(r" (?=\w+=)")
 
 
 class Turn(NamedTuple):
@@ -29,7 +33,6 @@ class Shard:
     name: str
     runner: str
     #: A benchmark whose variants are found after the build has one target, without a variant.
-    #: A suite that only compares kernels has one, without a benchmark.
     targets: list[Target]
     #: Each target's share of the report's false-alarm allowance.
     share: float
@@ -37,10 +40,12 @@ class Shard:
     turns: dict[str, Turn] = field(default_factory=dict)
     #: The user's `--benchmark` globs.
     chosen: Sequence[str] = ()
+    #: The suites that have no benchmarks, and only compare kernels.
+    kernel_checks: Sequence[str] = ()
 
     @property
     def suites(self) -> list[str]:
-        return list(dict.fromkeys(each.suite for each in self.targets))
+        return list(dict.fromkeys([*(each.suite for each in self.targets), *self.kernel_checks]))
 
     def own(self, found: Sequence[Target]) -> list[Target]:
         """Its targets, given the variants that were found after the builds."""
@@ -94,20 +99,25 @@ def make_shards(
     `chosen` is the user's `--benchmark` globs. A suite in `touched` runs only those benchmarks.
     """
     wanted = chosen_targets(config, runners_by_suite, chosen)
+    checks: dict[str, list[str]] = defaultdict(list)
+    for suite in [suite for suite, targets in wanted.items() if not targets]:
+        del wanted[suite]
+        for runner in runners_by_suite[suite]:
+            checks[runner].append(suite)
     # These need no GPU, so they must not wait for one.
     apart = [
-        Shard(f"{runner} ({suite})", runner, targets, 1.0)
-        for suite, targets in wanted.items()
-        if split and not config.suites[suite].benchmarks
-        for runner in runners_by_suite[suite]
+        Shard(f"{runner} ({suite})", runner, [], 1.0, kernel_checks=[suite])
+        for runner, suites in checks.items()
+        for suite in suites
+        if split
     ]
-    for shard in apart:
-        wanted.pop(shard.suites[0], None)
     runner_count = len({runner for suite in wanted for runner in runners_by_suite[suite]})
     if (least := runner_count + len(apart)) > MAX_SHARDS:
         raise InputError(f"{least} runners are more than GitHub's {MAX_SHARDS} jobs")
     most = (MAX_SHARDS - len(apart)) // max(runner_count, 1) if split else 1
     shards: dict[str, dict[int, list[Target]]] = defaultdict(lambda: defaultdict(list))
+    if not split:
+        shards |= {runner: defaultdict(list, {0: []}) for runner in checks}
     counts, total = {}, 0
     for suite, targets in wanted.items():
         count = counts[suite] = min(config.suites[suite].shards, most)
@@ -115,7 +125,7 @@ def make_shards(
         for index, target in enumerate(each for each in targets if each.benchmark in names):
             numbers = range(count) if finds_files(config, target) else [index % count]
             for runner in runners_by_suite[suite]:
-                total += bool(target.benchmark)
+                total += 1
                 for number in numbers:
                     shards[runner][number].append(target)
     return [
@@ -126,6 +136,7 @@ def make_shards(
             1 / max(total, 1),
             {t.suite: Turn(n, counts[t.suite]) for t in targets if finds_files(config, t)},
             list(chosen),
+            () if split else checks[runner],
         )
         for runner, each in shards.items()
         for n, targets in sorted(each.items())
@@ -137,24 +148,23 @@ def targets_of(config: Config, suite: str) -> list[Target]:
         Target(suite, name, variant.label)
         for name, benchmark in config.suites[suite].benchmarks.items()
         for variant in benchmark.variants()
-    ] or [Target(suite, "")]
+    ]
 
 
 def chosen_targets(
     config: Config, suites: Iterable[str], globs: Sequence[str]
 ) -> dict[str, list[Target]]:
-    """By suite, what `--benchmark` chooses or may choose after the build. No glob means all."""
+    """By suite, what `--benchmark` chooses or may choose after the build. No glob means all.
+
+    A suite that only compares kernels has no targets, and no glob chooses it.
+    """
     by_suite = {suite: targets_of(config, suite) for suite in suites}
     if not globs:
         return by_suite
     targets = [target for each in by_suite.values() for target in each]
     names, kept = {each.benchmark for each in targets}, set()
     for glob in globs:
-        matched = {each for each in targets if is_chosen(each, [glob])}
-        name = glob.partition(" [")[0]
-        if name in names or not matched or "*" in glob or "?" in glob:
-            undecided = (each for each in targets if finds_files(config, each))
-            matched |= {each for each in undecided if name == each.benchmark or name not in names}
+        matched = {t for t in targets if is_chosen(t, [glob]) or _may_find(config, t, glob)}
         if not matched:
             known = dict.fromkeys([*sorted(names), *(each.title for each in targets)])
             raise InputError(f"no benchmark or variant matches {glob!r}; {suggest(glob, known)}")
@@ -163,12 +173,26 @@ def chosen_targets(
     return {suite: each for suite, each in narrowed.items() if each}
 
 
+def _may_find(config: Config, target: Target, glob: str) -> bool:
+    """Whether the glob could choose a variant that is known only after the build."""
+    benchmark = config.benchmark(target.suite, target.benchmark)
+    if not (benchmark and (files := file_globs(benchmark.matrix))):
+        return False
+    name, bracket, variant = glob.partition(" [")
+    if bracket and not is_chosen(target, [name]):
+        return False
+    if "*" in glob or "?" in glob or any(f"{each}=" in (variant or glob) for each in files):
+        return True
+    listed = variants_of(benchmark.matrix, dict.fromkeys(files, ("",)))
+    return any(is_chosen(target._replace(variant=each.label), [glob]) for each in listed)
+
+
 def is_chosen(target: Target, globs: Sequence[str]) -> bool:
     """A glob names a benchmark, `benchmark [variant]`, a variant, or one `NAME=value` of it.
 
     Only `*` and `?` are wildcards, since a variant is written in brackets.
     """
-    names = target.benchmark, target.title, target.variant, *target.variant.split()
+    names = target.benchmark, target.title, target.variant, *_PARTS.split(target.variant)
     patterns = [glob.replace("[", "[[]") for glob in globs]
     return not globs or any(fnmatchcase(name, p) for name in names if name for p in patterns)
 

@@ -108,6 +108,12 @@ _STATED = re.compile(
     r"(?i)(?P<higher>(?:higher|bigger|more) is better|↑)|(?:lower|smaller|less) is better|↓"
 )
 _PER = re.compile(r"/|(?:^|[ _])per[ _]", re.IGNORECASE)
+#: A slash divides a list, unless it is that of a rate like `GB/s`, or `tokens/ms`.
+_LIST_MARK = re.compile(
+    r"[,;|&]| or | and |/(?! ?(?:s|secs?|seconds?|[nuµμm]s|min|h|hour)\b)"
+    r"|(?:(?<=/s)|(?<=ops)) ?/(?= ?[nuµμm]s\b)",
+    re.IGNORECASE,
+)
 #: As in `tokens per GPU second`.
 _QUALIFIED_SECOND = re.compile(r"\w+[ -](?:s|secs?|seconds?)", re.IGNORECASE)
 _PER_SECOND = re.compile(r"([kmgtp]i?)?(b)ps", re.IGNORECASE)
@@ -132,10 +138,21 @@ def is_rate(text: str) -> bool:
     return _direction(" ".join(text.split())) == "higher"
 
 
+def listed_units(text: str) -> list[Unit]:
+    """The units of a label that lists a rate and others, like `ms / TFLOPS / GB/s`."""
+    if len(parts := _LIST_MARK.split(text)) < 2:
+        return []
+    units = [unit for part in parts if (unit := _measure(part.strip())).better]
+    rates = [unit for unit in units if unit.better == "higher"]
+    return units if rates and len(set(units)) > 1 else []
+
+
 def _direction(text: str) -> Literal["lower", "higher"] | None:
     if stated := _STATED.search(text):
         return "higher" if stated["higher"] else "lower"
     whole = _NOTE.sub("", text).strip() or text.strip("()[] ")
+    if len({unit.better for unit in listed_units(whole)}) > 1:
+        return None
     counted, *divisors = (part.strip() for part in _PER.split(whole))
     top = _without_remark(counted)
     if not divisors:

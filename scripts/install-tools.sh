@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 packages=(
   buildah ccache chromium clang-19 clang-tools-19 cmake crun fonts-noto-color-emoji g++ git-lfs hipcc
   hyperfine iproute2 libamdhip64-dev libbenchmark-dev libbenchmark-tools lld-19 llvm-19 mmdebstrap
-  podman python3-scipy rocm-device-libs
+  podman python3-scipy rocm-device-libs slurm-client slurmctld slurmd
 )
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   as_root=()
@@ -31,7 +31,9 @@ conda_environment() {
 
 conda_environment actions act actionlint
 conda_environment actions-runner actions-runner
+conda_environment hip hip-runtime-amd=6.3.3
 conda_environment sccache sccache
+command -v nvcc >/dev/null || conda_environment nvcc cuda-nvcc-impl
 conda_environment python-oldest python=3.10
 conda_environment python-newest python
 

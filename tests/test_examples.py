@@ -64,7 +64,7 @@ def test_compute_benchmarks_compares_two_adapters_and_keeps_its_programs(project
 
     assert ratios(outcome.comment) == dict.fromkeys(["llama.cpp", "alloc", "multiple"], "150.0%")
     builds = Counter(re.findall(r"(\w+)(?:/src)?/build$", (tmp_path / "builds").read_text(), re.M))
-    assert builds == {"llama": 1, "umf": 1, "base": 2, "head": 2}
+    assert builds == {"compute": 1, "bench": 1, "llama": 1, "umf": 1, "base": 2, "head": 2}
 
 
 # Like Triton's, its compiled form is kept on disk; unlike Triton's, under the kernel's name alone.

@@ -1,12 +1,12 @@
 # Benchmarks pull requests: on `/benchmark`, on a label or trailer, and when they touch a suite's paths.
-# Copy this to .github/workflows/, and put the owner of your copy of benchbot into the `uses` lines.
+# Copy this to .github/workflows/, and name your copy of benchbot with `benchbot init --action`.
 name: Benchmark
 
 on: # zizmor: ignore[dangerous-triggers] plan checks the commenter, and only the read-only job runs the pull request's code
   issue_comment:
     types: [created]
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled, edited]
+    types: [opened, synchronize, reopened, ready_for_review, closed, labeled, unlabeled, edited]
   merge_group: # nothing is measured there, but a required `benchbot` status must end
   workflow_dispatch:
     inputs:
@@ -18,6 +18,9 @@ on: # zizmor: ignore[dangerous-triggers] plan checks the commenter, and only the
 
 permissions: {}
 
+# A dispatched run could otherwise let a fork's code write the default branch's Actions cache.
+cache-mode: read
+
 jobs:
   plan:
     name: Plan
@@ -27,6 +30,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
+      actions: write # to cancel the runs of an earlier head, or of a closed pull request
       contents: read # the config
       pull-requests: write # the reaction and the comment
       statuses: write # pending, and accepted regressions
@@ -36,7 +40,7 @@ jobs:
       plan: ${{ steps.plan.outputs.plan }}
     steps:
       - id: plan
-        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: plan
 
@@ -49,15 +53,15 @@ jobs:
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     runs-on: ${{ matrix.runs-on }}
     timeout-minutes: 360 # keep this above the config's `deadline`
-    # A newer run of the same benchmarks for the same pull request replaces this one. Nothing else does.
+    # Plan gives a newer job this group only if it leaves the pull request no use for this one.
     concurrency:
       group: benchbot-${{ matrix.job }}
-      cancel-in-progress: true
+      cancel-in-progress: ${{ github.run_attempt == '1' }} # a re-run may be of an old head, so it waits
     # The pull request's code runs here. Give this job no write permission and no secret.
     permissions:
       contents: read
     steps:
-      - uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+      - uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: run
           plan: ${{ needs.plan.outputs.plan }}
@@ -86,11 +90,25 @@ jobs:
           pattern: benchbot-results-*
           merge-multiple: true
           path: ${{ runner.temp }}/benchbot-results
+      - id: page
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
+        continue-on-error: true # the report says what is wrong
+        with:
+          stage: page
+          plan: ${{ needs.plan.outputs.plan }}
+      - id: upload
+        if: always() && steps.page.outputs.report-page
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
+        continue-on-error: true # the comment then links to the run's artifacts
+        with:
+          path: ${{ steps.page.outputs.report-page }}
+          archive: false
       - id: report
-        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: report
           plan: ${{ needs.plan.outputs.plan }}
+          report-url: ${{ steps.upload.outputs.artifact-url }}
       - if: always() && steps.report.outputs.report-dir
         uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:

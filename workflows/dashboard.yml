@@ -1,5 +1,5 @@
 # Publishes the stored runs as a site on GitHub Pages, in place of any other site of the repository.
-# Copy this to .github/workflows/, put the owner of your copy of benchbot into the `uses` line,
+# Copy this to .github/workflows/, name your copy of benchbot with `benchbot init --action`,
 # and choose "GitHub Actions" as the source in the repository's Pages settings.
 name: Dashboard
 
@@ -23,7 +23,7 @@ jobs:
       contents: read # the config and the stored runs
     steps:
       - id: site
-        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: dashboard
       - uses: actions/upload-pages-artifact@v5 # zizmor: ignore[unpinned-uses] GitHub's own action

@@ -1,5 +1,5 @@
 # Measures the default branch, stores the runs, and names the commit that slowed it. Dispatch it to bisect.
-# Copy this to .github/workflows/, and put the owner of your copy of benchbot into the `uses` lines.
+# Copy this to .github/workflows/, and name your copy of benchbot with `benchbot init --action`.
 name: Postsubmit
 
 on:
@@ -28,6 +28,12 @@ on:
 
 permissions: {}
 
+# One push is measured at a time, and only the newest waits. Its run searches the commits that were
+# skipped. A schedule, a dispatch and a re-run each have a group of their own.
+concurrency:
+  group: benchbot-${{ github.event_name == 'push' && github.run_attempt == '1' && github.ref || github.run_id }}
+  cancel-in-progress: false
+
 jobs:
   plan:
     name: Plan
@@ -41,7 +47,7 @@ jobs:
       plan: ${{ steps.plan.outputs.plan }}
     steps:
       - id: plan
-        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: plan
 
@@ -54,12 +60,11 @@ jobs:
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     runs-on: ${{ matrix.runs-on }}
     timeout-minutes: 360 # keep this above the config's `deadline`
-    # No `concurrency`: a group keeps one waiting run, and would drop the commits before it.
     # The project's code runs here. Give this job no write permission and no secret.
     permissions:
       contents: read
     steps:
-      - uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+      - uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: run
           plan: ${{ needs.plan.outputs.plan }}
@@ -79,7 +84,7 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: write # the data branch
-      issues: write # a regression that no single pull request caused
+      issues: write # a regression that no pull request can be told of
       pull-requests: write # the comment on the one that did
       statuses: write # the result, on the commit
     steps:
@@ -89,11 +94,25 @@ jobs:
           pattern: benchbot-results-*
           merge-multiple: true
           path: ${{ runner.temp }}/benchbot-results
+      - id: page
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
+        continue-on-error: true # the report says what is wrong
+        with:
+          stage: page
+          plan: ${{ needs.plan.outputs.plan }}
+      - id: upload
+        if: always() && steps.page.outputs.report-page
+        uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
+        continue-on-error: true # the comment then links to the run's artifacts
+        with:
+          path: ${{ steps.page.outputs.report-page }}
+          archive: false
       - id: report
-        uses: benchbot/benchbot@v1 # zizmor: ignore[unpinned-uses] pin your own copy's commit
+        uses: OWNER.invalid/benchbot@COMMIT # zizmor: ignore[unpinned-uses] `benchbot init --action OWNER/REPO@COMMIT` sets this
         with:
           stage: report
           plan: ${{ needs.plan.outputs.plan }}
+          report-url: ${{ steps.upload.outputs.artifact-url }}
       - if: always() && steps.report.outputs.report-dir
         uses: actions/upload-artifact@v7 # zizmor: ignore[unpinned-uses] GitHub's own action
         with:

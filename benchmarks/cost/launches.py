@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -20,16 +21,24 @@ STAMPED = (
 )
 
 
-def gaps(folder: Path, repeats: int) -> tuple[list[float], list[float]]:
+# An engine that isolates nothing. Like a real one, it copies both directions of the pipe.
+ENGINE = f"""#!/bin/bash
+[ "$1" != run ] || cat | {shlex.join(BENCHBOT)} "${{@: -2}}" | cat
+"""
+
+
+def gaps(folder: Path, repeats: int, *, contained: bool) -> tuple[list[float], list[float]]:
     """Seconds from the end of one launch to the start of the next: the bot's, and a loop's."""
     for seed in range(VARIANTS):
         write_results(folder / f"rows-{seed}.json", times(ROWS, seed, NOISE))
     variables = {"FOLDER": str(folder), "LC_ALL": "C"}
     _make_project(folder, {"run": STAMPED, "env": variables, "rounds": {"max": ROUNDS}})
+    (folder / "docker").write_text(ENGINE)
+    (folder / "docker").chmod(0o755)
     loop = f'for _ in {{1..{2 * ROUNDS}}}; do bash -c "$0" >/dev/null; done'
     ours, peers = [], []
     for _ in range(repeats):
-        _run(folder)
+        _run(folder, contained=contained)
         ours += _take_gaps(folder)
         cost_of(["bash", "-c", loop, STAMPED], folder, os.environ | variables)
         peers += _take_gaps(folder)
@@ -50,7 +59,11 @@ def flood(folder: Path, size: int) -> tuple[Cost, int]:
 
 
 def _make_project(folder: Path, benchmark: dict[str, object]) -> None:
-    config = {"fail-on": "failure", "suites": {"speed": {"benchmarks": {"tiny": benchmark}}}}
+    config = {
+        "fail-on": "failure",
+        "runners": {"lab": {"image": "any", "engine": "docker", "gpus": 0}},
+        "suites": {"speed": {"benchmarks": {"tiny": benchmark}}},
+    }
     (folder / "tmp").mkdir()
     (folder / "repo/.github").mkdir(parents=True)
     (folder / "repo/.github/benchbot.yml").write_text(json.dumps(config))
@@ -59,10 +72,12 @@ def _make_project(folder: Path, benchmark: dict[str, object]) -> None:
         subprocess.run([*git, *step], cwd=folder / "repo", check=True)
 
 
-def _run(folder: Path) -> Cost:
+def _run(folder: Path, *, contained: bool = False) -> Cost:
     """Everything that the bot writes lands in `folder`."""
     places = {"XDG_CACHE_HOME": str(folder / "cache"), "TMPDIR": str(folder / "tmp")}
-    command = [*BENCHBOT, "run", "--in-place", "--base=HEAD", f"--output={folder / 'out'}"]
+    places["PATH"] = f"{folder}:{os.environ['PATH']}"
+    command = [*BENCHBOT, "run", "--base=HEAD", f"--output={folder / 'out'}"]
+    command += [] if contained else ["--in-place"]
     return cost_of(command, folder / "repo", os.environ | places)
 
 

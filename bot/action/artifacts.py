@@ -43,16 +43,13 @@ class Collected:
     @property
     def unfinished(self) -> set[str]:
         """The suites with a job that was lost, or cancelled before it had measured them."""
-        runs = (each for result in self.measurements for each in result.head.benchmarks)
-        cancelled = {each.suite for each in runs if each.stopped == "interrupt"}
+        cancelled = set[str]().union(*(each.interrupted for each in self.measurements))
         return cancelled.union(*(job.suites for job in self.lost))
 
     def measured(self, suite: str | None = None) -> int:
         """When the last job of the suite, or of any, ended. In milliseconds since the epoch."""
-        runs = (result.head for result in self.measurements)
-        dates = (
-            r.date for r in runs if r.date and any(suite in (None, b.suite) for b in r.benchmarks)
-        )
+        results = (each for each in self.measurements if suite in (None, *each.suites))
+        dates = (each.head.date for each in results if each.head.date)
         return max((round(date.timestamp() * 1000) for date in dates), default=0)
 
     @property
@@ -160,12 +157,14 @@ def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
         measured = [each.target for each in run.benchmarks]
         if len(set(measured)) < len(measured) or not set(measured) <= set(targets):
             raise InputError("gave a result for other benchmarks than its own")
-    if len(measurement.head.benchmarks) < len(targets):
+    checked = [each.suite for each in measurement.kernel_checks]
+    if len(measurement.head.benchmarks) < len(targets) or checked != list(job.kernel_checks):
         raise InputError("gave a result that lacks some of its benchmarks")
     check_explanations(measurement.kernels, measurement.profiles, job)
-    gone = {target.suite for target in measurement.removed} - plan.config.suites.keys()
+    gone = set(measurement.removed_suites) - plan.config.suites.keys()
     if len(gone) > MAX_REMOVED_SUITES or not all(map(NAME.fullmatch, gone)):
         raise InputError("gave a result that names suites which cannot exist")
     others = plan.config.suites.keys() - plan.runners_by_suite.keys()
     measurement.removed = [target for target in measurement.removed if target.suite not in others]
+    measurement.removed_checks = [suite for suite in measurement.removed_checks if suite in gone]
     return replace(measurement, share=job.share, filter=plan.filter, chosen=plan.chosen)

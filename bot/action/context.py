@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from bot.config import Config, parse_config
 from bot.git import CommitFiles, Repo
 from bot.github.api import Api, ApiError
 from bot.github.clone import RemoteFiles, job_checkout
 from bot.github.payloads import Event, PullRequest, read_event
-from bot.github.records import Record, RecordKind
 from bot.github.repository import NoMergeBaseError, RepositoryApi
 from bot.github.statuses import CommitStatuses
 from bot.github.workflow import Workflow, warn
@@ -21,6 +19,9 @@ from bot.github.workflow import Workflow, warn
 class ActionContext:
     stage: str
     workflow: Workflow
+    #: Where the workflow has put report.html.
+    page_url: str | None = None
+    _merged: dict[str, PullRequest | None] = field(default_factory=dict)
     _statuses: dict[str, CommitStatuses] = field(default_factory=dict)
 
     @cached_property
@@ -33,9 +34,10 @@ class ActionContext:
 
     @cached_property
     def default_ref(self) -> str:
-        """Where the trusted files are. A comment's run starts on the default branch's tip."""
-        sha = self.workflow.sha
-        if self.workflow.event_name == "issue_comment" and sha and self._holder_of(sha):
+        """Where the trusted files are. A comment's run first starts on that branch's tip."""
+        workflow, sha = self.workflow, self.workflow.sha
+        at_tip = workflow.event_name == "issue_comment" and workflow.attempt == 1
+        if at_tip and sha and self._holder_of(sha):
             return sha
         return self.default_branch
 
@@ -47,11 +49,15 @@ class ActionContext:
         """One object for each commit, so that a stage reads its statuses no more than it must."""
         return self._statuses.setdefault(sha, CommitStatuses(self.github, sha))
 
-    def record(self, kind: RecordKind, text: str, suite: str = "", **facts: Any) -> Record:
-        """A record of this run."""
-        # A result is the same one in whichever attempt it is reported.
-        attempt = 0 if kind in ("result", "accepted") else self.workflow.attempt
-        return Record(kind, suite, self.workflow.run_url, text, attempt, **facts)
+    @property
+    def report_url(self) -> str:
+        return self.page_url or f"{self.workflow.run_url}#artifacts"
+
+    def merged_by(self, sha: str) -> PullRequest | None:
+        """The pull request that brought a commit to the default branch."""
+        if sha not in self._merged:
+            self._merged[sha] = self.github.merged_by(sha, self.default_branch)
+        return self._merged[sha]
 
     def merge_base(self, pull: PullRequest) -> str:
         """GitHub's, or else that of a full checkout. A shallow one could give a wrong answer."""
@@ -78,6 +84,7 @@ class ActionContext:
             return parse_config(data, path, files)
 
     def list_files(self, ref: str, folder: str) -> list[str]:
+        folder = folder.removeprefix("./").strip("/")
         if repo := self._holder_of(ref):
             paths = repo.paths("ls-tree", "--name-only", ref, "--", f"{folder}/")
             return [path.rpartition("/")[2] for path in paths]
@@ -97,9 +104,9 @@ class ActionContext:
 
 
 @contextmanager
-def optional(what: str) -> Iterator[None]:
+def optional(what: str, kind: type[ApiError] = ApiError) -> Iterator[None]:
     """For requests that are not worth losing a measurement over."""
     try:
         yield
-    except ApiError as error:
+    except kind as error:
         warn(f"Could not {what}: {error}")

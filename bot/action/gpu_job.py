@@ -15,11 +15,11 @@ from bot.execute import Executor, open_executor
 from bot.git import Repo
 from bot.github.clone import fetch_range, open_clone
 from bot.github.workflow import Workflow
-from bot.job import Job, Recipe, SideName, make_recipe
+from bot.job import Job, Recipe, make_recipe
 from bot.measure.explain import kept_files
 from bot.measure.progress import open_progress
-from bot.results import Measurement
-from bot.shards import Shard
+from bot.results import Measurement, SideName
+from bot.shards import Shard, targets_of
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,8 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
         repo.fetch_commit(commit)
         # The plan's config is head's own, but for a bisection, which has the default branch's.
         path = plan.config_path if side == "base" or plan.kind == "bisection" else None
-        return replace(make_recipe(repo, commit, plan.config, path), prebuilt=inputs[side])
+        made = replace(make_recipe(repo, commit, plan.config, path), prebuilt=inputs[side])
+        return _with_borrowed(made, plan)
 
     return Job(
         **vars(shard),
@@ -122,6 +123,16 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
         scope=plan.scope,
         base_is_main=plan.base_is_main,
         cache="rebuild" if plan.rebuild else "use",
+    )
+
+
+def _with_borrowed(recipe: Recipe, plan: Plan) -> Recipe:
+    """A suite that the base branch has added since is no new one: base is measured too."""
+    lacking = [s for s in plan.borrowed if s in plan.config.suites and not recipe.has_suite(s)]
+    targets = [target for suite in lacking for target in targets_of(plan.config, suite)]
+    checks = [suite for suite in lacking if not plan.config.suites[suite].benchmarks]
+    return replace(
+        recipe, targets=[*recipe.targets, *targets], kernel_checks=[*recipe.kernel_checks, *checks]
     )
 
 

@@ -23,14 +23,14 @@ NO_FORKS = (
 _USAGE = f"""\
 | Command | Does |
 |---|---|
-| `{COMMAND}` | Runs what the labels and trailers name, or else every suite |
+| `{COMMAND}` | Runs every suite; or all that is owed, if a label or trailer names one |
 | `{COMMAND} NAME…` | Runs these suites, runners or presets |
 | `{COMMAND} --runner NAME` | Only on this runner |
 | `{COMMAND} --filter REGEX` | Only the rows whose names match |
 | `{COMMAND} --benchmark GLOB` | Runs only those benchmarks or variants |
 | `{COMMAND} --compare NAME` | Adds a stored run as a column |
 | `{COMMAND} --rebuild` | Uses no kept build |
-| `{COMMAND} --changed` | Runs what the paths, labels and trailers select, which may be nothing |
+| `{COMMAND} --changed` | Runs what the change, labels and trailers select, which may be nothing |
 | `{COMMAND} SHA` | Approves and runs a fork's head commit, given in full |
 | `{COMMAND} accept REASON` | Turns the statuses green for the regressions reported on the head |
 | `{COMMAND} help` | Shows this |"""
@@ -54,6 +54,12 @@ def queued(plan: Plan, run_url: str) -> str:
     runners = dict.fromkeys(job.runner for job in plan.shards)
     what = f"{names(plan.runners_by_suite)} on {names(runners)}"
     return f"⏳ **Benchmarks queued** for `{plan.sha[:7]}`: {what} · [workflow run]({run_url})"
+
+
+def nothing_to_start(*, draft: bool) -> str:
+    if draft:
+        return f"A draft starts only what a label, a trailer or {COMMAND} asks for."
+    return "All that is owed is measured or queued."
 
 
 def cause(error: object) -> str:

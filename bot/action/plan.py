@@ -12,7 +12,8 @@ from pydantic import BaseModel, ConfigDict
 from bot.config import Config
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
-from bot.github.records import PART, WHOLE
+from bot.github.records import Queued, Subject, Work
+from bot.github.workflow import Workflow
 from bot.job import MAIN
 from bot.shards import Shard, make_shards
 
@@ -34,14 +35,18 @@ class Plan(BaseModel):
     head: str
     #: None for a repository's first commit.
     base: str | None
-    runners_by_suite: dict[str, list[str]]
+    work: list[Work]
     #: The commit that gets the statuses. With `merge`, a pull request's is not `head`.
     sha: str
     #: Where the templates are read from.
     default_ref: str
 
     # Only for a pull request.
-    pull: int = 0
+    subject: Subject = Subject()
+    #: A command asked for the work, owed or not.
+    commanded: bool = False
+    #: No earlier run that gates the pull request is of use beside this one.
+    leads: bool = False
     filter: str | None = None
     #: The user's `--benchmark` globs.
     chosen: list[str] = []
@@ -50,10 +55,12 @@ class Plan(BaseModel):
     rebuild: bool = False
     #: It is to be merged into the default branch, so its base is a commit of that.
     base_is_main: bool = False
-    #: This is all that the pull request's own labels and trailers select.
-    as_asked: bool = False
+    #: The suites that neither commit's config has, but the base branch's.
+    borrowed: list[str] = []
     #: Names of stored runs to show beside base and head.
     compare: list[str] = []
+    #: The files in the templates' folder, so that two stages need not ask for them.
+    templates: list[str] | None = None
     #: Markdown for the top of the report.
     notes: list[str] = []
 
@@ -61,6 +68,10 @@ class Plan(BaseModel):
     #: A glob for the row's name.
     row: str | None = None
     seconds: float | None = None
+
+    @cached_property
+    def runners_by_suite(self) -> dict[str, list[str]]:
+        return {each.suite: list(each.runners) for each in self.work}
 
     @cached_property
     def shards(self) -> list[Shard]:
@@ -75,39 +86,23 @@ class Plan(BaseModel):
 
     @property
     def scope(self) -> str:
-        return f"pr-{self.pull}" if self.kind == "pull_request" else MAIN
+        return f"pr-{self.subject.pull}" if self.kind == "pull_request" else MAIN
 
     def key_of(self, shard: Shard) -> str:
-        """The same for the same work on one pull request, whatever the commit.
+        """A concurrency group for the workflow, in which a job cancels only what it replaces.
 
-        So the workflow can use it as a concurrency group, in which a run cancels only what it
-        replaces. On the default branch no run replaces another, so there it must not be one.
+        Plans that lead share their groups, whatever their commits and suites. Any other job
+        replaces only the same work. On the default branch, no job may replace another.
         """
-        # What a push touches replaces what the push before it touched.
-        targets = dict.fromkeys(
-            t.suite if t.suite in self.touched else tuple(t) for t in shard.targets
-        )
-        work = self.scope, shard.name, list(targets), self.filter, *self.chosen
+        work: list[object] = [self.scope, shard.name]
+        if not self.leads:
+            own = [each for each in self.work if each.suite in shard.suites]
+            work += [own, self.filter, self.chosen]
         return f"{_VERSION}-{hashlib.sha256(repr(work).encode()).hexdigest()[:20]}"
 
-    def narrows(self, suite: str) -> bool:
-        """Only a part of the suite is measured, so that a pass proves nothing of the whole."""
-        everywhere = set(self.config.runners_of(suite))
-        cut = self.filter or self.chosen or suite in self.touched
-        return bool(cut) or set(self.runners_by_suite[suite]) != everywhere
-
-    def coverage(self, suite: str) -> str:
-        """The scope of this run's records for the suite."""
-        if not self.narrows(suite):
-            return WHOLE
-        part = " ".join([*sorted(self.runners_by_suite[suite]), *self.touched.get(suite, ())])
-        return hashlib.sha256(part.encode()).hexdigest()[:8] if self.as_asked else PART
-
-    @property
-    def owed(self) -> dict[str, str]:
-        """The suites whose statuses wait for this run, each with its scope."""
-        scopes = {suite: self.coverage(suite) for suite in self.runners_by_suite}
-        return {suite: scope for suite, scope in scopes.items() if scope != PART}
+    def queued(self, workflow: Workflow) -> Queued:
+        commanded = self.commanded or self.kind != "pull_request"
+        return Queued(self.subject, workflow.run_url, self.id, tuple(self.work), commanded)
 
     def pack(self) -> str:
         data = zlib.compress(self.model_dump_json().encode(), level=9)

@@ -5,17 +5,20 @@ therefore reads again after it has written, and corrects what is wrong. The job 
 sees every record, whichever job that is.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from bot.github.api import ApiError
+from bot.github.ledger import Ledger
 from bot.github.records import Record
-from bot.github.standing import Standing
 from bot.github.statuses import CommitStatuses
 from bot.github.sticky import StickyComment
 
 #: Two passes do, unless another job writes meanwhile.
 MOST_PASSES = 5
+
+
+class CommentError(ApiError):
+    """The statuses are right, but the comment could not be written."""
 
 
 def settle(
@@ -29,29 +32,26 @@ def settle(
 
     The comment is about the pull request's head. `of_head` has its statuses, if it has moved on.
     """
-    errors: dict[str, ApiError] = {}
-    standing = Standing(())
-
-    @contextmanager
-    def trying(what: str) -> Iterator[None]:
-        try:
-            yield
-        except ApiError as error:
-            errors[what] = error
-
+    unset: ApiError | None = None
+    unsaid: ApiError | None = None
+    ledger = Ledger()
     for again in range(MOST_PASSES):
         wrote = False
-        if "statuses" not in errors:
-            with trying("statuses"):
+        if not unset:
+            try:
                 for each in filter(None, (statuses, of_head)) if again else ():
                     each.refresh()
                 adding = () if again else records
-                standing = of_head.standing() if of_head else statuses.standing(adding)
+                ledger = of_head.ledger() if of_head else statuses.ledger(adding)
                 wrote = statuses.write(adding)
-        if comment and "comment" not in errors:
-            with trying("comment"):
-                wrote |= comment.write(standing, again=bool(again))
+            except ApiError as error:
+                unset = error
+        if comment and not unsaid:
+            try:
+                wrote |= comment.write(ledger, again=bool(again))
+            except ApiError as error:
+                unsaid = CommentError(str(error), error.status)
         if not wrote:
             break
-    for error in errors.values():
-        raise error
+    if failure := unset or unsaid:
+        raise failure

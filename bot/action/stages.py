@@ -20,7 +20,7 @@ from bot.config import Config
 from bot.errors import BotError, InputError
 from bot.github.clone import open_clone
 from bot.github.workflow import log, warn
-from bot.job import SideName
+from bot.results import SideName
 from bot.shards import Shard
 
 #: Folders of files that an earlier job made for each side.
@@ -83,6 +83,31 @@ def run_stage(action: ActionContext, plan: Plan, shard: Shard, prebuilt: Prebuil
                 return job.measure_head_and_recheck()
             case "bisection":
                 return job.bisect(plan.row)
+
+
+def page_stage(action: ActionContext, plan: Plan) -> None:
+    """Write report.html ahead of the report, whose comment can then link to its upload."""
+    from bot.action.report import default_branch, pull_request
+
+    match plan.kind:
+        case "pull_request":
+            pull_request.page_of_pull_request(action, plan)
+        case "default_branch":
+            default_branch.page_of_default_branch(action, plan)
+
+
+def plan_to_report(action: ActionContext, packed: str | None) -> Plan:
+    """If it cannot be read, nothing else would end the statuses that it made pending."""
+    from bot.action.report.give_up import give_up
+
+    try:
+        return Plan.unpack(packed)
+    except InputError:
+        if number := action.event.pull_number:
+            reason = "The plan cannot be read; use one version in all jobs, and re-run them all"
+            pull = action.event.pull_request
+            give_up(action, reason, number, pull.head.sha if pull else None)
+        raise
 
 
 def report_stage(action: ActionContext, plan: Plan) -> bool:

@@ -16,7 +16,7 @@ from bot.compare.runs import compare_measurements
 from bot.config import Selector
 from bot.errors import InputError
 from bot.execute import Executor
-from bot.filters import case_filter
+from bot.filters import case_filter, row_filter
 from bot.git import Repo
 from bot.job import Job
 from bot.report.changes import row_label, signed_percent
@@ -125,7 +125,7 @@ class _Search:
             raise _StoppedError("not-slower")
         self._progress.say(f"following {row_label(row.key)}")
         self._note(Probe(bad, "bad", signed_percent(row.change)))
-        wanted = case_filter([row.key.name])
+        wanted = row_filter([row.key.name])
         self._job = replace(
             self._job, targets=[row.target], chosen=[row.target.title], share=1.0, filter=wanted
         )

@@ -3,31 +3,30 @@
 The history only raises suspects. A commit is named once it was measured beside an earlier one.
 """
 
-import glob
 import time
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import pairwise
 from pathlib import Path
 
-from bot.blame.bisect import Bisection, bisect, commits_between
+from bot.blame.bisect import commits_between
+from bot.blame.steps import Step, StepSearch, moved
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
-from bot.compare.with_history import stand_ins
-from bot.config import Config, Selector
+from bot.compare.with_history import UNCOMPARED, Evidence, compare_with_history, stand_ins
+from bot.config import Config
 from bot.errors import BotError
 from bot.execute import Executor
 from bot.git import Repo
 from bot.github.clone import fetch_range
 from bot.history import History, Warn, open_history
 from bot.history.baselines import LOOKBACK
-from bot.history.lookup import comparable, has_values, leading_up_to
+from bot.history.lookup import MAX_SEARCHED, comparable, has_values, leading_up_to
 from bot.job import Job
-from bot.kernel_results import Profile, SuiteKernels
-from bot.report.ratios import size_of_change
-from bot.report.text import counted
-from bot.results import Measurement, RowKey, Run, Target
+from bot.results import Better, Measurement, RowKey, Run, Target
+from bot.text import counted
 from bot.trends.suspects import Suspect, find_suspects
 
 #: How long a job may bisect unasked.
@@ -35,26 +34,7 @@ BISECT_SECONDS = 3600.0
 #: The seconds before each further try to read the history.
 READ_PAUSES = (1.0, 3.0, 8.0)
 _VERDICTS = ("regressed", "unchanged", "improved")
-
-
-@dataclass
-class Regression:
-    """Rows that are confirmed to be worse after `commits` than at `good`."""
-
-    good: str
-    #: Oldest first. Where there are several, any of them may be guilty.
-    commits: list[str]
-    rows: list[ComparedRow]
-    #: What differs between `good` and the last of the commits.
-    kernels: list[SuiteKernels] = field(default_factory=list)
-    profiles: list[Profile] = field(default_factory=list)
-
-    def explain_with(self, kernels: Sequence[SuiteKernels], profiles: Sequence[Profile]) -> None:
-        """Add those of other suites and benchmarks than it has."""
-        suites = {(each.runner, each.suite) for each in self.kernels}
-        traced = {(each.runner, each.suite, each.label) for each in self.profiles}
-        self.kernels += (k for k in kernels if (k.runner, k.suite) not in suites)
-        self.profiles += (p for p in profiles if (p.runner, p.suite, p.label) not in traced)
+_OPPOSITE: dict[Better | None, Better] = {"lower": "higher", "higher": "lower"}
 
 
 @dataclass
@@ -63,12 +43,19 @@ class RecheckResult:
 
     #: Head once more, interleaved with a last good commit. A benchmark is in one at most.
     checks: list[Measurement] = field(default_factory=list)
-    regressions: list[Regression] = field(default_factory=list)
+    regressions: list[Step] = field(default_factory=list)
+    gains: list[Step] = field(default_factory=list)
+    #: For the stored run: the ranges in which each benchmark's steps are all placed.
+    searched: list[tuple[Target, str]] = field(default_factory=list)
+    #: By suite, the commits that its checks span, oldest first.
+    spans: dict[str, list[str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
 
 def past_of(history: History, fresh: Run) -> list[Run]:
-    """The runs that lead up to `fresh`, oldest first; on new hardware, the last on the old.
+    """The runs that lead up to `fresh`, oldest first.
+
+    A benchmark that has none on this hardware gets its last on any other, ahead of the rest.
 
     Runs of its own commit count only where there is no other, so that measuring a commit again
     gives the same answer again, and makes up for a run that could not finish.
@@ -76,8 +63,27 @@ def past_of(history: History, fresh: Run) -> list[Run]:
     entries = leading_up_to(history, fresh.commit or "", fresh.runner)
     entries = [entry for entry in entries if entry.commit != fresh.commit] or entries
     alike = filter(has_values, map(_settled, comparable(history, entries, fresh.machine)))
-    past = list(islice(alike, LOOKBACK + 1))[::-1]
-    return past or list(islice(filter(has_values, map(_settled, history.read(entries))), 1))
+    past = []
+    # A suite that runs only at night has its past behind many pushes.
+    wanted = Counter({each.suite: LOOKBACK + 1 for each in fresh.benchmarks})
+    for run in alike:
+        if suites := {each.suite for each in run.benchmarks} & wanted.keys():
+            past.append(run)
+            if not (wanted := wanted - Counter(suites)):
+                break
+    lacking = {each.target for each in fresh.benchmarks}.difference(*map(_with_rows, past))
+    for run in map(_settled, history.read(entries[:MAX_SEARCHED])) if lacking else ():
+        found = _with_rows(run) & lacking
+        # One on this hardware is too old, or the search above would have had it.
+        if found and (not past or run.machine.hardware_differences(fresh.machine)):
+            past.append(replace(run, benchmarks=[b for b in run.benchmarks if b.target in found]))
+        if not (lacking := lacking - found):
+            break
+    return past[::-1]
+
+
+def _with_rows(run: Run) -> set[Target]:
+    return {each.target for each in run.benchmarks if each.rows}
 
 
 def _settled(run: Run) -> Run:
@@ -112,6 +118,56 @@ def suspects_to_confirm(
     for suspect in sorted(find_suspects(fresh, past, config), key=lambda s: order.index(s.good)):
         if config.suites[suspect.key.suite].baseline != "none":
             yield targets[suspect.key], suspect
+
+
+def _uncompared(fresh: Run, past: list[Run], config: Config) -> dict[Target, str]:
+    """The benchmarks that the history cannot judge, each with the commit of its last run.
+
+    A stored run has the workload and the machine of its day. Its commit can be given today's.
+    """
+    comparison = compare_with_history([Evidence(Measurement(fresh), past, [])], [], config)
+    last = {each.target: run.commit for run in past for each in run.benchmarks if each.rows}
+    return {
+        row.target: good
+        for row in comparison.rows
+        if row.verdict in UNCOMPARED and (row.better or row.verdict == "missing")
+        if row.verdict in (config.gate_of(row.key.suite) if row.fail_on is None else row.fail_on)
+        if (good := last.get(row.target)) and good != fresh.commit
+    }
+
+
+def _suspected_gains(
+    fresh: Run, past: Sequence[Run], config: Config
+) -> Iterator[tuple[Target, Suspect]]:
+    benchmarks = [
+        replace(each, rows=[replace(row, better=_OPPOSITE.get(row.better)) for row in each.rows])
+        for each in fresh.benchmarks
+    ]
+    return suspects_to_confirm(replace(fresh, benchmarks=benchmarks), past, config)
+
+
+def _range(good: Run, bad: Run) -> str:
+    return f"{(good.commit or '')[:12]}..{(bad.commit or '')[:12]}"
+
+
+def _unsearched(past: Sequence[Run], fresh: Run) -> dict[tuple[int, int], list[Target]]:
+    """The neighbours among the runs that no job has held against each other, by their places.
+
+    Each benchmark's last pair ends in `fresh`. Others are left by runs that ended out of order.
+    """
+    runs = [*past, fresh]
+    by_target = [{b.target: b for b in run.benchmarks if b.rows} for run in runs]
+    pairs = defaultdict(list)
+    for target in by_target[-1]:
+        chain = {at: each[target] for at, each in enumerate(by_target) if target in each}
+        searched = {text for each in chain.values() for text in each.searched or ()}
+        for good, bad in pairwise(chain):
+            older = bad < len(past)
+            if older and (chain[bad].searched is None or _range(runs[good], runs[bad]) in searched):
+                continue
+            if runs[good].commit != runs[bad].commit or not older:
+                pairs[good, bad].append(target)
+    return dict(sorted(pairs.items(), key=lambda pair: -pair[0][1]))
 
 
 def unsettled_targets(
@@ -157,12 +213,6 @@ def _compare_check(check: Measurement, past: Sequence[Run], config: Config) -> C
     return compare_measurements([replace(check, past=stand_ins(check, past))], config)
 
 
-def confirmed_regressions(comparison: Comparison) -> list[ComparedRow]:
-    """The worst first. A budget that covers an exact row has the last word on it."""
-    rows = [r for r in comparison.rows if r.verdict == "regressed" and r.confirmed]
-    return sorted((row for row in rows if not row.budgeted), key=size_of_change, reverse=True)
-
-
 class Recheck:
     """`result` holds what is known so far, whatever ends the work."""
 
@@ -174,64 +224,63 @@ class Recheck:
 
     def run(self, fresh: Run) -> None:
         (past,) = read_pasts(self._repo, self._config, [fresh], self._progress.say)
+        runs = [*past, fresh]
+        # Every suspect gets its verdict before any time goes into a search.
         goods: dict[Target, str] = {}
         for target, suspect in suspects_to_confirm(fresh, past, self._config):
             goods.setdefault(target, suspect.good)
-        for good in dict.fromkeys(goods.values()):
-            self._confirm(good, [target for target in goods if goods[target] == good], past)
+        for target, commit in _uncompared(fresh, past, self._config).items():
+            goods.setdefault(target, commit)
+        moves, spans = [], self.result.spans
+        for commit, targets in _by_commit(goods).items():
+            move = self._measure(commit, self._head, targets, past, checks=self.result.checks)
+            moves.append(move)
+            spans |= {t.suite: max(move.commits, spans.get(t.suite, []), key=len) for t in targets}
+        job = self._job.within(0 if self._job.head.prebuilt else BISECT_SECONDS)
+        search = StepSearch(
+            job, self._executor, self._output, self.result.regressions, self.result.gains
+        )
+        for move in moves:
+            search.place(move)
+        for (good, bad), targets in _unsearched(past, fresh).items():
+            left = [target for target in targets if bad < len(past) or target not in goods]
+            if self._search(search, runs[bad], runs[:bad], left):
+                self.result.searched += ((t, _range(runs[good], runs[bad])) for t in targets)
 
-    def _confirm(self, good: str, targets: list[Target], past: list[Run]) -> None:
+    def _search(self, search: StepSearch, run: Run, past: list[Run], targets: list[Target]) -> bool:
+        """Look for losses that no suspect of head's stands for. False if there was no time."""
+        run = replace(run, benchmarks=[each for each in run.benchmarks if each.target in targets])
+        bad, goods = run.commit or "", dict[Target, str]()
+        if not targets or self._job.head.prebuilt:  # those files exist for two commits only
+            return True
+        for target, suspect in suspects_to_confirm(run, past, self._config):
+            goods.setdefault(target, suspect.good)
+        for target, suspect in _suspected_gains(run, past, self._config):
+            self._repo.fetch_commit(bad)
+            if suspect.good not in self._repo.parents(bad)[:1]:  # one commit hides no other
+                goods.setdefault(target, suspect.good)
+        for good, suspected in _by_commit(goods).items():
+            if search.job.seconds_left > 0:
+                search.place(self._measure(good, bad, suspected, past, checks=[]))
+        return not goods or search.job.seconds_left > 0
+
+    def _measure(
+        self, good: str, bad: str, targets: list[Target], past: list[Run], checks: list[Measurement]
+    ) -> Step:
+        """The rows that moved between two commits. The measurement is added to `checks`."""
         self._progress.say(f"measuring {counted(len(targets), 'suspect')} again, beside {good[:7]}")
-        fetch_range(self._repo, good, self._head)
-        job = replace(self._job.between(self._repo, good, self._head), targets=targets)
-        check = self._executor.execute(job, self._output / good[:10])
+        fetch_range(self._repo, good, bad)
+        job = replace(self._job.between(self._repo, good, bad), targets=targets)
+        name = good[:10] if checks is self.result.checks else f"{good[:10]}-{bad[:10]}-whole"
+        check = self._executor.execute(job, self._output / name)
         if check.interrupted:
             raise KeyboardInterrupt
-        self.result.checks.append(check)
-        if rows := confirmed_regressions(_compare_check(check, past, self._config)):
-            regression = Regression(good, commits_between(self._repo, good, self._head), rows)
-            regression.explain_with(check.kernels, check.profiles)
-            self.result.regressions.append(regression)
-            # Prebuilt files exist for two commits only.
-            if len(regression.commits) > 1 and not self._job.head.prebuilt:
-                with suppress(BotError):  # the range is named instead
-                    self._narrow(regression)
+        checks.append(check)
+        rows = moved(_compare_check(check, past, self._config))
+        step = Step(good, commits_between(self._repo, good, bad), rows)
+        step.explain_with(check.kernels, check.profiles)
+        return step
 
-    def _narrow(self, regression: Regression) -> None:
-        """Move rows from the range to the commits that slowed them, which may be several."""
-        job = self._job.within(BISECT_SECONDS)
-        line = [regression.good, *regression.commits]
-        for row in list(regression.rows):
-            if row not in regression.rows:
-                continue
-            name, metric = glob.escape(row.key.name), glob.escape(row.key.metric)
-            search = self._bisect(job, line[0], line[-1], [row], Selector(row=name, metric=metric))
-            if search.end in ("time", "skipped") and regression.rows == [row]:
-                regression.commits = search.suspects
-            if not (search.culprit and search.row):
-                continue
-            before = line[line.index(search.culprit) - 1]
-            # A probe's own threshold is half of the regression, which would puzzle a reader.
-            guilt = Regression(
-                before, [search.culprit], [replace(search.row, threshold=row.threshold)]
-            )
-            if search.comparison:
-                guilt.explain_with(search.comparison.kernels, search.comparison.profiles)
-            self.result.regressions.append(guilt)
-            regression.rows.remove(row)
-            if regression.rows:
-                others = self._bisect(job, before, search.culprit, regression.rows, Selector())
-                seen = confirmed_regressions(others.comparison) if others.comparison else []
-                same = {each.key for each in seen} & {each.key for each in regression.rows}
-                guilt.rows += [each for each in seen if each.key in same]
-                regression.rows = [each for each in regression.rows if each.key not in same]
 
-    def _bisect(
-        self, job: Job, good: str, bad: str, rows: Sequence[ComparedRow], wanted: Selector
-    ) -> Bisection:
-        targets = list(dict.fromkeys(row.target for row in rows))
-        job = replace(job.between(self._repo, good, bad), targets=targets)
-        search = bisect(job, self._executor, wanted, self._output)
-        if search.end == "interrupt":
-            raise KeyboardInterrupt
-        return search
+def _by_commit(goods: dict[Target, str]) -> dict[str, list[Target]]:
+    return {good: [t for t in goods if goods[t] == good] for good in goods.values()}

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from bot.budgets.limits import hold, unit_conflict
 from bot.budgets.refit import DEFAULT_HEADROOM, budget_line, refit
 from bot.config import Budget, Config, Selector
 from bot.config.rows import glob_matches
-from bot.results import Machine, Place, RowKey, Run, Target
+from bot.results import Machine, Place, RowKey, Run, Series, Target
 from bot.row_names import successors
 
 
@@ -58,6 +58,7 @@ def check_budgets(
     governed = governed_rows(matches)
     lines = {number: _line_for(budgets[number], rows) for number, rows in governed.items()}
     checks = [_check(budgets[m.number], m, lines[m.number]) for m in matches if m.governs]
+    checks += _empty_cells(budgets, runs)
     if complete:
         matched = defaultdict(set)
         for match in matches:
@@ -65,6 +66,17 @@ def check_budgets(
         for number, budget in enumerate(budgets):
             checks += _unmatched(budget, matched[number], runs, config or Config())
     return CheckedBudgets(checks, {match.key for match in matches})
+
+
+def _empty_cells(budgets: Sequence[Budget], runs: Sequence[Run]) -> Iterator[BudgetCheck]:
+    """A budget expects a value, even where its glob has found others."""
+    reason = "its cell is empty or nan; if it always is, `ignore` it in `rows:`"
+    for run in runs:
+        for each in run.benchmarks:
+            for name, metric in each.blanks:
+                key = RowKey(*each.target.on(run.runner), name, metric)
+                if any(budget.selects(key, run.machine) for budget in budgets):
+                    yield BudgetCheck(key, False, reason, reason)
 
 
 def match_budgets(budgets: Sequence[Budget], runs: Sequence[Run]) -> Iterator[Match]:
@@ -85,17 +97,17 @@ def match_budgets(budgets: Sequence[Budget], runs: Sequence[Run]) -> Iterator[Ma
 
 
 def _former_names(
-    budgets: Sequence[Budget], keys: Iterable[RowKey]
+    budgets: Sequence[Budget], values: Mapping[RowKey, tuple[Series, float]]
 ) -> dict[tuple[Place, str], tuple[str]]:
     """The name by which a budget knows a row, where the tool has since been run in another way."""
-    names = defaultdict(set)
-    for key in keys:
-        names[key.place].add(key.name)
+    names: dict[Place, dict[str, tuple[str, ...]]] = defaultdict(dict)
+    for key, (row, _) in values.items():
+        names[key.place][key.name] = row.settings
     known = set().union(*names.values())
     found = {}
     for place, here in names.items():
         written = {each.row for each in budgets if each.row and each.selects_place(place)}
-        for old, new in successors(written, here).items():
+        for old, new in successors(dict.fromkeys(written, ()), here).items():
             if old not in known and not any(mark in old for mark in "*?"):
                 found[place, new] = (old,)
     return found
@@ -168,7 +180,7 @@ def _unmatched(
     for run in runs:
         if budget.selects_machine(run.machine) and (mistyped or _covers(budget.runner, run.runner)):
             ran[run.runner] |= {each.target.whole for each in run.benchmarks}
-    globs = budget.model_dump(include=set(Selector.model_fields), exclude_none=True)
+    globs = budget.model_dump(include=Selector.model_fields.keys() - {"within"}, exclude_none=True)
     reason = f"the budget ({', '.join(f'{k}: {v}' for k, v in globs.items())}) matches no row"
     for runner in sorted(ran.keys() - matched):
         for suite in sorted(_owing(budget, runner, ran[runner], config)):
@@ -182,7 +194,7 @@ def _owing(budget: Budget, runner: str, ran: set[Target], config: Config) -> set
         Target(name, benchmark)
         for name, suite in config.suites.items()
         for benchmark in suite.benchmarks
-        if _covers(budget.suite, name) and _covers(budget.benchmark, benchmark)
+        if budget.selects_place(Place("", name, benchmark))
     }
     suites = {each.suite for each in ran}
     if not meant or "" in suites:

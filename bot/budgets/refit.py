@@ -29,7 +29,7 @@ def refit(budget: Budget, values: Sequence[float], unit: str, headroom: float) -
 
 def budget_line(budget: Budget) -> str:
     """The budget as an entry of `budgets:`."""
-    given = budget.model_dump(exclude_none=True)
+    given = budget.model_dump(exclude={"within"}, exclude_none=True)
     if budget.tolerance is not None:
         given["tolerance"] = f"{budget.tolerance * 100:g}%"
     return f"- {{{', '.join(f'{key}: {_yaml(value)}' for key, value in given.items())}}}"

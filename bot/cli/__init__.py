@@ -18,7 +18,7 @@ COMMANDS = (
     *("run", "compare", "parse", "check", "kernels"),
     *("history", "changes", "bisect", "dashboard"),
     *("init", "doctor", "calibrate", "plan"),
-    *("action", "measure", "probe"),
+    *("action", "agent"),
 )
 
 

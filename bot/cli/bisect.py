@@ -68,7 +68,7 @@ def command(
     from bot.execute import open_executor
     from bot.git import Repo
     from bot.job import make_recipe
-    from bot.report.text import block
+    from bot.text import block
 
     repo, file = Repo.containing(Path.cwd()), config_path(config_file)
     config, path = load_config(file), path_in(repo, file)
@@ -87,7 +87,7 @@ def command(
 
 def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
     from bot.report.changes import row_label, signed_percent
-    from bot.report.text import inline
+    from bot.text import inline
 
     def described(commit: str) -> str:
         return inline(repo.run("log", "-1", "--no-show-signature", "--format=%H %s", commit))
@@ -107,8 +107,8 @@ def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
 def _why(result: "Bisection") -> list[str]:
     from bot.report.context import Context
     from bot.report.digest import Digest
-    from bot.report.text import inline
     from bot.report.why import as_text
+    from bot.text import inline
 
     words = Digest(result.comparison, Context()).why if result.comparison else []
     return [inline(f"Why: {as_text(words)}")] if words else []

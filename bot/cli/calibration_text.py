@@ -7,10 +7,10 @@ from textwrap import indent
 import yaml
 
 from bot.commands.calibrate import Calibration
-from bot.report.text import block, clip, counted, duration, inline, tail
 from bot.results import BenchmarkRun
 from bot.stats.calibration import BenchmarkNoise, RowNoise
 from bot.stats.wording import percent
+from bot.text import block, clip, counted, duration, inline, tail
 from bot.units import format_values
 
 _HEADER = "Row", "Value", "Noise", "Threshold", "Detectable", ""

@@ -23,8 +23,8 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
     Exit status 2 means that a job would not start here.
     """
     from bot.commands.doctor import config_problems, describe_machine, describe_store, examine
+    from bot.devices.amd.host import Host
     from bot.measure.progress import open_progress
-    from bot.rocm.host import Host
 
     config = optional_config(config_file)
     runners = config.runners

@@ -25,7 +25,7 @@ def command() -> None:
 @config_option
 def list_runs(name: str | None, last: int | None, config_file: Path | None) -> None:
     """Show the stored runs, local and remote, oldest first."""
-    from bot.report.text import block, inline
+    from bot.text import block, inline
 
     with _stored_runs(config_file, name, last) as runs:
         table = [("Date (UTC)", "Name", "Runner", "Commit", "Rows", "Failures", "Machine")]
@@ -95,7 +95,7 @@ def import_files(
     """
     from bot.commands.import_history import import_runs
     from bot.git import Repo
-    from bot.report.text import counted
+    from bot.text import counted
 
     repo, config = Repo.containing(Path.cwd()), optional_config(config_file)
     done = import_runs(repo, config, paths, name=name, runner=runner, suites=suites)
@@ -120,7 +120,7 @@ def push_runs(config_file: Path | None) -> None:
 
 def _publish(repo: "Repo", branch: str) -> None:
     from bot.history import publish
-    from bot.report.text import counted
+    from bot.text import counted
 
     click.echo(f"Pushed {counted(publish(repo, branch), 'new run')} to origin's {branch}.")
 

@@ -8,6 +8,9 @@ import click
 if TYPE_CHECKING:
     from bot.commands.init.detect_project import DetectedProject
 
+NO_ACTION = """\
+This benchbot was not installed from GitHub, so the workflows cannot start yet. Name your copy:
+  benchbot init --action OWNER/REPO@COMMIT"""
 NEXT = """
 Next:
   1. Read .github/benchbot.yml. {check}
@@ -31,7 +34,7 @@ def command(force: bool, action: str | None) -> None:
 
     In a CMake project it runs CMake once, into a temporary folder, to learn the targets.
     """
-    from bot.assets import ACTION
+    from bot.action_source import installed_action
     from bot.commands.init.set_up import set_up
     from bot.git import Repo
 
@@ -44,14 +47,14 @@ def command(force: bool, action: str | None) -> None:
         click.echo(f"Pointed {name} at {action}")
     for name in done.kept:
         click.echo(f"Kept {name}, which exists")
+    if not action and any("/workflows/" in name for name in done.written):
+        source = installed_action()
+        click.echo(f"The workflows use {source}, which this benchbot is." if source else NO_ACTION)
     if not done.project:
         return
     check = "Check its commands and image." if done.project.suites else "Put your command in `run`."
     click.echo(NEXT.format(check=check))
-    if not action:
-        click.echo(f"     The workflows use {ACTION}. To name your own copy:")
-        click.echo("       benchbot init --action OWNER/REPO@REF")
-    click.echo("\nOptional workflows, to copy into .github/workflows/:")
+    click.echo("\nOptional workflows, to copy into .github/workflows/ before `init --action`:")
     click.echo("\n".join(f"  {path}" for path in done.optional))
 
 

@@ -59,7 +59,7 @@ def _read(path: Path, target: str | None) -> "Inventory":
     from bot.demangle import demangle
     from bot.kernels.inventory import take_inventory
     from bot.kernels.targets import chip_of
-    from bot.report.text import inline
+    from bot.text import inline
 
     root = path if path.is_dir() else path.parent
     chip = chip_of(target.lower()) if target else None
@@ -86,7 +86,7 @@ def _print_json(**fields: object) -> None:
 
 def _print_kernels(kernels: list["Kernel"]) -> None:
     from bot.kernels.wording import HEADINGS, cells
-    from bot.report.text import counted
+    from bot.text import counted
 
     if not kernels:
         return
@@ -125,7 +125,7 @@ def _labels(kernels: Sequence["Kernel"]) -> list[str]:
 
 def _table(headings: list[str], rows: list[list[str]]) -> Iterator[str]:
     """One item for the headings, and one for each row."""
-    from bot.report.text import block, clip, inline
+    from bot.text import block, clip, inline
 
     names = [block(inline(clip(row[0], 300))) for row in (headings, *rows)]
     name_width = max(len(name) for name in names if len(name) <= _NAME_WIDTH)

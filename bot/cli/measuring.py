@@ -2,10 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager
 from functools import wraps
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,11 +43,12 @@ def choice_options(command: Callable[..., None]) -> Callable[..., None]:
 def measuring(output: Path | None) -> Iterator[tuple[Path, "Progress"]]:
     """A folder for the logs, which is kept only if it is `output`, and a display of progress."""
     from bot.measure.progress import open_progress
+    from bot.measure.scratch import Scratch
 
-    keeping = nullcontext(output) if output else TemporaryDirectory(prefix="benchbot-logs-")
     try:
-        with keeping as folder, open_progress() as progress:
-            yield Path(folder).resolve(), progress
+        with ExitStack() as stack:
+            folder = output or stack.enter_context(closing(Scratch())).root
+            yield folder.resolve(), stack.enter_context(open_progress())
     except KeyboardInterrupt:
         click.echo("Interrupted before anything was measured.", err=True)
         sys.exit(INTERRUPTED)

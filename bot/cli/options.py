@@ -37,7 +37,7 @@ last_option = click.option(
 
 
 def warn(problem: str) -> None:
-    from bot.report.text import inline
+    from bot.text import inline
 
     click.echo(f"Warning: {inline(problem)}", err=True)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from bot.cli.options import project_root
+from bot.compare import gate
 from bot.compare.result import Comparison
 from bot.config import Config
 from bot.report.context import Context
@@ -27,4 +28,4 @@ def show(comparison: Comparison, context: Context, output: Path | None) -> None:
 
 def finish(comparison: Comparison, context: Context, output: Path | None) -> NoReturn:
     show(comparison, context, output)
-    sys.exit(0 if comparison.passed else 1)
+    sys.exit(0 if gate.passes(comparison) else 1)

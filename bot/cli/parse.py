@@ -51,16 +51,21 @@ def _as_data(reading: "Reading") -> dict[str, Any]:
         {"name": each.name, "reason": each.reason}
         | ({"metric": each.metric} if each.metric else {})
         for each in reading.failures
+        if not each.blank
     ]
     return {"version": 1, "format": reading.format, "rows": rows, "failures": failures}
 
 
 def _as_lines(reading: "Reading") -> Iterator[str]:
-    from bot.report.text import block, counted, inline
+    from bot.text import block, counted, inline
 
     heading = f"{reading.format}: {counted(len(reading.rows), 'row')}"
-    if reading.failures:
-        heading += f", {counted(len(reading.failures), 'failure')}"
+    failures = [each for each in reading.failures if not each.blank]
+    for noun, count in (
+        ("failure", len(failures)),
+        ("empty cell", len(reading.failures) - len(failures)),
+    ):
+        heading += f", {counted(count, noun)}" if count else ""
     if reading.machine and (gpu := reading.machine.gpu or reading.machine.arch):
         heading += f", on {inline(gpu)}"
     yield click.style(heading, bold=True)
@@ -74,14 +79,14 @@ def _as_lines(reading: "Reading") -> Iterator[str]:
             yield block(name)
             name = ""
         yield f"{block(name):{names}}  {inline(metric):{metrics}}  {value:>{values}}  {remark}"
-    for failure in reading.failures:
+    for failure in failures:
         what = " ".join(filter(None, (failure.name, failure.metric)))
         yield click.style(f"failed: {inline(what)}: {inline(failure.reason)}", fg="red")
     yield from dict.fromkeys(row.note for row in reading.rows if row.note)
 
 
 def _cells(row: "Row") -> tuple[str, str, str, str]:
-    from bot.report.text import inline
+    from bot.text import inline
     from bot.units import format_values
 
     value, *bounds = format_values([row.value, *(row.bounds or ())], row.unit)

@@ -60,4 +60,6 @@ def command(
 
 
 def _from(top: Path, file: Path) -> str:
-    return str(file.relative_to(top) if file.is_relative_to(top) else file)
+    """A folder, which git lists for a submodule, stands for any file in it."""
+    name = file.relative_to(top) if file.is_relative_to(top) else file
+    return f"{name}/" if (top / name).is_dir() and not (top / name).is_symlink() else str(name)

@@ -1,5 +1,6 @@
 """`benchbot run`."""
 
+import os
 import re
 import shlex
 import sys
@@ -52,6 +53,7 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
     """
     from bot.cli.output import context_for, show
     from bot.commands.run import Arguments, run, save
+    from bot.compare import gate
     from bot.git import Repo
 
     arguments = Arguments(
@@ -73,7 +75,9 @@ def command(config_file: Path | None, output: Path | None, **given: Any) -> None
         click.echo(f"The checkout of {side} is in {checkout}", err=True)
     if arguments.save:
         click.echo("\n".join(save(result, repo, arguments.save, push=arguments.push)), err=True)
-    sys.exit(INTERRUPTED if result.measurement.interrupted else int(not result.comparison.passed))
+    sys.exit(
+        INTERRUPTED if result.measurement.interrupted else int(not gate.passes(result.comparison))
+    )
 
 
 def _parameters(arguments: "Arguments") -> str:
@@ -99,8 +103,13 @@ def _run_options(arguments: "Arguments") -> list[str]:
 
 
 def _envs(arguments: "Arguments") -> dict[str, list[str]]:
+    from bot.masking import mask_settings
+
     sides = {"--base-env": arguments.base_env, "--head-env": arguments.head_env}
-    return {flag: [f"{k}={v}" for k, v in env.items()] for flag, env in sides.items()}
+    return {
+        flag: [f"{k}={v}" for k, v in mask_settings(env, os.environ).items()]
+        for flag, env in sides.items()
+    }
 
 
 def _words(options: Mapping[str, Sequence[object]]) -> list[str]:

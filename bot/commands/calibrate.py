@@ -8,8 +8,8 @@ from bot.config import Config, Rounds, load_config
 from bot.execute import open_executor
 from bot.git import Repo
 from bot.job import Job, make_recipe
-from bot.measure.checkout import changed_paths
 from bot.measure.progress import Progress
+from bot.measure.sides.checkout import changed_paths
 from bot.results import Measurement, by_target
 from bot.stats.calibration import BenchmarkNoise, calibrate_benchmark
 

@@ -11,10 +11,10 @@ from bot.compare.result import Column, ComparedRow, Comparison, ReportedFailure,
 from bot.config import Budget, Config, FormatSpec
 from bot.config.rewrite import rewrite_budgets
 from bot.config.rows import glob_matches
+from bot.devices.amd.chips import CHIPS, chip_named, unknown_gpus
 from bot.errors import InputError, suggest
 from bot.formats.reading import gpu_machine
 from bot.results import Machine, Place, RowKey, Run
-from bot.rocm.chips import CHIPS, chip_named, unknown_gpus
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def check_results(runs: Sequence[Run], config: Config) -> Comparison:
     for run in runs:
         comparison.rows += _rows(run, checked.covered, config)
         for each in run.benchmarks:
-            comparison.gates[each.suite] = config.gate_of(each.suite)
+            comparison.gates[each.suite] = config.gate_for_files(each.suite)
             comparison.failures += [
                 ReportedFailure(run.runner, each.suite, each.benchmark, column, failure)
                 for failure in each.failures

@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.codec import decode
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_runs
+from bot.compare.warnings import doubt_appended
 from bot.config import Config, FormatSpec
 from bot.config.rename import rename_run
 from bot.errors import InputError
@@ -74,6 +75,7 @@ def compare_files(
         runs, past = list(map(_bare, runs)), list(map(_bare, past))
     comparison = compare_runs(runs, labels_for(paths), config, past)
     comparison.warnings += [f"Left out of the history: {problem}" for problem in problems]
+    doubt_appended(comparison)
     return comparison
 
 
@@ -116,7 +118,9 @@ def _bare(run: Run) -> Run:
         prefix = "" if counts[key.name, key.metric] == 1 else f"{key.suite}/{key.benchmark}/"
         rows.append(replace(row, name=prefix + key.name, samples=[value]))
     failures = [failure for each in run.benchmarks for failure in each.failures]
-    return replace(run, runner="", benchmarks=[BenchmarkRun("", "", "", rows, failures)])
+    blanks = [blank for each in run.benchmarks for blank in each.blanks]
+    only = BenchmarkRun("", "", "", rows, failures, blanks=blanks)
+    return replace(run, runner="", benchmarks=[only])
 
 
 def _name_order(path: Path) -> list[str]:

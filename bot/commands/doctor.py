@@ -6,20 +6,22 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.config import Config, Runner
-from bot.config.lint import unchecked_lists, unknown_places
+from bot.config.lint import unchecked_lists, unknown_places, unshared_servers
+from bot.devices import passthrough
+from bot.devices.amd import sensors
+from bot.devices.amd.allotment import card_names, nearby_cpus
+from bot.devices.amd.chips import unknown_gpus
+from bot.devices.amd.demand import Demand, demand_of
+from bot.devices.amd.discovery import Card, Gpu
+from bot.devices.amd.health import HEAT_MARGIN
+from bot.devices.amd.host import Host
 from bot.errors import InputError
 from bot.measure.cache.store import Store
-from bot.measure.container import volumes
-from bot.measure.container_engine import Engine
-from bot.measure.container_probe import probe_container
+from bot.measure.places.container import volumes
+from bot.measure.places.engine import Engine
+from bot.measure.places.image import ensure_image
+from bot.measure.places.probe import probe_container
 from bot.measure.progress import Progress
-from bot.rocm import sensors
-from bot.rocm.allotment import card_names, nearby_cpus
-from bot.rocm.chips import unknown_gpus
-from bot.rocm.demand import Demand, demand_of
-from bot.rocm.discovery import Card, Gpu
-from bot.rocm.health import HEAT_MARGIN
-from bot.rocm.host import Host
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def examine(runners: Mapping[str, Runner], host: Host, progress: Progress) -> Fi
 def config_problems(config: Config, host: Host) -> list[Problem]:
     machines = [host.machine([gpu]) for gpu in host.gpus]
     texts = *unknown_gpus(config, machines), *unknown_places(config), *unchecked_lists(config)
-    return [Problem(text) for text in texts]
+    return [Problem(text) for text in (*texts, *unshared_servers(config))]
 
 
 def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:
@@ -164,7 +166,13 @@ def _of_container(runner: Runner, host: Host) -> Iterator[Problem]:
 def _open_in_container(name: str, runner: Runner, host: Host, progress: Progress) -> list[str]:
     """All GPUs that a job could be given. None is locked, since nothing runs on them."""
     gpus = demand_of(name, runner, host).pool
-    probe_container(Engine.find(runner.engine), runner, host, gpus, progress)
+    assert runner.image
+    engine, store = Engine.find(runner.engine), Store.of_user()
+    store.root.mkdir(parents=True, exist_ok=True)
+    image = ensure_image(engine, runner.image, store.root / "image.log", store.images, progress.say)
+    progress.status(f"Starting a container of {runner.image}")
+    passed = passthrough(host, gpus, rootless=engine.rootless)
+    probe_container(image, runner, passed)
     return [gpu.render_node for gpu in gpus]
 
 

@@ -15,21 +15,12 @@ from bot.git import CommitFiles, Repo
 from bot.history import check_name
 from bot.history.baselines import add_trends, named_runs, save_runs
 from bot.job import Job, Recipe, make_recipe
-from bot.measure.checkout import changed_paths
-from bot.measure.explain import kept_files
-from bot.measure.folders import remove
+from bot.measure.output import Output
 from bot.measure.progress import Progress
+from bot.measure.sides.checkout import changed_paths
 from bot.results import Measurement
 
-_WRITTEN = (
-    "logs",
-    "runs",
-    "report.md",
-    "report.html",
-    "report.json",
-    "artifacts/base",
-    "artifacts/head",
-)
+_REPORTS = ("report.md", "report.html", "report.json")
 
 
 @dataclass(frozen=True)
@@ -74,12 +65,12 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> R
     for doubt in doubts:
         progress.say(doubt)
 
-    _remove_earlier_run(output)
+    Output(output).clear()
     with open_executor(repo, progress) as executor:
         measurement = executor.execute(job, output)
         left = executor.leave_checkouts() if arguments.keep else []
     measurement.doubts += doubts
-    _write_runs(measurement, output / "runs")
+    _write_runs(measurement, Output(output))
 
     comparison = compare_measurements([measurement], job.config, head_label="head", extras=extras)
     if not measurement.interrupted:
@@ -134,9 +125,8 @@ def _source_of(recipe: Recipe) -> object:
 
 def _has_changes(repo: Repo, output: Path) -> bool:
     """An earlier run's reports are no change to the code."""
-    ours = [output / name for name in _WRITTEN]
-    paths = (repo.path / path for path in changed_paths(repo))
-    return any(not any(map(path.is_relative_to, ours)) for path in paths)
+    ours = Output(output).recorded() | {output / name for name in _REPORTS}
+    return any(repo.path / path not in ours for path in changed_paths(repo))
 
 
 def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Progress) -> Config:
@@ -150,18 +140,7 @@ def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Pr
     return parse_config(committed, path, CommitFiles(repo, head))
 
 
-def _remove_earlier_run(output: Path) -> None:
-    """Logs are appended to, and a run without a base would leave an earlier one's in place."""
-    for side in ("base", "head"):
-        # Only a folder that is named like a log is ours.
-        for log in output.glob(f"logs/*.{side}.log"):
-            remove(output / kept_files.FOLDER / side / log.name.removesuffix(f".{side}.log"))
-        for path in (*output.glob(f"logs/*.{side}.log"), *output.glob(f"runs/{side}.json")):
-            path.unlink()
-
-
-def _write_runs(measurement: Measurement, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def _write_runs(measurement: Measurement, output: Output) -> None:
     for name, side in (("base", measurement.base), ("head", measurement.head)):
         if side:
-            (folder / f"{name}.json").write_bytes(encode(side))
+            output.file(f"runs/{name}.json").write_bytes(encode(side))

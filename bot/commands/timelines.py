@@ -7,7 +7,7 @@ from bot.config import Config, FormatSpec
 from bot.git import Repo
 from bot.history import Warn, open_history
 from bot.history.lookup import has_values, in_commit_order, latest
-from bot.report.text import counted
+from bot.text import counted
 from bot.trends.timeline import Timeline
 
 

@@ -5,13 +5,12 @@ failure by now, so the gate is a pure function of the comparison and the config'
 """
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from bot.compare.obstacles import unjudged_moves
+from bot.compare.result import ComparedRow, ComparedSuite, Comparison
 from bot.config import FailOn
 from bot.stats.exact import past_threshold
-
-if TYPE_CHECKING:
-    from bot.compare.result import ComparedRow, Comparison
 
 #: What `/benchmark accept` never covers.
 UNACCEPTABLE: frozenset[FailOn] = frozenset({"failure", "budget"})
@@ -28,7 +27,15 @@ class Objection(NamedTuple):
     fail_on: Sequence[FailOn] | None = None
 
 
-def blockers(comparison: "Comparison") -> dict[str, set[FailOn]]:
+def passes(comparison: Comparison) -> bool:
+    return not all_blockers(comparison)
+
+
+def all_blockers(comparison: Comparison) -> set[FailOn]:
+    return set[FailOn]().union(*blockers(comparison).values())
+
+
+def blockers(comparison: Comparison) -> dict[str, set[FailOn]]:
     """For each suite that was owed, the kinds of thing that fail its gate."""
     found: dict[str, set[FailOn]] = {suite: set() for suite in comparison.gates}
     for kind, suite, own in _objections(comparison):
@@ -42,12 +49,14 @@ def blockers(comparison: "Comparison") -> dict[str, set[FailOn]]:
     return found
 
 
-def why_it_passes(comparison: "Comparison") -> str | None:
+def why_it_passes(comparison: Comparison) -> str | None:
     """For a gate that passes beside a red headline: the reason, unless that is `fail-on` itself."""
     if comparison.accepted:
         return "the regressions were accepted"
     regressed = [row for row in comparison.rows if row.verdict == "regressed" and not row.budgeted]
-    if any(not _past_fail_threshold(row, comparison.candidate) for row in regressed):
+    suites = (each for each in comparison.suites if each.verdict == "regressed")
+    past = [_past_fail_threshold(row, comparison.candidate) for row in regressed]
+    if not all(past + [_suite_past_fail_threshold(each, comparison) for each in suites]):
         return "a regression below `fail-threshold` does not fail it"
     red = (each for each in _objections(comparison) if each.kind not in _DOUBTS)
     if any(each.fail_on is not None for each in red):
@@ -55,15 +64,17 @@ def why_it_passes(comparison: "Comparison") -> str | None:
     return None
 
 
-def _objections(comparison: "Comparison") -> Iterator[Objection]:
+def _objections(comparison: Comparison) -> Iterator[Objection]:
     candidate, own = comparison.candidate, {}
     for row in comparison.rows:
         if row.fail_on is not None:
             own[row.key] = row.fail_on
         if row.verdict != "unchanged" and (kind := _objection_to(row, candidate)):
             yield Objection(kind, row.key.suite, row.fail_on)
+    moved = unjudged_moves(comparison.rows)
+    yield from (Objection("incomparable", row.key.suite, row.fail_on) for row in moved)
     for whole in comparison.suites:
-        if whole.verdict == "regressed":
+        if whole.verdict == "regressed" and _suite_past_fail_threshold(whole, comparison):
             yield Objection("geomean", whole.suite)
     yield from _objections_to_kernels(comparison)
     for check in comparison.budgets:
@@ -75,7 +86,7 @@ def _objections(comparison: "Comparison") -> Iterator[Objection]:
             yield Objection("failure", each.suite, each.fail_on)
 
 
-def _objections_to_kernels(comparison: "Comparison") -> Iterator[Objection]:
+def _objections_to_kernels(comparison: Comparison) -> Iterator[Objection]:
     yield from (Objection("kernel", k.suite) for k in comparison.kernels if k.diff.counts["worse"])
     # A suite without benchmarks has no row to say that base did not build.
     for each in comparison.failures:
@@ -83,7 +94,7 @@ def _objections_to_kernels(comparison: "Comparison") -> Iterator[Objection]:
             yield Objection("incomparable", each.suite)
 
 
-def _objection_to(row: "ComparedRow", candidate: int) -> FailOn | None:
+def _objection_to(row: ComparedRow, candidate: int) -> FailOn | None:
     match row.verdict:
         case "regressed" if not row.budgeted and _past_fail_threshold(row, candidate):
             return "regression" if row.confirmed else "unconfirmed"
@@ -97,8 +108,14 @@ def _objection_to(row: "ComparedRow", candidate: int) -> FailOn | None:
     return None
 
 
-def _past_fail_threshold(row: "ComparedRow", candidate: int) -> bool:
+def _past_fail_threshold(row: ComparedRow, candidate: int) -> bool:
     reference, value = row.values[0], row.values[candidate]
     return (
         reference is None or value is None or past_threshold(reference, value, row.fail_threshold)
     )
+
+
+def _suite_past_fail_threshold(whole: ComparedSuite, comparison: Comparison) -> bool:
+    """That of its strictest row."""
+    own = (r for r in comparison.rows if (r.key.runner, r.key.suite) == (whole.runner, whole.suite))
+    return (whole.change or 0) > min((row.fail_threshold for row in own), default=0)

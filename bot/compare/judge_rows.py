@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from bot.compare.judge_suites import SuiteKey, judge_suites
-from bot.compare.match_rows import Lineup, match_rows
+from bot.compare.match_rows import MEND_BASE, Lineup, match_rows
 from bot.compare.result import ComparedRow, ComparedSuite, Method
 from bot.config import Rounds
 from bot.results import BenchmarkRun, RowKey, Run, Stop
@@ -62,7 +62,9 @@ class Judge:
         rows = self._open_rows(lineup)
         # A change that may not fail the gate must not fail it by way of its suite.
         advisory = {
-            (row.key.name, row.key.metric) for row in rows if row.fail_on == [] or row.is_small
+            (row.key.name, row.key.metric)
+            for row in rows
+            if row.fail_on == [] or row.is_small or row.quality
         }
         counted = [pair for name, pair in pairs.items() if name not in advisory]
         if whole and (part := estimate_part(counted, head.unfiltered_rounds, share)):
@@ -79,7 +81,10 @@ class Judge:
                 row.verdict, row.suspect = "missing", False
                 row.reason = f"it vanished from {gaps[name]} of head's {head.rounds} launches"
             elif row.verdict == "inconclusive" and base.fault and not head.fault:
-                row.verdict, row.reason = "incomparable", "base failed before this row was decided"
+                row.verdict, row.reason = (
+                    "incomparable",
+                    f"base failed before it was decided; {MEND_BASE}",
+                )
                 row.suspect = False
             elif row.verdict == "inconclusive":
                 given_up = row.rounds < head.rounds and not judged[name].wants_more

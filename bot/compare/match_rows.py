@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import median
+from dataclasses import dataclass, replace
+from statistics import median, quantiles
 
 from bot.compare.result import Column, ComparedRow
-from bot.config import Lookup
+from bot.config import Lookup, RowSettings
 from bot.results import BenchmarkRun, Failure, RowKey, Series, Verdict
 from bot.row_names import changed_settings, named_like
-from bot.stats.pairing import is_exact
+from bot.stats.exact import past_threshold
+from bot.stats.pairing import is_exact, unequal_work
 from bot.units import format_values
 
 _Name = tuple[str, str]
+_LET_IT_PASS = "give this row `fail-on: []` in `rows:`"
+MEND_BASE = f"run it again once base works, or {_LET_IT_PASS}"
 
 
 @dataclass
@@ -21,7 +24,7 @@ class Lineup:
 
     runner: str
     columns: Sequence[Column]
-    runs: Sequence[BenchmarkRun | None]
+    runs: list[BenchmarkRun | None]
     candidate: int
     lookup: Lookup
     #: Why the reference has no run of this benchmark, should it have none.
@@ -36,6 +39,20 @@ class Lineup:
             self.runs = [
                 named_like(run, lead) if run and run is not lead else run for run in self.runs
             ]
+            if lead.blanks:
+                self.runs[self.candidate] = _with_lost_cells(lead, self.runs[0])
+
+
+def _with_lost_cells(run: BenchmarkRun, reference: BenchmarkRun | None) -> BenchmarkRun:
+    """An empty cell is a failure if the reference has a value there, or another launch had."""
+    rows = *run.rows, *(reference.rows if reference else ())
+    measured = {(row.name, row.metric) for row in rows}
+    lost = [
+        Failure(name, "its cell is empty or nan, where there was a value", metric)
+        for name, metric in run.blanks
+        if (name, metric) in measured
+    ]
+    return replace(run, failures=run.failures + lost)
 
 
 def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
@@ -72,32 +89,64 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
             group=settings.group,
             variant=variant,
         )
-        row.fail_threshold, row.fail_on = settings.fail_threshold, settings.fail_on
-        if settings.min_change and row.values[0] is not None:
-            row.least_change = settings.least_change(row.unit)
-            row.threshold = settings.threshold_at(row.values[0], row.unit)
-            row.min_change, row.is_small = settings.min_change, row.threshold > settings.threshold
+        row.note, row.quality = lead.note, lead.quality
+        _set_limits(row, settings, lineup.candidate)
         if lead.bounds:
             row.bounds = [cell.bounds if cell else None for cell in cells]
         if len(lead.samples) > 1:
             row.samples = [c.samples if c and c.unit == lead.unit else () for c in cells]
-        row.note = lead.note
         if lead.labels or (old and (old.labels or old.aliases)):
             row.labels = _labels(cells, lineup.candidate)
         obstacle = _absence(lineup, name, old, new, reference, candidate)
         if old and new and not obstacle:
-            obstacle = _mismatch(lineup, old, new)
+            obstacle = _mismatch(lineup, old, new, settings)
+            row.moved = not (new.better or new.quality) and _has_moved(row, lineup.candidate)
         if obstacle:
             row.verdict, row.reason = obstacle
         yield row, obstacle is None and None not in (row.values[0], row.values[lineup.candidate])
+
+
+def _set_limits(row: ComparedRow, settings: RowSettings, candidate: int) -> None:
+    row.fail_threshold, row.fail_on = settings.fail_threshold, settings.fail_on
+    reference, value = row.values[0], row.values[candidate]
+    if reference is None:
+        return
+    row.min_change = settings.min_change
+    if row.quality and value is not None:
+        settings = settings.for_quality(row.quality, reference, value, exact=row.exact)
+        row.threshold = settings.threshold
+        reference = min(reference, value) if row.quality == "error" else reference
+    if settings.min_change:
+        row.least_change = settings.least_change(row.unit)
+        row.threshold = settings.threshold_at(reference, row.unit)
+        row.is_small = row.threshold > settings.threshold
+
+
+def _has_moved(row: ComparedRow, candidate: int) -> bool:
+    """Past its threshold, and with the middle halves of the two sides' launches apart."""
+    before, after = row.values[0], row.values[candidate]
+    if before is None or after is None or abs(after - before) < row.least_change:
+        return False
+    if not past_threshold(before, after, row.threshold):
+        return False
+    if not row.samples:
+        return True
+    low, high = sorted(_middle_half(row.samples[column]) for column in (0, candidate))
+    return low[1] < high[0]
+
+
+def _middle_half(samples: Sequence[float | None]) -> tuple[float, float]:
+    values = [sample for sample in samples if sample is not None]
+    ends = quantiles(values, n=4) if len(values) > 3 else values
+    return min(ends), max(ends)
 
 
 def _labels(cells: Sequence[Series | None], candidate: int) -> dict[str, list[str | None]]:
     """Each label in every column. A setting by which a row's name changed counts as one."""
     given = [cell.labels or {} if cell else {} for cell in cells]
     old, new = cells[0], cells[candidate]
-    if old and new and old.aliases:
-        for key, texts in changed_settings(old.aliases[-1], new.name).items():
+    if old and new and old.aliases and old.settings:
+        for key, texts in changed_settings(old).items():
             for column, text in zip((0, candidate), texts, strict=True):
                 given[column] = {key: text} | given[column]
     return {key: [each.get(key) for each in given] for labels in given for key in labels}
@@ -151,21 +200,39 @@ def _absence(
     if not new:
         return "incomparable", f"neither {before} nor {after} has this row"
     if failure := reference.of(name) or reference.whole:
-        return "incomparable", f"{before} has no value: {failure.reason}"
+        return "incomparable", f"{before} has no value: {failure.reason}; {MEND_BASE}"
     return "new", f"{before} does not have this row" if lineup.runs[0] else lineup.no_reference
 
 
-def _mismatch(lineup: Lineup, old: Series, new: Series) -> tuple[Verdict, str] | None:
+def _mismatch(
+    lineup: Lineup, old: Series, new: Series, settings: RowSettings
+) -> tuple[Verdict, str] | None:
+    """Each reason ends in what mends it."""
     if old.unit != new.unit:
         before, after = (format_values([_median(row)], row.unit)[0] for row in (old, new))
-        return "incomparable", f"the units do not convert: {before} against {after}"
-    if lineup.hardware:
-        return "incomparable", f"measured on different hardware: {', '.join(lineup.hardware)}"
-    if new.better is None:
-        return "incomparable", "it is not known which way is better; set `better` in `rows:`"
-    if old.better not in (None, new.better):
-        return "incomparable", f"{old.better} was better before, and {new.better} is now"
-    return None
+        cause = f"the units do not convert: {before} against {after}"
+        mend = f"print one unit on both sides, or {_LET_IT_PASS}"
+    elif lineup.hardware:
+        cause = f"measured on different hardware: {', '.join(lineup.hardware)}"
+        mend = "measure both sides on one GPU, with `benchbot run` and no `baseline: stored`"
+    elif new.better is None and new.quality == "ratio":
+        cause, mend = "the rows that it follows from are judged", "to judge it too, set `better`"
+    elif new.better is None:
+        cause, mend = "it is not known which way is better", "set `better` in `rows:`"
+    elif old.better not in (None, new.better) and settings.better != new.better:
+        cause = f"{old.better} was better before, and {new.better} is now"
+        mend = f"confirm it with `better: {new.better}` in `rows:`"
+    elif new.work and (unequal := unequal_work(old, new, lineup.lookup)):
+        cause = f"the sides did different work: {unequal}"
+        mend = f"if that is meant, add `{{metric: {unequal.key}, ignore: true}}` to `rows:`"
+        if not unequal.after.exact:
+            mend = f"fix the answers' length, as with --ignore-eos, or {mend}"
+    elif new.work and not old.work and old.aliases and changed_settings(old):
+        cause = "the tool was run in another way, and the stored run has no counts of its work"
+        mend = "store a new run to compare with"
+    else:
+        return None
+    return "incomparable", f"{cause}; {mend}"
 
 
 def _value(run: BenchmarkRun, row: Series) -> float | None:

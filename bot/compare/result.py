@@ -6,10 +6,19 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.budgets.check import BudgetCheck
-from bot.compare import gate
 from bot.config import FailOn
 from bot.kernel_results import Profile, SuiteKernels
-from bot.results import BenchmarkRun, Better, Failure, KeptBuild, Machine, RowKey, Target, Verdict
+from bot.results import (
+    BenchmarkRun,
+    Better,
+    Failure,
+    KeptBuild,
+    Machine,
+    Quality,
+    RowKey,
+    Target,
+    Verdict,
+)
 
 Role = Literal["reference", "candidate", "extra"]
 Method = Literal["interleaved", "exact", "history", "single"]
@@ -72,6 +81,10 @@ class ComparedRow:
     labels: Mapping[str, Sequence[str | None]] | None = None
     #: What the format had to assume.
     note: str | None = None
+    #: It says how right an answer is, and so has no part in the geomean or its suite's verdict.
+    quality: Quality | None = None
+    #: It has no direction and so no verdict, but its value is clearly not what it was.
+    moved: bool = False
 
     @property
     def target(self) -> Target:
@@ -94,7 +107,7 @@ class ComparedRow:
     def loss(self) -> float | None:
         """The logarithm of the candidate's cost over the reference's, for a row with a ratio."""
         change = self.change
-        if change is None or self.better is None or self.verdict not in _JUDGED:
+        if change is None or self.better is None or self.quality or self.verdict not in _JUDGED:
             return None
         # Between negative values, the ratio runs against the direction.
         if not -1 < change < math.inf or (self.values[0] or 0) <= 0:
@@ -175,14 +188,3 @@ class Comparison:
     @property
     def candidate(self) -> int:
         return next(i for i, column in enumerate(self.columns) if column.role == "candidate")
-
-    @property
-    def passed(self) -> bool:
-        return not self.all_blockers
-
-    @property
-    def all_blockers(self) -> set[FailOn]:
-        return set[FailOn]().union(*gate.blockers(self).values())
-
-    def blockers(self, suite: str) -> set[FailOn]:
-        return gate.blockers(self)[suite]

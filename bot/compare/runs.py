@@ -9,6 +9,7 @@ from bot.budgets.check import check_budgets
 from bot.compare import warnings
 from bot.compare.judge_rows import Judge, past_values
 from bot.compare.match_rows import Lineup
+from bot.compare.obstacles import apply_obstacles
 from bot.compare.result import (
     BenchmarkDetail,
     Column,
@@ -21,6 +22,7 @@ from bot.config import Config, FailOn
 from bot.filters import narrowed_by
 from bot.kernel_results import SuiteKernels
 from bot.results import BenchmarkRun, Failure, Measurement, Run, by_target
+from bot.shards import is_chosen
 
 _NO_EXTRAS: Mapping[str, Sequence[Run]] = MappingProxyType({})
 
@@ -56,9 +58,9 @@ def compare_measurements(
         Column(head_label, "candidate", *_commit_of(heads)),
         *(Column(label, "extra", *_commit_of(runs)) for label, runs in extras.items()),
     ]
-    suites = [each.suite for run in heads for each in run.benchmarks]
+    suites = [suite for each in measurements for suite in each.suites]
     suites += [suite for job in lost for suite in job.suites]
-    suites += [target.suite for each in measurements for target in each.removed]
+    suites += [suite for each in measurements for suite in each.removed_suites]
     comparison = Comparison(columns, config.threshold)
     comparison.gates = {suite: config.gate_of(suite) for suite in suites}
     comparison.runners = _runners(measurements)
@@ -72,6 +74,7 @@ def compare_measurements(
             measurement, dict(zip(extras, further, strict=True))
         )
     comparison.rows = judge.rows() + removed_rows(measurements, config, len(columns))
+    apply_obstacles(comparison.rows, measurements)
     comparison.suites = judge.suites()
     comparison.doubted |= any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
@@ -84,8 +87,12 @@ def compare_measurements(
     ]
     comparison.failures += disagreements(measurements, columns[1])
     narrowed = next((each for each in measurements if each.narrowed), None)
-    if narrowed and not comparison.rows and not comparison.failures:
-        nothing = Failure(None, f"no row matches {narrowed_by(narrowed.filter, narrowed.chosen)}")
+    if (
+        narrowed
+        and not comparison.failures
+        and (unmet := _unmet(narrowed, measurements, comparison))
+    ):
+        nothing = Failure(None, f"no row matches {unmet}")
         comparison.failures = [
             ReportedFailure("", s, "", columns[1], nothing) for s in comparison.gates
         ]
@@ -97,6 +104,15 @@ def compare_measurements(
     for row in comparison.rows:
         row.budgeted = row.exact and row.key in checked.covered
     return comparison
+
+
+def _unmet(asked: Measurement, measurements: Sequence[Measurement], comparison: Comparison) -> str:
+    """What the user asked for and did not get. A glob for files is checked only after the build."""
+    if not comparison.rows:
+        return narrowed_by(asked.filter, asked.chosen)
+    targets = [each.target for measurement in measurements for each in measurement.head.benchmarks]
+    idle = [glob for glob in asked.chosen if not any(is_chosen(t, [glob]) for t in targets)]
+    return narrowed_by(None, idle)
 
 
 def has_suspects(measurement: Measurement, config: Config, base: str | None) -> bool:
@@ -140,7 +156,7 @@ def compare_runs(
             extra_rows=True,
         )
         judge.add_observed(lineup, past)
-        comparison.gates[target.suite] = config.gate_of(target.suite)
+        comparison.gates[target.suite] = config.gate_for_files(target.suite)
         for column, run in zip(columns, lineup.runs, strict=True):
             comparison.failures += _failures(lineup, run, column)
     comparison.rows, comparison.suites = judge.rows(), judge.suites()
@@ -199,17 +215,22 @@ def _add_measurement(
             judge.add_observed(lineup, past)
             if reference and source:
                 comparison.warnings += warnings.of_stored(measurement, source)
-        comparison.failures += _failures(lineup, head, comparison.columns[1])
+        comparison.failures += _failures(lineup, lineup.runs[1], comparison.columns[1])
         comparison.failures += _failures(lineup, base, comparison.columns[0])
         comparison.details.append(BenchmarkDetail(runner, head, base))
 
 
 def _add_kernels(comparison: Comparison, measurement: Measurement, config: Config) -> None:
     """Kernels that could not be compared are a failure where they were owed."""
-    runs = [each for run in (measurement.head, measurement.base) if run for each in run.benchmarks]
-    known = {each.suite for each in runs} & config.suites.keys()
-    checks = {name for name in known if not config.suites[name].benchmarks}
-    answered = {each.suite for each in measurement.kernels} | {r.suite for r in runs if r.fault}
+    checks = {each.suite for each in measurement.kernel_checks}
+    answered = {each.suite for each in measurement.kernels}
+    for check in measurement.kernel_checks:
+        for column, unbuilt in (1, check.head_failure), (0, check.base_failure):
+            if unbuilt:
+                place = measurement.head.runner, check.suite, ""
+                failed = ReportedFailure(*place, comparison.columns[column], unbuilt)
+                comparison.failures.append(failed)
+                answered.add(check.suite)
     unanswered = (
         SuiteKernels(measurement.head.runner, suite, problem="there is no base")
         for suite in sorted(checks - answered)
@@ -261,12 +282,15 @@ def _fell_silent(reference: BenchmarkRun, head: BenchmarkRun, *, interleaved: bo
     """
 
     def printing(run: BenchmarkRun) -> set[int]:
-        printed = (row for row in run.rows if not (row.exact and row.metric == "size"))
+        printed = (row for row in run.rows if row.origin == "output")
         return {n for row in printed for n, sample in enumerate(row.samples) if sample is not None}
 
     if interleaved:
         return any(number < head.rounds for number in printing(reference) - printing(head))
-    return bool(printing(reference)) and not printing(head)
+    # A stored row need not say where it came from, so head's row of the same name does.
+    sized = {(row.name, row.metric) for row in head.rows if row.origin == "sizes"}
+    others = [row for row in reference.rows if (row.name, row.metric) not in sized]
+    return bool(printing(replace(reference, rows=others))) and not printing(head)
 
 
 def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
@@ -274,9 +298,7 @@ def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
 
     One that only compares kernels may have run on another kind of machine.
     """
-    by_time = sorted(
-        measurements, key=lambda m: (any(b.benchmark for b in m.head.benchmarks), m.seconds)
-    )
+    by_time = sorted(measurements, key=lambda m: (bool(m.head.benchmarks), m.seconds))
     slowest = {each.head.runner: each for each in (*measurements, *by_time)}
     kept = [(each.head.runner, build) for each in measurements for build in each.kept]
     return [

@@ -1,7 +1,7 @@
 """What no launch tells of, and a report must still show: what head has lost, or no job took."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.compare.result import Column, ComparedRow, ReportedFailure
@@ -15,14 +15,8 @@ def removed_rows(
     """One row for each benchmark or variant that head's config no longer has."""
     rows = {}
     for measurement in measurements:
-        reasons = dict.fromkeys(
-            measurement.removed, "base's config has this benchmark, and head's does not"
-        )
-        reasons |= dict.fromkeys(_gone_without_rows(measurement), "head does not have this file")
-        for target, reason in reasons.items():
-            name = target.title or target.suite
-            key = RowKey(*target.on(measurement.head.runner), name, "")
-            settings = config.row_settings(key.place, measurement.head.machine)(name, "")
+        for key, variant, reason in _removed(measurement):
+            settings = config.row_settings(key.place, measurement.head.machine)(key.name, "")
             if not settings.ignore:
                 rows[key] = ComparedRow(
                     key,
@@ -33,11 +27,24 @@ def removed_rows(
                     changes=[None] * columns,
                     threshold=settings.threshold,
                     verdict="missing",
-                    variant=target.variant,
+                    variant=variant,
                     fail_on=settings.fail_on,
                     reason=reason,
                 )
     return list(rows.values())
+
+
+def _removed(measurement: Measurement) -> Iterator[tuple[RowKey, str, str]]:
+    """Each with its variant, and why it is missing."""
+    runner = measurement.head.runner
+    for targets, reason in (
+        (measurement.removed, "base's config has this benchmark, and head's does not"),
+        (_gone_without_rows(measurement), "head does not have this file"),
+    ):
+        yield from ((RowKey(*t.on(runner), t.title, ""), t.variant, reason) for t in targets)
+    for suite in measurement.removed_checks:
+        reason = "base's config compares this suite's kernels, and head's does not"
+        yield RowKey(runner, suite, "", suite, ""), "", reason
 
 
 def _gone_without_rows(measurement: Measurement) -> list[Target]:

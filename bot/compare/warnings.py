@@ -57,3 +57,15 @@ def doubt_zero_times(comparison: Comparison) -> None:
         more = f" and {len(names) - 1} more" if names[1:] else ""
         comparison.warnings.append(f"The time of {names[0]}{more} fell to 0 or less: did it run?")
         comparison.doubted = True
+
+
+def doubt_appended(comparison: Comparison) -> None:
+    """A tool that appends to its file, as SGLang does, leaves an older run in first place."""
+    compared = {row.key.name for row in comparison.rows if row.verdict != "new"}
+    added = (row.key.name.rpartition(" #") for row in comparison.rows if row.verdict == "new")
+    if name := next((name for name, _, tag in added if tag.isdigit() and name in compared), None):
+        comparison.warnings.append(
+            f"The last file holds {name} more often than the first, and namesakes are matched "
+            "by order. If the tool appended to an older file, the newest run was not compared."
+        )
+        comparison.doubted = True

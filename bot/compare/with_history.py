@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import LostJob, compare_measurements
-from bot.config import Config
+from bot.config import Config, FailOn
 from bot.results import BenchmarkRun, Measurement, Run
 from bot.stats.exact import judge_exact
+
+#: The findings that say of a row only that it has no verdict.
+UNCOMPARED: frozenset[FailOn] = frozenset({"missing", "incomparable"})
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,7 @@ def _parts(job: Evidence) -> Iterator[Measurement]:
                 head=replace(check.head, benchmarks=done),
                 past=stand_ins(check, job.past),
                 removed=[],
+                removed_checks=[],
                 seconds=job.fresh.seconds + check.seconds,
                 build_seconds=job.fresh.build_seconds + check.build_seconds,
                 kept=job.fresh.kept + check.kept,

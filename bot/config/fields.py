@@ -1,6 +1,7 @@
 """The kinds of value that the config's sections share."""
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
@@ -219,3 +220,17 @@ class Rounds(Section):
             return merged
         limit = merged.min if "min" in other.model_fields_set else merged.max
         return merged.model_copy(update={"min": limit, "max": limit})
+
+
+def variables_in(text: str) -> set[str]:
+    return set(re.findall(r"\$\{?(\w+)", text))
+
+
+def variables_behind(text: str, env: Mapping[str, str]) -> set[str]:
+    """Those that the text names, and those that their values in `env` name in turn."""
+    named: set[str] = set()
+    fresh = variables_in(text)
+    while fresh:
+        named |= fresh
+        fresh = {each for name in fresh for each in variables_in(env.get(name, ""))} - named
+    return named

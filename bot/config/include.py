@@ -1,6 +1,6 @@
 """`include`: more suites, rows and budgets from other files of the repository."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path, PurePosixPath
@@ -13,8 +13,9 @@ from bot.config.budget import Budget
 from bot.config.document import MAX_BYTES, Allowance, Document
 from bot.config.fields import Name, Section, as_list, key_of
 from bot.config.root import Config
-from bot.config.rows import RowRule
+from bot.config.rows import RowRule, Selector
 from bot.config.suite import Suite
+from bot.results import Place
 
 MAX_FILES = 256
 
@@ -119,8 +120,22 @@ def merged(main: Document, included: Sequence[Document]) -> dict[str, Any]:
             if owners.setdefault(name, document.source) != document.source:
                 raise document.error(["suites", name], f"{owners[name]} has this suite too")
         suites = suites | part.suites
-        lists = {key: [*entries, *getattr(part, key)] for key, entries in lists.items()}
+        lists = {
+            key: [*entries, *_own_rules(document, part, key)] for key, entries in lists.items()
+        }
     return content | {spelt[key]: value for key, value in {"suites": suites, **lists}.items()}
+
+
+def _own_rules(document: Document, part: IncludedFile, key: str) -> Iterator[Selector]:
+    """One project's rules must not silence another's. A file without suites is no project."""
+    for number, rule in enumerate(getattr(part, key)):
+        if not part.suites:
+            yield rule
+        elif own := [name for name in part.suites if rule.selects_place(Place(suite=name))]:
+            yield rule.model_copy(update={"within": own})
+        else:
+            cause = "this holds for none of the file's own suites; move it to the main config"
+            raise document.error([key, number], cause)
 
 
 def _validated(document: Document) -> IncludedFile:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from bot.config.fields import variables_behind
+from bot.config.matrix import varying
 from bot.config.root import Config
 from bot.config.rows import glob_matches
 from bot.errors import suggest
@@ -39,6 +41,27 @@ def unchecked_lists(config: Config) -> Iterator[str]:
                 yield (
                     f"In suites.{name}.{key}, bash goes on if the first part of {line[:80]!r} "
                     "fails; give each part a line of its own, or end the line with `|| exit`"
+                )
+
+
+def unshared_servers(config: Config) -> Iterator[str]:
+    """A hint for each server that is started anew for variables which it does not name."""
+    for name, suite in config.suites.items():
+        for key, benchmark in suite.benchmarks.items():
+            if (server := benchmark.server) is None or server.shared_by:
+                continue
+            env = suite.env | benchmark.env
+            named = variables_behind(f"{server.start} {server.ready}", env)
+            unnamed = [each for each in varying(benchmark.matrix) if each not in named]
+            by_run = [
+                each for each in unnamed if each in variables_behind(benchmark.run or "", env)
+            ]
+            lead = f"In suites.{name}.benchmarks.{key}, every variant starts a server of its own."
+            if names := ", ".join(by_run or unnamed):
+                key_with = f"`shared-by: [{names}]`" if by_run else "`shared-by`"
+                yield (
+                    f"{lead} If the server never reads {names}, not even inside a script, "
+                    f"{key_with} saves those starts"
                 )
 
 

@@ -39,6 +39,13 @@ class Variant:
     #: the values that other variants have there. None for a part that is always added.
     parts: dict[str, tuple[str, frozenset[str]] | None] = field(default_factory=dict)
 
+    def extends(self, other: "Variant") -> bool:
+        """It has all of the other's values, as after the matrix has gained a variable."""
+        given = {name: value for name, value in other.env.items() if name != "name"}
+        return self.label == other.label or (
+            given.items() <= self.env.items() and bool(given or not other.env)
+        )
+
     def qualify(self, name: str) -> str:
         """A row's name, plus the parts of the label that it does not already tell.
 
@@ -63,6 +70,14 @@ def file_globs(matrix: Matrix) -> dict[str, list[str]]:
     """The variables whose values are files, each with its globs."""
     entries = matrix.items() if isinstance(matrix, dict) else ()
     return {name: values.files for name, values in entries if isinstance(values, Files)}
+
+
+def varying(matrix: Matrix) -> list[str]:
+    """The variables that have several values, or may have."""
+    if isinstance(matrix, dict):
+        return [name for name, each in matrix.items() if isinstance(each, Files) or each[1:]]
+    names = dict.fromkeys(name for each in matrix for name in each if name != "name")
+    return [name for name in names if len({each.get(name) for each in matrix}) > 1]
 
 
 def variants_of(matrix: Matrix, found: Mapping[str, Sequence[str]]) -> list[Variant]:

@@ -21,7 +21,11 @@ def rewrite_budgets(path: Path, fitted: Mapping[int, Budget]) -> None:
     rewritten, first = {}, 0
     for file, document in {path: main, **included}.items():
         budgets = _budgets(document)
-        wanted = [fitted.get(number, budget) for number, budget in enumerate(budgets, first)]
+        # An included file's budgets were given their `within` as they were loaded.
+        wanted = [
+            fitted.get(number, budget).model_copy(update={"within": budget.within})
+            for number, budget in enumerate(budgets, first)
+        ]
         if wanted != budgets:
             rewritten[file] = _with_budgets(document, wanted)
         first += len(budgets)

@@ -45,7 +45,7 @@ class Config(Section):
     """Smaller regressions are shown, and do not fail the gate."""
     rounds: Rounds = Rounds()
     """How long each benchmark is measured."""
-    fail_on: Gate = ["regression", "budget", "failure"]
+    fail_on: Gate = ["regression", "budget", "failure", "missing", "incomparable", "geomean"]
     """What fails the gate. docs/gate.md explains each word."""
     deadline: Duration = 5 * 3600.0
     """When a job stops and reports what there is."""
@@ -99,6 +99,13 @@ class Config(Section):
     def gate_of(self, suite: str) -> list[FailOn]:
         own = self.suites[suite].fail_on if suite in self.suites else None
         return self.fail_on if own is None else own
+
+    def gate_for_files(self, suite: str) -> list[FailOn]:
+        """Nothing says that two result files should hold the same rows, unless the config does."""
+        own = self.suites[suite].fail_on if suite in self.suites else None
+        if own is None and "fail_on" not in self.model_fields_set:
+            return ["regression", "budget", "failure"]
+        return self.gate_of(suite)
 
     def owes_kernels(self, suite: str) -> bool:
         """Whether comparing the suite's kernels is part of the gate, and not only advice."""

@@ -1,5 +1,6 @@
 """The `rows:` section, and the globs by which it and `budgets:` select rows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -7,9 +8,9 @@ from typing import Annotated, Protocol
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from bot.config.fields import Percent, Quantity, Section, lower_case
+from bot.config.fields import Name, Percent, Quantity, Section, Several, lower_case
 from bot.config.suite import FailOn, Gate
-from bot.results import Better, Machine, Place, RowKey
+from bot.results import Better, Machine, Place, Quality, RowKey
 from bot.units import parse_quantity
 
 
@@ -25,6 +26,8 @@ class Selector(Section):
     """A glob for the GPU's model (`MI325X`) or gfx target (`gfx942`), in any letter case."""
     suite: str | None = None
     """A glob for the suite's name."""
+    within: Several[Name] | None = None
+    """The only suites that it holds for. In an included file, that file's suites."""
     benchmark: str | None = None
     """A glob for the benchmark's name."""
     row: str | None = None
@@ -45,6 +48,8 @@ class Selector(Section):
 
     def selects_place(self, place: Place) -> bool:
         """Whether rows from there could be selected. A bare result file may be from any."""
+        if self.within is not None and place.suite and place.suite not in self.within:
+            return False
         pairs = zip((self.runner, self.suite, self.benchmark), place, strict=True)
         return all(glob is None or not name or glob_matches(glob, name) for glob, name in pairs)
 
@@ -65,7 +70,7 @@ class RowRule(Selector):
     fail_on: Gate | None = None
     """Overrides the suite's `fail-on`. With `[]` the row is shown, and never fails the gate."""
     rename: Annotated[str, Field(min_length=1)] | None = None
-    """The row's name, on both sides and in stored runs. Other rules and budgets see this name."""
+    """The row's name, on both sides and in stored runs. Its `*`s may repeat those of `row`."""
     better: Annotated[Better, BeforeValidator(lower_case)] | None = None
     """`lower` or `higher`."""
     unit: str | None = None
@@ -88,6 +93,15 @@ class RowRule(Selector):
     def selects_name(self, name: str) -> bool:
         return name == self.rename or super().selects_name(name)
 
+    def new_name(self, name: str) -> str | None:
+        old, new = (self.row or "").split("*"), (self.rename or "").split("*")
+        if len(old) != len(new) or len(old) == 1 or old == new:
+            return self.rename
+        found = re.fullmatch("(.*?)".join(map(re.escape, old)), name, re.DOTALL)
+        if not found:
+            return self.rename
+        return "".join(part + rest for part, rest in zip(new, (*found.groups(), ""), strict=True))
+
 
 @dataclass(frozen=True, slots=True)
 class RowSettings:
@@ -103,6 +117,18 @@ class RowSettings:
     exact: bool | None = None
     group: str | None = None
     ignore: bool = False
+    #: A rule has set its `threshold` or its `min-change`.
+    has_own_limit: bool = False
+
+    def for_quality(self, quality: Quality | None, *sides: float, exact: bool) -> "RowSettings":
+        """For a row that says how right an answer is, and has about these values."""
+        if self.has_own_limit:
+            return self
+        if quality == "similarity":
+            return replace(self, threshold=min(self.threshold, _jitter(1 - max(sides))))
+        if quality == "error" and not exact:
+            return replace(self, min_change=repr(_jitter(min(sides))))
+        return self
 
     def least_change(self, unit: str) -> float:
         """`min-change` for a row in this unit. As seconds, a bare 2 would hide any slowdown."""
@@ -124,7 +150,17 @@ class RowSettings:
             if rule.selects(key, machine, aliases):
                 given = rule.model_fields_set - Selector.model_fields.keys()
                 settings = replace(settings, **{name: getattr(rule, name) for name in given})
+                if rule.rename:
+                    settings = replace(settings, rename=rule.new_name(key.name))
+                if given & {"threshold", "min_change"}:
+                    settings = replace(settings, has_own_limit=True)
         return settings
+
+
+def _jitter(error: float) -> float:
+    """Rounding and the order of a sum move a small error severalfold, and do no harm."""
+    size = abs(error)
+    return min(max(1.5 * size, min(9 * size, 0.01), 1e-5), 1e300) if size else 1e-3
 
 
 class Lookup(Protocol):

@@ -1,8 +1,9 @@
 """The `suites:` section."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from bot.config.fields import (
     Duration,
@@ -13,10 +14,13 @@ from bot.config.fields import (
     Section,
     Several,
     Text,
+    Variable,
     lower_case,
+    variables_behind,
 )
 from bot.config.format import FormatSpec
 from bot.config.matrix import Matrix, Variant, file_globs, variants_of
+from bot.errors import suggest
 
 FailOn = Literal[
     "regression",
@@ -29,8 +33,28 @@ FailOn = Literal[
     "geomean",
     "kernel",
 ]
-Gate = Several[Annotated[FailOn, BeforeValidator(lower_case)]]
+
+
+def _with_failure(kinds: list[FailOn]) -> list[FailOn]:
+    """A crash hides whatever else the list asks about."""
+    return [*kinds, "failure"] if kinds and "failure" not in kinds else kinds
+
+
+Gate = Annotated[
+    Several[Annotated[FailOn, BeforeValidator(lower_case)]], AfterValidator(_with_failure)
+]
+When = Literal["pull-request", "push", "schedule"]
 Baseline = Literal["measure", "stored", "none"]
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        found = re.search(pattern, "")
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    if found:
+        raise ValueError(f"{pattern!r} matches empty output, so every launch would fail")
+    return pattern
 
 
 class Server(Section):
@@ -42,6 +66,8 @@ class Server(Section):
     """A command that is tried until it succeeds. Default: wait until the port is open."""
     timeout: Duration = 1200.0
     """How long the server may take to get ready."""
+    shared_by: Several[Variable] = []
+    """Matrix variables that only `run` reads. Variants that differ only in these share a server."""
 
 
 class Benchmark(Section):
@@ -53,6 +79,8 @@ class Benchmark(Section):
     """Globs for the files or folders that hold the results. Default: standard output."""
     format: FormatSpec | None = None
     """A format's name, `time`, `{regex: …}` or `{csv: …}`. Default: detected."""
+    fail_if: Annotated[Text, AfterValidator(_check_pattern)] | None = None
+    """A regular expression. A launch that prints a match, on either stream, has failed."""
     sizes: Several[str] = []
     """Globs for files whose sizes are rows."""
     matrix: Matrix = {}
@@ -88,11 +116,24 @@ class Benchmark(Section):
             raise ValueError("`format: time` times `run`, and reads no `results`")
         if self.server and not self.run:
             raise ValueError("a `server` needs a `run` that talks to it")
+        if self.server:
+            self._check_sharing(self.server)
         any_file = dict.fromkeys(file_globs(self.matrix), ("",))
         labels = [variant.label for variant in variants_of(self.matrix, any_file)]
         if len(set(labels)) < len(labels):
             raise ValueError("the matrix has one combination twice; remove one")
         return self
+
+    def _check_sharing(self, server: Server) -> None:
+        known = set(self.matrix) if isinstance(self.matrix, dict) else set().union(*self.matrix)
+        named = variables_behind(f"{server.start} {server.ready}", self.env)
+        for name in server.shared_by:
+            if name not in known:
+                raise ValueError(
+                    f"the matrix has no {name} for `shared-by`; {suggest(name, known)}"
+                )
+            if name in named:
+                raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
 
     @property
     def finds_files(self) -> bool:
@@ -115,10 +156,12 @@ class Suite(Section):
     """A command that builds one side. Each side is built with its own commit's."""
     cache: bool = False
     """Keep builds and compiler caches on the runner, for later runs."""
-    kernels: bool | Several[str] | None = None
+    kernels: bool | Several[str] | None = Field(None, union_mode="left_to_right")
     """Globs for the files with GPU kernels, or `false`. Default: all that the suite leaves."""
     paths: Several[str] = []
     """A pull request that touches these globs runs the suite unasked."""
+    when: Several[Annotated[When, BeforeValidator(lower_case)]] = list(get_args(When))
+    """The events that run it unasked. A command, label or trailer always works."""
     runners: Several[Name] = []
     """The runners that it runs on. Default: all."""
     env: Env = {}

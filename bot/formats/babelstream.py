@@ -2,14 +2,14 @@
 
 import re
 
-from bot.formats.reading import NUMBER, Results, Source, gpu_machine, labelled, table_records
+from bot.formats.reading import NUMBER, Results, Source, labelled, table_records
 from bot.units import Unit, parse_unit
 
 _KERNEL = "Copy|Mul|Add|Triad|Dot|Nstream"
 _HEADER = re.compile(r"\s*Function\s+(?:Max )?([KMGT]i?B(?:ytes)?/s(?:ec)?)\s", re.IGNORECASE)
 _ROW = re.compile(rf"\s*([A-Z][A-Za-z]*|(?i:{_KERNEL}))\s+(\S+)(?:\s+{NUMBER}){{3}}\s*")
 _BEGUN = re.compile(rf"\s*(?:{_KERNEL})(?:\s+{NUMBER}){{0,3}}\s*")
-_PART = re.compile(rf"\s*({_KERNEL})\s+\d|\s*[a-z]*(?:(?:^|\s+)\d+\.\d+){{4}}\s*$")
+_PART = re.compile(rf"\s*(?:{_KERNEL})\s+\d|\s*[a-z]*(?:(?:^|\s+)\d+\.\d+){{4}}\s*$")
 _TRIAD = re.compile(r"\s*Bandwidth \((Gi?B/s)\):(.*)")
 _SETTING = re.compile(
     r"\s*(Precision|Array size|Implementation):\s*([^(]+)"
@@ -60,13 +60,13 @@ def _read_text(source: Source, results: Results) -> None:
 def _read_row(line: str, unit: Unit, settings: dict[str, str], results: Results) -> None:
     if row := _ROW.fullmatch(line):
         _add(row[1], row[2], unit, settings, results)
-    elif part := _PART.match(line):
-        results.unreadable(line, part[1] and _name(part[1], settings))
+    elif _PART.match(line):
+        results.unreadable(line)
 
 
 def _add(kernel: str, rate: str, unit: Unit, settings: dict[str, str], results: Results) -> None:
     results.add(_name(kernel, settings), "bandwidth", rate, unit)
-    results.machine = gpu_machine(settings.get("device", ""))
+    results.name_gpu(settings.get("device", ""))
 
 
 def _name(kernel: str, settings: dict[str, str]) -> str:

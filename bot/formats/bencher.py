@@ -8,6 +8,7 @@ from bot.formats.reading import (
     as_fields,
     as_label,
     as_records,
+    doubt_about,
     labelled,
     unit_of_name,
 )
@@ -58,7 +59,7 @@ def _add(name: str, measures: object, results: Results, *, muted: bool) -> None:
         slug = "-".join(measure.lower().split())
         measure = slug if slug in _BUILT_IN else measure
         unit = parse_unit(_BUILT_IN[slug]) if slug in _BUILT_IN else unit_of_name(measure)
-        note = _ASSUMED if slug == "latency" else None
+        note = _ASSUMED if slug == "latency" else doubt_about(measure)
         if muted:
             unit = unit._replace(better=None)
         values = {key: value for key, value in as_fields(held).items() if key not in _SPREADS}

@@ -15,7 +15,6 @@ from bot.formats.reading import (
     as_number,
     find_tables,
     fold,
-    gpu_machine,
     labelled,
 )
 from bot.units import parse_unit
@@ -24,7 +23,16 @@ _RATE = re.compile(r"(?:rocblas|hipblaslt|hipblas)(gflops|gbs)")
 _RATES = {"gflops": ("flops", parse_unit("GFLOP/s")), "gbs": ("bandwidth", parse_unit("GB/s"))}
 _MEASURED = re.compile(r"freq|clk|^cpu|error|^[ar]tol$|^us$|efficiency|^solution|^kernel")
 _SOLUTION = re.compile(r"^\[(\d{1,9})\]:?")
-_DEVICE = re.compile(r"^Device ID \d+ : .*?(gfx\w+)", re.MULTILINE)
+#: The columns that say how long or on which device a problem was timed.
+_SETTINGS = (
+    "iters",
+    "cold_iters",
+    "hot_iters",
+    "rotating_buffer",
+    "use_gpu_timer",
+    "flush",
+    "device",
+)
 _FIRST = ("transA", "transB", "m", "n", "k")
 _CHECK = re.compile(r"^[ar]tol$|^normerror")
 _NARROW_TYPE = re.compile(r"b?f[468]")
@@ -42,9 +50,12 @@ class _BlasProblem(NamedTuple):
 def read(source: Source, results: Results) -> None:
     if not any(map(source.mentions, ("blas-Gflops", "blaslt-Gflops", "blas-GB/s"))):
         return
+    tables = [
+        each for each in find_tables(source, ("us",)) if any(map(_RATE.fullmatch, each.places))
+    ]
     problems: list[_BlasProblem] = []
-    ended, count = 0, results.count
-    for name, record in _records(source, results):
+    ended = 0
+    for name, record in _records(tables, results):
         if (
             problems
             and problems[-1].name == name
@@ -54,16 +65,27 @@ def read(source: Source, results: Results) -> None:
         else:
             problems.append(_BlasProblem(ended + 1, name, [record]))
         ended = record.line
-    damaged = results.count > count or any(r.damage for each in problems for r in each.solutions)
-    searched = damaged and source.mentions("Winner")
+    # Each problem has a header of its own, and a damaged line may be any one's fastest solution.
+    damage = next(_damage(source, tables), None)
+    if damage and not problems:
+        results.fail("a problem", damage)
     for line, name, solutions in problems:
-        results.begin(line)
-        if searched and not any(record.damage for record in solutions):
-            results.fail(name, "a line that cannot be read may be its fastest solution")
+        results.begin(line, settings=_SETTINGS)
+        if damage:
+            results.fail(name, damage)
         else:
             _add(name, solutions, results)
-    if problems and (device := _DEVICE.search(source.prose)):
-        results.machine = gpu_machine(arch=device[1])
+
+
+def _damage(source: Source, tables: list[Table]) -> Iterator[Unreadable]:
+    headers = {table.line for table in tables}
+    for number, line in enumerate(source.lines, 1):
+        if number not in headers and _HEADER_PART.search(line):
+            yield Unreadable.line(line)
+    for record in (record for table in tables for record in table.records):
+        record.require("us", *filter(_CHECK.search, record.table.places))
+        if not isinstance(record.value("us"), float):
+            yield record.damage or Unreadable.line(",".join(record.cells))
 
 
 def _continues(last: TableRow, record: TableRow, source: Source) -> bool:
@@ -91,11 +113,8 @@ def _add(name: str, solutions: list[TableRow], results: Results) -> None:
 
 
 def _failure(record: TableRow) -> str | None:
-    """Why a row is not to be trusted: it is damaged, or `--verify` found a wrong answer."""
+    """How `--verify` found the answer to be wrong."""
     checks = [key for key in record.table.places if _CHECK.search(key)]
-    record.require("us", *checks)
-    if record.damage:
-        return record.damage
     # Neither tool prints its limit on the norm. These are above what any precision needs.
     limit = 0.5 if any(map(_NARROW_TYPE.match, record.cells)) else 0.1
     for key in checks:
@@ -103,18 +122,10 @@ def _failure(record: TableRow) -> str | None:
         error = as_number(text.replace(",", ".")) if key.startswith("norm") else None
         if text.lower().startswith("fail") or (error is not None and not error <= limit):
             return f"wrong results: {record.table.columns[record.table.places[key]]} is {text}"
-    is_number = isinstance(record.value("us"), float)
-    return None if is_number else Unreadable.line(",".join(record.cells))
+    return None
 
 
-def _records(source: Source, results: Results) -> Iterator[tuple[str, TableRow]]:
-    tables = [
-        each for each in find_tables(source, ("us",)) if any(map(_RATE.fullmatch, each.places))
-    ]
-    headers = {table.line for table in tables}
-    for number, line in enumerate(source.lines, 1):
-        if number not in headers and _HEADER_PART.search(line):
-            results.unreadable(line)
+def _records(tables: list[Table], results: Results) -> Iterator[tuple[str, TableRow]]:
     for table in tables:
         columns = _parameters(table)
         if not columns:

@@ -5,7 +5,7 @@ import re
 from bot.formats.reading import NUMBER, Results, Source
 from bot.units import parse_unit
 
-_BEST = re.compile(r"Best Perf(?= for |\s*[:=])(?: for )?(.*)")
+_BEST = re.compile(r"[Bb]est [Pp]erf(?= for |\s*[:=])(?: for )?(.*)")
 _IS_RESULT = re.compile(r"GB/s| ms|Best Perf(?: for |: *(?:\d|$)|:\S)")
 _RESULT = re.compile(
     rf"(?:^|(?<=[\s:=,]))(?P<time>{NUMBER}) ms, (?:(?P<flops>{NUMBER}) TFlops, )?"
@@ -15,6 +15,8 @@ _RESULT = re.compile(
 _BLOCK = "Best configuration parameters:"
 _BLOCK_KEYS = {"name": "instance", "avg_time": "time", "tflops": "flops", "GB/s": "bandwidth"}
 _TENSOR = re.compile(r"\s*(\w[^:]{0,40}?) ?: dim[\d ]*, lengths \{([\d, ]+)\}")
+#: Normalization, pooling and softmax state their problem on the line above the result.
+_LENGTHS = re.compile(r"\s*lengths? = \d")
 #: What the profiler chose, though it is printed among the problem's parameters.
 _CHOSEN = re.compile(
     r" ?\b(?:KBatch|Stream-K selection strategy|Grid size)\s*=\s*\S+", re.IGNORECASE
@@ -39,13 +41,16 @@ def read(source: Source, results: Results) -> None:
             continue
         results.begin(start + 1)
         tensors = [] if problem else [x for x in source.lines[start:index] if "lengths {" in x]
-        name = problem or _shapes(tensors) or "best"
+        lengths = [x for x in source.lines[start:index][-3:] if _LENGTHS.match(x)]
+        name = (
+            problem or _shapes(tensors) or _problem(" ".join(lengths).replace(", ", " ")) or "best"
+        )
         if broken := [each for each in tensors if not _TENSOR.match(each)]:
-            results.unreadable(broken[0], name)
+            results.unreadable(broken[0])
         elif values:
             _add(name, values, results)
         else:
-            results.unreadable(line, name)
+            results.unreadable(line)
         start = index + 1
 
 
@@ -76,7 +81,7 @@ def _block(lines: list[str]) -> dict[str, str] | None:
             values.setdefault(_BLOCK_KEYS[key], text.strip())
         if key == "GB/s":
             break
-    return {"flops": "", "bandwidth": ""} | values if len(values) > 1 else None
+    return {"bandwidth": ""} | values if len(values) > 1 else None
 
 
 def _shapes(lines: list[str]) -> str:

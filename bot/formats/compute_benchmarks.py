@@ -2,7 +2,15 @@
 
 import re
 
-from bot.formats.reading import FormatError, Results, Source, TableRow, default_metric, find_tables
+from bot.formats.reading import (
+    FormatError,
+    Results,
+    Source,
+    TableRow,
+    Unreadable,
+    default_metric,
+    find_tables,
+)
 from bot.units import parse_unit
 
 _LABEL = "labelunit"
@@ -28,15 +36,12 @@ def read(source: Source, results: Results) -> None:
 def _add(record: TableRow, results: Results, *, is_last: bool) -> None:
     description, _, bracketed = record.text(_LABEL).rpartition("[")
     name = record.name("testcase")
-    if name.count("(") < name.count(")"):
-        results.unreadable(",".join(record.cells))  # the start of its name is on another line
-        return
-    if record.damage or not bracketed.endswith("]"):
-        if is_last and not record.damage:
+    if record.damage or not bracketed.endswith("]") or name.count("(") < name.count(")"):
+        if is_last and not record.damage and not bracketed.endswith("]"):
             raise FormatError(
                 "this row does not end in a unit like [us]; is it cut short?", record.line
             )
-        results.fail(name, record.damage or "its row does not end in a unit like [us]")
+        results.fail(name, record.damage or Unreadable.line(",".join(record.cells)))
         return
     unit = parse_unit(bracketed[:-1].strip())
     if unit.base.lower() in ("count", "clk", "j", "w"):

@@ -6,10 +6,8 @@ from bot.formats.reading import (
     FormatError,
     Results,
     Source,
-    as_fields,
     as_flag,
     as_labels,
-    as_records,
     as_text,
     default_metric,
     description,
@@ -26,21 +24,19 @@ _DIRECTIONS: dict[str, Better] = {"lower": "lower", "higher": "higher"}
 def read(source: Source, results: Results) -> None:
     if source.prose.strip() == "[]":
         source.hint("the list of results is empty")
-    for document in source.documents:
+    for document, records in source.listed:
         if isinstance(document, list):
             results.begin()
-        for number, entry in enumerate(_entries(document), 1):
+        for number, entry in enumerate(_entries(document, records), 1):
             _add(entry, number, results)
 
 
-def _entries(document: object) -> list[dict[str, Any]]:
+def _entries(document: object, entries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not isinstance(document, list):
         # One object a line. All three keys must be there, or it could be any line of a log.
-        entry = as_fields(document)
-        return [entry] if {"name", "value", "unit"} <= entry.keys() else []
+        return [entry for entry in entries if {"name", "value", "unit"} <= entry.keys()]
     if len(document) > MAX_ROWS:
         raise FormatError(TOO_MANY_ROWS)
-    entries = as_records(document)
     if not any(len(entry.keys() & {"name", "value", "unit"}) > 1 for entry in entries):
         return []
     if len(entries) < len(document):

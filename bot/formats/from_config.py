@@ -7,9 +7,10 @@ from dataclasses import replace
 from bot.config import Config, Lookup, RowSettings
 from bot.config.rename import rename_rows
 from bot.errors import InputError
+from bot.formats.reading.results import no_measurement
 from bot.formats.registry import check_format
 from bot.results import Failure, Reading, Row
-from bot.units import parse_unit
+from bot.units import Unit, parse_unit
 
 
 def check_formats(config: Config, suites: Iterable[str], source: str) -> None:
@@ -37,10 +38,13 @@ def apply_settings(reading: Reading, lookup: Lookup) -> Reading:
         if settings.ignore:
             continue
         adjusted = _adjusted(row, settings)
-        if math.isfinite(adjusted.value):
-            rows.append(adjusted)
-        else:
+        unit = Unit(adjusted.unit, adjusted.scale, adjusted.better)
+        if not math.isfinite(adjusted.value):
             failures.append(Failure(row.name, "too large in the unit of `rows:`", row.metric))
+        elif row.value <= 0 and (reason := no_measurement(row.value, unit, row.metric)):
+            failures.append(Failure(row.name, reason, row.metric))
+        else:
+            rows.append(adjusted)
     return replace(reading, rows=rows, failures=failures)
 
 
@@ -52,6 +56,7 @@ def _adjusted(row: Row, settings: RowSettings) -> Row:
             row,
             unit=unit.base,
             note=None,
+            quality=None if unit.better else row.quality,
             scale=unit.scale,
             value=row.value * factor,
             better=unit.better or row.better,

@@ -3,11 +3,14 @@
 import re
 
 from bot.formats.reading import NUMBER, FormatError, Results, Source
+from bot.row_names import PROCESSORS
 from bot.units import Unit, parse_unit
 
 _NAME = re.compile(r"Benchmark(?![a-z])\S*")
-#: A name that nothing has been printed onto.
-_WHOLE_NAME = re.compile(r"\s*\S+(?:(?<!\d)-\d{1,3}\s|\s\s|\t|$)")
+# Go ends each name in `-8` for 8 processors, and in nothing for one, so `Sort/n-8` may be either.
+# A function's own name has no hyphen, and a parameter has only one number.
+_OF_A_FUNCTION = re.compile(r"\nBenchmark\w*-(\d{1,4})\s")
+_AFTER_A_NUMBER = re.compile(r"\nBenchmark[^\s=-]*[-=](?:\S*[-=])?\d+-(\d{1,4})\s")
 _ROW_START = re.compile(r"Benchmark\S*\s+\d+\s+[\d.e+]+ \S+/")
 _FAILED = re.compile(r"--- FAIL: (Benchmark\S*)")
 _SETTING = re.compile(r"\s?(goos|goarch|pkg|cpu): (\S.*)")
@@ -18,8 +21,9 @@ _BEGUN = re.compile(
 )
 _PART = re.compile(r"(?<!\S)(?:ns|B|allocs)/op(?!\S)|\s\d+\t *\d")
 _IS_NUMBER = re.compile(NUMBER).fullmatch
-#: What follows the name in most lines. One match is quicker than a look at each word.
-_USUAL_RESULT = re.compile(r"\S+\s+\d+(?:\s+\d+(?:\.\d+)?\s+[A-Za-z]+/[a-z]+)+\s*")
+#: Most lines. One match is quicker than a look at each word.
+_USUAL_RESULT = re.compile(rf"({_NAME.pattern})\s+\d+((?:\s+\d+(?:\.\d+)?\s+[A-Za-z]+/[a-z]+)+)\s*")
+_SETTINGS = (PROCESSORS,)
 _METRICS = {
     "ns/op": ("time", parse_unit("ns")),
     "MB/s": ("bandwidth", parse_unit("MB/s")),
@@ -33,9 +37,11 @@ def read(source: Source, results: Results) -> None:
         return
     if is_go:
         source.refuse_cut_row(_BEGUN)
-    log = _GoLog(results)
+    log = _GoLog(results, _processors(source.prose))
     for number, line in enumerate(source.lines, 1):
-        if setting := _SETTING.match(line):
+        if usual := _USUAL_RESULT.fullmatch(line):
+            log.add(usual[1], usual[2].split())
+        elif setting := _SETTING.match(line):
             log.note(setting[1], setting[2].strip(), number)
         elif "--- FAIL" in line and (failed := _FAILED.search(line)):
             results.fail(log.package + failed[1], "it failed")
@@ -43,11 +49,22 @@ def read(source: Source, results: Results) -> None:
             log.read(line, words, number if number == len(source.lines) else None)
 
 
+def _processors(text: str) -> set[str]:
+    """The counts of processors that end the names, where that is certain."""
+    text = f"\n{text}"
+    if counts := set(_OF_A_FUNCTION.findall(text)):
+        return counts
+    if not (found := _AFTER_A_NUMBER.search(text)):
+        return set()
+    return set() if re.search(rf"\nBenchmark(?!\S*-{found[1]}\s)", text) else {found[1]}
+
+
 class _GoLog:
     """Lines of one name are repetitions, up to the settings that start another run."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, processors: set[str]) -> None:
         self.package = ""
+        self._processors = processors
         self._results = results
         self._settings: dict[str, str] | None = None
         #: The benchmark whose numbers are still to come. What it prints lands before them.
@@ -64,17 +81,27 @@ class _GoLog:
 
     def read(self, line: str, words: list[str], last_line: int | None) -> None:
         name = words.pop(0) if _NAME.fullmatch(words[0]) else ""
-        is_result = (name and _USUAL_RESULT.fullmatch(line)) or _is_result(words)
+        is_result = _is_result(words)
         if name:
-            self._open = name if is_result or _WHOLE_NAME.match(line) else ""
+            self._open = name
             self._settings, self._seen_any = None, self._seen_any or name != "Benchmark"
         if self._open and is_result and len(words) % 2:
-            _add(self.package, self._open, words[1:], self._results)
-            self._open = ""
+            self.add(self._open, words[1:])
         elif self._open and is_result and last_line:
             raise FormatError("this result ends without a unit; is it cut short?", last_line)
         elif self._seen_any and _PART.search(line):
-            self._results.unreadable(line, self._open and self.package + self._open)
+            self._results.unreadable(line)
+
+    def add(self, benchmark: str, pairs: list[str]) -> None:
+        self._open, self._settings, self._seen_any = "", None, True
+        stem, _, ending = benchmark.rpartition("-")
+        case = stem if stem and ending.isdigit() else benchmark  # -bench does not know that count
+        name, settings = self.package + benchmark, _SETTINGS if ending in self._processors else ()
+        words = iter(pairs)
+        for value in words:
+            text = next(words)
+            metric, unit = _METRICS.get(text) or (text, parse_unit(text))
+            self._results.add(name, metric, float(value), unit, case=case, settings=settings)
 
 
 def _is_result(words: list[str]) -> bool:
@@ -86,11 +113,3 @@ def _is_result(words: list[str]) -> bool:
         and "/" in "".join(words[2::2])
         and not any(map(_IS_NUMBER, words[2::2]))
     )
-
-
-def _add(package: str, benchmark: str, pairs: list[str], results: Results) -> None:
-    stem, _, processors = benchmark.rpartition("-")
-    case = stem if stem and processors.isdigit() else benchmark  # -bench does not know that count
-    for value, text in zip(pairs[::2], pairs[1::2], strict=True):
-        metric, unit = _METRICS.get(text) or (text, parse_unit(text))
-        results.add(package + benchmark, metric, float(value), unit, case=case)

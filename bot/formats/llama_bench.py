@@ -10,12 +10,11 @@ from bot.formats.reading import (
     Unreadable,
     as_label,
     as_number,
-    as_records,
     fold,
-    gpu_machine,
     labelled,
     table_records,
 )
+from bot.formats.reading.naming import printable
 from bot.units import parse_unit
 
 #: What describes the build, the machine or the outcome. Any other column may be swept.
@@ -79,11 +78,11 @@ def read(source: Source, results: Results) -> None:
     if "t/s" in source.prose:
         for record in table_records(source, results, "backend", "model", "test", "ts"):
             _add_markdown(record, results)
-    for document in source.documents:
+    for document, records in source.listed:
         if isinstance(document, list):
             results.begin()
-        for fields in as_records(document if isinstance(document, list) else [document]):
-            if {"n_prompt", "n_gen"} <= fields.keys() and {"avg_ts", "avg_ns"} & fields.keys():
+        for fields in records:
+            if "n_prompt" in fields and "n_gen" in fields and {"avg_ts", "avg_ns"} & fields.keys():
                 test = {key: as_label(value) for key, value in fields.items()}
                 _add(test, fields.get("avg_ts"), results)
 
@@ -97,7 +96,7 @@ def _add_markdown(record: TableRow, results: Results) -> None:
     if kind:
         test |= {key: tokens or "0" for key, tokens in kind.groupdict().items()}
     if record.damage or not (kind and rate and all(cells.values())):
-        _add(test, Unreadable(Unreadable.line(" | ".join(record.cells))), results)
+        _add(test, Unreadable.line(" | ".join(record.cells)), results)
     else:
         _add(test, rate[1], results)
 
@@ -115,8 +114,10 @@ def _add(test: dict[str, str], rate: object, results: Results) -> None:
     if as_number(rate) == 0:
         results.fail(name, "it made no tokens")
     else:
-        results.add(name, "throughput", rate, parse_unit("tokens/s"))
-    results.machine = gpu_machine(test.get("gpu_info", "")) or results.machine
+        # Builds differ in their defaults. The depth is a part of the work.
+        settings = tuple(printable(key) for key in shown if key != "n_depth")
+        results.add(name, "throughput", rate, parse_unit("tokens/s"), settings=settings)
+    results.name_gpu(test.get("gpu_info", ""))
 
 
 def _is_default(key: str, value: str) -> bool:

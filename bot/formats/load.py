@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.errors import InputError
-from bot.formats import other_layouts, rocpd, rocprof_workload, roofline
+from bot.formats import gpu_banners, other_layouts, rocpd, rocprof_workload, roofline, table
 from bot.formats.failure_signs import note_failures
 from bot.formats.reading import FormatError, Results, Source
 from bot.formats.reading.limits import MAX_BYTES, TOO_LARGE
-from bot.formats.registry import FORMATS, Reader, readers_for
+from bot.formats.registry import DETECTED, FORMATS, Reader, readers_for
 from bot.results import Reading
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ def read_text(
     """The rows in `text`, which `source` names in errors.
 
     Without `spec`, each format adds what it recognises, so a script may run several tools.
-    If none recognises anything, `fallback` is tried. `printed` is what else the tool wrote,
-    which is searched for its signs of failure.
+    If none recognises anything, `fallback` is tried, and then any table that states its units.
+    `printed` is what else the tool wrote, which is searched for its signs of failure.
     """
     readers = readers_for(spec)
     results = Results()
@@ -46,11 +46,16 @@ def read_text(
             raise FormatError(
                 "this is a report, not results; use the runs/*.json that `run` writes beside it"
             )
+        if found and spec is None:
+            found += _read({"table": table.read_signed}, parsed, results, printed)
         if not found and fallback and spec is None:
             # A source of its own, so that its near misses do not become the message.
             found = _read(readers_for(fallback), Source(text), results, printed)
+        if not found and spec is None and not _is_another_tools(parsed):
+            found = _read(readers_for("table"), parsed, results, printed)
         if not found:
             raise _nothing_in(parsed, list(readers))
+        results.machine = gpu_banners.completed(results.machine, parsed.prose, printed)
         return results.reading("+".join(found))
 
 
@@ -148,8 +153,14 @@ def _read_times(files: dict[Path, str], results: Results) -> None:
         with _blaming(name):
             if rocpd.is_database(path):
                 rocprof_workload.add_dispatches(rocpd.dispatches(path), results, known)
+                results.name_gpu(*rocpd.gpu(path))
             else:
                 rocprof_workload.read_times(Source(_load(path, name)), results, known)
+
+
+def _is_another_tools(source: Source) -> bool:
+    """Whether a table would be that of a known tool, whose refusal says more."""
+    return source.has_near_table or bool(other_layouts.refusal(source.text))
 
 
 def _nothing_in(source: Source, tried: list[str]) -> FormatError:
@@ -157,12 +168,12 @@ def _nothing_in(source: Source, tried: list[str]) -> FormatError:
     if built_in and (refusal := other_layouts.refusal(source.text)):
         return FormatError(refusal)
     found = source.hints[0] if source.hints else FormatError("no results found")
-    if len(tried) < len(FORMATS):
+    if len(tried) < len(DETECTED):
         return FormatError(f"{found} (read as {tried[0]})", found.line)
     if source.hints:
         return found
     cure = "for any other, set `format:` to {regex: …} or {csv: …}"
-    return FormatError(f"{found}. Formats tried: {', '.join(tried)}; {cure}")
+    return FormatError(f"{found}. Formats tried: {', '.join(FORMATS)}; {cure}")
 
 
 @contextmanager

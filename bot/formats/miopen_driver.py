@@ -9,9 +9,11 @@ from bot.units import parse_unit
 
 _COMMAND = re.compile(r"MIOpenDriver (\w+)((?: +-\S+ +\S+)*)\s*$")
 _SOLUTION = re.compile(r"MIOpen .{1,40} Algorithm: -?\d+, Solution: (?:\d+/)?(.+)")
-_TIME = re.compile(r"GPU Kernel (?:Avg )?Time (.{1,60}?)\.? Elapsed:(.*)")
+_TIME = re.compile(r"GPU Kernel (?:Avg |Min )?Time (?:(.{1,60}?)\.? )?Elapsed:(.*)")
+#: A recurrent network names its direction on a line above the time.
+_HEADING = re.compile(r"\s*(\w[\w ]{0,60}) time results:")
 _STATS_HEADER = re.compile(r"\s*stats: name *,")
-_ELAPSED = re.compile(r"\s*(\S+) ms(?!\S)")
+_ELAPSED = re.compile(r"\s*(\S+) ms,?(?!\S)")
 _FAILED = re.compile(r"(Forward|Backward) Convolution (Data |Weights |Bias )?(?:FAILED|Failed)")
 #: Options that say how to measure or what to print, and not what.
 _HOW = {
@@ -41,7 +43,8 @@ class _Direction:
     milliseconds: str
     solution: str
     stats: dict[str, str] = field(default_factory=dict)
-    failure: str = ""
+    failure: str | Unreadable = ""
+    is_least: bool = False
 
 
 def read(source: Source, results: Results) -> None:
@@ -91,13 +94,13 @@ def _rates(direction: _Direction) -> Iterator[tuple[str, float, str]]:
 
 def _directions(lines: list[str]) -> list[_Direction]:
     found: list[_Direction] = []
-    solution, columns = "", list[str]()
+    solution, heading, columns = "", "kernel", list[str]()
     for line in lines:
+        heading = above[1] if (above := _HEADING.match(line)) else heading
         if chosen := _SOLUTION.search(line):
             solution = chosen[1].strip()
         elif time := _TIME.search(line):
-            elapsed = _ELAPSED.match(time[2])
-            found.append(_Direction(time[1], elapsed[1] if elapsed else f"{time[2]}…", solution))
+            _note_time(found, time, time[1] or heading, solution)
         elif "GPU Kernel Time " in line:
             found.append(_Direction("a direction", "", "", failure=Unreadable.line(line)))
         elif _STATS_HEADER.match(line):
@@ -113,14 +116,26 @@ def _directions(lines: list[str]) -> list[_Direction]:
     return found
 
 
+def _note_time(found: list[_Direction], time: re.Match[str], title: str, solution: str) -> None:
+    """After one iteration there is only the least time. After more, their mean follows it."""
+    if "Avg Time" in time[0] and found and found[-1].title == title and found[-1].is_least:
+        found.pop()
+    elapsed = _ELAPSED.match(time[2])
+    found.append(_Direction(title, elapsed[1] if elapsed else "", solution))
+    found[-1].failure = "" if elapsed else Unreadable.line(time.string)
+    found[-1].is_least = "Min Time" in time[0]
+
+
 def _note_stats(direction: _Direction, columns: list[str], line: str) -> None:
     cells = _cells(line)
     if len(cells) == len(columns) and cells[0] and None not in map(as_number, cells[1:]):
         direction.stats = dict(zip(columns, cells, strict=True))
-        direction.milliseconds = direction.stats.get("timeMs", direction.milliseconds)
+        # After one iteration, some commands divide by zero for `timeMs`.
+        direction.milliseconds = direction.milliseconds or direction.stats.get("timeMs", "")
     else:
         direction.failure = Unreadable.line(line)
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip() for cell in line.partition(":")[2].split(",")]
+    """The line of a backward convolution in three dimensions lacks one of its commas."""
+    return re.split(r"\s*,\s*|(?<=\d)  (?=\d)", line.partition(":")[2].strip())

@@ -49,8 +49,8 @@ _LAYOUTS = (
     ),
     (
         r"TransferBench v\d",
-        "TransferBench's output without a line for each transfer",
-        "run a config file or `cmdline` with OUTPUT_TO_CSV=0",
+        "TransferBench's output without a matrix or a line for each transfer",
+        "run `p2p`, `a2a`, a config file or `cmdline`, with OUTPUT_TO_CSV=0",
     ),
 )
 

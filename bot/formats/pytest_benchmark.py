@@ -16,6 +16,7 @@ def read(source: Source, results: Results) -> None:
             stats = as_fields(test.get("stats"))
             time = stats.get("median", stats.get("mean"))
             results.separate()
-            results.add_time(
-                as_text(test.get("fullname")) or case, time, parse_unit("s"), case=case
-            )
+            name = as_text(test.get("fullname")) or case
+            # No filter could ask for an object at the address that it had in another process.
+            case = case.partition("[")[0] if " at 0x" in case else case
+            results.add_time(name, time, parse_unit("s"), case=case)

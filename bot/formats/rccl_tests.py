@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from bot.formats.reading import (
     NUMBER,
@@ -15,9 +15,7 @@ from bot.formats.reading import (
     as_flag,
     as_label,
     as_number,
-    as_records,
     as_text,
-    gpu_machine,
     labelled,
 )
 from bot.units import parse_unit
@@ -51,25 +49,21 @@ class _Collective:
     name: str = ""
     program: str = ""
     ranks: int = 0
-    columns: list[str] = field(default_factory=list)
+    columns: tuple[str, ...] = ()
     #: Where each column's name ends.
     edges: list[int] = field(default_factory=list)
+    placements: tuple[str, ...] = _PLACEMENTS
 
 
-class _Group(NamedTuple):
-    """The cells of one placement. Old versions print an `error`, and new ones count the `wrong`."""
-
-    time: str
-    busbw: str
-    wrong: str
-    error: str = ""
+#: The cells of one placement: its time, its busbw, how many were wrong, and an old version's error.
+_Group = tuple[str, str, str, str]
 
 
 def read(source: Source, results: Results) -> None:
-    for document in source.documents:
+    for document, records in source.listed:
         if isinstance(document, list):
             results.begin()
-            _add_entries(as_records(document), results)
+            _add_entries(records, results)
     results.begin()
     _add_entries(source.objects, results)
     if source.mentions("busbw"):
@@ -80,19 +74,23 @@ def _add_entries(entries: list[dict[str, Any]], results: Results) -> None:
     """The JSON of `-Z json`. Only its cycles are repetitions."""
     seen: Counter[tuple[str, str]] = Counter()
     for entry in entries:
-        if not {"busbw", "inplace", "size"} <= entry.keys():
+        if "busbw" not in entry or "inplace" not in entry or "size" not in entry:
             continue
         collective = as_text(entry.get("name")).lower()
         cells = {
             key: as_label(entry.get(key)).lower() for key in ("size", "type", "redop", "nodes")
         }
-        test = _Collective(_PROGRAMS.get(collective, collective))
-        name = _name(test, cells, as_label(entry.get("ranks", entry.get("gpus"))))
+        parameters = _parameters(
+            cells["redop"], "", as_label(entry.get("ranks", entry.get("gpus")))
+        )
+        name = _name(
+            _PROGRAMS.get(collective, collective), cells["size"], cells["type"], parameters
+        )
         name = f"{name} {_PLACEMENTS[as_flag(entry['inplace'])]}"
         seen[key := (f"{name} {cells['nodes']}", as_text(entry.get("numcycle")))] += 1
         results.describe({"nodes": cells["nodes"]}, seen[key])
         wrong = as_text(entry.get("wrong", entry.get("#wrong", 0)))
-        group = _Group(as_text(entry.get("time")), as_text(entry["busbw"]), wrong)
+        group = as_text(entry.get("time")), as_text(entry["busbw"]), wrong, ""
         _add_group(name, group, as_number(entry["size"]) or 0, results)
 
 
@@ -106,7 +104,9 @@ def _read_tables(source: Source, results: Results) -> None:
             _note(line, test, results)
         elif test.columns and line.strip():
             if not body and _REST_OF_HEADER.search(line) and "size" in source.lines[number - 2]:
-                raise FormatError("other text has landed inside the table's header", number - 1)
+                results.unreadable(line)
+                test.columns = ()
+                continue
             body.append((number, line))
         elif _STARTS_A_ROW.match(line) and _is_part_of_a_row(line[-30:]):
             results.unreadable(line)  # its header is lost
@@ -124,11 +124,13 @@ def _note(comment: str, test: _Collective, results: Results) -> None:
         test.name = collective[1].removesuffix("_mpi").removesuffix("_perf")
     elif rank := _RANK.match(comment.strip()):
         test.ranks = int(rank[1]) + 1
-        results.machine = gpu_machine((rank[2] or "").strip()) or results.machine
+        results.name_gpu((rank[2] or "").strip())
+    elif columns and set(columns) <= set(_PLACEMENTS):
+        test.placements = tuple(columns)
     elif "busbw" in columns and any(column in _TIMES for column in columns[3:]):
-        test.columns, test.edges = columns, [word.end() for word in words]
+        test.columns, test.edges = tuple(columns), [word.end() for word in words]
     elif "avg bus bandwidth" in comment.lower():
-        test.name = test.program = ""
+        test.name, test.program, test.placements = "", "", _PLACEMENTS
 
 
 def _add_table(
@@ -136,28 +138,24 @@ def _add_table(
 ) -> None:
     rows = {number: _cells(line, test) for number, line in body}
     # Some collectives leave `redop` or `root` blank, but then they do so in every row.
-    most = max((len(cells) - cells.count("") for cells in rows.values() if cells), default=0)
-    begun, torn = False, 0
+    filled = {number: len(cells) - cells.count("") for number, cells in rows.items() if cells}
+    most = max(filled.values(), default=0)
+    if body and len(test.placements) < sum(column in _TIMES for column in test.columns):
+        test.placements = _PLACEMENTS
+    begun, last = False, len(source.lines)
     for number, line in body:
-        cells = rows[number]
-        cut = number == len(source.lines) and len(line.split()) < len(test.columns)
+        cells = rows.pop(number)
+        cut = number == last and len(line.split()) < len(test.columns)
         if not cells and not _is_part_of_a_row(line) and not (cut and _DATA.match(line)):
             continue
         if not begun:
             results.begin(number, {"program": test.program})
             begun = True
-        if (
-            cells
-            and len(cells) - cells.count("") == most
-            and not _lost_digits(cells, source, number)
-        ):
+        if cells and filled[number] == most:
             _add_row(cells, test, results)
         elif cut:
             raise FormatError("the last row is cut short; did the program finish?", number)
-        elif _STARTS_A_ROW.match(line):
-            _fail_row(line, test, results)
-            torn = number
-        elif torn != number - 1:
+        else:
             results.unreadable(line)
 
 
@@ -178,8 +176,10 @@ def _cells(line: str, test: _Collective) -> list[str] | None:
         if not by_edge.keys() <= set(test.edges):
             return None
         cells = [by_edge.get(edge, "") for edge in test.edges]
-    if not _pattern(tuple(columns)).match(f"{' '.join(cells)} "):
+    if not _pattern(columns).match(f"{' '.join(cells)} "):
         return None
+    if len(cells) == len(columns):
+        return cells
     surplus = cells[len(columns) :]
     return (
         None
@@ -191,17 +191,10 @@ def _cells(line: str, test: _Collective) -> list[str] | None:
 @lru_cache(maxsize=16)
 def _pattern(columns: tuple[str, ...]) -> re.Pattern[str]:
     """A row's cells, each with a space after it."""
-    kinds = dict.fromkeys(_NUMERIC_COLUMNS, f"(?:{_MEASURED.pattern})") | {"root": r"(?:-?\d+)?"}
+    kinds = dict.fromkeys(_NUMERIC_COLUMNS, rf"(?:\d+\.\d+|0|{_MEASURED.pattern})") | {
+        "root": r"(?:-?\d+)?"
+    }
     return re.compile("".join(kinds.get(column, r"\S*") + " " for column in columns[:100]))
-
-
-def _lost_digits(cells: list[str], source: Source, number: int) -> bool:
-    """A size is parted if it is no multiple of its count, and the text above has digits."""
-    size, count = int(cells[0]), int(cells[1])
-    if not count or (size and size % count == 0):
-        return False
-    above = source.lines[number - 2]
-    return above.lstrip()[:1].isdigit() and not _DATA.match(above)
 
 
 def _is_part_of_a_row(line: str) -> bool:
@@ -210,51 +203,38 @@ def _is_part_of_a_row(line: str) -> bool:
     return measured or bool(_STARTS_A_ROW.match(line))
 
 
-def _name(test: _Collective, cells: dict[str, str], ranks: int | str) -> str:
-    parameters = _parameters(cells.get("redop"), cells.get("root"), ranks)
-    return f"{test.name} {cells['size']} B {cells['type']} {parameters}".strip()
+def _name(collective: str, size: str, data_type: str, parameters: str) -> str:
+    return f"{collective} {size} B {data_type} {parameters}".strip()
+
+
+@lru_cache(maxsize=16)
+def _places(columns: tuple[str, ...]) -> list[int]:
+    """Of `redop` and `root`. 0 stands for one that the table lacks."""
+    return [columns.index(key) if key in columns else 0 for key in ("redop", "root")]
 
 
 @lru_cache(maxsize=256)
-def _parameters(redop: str | None, root: str | None, ranks: int | str) -> str:
+def _parameters(redop: str, root: str, ranks: int | str) -> str:
     given = {"op": redop, "root": root, "ranks": ranks}
     return labelled("", {key: value for key, value in given.items() if value not in ("none", "-1")})
 
 
-def _leading(cells: list[str], test: _Collective) -> dict[str, str]:
-    return dict(zip(test.columns[:5], cells, strict=False)) | {"size": cells[0], "type": cells[2]}
-
-
-def _fail_row(line: str, test: _Collective, results: Results) -> None:
-    leading = _leading(line.split(), test)
-    for column, pattern in ("redop", r"[a-z]*"), ("root", r"(?:-?\d+(?![\d.]))?"):
-        known = re.match(pattern, leading.get(column, ""))
-        leading[column] = known[0] if known else ""
-    count = sum(column in _TIMES for column in test.columns)
-    for placement in _PLACEMENTS[:count]:
-        results.unreadable(line, f"{_name(test, leading, test.ranks)} {placement}")
-
-
 def _add_row(cells: list[str], test: _Collective, results: Results) -> None:
-    name, size = _name(test, _leading(cells, test), test.ranks), int(cells[0])
-    for placement, (time, busbw, wrong, error) in _groups(tuple(test.columns)):
-        group = _Group(
-            cells[time],
-            cells[busbw] if busbw else "",
-            cells[wrong] if wrong else "0",
-            cells[error] if error else "",
-        )
+    redop, root = _places(test.columns)
+    operation = _parameters(cells[redop] if redop else "", cells[root] if root else "", test.ranks)
+    name, size = _name(test.name, cells[0], cells[2], operation), int(cells[0])
+    for placement, (time, busbw, wrong, error) in _groups(test.columns, test.placements):
+        rate, count = cells[busbw] if busbw else "", cells[wrong] if wrong else "0"
+        group = cells[time], rate, count, cells[error] if error else ""
         _add_group(f"{name} {placement}", group, size, results)
 
 
 @lru_cache(maxsize=16)
-def _groups(columns: tuple[str, ...]) -> list[tuple[str, list[int]]]:
+def _groups(columns: tuple[str, ...], placements: tuple[str, ...]) -> list[tuple[str, list[int]]]:
     """For each placement, where its cells are. 0 stands for one that the table lacks."""
     starts = [i for i, column in enumerate(columns) if column in _TIMES]
     found = []
-    for placement, (start, end) in zip(
-        _PLACEMENTS, pairwise([*starts, len(columns)]), strict=False
-    ):
+    for placement, (start, end) in zip(placements, pairwise([*starts, len(columns)]), strict=False):
         places = {columns[i]: i for i in range(start, end)}
         found.append((placement, [start, *(places.get(key, 0) for key in _AFTER_THE_TIME)]))
     return found
@@ -266,7 +246,7 @@ def _add_group(name: str, group: _Group, size: float, results: Results) -> None:
     if miscounted or (error and ("*" in error or error.lower().lstrip("-") in ("nan", "inf"))):
         results.fail(name, f"wrong results: {error or wrong or 'not known'}")
         return
-    results.add_time(name, time, _MICROSECONDS)
+    results.add(name, "time", time, _MICROSECONDS)
     # One rank has no bus, and prints 0.
     if size >= _MIN_BYTES_FOR_BANDWIDTH and (rate := as_number(busbw)) != 0:
         results.add(name, "busbw", rate or busbw, _GIGABYTES_A_SECOND)

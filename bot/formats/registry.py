@@ -14,6 +14,7 @@ from bot.formats import (
     compute_benchmarks,
     configured,
     custom_json,
+    ggml_ops,
     go_bench,
     google_benchmark,
     hyperfine,
@@ -24,14 +25,17 @@ from bot.formats import (
     primbench,
     pytest_benchmark,
     rccl_tests,
+    rocfft_bench,
     rocprof_stats,
     rocprof_workload,
     roofline,
     saved_runs,
+    serving,
     sycl_bench,
+    table,
     transferbench,
+    tritonbench,
     velocity_bench,
-    vllm,
 )
 from bot.formats.reading import Results, Source
 
@@ -58,17 +62,22 @@ FORMATS: dict[str, Reader] = {
     "primbench": primbench.read,
     "pytest-benchmark": pytest_benchmark.read,
     "rccl-tests": rccl_tests.read,
+    "rocfft-bench": rocfft_bench.read,
     "rocprof-stats": rocprof_stats.read,
     "rocprof-workload": rocprof_workload.read,
     "roofline": roofline.read,
     "saved-runs": saved_runs.read,
     "sycl-bench": sycl_bench.read,
+    "table": table.read,
+    "test-backend-ops": ggml_ops.read,
     "transferbench": transferbench.read,
+    "tritonbench": tritonbench.read,
     "velocity-bench": velocity_bench.read,
-    "vllm": vllm.read,
+    "vllm": serving.read,
 }
 #: Short names, and tools that print a format of another name.
 ALIASES = {
+    "aiter": "table",
     "ckprofiler": "ck-profiler",
     "gbench": "google-benchmark",
     "go": "go-bench",
@@ -78,8 +87,12 @@ ALIASES = {
     "miopendriver": "miopen-driver",
     "rocblas-bench": "blas-bench",
     "rocpd": "rocprof-workload",
+    "sglang": "vllm",
+    "triton": "table",
     "umf": "google-benchmark",
 }
+#: What is tried first when no format is named. A table of any other kind is the last resort.
+DETECTED = {name: read for name, read in FORMATS.items() if name != "table"}
 #: Stands for the command's own wall time, so nothing is read.
 TIME = "time"
 
@@ -93,7 +106,7 @@ def check_format(spec: "FormatSpec | None") -> None:
 def readers_for(spec: "FormatSpec | None") -> dict[str, Reader]:
     """The formats to try: all of them, unless `spec` says which."""
     if spec is None:
-        return FORMATS
+        return DETECTED
     if not isinstance(spec, str):
         if spec.csv:
             return {"csv": partial(configured.read_csv, spec.csv)}
@@ -110,7 +123,8 @@ def readers_for(spec: "FormatSpec | None") -> dict[str, Reader]:
         raise InputError(f"the format `{name}` needs settings, like {{{name}: {example}}}")
     if name not in FORMATS:
         raise InputError(f"unknown format {spec!r}; {suggest(name, [*FORMATS, *ALIASES, TIME])}")
-    return {name: FORMATS[name]}
+    # tritonbench also prints a table.
+    return {each: FORMATS[each] for each in ([name, "table"] if name == "tritonbench" else [name])}
 
 
 def _spelt(typed: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from bot.formats.reading import FormatError
+from bot.formats.reading import FormatError, as_text
 from bot.formats.reading.error import quoted
 from bot.formats.reading.limits import MAX_LINES, MAX_NAME, MAX_SECONDS
 from bot.formats.rocprof_workload import Dispatch
@@ -50,6 +50,19 @@ def dispatches(path: Path) -> Iterator[Dispatch]:
         raise FormatError(f"not a whole rocpd database: {quoted(str(error))}") from None
 
 
+def gpu(path: Path) -> tuple[str, str]:
+    """The model and target of the first GPU. What the database does not say is empty."""
+    deadline = time.monotonic() + 1
+    query = "SELECT product_name, name FROM rocpd_info_agent WHERE type = 'GPU' LIMIT 1"
+    try:
+        with closing(_open(path)) as database:
+            database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+            model, arch = database.execute(query).fetchone() or ("", "")
+    except (sqlite3.Error, MemoryError):
+        return "", ""
+    return as_text(model), as_text(arch)
+
+
 def _open(path: Path) -> sqlite3.Connection:
     # As `immutable`, it takes no lock and gets no journal beside it.
     database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable=1", uri=True)
@@ -66,8 +79,14 @@ def _authorize(action: int, _table: str | None, name: str | None, *_: str | None
 
 
 def _query(database: sqlite3.Connection) -> str:
-    has_view = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'kernels'").fetchone()
-    kernels = "kernels" if has_view else _JOINED
+    wanted = "SELECT name FROM sqlite_master WHERE name IN ('kernels', 'compute_dispatch')"
+    names = {name for (name,) in database.execute(wanted)}
+    if "compute_dispatch" in names:
+        raise FormatError(
+            "this is rocprof-compute's analysis database, which is not read;"
+            " name the workload directory that `rocprof-compute profile` wrote"
+        )
+    kernels = "kernels" if names else _JOINED
     described = database.execute(f"SELECT * FROM {kernels} LIMIT 0").description
     columns = {column[0].lower() for column in described}
     grid = next((" * ".join(each) for each in _GRIDS if columns.issuperset(each)), "NULL")

@@ -2,7 +2,7 @@
 
 import re
 
-from bot.formats.reading import Results, Source, Table, find_tables
+from bot.formats.reading import Results, Source, Table, find_tables, fold
 from bot.units import parse_unit
 
 #: What differs between two builds of one kernel: the descriptor's suffix, the inode of an OpenMP
@@ -29,7 +29,7 @@ def _add_summaries(source: Source, unit: str, results: Results) -> None:
     titles: set[str] = set()
     seen: set[tuple[str, ...]] = set()
     for table in find_tables(source, (f"average{unit}", "name", "calls")):
-        above = source.folded_lines[max(table.line - 4, 0) : table.line - 1]
+        above = list(map(fold, source.lines[max(table.line - 4, 0) : table.line - 1]))
         title = next((line for line in reversed(above) if line.endswith("summary")), "")
         if title in titles:  # another run
             titles, seen = set(), set()
@@ -47,13 +47,13 @@ def _add(table: Table, name_column: str, column: str, unit_text: str, results: R
     unit, has_domains = parse_unit(unit_text), "domain" in table.places
     names: set[str] = set()
     for record in table.records:
-        if "\n" in (printed := record.name(name_column)):
+        if "\n" in (printed := record.text(name_column) or record.name(name_column)):
             results.unreadable(printed)
         elif name := kernel_name(printed, results):
             if has_domains or name in names:
                 results.separate({"domain": record.text("domain")})
             names.add(name)
-            results.add_time(name, record.value(column), unit)
+            results.add(name, "time", record.value(column), unit)
 
 
 def kernel_name(printed: str, results: Results) -> str | None:

@@ -60,7 +60,7 @@ def read_times(source: Source, results: Results, known: set[str]) -> None:
 
 def add_dispatches(dispatches: Iterable[Dispatch], results: Results, known: set[str]) -> None:
     """Dispatches of a kernel are repetitions if their grids have one size."""
-    results.begin()
+    results.begin(settings=("grid",))
     times: dict[tuple[str, str], list[object]] = defaultdict(list)
     for kernel, grid, nanoseconds in dispatches:
         if kernel not in known:
@@ -92,9 +92,7 @@ def _dispatches(table: Table, start: str, end: str) -> Iterator[Dispatch]:
         grid = _grid(tuple(map(record.label, grid_columns)))
         first, last = _timestamp(record, start), _timestamp(record, end)
         if first is None or last is None:
-            yield Dispatch(
-                kernel, grid, Unreadable(record.damage) if record.damage else _NO_TIMESTAMPS
-            )
+            yield Dispatch(kernel, grid, record.damage or _NO_TIMESTAMPS)
             continue
         number = record.label("dispatchid") or str(first)
         key = kernel, grid, number, record.label("gpuid"), record.label("pid")

@@ -23,7 +23,8 @@ def read(source: Source, results: Results) -> None:
             if value == 0 and bounds in (None, (0, 0)):
                 continue  # the chip lacks this type
             spelt = metric[1].upper() + metric[2].capitalize()
-            results.add(f"device {record.label('device')}", spelt, value, unit, bounds=bounds)
+            name = f"device {record.label('device')}"
+            results.add(name, spelt, value, unit, bounds=bounds, settings=("device",))
 
 
 def _bounds(record: TableRow, metric: str, scale: float) -> tuple[float, float] | None:

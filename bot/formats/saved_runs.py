@@ -12,7 +12,6 @@ from bot.formats.reading import (
     as_records,
     as_text,
     default_metric,
-    gpu_machine,
 )
 from bot.formats.reading.documents import decode
 from bot.units import parse_unit
@@ -35,7 +34,7 @@ def read(source: Source, results: Results) -> None:
                 _add(result, results)
             gpus = as_fields(run.get("platform")).get("gpu_info")
             if isinstance(gpus, list):
-                results.machine = gpu_machine(", ".join(map(as_text, gpus)))
+                results.name_gpu(", ".join(map(as_text, gpus)))
 
 
 def _decoded(text: str) -> object:

@@ -8,7 +8,6 @@ from bot.formats.reading import (
     Source,
     Unreadable,
     fold,
-    gpu_machine,
     labelled,
     table_records,
 )
@@ -37,12 +36,14 @@ def read(source: Source, results: Results) -> None:
         if name and all(map(fields.get, usual)):
             _add(name, fields, fields.get(_TIME, "").removesuffix("[s]"), results)
         else:
-            results.fail(name or "a benchmark", "its lines are not whole; use --output=FILE.csv")
+            results.fail(
+                name or "a benchmark", Unreadable(f"the block in line {line} is not whole")
+            )
 
 
 def _add(case: str, fields: dict[str, str], seconds: object, results: Results) -> None:
     name = labelled(case, {"size": fields.get("problemsize"), "local": fields.get("localsize")})
-    results.machine = gpu_machine(fields.get("devicename", "")) or results.machine
+    results.name_gpu(fields.get("devicename", ""))
     results.separate({tag: fields.get(key, "") for tag, key in _TAGS.items()})
     verification = fields.get("verification", "").upper()
     if verification.startswith("FAIL"):
@@ -50,7 +51,8 @@ def _add(case: str, fields: dict[str, str], seconds: object, results: Results) -
     elif verification not in ("", "PASS", "N/A") and not isinstance(seconds, Unreadable):
         results.fail(name, f"its verification says {quoted(verification)}")
     else:
-        results.add_time(name, seconds, parse_unit("s"), case=case, cure="raise --size")
+        unit, local = parse_unit("s"), ("local",) if fields.get("localsize") else ()
+        results.add(name, "time", seconds, unit, case=case, cure="raise --size", settings=local)
 
 
 def _blocks(source: Source) -> Iterator[tuple[int, str, dict[str, str]]]:

@@ -4,6 +4,7 @@ PyGithub's own retries are off, because they repeat a POST that may already have
 """
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ TIMEOUT = 15
 PAUSES = (0.5, 1.5, 4.0)
 #: The seconds that one stage waits for rate limits, in all.
 PATIENCE = 300.0
+#: GitHub allows 80. The rest is for other jobs.
+WRITES_A_MINUTE = 60
 
 
 class ApiError(OutageError):
@@ -56,11 +59,12 @@ class Api:
             api_version=API_VERSION,
             timeout=TIMEOUT,
             retry=None,
-            # A stage makes about ten requests, one at a time: far below the secondary limits.
+            # Most stages write a few times, and need no pause. `_pace` holds back the others.
             seconds_between_requests=None,
             seconds_between_writes=None,
         ).requester
         self._patience = PATIENCE
+        self._writes: deque[float] = deque(maxlen=WRITES_A_MINUTE)
 
     @property
     def graphql_url(self) -> str:
@@ -112,6 +116,8 @@ class Api:
 
     def _within_limits(self, *request: Any) -> tuple[dict[str, Any], Any]:
         while True:
+            if request[0] != "GET":
+                self._pace()
             try:
                 return self._request(*request)
             except _RateLimitedError as limit:
@@ -120,6 +126,11 @@ class Api:
                 self._patience -= limit.seconds
                 log(f"GitHub's rate limit is reached; waiting {limit.seconds:.0f} s")
                 time.sleep(limit.seconds)
+
+    def _pace(self) -> None:
+        if len(self._writes) == WRITES_A_MINUTE:
+            time.sleep(max(self._writes[0] + 60 - time.time(), 0))
+        self._writes.append(time.time())
 
     def _request(
         self, verb: str, url: str, query: dict[str, Any], body: Mapping[str, Any] | None

@@ -10,6 +10,8 @@ from pathlib import Path
 from bot.git import CommitFiles, Repo
 from bot.github.workflow import Workflow
 
+_SUBMODULE_MODE = "160000"
+
 
 def job_checkout(workflow: Workflow) -> Repo | None:
     """The clone in the workspace, to take commits from by their hash.
@@ -45,8 +47,7 @@ class RemoteFiles:
     @cached_property
     def _files(self) -> CommitFiles:
         repo = self._clones.enter_context(open_clone(self._workflow))
-        names_only = "--depth=1", "--filter=blob:none"
-        repo.run("fetch", "--quiet", "--no-tags", *names_only, "--", "origin", self._ref)
+        _fetch_names(repo, self._ref)
         return CommitFiles(repo, repo.commit("FETCH_HEAD"))
 
     def paths(self, globs: Sequence[str]) -> list[str]:
@@ -57,6 +58,28 @@ class RemoteFiles:
 
     def close(self) -> None:
         self._clones.close()
+
+
+def changed_files(workflow: Workflow, base: str, head: str) -> list[str]:
+    """Old and new names alike. A submodule's ends in a slash.
+
+    The API would list those of whichever head it knows, up to 3,000.
+    """
+    with open_clone(workflow) as repo:
+        checkout = job_checkout(workflow)
+        if not (checkout and checkout.find(base) and checkout.find(head)):
+            _fetch_names(checkout := repo, base, head)
+        options = "-r", "--raw", "--no-renames", "--ignore-submodules=none"
+        fields = checkout.paths("diff-tree", *options, base, head)
+    return [
+        f"{name}/" if _SUBMODULE_MODE in entry.removeprefix(":").split()[:2] else name
+        for entry, name in zip(fields[::2], fields[1::2], strict=True)
+    ]
+
+
+def _fetch_names(repo: Repo, *refs: str) -> None:
+    names_only = "--depth=1", "--filter=blob:none"
+    repo.run("fetch", "--quiet", "--no-tags", *names_only, "--", "origin", *refs)
 
 
 def fetch_range(repo: Repo, good: str, bad: str) -> None:

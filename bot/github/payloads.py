@@ -1,5 +1,6 @@
 """The parts of GitHub's events and replies that benchbot reads."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -57,6 +58,8 @@ class Repository(Payload):
 
 
 class Branch(Payload):
+    #: OWNER:BRANCH.
+    label: Text = ""
     ref: str
     sha: Sha
     #: None once a fork is deleted.
@@ -70,11 +73,18 @@ class PullRequest(Payload):
     labels: list[Label] = Field(default_factory=list)
     head: Branch
     base: Branch
-    changed_files: int = 0
+    draft: bool = False
+    updated_at: datetime | None = None
+    user: User | None = None
     #: None while GitHub works it out.
     mergeable: bool | None = None
     merge_commit_sha: str | None = None
     merged_at: str | None = None
+
+    @property
+    def as_of(self) -> int:
+        """When this copy's last change was made, in seconds by GitHub's clock."""
+        return int(self.updated_at.timestamp()) if self.updated_at else 0
 
     @property
     def label_names(self) -> list[str]:
@@ -94,17 +104,6 @@ class Issue(Payload):
     pull_request: dict[str, Any] | None = None
 
 
-class Earlier(Payload):
-    value: Text = Field(default="", alias="from")
-
-
-class Changes(Payload):
-    """What an `edited` event replaced."""
-
-    body: Earlier | None = None
-    base: dict[str, Any] | None = None
-
-
 class Event(Payload):
     """Any event. Each kind fills in its own fields."""
 
@@ -119,11 +118,18 @@ class Event(Payload):
     deleted: bool = False
     #: The commit that a push replaced.
     before: str | None = None
-    label: Label | None = None
-    changes: Changes = Changes()
     inputs: Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})] = Field(
         default_factory=dict
     )
+
+    @property
+    def pull_number(self) -> int | None:
+        """The pull request that the event is about, or that a dispatch names."""
+        if about := self.pull_request or self.issue:
+            return about.number
+        typed = str(self.inputs.get("pull-request") or "").strip()
+        match = re.fullmatch(r"(?:#|\S+/pull/)?([0-9]{1,10})(/\w*)?", typed)
+        return int(match[1]) if match else None
 
 
 def read_event(path: Path) -> Event:

@@ -62,9 +62,8 @@ class Issues:
         self._github = github
         self._url = f"{github.url}/issues"
 
-    def find(self, marker: str) -> list[Issue]:
-        """Closed ones too."""
-        pages = self._github.api.pages(self._url, state="all", creator=self._github.login)
+    def find(self, marker: str, state: str = "all") -> list[Issue]:
+        pages = self._github.api.pages(self._url, state=state, creator=self._github.login)
         issues = (parsed(Issue, each) for page in pages for each in page)
         return [each for each in issues if each.body.startswith(marker)]
 
@@ -76,6 +75,6 @@ class Issues:
         )
         return parsed(Issue, posted.reply)
 
-    def close_as_duplicate(self, number: int) -> None:
-        body = {"state": "closed", "state_reason": "duplicate"}
+    def close(self, number: int, reason: str) -> None:
+        body = {"state": "closed", "state_reason": reason}
         self._github.api.send("PATCH", f"{self._url}/{number}", body)

@@ -12,8 +12,6 @@ from bot.errors import InputError
 from bot.github.api import Api, ApiError
 from bot.github.payloads import P, Payload, PullRequest, Repository, Sha, User, first_cause
 
-#: GitHub lists no more files of a pull request than this.
-MAX_LISTED_FILES = 3000
 ACTIONS_LOGIN = "github-actions[bot]"
 
 
@@ -61,18 +59,24 @@ class RepositoryApi:
         reply = self._find(f"collaborators/{quote(login)}/permission") or {}
         return reply.get("permission") in ("admin", "maintain", "write")
 
-    def changed_files(self, pull: PullRequest) -> list[str] | None:
-        """Old and new names alike. None if there are too many to list."""
-        if pull.changed_files > MAX_LISTED_FILES:
-            return None
-        pages = self.api.pages(f"{self.url}/pulls/{pull.number}/files")
-        names = ("filename", "previous_filename")
-        try:
-            return [file[key] for page in pages for file in page for key in names if file.get(key)]
-        except ApiError as error:
-            if error.status == 422:  # "this diff is taking too long to generate"
-                return None
-            raise
+    def pulls_with_head(self, pull: PullRequest) -> list[PullRequest]:
+        """The open pull requests that have the same head commit as this one."""
+        # GitHub may list no pull request for a commit that is only in a fork.
+        listed = None
+        if pull.head.label and pull.is_fork_of(self.url.removeprefix("/repos/")):
+            listed = self._find("pulls", state="open", head=pull.head.label, per_page=100)
+        found = (
+            [parsed(PullRequest, p) for p in listed] if listed else self._pulls_of(pull.head.sha)
+        )
+        return [p for p in found if p.state == "open" and p.head.sha == pull.head.sha]
+
+    def cancel(self, run: int) -> None:
+        self.api.send("POST", f"{self.url}/actions/runs/{run}/cancel")
+
+    def is_ancestor(self, commit: str, ref: str) -> bool:
+        with suppress(NoMergeBaseError):
+            return self.merge_base(ref, commit) == commit
+        return False
 
     def merge_base(self, branch: str, head: str) -> str:
         try:
@@ -91,20 +95,30 @@ class RepositoryApi:
                 raise InputError(f"{ref!r} names no commit, branch or tag") from None
             raise
 
-    def merged_by(self, sha: str, branch: str) -> int | None:
+    def merged_by(self, sha: str, branch: str) -> PullRequest | None:
         """The pull request that brought a commit to `branch`, be it squashed or rebased."""
-        pages = self.api.pages(f"{self.url}/commits/{sha}/pulls")
-        pulls = (parsed(PullRequest, each) for page in pages for each in page)
-        return next((p.number for p in pulls if p.merged_at and self._is_into(p, branch)), None)
+        return next((p for p in self._pulls_of(sha) if p.merged_at and p.base.ref == branch), None)
 
-    def _is_into(self, pull: PullRequest, branch: str) -> bool:
+    def author_of(self, sha: str) -> User | None:
+        """None where the commit's address belongs to no account."""
+        author = self.api.get(f"{self.url}/commits/{sha}").get("author")
+        return parsed(User, author) if author else None
+
+    def _pulls_of(self, sha: str) -> list[PullRequest]:
+        try:
+            pages = list(self.api.pages(f"{self.url}/commits/{sha}/pulls"))
+        except ApiError as error:
+            if error.status in (404, 422):
+                return []
+            raise
+        return list(filter(self._is_here, (parsed(PullRequest, e) for page in pages for e in page)))
+
+    def _is_here(self, pull: PullRequest) -> bool:
         """In a fork, GitHub also lists the pull requests of the repository that it came from."""
         repo = pull.base.repo or Repository()
         if repo.full_name:
-            here = f"/repos/{repo.full_name}".lower() == self.url.lower()
-        else:
-            here = repo.id is not None and repo.id == self._repository.id
-        return here and pull.base.ref == branch
+            return f"/repos/{repo.full_name}".lower() == self.url.lower()
+        return repo.id is not None and repo.id == self._repository.id
 
     def parents(self, sha: str) -> list[str]:
         reply = self.api.get(f"{self.url}/commits/{sha}")

@@ -1,14 +1,17 @@
 """Which suites run on which runners, and why."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import hashlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from bot.config import Config
 from bot.config.include import matching
 from bot.errors import InputError, suggest
 from bot.github.commands import Measure
+from bot.github.configs import PullConfigs
 from bot.github.directives import Directives
+from bot.github.records import Work
 from bot.github.touched import touched_by
 from bot.shards import chosen_targets
 
@@ -26,13 +29,11 @@ class Selection:
     reasons: list[str] = field(default_factory=list)
     #: Those of the reasons that hint at a mistake.
     doubts: list[str] = field(default_factory=list)
-    #: The suites that would run, but that the pull request takes out of the config.
-    removed: list[str] = field(default_factory=list)
+    #: The suites that are owed and cannot run, each with the reason.
+    missing: dict[str, str] = field(default_factory=dict)
     #: The suites of which only the touched benchmarks run, each with those.
     touched: dict[str, list[str]] = field(default_factory=dict)
     conflict: str | None = None
-    #: It has all that the pull request's labels and trailers select, and no option narrows it.
-    as_asked: bool = False
 
     @property
     def runners_by_suite(self) -> dict[str, list[str]]:
@@ -46,12 +47,40 @@ class Selection:
     def names(self) -> list[str]:
         return [*self.runners_by_suite, *self.others]
 
-    def same_work_as(self, other: "Selection") -> bool:
-        return (self.pairs, self.touched, self.conflict) == (
-            other.pairs,
-            other.touched,
-            other.conflict,
-        )
+    def only(self, pairs: set[Pair]) -> "Selection":
+        return replace(self, pairs=self.pairs & pairs)
+
+    def work(self, command: Measure | None = None, owed: "Selection | None" = None) -> list[Work]:
+        """A command that leaves a part of a suite out narrows it, unless just that is `owed`."""
+        due = {each.suite: each for each in owed.work()} if owed else {}
+        found = []
+        for suite, runners in self.runners_by_suite.items():
+            touched = "\0".join(self.touched.get(suite, ())).encode()
+            benchmarks = hashlib.sha256(touched).hexdigest()[:12] if suite in self.touched else ""
+            work = Work(suite, tuple(runners), benchmarks, "some")
+            if command and (command.filter or command.benchmarks):
+                work = replace(work, extent="narrowed")
+            elif runners == self.config.runners_of(suite) and not benchmarks:
+                work = replace(work, extent="whole")
+            elif command and (command.runners or not due.get(suite, Work("")).is_within([work])):
+                work = replace(work, extent="narrowed")
+            found.append(work)
+        return found
+
+    def join(self, other: "Selection", reason: str) -> None:
+        """Add what the other has of this one's suites. Where they differ, a suite runs whole."""
+        own = self.runners_by_suite
+        for suite, runners in other.runners_by_suite.items():
+            if suite not in self.config.suites:
+                continue
+            before = set(self.pairs), self.touched.get(suite)
+            self.pairs |= {(suite, r) for r in self.config.runners_of(suite) if r in runners}
+            if suite not in own and other.config is self.config and suite in other.touched:
+                self.touched[suite] = other.touched[suite]
+            elif self.touched.get(suite) != other.touched.get(suite):
+                self.touched.pop(suite, None)
+            if before != (self.pairs, self.touched.get(suite)):
+                self.reasons.append(f"{reason} {suite}")
 
     def add(self, source: str, names: Sequence[str]) -> None:
         found = self._look_up(source, names)
@@ -88,29 +117,55 @@ class Selection:
         return found
 
 
-def select_for_change(
-    config: Config, asked: Directives, files: Sequence[str] | None, *, config_changed: bool = False
+def select_owed(
+    configs: PullConfigs, path: str, asked: Directives, files: Sequence[str]
 ) -> Selection:
-    """What a pull request runs unasked. `files` is None if they are too many to know."""
-    selection = Selection(config, conflict=asked.conflict, as_asked=True)
+    """What a pull request selects under head's config, and under its base branch's."""
+    changed, edited = changes_config(files, path, configs.own, configs.target), configs.edited
+    selection, own, target = (
+        select_for_change(each, asked, files, config_changed=changed, edited=edited)
+        for each in (configs.combined, configs.own, configs.target)
+    )
+    selection.join(target, "the base branch's config selects")
+    for suite in own.runners_by_suite | target.runners_by_suite:
+        if suite in configs.without_runner:
+            selection.missing[suite] = f"the default branch has no runner for {suite}"
+        elif suite not in selection.config.suites:
+            selection.missing[suite] = f"this pull request's config leaves out {suite}"
+    for reason in selection.missing.values():
+        selection.doubt(reason)
+    return selection
+
+
+def select_for_change(
+    config: Config,
+    asked: Directives,
+    files: Sequence[str],
+    *,
+    config_changed: bool = False,
+    edited: Collection[str] = (),
+) -> Selection:
+    """What one config selects. `edited` are the suites whose own settings are changed."""
+    selection = Selection(config, conflict=asked.conflict)
     if asked.conflict:
         return selection
     if asked.skip_reason is not None:
         selection.reasons.append(f"skip-ci turns everything off: {asked.skip_reason}")
         return selection
     if asked.exactly is None:
-        _add_touched(selection, files, whole=config_changed)
+        _add_touched(selection, files, edited, whole=config_changed)
     _follow(selection, asked)
     return selection
 
 
-def changes_config(files: Sequence[str] | None, path: str, *configs: Config | None) -> bool:
-    globs = (glob for each in configs if each for glob in each.include)
-    return files is None or path in files or bool(matching(globs, files))
+def changes_config(files: Sequence[str], path: str, *configs: Config) -> bool:
+    globs = (glob for each in configs for glob in each.include)
+    return path in files or bool(matching(globs, files))
 
 
-def select_for_command(config: Config, asked: Directives, command: Measure) -> Selection:
-    """What the command names; else what the labels and trailers name; else everything."""
+def select_for_command(owed: Selection, asked: Directives, command: Measure) -> Selection:
+    """What the command names; else all that is owed, if labels or trailers name any; else all."""
+    config = owed.config
     _require("suite, runner or preset", command.words, [*_names(config), "help", "accept"])
     _require("runner", command.runners, list(config.runners))
     selection = Selection(config)
@@ -125,6 +180,9 @@ def select_for_command(config: Config, asked: Directives, command: Measure) -> S
             selection.add("the command", ["all"])
             if asked.skip and not _pairs(config, asked.skip) >= selection.pairs:
                 selection.remove("ci-skip", asked.skip)
+        selection.join(owed, "the change selects")
+        if command.narrows:
+            selection.touched.clear()
     if command.runners:
         runners = {_spelling(name, list(config.runners)) for name in command.runners}
         selection.pairs = {(s, runner) for s, runner in selection.pairs if runner in runners}
@@ -133,9 +191,6 @@ def select_for_command(config: Config, asked: Directives, command: Measure) -> S
         raise InputError(f"that selects no suite on any runner; {why}")
     holding = chosen_targets(config, selection.runners_by_suite, command.benchmarks)
     selection.pairs = {(suite, runner) for suite, runner in selection.pairs if suite in holding}
-    if not command.narrows:
-        own = select_for_change(config, asked, []).pairs
-        selection.as_asked = not command.words or (bool(own) and own <= selection.pairs)
     return selection
 
 
@@ -152,20 +207,23 @@ def _follow(selection: Selection, asked: Directives) -> None:
         selection.add(f"the label benchmarks:{','.join(names)}", names)
 
 
-def _add_touched(selection: Selection, files: Sequence[str] | None, *, whole: bool) -> None:
+def _add_touched(
+    selection: Selection, files: Sequence[str], edited: Collection[str], *, whole: bool
+) -> None:
     """A changed config may have changed any benchmark, so it runs the suites `whole`."""
     for name, suite in selection.config.suites.items():
-        if files is None:
-            cause, names = "a change too large to list" if suite.all_paths else None, None
-        else:
-            file, names = touched_by(files, name, suite)
-            cause, names = file and f"the change to {file}", None if whole else names
-        if cause:
+        file, names = touched_by(files, name, suite)
+        cause, names = file and f"the change to {file}", None if whole else names
+        if name in edited:
+            cause, names = cause or "the change to its settings", None
+        if cause and "pull-request" not in suite.when:
+            selection.reasons.append(f"{cause} does not select {name}, because of its `when`")
+        elif cause:
             selection.pairs |= {(name, runner) for runner in selection.config.runners_of(name)}
             part = f" (only {', '.join(names)})" if names else ""
             selection.reasons.append(f"{cause} selects {name}{part}")
             selection.touched |= {name: names} if names else {}
-    if not selection.pairs:
+    if not selection.reasons:
         selection.reasons.append("the change touches no suite's paths")
 
 

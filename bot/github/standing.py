@@ -1,17 +1,19 @@
-"""Where a commit stands: its statuses, as one pure function of its records.
+"""Where one pull request stands against one base branch, as a pure function of its records.
 
 docs/gate.md states the rules. The order of the records is the order in which GitHub got them.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from bot.compare.gate import UNACCEPTABLE
-from bot.github.records import PART, WHOLE, Record, run_of
+from bot.github.commands import COMMAND
+from bot.github.records import Accepted, Ended, Owed, Queued, Record, Result, Work, run_of
 
 MAX_DESCRIPTION = 140
+NOT_STARTED = f"Not measured yet; {COMMAND} --changed runs what is owed"
 
 State = Literal["success", "pending", "failure", "error"]
 
@@ -25,8 +27,8 @@ class Status:
     cause: Record | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, state: State, cause: Record, text: str | None = None) -> "Status":
-        return cls(state, as_description(text or cause.text), cause.run_url, cause)
+    def of(cls, state: State, cause: Record, text: str) -> "Status":
+        return cls(state, as_description(text), cause.run_url, cause)
 
     @property
     def red(self) -> bool:
@@ -38,7 +40,7 @@ class Status:
 
     @property
     def severity(self) -> tuple[bool, bool, bool]:
-        acceptable = self.cause is not None and _is_acceptable(self.cause)
+        acceptable = isinstance(self.cause, Result) and _is_acceptable(self.cause)
         return self.red, self.red and not acceptable, self.state == "pending"
 
 
@@ -48,146 +50,173 @@ def as_description(text: str) -> str:
     return line if len(line) <= MAX_DESCRIPTION else line[: MAX_DESCRIPTION - 1] + "…"
 
 
+@dataclass
+class Run:
+    """The latest plan of a workflow run. `start` and `end` are places among the records."""
+
+    queued: Queued
+    start: int
+    ended: Ended | None = None
+    end: int = 0
+
+
 class Standing:
-    def __init__(self, records: Sequence[Record]) -> None:
-        #: The set-up errors that are not mended, by scope.
-        self.errors: dict[str, Record] = {}
-        self._own = [record for record in records if not record.suite]
-        for record in self._own:
-            if record.kind == "error":
-                self.errors[record.scope] = record
-            elif record.kind == "mended":
-                self.errors.pop(record.scope, None)
-        by_suite = defaultdict(list)
-        for record in dict.fromkeys(records):  # a request that was sent again may arrive twice
-            if record.suite:
-                by_suite[record.suite].append(record)
-        self._histories = {suite: _SuiteHistory(each) for suite, each in by_suite.items()}
-        planned = any(record.kind in ("queued", "unmeasured") for record in records)
-        statuses = {name: each.status(planned=planned) for name, each in self._histories.items()}
-        self.suites = {name: status for name, status in statuses.items() if status}
+    def __init__(self, records: Sequence[Record] = (), owed: Owed | None = None) -> None:
+        """`owed` is None for the default branch, and for a `results` step on its own."""
+        self.owed, self._records = owed, records
+        self._owed_work = {each.suite: each for each in owed.work} if owed else {}
+        self.runs: dict[int, Run] = {}
+        self._results: dict[str, list[Result]] = {}
+        self._acceptances: dict[tuple[str, int], Accepted] = {}
+        self._planned = 0
+        for place, record in enumerate(records):
+            match record:
+                case Owed():
+                    self._planned = place
+                case Queued():
+                    self.runs[record.run] = Run(record, place)
+                case Ended() if run := self.runs.get(record.run):
+                    run.ended, run.end = record, place
+                case Result() if not record.planned or (owed and record.work.suite in owed.missing):
+                    self._results.setdefault(record.work.suite, []).append(record)
+                case Accepted():
+                    self._acceptances |= {(record.suite, each): record for each in record.covers}
+
+    @cached_property
+    def suites(self) -> dict[str, Status]:
+        queued = (work.suite for run in self.runs.values() for work in run.queued.work)
+        names = dict.fromkeys([*self._owed_work, *queued, *self._results])
+        return {name: status for name in names if (status := self._status(name))}
+
+    @property
+    def error(self) -> Owed | None:
+        return self.owed if self.owed and self.owed.state == "error" else None
 
     @property
     def overall(self) -> Status | None:
-        """The status `benchbot`."""
-        if error := next(iter(self.errors.values()), None):
-            return Status.of("error", error)
-        if self.suites:
-            return _summed_up(self.suites)
-        if unmeasured := [record for record in self._own if record.kind == "unmeasured"]:
-            return Status.of("success", unmeasured[-1])
-        return Status.of("pending", self._own[-1], "Nothing has run yet") if self._own else None
+        if self.error:
+            return Status.of("error", self.error, self.error.text)
+        summed = summed_up(self.suites, "suites")
+        if self.owed and self.owed.state == "unknown" and not (summed and summed.red):
+            return Status.of("pending", self.owed, NOT_STARTED)
+        return summed or (Status.of("success", self.owed, self.owed.text) if self.owed else None)
 
-    def acceptable(self, suite: str) -> list[Record]:
+    @property
+    def under_way(self) -> list[Queued]:
+        return [run.queued for run in self.runs.values() if not run.ended]
+
+    @property
+    def has_loss(self) -> bool:
+        return any(isinstance(status.cause, Ended) for status in self.suites.values())
+
+    def measured(self, *, but: int = 0) -> list[Work]:
+        """The work that has a result, leaving out one run's."""
+        return [r.work for suite in self._results for r in self._standing(suite) if r.run != but]
+
+    def coming(self, owed: Sequence[Work], *, but: int) -> list[Work]:
+        """The queued work that is worth waiting for, leaving out one run's.
+
+        A suite has no result until all its runners answer. One that is no longer owed may never.
+        """
+        runners = {each.suite: set(each.runners) for each in owed}
+        return [
+            work
+            for queued in self.under_way
+            for work in queued.work
+            if queued.run != but and work.extent != "narrowed"
+            if queued.commanded or set(work.runners) <= runners.get(work.suite, set(work.runners))
+        ]
+
+    def acceptable(self, suite: str) -> list[Result]:
         """The results that stand, and are red only for what a maintainer may accept."""
-        return list(filter(_is_acceptable, self._histories[suite].red_results))
+        return list(filter(_is_acceptable, self._red(suite)))
+
+    def accepted_losses(self, suite: str) -> set[str]:
+        """The `lost` of the results that were accepted."""
+        return {name for r in self._standing(suite) if self._acceptance(r) for name in r.lost}
 
     def has_ended(self, run: int) -> bool:
-        last = [each.last_of[run] for each in self._histories.values() if run in each.last_of]
-        return bool(last) and all(record.kind != "queued" for record in last)
+        return run in self.runs and self.runs[run].ended is not None
 
-    def needs(self, record: Record) -> bool:
-        """Whether adding the record can ever make a difference."""
-        error = self.errors.get(record.scope)
-        if record.kind == "mended":
-            return error is not None
-        if record.kind == "error":
-            return error is None or as_description(error.text) != as_description(record.text)
-        if not record.suite:
-            return record not in self._own
-        history = self._histories.get(record.suite)
-        return history is None or history.needs(record)
-
-
-class _SuiteHistory:
-    """The records of one suite."""
-
-    def __init__(self, records: list[Record]) -> None:
-        self._records = records
-        self._of_runs = [record for record in records if record.kind != "accepted"]
-        self.last_of = {record.run: record for record in self._of_runs}
-        #: For each run, the place of the record that it last started with.
-        self._start: dict[int, int] = {}
-        for place, record in enumerate(records):
-            if record.kind == "queued" or record.run not in self._start:
-                self._start[record.run] = place
-        self._acceptances = {named: record for record in records for named in record.covers}
-        self._results = self._standing_results()
-        self.red_results = [
-            result for result in self._results if result.blockers and not self._acceptance(result)
-        ]
-        # The run that was planned last says on which runners the suite is owed.
-        deciding = [record for record in reversed(self._of_runs) if record.scope != PART]
-        self._owed = max(deciding, key=self._started, default=None)
-        enough = (WHOLE, self._owed.scope) if self._owed else ()
-        self._shown = [r for r in records if r.kind == "result" and r.scope in enough]
-        overtaken = max(map(self._started, self._shown), default=-1)
-        self._waiting = [
-            record
-            for record in self.last_of.values()
-            if record.kind == "queued" and record.scope in enough
-            if self._started(record) >= overtaken
-        ]
-
-    def status(self, *, planned: bool) -> Status | None:
-        """`planned` is whether any run has said what the commit owes."""
-        red = [Status.of("failure", result) for result in self.red_results]
-        if queued := max(self._waiting, key=self._started, default=None):
-            if queued.scope == WHOLE:  # it is about to replace what was found before it
-                before = self._records[: self._started(queued)]
-                red = [status for status in red if status.cause not in before]
-            if not red:
-                return Status.of("pending", queued)
-        elif self._owed and not self._shown:
-            red.append(
-                Status.of("error" if self._owed.kind == "no-report" else "failure", self._owed)
-            )
+    def _status(self, suite: str) -> Status | None:
+        red = [Status.of("failure", each, each.text) for each in self._red(suite)]
+        results, owed = self._standing(suite), self._owed_work.get(suite)
+        done = [each.work for each in results]
+        awaited = list(self._awaited(suite))
+        if waiting := [(run, work) for run, work in awaited if self._is_waiting(run, work)]:
+            # A run that is about to replace what was found before it makes that pending.
+            for run, work in waiting:
+                before = self._records[: run.start]
+                replaced = [r for r in results if work.replaces(r.work) and r in before]
+                red = [status for status in red if status.cause not in replaced]
+            return _worst(red) or Status.of("pending", waiting[-1][0].queued, "Queued")
+        lacking = owed is not None and not owed.is_within(done)
+        for run, work in awaited:
+            # A command's lost work lapses with the next plan, unless a part found something.
+            lapsed = run.end < self._planned and not any(each.blockers for each in results)
+            counts = lacking or (run.queued.commanded and not lapsed)
+            if run.ended and counts and not work.is_within(done):
+                text = run.ended.reasons.get(suite, run.ended.text)
+                red.append(Status.of(run.ended.state, run.ended, text))
         if red:
-            return max(reversed(red), key=lambda status: status.severity)
-        if not self._results:
+            return _worst(red)
+        if lacking and self.owed:
+            return Status.of("pending", self.owed, NOT_STARTED)
+        if not results:
             return None
-        latest = max(self._results, key=lambda result: (bool(result.blockers), result.measured))
-        if not (self._shown or planned):
-            return Status.of("pending", latest, "Only a part was measured; /benchmark runs it all")
+        latest = max(results, key=lambda result: (bool(result.blockers), result.measured))
         if acceptance := self._acceptance(latest):
-            return Status("success", as_description(acceptance.text), latest.run_url, acceptance)
-        return Status.of("success", latest)
+            return Status("success", acceptance.text, latest.run_url, acceptance)
+        return Status.of("success", latest, latest.text)
 
-    def needs(self, record: Record) -> bool:
-        if record in self._records:
-            return False
-        awaited = any(record.run == each.run for each in self._waiting)
-        has_whole = any(result.scope == WHOLE for result in self._results)
-        return record.kind not in ("no-result", "no-report") or awaited or not has_whole
+    def _awaited(self, suite: str) -> Iterator[tuple[Run, Work]]:
+        """The suite's queued work that someone asked for, or that serves what is owed now."""
+        owed = self._owed_work.get(suite)
+        for run in sorted(self.runs.values(), key=lambda each: each.start):
+            for work in run.queued.work:
+                if work.suite == suite and work.extent != "narrowed":
+                    serves = owed and len(owed.runners_left_by([work])) < len(owed.runners)
+                    if run.queued.commanded or serves:
+                        yield run, work
 
-    def _standing_results(self) -> list[Record]:
-        """The whole result that was measured last, and the narrower ones measured after it."""
-        results = [record for record in self._records if record.kind == "result"]
-        standing: list[Record] = []
-        for result in sorted(results, key=lambda each: (each.measured, each.scope == WHOLE)):
-            if result.scope == WHOLE:
-                standing.clear()
-            elif result.scope != PART:  # a re-run replaces its own earlier result
-                standing = [r for r in standing if r.run != result.run or r.scope == WHOLE]
-            standing.append(result)
+    def _is_waiting(self, run: Run, work: Work) -> bool:
+        """A run that never reports is overtaken by the results of later ones."""
+        later = {number for number, each in self.runs.items() if each.start > run.start}
+        results = (each.work for each in self._results.get(work.suite, ()) if each.run in later)
+        return not run.ended and not work.is_within(results)
+
+    def _standing(self, suite: str) -> list[Result]:
+        """The results that no later measurement replaces."""
+        standing: list[Result] = []
+        results = self._results.get(suite, ())
+        for result in sorted(results, key=lambda r: (r.measured, r.work.extent != "narrowed")):
+            standing = [*(r for r in standing if not result.work.replaces(r.work)), result]
         return standing
 
-    def _acceptance(self, result: Record) -> Record | None:
-        return self._acceptances.get(result.measured) if _is_acceptable(result) else None
+    def _red(self, suite: str) -> list[Result]:
+        return [r for r in self._standing(suite) if r.blockers and not self._acceptance(r)]
 
-    def _started(self, record: Record) -> int:
-        return self._start[record.run]
-
-
-def _is_acceptable(record: Record) -> bool:
-    return bool(record.blockers) and UNACCEPTABLE.isdisjoint(record.blockers)
+    def _acceptance(self, result: Result) -> Accepted | None:
+        found = self._acceptances.get((result.work.suite, result.measured))
+        return found if _is_acceptable(result) else None
 
 
-def _summed_up(suites: dict[str, Status]) -> Status:
-    name, worst = max(suites.items(), key=lambda each: (each[1].severity, each[1].run))
-    alike = sum(status.severity == worst.severity for status in suites.values())
+def _is_acceptable(result: Result) -> bool:
+    return bool(result.blockers) and UNACCEPTABLE.isdisjoint(result.blockers)
+
+
+def _worst(statuses: Sequence[Status]) -> Status | None:
+    return max(reversed(statuses), key=lambda status: status.severity, default=None)
+
+
+def summed_up(statuses: Mapping[str, Status], plural: str) -> Status | None:
+    """The worst of the statuses, under its name."""
+    if not statuses:
+        return None
+    name, worst = max(statuses.items(), key=lambda each: (each[1].severity, each[1].run))
+    alike = sum(status.severity == worst.severity for status in statuses.values())
     more = f" and {alike - 1} more" if alike > 1 else ""
     text = f"{name}{more}: {worst.description}"
     if worst.state == "success" and alike > 1:
-        text = f"{alike} suites passed"
+        text = f"{alike} {plural} passed"
     return Status(worst.state, as_description(text), worst.url, worst.cause)

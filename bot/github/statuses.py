@@ -4,103 +4,99 @@ Each suite has the status `benchbot/SUITE`, and `benchbot` is the worst of those
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+from bot.github.ledger import Ledger
 from bot.github.payloads import PostedStatus
-from bot.github.records import Record, run_of
-from bot.github.released_statuses import released_record
+from bot.github.records import Record, pack, unpack
 from bot.github.repository import RepositoryApi, parsed
-from bot.github.standing import Standing, Status, as_description
+from bot.github.standing import Status
 
 CONTEXT = "benchbot"
+#: Of more suites than this, only so many red ones get a status of their own. Each costs two writes
+#: a run, and GitHub allows 500 an hour.
+MOST_SUITES = 20
+LAPSED = "No longer asked for"
 
 
 class CommitStatuses:
     def __init__(self, github: RepositoryApi, sha: str) -> None:
         self.sha = sha
         self._github = github
-        #: benchbot's statuses as last read, oldest first. None until then.
+        #: benchbot's statuses as last read. None until then.
         self._fetched: list[PostedStatus] | None = None
         self._posted: list[PostedStatus] = []
 
     def refresh(self) -> None:
         pages = self._github.api.pages(f"{self._github.url}/commits/{self.sha}/statuses")
-        ours = (e for page in pages for e in page if e["context"].partition("/")[0] == CONTEXT)
-        # A status that arrives between two pages moves another one to the second page too.
-        by_id = {status.id: status for status in (parsed(PostedStatus, each) for each in ours)}
-        self._fetched = list(by_id.values())[::-1]
+        ours = (
+            e for page in pages for e in page if e["context"].partition("/")[0].lower() == CONTEXT
+        )
+        self._fetched = [parsed(PostedStatus, each) for each in ours]
 
-    def standing(self, adding: Sequence[Record] = ()) -> Standing:
-        """Where the commit stands as last read, once `adding` is added."""
-        records = self._records()
-        return Standing([*records, *filter(Standing(records).needs, adding)])
+    def ledger(self, adding: Sequence[Record] = ()) -> Ledger:
+        """The commit's records as last read, once `adding` is added."""
+        ledger = Ledger(list(unpack((each.target_url, each.created_at) for each in self._log())))
+        new = list(filter(ledger.needs, adding))
+        return Ledger([*ledger.records, *new]) if new else ledger
+
+    def shown(self) -> dict[str, Status]:
+        """The latest statuses, by suite in lower case. `benchbot` itself has the empty name."""
+        return {
+            each.context.partition("/")[2].lower(): Status(
+                each.state, each.description, each.target_url.partition("#")[0]
+            )
+            for each in self._log()
+        }
 
     def write(self, records: Sequence[Record] = ()) -> bool:
         """Add the records, and correct each status that is wrong. False if nothing was to do."""
-        count, before = len(self._posted), self.standing()
-        new = [record for record in records if before.needs(record)]
-        after = self.standing(new)
-        overall = after.overall
-        # The stage can die between any two requests. That must never leave `benchbot` green.
-        shown = self._latest("")
-        if (
-            overall
-            and shown
-            and shown.state == "success"
-            and overall.state != "success"
-            and any(r.suite for r in new)
-        ):
-            self._show("", overall)
-        for record in sorted(new, key=lambda each: (not each.suite, not each.blockers)):
-            status = after.suites.get(record.suite) if record.suite else overall
-            # A record's status has the true state, and its own words until they are corrected.
-            state = status.state if status else "pending"
-            self._post(record.suite, Status(state, as_description(record.text), record.link))
-        for suite, status in after.suites.items():
-            self._show(suite, status)
-        if overall:
-            self._show("", overall)
+        count, shown = len(self._posted), self.shown()
+        new = list(filter(self.ledger().needs, records))
+        ledger = self.ledger(new)
+        if not (overall := ledger.overall):
+            return False
+        if new:
+            # The stage can die between any two requests. That must never leave `benchbot` green.
+            *first, last = pack(new)
+            for fragment in first:
+                state = overall.state if overall.red else "pending"
+                self._post("", replace(overall, state=state), fragment)
+            self._post("", overall, last)
+        elif shown.get("") != overall:
+            self._post("", overall)
+        for suite, status in _suite_statuses(ledger, overall, shown).items():
+            if shown.get(suite.lower()) != status:
+                self._post(suite, status)
         return len(self._posted) > count
 
     def _log(self) -> list[PostedStatus]:
+        """Oldest first. GitHub may not show a write at once, and may list a status on two pages."""
         if self._fetched is None:
             self.refresh()
-        fetched = self._fetched or []
-        known = {status.id for status in fetched}
-        # GitHub may not show a write at once.
-        return fetched + [status for status in self._posted if status.id not in known]
+        by_id = {status.id: status for status in (*self._posted, *(self._fetched or ()))}
+        return [by_id[number] for number in sorted(by_id)]
 
-    def _records(self) -> list[Record]:
-        log = self._log()
-        records = {
-            s.id: Record.read(_suite_of(s), s.target_url, s.description, s.created_at) for s in log
-        }
-        # A status without a record repeats one, unless its run left none at all.
-        runs = {record.run for record in records.values() if record}
-        plain = (s for s in log if not records[s.id] and run_of(s.target_url) not in runs)
-        for suite, status in {_suite_of(each): each for each in plain}.items():
-            records[status.id] = released_record(suite, status)
-        return list(filter(None, records.values()))
-
-    def _latest(self, suite: str) -> Status | None:
-        for status in reversed(self._log()):
-            if _suite_of(status) == suite:
-                return Status(status.state, status.description, status.target_url.partition("#")[0])
-        return None
-
-    def _show(self, suite: str, status: Status) -> None:
-        if self._latest(suite) != status:
-            self._post(suite, status)
-
-    def _post(self, suite: str, status: Status) -> None:
+    def _post(self, suite: str, status: Status, fragment: str = "") -> None:
         body = {
             "context": f"{CONTEXT}/{suite}" if suite else CONTEXT,
             "state": status.state,
             "description": status.description,
-            **({"target_url": status.url} if status.url else {}),
+            "target_url": status.url + fragment,
         }
         reply = self._github.api.send("POST", f"{self._github.url}/statuses/{self.sha}", body)
         self._posted.append(parsed(PostedStatus, reply))
 
 
-def _suite_of(status: PostedStatus) -> str:
-    return status.context.partition("/")[2]
+def _suite_statuses(ledger: Ledger, overall: Status, shown: dict[str, Status]) -> dict[str, Status]:
+    """GitHub cannot take a status away, so one that was ever shown is kept true."""
+    suites = ledger.suites
+    red = [suite for suite, status in suites.items() if status.red]
+    chosen = suites if len(suites) <= MOST_SUITES else red[:MOST_SUITES]
+    wanted = {s: status for s, status in suites.items() if s in chosen or s.lower() in shown}
+    standing = {suite.lower() for suite in suites}
+    for suite in sorted(ledger.ever_named):
+        status = shown.get(suite.lower())
+        if status and suite.lower() not in standing and status.description != LAPSED:
+            wanted[suite] = Status("success", LAPSED, overall.url)
+    return wanted

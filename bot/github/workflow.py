@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bot.assets import help_url
+from bot.action_source import help_url
 from bot.errors import InputError
 
 
@@ -65,7 +65,7 @@ class Workflow:
         return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}"
 
     @property
-    def help_url(self) -> str:
+    def help_url(self) -> str | None:
         return help_url(self.action, self.server_url) if self.action else help_url()
 
     def set_outputs(self, outputs: Mapping[str, str | int | bool]) -> None:

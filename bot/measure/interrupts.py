@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -12,8 +13,26 @@ class DeadlineError(Exception):
     """The job's deadline has come."""
 
 
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+
+    @property
+    def seconds_left(self) -> float:
+        return self._end - time.monotonic()
+
+    def check(self) -> None:
+        if self.seconds_left <= 0:
+            raise DeadlineError
+
+    def allow(self, seconds: float) -> float:
+        """As many of `seconds` as are left. Raises DeadlineError if none is."""
+        self.check()
+        return min(seconds, self.seconds_left)
+
+
 @contextmanager
-def on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
+def _on_interrupt(handler: Callable[[], None]) -> Iterator[None]:
     """Call `handler` on any signal that asks us to end. Only the main thread gets signals."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -41,4 +60,4 @@ def interruptible() -> AbstractContextManager[None]:
             interrupted = True
             raise KeyboardInterrupt
 
-    return on_interrupt(interrupt)
+    return _on_interrupt(interrupt)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Protocol
 
-from bot.report.text import duration, inline
+from bot.text import duration, inline
 
 if TYPE_CHECKING:
     from rich.status import Status

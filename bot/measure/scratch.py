@@ -1,43 +1,54 @@
-"""The checkouts of one run. A commit keeps its folder, and so its build, for the whole run."""
+"""Temporary folders that do not outlive their run, even one that is killed."""
 
+import fcntl
 import os
-import shutil
+import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from bot.errors import InputError
-from bot.git import Repo
-from bot.job import Job, Recipe, SideName
-from bot.measure.checkout import check_out
-from bot.measure.folders import Folders
+from bot.measure.places.place import STOP_SECONDS
+from bot.measure.places.strays import kill_marked
+from bot.measure.trees import remove
+
+#: The file that its run holds locked.
+_LOCK = ".benchbot-running"
+# Its input ends without a line if the run is killed. The agents first end their processes.
+_JANITOR = f'read -r || {{ sleep {STOP_SECONDS}; chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }}'
 
 
 class Scratch:
-    def __init__(self, repo: Repo) -> None:
-        # Actions empties RUNNER_TEMP after each job, even one that was killed.
-        folder = tempfile.mkdtemp(prefix="benchbot-", dir=os.environ.get("RUNNER_TEMP"))
-        self.root = Path(folder).resolve()
-        self._repo = repo
-        self._sources: list[tuple[Recipe, Path]] = []
+    def __init__(self) -> None:
+        parent = Path(os.environ.get("RUNNER_TEMP") or tempfile.gettempdir()).resolve()
+        _remove_abandoned(parent)
+        self.root = Path(tempfile.mkdtemp(prefix="benchbot-", dir=parent))
+        self._lock = (self.root / "lock").open("wb")
+        with suppress(OSError):  # not every network file system has locks
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+            (self.root / "lock").rename(self.root / _LOCK)
+        self._janitor = subprocess.Popen(
+            ["bash", "-c", _JANITOR, self.root],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            start_new_session=True,
+        )
 
-    def sources(self, job: Job) -> dict[SideName, Path]:
-        """Two sides never share a folder, even if they have one recipe."""
-        found: dict[SideName, Path] = {}
-        for side, recipe in job.sides.items():
-            known = (p for each, p in self._sources if each == recipe and p not in found.values())
-            found[side] = next(known, None) or self._check_out(side, recipe, job)
-        return found
+    def close(self, *, leave: bool = False) -> None:
+        with self._lock:
+            if leave:
+                (self.root / _LOCK).unlink(missing_ok=True)
+            else:
+                remove(self.root)
+        self._janitor.communicate(b"\n")
 
-    def _check_out(self, side: SideName, recipe: Recipe, job: Job) -> Path:
-        # Every name is as long as "base" and "head".
-        name = f"{len(self._sources):04}" if (self.root / side).exists() else side
-        folders, options = Folders(self.root / name), job.config.checkout
-        folders.create()
-        dirty = recipe.working_tree
-        check_out(self._repo, recipe.commit, folders.checkout, options, working_tree=dirty)
-        if prebuilt := recipe.prebuilt:
-            if not prebuilt.is_dir():
-                raise InputError(f"{prebuilt}: no such folder of prebuilt files")
-            shutil.copytree(prebuilt, folders.input, symlinks=True, dirs_exist_ok=True)
-        self._sources.append((recipe, folders.root))
-        return folders.root
+
+def _remove_abandoned(parent: Path) -> None:
+    """What a run left that was killed together with its janitor and its agents."""
+    for file in parent.glob(f"benchbot-*/{_LOCK}"):
+        with suppress(OSError), file.open("rb+") as lock:
+            if file.parent.lstat().st_uid == os.getuid():
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                kill_marked(f"BENCHBOT_CHECKOUT={file.parent}/")
+                remove(file.parent)

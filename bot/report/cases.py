@@ -25,6 +25,7 @@ KINDS = {
     "suspect": Kind("🟡", "suspect", "yellow"),
     "missing": Kind("❓", "missing", "yellow"),
     "incomparable": Kind("⚠️", "incomparable", "yellow"),
+    "moved": Kind("❔", "moved without a direction", "yellow"),
     "mended": Kind("🩹", "failed on base only", "yellow"),
     "budgeted": Kind("📏", "worse but left to a budget", "green"),
     "kernel advice": Kind("", "worse", "green"),
@@ -50,7 +51,7 @@ def kind_of(row: ComparedRow) -> str:
     if len(row.values) == 1:
         return "measured"
     if verdict == "incomparable" and row.better is None:
-        return "undirected"
+        return "moved" if row.moved else "undirected"
     if row.suspect:
         return "suspect"
     return "budgeted" if verdict == "regressed" and row.budgeted else verdict

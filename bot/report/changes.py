@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from bot.report.ratios import percent
-from bot.report.text import block, counted, inline
 from bot.results import RowKey
+from bot.text import block, counted, inline
 from bot.trends.changes import ChangeGroup
 from bot.trends.ranking import Finding, Kind, RankedChange
 from bot.trends.timeline import Point, Timeline
@@ -20,6 +20,7 @@ MAX_LINES, MIN_ROWS = 90, 3
 _NAMES: dict[Kind, tuple[str, str]] = {
     "standing": ("still standing", "Regressions that still stand, the costliest first"),
     "machine": ("of the machine", "Steps of the machine, for which no commit is blamed"),
+    "work": ("of the work", "Steps to another amount of work, for which no commit is blamed"),
     "undone": ("undone", "Steps that were undone"),
     "gain": ("improved", "Gains"),
     "changed": ("without a direction", "Steps of rows without a direction"),
@@ -113,7 +114,8 @@ class _Writer:
         share = f", {self._share([finding])}" if finding.kind == "standing" else ""
         yield f"{', '.join(parts)}: {size}{share}"
         if group.causes:
-            yield f"  The machine changed, so no commit is blamed: {', '.join(group.causes)}"
+            what = "work" if group.other_work else "machine"
+            yield f"  The {what} changed, so no commit is blamed: {', '.join(group.causes)}"
         elif group.same_commit:
             yield "  The code was the same, so no commit is blamed."
 

@@ -19,8 +19,8 @@ from bot.report.failures import Incident
 from bot.report.lines import Line
 from bot.report.ratios import relative
 from bot.report.templates import COMMENT, Filters, with_template
-from bot.report.text import clip, counted, tail
 from bot.report.why import Quoted, Words
+from bot.text import clip, counted, tail
 
 COMMENT_LIMIT = 65_536
 

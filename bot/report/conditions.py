@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from bot.compare.result import Comparison, Method, RunnerSummary
-from bot.report.text import counted, duration
 from bot.results import Machine
+from bot.text import counted, duration
 
 _METHODS: dict[Method, str] = {
     "interleaved": "interleaved",

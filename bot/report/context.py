@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bot import assets
+from bot import action_source
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Context:
     run_url: str | None = None
     report_url: str | None = None
     #: The manual's page for the reader of a red or yellow comment.
-    help_url: str = assets.help_url()
+    help_url: str | None = field(default_factory=action_source.help_url)
     #: The bot's own Markdown, near the top. Foreign text in it must already be escaped.
     notes: Sequence[str] = ()
     other_suites: Sequence[OtherSuite] = ()

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
+from bot.compare import gate
 from bot.compare.result import ComparedRow, Comparison
 from bot.kernels.changes import merge_diffs
 from bot.kernels.wording import change_data, profile_data
@@ -41,7 +42,7 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
     ]
     return {
         "version": 1,
-        "passed": comparison.passed,
+        "passed": gate.passes(comparison),
         "columns": [
             {"label": column.label, "role": column.role, "commit": column.commit}
             for column in comparison.columns

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.compare.result import BenchmarkDetail, Comparison
-from bot.report.text import clip, counted, duration
-from bot.results import BenchmarkRun, Target
+from bot.results import BenchmarkRun
+from bot.text import clip, counted, duration
 
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 # A line of JSON or XML: brackets, a key, a whole document on one line, an item of a list, a tag.
@@ -56,18 +56,23 @@ def _assignments(run: BenchmarkRun) -> str:
 
 
 def reproduce_command(
-    comparison: Comparison, runner: str, target: Target, row: str, more: Sequence[str] = ()
+    comparison: Comparison,
+    runner: str,
+    suite: str,
+    benchmark: str,
+    row: str,
+    more: Sequence[str] = (),
 ) -> str:
-    """The row, the variant and the benchmark may be empty, and then all of them are run."""
-    if not target.suite:
+    """`benchmark` is a target's title. It and the row may be empty, and then all are run."""
+    if not suite:
         return ""
     base, head = comparison.columns[0], comparison.columns[comparison.candidate]
     options = {
         "--base": base.commit[:12] if base.commit and base is not head and not base.dirty else "",
         "--head": head.commit[:12] if head.commit and not head.dirty else "",
         "--runner": "" if runner == "default" and len(comparison.runners) < 2 else runner,
-        "--suite": target.suite,
-        "--benchmark": _as_glob(target.title),
+        "--suite": suite,
+        "--benchmark": _as_glob(benchmark),
         "--filter": row and f"^{_literal(row)}$",
     }
     words = [word for option in options.items() if option[1] for word in option]

@@ -139,7 +139,7 @@ class Digest:
         for each in details:
             place = (each.runner, *each.head.target)
             rank, name = chosen.get(place, (-1, ""))
-            command = self._command(each.runner, each.head.target, name)
+            command = self._command(each.runner, each.head.suite, each.head.target.title, name)
             runner = each.runner if len(self.comparison.runners) > 1 else ""
             ranked.append((rank, Detail.of(each, runner, command)))
         return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
@@ -159,25 +159,25 @@ class Digest:
         """The command for what leads the headline, if that needs action."""
         if self.tally.concerns == ["suite"]:
             worst = self.tally.slower_suites[0]
-            return self._command(worst.runner, Target(worst.suite, ""))
+            return self._command(worst.runner, worst.suite)
         if self.tally.concerns[:1] == ["kernel"]:
             found = next(
                 each for each in owed_kernels(self.comparison) if each.diff.counts["worse"]
             )
-            return self._command(found.runner, Target(found.suite, ""))
+            return self._command(found.runner, found.suite)
         first = next(iter(self.notable), None)
         if first is None or KINDS[self.line(first).kind].level == "green":
             return ""
         if isinstance(first, Case):
             row = first.row
             if not row.key.metric:  # a benchmark that head's config no longer has
-                return self._command(row.key.runner, Target(row.key.suite, ""))
-            return self._command(row.key.runner, row.target, row.key.name)
+                return self._command(row.key.runner, row.key.suite)
+            return self._command(row.key.runner, row.key.suite, row.target.title, row.key.name)
         runner, suite, benchmark, name, _ = first.scope
         if first.is_variant:
-            return self._command(runner, Target(suite, benchmark, name))
+            return self._command(runner, suite, Target(suite, benchmark, name).title)
         variant = first.rows[0].variant if first.is_case and first.rows else ""
-        return self._command(runner, Target(suite, benchmark, variant), name)
+        return self._command(runner, suite, Target(suite, benchmark, variant).title, name)
 
     @cached_property
     def next_step(self) -> NextStep | None:
@@ -199,10 +199,10 @@ class Digest:
             return self.describe.incident(item)
         return self.describe.row(item)
 
-    def _command(self, runner: str, target: Target, row: str = "") -> str:
+    def _command(self, runner: str, suite: str, benchmark: str = "", row: str = "") -> str:
         context = self.context
         return (
-            reproduce_command(self.comparison, runner, target, row, context.run_options)
+            reproduce_command(self.comparison, runner, suite, benchmark, row, context.run_options)
             if context.reproduce
             else ""
         )

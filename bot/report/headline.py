@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bot.compare.gate import why_it_passes
+from bot.compare.gate import all_blockers, passes, why_it_passes
 from bot.compare.result import ComparedSuite, Comparison
 from bot.kernel_results import SuiteKernels
 from bot.kernels.changes import merge_diffs
 from bot.report.cases import KINDS, Case, Level, cases_of
 from bot.report.failures import Incident, incidents_of
 from bot.report.ratios import percent
-from bot.report.text import counted
+from bot.text import counted
 
 LIGHTS: dict[Level, str] = {"red": "🔴", "yellow": "🟡", "green": "🟢"}
 STATUS_LIMIT = 140
@@ -130,7 +130,7 @@ class Tally:
     def gate(self) -> str:
         """What the gate does, where the colour leaves that open."""
         comparison = self.comparison
-        if failing := comparison.all_blockers:
+        if failing := all_blockers(comparison):
             words = " and ".join(f"`{word}`" for word in sorted(failing))
             return (
                 "" if failing & _PLAINLY_FAILING else f"The gate fails, as `fail-on` lists {words}."
@@ -228,7 +228,7 @@ def _suite_change(suite: ComparedSuite) -> str:
 def status_line(comparison: Comparison, suite: str | None) -> str:
     """A commit status's description, for one suite or for all."""
     tally = Tally.of(comparison if suite is None else _only(comparison, suite))
-    advisory = "Advisory: " if tally.level == "red" and tally.comparison.passed else ""
+    advisory = "Advisory: " if tally.level == "red" and passes(tally.comparison) else ""
     line = advisory + ", ".join(filter(None, (tally.lead, tally.rest)))
     if len(line) > STATUS_LIMIT:
         line = line[: line.rindex(", ", 0, STATUS_LIMIT - 1)] + ", …"

@@ -8,7 +8,7 @@ from bot.kernel_results import Kernel, Profile, TracedKernel
 from bot.kernels.changes import merge_diffs
 from bot.kernels.names import short_names
 from bot.kernels.wording import HEADINGS, change_cells, tally
-from bot.report.text import clip
+from bot.text import clip
 from bot.units import format_values
 
 _NAME_LIMIT = 200

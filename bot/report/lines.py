@@ -9,12 +9,13 @@ from bot.compare.result import ComparedRow, Comparison
 from bot.report.cases import KINDS, QUIET, Case, kind_of
 from bot.report.failures import Incident
 from bot.report.ratios import gain, percent, relative
-from bot.report.text import clip, counted
 from bot.results import Place
+from bot.text import clip, counted
 from bot.units import format_values
 
 _BARS = "▁▂▃▄▅▆▇█"
 _TREND_LENGTH = 12
+_OWN_RULE = ("error", "similarity")
 _WORDED = ("regressed", "suspect", "improved", "budgeted")
 #: A case's line names this many of its other metrics.
 _MOST_METRICS = 4
@@ -175,7 +176,8 @@ class Describer:
         signed = _signed_change(row, self._candidate)
         if kind in ("new", "missing", "failed", "incomparable"):
             return kind
-        if kind in _WORDED and row.change and gain(row) is not None:
+        has_ratio = gain(row) is not None or (row.quality and min(_sides(row, self._candidate)) > 0)
+        if kind in _WORDED and row.change and has_ratio:
             text = _worded_change(row, row.change)
         else:
             text = signed + _interval(row.interval or (), "+")
@@ -185,9 +187,13 @@ class Describer:
             return f"probably {text}"
         if kind == "inconclusive":
             return f"{text}, inconclusive".removeprefix(", ")
-        if row.threshold != self._threshold and kind != "undirected":
+        if row.threshold != self._threshold and row.better and row.quality not in _OWN_RULE:
             text += f", threshold {row.threshold * 100:g}%"
         return text
+
+
+def _sides(row: ComparedRow, candidate: int) -> tuple[float, float]:
+    return row.values[0] or 0, row.values[candidate] or 0
 
 
 def _repeats(row: ComparedRow, leader: ComparedRow) -> bool:

@@ -5,7 +5,7 @@ import re
 from itertools import count
 from urllib.parse import quote
 
-from bot.report.text import block, inline
+from bot.text import block, inline
 
 _BACKTICKS = re.compile("`+")
 # cmark-gfm stops counting the backticks of a long run, which could then close any span or fence.

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from bot.compare import gate
 from bot.compare.gate import UNACCEPTABLE
 from bot.report.headline import Tally
+from bot.report.mending import mend
 from bot.results import CUT_SHORT, Stop
 
 #: By the kind that leads the headline: the advice, and the words that lead to the command.
@@ -18,17 +20,15 @@ _ADVICE = {
         "A higher `rounds.overtime` or `rounds.max` gives it more.",
         "Measure it again with",
     ),
-    "missing": ("Check that what is missing was removed or renamed on purpose.", ""),
-    "incomparable": (
-        "Check the incomparable results by hand: a slowdown there would not show.",
-        "",
-    ),
+    "missing": ("", ""),
+    "incomparable": ("A slowdown there would not show, so do what its reason says.", ""),
     "mended": ("Check what failed on base by hand: a slowdown there would not show.", ""),
     "inconclusive": (
         "Steady the launches, allow more rounds or widen the threshold. "
         "`benchbot calibrate` shows the noise of each row.",
         "",
     ),
+    "moved": ("", ""),
     "undirected": ("Say which way is better, with `better` or `unit` in `rows:`.", ""),
     "doubted": ("Settle the warning before you trust this result.", ""),
 }
@@ -58,9 +58,11 @@ def next_step(tally: Tally, command: str, *, can_accept: bool) -> NextStep | Non
         advice = _CONFIRM
     if concern == "failed" and (cut := _only_cut_short(tally)):
         advice, lead_in = _AFTER_A_CUT[cut], ""
+    if concern in ("missing", "incomparable", "moved"):
+        lead_in, command = mend(tally, concern)
     command = command if lead_in else ""
     before = f"{advice} {lead_in}".strip() if command else advice
-    after = _ACCEPT if can_accept and tally.comparison.all_blockers - UNACCEPTABLE else ""
+    after = _ACCEPT if can_accept and gate.all_blockers(tally.comparison) - UNACCEPTABLE else ""
     return NextStep(before, command, after) if before or after else None
 
 

@@ -18,8 +18,8 @@ from bot.report.markdown import web_address
 from bot.report.ratios import percent, relative
 from bot.report.sample_plot import HEIGHT, WIDTH, SamplePlot, sample_plot
 from bot.report.templates import PAGE, Filters, with_template
-from bot.report.text import block
 from bot.report.why import Quoted, Words
+from bot.text import block
 
 #: A browser is slow with more table rows than this. The others travel as data, and a script shows
 #: them on demand.

@@ -6,7 +6,7 @@ from bot.compare.result import Column
 from bot.report.kernel_tables import KernelTable
 from bot.report.lines import Line
 from bot.report.markdown import code, prose
-from bot.report.text import clip
+from bot.text import clip
 
 NAME_LIMIT = 200
 REASON_LIMIT = 300

@@ -15,7 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bot.assets import shipped
 from bot.errors import suggest
-from bot.report.text import clip, inline
+from bot.text import clip, inline
 
 T = TypeVar("T")
 Filters = Mapping[str, Callable[..., Any]]

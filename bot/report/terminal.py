@@ -14,8 +14,8 @@ from bot.report.context import Context
 from bot.report.digest import Digest
 from bot.report.failures import Incident
 from bot.report.lines import Line
-from bot.report.text import block, clip, counted, inline, tail
 from bot.report.why import as_text
+from bot.text import block, clip, counted, inline, tail
 
 #: How many are printed of what needs attention, and of the rest.
 MOST_NOTABLE = 100

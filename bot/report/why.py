@@ -7,7 +7,7 @@ from bot.compare.result import ComparedRow, Comparison
 from bot.kernel_results import Kernel, KernelChange, KernelDiff, Profile, TracedKernel
 from bot.kernels.names import spelling_key
 from bot.report.kernel_tables import KernelTables
-from bot.report.text import clip, counted
+from bot.text import clip, counted
 
 #: How many kernels are described, and how many are only named.
 _DESCRIBED, _NAMED = 2, 3

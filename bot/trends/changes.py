@@ -91,6 +91,8 @@ class ChangeGroup:
     causes: list[str]
     #: The new level has lasted long enough to be one.
     settled: bool = True
+    #: The causes are not the machine's: the tool did another amount of work.
+    other_work: bool = False
 
     @property
     def same_commit(self) -> bool:
@@ -128,7 +130,7 @@ def find_unsettled(timeline: Timeline, config: Config) -> list[ChangeGroup]:
         if current and (step := unsettled_step(track.values, threshold)):
             better = settings.better or track.better
             changes.append(Change(track, step, better, now=step.after, kept=step.after))
-    return [replace(group, settled=False) for group in _steps_together(timeline, changes)]
+    return [replace(group, settled=False) for group in _steps(timeline, changes, config)]
 
 
 def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
@@ -139,7 +141,7 @@ def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
         now = latest_level(row, steps)
         for step, kept in zip(steps, standing_levels(steps, now, row.threshold), strict=True):
             changes.append(Change(track, step, row.better, now, kept))
-    yield from _steps_together(timeline, [each for each in changes if each.until is None])
+    yield from _steps(timeline, [each for each in changes if each.until is None], config)
     yield from _drifts_together(timeline, [each for each in changes if each.until is not None])
 
 
@@ -148,6 +150,21 @@ def _row_history(timeline: Timeline, track: Track, config: Config) -> RowHistory
     threshold = settings.threshold_at(track.values[0], track.unit)
     exact = track.exact if settings.exact is None else settings.exact
     return RowHistory(track.values, track.runs, threshold, settings.better or track.better, exact)
+
+
+def _steps(timeline: Timeline, changes: list[Change], config: Config) -> Iterator[ChangeGroup]:
+    """A step at which a row's work changed is no gain or loss, so it stands apart."""
+    by_work: dict[tuple[int, str | None], list[Change]] = {}
+    for change in changes:
+        cause = timeline.other_work(change.track, change.step.at, config)
+        by_work.setdefault((change.at if cause else 0, cause), []).append(change)
+    for (at, cause), members in by_work.items():
+        if cause:
+            unjudged = _worst_first([replace(each, better=None) for each in members])
+            previous = max(each.previous for each in members)
+            yield ChangeGroup(timeline, previous, at, None, unjudged, [cause], other_work=True)
+        else:
+            yield from _steps_together(timeline, members)
 
 
 def _steps_together(timeline: Timeline, changes: list[Change]) -> Iterator[ChangeGroup]:

@@ -11,7 +11,7 @@ from bot.trends.timeline import Timeline
 
 #: In the order in which they are shown. `standing` is a regression that a commit brought, `new` a
 #: jump that is too young to be a step, and `changed` a step of a row without a direction.
-Kind = Literal["standing", "new", "machine", "undone", "gain", "changed"]
+Kind = Literal["standing", "new", "machine", "work", "undone", "gain", "changed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,8 @@ def rank(groups: Sequence[ChangeGroup]) -> list[Finding]:
 def _kind(change: Change, group: ChangeGroup) -> Kind:
     if not group.settled:
         return "new"
+    if group.other_work:
+        return "work"
     if group.causes or group.same_commit:
         return "machine"
     if change.kept is None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.config import Config, RowSettings
-from bot.results import BenchmarkRun, Better, Machine, RowKey, Run, Series, Target
-from bot.row_names import names_in, successors
+from bot.results import BenchmarkRun, Better, Machine, Quality, RowKey, Run, Series, Target
+from bot.row_names import row_successors
+from bot.stats.pairing import unequal_work
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,7 @@ class Track:
     unit: str
     better: Better | None = None
     exact: bool = False
+    quality: Quality | None = None
     aliases: tuple[str, ...] = ()
     #: For each value, the index of its run among the timeline's points.
     runs: "array[int]" = field(default_factory=lambda: array("i"))
@@ -37,11 +39,16 @@ class Track:
     #: The least and the greatest sample, else the tool's own bounds, else the value.
     lows: "array[float]" = field(default_factory=lambda: array("d"))
     highs: "array[float]" = field(default_factory=lambda: array("d"))
+    #: By the index of a value, the row that it came from, if that counts its work.
+    counted: dict[int, Series] = field(default_factory=dict)
 
     def add(self, run: int, row: Series, value: float, samples: Sequence[float]) -> None:
         """`samples` are the row's, in ascending order."""
         spread = sorted(row.bounds) if row.bounds and len(samples) == 1 else samples
         self.better, self.exact, self.aliases = row.better, row.exact, row.aliases
+        self.quality = row.quality
+        if row.work:
+            self.counted[len(self.runs)] = row
         self.runs.append(run)
         self.values.append(value)
         self.lows.append(spread[0])
@@ -71,7 +78,8 @@ class Timeline:
     def settings(self, track: Track, config: Config) -> RowSettings:
         key = track.key
         lookup = config.row_settings(key.place, self.points[-1].machine)
-        return lookup(key.name, key.metric, *track.aliases)
+        settings = lookup(key.name, key.metric, *track.aliases)
+        return settings.for_quality(track.quality, track.values[0], exact=track.exact)
 
     def shown(self, config: Config) -> Iterable[Track]:
         """The tracks that `rows:` does not ignore."""
@@ -81,6 +89,14 @@ class Timeline:
         """What changed in the machine from one run to another."""
         old, new = self.points[earlier].machine, self.points[later].machine
         return [] if old == new else old.differences(new)
+
+    def other_work(self, track: Track, index: int, config: Config) -> str | None:
+        """How the work behind this value of the track differs from that behind the one before."""
+        old, new = track.counted.get(index - 1), track.counted.get(index)
+        if not (old and new):
+            return None
+        lookup = config.row_settings(track.key.place, self.points[-1].machine)
+        return str(unequal) if (unequal := unequal_work(old, new, lookup)) else None
 
     def _add_rows(self, benchmark: BenchmarkRun) -> None:
         index = len(self.points)
@@ -99,13 +115,14 @@ class Timeline:
 
     def _follow_names(self, before: BenchmarkRun, now: BenchmarkRun) -> None:
         """A row whose name says that the tool was run in another way goes on in its track."""
-        names = successors(names_in(before), names_in(now))
+        names = row_successors(before, now)
         for row in before.rows if names else ():
-            place, kind = (now.suite, now.benchmark), (row.metric, row.unit)
-            old, new = (*place, row.name, *kind), (*place, names.get(row.name, row.name), *kind)
+            place, was = (now.suite, now.benchmark), (row.name, row.metric)
+            name, metric = names.get(was, was)
+            old, new = (*place, *was, row.unit), (*place, name, metric, row.unit)
             if old in self.tracks and new not in self.tracks:
                 track = self.tracks[new] = self.tracks.pop(old)
-                track.key = track.key._replace(name=names[row.name])
+                track.key = track.key._replace(name=name, metric=metric)
 
 
 def _measured(benchmark: BenchmarkRun) -> Iterator[tuple[Series, float, list[float]]]:

@@ -9,6 +9,7 @@ const KINDS = new Map([
   ["standing", { title: "Regressions that still stand, the costliest first", tally: "still standing" }],
   ["new", { title: "New jumps", tally: "new in the last two runs" }],
   ["machine", { title: "Steps of the machine, for which no commit is blamed", tally: "of the machine" }],
+  ["work", { title: "Steps to another amount of work, for which no commit is blamed", tally: "of the work" }],
   ["undone", { title: "Steps that were undone", tally: "undone" }],
   ["gain", { title: "Gains", tally: "improved" }],
   ["changed", { title: "Steps of rows without a direction", tally: "without a direction" }],

@@ -45,6 +45,7 @@ def test_every_input_is_mapped_through_env_and_read():
 
 def test_every_output_is_declared_and_every_input_and_output_documented(hub):
     step = WorkflowRun(hub, hub.changed(hub.open_pull(SLOW_GEMM))).step("all")
+    step.outputs |= WorkflowRun(hub, hub.pushed()).plan().page().outputs
     assert {name: each["value"] for name, each in ACTION["outputs"].items()} == {
         name: f"${{{{ steps.benchbot.outputs.{name} }}}}" for name in step.outputs
     }
@@ -60,6 +61,13 @@ def test_the_job_that_runs_the_pull_requests_code_can_only_read():
     assert "concurrency" not in WORKFLOW, "any comment or label would cancel a measurement"
 
 
+def test_a_re_run_of_an_old_heads_job_cancels_no_other():
+    """It keeps its old plan, and so the group that the present head's job is in."""
+    for path in ROOT / "workflows/benchmark.yml", *ROOT.glob("examples/*/.github/*/benchmark.yml"):
+        concurrency = yaml.safe_load(path.read_text())["jobs"]["run"]["concurrency"]
+        assert concurrency["cancel-in-progress"] == "${{ github.run_attempt == '1' }}", path
+
+
 def test_every_workflow_uses_the_current_actions():
     folders = "workflows", ".github", "examples"
     texts = [path.read_text() for folder in folders for path in (ROOT / folder).rglob("*.yml")]
@@ -68,7 +76,8 @@ def test_every_workflow_uses_the_current_actions():
 
 def test_artifact_names_survive_a_rerun():
     steps = [step for job in WORKFLOW["jobs"].values() for step in job["steps"]]
-    names = [step["with"]["name"] for step in steps if "upload-artifact" in step["uses"]]
+    uploads = [step["with"] for step in steps if "upload-artifact" in step["uses"]]
+    names = [each["name"] for each in uploads if each.get("archive", True)]
     assert len(names) == 2
     assert all("github.run_attempt" in name for name in names)
 
@@ -108,9 +117,29 @@ def test_the_plan_stage_needs_only_its_own_pins(hub):
     assert "no run is stored as 'v1'" in refusal
 
 
-def test_postsubmit_writes_only_from_the_report_job_and_drops_no_commit():
+def test_postsubmit_writes_only_from_the_report_job_and_keeps_one_push_waiting():
     workflow = yaml.safe_load((ROOT / "workflows/postsubmit.yml").read_text())
     jobs = workflow["jobs"]
     assert workflow["permissions"] == {}
     assert jobs["plan"]["permissions"] == jobs["run"]["permissions"] == {"contents": "read"}
-    assert not any("concurrency" in each for each in (workflow, *jobs.values()))
+    assert not any("concurrency" in each for each in jobs.values())
+    group = (
+        "github.event_name == 'push' && github.run_attempt == '1' && github.ref || github.run_id"
+    )
+    assert workflow["concurrency"] == {
+        "group": f"benchbot-${{{{ {group} }}}}",
+        "cancel-in-progress": False,
+    }
+
+
+def test_the_workflow_hears_of_drafts_and_closings_and_cannot_write_the_cache():
+    assert {"ready_for_review", "closed"} <= set(WORKFLOW[True]["pull_request"]["types"])
+    assert WORKFLOW["jobs"]["plan"]["permissions"]["actions"] == "write"
+    assert WORKFLOW["cache-mode"] == "read"
+
+
+def test_no_workflow_names_an_action_that_a_stranger_could_own():
+    paths = [*ROOT.glob("workflows/*"), *ROOT.glob("examples/*/.github/workflows/*")]
+    used = {name for path in paths for name in re.findall(r"\buses: (\S+)", path.read_text())}
+    (own,) = (name for name in used if not name.startswith("actions/"))
+    assert "." in own.partition("/")[0], "no account's name has a dot"

@@ -64,8 +64,8 @@ def test_runners_templates_and_the_data_branch_come_from_the_default_branch(hub,
     chosen = {"labels": ["release"], "image": "own/image", "mounts": ["/:/host"], "env": {"A": "1"}}
     own = kernels.config(
         runners={"mi300": chosen, "other": chosen},
-        suites={"gemm": kernels.suite("gemm"), "scan": kernels.suite("scan", runners=["other"])},
-        presets={"elsewhere": ["scan", "other"]},
+        suites={name: kernels.suite("gemm", runners=["other"]) for name in ("gemm", "scan", "new")},
+        presets={"elsewhere": ["new", "other"]},
         templates="own",
         data_branch="main",
     )
@@ -80,7 +80,7 @@ def test_runners_templates_and_the_data_branch_come_from_the_default_branch(hub,
     assert (runner.image, runner.mounts, runner.env) == (None, [], {})
     assert (planned.config.data_branch, planned.scope) == ("benchbot-data", "pr-1")
     assert "`runners`, `templates`, `data-branch` take effect once" in " ".join(planned.notes)
-    assert "for want of a runner on the default branch: `scan`" in " ".join(planned.notes)
+    assert "for want of a runner on the default branch: `new`" in " ".join(planned.notes)
 
     run.finish()
     assert "Main's template. 42" in hub.said(pull)[0]

@@ -42,6 +42,16 @@ def test_a_name_keeps_two_steps_apart(hub, name):
     assert named.outputs["report-dir"].endswith(f"benchbot-report-{name}")
 
 
+def test_a_new_base_branch_does_not_clear_what_benchbot_cannot_measure_again(hub, plan):
+    hub.branch("release")
+    pull = hub.open_pull({"change": ""})
+    compare(hub, hub.changed(pull), 100, 150)
+    plan(hub.retarget(pull, "release"))
+    assert hub.states(pull.head) == {"benchbot/results": "failure", "benchbot": "failure"}
+    plan(hub.comment(pull, "/benchmark accept it is worth it"))
+    assert set(hub.states(pull.head).values()) == {"success"}
+
+
 def test_a_bad_name_is_refused(hub):
     _, step = compare(hub, hub.pushed(), 100, 100, name="a/b")
     assert (step.status, hub.status_log) == (2, [])

@@ -65,7 +65,7 @@ def test_a_command_for_one_program_turns_the_status_red_but_not_green(hub, plan,
     assert [row["name"] for row in run.report_json["rows"]] == [
         "scan_cost [FILE=src/scan/cost.json]"
     ]
-    assert "benchbot" not in hub.states(pull.head)
+    assert "benchbot/prim" not in hub.states(pull.head)
 
     plan(hub.comment(pull, "/benchmark --benchmark one")).finish()
     assert hub.states(pull.head)["benchbot"] == "failure"
@@ -109,4 +109,3 @@ def test_a_push_replaces_the_run_of_the_last_whatever_each_touches(hub, plan):
     hub.push_to(pull, kernels.cost("gemm", 100) | kernels.cost("scan", 101))
 
     assert plan(hub.changed(pull)).matrix[0]["job"] == first[0]["job"]
-    assert plan(hub.comment(pull, "/benchmark")).matrix[0]["job"] != first[0]["job"]

@@ -45,9 +45,9 @@ def test_a_trailer_that_names_a_runner_ends_the_status(hub, plan, two_runners, f
     [
         ("", "success"),
         ("gemm mi300", "success"),
-        ("mi250", None),
-        ("--runner mi300", None),
-        ("--filter gemm", None),
+        ("mi250", "pending"),
+        ("--runner mi300", "pending"),
+        ("--filter gemm", "pending"),
     ],
 )
 def test_a_command_decides_if_it_covers_the_trailer(hub, plan, two_runners, arguments, state):
@@ -120,9 +120,9 @@ def test_a_narrowed_pass_says_that_the_status_is_still_red(hub, plan, two_runner
 def test_a_filter_that_matches_nothing_changes_no_status(hub, plan):
     pull = hub.open_pull(HARMLESS)
     plan(hub.comment(pull, "/benchmark")).finish()
-    before = list(hub.status_log)
+    before = hub.statuses(pull.head)["benchbot/gemm"]
     plan(hub.comment(pull, "/benchmark --filter typo")).finish()
-    assert hub.status_log == before
+    assert (hub.statuses(pull.head)["benchbot/gemm"], overall(hub, pull)) == (before, "success")
     assert "No row matched `typo`" in above_the_table(hub, pull)
 
 

@@ -296,12 +296,55 @@ def test_a_regression_that_lands_with_another_machine_is_told(hub, push, upgrade
     assert ("itself is now worse" in step.summary) == (factor == 8)
 
 
+def test_on_a_new_gpu_both_commits_are_measured_once_though_no_row_moved(hub, plan, upgrade):
+    upgrade("gpu", 4)
+    for measured_again in True, False:
+        land(hub, {"README": str(measured_again)})
+        run = plan(hub.pushed())
+        assert ("again, beside" in run.run_job(run.matrix[0]).log) == measured_again
+        assert run.report().outputs["passed"] == "true"
+
+
+def test_a_nightly_suite_is_told_of_a_step_across_a_new_gpu(hub, plan, push):
+    FakeMachine("MI300X")
+    suites = {"gemm": kernels.suite("gemm", when="schedule"), "scan": kernels.suite("scan")}
+    hub.commit_to_main(config=kernels.config(runners={"mi300": {}}, suites=suites))
+    plan(hub.scheduled()).finish()
+    guilty = land(hub, SLOW_GEMM)
+    push()
+    FakeMachine("MI325X")
+    land(hub, {"README": "words"})
+    assert push().outputs["passed"] == "true"
+    assert plan(hub.scheduled()).finish().outputs["passed"] == "false"
+    assert "50.0% larger" in hub.said(guilty)[0]
+
+
+def test_so_is_a_benchmark_that_failed_in_the_first_run_on_it(hub, push, tmp_path):
+    FakeMachine("MI300X")
+    benchmarks = {
+        "gemm": {"run": f"test ! -e {tmp_path}/broken && cat src/gemm/cost.json"},
+        "scan": {"run": "cat src/scan/cost.json"},
+    }
+    suites = {"s": {"benchmarks": benchmarks}}
+    hub.commit_to_main(config=kernels.config(runners={"mi300": {}}, suites=suites))
+    push()
+    FakeMachine("MI325X")
+    (tmp_path / "broken").touch()
+    guilty = land(hub, SLOW_GEMM)
+    push()
+    (tmp_path / "broken").unlink()
+    land(hub, {"README": "words"})
+    assert push().outputs["passed"] == "false"
+    assert "50.0% larger" in hub.said(guilty)[0]
+
+
 def test_a_commit_that_ports_the_code_to_a_new_driver_is_not_blamed(hub, push, upgrade):
     upgrade("driver", 9)
     pull = land(hub, {"src/ported": ""})
     step = push()
     assert "The earlier commit gives no results on it" in step.summary
-    assert (step.outputs["passed"], hub.said(pull), hub.issues) == ("true", [], [])
+    assert (hub.said(pull), hub.issues) == ([], [])
+    assert hub.statuses(pull.landed[0])["benchbot/s"]["description"].startswith("Incomparable")
     assert not runs(hub)[-1].benchmarks[0].unsettled
 
 
@@ -336,7 +379,7 @@ def test_a_failure_to_post_or_to_store_loses_nothing_else(hub, plan, push, pause
     push()
     pull = land(hub, SLOW_GEMM)
     run = plan(hub.pushed()).measure()
-    hub.faults.append(Fault("POST .*/comments", 403))
+    hub.faults.append(Fault("POST .*/comments", 422))
     step = run.report("--exit-zero")
     assert (step.status, len(runs(hub)), hub.said(pull)) == (2, 2, [])
     assert "gemm_cost" in (Path(step.outputs["report-dir"]) / "report.md").read_text()
@@ -364,13 +407,13 @@ def test_a_finding_that_names_no_commit_is_not_told(hub, plan, push):
 
 
 def test_an_interrupt_while_confirming_keeps_the_run(hub, plan, push, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     push()
     hub.commit_to_main(SLOW_GEMM)
     run = plan(hub.pushed())
-    monkeypatch.setattr("bot.blame.recheck.Recheck._confirm", interrupt)
+    monkeypatch.setattr("bot.blame.recheck.Recheck._measure", interrupt)
     assert run.run_job(run.matrix[0]).status != 0
     assert "could not look into all of its suspects" in run.report().summary
     assert (values(runs(hub)[-1])["gemm_cost"], hub.issues) == (150, [])

@@ -44,6 +44,8 @@ def test_other_jobs_in_ci_exactly_come_out_in_selected(hub, plan):
 
 def test_a_label_or_edit_that_changes_nothing_starts_and_writes_nothing(hub, plan):
     pull = hub.open_pull(SLOW_GEMM)
+    plan(hub.changed(pull))
+    hub.requests.clear()
     for event in [
         hub.label(pull, "needs-review"),
         hub.label(pull, "benchmarks:gemm"),
@@ -57,18 +59,11 @@ def test_a_label_or_edit_that_changes_nothing_starts_and_writes_nothing(hub, pla
     assert writes(hub) == []
 
 
-def test_a_label_edit_or_new_base_that_changes_the_work_starts_it(hub, plan):
-    pull = hub.open_pull(SLOW_GEMM)
-    for event, selected in [
-        (hub.label(pull, "benchmarks:scan"), ["gemm", "scan"]),
-        (hub.edit(pull, "ci-skip: gemm"), ["scan"]),
-        (hub.changed(pull, "edited", changes={"base": {"ref": {"from": "old"}}}), ["scan"]),
-        (hub.edit(pull, None), ["gemm", "scan"]),
-        (hub.unlabel(pull, "benchmarks:scan"), ["gemm"]),
-    ]:
-        run = plan(event)
-        assert (run.started, run.selected) == (True, selected)
-    assert len(hub.said(pull)) == 1
+def test_a_label_or_edit_that_adds_work_starts_that(hub, plan):
+    pull = hub.open_pull(SLOW_GEMM, body="ci-skip: gemm")
+    assert plan(hub.label(pull, "benchmarks:scan")).work == ["scan"]
+    run = plan(hub.edit(pull, None))
+    assert (run.work, run.selected, len(hub.said(pull))) == (["gemm"], ["gemm", "scan"], 1)
 
 
 def test_an_event_for_an_old_head_starts_nothing_unless_the_api_lags(hub, plan):
@@ -108,7 +103,7 @@ def test_skip_ci_clears_no_red_status_and_marks_an_old_report(hub, plan):
 
 
 def test_a_bare_command_follows_labels_and_trailers(hub, plan):
-    pull = hub.open_pull(SLOW_GEMM, labels=["benchmarks:scan"])
+    pull = hub.open_pull({"words": ""}, labels=["benchmarks:scan"])
     assert plan(hub.comment(pull, "/benchmark")).selected == ["scan"]
 
 

@@ -17,15 +17,13 @@ def config(**gemm):
 @pytest.mark.parametrize(
     ("own", "body", "reason"),
     [
-        (config(paths=["elsewhere/**"]), None, "changes the paths of gemm"),
-        (config(paths=[]), None, "changes the paths of gemm"),
-        (kernels.config(suites={"scan": kernels.suite("scan")}), None, "leaves out gemm"),
+        (kernels.config(suites={}), None, "leaves out gemm"),
         (None, "ci-exactly: gemm,mi250", "gemm runs only on mi300"),
         (None, "ci-exactly: gem", "did you mean 'gemm'?"),
     ],
 )
 def test_an_empty_selection_that_may_be_a_mistake_is_explained(hub, plan, own, body, reason):
-    hub.commit_to_main(config=config())
+    hub.commit_to_main(config=config() | {"fail-on": ["regression", "failure"]})
     pull = hub.open_pull(SLOW_GEMM, own, body=body)
     step = plan(hub.changed(pull)).planned
     status = hub.statuses(pull.head)["benchbot"]

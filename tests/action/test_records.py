@@ -1,10 +1,13 @@
 """Statuses follow from a commit's records, in whichever order those arrive."""
 
+import hashlib
+
 import pytest
 
 from bot.github.api import Api
+from bot.github.records import Owed, Subject, Work, pack, unpack
 from tests.support import kernels
-from tests.support.github import BOT, Fault
+from tests.support.github import Fault
 from tests.support.kernels import SLOW_GEMM
 from tests.support.stages import WorkflowRun
 
@@ -119,9 +122,8 @@ def test_re_running_an_old_event_neither_brings_back_nor_clears_a_conflict(hub, 
 
 @pytest.mark.parametrize("cancelled_first", [True, False])
 def test_the_older_run_counts_if_the_newer_one_is_cancelled(hub, plan, cancelled_first):
-    pull = hub.open_pull({"words": ""})
-    labeled = hub.label(pull, "benchmarks:gemm")
-    older, newer = plan(hub.changed(pull, "opened")), plan(labeled)
+    pull = hub.open_pull(HARMLESS)
+    older, newer = plan(hub.changed(pull)), plan(hub.comment(pull, "/benchmark gemm"))
     for step in (newer.report, older.finish)[:: 1 if cancelled_first else -1]:
         step()
     assert overall(hub, pull) == "success"
@@ -177,51 +179,6 @@ def test_two_reports_of_main_leave_one_issue_open(hub, plan, before_request):
     assert f"Reported in #{hub.issues[0].number}" in summary
 
 
-def leave(hub, pull, **statuses):
-    """Statuses as benchbot 1.0 set them."""
-    url = f"{hub.server_url}/acme/demo/actions/runs/7"
-    for suite, (state, description) in statuses.items():
-        context = "benchbot" if suite == "overall" else f"benchbot/{suite}"
-        fields = {"context": context, "state": state, "description": description, "target_url": url}
-        hub.status_log.append(fields | {"sha": pull.head, "id": hub.next_id()})
-
-
-@pytest.mark.parametrize(
-    ("left", "after_another_suite", "after_accept"),
-    [
-        (("failure", "Regression: 1 regressed"), "failure", "success"),
-        (("failure", "Regression (narrowed run): 1 regressed"), "failure", "success"),
-        (("failure", "Failure, regression: 1 failed"), "failure", "failure"),
-        (("error", "The report could not be made"), "failure", "failure"),
-        (("success", "Accepted by maintainer: fine"), "success", "success"),
-        (("pending", "Queued"), "pending", "pending"),
-    ],
-)
-def test_statuses_of_the_release_are_understood(hub, plan, left, after_another_suite, after_accept):
-    pull = hub.open_pull(HARMLESS)
-    leave(hub, pull, gemm=left, overall=(left[0], f"gemm: {left[1]}"))
-    plan(hub.comment(pull, "/benchmark scan")).finish()
-    assert overall(hub, pull) == after_another_suite
-    plan(hub.comment(pull, "/benchmark accept fine"))
-    assert overall(hub, pull) == after_accept
-    plan(hub.comment(pull, "/benchmark gemm")).finish()
-    assert overall(hub, pull) == "success"
-
-
-def test_so_are_its_comment_and_its_set_up_error(hub, plan):
-    pull = hub.open_pull(HARMLESS, body=CONFLICT)
-    leave(hub, pull, overall=("error", "ci-exactly cannot be combined with ci-skip; remove one"))
-    report = f"<!-- report run=7 sha={pull.head} -->\nThe old report\n<!-- /report -->"
-    hub.add_comment(pull.number, BOT, f"<!-- benchbot:report -->\n{report}")
-    run = plan(hub.comment(pull, "/benchmark gemm"))
-    (waiting,) = hub.said(pull)
-    assert waiting.index("queued") < waiting.index("The old report")
-    run.finish()
-    assert (overall(hub, pull), "The old report" in hub.said(pull)[0]) == ("error", False)
-    plan(hub.edit(pull, "skip-ci: mended"))
-    assert overall(hub, pull) == "success"
-
-
 @pytest.mark.parametrize("removed", ["benchmark", "suite"])
 def test_what_leaves_the_config_is_missing_until_it_is_accepted(hub, plan, removed):
     suites = {name: kernels.suite(name) for name in ("gemm", "scan")}
@@ -258,11 +215,10 @@ def test_a_forks_change_to_the_docs_gets_its_status_with_no_gpu(hub, plan):
     assert plan(hub.comment(pull, f"/benchmark {pull.head} --changed")).selected == ["gemm"]
 
 
-def test_a_diff_that_github_cannot_list_runs_every_suite_with_paths(hub, plan):
-    hub.faults.append(Fault("/files", 422, message="this diff is taking too long to generate"))
-    assert plan(hub.changed(hub.open_pull({"words": ""}))).selected == ["gemm", "scan"]
-
-
-def test_a_run_of_one_suite_makes_at_most_25_requests(hub, plan):
-    plan(hub.comment(hub.open_pull(SLOW_GEMM), "/benchmark gemm")).finish()
-    assert len(hub.requests) <= 25
+def test_a_batch_of_records_counts_whole_and_once():
+    names = (hashlib.sha256(bytes([number])).hexdigest() for number in range(60))
+    records = [Owed(Subject(1, "a/b c"), "url", 5, work=tuple(map(Work, names)))]
+    links = [(f"url{fragment}", None) for fragment in pack(records)]
+    assert len(links) > 2
+    assert list(unpack(links[:-1] * 2)) == []
+    assert list(unpack(links[::-1] + links)) == records

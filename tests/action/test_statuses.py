@@ -52,7 +52,7 @@ def test_a_filtered_run_turns_a_status_red_but_never_green(hub, plan):
     pull = hub.open_pull(SLOW_GEMM)
     red = {"benchbot/both": "failure", "benchbot": "failure"}
     for pattern, passed, states in (
-        ("scan", "true", {}),
+        ("scan", "true", {"benchbot": "success"}),  # nothing is owed
         ("gemm", "false", red),
         ("scan", "true", red),
     ):
@@ -80,19 +80,19 @@ def test_naming_a_runner_narrows_only_the_suites_that_have_others(hub, plan):
     assert hub.states(pull.head) == {"benchbot/scan": "success", "benchbot": "success"}
 
 
-def test_a_cancelled_narrowed_run_leaves_the_statuses_alone(hub, plan):
+def test_a_cancelled_narrowed_run_fails_nothing(hub, plan):
     pull = hub.open_pull(SLOW_GEMM)
     plan(hub.comment(pull, "/benchmark --filter gemm")).report()
-    assert hub.status_log == []
+    assert set(hub.states(pull.head).values()) == {"pending"}
 
 
 def test_an_older_run_that_ends_late_overwrites_nothing(hub, plan):
     pull = hub.open_pull({"change": ""})
     older, newer = (plan(hub.comment(pull, "/benchmark gemm")) for _ in range(2))
     newer.finish()
-    comments, statuses = hub.said(pull), list(hub.status_log)
+    comments, states = hub.said(pull), hub.states(pull.head)
     assert "gave no result" in older.report().summary
-    assert (hub.said(pull), hub.status_log) == (comments, statuses)
+    assert (hub.said(pull), hub.states(pull.head)) == (comments, states)
 
 
 def test_the_overall_status_waits_for_every_suite(hub, plan):

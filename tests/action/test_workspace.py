@@ -82,7 +82,7 @@ def test_a_clone_that_an_earlier_job_left_changes_nothing(hub, leave):
     run = WorkflowRun(hub, hub.comment(pull, "/benchmark scan"))
     leave(hub, Project(run.workspace))
     run.plan().finish()
-    assert hub.states(pull.head)["benchbot"] == "success"
+    assert hub.states(pull.head)["benchbot/scan"] == "success"
 
 
 def test_runs_in_a_clone_that_was_left_are_not_read(hub):

@@ -15,7 +15,6 @@ def built(project, tmp_path):
 
 
 def two_suites(built, **suite):
-    """The second suite's build overwrites the first's program."""
     settings = built.config(cache=False, **suite)
     build = "JOURNAL=/dev/null ./build.sh; echo 1 > built-cost"
     settings["suites"]["steady"] = {**settings["suites"]["s"], "build": build}
@@ -40,3 +39,11 @@ def test_postsubmit_confirms_with_the_head_that_it_has_built(built, project, tmp
         bad = hub.commit_to_main({"cost": "150"})
         assert WorkflowRun(hub, hub.pushed()).plan().finish().outputs["regressed"] == "1"
         assert built.builds() == [bad, good]
+
+
+def test_a_scheduled_run_builds_afresh(built, project, tmp_path):
+    with serve(project, tmp_path / "github") as hub:
+        commit = hub.commit_to_main({"cost": "100", "build.sh": BUILD}, built.config())
+        for event in hub.pushed(), hub.pushed(), hub.scheduled():
+            WorkflowRun(hub, event).plan().finish()
+        assert built.builds() == [commit, commit]

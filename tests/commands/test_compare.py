@@ -46,8 +46,8 @@ def test_any_number_of_columns_matched_by_name_in_one_unit(project):
 def test_every_row_without_a_verdict_has_its_reason(project):
     project.write(
         {
-            "a.json": rows(("bits", 8, "Gbit/s"), ("gone", 1, "s"), ("odd", 1, "x"), ("0", 0, "s")),
-            "b.json": rows(("bits", 1, "s"), ("added", 1, "s"), ("odd", 2, "x"), ("0", 1, "s")),
+            "a.json": rows(("bits", 8, "Gbit/s"), ("gone", 1, "s"), ("odd", 1, "x"), ("0", 0, "B")),
+            "b.json": rows(("bits", 1, "s"), ("added", 1, "s"), ("odd", 2, "x"), ("0", 1, "B")),
         }
     )
 
@@ -55,7 +55,7 @@ def test_every_row_without_a_verdict_has_its_reason(project):
 
     found = {name: (row["verdict"], row["reason"]) for name, row in outcome.rows.items()}
     assert found["bits"][0] == "incomparable"
-    assert found["bits"][1] == "the units do not convert: 8.000 Gbit/s against 1.000 s"
+    assert found["bits"][1].startswith("the units do not convert: 8.000 Gbit/s against 1.000 s; ")
     assert found["gone"] == ("missing", "a has this row and b does not")
     assert found["added"] == ("new", "a does not have this row")
     assert found["odd"][0] == "incomparable"
@@ -145,13 +145,12 @@ def test_a_terminal_without_unicode_gets_the_report(project):
     assert "naïve ? k" in printed
 
 
-def test_a_time_that_fell_to_zero_is_not_green(project):
+def test_a_time_that_fell_to_zero_fails(project):
     project.write({"a.json": rows(("k", 1, "ms")), "b.json": rows(("k", 0, "ms"))})
 
     outcome = project.report("compare", "a.json", "b.json")
 
-    assert outcome.report["warnings"] == ["The time of k fell to 0 or less: did it run?"]
-    assert "🟡" in outcome.done.stdout
+    assert (outcome.verdicts, outcome.status) == ({"k": "failed"}, 1)
 
 
 def test_a_narrow_terminal_keeps_figures_under_their_headings(project):

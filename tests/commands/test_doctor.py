@@ -60,7 +60,9 @@ def test_every_problem_has_its_cure(project, tmp_path, monkeypatch):
 def test_rootless_docker_cannot_rely_on_a_group(project, tmp_path, monkeypatch, kind, mode, count):
     for node in FakeMachine("MI210").devices(0):
         node.chmod(mode)
-    FakeEngine(tmp_path / "engine", monkeypatch, kind, "docker").instead_of("run", "")
+    rocminfo = FakeEngine(tmp_path / "engine", monkeypatch, kind, "docker").folder / "rocminfo"
+    rocminfo.write_text("#!/bin/sh\necho gfx90a")
+    rocminfo.chmod(0o755)
     project.write(config={"runners": {"lab": {"image": "rocm"}}})
     problems = doctor(project)[1]["problems"]
     assert ["drops the group" in problem["message"] for problem in problems] == [True] * count
@@ -107,7 +109,7 @@ def test_a_node_that_cannot_be_opened_under_selinux(project, contained):
 
 def test_a_runtime_that_does_not_start(project, contained):
     contained(rocminfo="echo HSA_STATUS_ERROR_OUT_OF_RESOURCES; exit 8")
-    assert "no GPU in it (HSA_STATUS_ERROR_OUT_OF_RESOURCES)" in fatal_problem(project)
+    assert "no GPU (HSA_STATUS_ERROR_OUT_OF_RESOURCES)" in fatal_problem(project)
 
 
 def test_docker_from_a_snap(project, contained):

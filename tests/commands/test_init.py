@@ -5,6 +5,7 @@ import pytest
 import yaml
 from jsonschema import validate
 
+from bot.action_source import PLACEHOLDER
 from bot.assets import shipped
 from bot.config import load_config
 from tests.support.project import CONFIG, benchbot
@@ -111,7 +112,7 @@ def test_the_workflows_use_the_action_that_was_named_and_land_at_the_root(projec
     for path in project.path.glob(".github/workflows/*"):
         text = path.read_text()
         assert "uses: acme/bot@1a2b3c" in text
-        assert "benchbot/benchbot" not in text
+        assert PLACEHOLDER not in text
 
 
 def test_the_two_main_workflows_are_copied_and_any_other_is_mentioned(project):
@@ -143,7 +144,7 @@ def test_a_later_action_changes_what_the_workflows_use_and_nothing_else(project)
     for action in "acme/bot@v2", "acme/tools/bench@1a2b3c":
         said = init(project, None, "--action", action)[1]
         assert files() == {
-            path: text.replace(b"benchbot/benchbot@v1", action.encode())
+            path: re.sub(rb"[\w.]+/benchbot@\w+", action.encode(), text)
             for path, text in before.items()
         }
     assert (len(said.splitlines()), "--force" in said) == (2, False)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from bot.compare import gate
 from bot.compare.gate import why_it_passes
 from bot.compare.runs import compare_measurements
 from bot.config import Config
@@ -30,13 +31,26 @@ def compare(base, head, benchmark=None, suite=None, **top):
         (side({}, [Failure(None, "build failed: exit status 1")]), "incomparable"),
     ],
 )
-def test_missing_and_incomparable_rows_fail_only_a_strict_gate(base, kind):
-    assert compare(base, side({"a": 1})).passed
-    assert compare(base, side({"a": 1}), fail_on=STRICT).blockers("s") == {kind}
+def test_missing_and_incomparable_rows_fail_unless_the_gate_leaves_them_out(base, kind):
+    assert gate.blockers(compare(base, side({"a": 1})))["s"] == {kind}
+    assert gate.passes(compare(base, side({"a": 1}), fail_on=["regression"]))
 
 
-def test_a_new_row_passes_a_strict_gate():
-    assert compare(side({"a": 1}), side({"a": 1, "b": 1}), fail_on=STRICT).passed
+def test_a_new_row_passes():
+    assert gate.passes(compare(side({"a": 1}), side({"a": 1, "b": 1})))
+
+
+@pytest.mark.parametrize(
+    ("where", "passes"),
+    [
+        ({"fail_on": "regression"}, False),
+        ({"suite": {"fail-on": ["kernel", "budget"]}}, False),
+        ({"fail_on": []}, True),
+    ],
+)
+def test_a_crash_fails_any_gate_but_an_empty_one(where, passes):
+    crashed = side({}, [Failure(None, "exit status 1")])
+    assert gate.passes(compare(side({"a": 1}), crashed, **where)) == passes
 
 
 @pytest.mark.parametrize(
@@ -52,7 +66,7 @@ def test_a_new_row_passes_a_strict_gate():
 def test_a_regression_below_the_fail_threshold_is_shown_and_passes(where):
     small, large = (compare(side({"a": 1}), side({"a": value}), **where) for value in (1.09, 1.11))
     assert [each.rows[0].verdict for each in (small, large)] == ["regressed"] * 2
-    assert (small.passed, large.passed) == (True, False)
+    assert (gate.passes(small), gate.passes(large)) == (True, False)
     assert "fail-threshold" in why_it_passes(small)
 
 
@@ -71,18 +85,21 @@ def test_a_rows_own_fail_on_covers_its_regression_failure_and_budget_but_no_cras
     policy = {"rows": [{"row": "flaky*", "fail-on": []}], "budgets": [{"row": "flaky", "max": 2}]}
     base = side({"flaky": 1, "flaky2": 1})
     flaky = compare(base, side({"flaky": 3}, [Failure("flaky2", "wrong result")]), **policy)
-    assert ([row.verdict for row in flaky.rows], flaky.passed) == (["regressed", "failed"], True)
+    assert ([row.verdict for row in flaky.rows], gate.passes(flaky)) == (
+        ["regressed", "failed"],
+        True,
+    )
     crashed = side({"flaky": 1}, [Failure(None, "exit status 1")])
-    assert compare(base, crashed, rows=[{"fail-on": []}]).blockers("s") == {"failure"}
+    assert gate.blockers(compare(base, crashed, rows=[{"fail-on": []}]))["s"] == {"failure"}
     stricter = [{"row": "flaky2", "fail-on": "missing"}]
-    assert compare(base, side({"flaky": 1}), rows=stricter).blockers("s") == {"missing"}
+    assert gate.blockers(compare(base, side({"flaky": 1}), rows=stricter))["s"] == {"missing"}
 
 
 def test_an_acceptance_covers_no_failure_and_no_budget():
     head = side({"a": 3}, [Failure("b", "wrong result")])
     comparison = compare(side({"a": 1}), head, budgets=[{"row": "a", "max": 2}])
     comparison.accepted.add("s")
-    assert comparison.blockers("s") == {"failure", "budget"}
+    assert gate.blockers(comparison)["s"] == {"failure", "budget"}
 
 
 RENAME = [{"row": "gemm<*", "rename": "gemm", "threshold": "5%"}]

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from bot.config import load_config, parse_config
+from bot.config import Config, load_config, parse_config
 from bot.config.document import MAX_BYTES
 from bot.errors import InputError
 from bot.git import CommitFiles, Repo
+from bot.results import Machine, Place
 from tests.support.project import CONFIG
 
 MAIN = """\
@@ -38,6 +39,18 @@ def test_included_entries_follow_the_main_files_own(read):
     assert [rule.row for rule in config.rows] == ["main", "a", "scan"]
 
 
+def test_a_projects_rules_and_budgets_hold_only_for_its_own_suites(read):
+    rules = "rows: [{suite: '*', ignore: true}]\nbudgets: [{max: 1 s}]"
+    config = read({PART: SCAN.replace("rows: [{row: scan}]", rules)})
+    for each in config, Config.model_validate_json(config.model_dump_json()):
+        places = [Place("mi300", suite, "b") for suite in ("scan", "gemm")]
+        assert [each.row_settings(p, Machine())("k", "time").ignore for p in places] == [
+            True,
+            False,
+        ]
+        assert list(map(each.budgets[0].selects_place, places)) == [True, False]
+
+
 @pytest.mark.parametrize("glob", ["**/benchbot.yml", "./projects/**", "projects/s**/*.yml", PART])
 def test_other_globs(read, glob):
     main = MAIN.replace("projects/*/benchbot.yml", glob)
@@ -48,6 +61,10 @@ def test_other_globs(read, glob):
     ("files", "message"),
     [
         ({PART: SCAN + "runners: {own: {}}"}, f"{PART}:6: runners: an included file may have only"),
+        (
+            {PART: SCAN.replace("row: scan", "suite: gemm")},
+            f"{PART}:5: rows.0: this holds for none",
+        ),
         ({PART: SCAN + "Data_Branch: x"}, f"{PART}:6: Data_Branch: an included file may have only"),
         ({PART: SCAN + "include: x"}, f"{PART}:6: include: an included file may have only"),
         ({PART: SCAN.replace("run: x", "rn: x")}, f"{PART}:4: suites.scan.benchmarks.b: unknown"),

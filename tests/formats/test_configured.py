@@ -5,7 +5,7 @@ import pytest
 from bot.config import parse_config
 from bot.errors import InputError
 from bot.formats import check_format
-from tests.support.formats import described, failures, read, values
+from tests.support.formats import blanks, described, read, values
 
 TRITON = "M,N,Library,Triton\n256.000000,128.000000,5.500000,5.250000\n512.000000,128.000000,29,\n"
 
@@ -38,8 +38,8 @@ def test_tritons_table(text):
     reading = read(text, configured("{csv: {name: [M, N], value: Triton, unit: TFLOPS}}"))
     assert described(reading) == [
         "M=256 N=128 | Triton | 5.25e+12 FLOP/s | higher",
-        "M=512 N=128 | failed: the value is missing",
     ]
+    assert blanks(reading) == [("M=512 N=128", "Triton")]
 
 
 def test_by_default_every_other_column_is_a_metric():
@@ -48,7 +48,7 @@ def test_by_default_every_other_column_is_a_metric():
         ("Library", None),
         ("Triton", None),
     }
-    assert list(failures(reading)) == [("M=512 N=128", "Triton")]
+    assert blanks(reading) == [("M=512 N=128", "Triton")]
 
 
 def test_units_from_a_header_or_a_column():

@@ -4,13 +4,12 @@ import json
 
 import pytest
 
-from bot.compare.runs import compare_runs
 from bot.config import Config
 from bot.errors import InputError
 from bot.formats.from_config import apply_settings
 from bot.history.data_js import read_data_js
-from bot.results import Machine, Place, Run
-from tests.support.formats import failures, read, values
+from bot.results import Machine, Place
+from tests.support.formats import compared, failures, read, sample, values, verdicts
 
 RULE = "-" * 79
 RCCL_HEADER = (
@@ -53,10 +52,6 @@ def nvbench(device, seconds):
     summary = {"tag": "nv/cold/time/gpu/mean", "data": [{"name": "value", "value": seconds}]}
     state = {"name": f"Device={device} T=F16", "summaries": [summary]}
     return json.dumps({"meta": {}, "benchmarks": [{"name": "sort", "states": [state]}]})
-
-
-def compared(base, head):
-    return compare_runs([Run.of(read(base)), Run.of(read(head))], ["base", "head"], Config())
 
 
 def changes(base, head):
@@ -198,12 +193,13 @@ def test_a_column_that_is_blank_in_every_row():
     assert times(text) == {"4096 B float out-of-place": 17.5e-6, "4096 B float in-place": 18.25e-6}
 
 
-def test_a_log_line_inside_a_row_fails_that_row():
+def test_a_log_line_inside_a_row_fails_its_table():
     log = "node:7:7 [0] NCCL INFO Broadcast: 4096 Bytes -> Algo 0 proto 1 time 8.5\n"
     whole = rccl(33).splitlines()[-1].replace("4096   1024", "8192   2048")
     text = rccl(24).replace(RCCL_START, RCCL_START + log) + whole + "\n"
-    assert list(times(text).values()) == [33e-6, 33e-6]
-    assert [name[:6] for name, _ in failures(read(text))] == ["4096 B", "4096 B"]
+    reasons = failures(read(text))
+    assert (times(text), len(reasons)) == ({}, 4)
+    assert all("whole table fails; write it to a file with -Z json" in x for x in reasons.values())
 
 
 def test_a_catch2_benchmark_that_prints():
@@ -224,7 +220,10 @@ def test_catch2s_wrapped_names_without_their_padding():
 
 
 def test_a_google_benchmark_that_prints():
-    text = console(("fill", 5), ("poll", 9)).replace("poll", "....poll").rstrip()
+    text = console(("fill", 5), ("poll", 9)).rstrip()
+    shifted = read(text.replace("poll", "....poll") + "\n")
+    assert shifted.rows == []
+    assert "--benchmark_out=FILE" in shifted.failures[0].reason
     assert values(read(f"{text} clock=host size=8\n")) == {
         ("fill", "time"): 5e-6,
         ("poll", "time"): 9e-6,
@@ -309,7 +308,8 @@ def test_a_counters_cell_that_is_no_number_fails_its_row():
 
 def test_a_row_with_another_separator_fails():
     reading = read("case;m;us\na;1;3\nb,2,9\n", "{csv: {name: [case], value: us}}")
-    assert list(failures(reading).values()) == ["line 3 has another separator than its header"]
+    assert reading.rows == []
+    assert reading.failures[0].reason.startswith("line 3 has another separator than its header")
 
 
 @pytest.mark.parametrize("before", ["k,", "64,0,9"])
@@ -322,8 +322,59 @@ def test_a_torn_dispatch_leaves_no_median_of_the_others(before):
     assert reading.failures
 
 
-def test_a_torn_aggregate_makes_no_benchmark_of_the_next():
+def test_a_torn_aggregate_fails_its_table():
     statistics = ("mean", "median", "stddev", "min")
     text = console(*((f"fill_{each}", 45) for each in statistics), ("poll", 9))
     torn = text.replace(f"{'fill_median':<24}4", f"{'fill_median':<24}4ready\n")
-    assert (list(times(torn)), len(read(torn).failures)) == (["poll"], 1)
+    assert (times(torn), ("poll", None) in failures(read(torn))) == ({}, True)
+
+
+def test_a_time_or_a_name_that_is_wider_than_its_column_is_no_damage():
+    text = console(("fill", 5), ("poll", 123456789012), ("sort_" * 6, 7))
+    assert (len(times(text)), read(text).failures) == (3, [])
+
+
+def test_a_first_cell_in_brackets_is_no_rank():
+    text = "shape  time (ms)\n[100]        1.5\n[200]        2.5\n"
+    assert values(read(text)) == {("[100]", "time"): 0.0015, ("[200]", "time"): 0.0025}
+
+
+@pytest.mark.parametrize("line", [1, 2])
+def test_text_in_the_start_of_a_triton_table_fails_it(line):
+    lines = sample("table-triton.txt").split("\n")
+    lines[line] += "WARNING: the cache is cold"
+    reading = read("\n".join(lines))
+    assert not reading.rows
+    assert "save_path" in reading.failures[0].reason
+
+
+@pytest.mark.parametrize("column", ["bw time", "bw_time", "bw (Time)"])
+def test_a_backward_time_is_no_bandwidth(column):
+    rows = read(f"m,us,{column},runtime speedup\n1,5,2.5,1.5\n").rows
+    assert [row.better for row in rows] == ["lower", None, "higher"]
+
+
+def test_a_headers_letter_case_makes_no_other_row():
+    found = verdicts("M,Time (ms)\n1,2.0\n2,2.0\n", "m,TIME (ms)\n1,4.0\n2,2.0\n")
+    assert found == {("m=1", "TIME"): "regressed", ("m=2", "TIME"): "unchanged"}
+    assert set(verdicts("op,ms\nAdd,2\n", "op,ms\nadd,2\n").values()) == {"new", "missing"}
+
+
+@pytest.mark.parametrize(
+    ("column", "right", "other", "fails"),
+    [
+        ("nan_leak", "False", "True", True),
+        ("has_nan", "no", "yes", True),
+        ("correct", "1", "0", True),
+        ("ck all_close", "1.0", "0.0", True),
+        ("out_match", "True", "False", True),
+        ("outputs match", "yes", "no", True),
+        ("check_nan", "False", "True", False),
+        ("allclose_diff", "1", "0", False),
+        ("not_correct", "1", "0", False),
+        ("matches", "1", "0", False),
+    ],
+)
+def test_a_flag_for_a_wrong_answer(column, right, other, fails):
+    reading = read(f"m,us,{column}\n1,5,{right}\n2,5,{other}\n")
+    assert list(failures(reading)) == [("m=2", None)] * fails

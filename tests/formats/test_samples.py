@@ -179,6 +179,12 @@ EXPECTED = {
             all_gather 1024 B half ranks=2 in-place | time | 9.75e-06 s | lower
         """,
     },
+    "rocfft-bench": {
+        "rocfft-bench.txt": """
+            real_forward_len_512_double_op_batch_8 | time | 1.25e-05 s | lower
+            real_forward_len_512_double_op_batch_8 | flops | 7.3728e+09 FLOP/s | higher
+        """
+    },
     "rocprof-stats": {
         "rocprof-kernel-top.csv": "axpy(float*, int) | time | 7.25e-06 s | lower",
         "rocprof-summary.txt": """
@@ -211,7 +217,54 @@ EXPECTED = {
             Reduce_fp32 size=4096 local=256 | failed: verification failed
         """
     },
+    "table": {
+        "table-triton.txt": """
+            M=128 small | Time | 0.00025 s | lower
+            M=128 small | TFLOPS | 3.55e+13 FLOP/s | higher
+            M=4096 large | Time | 0.0015 s | lower
+            M=4096 large | TFLOPS | 1.905e+14 FLOP/s | higher
+        """,
+        "table-aiter.txt": """
+            m=8 torch.bfloat16 | ck us | 5.25e-06 s | lower
+            m=8 torch.bfloat16 | ck TB/s | 1.5e+12 B/s | higher
+            m=8 torch.bfloat16 | ck err | 0.0005 | lower
+            m=96 torch.bfloat16 | ck us | 1.25e-05 s | lower
+            m=96 torch.bfloat16 | ck TB/s | 2.75e+12 B/s | higher
+            m=96 torch.bfloat16 | ck err | 0 | lower
+            m=96 torch.bfloat16 | us_asm | 9.5e-06 s | lower
+        """,
+        "table-tritonbench.txt": """
+            (64, 32) | eager-latency | 1.25e-05 s | lower
+            (64, 32) | fused-latency | 7.5e-06 s | lower
+            (64, 32) | fused | 8.505e+11 B/s | higher
+            (4096, 32) | eager-latency | 0.00025 s | lower
+        """,
+    },
+    "test-backend-ops": {
+        "test-backend-ops.txt": """
+            ADD(type=f32,ne=[64,1,1,1]) | time | 2.5e-06 s | lower
+            ADD(type=f32,ne=[64,1,1,1]) | bandwidth | 1.93274e+10 B/s | higher
+            MUL_MAT(type_a=q4_0,m=64,n=1,k=256) | time | 1.25e-05 s | lower
+            MUL_MAT(type_a=q4_0,m=64,n=1,k=256) | flops | 2.62e+09 FLOP/s | higher
+        """
+    },
+    "tritonbench": {
+        "tritonbench.json": """
+            scan_fwd x=(64, 32) | fused-latency | 7.5e-06 s | lower
+            scan_fwd x=(64, 32) | fused-gbps | 8.505e+11 B/s | higher
+            scan_fwd x=(64, 32) | fused-speedup | 1.75 | higher
+        """
+    },
     "transferbench": {
+        "transferbench-p2p.txt": """
+            CPU 00 -> CPU 00 | bandwidth | 2.05e+10 B/s | higher
+            CPU 00 -> GPU 00 | bandwidth | 3.125e+10 B/s | higher
+            GPU 00 -> CPU 00 | bandwidth | 3.075e+10 B/s | higher
+            GPU 00 -> GPU 00 | bandwidth | 1.2005e+12 B/s | higher
+            bidirectional CPU 00 -> GPU 00 | bandwidth | 2.75e+10 B/s | higher
+            bidirectional CPU 00 <- GPU 00 | bandwidth | 2.625e+10 B/s | higher
+            bidirectional CPU 00 <-> GPU 00 | bandwidth | 5.375e+10 B/s | higher
+        """,
         "transferbench.txt": """
             G0 -> G000:008 -> G1 33554432 B | bandwidth | 6e+10 B/s | higher
             G0 -> G000:008 -> G1 33554432 B | time | 0.000559 s | lower
@@ -219,7 +272,7 @@ EXPECTED = {
             aggregate 34603008 B | bandwidth | 5.5125e+10 B/s | higher
             aggregate 34603008 B | time | 0.000628 s | lower
             C0 -> D1:1 -> G1 1048576 B | bandwidth | 1.25e+10 B/s | higher
-        """
+        """,
     },
     "velocity-bench": {
         "velocity-bench.txt": """
@@ -233,7 +286,23 @@ EXPECTED = {
         """
     },
     "vllm": {
-        "vllm-latency.json": "latency | time | 0.5 s | lower",
+        "sglang-serve.json": """
+            {0} | request_throughput | 2.5 requests/s | higher
+            {0} | input_throughput | 640 tokens/s | higher
+            {0} | output_throughput | 320 tokens/s | higher
+            {0} | median_e2e_latency | 3.2 s | lower
+            {0} | mean_ttft | 0.085 s | lower
+        """.format("serve request_rate=inf max_concurrency=8"),
+        "sglang-one-batch.json": """
+            {0} | prefill_latency | 0.125 s | lower
+            {0} | prefill_throughput | 8192 tokens/s | higher
+            {0} | median_decode_latency | 0.02 s | lower
+        """.format("batch batch_size=4 input_len=256 output_len=16"),
+        "vllm-latency.json": """
+            latency | time | 0.5 s | lower
+            latency | mean_latency | 0.52 s | lower
+            latency | p99_latency | 0.56 s | lower
+        """,
         "vllm-throughput.json": """
             throughput | requests_per_second | 2.5 requests/s | higher
             throughput | tokens_per_second | 1800 tokens/s | higher
@@ -278,6 +347,7 @@ def test_every_format_has_a_sample_and_a_line_in_the_docs():
         ("llama-bench.csv", Machine("MI300X", None, 1)),
         ("sycl-bench.csv", Machine("MI210", None, 1)),
         ("babelstream.txt", Machine("MI210", None, 1)),
+        ("test-backend-ops.txt", Machine("MI210", None, 1)),
         ("google-benchmark.json", None),
     ],
 )

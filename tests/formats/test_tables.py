@@ -7,7 +7,7 @@ import pytest
 
 from bot.errors import InputError
 from bot.formats import check_format
-from tests.support.formats import SAMPLES, failures, read, values
+from tests.support.formats import SAMPLES, blanks, failures, read, values
 
 #: pandas and tabulate printed these.
 PRINTED = sorted((SAMPLES.parent / "tables").iterdir())
@@ -40,7 +40,7 @@ def test_an_indented_table_gives_the_same_rows(path):
 def test_a_blank_cell_moves_no_other():
     reading = read(TRITON.format("blur", "Torch", ""), "{csv: {name: N}}")
     assert values(reading)["N=256", "Torch"] == 20.25
-    assert failures(reading) == {("N=256", "Triton"): "the value is missing"}
+    assert (blanks(reading), failures(reading)) == ([("N=256", "Triton")], {})
 
 
 def test_tables_are_told_apart_by_their_titles():

@@ -1,4 +1,4 @@
-"""The shipped workflow, unedited, under act."""
+"""The shipped workflow under act."""
 
 import json
 
@@ -54,12 +54,20 @@ def test_a_comment_gets_one_report_that_names_the_slowed_case(hub):
     assert hub.states(pull.head) == {"benchbot/cpp": "failure", "benchbot": "failure"}
     assert {request.stage for request in hub.requests} == {"plan", "report"}
     assert len(hub.requests) <= 25
+    assert f"[full report]({hub.server_url}/artifacts/report.html)" in comment
 
 
 def test_a_label(hub):
     pull = hub.open_pull(kernels.SLOW_GEMM)
     assert measured(act(hub, hub.label(pull, "ci-exactly:scan"))) == {"scan_cost": "unchanged"}
     assert hub.states(pull.head) == {"benchbot/scan": "success", "benchbot": "success"}
+
+
+def test_closing_cancels_what_is_queued(hub, plan):
+    pull = hub.open_pull(kernels.SLOW_GEMM)
+    queued = plan(hub.changed(pull))
+    run = act(hub, hub.close(pull))
+    assert (run.status, hub.cancelled) == (0, [queued.id]), run.log
 
 
 def test_a_trailer_on_the_merge_commit(hub):

@@ -10,14 +10,21 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 import bot
-from tests.support.project import ROOT
+from bot.config import Runner
+from bot.measure.places import commands, container
+from bot.measure.places.engine import Engine
+from bot.measure.places.image import ensure_image
+from tests.support.processes import wait_until
+from tests.support.project import BENCHBOT, ROOT
 
 ENGINE = os.environ.get("TEST_ENGINE")
 #: Python without venv, and no git, so that the Dockerfile has to add both.
@@ -74,8 +81,20 @@ def write_pip_settings(folder):
     (folder / "pip.conf").write_text("\n".join(["[global]", *lines, ""]))
 
 
-@pytest.fixture
-def base(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    """One image for all tests, since building it takes most of their time."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield from base_image(tmp_path_factory.mktemp("images"), patch)
+
+
+@pytest.fixture(autouse=True)
+def _engine_first(base, tmp_path_factory, monkeypatch, _isolated):
+    for folder in tmp_path_factory.getbasetemp().glob("images0/bin"):
+        monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def base_image(tmp_path, monkeypatch):
     if ENGINE:
         yield os.environ["TEST_BASE"]
         return
@@ -88,15 +107,16 @@ def base(tmp_path, monkeypatch):
     adapter = shlex.join([sys.executable, str(ROOT / "tests/support/docker_adapter.py")])
     docker.write_text(f'#!/bin/sh\nexec {adapter} "$@"\n')
     docker.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{docker.parent}:{os.environ['PATH']}")
 
     bootstrap_base()
     write_pip_settings(tmp_path / "etc")
-    container = buildah("from", "scratch")
-    buildah("add", container, BASE_TAR, "/")
-    buildah("copy", container, tmp_path / "etc", "/etc")
-    buildah("config", "--env=PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", container)
-    buildah("commit", "--quiet", "--rm", container, "localhost/base")
+    draft = buildah("from", "scratch")
+    buildah("add", draft, BASE_TAR, "/")
+    buildah("copy", draft, tmp_path / "etc", "/etc")
+    buildah(
+        "config", "--env=PATH=/root/.local/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", draft
+    )
+    buildah("commit", "--quiet", "--rm", draft, "localhost/base")
     yield "localhost/base"
     left = buildah("containers", "--quiet")
     buildah("rmi", "--all", "--force")
@@ -139,3 +159,58 @@ def test_a_run_inside_the_image_and_the_image_by_itself(base, project, tmp_path)
     compared = subprocess.run([*alone, "compare", "a.json", "b.json"], capture_output=True)
     assert b"50.0% slower" in compared.stdout, compared
     assert bot.__version__ in subprocess.check_output([*alone, "--version"], text=True)
+
+
+def contained(project, base, run, **suite):
+    runners = {"box": {"image": base, "engine": ENGINE or "docker"}}
+    benchmarks = {"b": {"run": run, "rounds": {"max": 4}}}
+    config = {"runners": runners, "suites": {"s": {**suite, "benchmarks": benchmarks}}}
+    project.commit({"rows.json": rows(10), "spoil": "#!/bin/sh"}, config)
+
+
+def test_heads_code_can_change_neither_bases_build_nor_a_sample(base, project, tmp_path):
+    contained(project, base, "./spoil; cat built.json", build="./spoil; cp rows.json built.json")
+    # It makes every result that it can find as slow as its own, and fills every log.
+    spoil = f"""#!/bin/sh
+    find / -path /proc -prune -o -path /usr -prune -o -path /sys -prune -o \\( -name rows.json -o \\
+      -name built.json -o -name '*.base.log' -o -name 'base.json' \\) -print 2>/dev/null |
+    while read -r file; do echo "found $file" >&2; echo '{rows(30)}' > "$file"; done
+    """
+    project.commit({"rows.json": rows(30), "spoil": spoil})
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.rows["gemm"]["values"]) == (1, [0.01, 0.03])
+    found = re.findall("^found (.*)", (outcome.folder / "logs/s.b.head.log").read_text(), re.M)
+    assert found
+    assert all("/head/src/" in each for each in found)
+
+
+def test_a_user_who_cannot_enter_the_images_path_still_learns_what_is_absent(base, tmp_path):
+    absent = "import subprocess\ntry: subprocess.run('nvcc')\nexcept FileNotFoundError: pass"
+    runner = Runner(image=base, options=["--user=4321:4321"])
+    engine = Engine.find(ENGINE or "docker")
+    image = ensure_image(engine, base, tmp_path / "log", tmp_path / "stamps", print)
+
+    with container.contained("head", image, runner, container.Access(), time.time() + 60) as place:
+        place.greet()
+        done = [
+            place.call(commands.run, ["python3", "-c", absent], Path("/"), {"PATH": path}, 60)
+            for path in (f"/root/.local/bin:{place.environ['PATH']}", place.environ["PATH"])
+        ]
+
+    assert "PermissionError" in done[0].log
+    assert done[1].problem is None
+
+
+def test_a_cancel_removes_both_containers(base, project, tmp_path):
+    contained(project, base, 'touch "$BENCHBOT_SHARED/started"; sleep 900')
+    project.commit()
+    listed = [ENGINE, "ps", "--all", "--quiet"] if ENGINE else ["buildah", "containers", "--quiet"]
+
+    with subprocess.Popen([*BENCHBOT, "run", "--base", "HEAD~1"], cwd=project.path) as run:
+        wait_until(lambda: any(Path(os.environ["XDG_CACHE_HOME"]).rglob("started")))
+        assert len(subprocess.check_output(listed).split()) == 2
+        run.send_signal(signal.SIGINT)
+
+    assert (run.returncode, subprocess.check_output(listed)) == (130, b"")

@@ -63,11 +63,13 @@ def test_wait(benchmark, n):
 def test_real_pytest_benchmark_is_narrowed_though_the_command_sets_its_own_path(project, tmp_path):
     run = "PYTHONPATH=src pytest --benchmark-only --benchmark-json=out.json"
     benchmark = {"run": run, "results": "out.json", "rounds": {"min": 2, "max": 2}}
-    suite = {"python": True, "benchmarks": {"b": benchmark}}
+    # So wide that noise cannot make the narrowed launches disagree with the whole one.
+    suite = {"python": True, "threshold": "50%", "benchmarks": {"b": benchmark}}
     project.commit({"test_prim.py": TESTS}, {"suites": {"s": suite}})
     project.commit()
 
     outcome = project.run("--filter", r"wait\[1", env={"JOURNAL": str(tmp_path / "journal")})
 
     assert list(outcome.rows) == ["test_prim.py::test_wait[1]"]
-    assert (tmp_path / "journal").read_text().split() == ["1"] * 6
+    whole_warmup = ["0", "1", "2"] * 2
+    assert (tmp_path / "journal").read_text().split() == whole_warmup + ["1"] * 4

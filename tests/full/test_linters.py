@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from bot.action_source import PLACEHOLDER
 from tests.support.project import ROOT
 
 ACTION = ROOT / "action.yml"
@@ -25,11 +26,14 @@ def installed(project):
     """A repository with every workflow, in which actionlint checks them against the action."""
     files = {
         f".github/workflows/{'-'.join(path.relative_to(ROOT).parts)}": path.read_text().replace(
-            "uses: benchbot/benchbot@v1", "uses: ./"
+            f"uses: {PLACEHOLDER}", "uses: ./"
         )
         for path in WORKFLOWS
     }
-    project.write(files | {"action.yml": ACTION.read_text()})
+    project.write(
+        files
+        | {name: (ROOT / name).read_text() for name in ("action.yml", ".github/actionlint.yaml")}
+    )
     return project
 
 
@@ -43,7 +47,7 @@ def test_actionlint(installed):
     assert lint(*command, cwd=installed.path) == (0, "")
 
     misspelt = (ROOT / "workflows/benchmark.yml").read_text().replace("stage: run", "stag: run")
-    installed.write({".github/workflows/x.yml": misspelt.replace("benchbot/benchbot@v1", "./")})
+    installed.write({".github/workflows/x.yml": misspelt.replace(PLACEHOLDER, "./")})
     assert 'input "stag" is not defined' in lint(*command, cwd=installed.path)[1]
 
 

@@ -34,6 +34,7 @@ def test_a_pull_request(hub):
     assert verdicts(report) == {"gemm_cost": "regressed"}
     (comment,) = hub.said(pull)
     assert "gemm_cost" in comment
+    assert "/artifacts/report.html)" in comment
     assert hub.states(pull.head) == {"benchbot/gemm": "failure", "benchbot": "failure"}
 
 

@@ -44,7 +44,6 @@ def select(description="", labels=(), files=("src/gemm/a.hip",)):
         (["src/gemm/deep/a.hip", "src/scan/b"], "gemm scan"),
         (["include/a.h"], "gemm"),
         (["include/deep/a.h", "src/gemm/notes.md", "src/gemm2/a", "old/src/gemm/a"], ""),
-        (None, "gemm scan"),
     ],
 )
 def test_paths(files, expected):
@@ -184,7 +183,7 @@ def test_the_line_to_paste_means_what_was_typed(pattern):
     ("arguments", "description", "expected"),
     [
         ("", "", "gemm scan llm"),
-        ("", "ci-extra: scan", "scan"),
+        ("", "ci-extra: scan", "gemm scan"),
         ("", "ci-skip: scan", "gemm llm"),
         ("", "skip-ci: docs", "gemm scan llm"),
         ("", "ci-exactly: build_packages", "gemm scan llm"),
@@ -195,12 +194,15 @@ def test_the_line_to_paste_means_what_was_typed(pattern):
 )
 def test_commands(arguments, description, expected):
     asked = read_directives(description, [])
-    assert brief(select_for_command(CONFIG, asked, parse_arguments(arguments))) == expected
+    assert (
+        brief(select_for_command(select(description), asked, parse_arguments(arguments)))
+        == expected
+    )
 
 
 def test_a_suite_on_a_runner_that_it_does_not_have_is_refused():
     with pytest.raises(InputError, match="selects no suite"):
-        select_for_command(CONFIG, read_directives("", []), Measure(["llm"], ["mi250"]))
+        select_for_command(select(), read_directives("", []), Measure(["llm"], ["mi250"]))
 
 
 def test_plan_shows_what_is_selected_and_why(project):
@@ -243,7 +245,6 @@ suites:
         (["include/scan/a.h", "include/sort/a.h"], "", {}),
         (["include/scan/a.h", "include/common.h"], "", {}),
         (["include/scan/a.h"], "ci-extra: prim", {}),
-        (None, "", {}),
     ],
 )
 def test_a_benchmarks_paths(files, description, touched):
@@ -256,3 +257,11 @@ def test_plan_runs_a_whole_suite_for_a_changed_config_and_takes_full_paths(proje
     project.write(config={"suites": {"s": {"benchmarks": benchmarks}}})
     assert "s (a) on" in project.benchbot("plan", project.path / "a/x.h").stdout
     assert "s on" in project.benchbot("plan", "a/x.h", "./.github/benchbot.yml").stdout
+
+
+@pytest.mark.parametrize("typed", ["ext/lib", "ext/lib/"])
+def test_plan_takes_a_submodule_for_any_file_in_it(project, typed):
+    suite = {"paths": "ext/lib/src/*.hip", "benchmarks": {"b": {"run": "x"}}}
+    project.write(config={"suites": {"s": suite}})
+    (project.path / "ext/lib").mkdir(parents=True)
+    assert "the change to ext/lib/ selects s" in project.benchbot("plan", typed).stdout

@@ -72,7 +72,9 @@ def test_each_tools_habits_in_data_js_are_undone(project):
 
 def test_a_data_js_that_has_grown_adds_only_its_new_runs(project):
     commits = ONE, TWO, TWO
-    entries = [entry(sha, "cargo", ("a", day, "ns"), day=day) for day, sha in enumerate(commits)]
+    entries = [
+        entry(sha, "cargo", ("a", day + 1, "ns"), day=day) for day, sha in enumerate(commits)
+    ]
     imported(project, data_js({"Old": entries[:2]}), "--suite", "Old=s/b")
     runs = imported(project, "\ufeff" + data_js({"Old": entries}, ""), "--suite", "Old=s/b")
     assert [(run.name, run.commit, run.benchmarks[0].target) for run in runs] == [

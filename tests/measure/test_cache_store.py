@@ -10,7 +10,7 @@ import pytest
 
 from bot.measure.cache import archives
 from bot.measure.cache.store import Store
-from bot.measure.folders import empty
+from bot.measure.trees import empty
 
 BULK = "./build.sh; head -c 1000000 /dev/urandom > bulk"
 

@@ -1,12 +1,12 @@
 """Nothing that a pull request's code could have written is used by main or by another."""
 
-import os
-
 import pytest
 
 from bot.measure.cache.store import Store
 from tests.support.fake_engine import FakeEngine, values_of
 from tests.support.standins import print_time
+
+pytestmark = pytest.mark.slow
 
 WEIGHTS = """
 [ -e $BENCHBOT_SHARED/weights ] || { echo download >> $JOURNAL; echo 0 > $BENCHBOT_SHARED/weights; }
@@ -41,6 +41,7 @@ def test_a_pull_request_that_overwrites_all_it_sees_changes_no_other_result(
     spoiling = built.config(OVERWRITE + TOTAL, top, setup=WEIGHTS, build=COMPILE + OVERWRITE)
     hostile = built.commit(1000, config=spoiling)
 
+    built.measure(None, base, "main")
     assert built.values(base, hostile, "pr-1")[0] > 10
     assert built.builds() == ["download", base, hostile]
     assert built.values(base, other, "pr-2") == [1, 2]
@@ -51,10 +52,10 @@ def test_a_pull_request_that_overwrites_all_it_sees_changes_no_other_result(
     assert built.builds() == [other]
 
     if contained:
-        trusted, untrusted, *_ = (values_of("--volume", call) for call in engine.calls("run"))
-        assert not [each for each in trusted if "/pr-" in each]
-        mains = [each for each in untrusted if "/main/" in each]
-        assert len(mains) == 2
+        volumes = [values_of("--volume", call) for call in engine.calls("run")]
+        of_pulls = [own for own in volumes if any("/pr-" in each for each in own)]
+        mains = [each for own in of_pulls for each in own if "/main/" in each]
+        assert (len(of_pulls), len(mains)) == (4, 8)
         assert all(each.endswith(":ro") for each in mains)
 
 
@@ -72,15 +73,23 @@ def test_a_base_that_head_says_how_to_build_is_not_shared(built, project):
     assert not list(Store.of_user().root.glob("kept/*/main/builds/*"))
 
 
-def test_images_that_are_not_used_go(built, tmp_path, monkeypatch):
-    engine = FakeEngine(tmp_path / "engine", monkeypatch)
+def test_a_base_that_was_built_after_heads_setup_is_not_shared(built):
+    base = built.commit(1, config=built.config(setup="true"))
+    built.measure(base, built.commit(2), "pr-1")
+    assert not list(Store.of_user().root.glob("kept/*/main/builds/*"))
 
-    def images_after(image):
-        runners = {"runners": {"lab": {"image": image}}}
-        built.measure(None, built.commit(1, config=built.config(top=runners)))
-        return len(list(engine.folder.glob("localhost_*")))
 
-    assert (images_after("one:1"), images_after("two:1")) == (1, 2)
-    for stamp in (Store.of_user().root / "images").iterdir():
-        os.utime(stamp, (0, 0))
-    assert images_after("two:1") == 1
+def test_a_base_that_nothing_of_the_pull_request_has_touched_serves_all(built):
+    base, one, two = built.commit(1), built.commit(2), built.commit(3)
+    built.measure(base, one, "pr-1")
+    assert built.builds() == [base, one]
+    assert built.values(base, two, "pr-2") == [1, 3]
+    built.measure(None, base, "main")
+    assert built.builds() == [two]
+
+
+@pytest.mark.parametrize("how", ["echo $BENCHBOT_SHARED > where", "ln -s $BENCHBOT_SHARED/data ."])
+def test_a_base_that_leads_into_the_pull_requests_folder_is_not_shared(built, how):
+    base = built.commit(1, config=built.config(build=f"./build.sh; {how}"))
+    built.measure(base, built.commit(2), "pr-1")
+    assert not list(Store.of_user().root.glob("kept/*/main/builds/*"))

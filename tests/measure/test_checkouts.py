@@ -41,6 +41,65 @@ def test_an_output_folder_in_the_checkout_holds_one_run_and_is_no_change(project
     assert (project.path / "out/logs/s.b.head.log").read_text().count("[done") == 1
 
 
+def test_a_run_removes_only_what_an_earlier_one_wrote(project):
+    mine = {
+        "logs/train.head.log": "mine",
+        "artifacts/head/train/model": "mine",
+        "runs/a.json": "{}",
+    }
+    benchmark = {"run": f"touch $$.out; {RUN}", "artifacts": "*.out"}
+    project.commit(costs(a=1), config({"old": benchmark}, rounds={"max": 1, "warmup": 0}))
+    project.write(mine)
+    project.benchbot("run", "--output", ".")
+    project.write(config=config({"new": benchmark}, rounds={"max": 1, "warmup": 0}))
+
+    project.benchbot("run", "--output", ".")
+
+    assert {name: (project.path / name).read_text() for name in mine} == mine
+    assert not list(project.path.rglob("s.old*"))
+
+
+@pytest.mark.parametrize("name", ["runs/cost", "logs/cost", "artifacts/head/cost"])
+def test_an_edit_under_the_output_folder_is_measured(project, name):
+    project.commit({name: "10"}, config({"b": print_time("k", f"$(cat {name})")}))
+    project.write({name: "30"})
+
+    assert project.benchbot("run", "--output", ".").returncode == 1
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_measured(project, flag):
+    project.commit({"cost": "10"}, config({"b": print_time("k", "$(cat cost)")}))
+    project.git("update-index", flag, "cost")
+    project.write({"cost": "30"})
+
+    assert project.report("run").verdicts == {"k": "regressed"}
+
+
+@pytest.mark.parametrize("ignore", ["dirty", "all"])
+@pytest.mark.parametrize("edit", [{"lib/cost": "30"}, {"lib/cost-override": "30"}])
+def test_an_edit_in_a_submodule_that_git_ignores(project, tmp_path, monkeypatch, ignore, edit):
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    Project.create(tmp_path / "library").commit({"cost": "10"})
+    project.git("submodule", "--quiet", "add", "../library", "lib")
+    project.git("config", "--file=.gitmodules", "submodule.lib.ignore", ignore)
+    command = print_time("k", "$(cat $(ls lib/cost* | tail -1))")
+    project.commit(config=config({"b": command}, checkout={"submodules": True}))
+    project.write(edit)
+
+    assert project.report("run").verdicts == {"k": "regressed"}
+
+
+def test_a_folder_that_a_link_has_replaced(project):
+    project.commit({"inc/cost": "10"}, config({"b": print_time("k", "$(cat inc/cost)")}))
+    project.git("mv", "inc", "moved")
+    (project.path / "inc").symlink_to("moved")
+    project.write({"moved/cost": "30"})
+    project.git("add", "--all")
+
+    assert project.report("run").rows["k"]["values"] == [0.01, 0.03]
+
+
 def test_a_mistyped_format_is_refused_before_any_build(project):
     project.commit(config=config({"b": {"run": RUN, "format": "hyperfin"}}, {"build": "exit 1"}))
 

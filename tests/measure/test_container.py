@@ -3,17 +3,17 @@ import os
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from bot.codec import encode
 from bot.config import Runner, parse_config
+from bot.devices.amd.host import RENDER_DEVICES
 from bot.errors import InputError
-from bot.measure.container import Access, run_arguments, volumes
-from bot.measure.container_engine import Engine
-from bot.measure.container_image import context_files, ensure_image, image_tag
-from bot.results import BenchmarkRun, Machine, Measurement, Run, Series
-from bot.rocm.host import RENDER_DEVICES
+from bot.measure.cache.store import Store
+from bot.measure.places.container import Access, run_arguments, volumes
+from bot.measure.places.engine import Engine
+from bot.measure.places.image import context_files, ensure_image, image_tag
 from tests.support.fake_engine import FakeEngine, values_of
 from tests.support.project import BENCHBOT
 from tests.support.sysfs import FakeMachine
@@ -25,6 +25,14 @@ VISIBLE = "$ROCR_VISIBLE_DEVICES/$HIP_VISIBLE_DEVICES"
 @pytest.fixture
 def engine(tmp_path, monkeypatch):
     return FakeEngine(tmp_path / "engine", monkeypatch)
+
+
+def image_on(base, folder):
+    return ensure_image(Engine("docker"), base, folder / "log", folder / "stamps", print)
+
+
+def names(calls):
+    return sorted(name for call in calls for name in values_of("--name", call))
 
 
 def commit(project, runner=(), **commands):
@@ -92,7 +100,7 @@ def test_no_engine(tmp_path, monkeypatch):
 
 
 def test_an_image_is_built_once_for_each_content(engine, tmp_path):
-    tags = [ensure_image(Engine("docker"), base, tmp_path / "log", print) for base in "aab"]
+    tags = [image_on(base, tmp_path).tag for base in "aab"]
     assert tags[0] == tags[1] != tags[2]
     assert [values_of("--build-arg", c) for c in engine.calls("build")] == [["BASE=a"], ["BASE=b"]]
     files = context_files()
@@ -103,7 +111,7 @@ def test_an_image_is_built_once_for_each_content(engine, tmp_path):
 def test_a_short_name_that_podman_refuses_is_taken_from_docker_hub(engine, tmp_path):
     refusal = "short-name resolution enforced but cannot prompt without a TTY"
     engine.instead_of("build", f'case "$2" in *=docker.io/*) ;; *) echo {refusal}; exit 125;; esac')
-    ensure_image(Engine("docker"), "rocm/pytorch", tmp_path / "log", print)
+    image_on("rocm/pytorch", tmp_path)
     bases = [values_of("--build-arg", call)[0] for call in engine.calls("build")]
     assert bases == ["BASE=rocm/pytorch", "BASE=docker.io/rocm/pytorch"]
 
@@ -111,7 +119,15 @@ def test_a_short_name_that_podman_refuses_is_taken_from_docker_hub(engine, tmp_p
 def test_a_failed_build_shows_its_end(engine, tmp_path):
     engine.instead_of("build", "echo manifest unknown; exit 1")
     with pytest.raises(InputError, match="could not be built on a: manifest unknown"):
-        ensure_image(Engine("docker"), "a", tmp_path / "log", print)
+        image_on("a", tmp_path)
+
+
+def test_a_build_shows_no_secret(engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("REGISTRY_TOKEN", "correct-horse")
+    engine.instead_of("build", "echo $REGISTRY_TOKEN at http://me:s3cret@proxy; exit 1")
+    with pytest.raises(InputError, match=r"on a: \*\*\* at http://me:\*\*\*@proxy"):
+        image_on("a", tmp_path)
+    assert (tmp_path / "log").read_text() == "*** at http://me:***@proxy\n"
 
 
 def test_the_container_gets_only_its_gpus_and_no_token(engine, project):
@@ -124,11 +140,85 @@ def test_the_container_gets_only_its_gpus_and_no_token(engine, project):
     outcome = project.run(env={"KEY": "secret", "GITHUB_TOKEN": "secret"})
     assert outcome.verdicts == {"gemm": "unchanged"}
     assert "2 × MI300X" in outcome.comment
-    [call] = engine.calls("run")
-    assert values_of("--device", call) == ["/dev/kfd", "/dev/dri/renderD129", "/dev/dri/renderD131"]
-    assert values_of("--group-add", call) == [str(group)]
-    assert not any("secret" in word or str(project.path) in word for word in call)
-    assert engine.calls("rm") == [["rm", "--force", *values_of("--name", call)]]
+    nodes = ["/dev/kfd", "/dev/dri/renderD129", "/dev/dri/renderD131"]
+    assert [values_of("--device", call) for call in engine.calls("run")] == [nodes, nodes]
+    for call in engine.calls("run"):
+        assert values_of("--group-add", call) == [str(group)]
+        assert not any("secret" in word or str(project.path) in word for word in call)
+    assert sorted(call[-1] for call in engine.calls("rm")) == names(engine.calls("run"))
+
+
+@pytest.mark.parametrize("scope", ["local", "pr-1"])
+def test_heads_container_cannot_see_bases_build_nor_write_a_sample(engine, built, tmp_path, scope):
+    top = {"runners": {"lab": {"image": "rocm/dev:7"}}}
+    where = 'echo "$PWD" >> $JOURNAL.paths; ./program'
+    base = built.commit(1, config=built.config(where, top, cache=scope != "local"))
+    assert built.values(base, built.commit(2), scope) == [1, 2]
+
+    checkouts = map(Path, set(built.journal.with_suffix(".paths").read_text().split()))
+    mounts = {call[-1]: values_of("--volume", call) for call in engine.calls("run")}
+    seen = {side: [Path(each.split(":")[0]) for each in mounts[side]] for side in mounts}
+    written = {s: {Path(m.split(":")[0]) for m in mounts[s] if m[-3:] != ":ro"} for s in mounts}
+    owners = [[side for side in seen if any(map(c.is_relative_to, seen[side]))] for c in checkouts]
+    assert sorted(map(sorted, owners)) == [["base"], ["base", "head"]]
+    assert [each.name for each in written["base"] & written["head"]] == ["lab"]
+    ours = [tmp_path / "out/logs", *Store.of_user().root.glob("kept/*/*/builds")]
+    assert not any(each.is_relative_to(m) for each in ours for m in (*seen["base"], *seen["head"]))
+
+
+def test_each_commit_has_its_own_image_but_a_pull_request_has_the_default_branchs(engine, built):
+    base, head = (
+        built.commit(
+            1, config=built.config(top={"runners": {"lab": {"image": image}}}, cache=False)
+        )
+        for image in ("rocm/dev:6", "rocm/dev:7")
+    )
+    for scope in "local", "pr-1":
+        built.measure(base, head, scope)
+
+    bases = {
+        values_of("--tag", c)[0]: values_of("--build-arg", c)[0] for c in engine.calls("build")
+    }
+    used = [(call[-1], bases[call[-3]][-1]) for call in engine.calls("run")]
+    assert (dict(used[:2]), dict(used[2:])) == (
+        {"base": "6", "head": "7"},
+        {"base": "7", "head": "7"},
+    )
+
+
+def test_a_container_hands_back_its_files_and_no_link(engine, project, tmp_path):
+    (tmp_path / "weights").write_text("42")
+    run = f"echo '{ROW}' > r.json; ln -sf {tmp_path}/weights link; touch link"
+    benchmark = {"run": run, "results": "r.json", "artifacts": ["link", "../src/r.json"]}
+    runners = {"lab": {"image": "rocm/dev:7"}}
+    project.commit(config={"runners": runners, "suites": {"s": {"benchmarks": {"b": benchmark}}}})
+    project.commit()
+
+    outcome = project.run()
+
+    assert outcome.verdicts == {"gemm": "unchanged"}
+    kept = {path.name: path for path in (outcome.folder / "artifacts/head/s.b").iterdir()}
+    assert (kept.keys(), kept["link"].is_symlink()) == ({"link", "r.json"}, False)
+
+
+def test_the_rocm_that_is_recorded_is_the_images(engine, project, tmp_path):
+    FakeMachine("MI300X").write("image/.info/version", "7.1.0-42")
+    engine.set_image_env({"ROCM_PATH": str(Path(os.environ["BENCHBOT_SYSFS"]).parent / "image")})
+    commit(project)
+    assert "ROCm 7.1.0" in project.run().comment
+
+
+def test_only_images_that_this_user_has_left_unused_go(engine, project):
+    def images_after(image):
+        commit(project, {"image": image})
+        project.run()
+        return len(list(engine.folder.glob("localhost_*")))
+
+    (engine.folder / "localhost_benchbot:another-users").touch()
+    assert (images_after("one:1"), images_after("two:1")) == (2, 3)
+    for stamp in Store.of_user().images.iterdir():
+        os.utime(stamp, (0, 0))
+    assert images_after("two:1") == 2
 
 
 def test_a_rootless_container_gets_every_node_and_is_told_which(tmp_path, monkeypatch, project):
@@ -147,12 +237,12 @@ def test_a_sidecar_is_asked_for_the_groups_of_its_nodes(engine, project):
     engine.instead_of("run", 'case "$2" in *"--entrypoint stat"*) echo 0; echo 110;; esac')
     commit(project, {"gpus": 1})
     project.run()
-    _, call = engine.calls("run")
+    call = engine.calls("run")[1]
     assert values_of("--device", call) == ["/dev/kfd", "/dev/dri/renderD129"]
     assert values_of("--group-add", call) == ["110"]
 
 
-def test_cancelling_keeps_what_was_measured_and_removes_the_container(engine, project, tmp_path):
+def test_cancelling_keeps_what_was_measured_and_removes_both_containers(engine, project, tmp_path):
     started, output = tmp_path / "started", tmp_path / "out"
     commit(project, first=f"echo '{ROW}'", second=f"touch {started}; sleep 600")
     command = [*BENCHBOT, "run", "--base", "HEAD~1", "--head", "HEAD", "--output", output]
@@ -164,50 +254,25 @@ def test_cancelling_keeps_what_was_measured_and_removes_the_container(engine, pr
     report = json.loads((output / "report.json").read_text())
     assert [row["verdict"] for row in report["rows"]] == ["unchanged"]
     assert "interrupted" in report["failures"][0]["reason"]
-    assert engine.calls("rm")[0][-1] == engine.calls("stop")[0][-1]
+    assert sorted(call[-1] for call in engine.calls("rm")) == names(engine.calls("run"))
+    assert len(engine.calls("rm")) == 2
 
 
 def test_what_the_container_prints_is_no_workflow_command(engine, project):
-    lines = "::error::a", "x ##[error]b", r"benchbot-say c\r::add-mask::d ##[error]e"
-    engine.instead_of("run", "".join(f"printf '{line}\\n'\n" for line in lines) + "exit 3")
+    lines = "::error::a", "x ##[error]b", r"c\r::add-mask::d ##[error]e"
+    engine.instead_of("run", "".join(f"printf '{line}\\n' >&2\n" for line in lines) + "exit 3")
     commit(project)
     done = project.run().done
     assert done.returncode == 2
-    assert "status 3 and no result" in done.stderr
+    assert "container ended (exit status 3)" in done.stderr
     printed = (done.stdout + done.stderr).splitlines()
     assert not any(line.lstrip().startswith("::") or "##[" in line for line in printed)
 
 
-@pytest.mark.parametrize(
-    ("script", "cause"),
-    [
-        ("ln -s order.json", "not a plain file"),
-        ("mkfifo", "not a plain file"),
-        ("echo {} >", "not a valid"),
-    ],
-)
-def test_a_bad_result_is_refused(engine, project, script, cause):
-    engine.instead_of("run", f'cd "$(dirname "$1")" && {script} measurement.json')
+@pytest.mark.parametrize("answer", ["Welcome to the image!", r"\0\1\0\0\0\0\0\0\0\1"])
+def test_an_answer_that_is_not_the_agents_is_refused(engine, project, answer):
+    engine.instead_of("run", f"printf '{answer}'; cat >/dev/null")
     commit(project)
     done = project.run().done
     assert done.returncode == 2
-    assert cause in done.stderr
-
-
-def test_the_host_states_what_it_knows_and_keeps_no_link(engine, project, tmp_path):
-    FakeMachine("MI300X")
-    rows = [Series("gemm", "time", "s", "lower", [1.0])]
-    benchmarks = [BenchmarkRun(suite, "b", rows=rows) for suite in ("s", "not-asked-for")]
-    told = Run("other", benchmarks, commit="f" * 40, machine=Machine(gpu="MI100", rocm="7.1"))
-    (tmp_path / "told").write_bytes(encode(Measurement(told)))
-    link = tmp_path / "out-0/logs/link"
-    script = f'cp {tmp_path}/told "$(dirname "$1")/measurement.json"; ln -s {tmp_path}/told {link}'
-    engine.instead_of("run", script + f" && touch {tmp_path}/linked")
-    head = commit(project)
-    outcome = project.run()
-    assert [(row["runner"], row["suite"]) for row in outcome.report["rows"]] == [("lab", "s")]
-    assert outcome.report["columns"][1]["commit"] == head
-    assert "MI300X" in outcome.comment
-    assert "ROCm 7.1" in outcome.comment
-    assert (tmp_path / "linked").exists()
-    assert not link.is_symlink()
+    assert "container gave an answer that makes no sense" in done.stderr

@@ -4,11 +4,10 @@ import json
 import os
 import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 
+from tests.support.processes import is_running, wait_until
 from tests.support.project import BENCHBOT
 from tests.support.standins import RUN, config, costs, echo
 
@@ -24,15 +23,7 @@ ERROR_ROW = json.dumps(
 
 
 def alive(pid_file):
-    stat = Path(f"/proc/{pid_file.read_text().strip()}/stat")
-    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
-
-
-def wait_until(condition):
-    limit = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < limit
-        time.sleep(0.02)
+    return is_running(pid_file.read_text().strip())
 
 
 def reasons(outcome, column="head"):
@@ -86,7 +77,7 @@ def test_each_kind_of_failure_is_named(project, tmp_path):
     wait_until(lambda: not alive(child) and not alive(escaped))
 
 
-def test_a_failure_on_head_fails_the_gate_and_one_on_base_does_not(project):
+def test_a_failure_on_head_is_one_and_one_on_base_leaves_nothing_to_compare(project):
     project.commit(costs(a=1), config({"b": f"test ! -e bug; {RUN}"}))
     project.commit({"bug": ""})
     breaking = project.run()
@@ -94,7 +85,7 @@ def test_a_failure_on_head_fails_the_gate_and_one_on_base_does_not(project):
     mending = project.run()
 
     assert (breaking.status, breaking.verdicts) == (1, {"a": "failed"})
-    assert (mending.status, mending.verdicts) == (0, {"a": "incomparable"})
+    assert (mending.status, mending.verdicts) == (1, {"a": "incomparable"})
     assert reasons(mending, "base") == {"b": "exit status 1"}
     assert "exit status 1" in mending.rows["a"]["reason"]
 
@@ -146,6 +137,38 @@ def test_retries_mend_a_flaky_launch_and_are_shown(project):
 
     assert (outcome.status, outcome.verdicts) == (0, {"a": "unchanged"})
     assert "retr" in outcome.comment
+
+
+def test_fail_if_finds_a_wrong_answer_anywhere_in_either_stream(project):
+    flood = "head -c 5000000 <(yes 'a line of a debug log') >&2"
+    commands = {
+        "printed": f"echo 'gemm: MISMATCH at 3'; {RUN}",
+        "buried": f"{flood}; printf '\\naccuracy check failed\\n' >&2; {flood}; {RUN}",
+        "in pieces": f"{RUN}; printf MISM >&2; sleep 0.1; printf ATCH >&2",
+        "coloured": f"printf 'accuracy check \\033[31mfailed\\033[0m\\n' >&2; {RUN}",
+        "right": f"printf 'accuracy check failed' >&2; sleep 0.1; echo ' 0 times' >&2; {RUN}",
+    }
+    sign = {"fail-if": "MISMATCH|^accuracy check failed$", "rounds": {"max": 1, "warmup": 0}}
+    project.commit(costs(a=1), config({k: {"run": v, **sign} for k, v in commands.items()}))
+    project.commit()
+
+    assert reasons(project.run()) == {
+        "printed": "`fail-if` matches gemm: MISMATCH at 3",
+        "buried": "`fail-if` matches accuracy check failed",
+        "in pieces": "`fail-if` matches MISMATCH",
+        "coloured": "`fail-if` matches accuracy check failed",
+    }
+
+
+def test_a_place_that_dies_fails_what_is_left_and_keeps_the_rest(project):
+    project.commit(costs(a=1), config({"first": RUN, "second": "kill -9 $PPID", "third": RUN}))
+    project.commit()
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.verdicts) == (1, {"a": "unchanged"})
+    assert list(reasons(outcome)) == ["second", "third"]
+    assert "worker process ended (killed by signal 9" in reasons(outcome)["third"]
 
 
 def test_endless_output_is_bounded(project):

@@ -43,6 +43,35 @@ def test_each_program_is_a_variant_and_one_side_may_lack_it(programs, tmp_path):
     assert "--benchmark 'all [PROGRAM=build/bench_slow]'" in outcome.comment
 
 
+@pytest.mark.parametrize(
+    ("build", "glob", "lost"),
+    [
+        (f"{BUILD}; mv build out", "out/bench_*", ["$$a b", "old", "same", "slow"]),
+        (BUILD, "build/bench_s*", ["$$a b", "old"]),
+    ],
+)
+def test_base_has_the_programs_that_its_own_glob_finds(programs, build, glob, lost):
+    moved = {**FOUND, "matrix": {"PROGRAM": {"files": glob}}}
+    programs.commit(config=config({"all": moved}, {"build": build, "fail-on": "missing"}))
+
+    outcome = programs.run()
+
+    assert outcome.status == 1
+    assert [name for name, v in outcome.verdicts.items() if v == "missing"] == list(map(row, lost))
+
+
+@pytest.mark.parametrize("lost", [[], ["old"]])
+def test_a_glob_that_becomes_a_list_loses_only_what_the_list_lacks(programs, lost):
+    names = [f"build/bench_{name}" for name in ("$$a b", "old", "same", "slow") if name not in lost]
+    programs.commit(
+        config=config({"all": {**FOUND, "matrix": {"PROGRAM": names}}}, {"build": BUILD})
+    )
+
+    missing = [name for name, verdict in programs.run().verdicts.items() if verdict == "missing"]
+
+    assert missing == [f"all [PROGRAM=build/bench_{name}]" for name in lost]
+
+
 def test_a_lost_program_is_missing_even_if_it_failed_on_base(programs):
     programs.commit({"src/bench_old": "#!/bin/false\n"})
     programs.commit({"src/bench_old": None})

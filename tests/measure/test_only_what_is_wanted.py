@@ -19,7 +19,7 @@ suites:
       gemv: {run: x}
   prim:
     benchmarks:
-      all: {run: x, matrix: {P: {files: "b_*"}}}
+      all: {run: x, matrix: {P: {files: "b_*"}, T: [f, d]}}
 """,
     "config",
 )
@@ -35,6 +35,8 @@ suites:
         (["N=1"], "gemm [N=1 T=f]"),
         (["all [P=b_scan]"], "all"),
         (["P=b_scan"], "all"),
+        (["T=f"], "gemm [N=1 T=f], gemm [N=16 T=f], all"),
+        (["T=d"], "all"),
         (["*mv"], "gemv, all"),
     ],
 )
@@ -43,9 +45,10 @@ def test_what_a_glob_chooses(globs, expected):
     assert ", ".join(each.title for targets in chosen.values() for each in targets) == expected
 
 
-def test_a_glob_that_chooses_nothing_is_refused():
-    with pytest.raises(InputError, match=r"no benchmark or variant matches 'gemn'.*gem"):
-        chosen_targets(CONFIG, ["blas"], ["gemv", "gemn"])
+@pytest.mark.parametrize("mistyped", ["gemn", "T=x", "al [P=b_scan T=f]"])
+def test_a_glob_that_chooses_nothing_is_refused(mistyped):
+    with pytest.raises(InputError, match="no benchmark or variant matches"):
+        chosen_targets(CONFIG, CONFIG.suites, ["gemv", mistyped])
 
 
 @pytest.fixture
@@ -63,7 +66,7 @@ def test_the_line_that_reproduces_a_row_launches_only_its_case(project, sweep):
     assert outcome.verdicts == {"a [N=2]": "regressed"}
     assert outcome.report["budgets"] == []
     assert {env["N"] for env in sweep()} == {"2"}
-    assert {env["BENCHMARK_FILTER"] for env in sweep()} <= {"^a$", "^(a)$"}
+    assert {env["BENCHMARK_FILTER"] for env in sweep()} == {"^(a)$"}
 
 
 def test_a_variant_with_no_wanted_row_is_launched_once_on_each_side(project, sweep):
@@ -82,7 +85,7 @@ def test_a_glob_that_no_found_program_matches_is_a_failure(project):
     project.commit(costs(a=1), config({"all": found}))
     project.commit()
 
-    outcome = project.run("--benchmark", "P=none.py")
+    outcome = project.run("--benchmark", "P=bench.py", "--benchmark", "P=none.py")
 
     assert [each["reason"] for each in outcome.report["failures"]] == [
         "no row matches --benchmark P=none.py"

@@ -7,7 +7,7 @@ import pytest
 
 from bot.config import Rounds
 from bot.measure import progress
-from bot.measure.forecast import forecast_reach
+from bot.measure.rounds.forecast import forecast_reach
 from bot.stats.judgement import Paired
 
 ROWS = [Paired([1.0], [1.0], "lower", 0.02)] * 8

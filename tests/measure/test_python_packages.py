@@ -10,6 +10,8 @@ import pytest
 from tests.support.python_image import FILES, TORCH, make_image, write_wheel
 from tests.support.standins import config, print_time
 
+pytestmark = pytest.mark.slow
+
 BENCH = f"{TORCH}\nmain()"
 
 
@@ -19,9 +21,10 @@ def image(tmp_path):
 
 
 def doubt(outcome):
-    (warning,) = outcome.report["warnings"]
+    warning = " ".join(outcome.report["warnings"])
     assert "load the same code" in warning
-    assert "🟢" not in outcome.comment.split("###")[0]
+    assert outcome.status == 1
+    assert outcome.verdicts["k"] in ("incomparable", "regressed")
     return warning
 
 
@@ -44,6 +47,22 @@ def test_one_site_packages_for_both_is_warned_of(project, image):
     outcome = project.run(env=image)
 
     assert "`python: true`" in doubt(outcome)
+
+
+def test_an_editable_install_of_the_users_checkout_is_found(project, tmp_path):
+    image = make_image(tmp_path / "opt", {"mine.pth": str(project.path / "python/src")})
+    run = print_time("k", "$(python3 -m mylib.cost)")
+    project.commit({"python/src/mylib/cost.py": "print(10)"}, config({"b": run}))
+    project.commit({"python/src/mylib/cost.py": "print(30)"})
+
+    assert "Python finds mylib" in doubt(project.run(env=image))
+
+
+def test_a_folder_of_tests_may_have_a_librarys_name(project, image):
+    project.commit({"tests/kernels/__init__.py": ""}, config({"b": print_time("k", 1)}))
+    project.commit({"tests/kernels/__init__.py": "# edited"})
+
+    assert project.run(env=image).status == 0
 
 
 def test_a_changed_single_module_is_looked_for_too(project, image):
@@ -114,7 +133,10 @@ def test_wheels_that_pip_skips_for_the_images_copy_are_warned_of(project, tmp_pa
     assert "Python finds ns.rt" in doubt(project.run(*inputs, env=image))
 
 
-def test_the_users_own_packages_and_index_survive_the_new_home(project, tmp_path, monkeypatch):
+@pytest.mark.parametrize("venv", [True, False])
+def test_the_users_own_packages_and_index_survive_the_new_home(
+    project, tmp_path, monkeypatch, venv
+):
     monkeypatch.delenv("PIP_CONFIG_FILE", raising=False)
     home, tools = tmp_path / "home", tmp_path / "tools"
     tools.mkdir()
@@ -126,7 +148,28 @@ def test_the_users_own_packages_and_index_survive_the_new_home(project, tmp_path
         file.parent.mkdir(parents=True)
         file.write_text(text)
     command = print_time("k", "$(python3 -m mine)$(cat $PIP_CONFIG_FILE)")
-    project.commit(config=config({"b": command}, {"python": True}))
+    install = "touch $(python3 -m site --user-site || true)/installed.py"
+    project.commit(config=config({"b": command}, {"python": venv, "build": install}))
     project.commit()
 
     assert project.run(env=env).rows["k"]["values"] == pytest.approx([0.072, 0.072])
+    assert not (packages / "installed.py").exists()
+
+
+def test_an_edit_to_a_file_of_the_package_that_is_not_installed(project, image):
+    install = "mkdir -p lib/kernels; cp src/kernels/*.py lib/kernels"
+    suite = {"build": install, "env": {"PYTHONPATH": "$BENCHBOT_CHECKOUT/lib"}}
+    files = FILES | {"b.py": BENCH, "src/kernels/tests/test_a.py": ""}
+    project.commit(files, config({"b": "python3 b.py"}, suite))
+    project.commit({"src/kernels/tests/test_a.py": "# edited"})
+
+    assert project.run(env=image).status == 0
+
+
+@pytest.mark.parametrize("run", ["build/say", "cd build && X=1 ./say"])
+def test_a_native_benchmark_beside_bindings_that_the_machine_has(project, image, run):
+    benchmark = print_time("k", f"$({run} 10)")
+    project.commit(FILES, config({"b": benchmark}, {"build": "install -D /bin/echo build/say"}))
+    project.commit({"src/kernels/__init__.py": "COST = 15"})
+
+    assert project.run(env=image).status == 0

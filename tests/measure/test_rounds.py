@@ -5,12 +5,11 @@ import re
 import subprocess
 
 import pytest
-from hypothesis import assume, given, reject
-from hypothesis import settings as hypothesis_settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.filters import as_posix, case_filter
-from tests.support.standins import RUN, config, costs, echo, launches, print_time, side_of
+from bot.filters import case_filter
+from tests.support.standins import BENCH, RUN, config, costs, echo, launches, print_time, side_of
 
 # Alternates between two far-apart values on either side, so that no rule can settle it early.
 NOISY = "n=$(cat n 2>/dev/null || echo 0); echo $((n + 1)) > n; " + print_time(
@@ -138,7 +137,8 @@ def test_the_users_filter_selects_rows(project, tmp_path):
     project.commit()
 
     assert set(project.run("--filter", "^gemm").verdicts) == {"gemm/1", "gemm/9"}
-    assert {each["env"]["BENCHMARK_FILTER"] for each in launches(journal)} == {"^gemm"}
+    filters = [each["env"].get("BENCHMARK_FILTER") for each in launches(journal)]
+    assert (filters[:2], set(filters[2:])) == ([None, None], {"^(gemm/1)$"})
 
     nothing = project.run("--filter", "typo")
     assert nothing.status == 1
@@ -175,19 +175,60 @@ def test_a_filter_in_pythons_dialect_loses_no_row_to_grep(project):
     }
 
 
-PIECES = [*"ab1-/|()*+?^$.]}", r"\d", r"\w", r"\.", r"\<", r"\/", r"\b", "(?:", "(?i)", "(?!a)"]
-PIECES += ["[ab]", "[^a]", r"[\d]", "{2}", "{1,}", "{,2}", "*?"]
-NAMES = ["", "a", "b", "A", "ab", "aa", "a1", "a.b", "a<b", "a/1", "11", "d", "w", "a]", "a}", "-"]
+@pytest.mark.parametrize("wanted", ["^tile$", "tile|copy", r"N=2|^copy \[N=1"])
+def test_the_users_filter_knows_renamed_rows_and_variants(project, wanted):
+    matrix = {"matrix": {"N": [1, 2]}} if "N=" in wanted else {}
+    rows = [] if matrix else [{"row": "gemm<*", "rename": "tile"}]
+    settings = config({"b": {"run": RUN, **matrix}}, rows=rows)
+    project.commit(costs({"gemm<8>": 10, "copy": 10}), settings)
+    project.commit(costs({"gemm<8>" if matrix else "gemm<16>": 30, "copy": 10}))
+
+    whole, filtered = project.run().verdicts, project.run("--filter", wanted).verdicts
+
+    assert filtered == {name: v for name, v in whole.items() if re.search(wanted, name)}
+    assert "regressed" in filtered.values()
 
 
-@hypothesis_settings(max_examples=150)
-@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join))
-def test_a_filter_that_is_passed_on_means_the_same_in_posix(pattern):
-    try:
-        wanted = [name for name in NAMES if re.search(pattern, name)]
-    except re.error:
-        reject()
-    assume(posix := as_posix(pattern))
-    lines = "\n".join(NAMES) + "\n"
-    found = subprocess.run(["grep", "-Ee", posix], input=lines, capture_output=True, text=True)
-    assert (found.stdout.split("\n")[:-1], found.stderr) == (wanted, "")
+def slowed_by_a_neighbour(factor):
+    """`b` takes so many times as long whenever `a` has run before it."""
+    slowed = f"cost * ({factor} if name == 'b' and re.search(wanted, 'a') else 1) *"
+    return {"bench.py": BENCH.replace("cost *", slowed)}
+
+
+@pytest.mark.parametrize(("base", "head", "cost"), [(1, 3, 10), (1, 1.1, 10), (3, 3, 12)])
+def test_a_case_that_another_slows_is_measured_in_whole_launches(project, base, head, cost):
+    project.commit(costs(a=10, b=10) | slowed_by_a_neighbour(base), config({"b": RUN}))
+    project.commit(costs(a=10, b=cost) | slowed_by_a_neighbour(head))
+
+    outcome = project.run()
+
+    assert outcome.verdicts == {"a": "unchanged", "b": "regressed"}
+    assert outcome.rows["b"]["values"] == pytest.approx([base / 100, head * cost / 1000], rel=0.01)
+    assert any("only whole launches were counted" in each for each in outcome.report["warnings"])
+
+
+def test_the_users_filter_does_not_hide_that_one_case_slows_another(project):
+    project.commit(costs(a=10, b=10), config({"b": RUN}))
+    project.commit(slowed_by_a_neighbour(3))
+
+    assert project.run("--filter", "b").verdicts == {"b": "regressed"}
+
+
+def test_bisect_finds_the_commit_after_which_one_case_slows_another(project):
+    good = project.commit(costs(a=10, b=10), config({"b": RUN}))
+    guilty = project.commit(slowed_by_a_neighbour(3))
+    bad = project.commit()
+
+    done = project.benchbot("bisect", "--good", good, "--bad", bad, "--row", "b")
+
+    assert done.stdout.splitlines()[-1].startswith(guilty)
+
+
+def test_a_filter_that_only_head_obeys_loses_no_row(project):
+    deaf = {"bench.py": BENCH.replace("BENCHMARK_FILTER", "OTHER")}
+    project.commit(costs(a=10, b=10) | deaf, config({"b": RUN}))
+    project.commit(costs(a=10, b=5))
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.verdicts) == (0, {"a": "unchanged", "b": "improved"})

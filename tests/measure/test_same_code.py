@@ -1,8 +1,12 @@
-"""Set-ups in which both sides could run one code: each is measured rightly, or warned of."""
+"""Set-ups in which both sides could run one code: each is measured rightly, or fails the gate."""
+
+import os
 
 import pytest
 
 from tests.support.standins import config, echo, print_time
+
+pytestmark = pytest.mark.slow
 
 STEADY = echo(("k", 1))
 BUILT = print_time("k", "$(cat built)")
@@ -12,7 +16,11 @@ PROGRAM = {"source": f"#!/bin/sh\n{STEADY}"}
 def warnings_of(project, benchmark, suite=None, *arguments, env=None):
     project.commit(PROGRAM, config({"b": benchmark}, suite))
     project.commit()
-    return " ".join(project.run(*arguments, env=env).report["warnings"])
+    outcome = project.run(*arguments, env=env)
+    warnings = " ".join(outcome.report["warnings"])
+    verdict = "incomparable" if warnings else "unchanged"
+    assert (outcome.status, outcome.verdicts) == (bool(warnings), {"k": verdict})
+    return warnings
 
 
 @pytest.mark.parametrize("folder", ["", "$BENCHBOT_CHECKOUT/"])
@@ -49,7 +57,7 @@ def test_suites_share_no_step_that_depends_on_a_variable_of_theirs(project):
     assert [row["values"] for row in project.run().report["rows"]] == [[0.01] * 2, [0.02] * 2]
 
 
-def test_an_overwritten_build_is_made_again(project):
+def test_suites_may_share_a_build_on_one_side_only(project):
     def suites(*costs):
         built = [{"build": f"echo {c} > built", "benchmarks": {"b": {"run": BUILT}}} for c in costs]
         return {"suites": dict(zip("abc", built, strict=True))}
@@ -109,3 +117,162 @@ def test_a_changed_script_that_the_matrix_names(project):
     (warning,) = project.run().report["warnings"]
 
     assert warning.startswith("scan.sh differs")
+
+
+def test_two_settings_of_one_commit_may_share_its_program(project):
+    project.commit(PROGRAM, config({"b": "$BENCHBOT_HEAD/program"}, {"build": "cp source program"}))
+
+    assert project.report("run", "--head-env", "BACKEND=ck").status == 0
+
+
+def costing(cost):
+    return f"#!/bin/sh\n{echo(('k', cost))}"
+
+
+@pytest.mark.parametrize(
+    ("variable", "folder", "run"),
+    [("PATH", "bin", "bench"), ("PYTHONPATH", "python/src", "python3 -m deep")],
+)
+def test_a_search_path_into_the_users_checkout_leads_to_each_sides_own(
+    project, variable, folder, run
+):
+    for cost in 10, 30:
+        module = f"import os; os.system({echo(('k', cost))!r})"
+        project.commit(
+            {"bin/bench": costing(cost), "python/src/deep.py": module}, config({"b": run})
+        )
+
+    outcome = project.run(env={variable: f"{project.path / folder}:{os.environ['PATH']}"})
+
+    assert outcome.rows["k"]["values"] == [0.01, 0.03]
+
+
+@pytest.mark.parametrize("cache", [False, True])
+@pytest.mark.parametrize("folder", ["$BENCHBOT_SHARED", "{}"])
+def test_builds_that_install_over_one_another(project, tmp_path, folder, cache):
+    program = folder.format(tmp_path / "prefix") + "/bin/bench"
+    suite = {"build": f"install -D source {program}", "cache": cache}
+    project.commit({"source": costing(10)}, config({"b": program}, suite))
+    project.commit({"source": costing(30)})
+
+    for outcome in project.run(), project.run():
+        assert (outcome.status, outcome.verdicts) == (1, {"k": "incomparable"})
+
+
+def test_data_may_come_from_the_users_checkout(project):
+    project.write({"weights/w.bin": "", ".gitignore": "weights"})
+    assert (
+        warnings_of(project, f": {project.path}/weights/w.bin {project.path}2/x.sh; {STEADY}") == ""
+    )
+
+
+CLIMBERS = {
+    "sh $BENCHBOT_HEAD/scripts/b.sh": 'cd "$(dirname "$0")/.." && ./program',
+    "python3 $BENCHBOT_HEAD/scripts/b.py": (
+        "import pathlib, sys; sys.path.insert(0, str(pathlib.Path(__file__).parents[1])); "
+        "import product"
+    ),
+}
+
+
+def commit_product(project, cost, files=None, settings=None):
+    module = f"import os; os.system({echo(('k', cost))!r})"
+    project.commit({"source": costing(cost), "product.py": module, **(files or {})}, settings)
+
+
+@pytest.mark.parametrize("server", [False, True])
+@pytest.mark.parametrize("command", CLIMBERS)
+def test_heads_script_that_finds_the_project_by_its_own_path(project, command, server):
+    start = f"{command} > served; touch ready; sleep 60"
+    served = {"server": {"start": start, "ready": "rm ready"}, "run": "cat served"}
+    settings = config({"b": served if server else command}, {"build": "cp source program"})
+    commit_product(project, 10, {command.partition("/")[2]: CLIMBERS[command]}, settings)
+    commit_product(project, 30)
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.verdicts) == (1, {"k": "incomparable"})
+    assert "led base to head's pro" in outcome.report["warnings"][0]
+
+
+def test_heads_script_may_use_its_helpers_and_heads_data(project):
+    script = 'here=$(dirname "$0"); cat $here/helper.py $here/../shapes.json >&2; ./program'
+    files = {"scripts/b.sh": script, "scripts/helper.py": "", "shapes.json": ""}
+    settings = config({"b": "sh $BENCHBOT_HEAD/scripts/b.sh"}, {"build": "cp source program"})
+    commit_product(project, 10, files, settings)
+    commit_product(project, 30, {"scripts/helper.py": "#", "shapes.json": "[]"})
+
+    outcome = project.run()
+
+    assert (outcome.verdicts, outcome.report["warnings"]) == ({"k": "regressed"}, [])
+
+
+@pytest.mark.parametrize(
+    ("build", "run"),
+    [
+        ("cp source {}/model.vmfb", "sh {}/model.vmfb"),
+        ("(cat source; echo; echo exit; head -c 1 /dev/zero) > {}/net", "sh {}/net"),
+        ("[ -e {0}/bench ] || cp source {0}/bench", "{}/bench"),
+    ],
+)
+def test_whatever_a_build_makes_for_the_launch_outside_its_folder(project, tmp_path, build, run):
+    (out := tmp_path / "out").mkdir()
+    settings = config({"b": run.format(out)}, {"build": build.format(out), "cache": True})
+    commit_product(project, 10, settings=settings)
+    commit_product(project, 30)
+
+    assert project.run().verdicts == {"k": "incomparable"}
+
+
+@pytest.mark.parametrize("name", ["deps/Makefile.cmake", "deps/d.o", "uv/archive-v0/x/m.py", "log"])
+def test_builds_may_share_what_no_launch_loads(project, name):
+    path = f"$BENCHBOT_SHARED/{name}"
+    suite = {"build": f"mkdir -p $(dirname {path}); pwd > {path}", "cache": True}
+    assert warnings_of(project, f": $BENCHBOT_SHARED/log; {STEADY}", suite) == ""
+
+
+@pytest.mark.parametrize("name", ["gemm.hip", "gemm.py", "../gemm.hsaco"])
+def test_heads_script_that_loads_the_kernel_beside_it(project, name):
+    files = {"kernels/b.sh": f'sh "$(dirname "$0")/{name}"'}
+    settings = config({"b": "sh $BENCHBOT_HEAD/kernels/b.sh"}, {"build": "cat source > gemm.hsaco"})
+    for cost in 10, 30:
+        kernels = dict.fromkeys(("source", "kernels/gemm.hip", "kernels/gemm.py"), costing(cost))
+        project.commit(files | kernels, settings)
+
+    assert project.run().verdicts == {"k": "incomparable"}
+
+
+@pytest.mark.parametrize("helper", ["tools/common.py", "bench_utils.py"])
+def test_an_edited_helper_of_heads_script_is_not_taken_for_the_product(project, helper):
+    files = {"tools/ops/b.sh": f'cat "$(dirname "$0")/../../{helper}"; ./program', helper: ""}
+    settings = config({"b": "sh $BENCHBOT_HEAD/tools/ops/b.sh"}, {"build": "cp source program"})
+    commit_product(project, 10, files, settings)
+    project.commit({helper: "# edited\n"})
+
+    assert project.run().verdicts == {"k": "unchanged"}
+
+
+def test_data_that_the_first_build_fetches_for_both(project):
+    data = "$BENCHBOT_SHARED/input.bin"
+    suite = {"build": f"[ -e {data} ] || head -c 9 /dev/zero > {data}"}
+    assert warnings_of(project, f": {data}; {STEADY}", suite) == ""
+
+
+def test_heads_package_that_differs_only_in_its_data(project):
+    script = CLIMBERS["python3 $BENCHBOT_HEAD/scripts/b.py"].replace("product", "mylib")
+    package = "import os; os.system(f'./program >&2; sh {os.path.dirname(__file__)}/tuned')"
+    files = {"scripts/b.py": script, "mylib/__init__.py": package, "source": costing(1)}
+    settings = config({"b": "python3 $BENCHBOT_HEAD/scripts/b.py"}, {"build": "cp source program"})
+    for cost in 10, 30:
+        project.commit(files | {"mylib/tuned": costing(cost)}, settings)
+
+    assert project.run().verdicts == {"k": "incomparable"}
+
+
+def test_heads_script_may_ask_git_about_head(project):
+    script = f'git -C "$(dirname "$0")" describe --always --dirty >&2; {STEADY}'
+    settings = config({"b": "sh $BENCHBOT_HEAD/scripts/b.sh"})
+    for text in "// old", "// new":
+        project.commit({"scripts/b.sh": script, "k.c": text}, settings)
+
+    assert project.run().verdicts == {"k": "unchanged"}

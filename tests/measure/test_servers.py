@@ -1,52 +1,19 @@
 """Benchmarks with a `server`: real processes on loopback ports."""
 
 import json
+import os
 import signal
+import socket
 import subprocess
 import time
 from itertools import groupby
-from pathlib import Path
 
 import pytest
 
+from tests.support.processes import children_of, is_running, wait_until
 from tests.support.project import BENCHBOT
+from tests.support.servers import FILES, SERVED, START
 from tests.support.standins import PYTHON, config
-
-# Answers with the cost in cost.txt. Both programs add a line to $JOURNAL for whatever they do.
-SERVER = """\
-import json, os, signal, socket, sys, time
-def note(what):
-    with open(os.environ["JOURNAL"], "a") as journal:
-        entry = {"what": what, "side": os.getcwd().split("/")[-2], "pid": os.getpid()}
-        print(json.dumps({**entry, "env": dict(os.environ)}), file=journal)
-def stop(*_):
-    time.sleep(0.05)
-    note("stop")
-    sys.exit()
-if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, stop)
-    note("start")
-    print("loading weights", flush=True)
-    listener = socket.create_server(("127.0.0.1", int(os.environ["BENCHBOT_PORT"])))
-    while True:
-        with listener.accept()[0] as client:
-            if users := client.recv(10):
-                if users == open("crash.txt", "rb").read():
-                    sys.exit("out of memory")
-                client.sendall(open("cost.txt", "rb").read())
-"""
-CLIENT = """\
-import json, os, random, socket, sys
-sys.path.insert(0, ".")
-from server import note
-note("launch")
-with socket.create_connection(("127.0.0.1", int(os.environ["URL"].split(":")[1]))) as server:
-    server.sendall(os.environ["USERS"].encode())
-    cost = json.loads(server.recv(100)).get(os.environ["USERS"], 10)
-print(json.dumps([{"name": "latency", "unit": "ms", "value": cost * random.uniform(0.999, 1.001)}]))
-"""
-FILES = {"server.py": SERVER, "client.py": CLIENT, "cost.txt": "{}", "crash.txt": ""}
-START = f"cd .; {PYTHON} server.py; true"
 
 
 @pytest.fixture
@@ -58,13 +25,7 @@ def journal(tmp_path, monkeypatch):
 
 
 def serve(project, head=None, server=None, **more):
-    benchmark = {
-        "server": {"start": START, **(server or {})},
-        "run": f"{PYTHON} client.py",
-        "env": {"URL": "localhost:$BENCHBOT_PORT"},
-        "matrix": {"USERS": [1, 16, 64]},
-        **more,
-    }
+    benchmark = {**SERVED, "server": SERVED["server"] | (server or {}), **more}
     project.commit(FILES, config({"serve": benchmark}))
     project.commit(head)
 
@@ -73,11 +34,6 @@ def lives(entries):
     """What happened from each start of a server to the next."""
     starts = [n for n, each in enumerate(entries) if each["what"] == "start"]
     return [entries[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
-
-
-def is_running(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    return stat.exists() and stat.read_text().rpartition(")")[2].split()[0] != "Z"
 
 
 def test_open_variants_share_one_start_a_round(project, journal):
@@ -102,16 +58,56 @@ def test_open_variants_share_one_start_a_round(project, journal):
     assert "loading weights" in (outcome.folder / "logs/s.serve.server.base.log").read_text()
 
 
-def test_a_variable_that_the_server_names_gives_each_value_a_server(project, journal):
-    env = {"URL": "localhost:$BENCHBOT_PORT", "FLAGS": "--model=$MODEL"}
-    matrix = {"USERS": [1, 2], "MODEL": ["a", "b"]}
-    server = {"start": f"{PYTHON} server.py $FLAGS"}
-    serve(project, None, server, env=env, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        {"USERS": [1, 2], "TP": [1, 8]},
+        [{"name": f"{users}x{tp}", "USERS": users, "TP": tp} for users in (1, 2) for tp in (1, 8)],
+    ],
+)
+def test_a_server_gets_the_variables_that_it_reads_by_itself(project, journal, matrix):
+    serve(project, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
 
     assert len(project.run().rows) == 4
 
-    seen = [[each["env"]["FLAGS"][-1] for each in life] for life in lives(journal())]
-    assert seen == [["a"] * 4] * 2 + [["b"] * 4] * 2
+    seen = [[each["env"]["TP"] for each in life] for life in lives(journal())]
+    assert seen == [["1"] * 4] * 2 + [["8"] * 4] * 2
+
+
+def test_no_server_is_shared_unless_the_config_says_so(project, journal):
+    serve(project, None, {"shared-by": []}, rounds={"min": 1, "max": 1, "warmup": 0})
+
+    project.run()
+
+    seen = [[each["env"]["USERS"] for each in life] for life in lives(journal())]
+    assert seen == [[users] * 3 for users in ("1", "1", "16", "16", "64", "64")]
+    assert "never reads USERS, not even inside a script" in project.benchbot("doctor").stdout
+
+
+def test_doctor_offers_only_the_variables_that_run_names(project):
+    matrix = {"USERS": [1, 2], "BACKEND": ["a", "b"]}
+    serve(project, None, {"shared-by": []}, run="./client $USERS", matrix=matrix)
+    assert "`shared-by: [USERS]`" in project.benchbot("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("server", "message"),
+    [
+        ({"shared-by": "USER"}, "did you mean 'USERS'?"),
+        ({"start": "./serve $USERS"}, "the server uses USERS"),
+    ],
+)
+def test_a_shared_by_that_cannot_hold_is_refused(project, server, message):
+    serve(project, None, server)
+    assert message in project.run().done.stderr
+
+
+def test_a_servers_own_daemon_lives_as_long_as_the_server(project, journal):
+    start = f"(env -i JOURNAL=$JOURNAL BENCHBOT_PORT=$BENCHBOT_PORT setsid {PYTHON} server.py &)"
+    serve(project, None, {"start": f"{start}; sleep 900; true"})
+
+    assert set(project.run().verdicts.values()) == {"unchanged"}
+    assert not any(is_running(each["pid"]) for each in journal())
 
 
 @pytest.mark.parametrize(
@@ -173,3 +169,39 @@ def test_nothing_survives_a_cancel(project, journal, tmp_path):
     assert process.returncode == 130
     pids = [*(tmp_path / "pids").read_text().split(), *(each["pid"] for each in journal())]
     assert not any(map(is_running, pids))
+
+
+@pytest.mark.parametrize("helpers_too", [False, True])
+def test_nothing_survives_a_kill(project, journal, tmp_path, helpers_too):
+    (scratch := tmp_path / "scratch").mkdir()
+    env = {**os.environ, "RUNNER_TEMP": str(scratch)}
+    serve(project, run=f"{PYTHON} client.py; [ -e {tmp_path}/second ] || sleep 900")
+
+    with subprocess.Popen([*BENCHBOT, "run", "--base", "HEAD~1"], cwd=project.path, env=env) as run:
+        while len(journal()) < 2 and run.poll() is None:
+            time.sleep(0.05)
+        helpers = children_of(run.pid) if helpers_too else []
+        for number in signal.SIGSTOP, signal.SIGKILL:
+            for pid in run.pid, *helpers:
+                os.kill(pid, number)
+    if helpers_too:
+        assert is_running(journal()[0]["pid"])
+        (tmp_path / "second").touch()
+        assert project.run(env=env).status == 0
+
+    wait_until(lambda: not any(is_running(each["pid"]) for each in journal()))
+    wait_until(lambda: not any(scratch.iterdir()))
+
+
+@pytest.mark.parametrize(
+    "ready", [": http://localhost:$PORT/health", ": </dev/tcp/127.0.0.1/$PORT"]
+)
+def test_another_server_on_a_fixed_port_does_not_answer_for_the_sides(project, ready):
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        port = stranger.getsockname()[1]
+        serve(project, server={"start": "sleep 60", "ready": ready}, env={"PORT": port})
+
+        outcome = project.run()
+
+    assert outcome.status == 1
+    assert f"another server is on port {port}" in outcome.report["failures"][0]["reason"]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from bot.config import load_config
 from bot.execute import open_executor
 from bot.git import Repo
@@ -160,6 +162,24 @@ def test_baseline_stored_builds_base_only_to_confirm_or_for_want_of_a_run(projec
 
     project.commit(costs(a=2))
     assert run()[:3] == ("regressed", True, ["head", "base"])
+
+
+@pytest.mark.parametrize("edited", ["by head", "since the stored run", "in head's script"])
+def test_a_stored_run_of_another_workload_is_no_baseline(project, edited):
+    def commit(size, cost):
+        run = print_time("k", "$(( $(sh $BENCHBOT_HEAD/size.sh) * $(cat cost) ))")
+        env, script = ({}, size) if "script" in edited else ({"N": size}, "$N")
+        settings = config({"b": {"run": run, "env": env}}, {"baseline": "stored"})
+        project.commit({"cost": cost, "size.sh": f"echo {script}"}, settings)
+
+    commit("30", "1")
+    project.commit()
+    project.run("--save", "main")
+    if "since" in edited:
+        commit("10", "1")
+    commit("10", "3")
+
+    assert project.run().rows["k"]["values"] == [0.01, 0.03]
 
 
 def test_a_saved_run_is_a_further_column(project):

@@ -11,7 +11,14 @@ def test_environments_are_alike_separate_and_hold_no_token(project, tmp_path):
     project.commit()
     secrets = dict.fromkeys(["GITHUB_TOKEN", "INPUT_TOKEN", "ACTIONS_RUNTIME_TOKEN"], "s3cret")
 
-    project.run(env={**secrets, "TRITON_CACHE_DIR": "/one/cache", "RUNNER_TRACKING_ID": "t"})
+    project.run(
+        env={
+            **secrets,
+            "INPUT_LEN": "512",
+            "TRITON_CACHE_DIR": "/one/cache",
+            "RUNNER_TRACKING_ID": "t",
+        }
+    )
 
     envs = {side_of(each): each["env"] for each in launches(journal)}
     base, head = envs["base"], envs["head"]
@@ -21,7 +28,7 @@ def test_environments_are_alike_separate_and_hold_no_token(project, tmp_path):
     assert base["BENCHBOT_HEAD"] == head["BENCHBOT_CHECKOUT"]
     assert base["BENCHBOT_SHARED"] == head["BENCHBOT_SHARED"]
     assert "s3cret" not in json.dumps(envs)
-    assert head["RUNNER_TRACKING_ID"] == "t"
+    assert (head["RUNNER_TRACKING_ID"], head["INPUT_LEN"]) == ("t", "512")
 
 
 def test_a_kernel_behind_a_cache_in_home_is_caught(project):
@@ -87,6 +94,14 @@ def test_a_checkout_path_in_a_name_is_dropped(project):
     project.commit()
 
     assert project.run().verdicts == {"k.vmfb": "unchanged"}
+
+
+def test_a_name_is_the_same_whichever_folder_it_holds(project):
+    command = print_time("sh '$BENCHBOT_HEAD'/b.sh '$BENCHBOT_SHARED'/data", 1)
+    project.commit(config=config({"b": command}))
+    project.commit()
+
+    assert project.run().verdicts == {"sh b.sh $BENCHBOT_SHARED/data": "unchanged"}
 
 
 def test_sizes_and_wall_time(project):

@@ -2,8 +2,8 @@
 
 import json
 
-from bot.measure.launch import Launch
-from bot.measure.samples import SampleLog
+from bot.measure.rounds.launch import Launch
+from bot.measure.rounds.samples import SampleLog
 from bot.results import BenchmarkRun, Row
 from tests.support.formats import SAMPLES
 from tests.support.standins import config

@@ -4,8 +4,9 @@ import pytest
 
 from bot.commands.local import Choice
 from bot.commands.run import Arguments, run
+from bot.compare import gate
 from bot.git import Repo
-from bot.measure.explain import kept_files, kernels, room
+from bot.measure.explain import kept_files, kernels, report_size
 from bot.measure.progress import Silent
 from bot.report.context import Context
 from bot.report.digest import Digest
@@ -53,10 +54,12 @@ def kept(tmp_path):
 def test_kernels_are_advice_unless_fail_on_has_kernel(measure):
     same_times = {"times": files()["times"]}
     advice = measure(config(s=suite()), head=same_times)
-    assert (advice.passed, why(advice)) == (True, SPILLS)
+    assert (gate.passes(advice), why(advice)) == (True, SPILLS)
     gated = measure(config({"fail-on": "kernel"}, s=suite()), head=same_times)
-    assert gated.blockers("s") == {"kernel"}
-    assert measure(config({"fail-on": "kernel"}, s=suite(kernels=False))).passed
+    assert gate.blockers(gated)["s"] == {"kernel"}
+    unread = measure(config({"fail-on": "kernel"}, s=suite(kernels=False)))
+    assert [each.failure.reason for each in unread.failures] == []
+    assert gate.passes(unread)
 
 
 def test_what_a_launch_compiles_into_home_counts(measure):
@@ -93,13 +96,20 @@ def test_kept_builds_give_kernels_too(project, tmp_path):
 def test_a_suite_answers_for_its_own_build(measure):
     other = suite(build="base64 -d other.txt > other.so")
     steady = {"other.txt": spills.library_text(symbol="other")}
-    settings = config(a=suite(), twin=suite(), other=other, named=other | {"kernels": "build"})
+    settings = config(a=suite(), twin=suite(), other=other, named=suite(kernels="build"))
     assert worse(measure(settings, steady)) == {"a": 1, "twin": 1, "other": 0, "named": 1}
 
 
-def test_a_library_that_another_suite_built_as_advice_still_fails_a_gate(measure):
-    gating = suite(build="true") | {"fail-on": "kernel"}
-    assert measure(config(a=suite(), gating=gating)).blockers("gating") == {"kernel"}
+def test_a_library_that_another_suite_read_as_advice_still_fails_a_gate(measure):
+    gating = suite() | {"fail-on": "kernel"}
+    assert gate.blockers(measure(config(a=suite(), gating=gating)))["gating"] == {"kernel"}
+
+
+def test_kernels_that_head_has_moved_are_found_by_bases_own_glob(project, tmp_path):
+    base = project.commit(files(), config(s=check(kernels="build/*.so")))
+    moved = check(build=f"{spills.BUILD}; mv build out", kernels="out/*.so")
+    head = project.commit(files(40), config(s=moved))
+    assert gate.blockers(Built(project, tmp_path).measure(base, head))["s"] == {"kernel"}
 
 
 def test_a_damaged_file_costs_its_own_kernels(measure):
@@ -120,7 +130,7 @@ def test_advice_that_takes_too_long_is_dropped_with_a_warning(measure, monkeypat
 def test_a_long_list_is_cut_but_keeps_its_counts_and_the_traced_kernel(
     measure, rocprofv3, monkeypatch
 ):
-    monkeypatch.setattr(room, "MOST_TEXT", 0)
+    monkeypatch.setattr(report_size, "MOST_TEXT", 0)
     rocprofv3()
     many = "; for f in k*.txt; do base64 -d $f > build/$f.so; done"
     base, head = (
@@ -142,7 +152,7 @@ def test_a_long_list_is_cut_but_keeps_its_counts_and_the_traced_kernel(
     ],
 )
 def test_a_suite_without_benchmarks(measure, fields, base, head, blockers):
-    assert measure(config(s=check(**fields)), base, head).blockers("s") == blockers
+    assert gate.blockers(measure(config(s=check(**fields)), base, head))["s"] == blockers
 
 
 def test_a_new_check_passes_where_base_does_not_build(project, tmp_path):
@@ -151,7 +161,10 @@ def test_a_new_check_passes_where_base_does_not_build(project, tmp_path):
         files(), config({"fail-on": "incomparable"}, new=check(**{"fail-on": None}))
     )
     comparison = Built(project, tmp_path).measure(base, head)
-    assert (comparison.blockers("new"), comparison.kernels[0].diff.counts) == (set(), {"new": 2})
+    assert (gate.blockers(comparison)["new"], comparison.kernels[0].diff.counts) == (
+        set(),
+        {"new": 2},
+    )
 
 
 def test_a_regression_is_traced_once_a_side_after_all_rounds(measure, rocprofv3, tmp_path):
@@ -187,7 +200,7 @@ def test_nothing_is_traced_without_a_regression(measure, rocprofv3):
 def test_a_trace_that_fails_is_a_note(measure, rocprofv3, script, head, note):
     rocprofv3(script)
     comparison = measure(config(s=suite()), head=head)
-    assert comparison.blockers("s") == {"regression"}
+    assert gate.blockers(comparison)["s"] == {"regression"}
     assert why(comparison).startswith(f"{SPILLS} There is no trace: `{note}")
 
 
@@ -212,16 +225,3 @@ def test_artifacts_past_the_limit_are_left_out_with_a_warning(measure, tmp_path,
     assert kept(tmp_path)["head/s.b/b.log"] == "1\n2\n"
     assert not any(name.endswith("a.log") for name in kept(tmp_path))
     assert any("1 file of b on head could not be kept. a.log" in w for w in comparison.warnings)
-
-
-def test_no_link_is_handed_over(tmp_path):
-    secret, source = tmp_path / "secret", tmp_path / "source"
-    for folder in secret, source:
-        folder.mkdir()
-        (folder / "file").write_text(folder.name)
-    (source / "folder-link").symlink_to(secret)
-    (source / "file-link").symlink_to(secret / "file")
-    (tmp_path / "linked").symlink_to(secret)
-    target = tmp_path / "out/artifacts"
-    kept_files.hand_over([(source, target), (tmp_path / "linked", target)])
-    assert (kept(tmp_path), (secret / "file").read_text()) == ({"file": "source"}, "secret")

@@ -153,7 +153,7 @@ SUSPECT = row("a", 1.0, 1.1, verdict="inconclusive", suspect=True)
             "on purpose",
             True,
         ),
-        ([row("a", verdict="incomparable")], {}, "by hand", False),
+        ([row("a", verdict="incomparable")], {}, "do what its reason says", False),
         (steady(3, "loud", verdict="inconclusive"), {}, "`benchbot calibrate`", False),
         ([], {"doubted": True}, "warning", False),
     ],

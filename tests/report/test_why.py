@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.compare import gate
 from bot.kernel_results import Kernel, KernelChange, KernelDiff, KernelTime, Profile, SuiteKernels
 from bot.kernels.traces import compare_traces
 from bot.report.comment import render_comment
@@ -144,7 +145,7 @@ def test_a_trace_that_failed_is_a_note():
 def test_a_green_report_speaks_only_of_kernels_that_got_worse():
     assert why(row("a"), kernels=kernels(change(code_bytes=1))) == ""
     advice = comparison(row("a"), kernels=kernels(change(**SPILLS)))
-    assert advice.passed
+    assert gate.passes(advice)
     assert status_line(advice, "gemm") == "No regressions, 1 kernel worse, 1 unchanged"
     assert "**Why.** `sgemm_tile<128, 64>` now spills 40" in render_comment(advice, CONTEXT)
 
@@ -152,7 +153,7 @@ def test_a_green_report_speaks_only_of_kernels_that_got_worse():
 def test_fail_on_kernel_fails_only_the_suite_with_the_worse_kernel():
     found = kernels(change(**SPILLS)) + kernels(change(code_bytes=1), suite="scan")
     report = comparison(row("a"), kernels=found, gates={"gemm": ["kernel"], "scan": ["kernel"]})
-    assert (report.blockers("gemm"), report.blockers("scan")) == ({"kernel"}, set())
+    assert (gate.blockers(report)["gemm"], gate.blockers(report)["scan"]) == ({"kernel"}, set())
     shown = visible(render_comment(report, replace(CONTEXT, can_accept=True)))
     assert shown[1].startswith("🔴 **1 kernel worse**, 1 unchanged")
     assert "--suite gemm" in shown[-2]

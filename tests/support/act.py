@@ -2,6 +2,7 @@
 
 act differs from GitHub: it enforces no `permissions`, gives composite steps `INPUT_*` variables,
 and its `actions/checkout` copies the project's folder. Artifacts go through two stand-ins.
+act 0.2.87 refuses the key `cache-mode`, so it gets the workflow without that line.
 """
 
 import json
@@ -12,6 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.action_source import PLACEHOLDER
 from tests.support.github import REPOSITORY, TOKEN
 from tests.support.project import ROOT
 
@@ -61,6 +63,8 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
         (folder / name).mkdir()
     TOOL_CACHE.mkdir(parents=True, exist_ok=True)
     (folder / "cache/tool_cache").symlink_to(TOOL_CACHE)
+    text = (hub.project.path / ".github/workflows" / workflow).read_text()
+    (folder / workflow).write_text(text.replace("\ncache-mode: read\n", "\n"))
     actions = local_actions(folder)
     variables = {
         "GITHUB_API_URL": hub.api_url,
@@ -72,7 +76,7 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
     }
     command = [
         *("act", event.name, "--directory", hub.project.path, "--eventpath", folder / "event.json"),
-        *("--workflows", f".github/workflows/{workflow}", "--secret", f"GITHUB_TOKEN={TOKEN}"),
+        *("--workflows", folder / workflow, "--secret", f"GITHUB_TOKEN={TOKEN}"),
         *("--action-offline-mode", "--action-cache-path", folder / "cache"),
         *("--no-cache-server", "--cache-server-addr=127.0.0.1", "--artifact-server-addr=127.0.0.1"),
         "--container-daemon-socket=-",
@@ -94,7 +98,10 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
 def local_actions(folder):
     """The folder behind each `uses`."""
     return {
-        "benchbot/benchbot@v1": _copy_of_action(folder / "benchbot"),
+        # The second is the name in the first release's workflows.
+        **dict.fromkeys(
+            (PLACEHOLDER, "benchbot/benchbot@v1"), _copy_of_action(folder / "benchbot")
+        ),
         **{f"actions/{each.name}@{VERSIONS[each.name]}": each for each in STAND_INS.iterdir()},
         # As the first release's workflows name them.
         **{f"actions/{each.name}@v4": each for each in STAND_INS.iterdir()},

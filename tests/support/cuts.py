@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from bot.measure import shell
 from bot.measure.interrupts import DeadlineError
-from bot.measure.process import Finished
+from bot.measure.places import commands
+from bot.measure.places.place import Place
+from bot.measure.places.process import Finished
 
 
 class Killed(BaseException):
@@ -26,20 +27,22 @@ class Cut:
 
 @contextmanager
 def cutting(cut):
-    real, seen = shell.run_process, []
+    real, seen = Place.call, []
 
-    def run_process(argv, *args, **options):
-        if cut.within in argv[-1]:
-            seen.append(argv)
+    def call(place, function, *args, **options):
+        if function is not commands.run:
+            return real(place, function, *args, **options)
+        if cut.within in args[0][-1]:
+            seen.append(args[0])
         if cut.struck and cut.how == "deadline":
             raise DeadlineError
         if cut.struck or len(seen) <= cut.step:
-            return real(argv, *args, **options)
+            return real(place, function, *args, **options)
         cut.struck = True
         if cut.how == "failure":
             return Finished("exit status 1", 0.0, "", "")
         raise {"deadline": DeadlineError, "cancel": KeyboardInterrupt, "kill": Killed}[cut.how]
 
     with pytest.MonkeyPatch.context() as patch, suppress(Killed):
-        patch.setattr(shell, "run_process", run_process)
+        patch.setattr(Place, "call", call)
         yield cut

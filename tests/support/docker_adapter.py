@@ -18,7 +18,7 @@ def ask(*args):
 
 def run(args):
     parser = argparse.ArgumentParser()
-    for flag in ("--rm", "--init"):
+    for flag in ("--rm", "--init", "--interactive"):
         parser.add_argument(flag, action="store_true")
     for flag in ("--volume", "--env", "--user", "--workdir", "--name", "--security-opt"):
         parser.add_argument(flag, action="append", default=[])

@@ -7,10 +7,8 @@ same stand-in machine.
 import json
 import os
 import shlex
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -30,11 +28,15 @@ class FakeEngine:
         self.folder = folder
         folder.mkdir()
         (folder / "info").write_text(INFO[kind])
+        self.set_image_env({})
         script = folder / (name or kind.split()[-1])
         command = shlex.join([sys.executable, "-S", __file__, str(folder)])
         script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         script.chmod(0o755)
         monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+    def set_image_env(self, variables):
+        (self.folder / "image-env").write_text(json.dumps(variables))
 
     def instead_of(self, verb, script):
         """Answer a verb with this shell script, which gets the last argument, and then all."""
@@ -57,8 +59,6 @@ def main(folder, args):
         return subprocess.call(["sh", script, args[-1], " ".join(args)])
     if verb == "info":
         print((folder / "info").read_text())
-    elif args[:2] == ["image", "ls"]:
-        print(*(path.name.rpartition(":")[2] for path in folder.glob("localhost_*")), sep="\n")
     elif args[:2] == ["image", "rm"]:
         (folder / args[-1].replace("/", "_")).unlink()
     elif verb == "image":
@@ -68,16 +68,9 @@ def main(folder, args):
     elif verb == "run":
         env = dict(each.split("=", 1) for each in values_of("--env", args))
         env["BENCHBOT_SYSFS"] = os.environ["BENCHBOT_SYSFS"]
+        env |= json.loads((folder / "image-env").read_text())
         command = [sys.executable, "-m", "bot", *args[-2:]]
-        inner = subprocess.Popen(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **env})
-        (folder / "pid").write_text(str(inner.pid))
-        status = inner.wait()
-        (folder / "pid").unlink()
-        return status
-    elif verb == "stop":
-        os.kill(int((folder / "pid").read_text()), signal.SIGTERM)
-        while (folder / "pid").exists():
-            time.sleep(0.02)
+        return subprocess.call(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **env})
     return 0
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from bot.action.plan import Plan
 from bot.cli import main
 from tests.support.github import REPOSITORY, TOKEN
 
@@ -48,6 +49,12 @@ class WorkflowRun:
         return json.loads(self.planned.outputs["selected"])
 
     @property
+    def work(self):
+        """The suites that it measures."""
+        assert self.started, self.planned.summary
+        return list(Plan.unpack(self.planned.outputs["plan"]).runners_by_suite)
+
+    @property
     def matrix(self):
         return json.loads(self.planned.outputs["matrix"])["include"]
 
@@ -78,6 +85,7 @@ class WorkflowRun:
             "GITHUB_OUTPUT": self.folder / "output",
             "GITHUB_STEP_SUMMARY": self.folder / "summary",
             "RUNNER_TEMP": self.temp,
+            "BENCHBOT_ACTION": "acme/bot@1a2b3c",
             **{f"INPUT_{name.upper()}": value for name, value in inputs.items()},
         }
         return {name: str(value) for name, value in variables.items()}
@@ -108,8 +116,11 @@ class WorkflowRun:
             assert step.status == 0, step.log
         return self
 
-    def report(self, *args):
-        return self.step("report", *args, plan=self.planned.outputs["plan"])
+    def page(self):
+        return self.step("page", plan=self.planned.outputs["plan"])
+
+    def report(self, *args, **inputs):
+        return self.step("report", *args, plan=self.planned.outputs["plan"], **inputs)
 
     def finish(self):
         assert self.started, self.planned.summary

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from bot.rocm.host import Host
+from bot.devices.amd.host import Host
 
 #: PCI id, gfx target version, compute units and dies.
 MODELS = {

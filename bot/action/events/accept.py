@@ -4,14 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 
 from bot.action import messages
+from bot.action.events.owed import catch_up, record, subject_of
 from bot.action.events.request import CommandRequest, RefusedError
-from bot.action.events.start_run import tell
 from bot.action.settle import settle
 from bot.errors import InputError
 from bot.github.markers import ACCEPTED, About
 from bot.github.payloads import PullRequest
 from bot.github.posts import Thread
-from bot.github.records import Record
+from bot.github.records import Accepted, Record, Result, Subject
+from bot.github.standing import as_description
 from bot.report.markdown import code
 
 _REFUSED = "<!-- benchbot:not-accepted "
@@ -30,30 +31,41 @@ def accept(request: CommandRequest, pull: PullRequest, reason: str) -> None:
     elif request.typed is None and action.workflow.attempt > 1:
         raise InputError("a re-run cannot tell what was reported at the time; dispatch it again")
     else:
-        sha, covered = pull.head.sha, _decide(request, pull.head.sha, reason)
-    text = f"Accepted by {request.sender}: {reason}"
-    records = [
-        action.record("accepted", text, s, covers=tuple(each)) for s, each in covered.items()
-    ]
-    if sha == pull.head.sha:
-        tell(action, pull, records, create=False)
-    elif records:
-        settle(action.statuses(sha), records)
+        sha, covered = pull.head.sha, _decide(request, pull, reason)
+    statuses = action.statuses(sha or pull.head.sha)
+    records = _acceptances(request, covered, reason)
+    if statuses.sha != pull.head.sha:
+        settle(statuses, records)
+        return
+    # A `results` step needs no config, and then nothing is owed.
+    if statuses.ledger().of_pull(pull.number).owed:
+        records = [*catch_up(action, pull, request.config_path), *records]
+    record(action, pull, request.config_path, records, create=False)
 
 
-def _decide(request: CommandRequest, sha: str, reason: str) -> Covered:
-    def was_reported(result: Record) -> bool:
-        return not (result.posted and request.typed) or result.posted <= request.typed
+def _acceptances(request: CommandRequest, covered: Covered, reason: str) -> list[Record]:
+    subject, url = Subject(request.number), request.action.workflow.run_url
+    text = as_description(f"Accepted by {request.sender}: {reason}")
+    return [Accepted(subject, url, suite, tuple(each), text) for suite, each in covered.items()]
 
+
+def _was_reported(request: CommandRequest, result: Result) -> bool:
+    return not (result.posted and request.typed) or result.posted <= request.typed
+
+
+def _decide(request: CommandRequest, pull: PullRequest, reason: str) -> Covered:
+    sha, subject = pull.head.sha, subject_of(pull)
     statuses = request.action.statuses(sha)
-    standing = statuses.standing()
+    standing = statuses.ledger().of(subject)
     covered = {
         suite: results
         for suite in standing.suites
-        if (results := [each.measured for each in standing.acceptable(suite) if was_reported(each)])
+        if (
+            results := [r.measured for r in standing.acceptable(suite) if _was_reported(request, r)]
+        )
     }
-    trial = [request.action.record("accepted", "", s, covers=tuple(c)) for s, c in covered.items()]
-    still_red = {s: status for s, status in statuses.standing(trial).suites.items() if status.red}
+    after = statuses.ledger(_acceptances(request, covered, reason)).of(subject)
+    still_red = {suite: status for suite, status in after.suites.items() if status.red}
     later = [
         suite for suite, status in still_red.items() if status.cause in standing.acceptable(suite)
     ]

@@ -6,13 +6,13 @@ from dataclasses import replace
 from bot.action import messages
 from bot.action.context import ActionContext, optional
 from bot.action.events.accept import accept
+from bot.action.events.owed import assess
 from bot.action.events.pin_commits import pin
 from bot.action.events.request import CommandRequest, RefusedError
-from bot.action.events.start_run import select_changed, start, track_conflict
+from bot.action.events.start_run import start
 from bot.action.plan import Decision
 from bot.errors import InputError, OutageError
 from bot.github.commands import COMMAND, Accept, Help, Measure, find_command, parse_arguments
-from bot.github.directives import read_directives
 from bot.github.payloads import PullRequest
 from bot.github.selection import select_for_command
 from bot.report.markdown import code
@@ -63,15 +63,15 @@ def on_comment(action: ActionContext, config_path: str) -> Decision:
 def on_dispatch(action: ActionContext, config_path: str) -> Decision:
     """GitHub lets only those with write permission dispatch. A refusal fails their run."""
     inputs = action.event.inputs
-    typed = str(inputs.get("pull-request") or "").strip()
-    if not (match := re.fullmatch(r"(?:#|\S+/pull/)?([0-9]{1,10})(/\w*)?", typed)):
+    if not (number := action.event.pull_number):
+        typed = str(inputs.get("pull-request") or "").strip()
         raise InputError(f"the input `pull-request` needs a pull request's number, not {typed!r}")
     arguments = str(inputs.get("arguments") or "").strip()
     arguments = arguments if (pasted := find_command(arguments)) is None else pasted
     sender = action.event.sender.login if action.event.sender else "a dispatch"
     key = f"run={action.workflow.run_id}"
     try:
-        return _obey(CommandRequest(action, config_path, int(match[1]), sender, arguments, key))
+        return _obey(CommandRequest(action, config_path, number, sender, arguments, key))
     except RefusedError as refusal:
         action.workflow.summarize(refusal.markdown)
         raise
@@ -100,20 +100,18 @@ def _measure(request: CommandRequest, pull: PullRequest, command: Measure) -> De
     taken = {*pinned.config.suites, *pinned.config.runners, *pinned.config.presets}
     commits = [word for word in command.words if _is_commit(word, taken)]
     command = replace(command, words=[word for word in command.words if word not in commits])
-    asked = read_directives(pull.body, pull.label_names)
+    debt = assess(action, pinned)
     if "--changed" not in command.flags:
-        selection = select_for_command(pinned.config, asked, command)
+        selection = select_for_command(debt.selection, debt.asked, command)
     elif command.words or command.narrows:
         raise InputError("--changed chooses the suites itself, so it takes no names and no filter")
-    elif asked.conflict:
-        raise InputError(asked.conflict)
+    elif debt.asked.conflict:
+        raise InputError(debt.asked.conflict)
     else:
-        (selection,) = select_changed(action, pinned, asked)
+        selection = debt.selection
     _check_commits(pull.head.sha, [commit.lower() for commit in commits], command, fork=fork)
-    decision = start(action, pinned, selection, command)
-    with optional("set the status"):
-        track_conflict(action, pull)
-    return decision
+    plan = start(action, debt, selection, command)
+    return Decision(plan, selection.names, "; ".join(selection.reasons))
 
 
 def _is_commit(word: str, names: set[str]) -> bool:

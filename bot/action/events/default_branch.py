@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from bot.action import messages
 from bot.action.context import ActionContext
 from bot.action.plan import Decision, Plan, PlanKind
 from bot.config import Config
 from bot.config.fields import parse_duration
 from bot.errors import InputError
+from bot.github.records import Work
 from bot.report.markdown import code
 from bot.shards import choose_suites
 
@@ -25,7 +27,7 @@ def commit_on_main(action: ActionContext) -> str | None:
 
 
 def on_push(action: ActionContext, config_path: str) -> Decision:
-    """Also for a schedule. Every suite runs, whatever the paths and trailers."""
+    """Also for a schedule. `when` chooses the suites, whatever the paths and trailers."""
     head = commit_on_main(action)
     if head is None:
         branch = code(action.default_ref)
@@ -34,14 +36,20 @@ def on_push(action: ActionContext, config_path: str) -> Decision:
     config, parent = _config(action, head, config_path), next(iter(action.parents(head)), None)
     # Kernels have no history, so a suite that only compares them has nothing to do here.
     every = choose_suites(config, config_path)
-    suites = {name: runners for name, runners in every.items() if config.suites[name].benchmarks}
+    event = action.workflow.event_name
+    suites = {
+        name: runners
+        for name, runners in every.items()
+        if config.suites[name].benchmarks and event in config.suites[name].when
+    }
     if not suites:
-        action.workflow.summarize("Nothing to do: no suite has benchmarks.")
-        return Decision(reason="no suite has benchmarks")
-    action.workflow.summarize(f"Every suite is measured on `{head[:7]}`.")
-    return _decide(
-        action, "default_branch", config, config_path, head, base=parent, runners_by_suite=suites
-    )
+        reason = f"no suite with benchmarks has {event} in its `when`"
+        action.workflow.summarize(f"Nothing to do: {reason}.")
+        return Decision(reason=reason)
+    action.workflow.summarize(f"Measured on `{head[:7]}`: {messages.names(suites)}.")
+    # Not every input of a build can be known, so nothing that is kept outlasts the next schedule.
+    fields = {"base": parent, "rebuild": event == "schedule"}
+    return _decide(action, "default_branch", config, config_path, head, suites, **fields)
 
 
 def on_bisect(action: ActionContext, config_path: str) -> Decision:
@@ -91,7 +99,13 @@ def _config(action: ActionContext, ref: str, path: str) -> Config:
 
 
 def _decide(
-    action: ActionContext, kind: PlanKind, config: Config, path: str, head: str, **fields: Any
+    action: ActionContext,
+    kind: PlanKind,
+    config: Config,
+    path: str,
+    head: str,
+    runners_by_suite: dict[str, list[str]],
+    **fields: Any,
 ) -> Decision:
     plan = Plan(
         id=f"{action.workflow.run_id}-{action.workflow.attempt}",
@@ -100,6 +114,7 @@ def _decide(
         config_path=path,
         head=head,
         sha=head,
+        work=[Work(suite, tuple(runners)) for suite, runners in runners_by_suite.items()],
         default_ref=action.default_ref,
         **fields,
     )

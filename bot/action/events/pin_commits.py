@@ -9,6 +9,7 @@ from bot.action.context import ActionContext
 from bot.config import Config
 from bot.config.root import TRUSTED_KEYS
 from bot.errors import InputError
+from bot.github.configs import PullConfigs
 from bot.github.payloads import PullRequest
 from bot.report.markdown import code
 
@@ -20,34 +21,49 @@ MERGE_PAUSES = (0, 1, 2, 4, 8)
 class PinnedPull:
     pull: PullRequest
     config_path: str
-    config: Config
-    #: The default branch's own.
-    trusted: Config | None
+    configs: PullConfigs
     head: str
     base: str
-    #: Markdown for the report.
-    notes: list[str]
+
+    @property
+    def config(self) -> Config:
+        return self.configs.combined
+
+    @property
+    def notes(self) -> list[str]:
+        """Markdown for the report."""
+        configs, notes = self.configs, _changes(self.config_path, self.configs)
+        if configs.borrowed:
+            notes.append(
+                f"{code(self.pull.base.ref)} has since added {_spans(configs.borrowed)}. "
+                "If that needs files which this branch lacks, update the branch."
+            )
+        if dropped := configs.without_runner:
+            notes.append(f"Not run, for want of a runner on the default branch: {_spans(dropped)}.")
+        return notes
 
 
 def pin(action: ActionContext, pull: PullRequest, path: str) -> PinnedPull:
-    trusted = _read(action, action.default_ref, path, "the default branch")
+    trusted = target = _read(action, action.default_ref, path, "the default branch")
+    if pull.base.ref != action.default_branch:
+        target = _read(action, pull.base.ref, path, "the base branch") or trusted
     own = _read(action, pull.head.sha, path, "this pull request")
     if trusted is None and pull.is_fork_of(action.workflow.repository):
         raise InputError(f"a fork is measured only once {path} is on the default branch")
-    if not (config := own or trusted):
+    if not (config := own or target):
         raise InputError(f"{path}: no such file; `benchbot init` writes one")
     if config.checkout.merge:
         head, base = _merge_commit(action, pull)
-        own = own and _read(action, head, path, "the merge commit")
-        config = own or config
+        config = (own and _read(action, head, path, "the merge commit")) or config
     else:
         head, base = pull.head.sha, action.merge_base(pull)
-    notes = _changes(action, path, base, own) if own and own != trusted else []
-    if trusted:
-        asked, config = config, config.under(trusted)
-        if dropped := [name for name in asked.suites if name not in config.suites]:
-            notes.append(f"Not run, for want of a runner on the default branch: {_spans(dropped)}.")
-    return PinnedPull(pull, path, config, trusted, head, base, notes)
+    before = target
+    if config != target:
+        before = None
+        with suppress(InputError):  # the pull request may be what mends it
+            before = action.config(base, path)
+    configs = PullConfigs(config, before, target or config, trusted or config)
+    return PinnedPull(pull, path, configs, head, base)
 
 
 def _read(action: ActionContext, ref: str, path: str, where: str) -> Config | None:
@@ -61,21 +77,21 @@ def _merge_commit(action: ActionContext, pull: PullRequest) -> tuple[str, str]:
     """The merge commit and its first parent. GitHub remakes it lazily, so it can be stale."""
     for pause in MERGE_PAUSES:
         time.sleep(pause)
-        now = action.github.pull(pull.number)
+        now = action.github.pull(pull.number) if pause else pull
         if now.head.sha == pull.head.sha and now.mergeable is False:
             raise InputError("`checkout.merge` needs a merge commit; resolve the conflicts first")
         if now.merge_commit_sha:
-            parents = action.parents(now.merge_commit_sha)
-            if parents[1:] == [pull.head.sha]:
-                return now.merge_commit_sha, parents[0]
+            first, *others = action.parents(now.merge_commit_sha)
+            # After a retarget it can still be the merge into the old base branch.
+            if others == [pull.head.sha] and (
+                first == pull.base.sha or action.github.is_ancestor(first, pull.base.ref)
+            ):
+                return now.merge_commit_sha, first
     raise InputError(f"GitHub has no merge commit for {pull.head.sha[:7]} yet; ask again")
 
 
-def _changes(action: ActionContext, path: str, base: str, own: Config) -> list[str]:
-    """Held against base, since the default branch may have moved on by itself."""
-    before = None
-    with suppress(InputError):  # the pull request may be what mends it
-        before = action.config(base, path)
+def _changes(path: str, configs: PullConfigs) -> list[str]:
+    own, before = configs.own, configs.before
     if before is None:
         return [f"This pull request brings its own {code(path)}."]
     keys = [key for key in Config.model_fields if getattr(own, key) != getattr(before, key)]

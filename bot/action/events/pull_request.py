@@ -1,49 +1,54 @@
-"""A `pull_request` event: run what the changed files, labels and trailers select."""
-
-from contextlib import nullcontext
-from dataclasses import replace
+"""A `pull_request` event: start what the pull request owes, and has no result for."""
 
 from bot.action import messages
 from bot.action.context import ActionContext, optional
+from bot.action.events.owed import Debt, assess, is_recorded, record, set_up_error, subject_of
 from bot.action.events.pin_commits import pin
-from bot.action.events.start_run import select_changed, start, tell, track_conflict
+from bot.action.events.start_run import cancel_runs, standing_of, start
 from bot.action.plan import Decision
-from bot.action.settle import settle
-from bot.errors import InputError
-from bot.github.commands import COMMAND, Measure
-from bot.github.directives import Directives, read_directives
-from bot.github.payloads import Event, PullRequest
-from bot.github.records import CONFIG
-from bot.github.selection import Selection
+from bot.action.settle import CommentError, settle
+from bot.errors import InputError, OutageError
+from bot.github.commands import COMMAND
+from bot.github.payloads import PullRequest
+from bot.github.records import Left, Owed, Subject
+from bot.github.selection import Selection, select_for_change
+from bot.github.workflow import warn
 
-_NEW_CODE = ("opened", "synchronize", "reopened", "ready_for_review")
-_NEW_WORDS = ("labeled", "unlabeled", "edited")
+_ACTIONS = (
+    *("opened", "synchronize", "reopened", "ready_for_review", "closed"),
+    *("labeled", "unlabeled", "edited"),
+)
 
 
 def on_pull_request(action: ActionContext, config_path: str) -> Decision:
-    event, pull = action.event, action.event.pull_request
-    if not pull or pull.state != "open" or event.action not in (*_NEW_CODE, *_NEW_WORDS):
-        return _ignore(action, "this is no change to an open pull request")
-    # Re-running an old event must not cancel the head's run. The API can lag behind a push.
-    now = action.github.pull(pull.number)
-    if now.state != "open" or now.head.sha not in (pull.head.sha, event.before):
-        return _ignore(action, "the pull request has since been pushed to or closed")
-    now = now.model_copy(update={"head": pull.head})
+    event = action.event
+    if not event.pull_request or event.action not in _ACTIONS:
+        return _ignore(action, "this is no change to a pull request")
+    pull = _as_it_is_now(action, event.pull_request)
     can_write = not pull.is_fork_of(action.workflow.repository)
+    if can_write and event.before and event.before != pull.head.sha:
+        _leave(action, pull, event.before)
+    if pull.head.sha != event.pull_request.head.sha:
+        return _ignore(action, "the pull request has since been pushed to")
+    if pull.state != "open":
+        if can_write:
+            _leave(action, pull, pull.head.sha)
+        return _ignore(action, "the pull request is closed")
     try:
-        decision = _decide(action, pull, now, config_path)
+        debt = assess(action, pin(action, pull, config_path))
+        return _start_owed(action, debt) if can_write else _hold_fork(action, debt)
     except InputError as error:
         action.workflow.summarize(messages.not_started(error))
-        decision = Decision(reason=str(error), passed=False)
         if can_write:
-            record = action.record("error", str(error), scope=CONFIG)
-            tell(action, pull, [record], messages.not_started(error))
-    if can_write:
-        # Only a run is worth going on for if GitHub fails here.
-        with optional("set the status") if decision.passed else nullcontext():
-            track_conflict(action, now)
-            return replace(decision, passed=decision.passed and not _is_red(action, pull.head.sha))
-    return decision
+            with optional("comment", CommentError):
+                record(action, pull, config_path, [set_up_error(action, pull, error)])
+        return Decision(reason=str(error), passed=False)
+    except OutageError as error:
+        # The head may be green for less than it owes now.
+        with optional("set the status"):
+            if can_write and not is_recorded(action, pull):
+                settle(action.statuses(pull.head.sha), [set_up_error(action, pull, error)])
+        raise
 
 
 def on_merge_group(action: ActionContext, _config_path: str) -> Decision:
@@ -51,14 +56,23 @@ def on_merge_group(action: ActionContext, _config_path: str) -> Decision:
     workflow, reason = action.workflow, "not measured in the merge queue"
     if not workflow.sha:
         raise InputError("GITHUB_SHA is not set, so no commit can get the status")
-    settle(action.statuses(workflow.sha), [action.record("unmeasured", reason)])
+    statuses = action.statuses(workflow.sha)
+    settle(statuses, [Owed(Subject(), workflow.run_url, 0, text=reason)])
     workflow.summarize(f"`{workflow.sha[:7]}` is {reason}.")
-    return Decision(reason=reason, passed=not _is_red(action, workflow.sha))
+    overall = statuses.ledger().overall
+    return Decision(reason=reason, passed=not (overall and overall.red))
 
 
-def _is_red(action: ActionContext, sha: str) -> bool:
-    overall = action.statuses(sha).standing().overall
-    return overall is not None and overall.red
+def _as_it_is_now(action: ActionContext, told: PullRequest) -> PullRequest:
+    """The later of the event's copy and the API's. A re-run's event is old, and the API can lag."""
+    now = action.github.pull(told.number)
+    if now.as_of != told.as_of:
+        return max(told, now, key=lambda each: each.as_of)
+    lags = now.head.sha != told.head.sha and (
+        now.head.sha == action.event.before
+        or action.github.is_ancestor(now.head.sha, told.head.sha)
+    )
+    return told if lags else now
 
 
 def _ignore(action: ActionContext, reason: str) -> Decision:
@@ -66,57 +80,62 @@ def _ignore(action: ActionContext, reason: str) -> Decision:
     return Decision(reason=reason)
 
 
-def _decide(
-    action: ActionContext, pull: PullRequest, now: PullRequest, config_path: str
-) -> Decision:
-    """`pull` is the event's own copy, which selects: each later change has an event of its own."""
-    pinned, fork = pin(action, pull, config_path), pull.is_fork_of(action.workflow.repository)
-    asked, asked_now = (read_directives(each.body, each.label_names) for each in (pull, now))
-    asked_before = _directives_before(action.event, pull)
-    selection, current, before = select_changed(
-        action, pinned, asked, asked_now, asked_before or asked
-    )
-    idle = Decision(selected=selection.names, passed=not (fork and selection.pairs))
-    if current.conflict:
-        action.workflow.summarize(messages.not_started(current.conflict))
-        return replace(idle, reason=current.conflict, passed=False)
-    if asked_before and selection.same_work_as(before):
-        _summarize(action, "The selection is as it was, so nothing is started.", selection)
-        return replace(idle, reason="; ".join(["the selection is as it was", *selection.doubts]))
-    if fork:
-        return replace(idle, reason=_hold_fork(action, pull, selection))
-    # Only the labels and trailers as they are now can say that less than a whole suite is owed.
-    selection.as_asked = selection.same_work_as(current)
-    if not (selection.pairs or selection.as_asked):
-        return replace(
-            _ignore(action, "the labels or trailers have changed since"), selected=selection.names
-        )
-    return start(action, pinned, selection, Measure())
+def _leave(action: ActionContext, pull: PullRequest, sha: str) -> None:
+    """The pull request has no more use for this commit."""
+    left = Left(subject_of(pull), action.workflow.run_url, pull.as_of)
+    with optional("end the runs that are no longer needed"):
+        statuses = action.statuses(sha)
+        ended = cancel_runs(action, statuses.ledger().under_way(pull.number))
+        if ended or len(statuses.ledger().open_pulls) > 1:
+            settle(statuses, [*ended, left])
 
 
-def _hold_fork(action: ActionContext, pull: PullRequest, selection: Selection) -> str:
-    """Returns why nothing is started."""
-    if action.stage != "plan":
-        _summarize(action, f"{messages.NO_FORKS}.", selection)
-        return messages.NO_FORKS
-    headline = "A fork's labels and trailers choose suites, but start nothing themselves."
-    _summarize(action, headline, selection)
-    action.workflow.summarize(messages.approval(pull.head.sha, "--changed"))
-    if not selection.pairs:
-        action.workflow.summarize("Nothing is selected, so that passes the check with no GPU.")
-    return f"a fork's code runs only on {COMMAND} {pull.head.sha}"
+def _start_owed(action: ActionContext, debt: Debt) -> Decision:
+    pull = debt.pinned.pull
+    lacking = _lacking(action, debt)
+    wanted = lacking
+    if pull.draft:
+        wanted = lacking.only(select_for_change(debt.pinned.config, debt.asked, []).pairs)
+    plan = start(action, debt, wanted)
+    # Only now: `start` has looked again, in case a label was put back meanwhile.
+    with optional("end the runs that are no longer needed"):
+        needless = action.statuses(pull.head.sha).ledger().needless(pull.number)
+        if ended := cancel_runs(action, needless):
+            record(action, pull, debt.pinned.config_path, ended, create=False)
+    overall = None if plan else standing_of(action, debt).overall
+    passed = wanted.pairs == lacking.pairs and not (overall and overall.red)
+    reasons = debt.selection.reasons
+    if debt.selection.pairs:
+        reasons = [messages.nothing_to_start(draft=pull.draft), *debt.selection.doubts]
+    return Decision(plan, debt.selection.names, debt.asked.conflict or "; ".join(reasons), passed)
 
 
-def _directives_before(event: Event, pull: PullRequest) -> Directives | None:
-    """What was asked before this label or edit. None if the event changes the commits."""
-    if event.action in _NEW_CODE or event.changes.base:
-        return None
-    labels = pull.label_names
-    if event.label:
-        labels = [name for name in labels if name != event.label.name]
-        labels += [event.label.name] if event.action == "unlabeled" else []
-    return read_directives(event.changes.body.value if event.changes.body else pull.body, labels)
+def _lacking(action: ActionContext, debt: Debt) -> Selection:
+    """What is owed, and neither measured nor queued. A re-run does its own work again."""
+    standing, run = standing_of(action, debt), action.workflow.run_id
+    owed = debt.selection.work()
+    done = [*standing.measured(but=run), *standing.coming(owed, but=run)]
+    return debt.selection.only({(w.suite, r) for w in owed for r in w.runners_left_by(done)})
 
 
-def _summarize(action: ActionContext, headline: str, selection: Selection) -> None:
-    action.workflow.summarize(messages.explained(headline, selection))
+def _hold_fork(action: ActionContext, debt: Debt) -> Decision:
+    pull, selection, summarize = debt.pinned.pull, debt.selection, action.workflow.summarize
+    reason = f"a fork's code runs only on {COMMAND} {pull.head.sha}"
+    if debt.asked.conflict:
+        reason = debt.asked.conflict
+        summarize(messages.not_started(reason))
+    elif action.stage != "plan":
+        reason = messages.NO_FORKS
+        summarize(messages.explained(f"{reason}.", selection))
+    else:
+        headline = "A fork's labels and trailers choose suites, but start nothing themselves."
+        summarize(messages.explained(headline, selection))
+        summarize(messages.approval(pull.head.sha, "--changed"))
+        if not selection.pairs:
+            summarize("Nothing is selected, so that passes the check with no GPU.")
+    with optional("read the statuses"):
+        shown = action.statuses(pull.head.sha).shown().get("")
+        if shown and shown.state == "success" and _lacking(action, debt).pairs:
+            warn(f"benchbot is green for less than is owed now, and {reason}")
+    passed = not (selection.pairs or debt.asked.conflict)
+    return Decision(selected=selection.names, reason=reason, passed=passed)

@@ -1,26 +1,79 @@
-"""What events on a pull request share: from a selection to a plan, and saying so."""
+"""What events and commands share: from a selection to a plan, and saying so."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 
 from bot.action import messages
 from bot.action.context import ActionContext, optional
-from bot.action.events.pin_commits import PinnedPull
-from bot.action.plan import Decision, Plan
-from bot.action.settle import MOST_PASSES, settle
+from bot.action.events.owed import Debt, record, subject_of
+from bot.action.plan import Plan
+from bot.action.settle import CommentError
+from bot.github.api import ApiError
 from bot.github.commands import Measure
-from bot.github.directives import Directives, read_directives
-from bot.github.payloads import PullRequest
-from bot.github.posts import Thread
-from bot.github.records import CONFIG, DIRECTIVES, Record
-from bot.github.released_statuses import LONG_AGO
-from bot.github.selection import Selection, changes_config, select_for_change
-from bot.github.sticky import Part, StickyComment
+from bot.github.records import Ended, Queued, Work
+from bot.github.selection import Selection
+from bot.github.standing import Standing
 
 
-def make_plan(
-    action: ActionContext, pinned: PinnedPull, selection: Selection, command: Measure
+def start(
+    action: ActionContext, debt: Debt, selection: Selection, command: Measure | None = None
+) -> Plan | None:
+    """Record what is owed, and queue what is selected. Without a command, an event selected it."""
+    pull, path = debt.pinned.pull, debt.pinned.config_path
+    if selection.pairs:
+        plan = _make_plan(action, debt, selection, command)
+        headline = messages.queued(plan, action.workflow.run_url)
+        action.workflow.summarize(messages.explained(headline, selection))
+        with optional("comment and set the statuses"):  # the report records what is lacking
+            record(action, pull, path, [*debt.records, plan.queued(action.workflow)], headline)
+        return plan
+    notice = None
+    if debt.selection.pairs:
+        headline = messages.nothing_to_start(draft=pull.draft)
+    elif debt.asked.conflict:
+        headline = messages.not_started(debt.asked.conflict)
+    else:
+        headline = f"No benchmark is selected for `{pull.head.sha[:7]}`."
+        notice = (
+            headline if action.statuses(pull.head.sha).ledger().needs(debt.records[0]) else None
+        )
+    action.workflow.summarize(messages.explained(headline, debt.selection))
+    with optional("comment", CommentError):
+        record(action, pull, path, debt.records, notice, create=bool(debt.asked.conflict))
+    return None
+
+
+def standing_of(action: ActionContext, debt: Debt) -> Standing:
+    """If the statuses cannot be read, nothing counts as done."""
+    pull = debt.pinned.pull
+    with optional("read the statuses"):
+        return action.statuses(pull.head.sha).ledger().of(subject_of(pull))
+    return Standing()
+
+
+def cancel_runs(action: ActionContext, runs: Iterable[Queued]) -> list[Ended]:
+    """Free their GPUs. Returns the records of that."""
+    ended = []
+    for queued in runs:
+        if queued.run != action.workflow.run_id:
+            with optional("cancel a run that is no longer needed; that takes `actions: write`"):
+                try:
+                    action.github.cancel(queued.run)
+                except ApiError as error:
+                    if error.status != 409:  # it is over already
+                        raise
+            ended.append(Ended(queued.subject, queued.run_url, "Cancelled: no longer needed"))
+    return ended
+
+
+def _make_plan(
+    action: ActionContext, debt: Debt, selection: Selection, command: Measure | None
 ) -> Plan:
     """Raises InputError for whatever would only come out after the GPU's time is spent."""
+    pinned, asked = debt.pinned, command or Measure()
+    work = selection.work(asked, debt.selection) if command else selection.work()
+    templates = None
+    with optional("list the project's templates"):
+        templates = action.list_files(action.default_ref, pinned.config.templates)
     plan = Plan(
         id=f"{action.workflow.run_id}-{action.workflow.attempt}",
         kind="pull_request",
@@ -28,17 +81,20 @@ def make_plan(
         config_path=pinned.config_path,
         head=pinned.head,
         base=pinned.base,
-        filter=command.filter,
-        chosen=command.benchmarks,
+        work=work,
+        subject=subject_of(pinned.pull),
+        commanded=command is not None and "--changed" not in command.flags,
+        leads=_leads(work, debt, standing_of(action, debt), action.workflow.run_id),
+        filter=asked.filter,
+        chosen=asked.benchmarks,
         touched=selection.touched,
-        rebuild="--rebuild" in command.flags,
+        borrowed=pinned.configs.borrowed,
+        rebuild="--rebuild" in asked.flags,
         base_is_main=pinned.pull.base.ref == action.default_branch,
-        runners_by_suite=selection.runners_by_suite,
-        as_asked=selection.as_asked,
-        pull=pinned.pull.number,
         sha=pinned.pull.head.sha,
         default_ref=action.default_ref,
-        compare=command.compare,
+        compare=asked.compare,
+        templates=templates,
         notes=pinned.notes,
     )
     if plan.shards and action.stage == "plan":
@@ -52,92 +108,11 @@ def make_plan(
     return plan
 
 
-def select_changed(
-    action: ActionContext, pinned: PinnedPull, *asked: Directives
-) -> list[Selection]:
-    """What the pull request's changed files select, under each set of labels and trailers."""
-    configs = filter(None, (pinned.config, pinned.trusted))
-    watched = any(suite.all_paths for each in configs for suite in each.suites.values())
-    files = action.github.changed_files(pinned.pull) if watched else []
-    changed = changes_config(files, pinned.config_path, pinned.config, pinned.trusted)
-    selections = [select_for_change(pinned.config, a, files, config_changed=changed) for a in asked]
-    if pinned.trusted and changed:
-        # Name the suites that the pull request's own change to the config keeps from running.
-        selection = selections[0]
-        for name in select_for_change(pinned.trusted, asked[0], files).runners_by_suite:
-            own = pinned.config.suites.get(name)
-            if not own:
-                selection.doubt(f"this pull request's config leaves out {name}")
-                selection.removed.append(name)
-            elif (
-                name not in selection.names
-                and own.all_paths != pinned.trusted.suites[name].all_paths
-            ):
-                selection.doubt(f"this pull request changes the paths of {name}")
-    return selections
-
-
-def start(
-    action: ActionContext, pinned: PinnedPull, selection: Selection, command: Measure
-) -> Decision:
-    """Queue what is selected. Where that is nothing, the commit owes nothing."""
-    records = [
-        *_missing_suites(action, pinned, selection),
-        action.record("mended", "The set-up is mended", scope=CONFIG),
-    ]
-    plan = make_plan(action, pinned, selection, command) if selection.pairs else None
-    if plan:
-        headline = messages.queued(plan, action.workflow.run_url)
-        records += [
-            action.record("queued", "Queued", s, scope=scope) for s, scope in plan.owed.items()
-        ]
-    else:
-        headline = f"No benchmark is selected for `{pinned.pull.head.sha[:7]}`."
-        line = "; ".join(["No benchmark is selected", *selection.doubts])
-        records.insert(0, action.record("unmeasured", line))
-    action.workflow.summarize(messages.explained(headline, selection))
-    decision = Decision(plan, selection.names, reason="; ".join(selection.reasons))
-    with optional("comment and set the statuses"):
-        tell(action, pinned.pull, records, headline, create=plan is not None)
-    return decision
-
-
-def tell(
-    action: ActionContext,
-    pull: PullRequest,
-    records: Sequence[Record],
-    notice: str | None = None,
-    *,
-    create: bool = True,
-) -> None:
-    """Add records to the pull request's head, and put a notice at the top of its comment."""
-    sha = pull.head.sha
-    part = Part(action.workflow.run_id, sha, notice) if notice else None
-    comment = StickyComment(Thread(action.github, pull.number), sha, part, create=create)
-    settle(action.statuses(sha), records, comment)
-
-
-def track_conflict(action: ActionContext, now: PullRequest) -> None:
-    """Keep the head red for as long as the labels and trailers conflict, and no longer.
-
-    They can be edited while this writes, so it looks at them again afterwards.
-    """
-    statuses = action.statuses(now.head.sha)
-    for _ in range(MOST_PASSES):
-        conflict = read_directives(now.body, now.label_names).conflict
-        text = conflict or "The conflict is mended"
-        record = action.record("error" if conflict else "mended", text, scope=DIRECTIVES)
-        if now.head.sha != statuses.sha or not statuses.standing().needs(record):
-            return
-        tell(action, now, [record])
-        now = action.github.pull(now.number)
-
-
-def _missing_suites(
-    action: ActionContext, pinned: PinnedPull, selection: Selection
-) -> Iterator[Record]:
-    """A suite that the change would run, and takes out of the config, is missing."""
-    for suite in selection.removed:
-        if pinned.trusted and "missing" in pinned.trusted.gate_of(suite):
-            text = "Missing: this pull request's config leaves out the suite"
-            yield action.record("result", text, suite, measured=LONG_AGO, blockers=("missing",))
+def _leads(work: list[Work], debt: Debt, standing: Standing, run: int) -> bool:
+    """Whether the work leaves the pull request no use for any earlier run that gates it."""
+    owed = debt.selection.work()
+    return (
+        all(each.extent != "narrowed" for each in work)
+        and all(each.is_within(work) for each in standing.coming(owed, but=run))
+        and all(each.is_within([*work, *standing.measured()]) for each in owed)
+    )

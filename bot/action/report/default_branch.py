@@ -6,23 +6,31 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from bot.action import artifacts, messages
-from bot.action.context import ActionContext
+from bot.action.context import ActionContext, optional
 from bot.action.events.default_branch import commit_on_main
 from bot.action.plan import Plan
-from bot.action.report.notify_author import AuthorNotifier, accepted_with, merged, suspects_of
-from bot.action.report.publish import read_templates, write_report_files
+from bot.action.report.lost_rows import covers_lost
+from bot.action.report.notify_author import (
+    AuthorNotifier,
+    accepted_in,
+    merged,
+    net_losses,
+    suspects_of,
+)
+from bot.action.report.publish import read_templates, write_lone_page, write_report_files
+from bot.action.report.recovery import close_recovered
 from bot.action.report.results import records_of
 from bot.action.settle import settle
 from bot.blame.recheck import (
     RecheckResult,
-    Regression,
-    confirmed_regressions,
     read_pasts,
     unsettled_targets,
 )
+from bot.blame.steps import Step, moved
+from bot.compare import gate
 from bot.compare.gate import UNACCEPTABLE
 from bot.compare.result import ComparedRow, Comparison, ReportedFailure
-from bot.compare.with_history import Evidence, compare_with_history
+from bot.compare.with_history import UNCOMPARED, Evidence, compare_with_history
 from bot.errors import BotError, InputError, OutageError
 from bot.git import Repo
 from bot.github.clone import open_clone
@@ -31,9 +39,12 @@ from bot.history import MAIN
 from bot.history.baselines import add_trends, save_runs
 from bot.report.context import Context
 from bot.report.markdown import prose
-from bot.report.text import counted
-from bot.results import BenchmarkRun, Failure, Measurement, Run
+from bot.results import BenchmarkRun, Failure, Measurement, RowKey, Run
 from bot.shards import Shard
+from bot.text import counted
+
+#: How many commits are searched for an acceptance. Each takes a few requests.
+_MOST_LOOKED_UP = 100
 
 
 def report_on_default_branch(action: ActionContext, plan: Plan) -> bool:
@@ -41,6 +52,10 @@ def report_on_default_branch(action: ActionContext, plan: Plan) -> bool:
     if commit_on_main(action) != plan.sha:
         raise InputError("only a push to the default branch, or a schedule, stores a run")
     return _Report(action, plan).make()
+
+
+def page_of_default_branch(action: ActionContext, plan: Plan) -> None:
+    _Report(action, plan).write_page()
 
 
 class _Report:
@@ -55,34 +70,58 @@ class _Report:
         self._unread = ""
         #: Markdown on where each regression was reported.
         self._notifications: list[str] = []
+        self._rechecks = [self._recheck(job) for job in self._collected.finished]
+
+    def write_page(self) -> None:
+        with open_clone(self._action.workflow) as repo:
+            comparison, notes = self._compare(repo)
+            add_trends(comparison, repo, self._config, warn)
+        write_lone_page(self._action.workflow, comparison, self._context(notes))
 
     def make(self) -> bool:
         action, plan = self._action, self._plan
-        rechecks = [self._recheck(job) for job in self._collected.finished]
+        losses = merged([step for each in self._rechecks for step in each.regressions])
+        with optional("look up the pull requests"):
+            gains = merged([step for each in self._rechecks for step in each.gains])
+            losses = net_losses(action, losses, gains)
         with open_clone(action.workflow) as repo:
-            jobs = zip(self._collected.measurements, self._pasts(repo), rechecks, strict=True)
-            evidence = [Evidence(fresh, past, recheck.checks) for fresh, past, recheck in jobs]
-            comparison = compare_with_history(evidence, self._collected.lost, self._config)
-            unsettled = self._fail_unsettled(comparison, evidence)
-            notes = [*unsettled, self._store(repo)]
+            comparison, notes = self._compare(repo)
             add_trends(comparison, repo, self._config, warn)
-        comparison.warnings += dict.fromkeys(self._warnings)
-        regressions = merged([regression for each in rechecks for regression in each.regressions])
-        notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in regressions]
-        context = self._context(notes)
-        comparison.accepted = self._accepted(
-            comparison, self._tell(regressions, comparison, context)
-        )
+            notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in losses]
+            context = self._context(notes)
+            # Stored as settled, a step would never be looked for again. So it is told first.
+            comparison.accepted = self._accepted(
+                comparison, *self._tell(losses, comparison, context)
+            )
+            notes.append(self._store(repo))
+        with optional("close the issues of rows that have recovered"):
+            heads = [each.head for each in self._collected.measurements]
+            self._notifications += close_recovered(action, heads, plan.sha)
         if comparison.accepted:
             names = messages.names(sorted(comparison.accepted))
             notes.insert(0, f"✅ **The regressions in {names} were accepted** in the pull request.")
         context = replace(context, notes=[*notes, *self._notifications])
         write_report_files(action.workflow, comparison, context)
         with self._trying("set the statuses", action.workflow.summarize):
-            settle(action.statuses(plan.sha), records_of(action, plan, self._collected, comparison))
+            settle(
+                action.statuses(plan.sha),
+                records_of(action.workflow, plan, self._collected, comparison),
+            )
         if self._problems:
             raise OutageError(f"{'; '.join(self._problems)}. The report is in the step summary")
-        return comparison.passed
+        return gate.passes(comparison)
+
+    def _compare(self, repo: Repo) -> tuple[Comparison, list[str]]:
+        """With notes on it. The runs that will be stored get their marks here."""
+        jobs = zip(self._collected.measurements, self._pasts(repo), self._rechecks, strict=True)
+        evidence = []
+        for fresh, past, recheck in jobs:
+            evidence.append(Evidence(fresh, past, recheck.checks))
+            for each in fresh.head.benchmarks:
+                each.searched = [text for t, text in recheck.searched if t == each.target]
+        comparison = compare_with_history(evidence, self._collected.lost, self._config)
+        comparison.warnings += dict.fromkeys(self._warnings)
+        return comparison, self._fail_unsettled(comparison, evidence)
 
     def _recheck(self, job: Shard) -> RecheckResult:
         try:
@@ -140,24 +179,34 @@ class _Report:
             reference_note="the earlier",
             run_url=url,
             help_url=self._action.workflow.help_url,
-            report_url=f"{url}#artifacts",
+            report_url=self._action.report_url,
             notes=notes,
             templates=read_templates(self._action, self._plan.sha, self._config.templates),
         )
 
     def _tell(
-        self, regressions: Sequence[Regression], comparison: Comparison, context: Context
-    ) -> list[ComparedRow]:
-        """Returns the rows that were accepted."""
-        accepted = []
-        for regression in regressions:
-            with self._trying(
-                f"report the regression of {regression.commits[-1][:7]}", self._notifications.append
-            ):
-                notification = AuthorNotifier(self._action, regression, comparison, context).tell()
-                self._notifications.append(f"{suspects_of(regression)}: {notification.text}")
-                accepted += notification.accepted
-        return accepted
+        self, losses: Sequence[Step], comparison: Comparison, context: Context
+    ) -> tuple[set[RowKey], set[RowKey]]:
+        """Returns the rows with a step that was accepted, and those with one that was not."""
+        accepted, others = set[RowKey](), set[RowKey]()
+        for step in losses:
+            told = None
+            what = f"report the regression of {step.commits[-1][:7]}"
+            with self._trying(what, self._notifications.append):
+                told = AuthorNotifier(self._action, step, comparison, context).tell()
+                self._notifications.append(f"{suspects_of(step)}: {told.text}")
+            own = {row.key for row in told.accepted} if told else set()
+            accepted |= own
+            others |= {row.key for row in step.rows} - own
+            if not told:
+                self._leave_unsettled(step.rows)
+        return accepted, others
+
+    def _leave_unsettled(self, rows: Sequence[ComparedRow]) -> None:
+        places = {(row.key.runner, row.target) for row in rows}
+        for run in (each.head for each in self._collected.measurements):
+            for each in run.benchmarks:
+                each.unsettled |= (run.runner, each.target) in places
 
     def _fail_unsettled(self, comparison: Comparison, evidence: Sequence[Evidence]) -> list[str]:
         """Fail each suspect that has no verdict, and mark it for the next push. Returns a note."""
@@ -195,20 +244,40 @@ class _Report:
         compared = self._config.suites[suite].baseline != "none"
         return compared and "regression" in self._config.gate_of(suite)
 
-    def _accepted(self, comparison: Comparison, accepted: Sequence[ComparedRow]) -> set[str]:
+    def _accepted(
+        self, comparison: Comparison, accepted: set[RowKey], others: set[RowKey]
+    ) -> set[str]:
         """The suites of which a maintainer accepted all that can be, before it was merged."""
-        keys = {row.key for row in accepted}
-        open_ = {row.key.suite for row in confirmed_regressions(comparison) if row.key not in keys}
-        suites = {key.suite for key in keys}
-        # What is no regression, such as a missing row, is laid at the pushed commit's door.
-        if (
-            rest := {s for s in comparison.gates if comparison.blockers(s) - UNACCEPTABLE}
-            - open_
-            - suites
-        ):
-            with self._trying("look for an acceptance", self._notifications.append):
-                suites |= accepted_with(self._action, self._plan.sha, rest)
+        worse = {row.key for row in moved(comparison) if row.verdict == "regressed"}
+        open_ = {key.suite for key in (worse - accepted) | others}
+        # A search that was cut short may have found only the accepted one of two steps.
+        fresh = (b for each in self._collected.measurements for b in each.head.benchmarks)
+        cut = {(each.suite, each.benchmark) for each in fresh if not each.searched}
+        open_ |= {key.suite for key in worse if (key.suite, key.benchmark) in cut}
+        suites = {key.suite for key in accepted & worse}
+        # Only a regression is traced to its commit. Any commit may have brought the rest.
+        for suite, kinds in gate.blockers(comparison).items():
+            if suite in open_ or not kinds - UNACCEPTABLE:
+                continue
+            if kinds & UNCOMPARED or suite not in suites:
+                suites.discard(suite)
+                with self._trying("look for an acceptance", self._notifications.append):
+                    if self._was_accepted(suite, comparison):
+                        suites.add(suite)
         return suites - open_
+
+    def _was_accepted(self, suite: str, comparison: Comparison) -> bool:
+        """With each of its lost rows, by pull requests since the commit it is compared with."""
+        spans = (each.spans.get(suite, []) for each in self._rechecks)
+        commits = max(spans, key=len, default=[]) or [self._plan.sha]
+        pulls = map(self._action.merged_by, reversed(commits[-_MOST_LOOKED_UP:]))
+        names = set[str]()
+        for pull in pulls:
+            if accepted := accepted_in(self._action, pull, {suite}):
+                names |= accepted[suite]
+                if covers_lost(names, comparison, suite):
+                    return True
+        return False
 
     @contextmanager
     def _trying(self, what: str, say: Callable[[str], None]) -> Iterator[None]:
@@ -219,7 +288,7 @@ class _Report:
             say(f"⚠️ Could not {what}: {messages.cause(error)}")
 
 
-def _count(regression: Regression) -> str:
+def _count(regression: Step) -> str:
     return counted(len(regression.rows), "row")
 
 
@@ -232,10 +301,13 @@ def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
     recheck.checks = [
         replace(check, share=job.share, filter=None, chosen=[]) for check in recheck.checks
     ]
-    for regression in recheck.regressions:
-        commits = regression.good, *regression.commits
-        if not regression.commits or not all(re.fullmatch("[0-9a-f]{40,64}", c) for c in commits):
+    if not all(re.fullmatch(r"[0-9a-f]{12}\.\.[0-9a-f]{12}", t) for _, t in recheck.searched):
+        raise InputError("named something other than commits")
+    steps = *recheck.regressions, *recheck.gains
+    for commits in *recheck.spans.values(), *(s.commits and [s.good, *s.commits] for s in steps):
+        if not commits or not all(re.fullmatch("[0-9a-f]{40,64}", c) for c in commits):
             raise InputError("named something other than commits")
+    for regression in steps:
         own = (r.key.runner == job.runner and job.covers(r.target) for r in regression.rows)
         if not (all(own) and all(row.confirmed for row in regression.rows)):
             raise InputError("named rows that it did not confirm")

@@ -1,21 +1,28 @@
 """Telling a regression on the default branch, once, to those who can mend it."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
+from bot.action import messages
 from bot.action.context import ActionContext, optional
-from bot.blame.recheck import Regression
+from bot.action.events.owed import subject_of
+from bot.action.report.recovery import levels_line
+from bot.blame.steps import Step
 from bot.compare.result import Column, ComparedRow, Comparison
+from bot.github.api import ApiError
 from bot.github.markers import ACCEPTED, REGRESSION, About
+from bot.github.payloads import PullRequest
 from bot.github.posts import Issues, Thread
 from bot.report.comment import render_comment
 from bot.report.context import Context
+from bot.report.ratios import size_of_change
 
 #: Of a longer range only the ends are named, and no pull request is looked up.
 MOST_COMMITS = 20
-#: GitHub's limit, less room for the two hidden lines.
+#: GitHub's limit, less room for the hidden lines.
 LIMIT = 65_536 - 20_000
 
 
@@ -27,144 +34,172 @@ class Notification:
     accepted: list[ComparedRow]
 
 
-def merged(regressions: Sequence[Regression]) -> list[Regression]:
+def merged(steps: Sequence[Step]) -> list[Step]:
     """One for each commit or range, whichever jobs found it. Single commits come first."""
-    whole: dict[tuple[str, ...], Regression] = {}
-    for each in sorted(regressions, key=lambda regression: len(regression.commits)):
-        known = whole.setdefault(tuple(each.commits), Regression(each.good, each.commits, []))
-        known.rows += each.rows
+    whole: dict[tuple[str, ...], Step] = {}
+    for each in sorted(steps, key=lambda step: len(step.commits)):
+        known = whole.setdefault(tuple(each.commits), Step(each.good, each.commits, []))
+        keys = {row.key for row in known.rows}
+        known.rows += (row for row in each.rows if row.key not in keys)
         known.explain_with(each.kernels, each.profiles)
     return [each for each in whole.values() if each.rows]
 
 
-def suspects_of(regression: Regression) -> str:
-    first, last = regression.commits[0], regression.commits[-1]
-    return (
-        first if first == last else f"one of {len(regression.commits)} commits, {first} to {last}"
-    )
+def net_losses(action: ActionContext, losses: list[Step], gains: list[Step]) -> list[Step]:
+    """Less what the same pull request won back with another of its commits."""
+
+    def pull_of(step: Step) -> int | None:
+        pull = action.merged_by(step.commits[0]) if len(step.commits) == 1 else None
+        return pull.number if pull else None
+
+    def size(steps: list[Step], loss: Step, row: ComparedRow) -> float:
+        alike = ((step, each) for step in steps for each in step.rows if each.key == row.key)
+        own = (each for step, each in alike if pull_of(step) and pull_of(step) == pull_of(loss))
+        return sum(size_of_change(each) for each in own)
+
+    def is_won_back(loss: Step, row: ComparedRow) -> bool:
+        won = size(gains, loss, row)
+        return won > 0 and size(losses, loss, row) - won <= math.log1p(row.threshold)
+
+    left = (replace(s, rows=[r for r in s.rows if not is_won_back(s, r)]) for s in losses)
+    return [step for step in left if step.rows]
 
 
-def accepted_with(action: ActionContext, sha: str, suites: set[str]) -> set[str]:
-    """Those of the suites that were accepted in the pull request which brought the commit."""
-    number = action.github.merged_by(sha, action.default_ref)
-    if number is None:
-        return set()
-    found = Thread(action.github, number).find(ACCEPTED)
-    return {suite for each in found for suite in _explained(action, number, each.body, suites)}
+def suspects_of(step: Step) -> str:
+    first, last = step.commits[0], step.commits[-1]
+    return first if first == last else f"one of {len(step.commits)} commits, {first} to {last}"
 
 
-def _explained(action: ActionContext, number: int, body: str, suites: set[str]) -> set[str]:
-    """The suites that a post is about.
+def accepted_in(
+    action: ActionContext, pull: PullRequest | None, suites: set[str]
+) -> dict[str, set[str]]:
+    """Those of the suites that were accepted for the head that was merged, and are green there.
 
-    An acceptance holds only for the head that was merged, and not for a suite that is red there.
+    Each has the names of the lost rows that this covered.
     """
-    about = About.read(body)
-    covered = set(filter(about.covers, suites))
-    if covered and body.startswith(ACCEPTED):
-        head = action.github.pull(number).head.sha
-        if not About.of((), [head]).commits <= about.commits:
-            return set()
-        standing = action.statuses(head).standing()
-        covered -= {suite for suite, status in standing.suites.items() if status.red}
-    return covered
+    if pull is None:
+        return {}
+    posts = (About.read(each.body) for each in Thread(action.github, pull.number).find(ACCEPTED))
+    head = About.of((), [pull.head.sha]).commits
+    covered = {s for about in posts if head <= about.commits for s in filter(about.covers, suites)}
+    if covered and (ledger := action.statuses(pull.head.sha).ledger()).of_pull(pull.number).owed:
+        standing = ledger.of(subject_of(pull))
+        return {
+            suite: standing.accepted_losses(suite)
+            for suite, status in standing.suites.items()
+            if suite in covered and status.state == "success"
+        }
+    return {suite: set() for suite in covered}
 
 
 class AuthorNotifier:
     """`comparison` and `context` are those of the whole run's report."""
 
     def __init__(
-        self,
-        action: ActionContext,
-        regression: Regression,
-        comparison: Comparison,
-        context: Context,
+        self, action: ActionContext, step: Step, comparison: Comparison, context: Context
     ) -> None:
-        self._action, self._regression = action, regression
+        self._action, self._step = action, step
         self._comparison, self._context = comparison, context
-        listed = regression.commits if len(regression.commits) <= MOST_COMMITS else []
-        self._pulls = {sha: action.github.merged_by(sha, action.default_ref) for sha in listed}
-        pulls = set(self._pulls.values())
+        listed = step.commits if len(step.commits) <= MOST_COMMITS else []
+        found = [action.merged_by(sha) for sha in listed]
+        #: Where the commits came from. None stands for a direct push.
+        self._sources = list({pull and pull.number: pull for pull in found}.values())
         #: The pull request that all of the commits came from.
-        self._pull = pulls.pop() if len(pulls) == 1 else None
+        self._pull = self._sources[0] if len(self._sources) == 1 else None
         self._issues = Issues(action.github)
 
     def tell(self) -> Notification:
-        """Of several pull requests in the range, any that has a post about a suite explains it."""
-        rows, accepted, said = self._regression.rows, list[ComparedRow](), []
-        for number, body in self._earlier_posts():
-            suites = _explained(self._action, number, body, {row.key.suite for row in rows})
-            if covered := [row for row in rows if row.key.suite in suites]:
-                rows = [row for row in rows if row.key.suite not in suites]
-                accepted += covered if body.startswith(ACCEPTED) else []
-                verb = "Accepted" if body.startswith(ACCEPTED) else "Reported earlier"
-                said.append(f"{verb} in #{number}.")
+        rows, said = self._step.rows, []
+        # One pull request's acceptance says nothing of the others in a range.
+        suites = {row.key.suite for row in rows} if self._sources else set()
+        for pull in self._sources:
+            suites = suites and set(accepted_in(self._action, pull, suites))
+        if accepted := [row for row in rows if row.key.suite in suites]:
+            rows = [row for row in rows if row.key.suite not in suites]
+            said.append(f"Accepted in {', '.join(f'#{p.number}' for p in self._sources if p)}.")
+        for number, about in self._earlier_posts() if rows else ():
+            if any(about.covers(row.key.suite) for row in rows):
+                rows = [row for row in rows if not about.covers(row.key.suite)]
+                said.append(f"Reported earlier in #{number}.")
         if rows:
             said.append(f"Reported in #{self._post(rows)}.")
         return Notification(" ".join(said), accepted)
 
-    def _earlier_posts(self) -> list[tuple[int, str]]:
-        github, commits = self._action.github, About.of((), self._regression.commits).commits
-        found = [
-            (number, comment.body)
-            for number in dict.fromkeys(filter(None, self._pulls.values()))
-            for comment in Thread(github, number).find(ACCEPTED, REGRESSION)
-        ]
+    def _earlier_posts(self) -> list[tuple[int, About]]:
+        """Those that name all of these commits; in their own pull request, any of them."""
+        commits, found = About.of((), self._step.commits).commits, []
+        if self._pull:
+            comments = Thread(self._action.github, self._pull.number).find(REGRESSION)
+            abouts = (About.read(each.body) for each in comments)
+            found += [(self._pull.number, about) for about in abouts if about.commits & commits]
         # A project can have issues turned off, which must not keep a comment from a pull request.
         with optional("read the issues") if self._pull else nullcontext():
-            issues = self._issues.find(REGRESSION)
-            found += [(i.number, i.body) for i in issues if About.read(i.body).commits & commits]
-        return sorted(found, key=lambda each: not each[1].startswith(ACCEPTED))
+            issues = ((i.number, About.read(i.body)) for i in self._issues.find(REGRESSION))
+            found += [(number, about) for number, about in issues if about.commits >= commits]
+        return found
 
     def _post(self, rows: list[ComparedRow]) -> int:
-        about = About.of((row.key.suite for row in rows), self._regression.commits)
+        about = About.of((row.key.suite for row in rows), self._step.commits)
         marker = f"{REGRESSION}{hashlib.sha256(about.line.encode()).hexdigest()[:12]} -->"
-        body = f"{marker}\n{about.line}\n{self._text(rows)}"
-        if self._pull is None:
-            short = [commit[:7] for commit in self._regression.commits]
-            where = f"at {short[0]}" if len(short) == 1 else f"from {short[0]} to {short[-1]}"
-            title = f"{', '.join(sorted(about.suites))[:150]} regressed {where}"
-            return self._keep_first_issue(self._issues.open(marker, title, body).number, about)
-        thread = Thread(self._action.github, self._pull)
-        thread.add(marker, body)
-        thread.keep_first(marker)  # the run of a later push may have got here at the same time
-        return self._pull
+        if self._pull:
+            thread, lead = Thread(self._action.github, self._pull.number), "This pull request"
+            try:
+                thread.add(marker, f"{marker}\n{about.line}\n{self._text(rows, self._lead(lead))}")
+            except ApiError as error:
+                if error.status not in (403, 404, 410):  # it is locked, or gone
+                    raise
+            else:
+                thread.keep_first(marker)  # a later push's run may have got here at the same time
+                return self._pull.number
+        short = [commit[:7] for commit in self._step.commits]
+        where = f"at {short[0]}" if len(short) == 1 else f"from {short[0]} to {short[-1]}"
+        title = f"{', '.join(sorted(about.suites))[:150]} regressed {where}"
+        lead = self._lead(f"#{self._pull.number}" if self._pull else "") + self._authors()
+        body = f"{marker}\n{about.line}\n{levels_line(rows, self._step)}\n{self._text(rows, lead)}"
+        return self._keep_first_issue(self._issues.open(marker, title, body).number, marker)
 
-    def _keep_first_issue(self, ours: int, about: About) -> int:
+    def _keep_first_issue(self, ours: int, marker: str) -> int:
         """Another report may have opened one at the same time. Each keeps the lowest number."""
-        twins = {ours}
-        for issue in self._issues.find(REGRESSION):
-            other = About.read(issue.body)
-            if other.commits & about.commits and other.suites == about.suites:
-                twins.add(issue.number)
-        for number in sorted(twins)[1:]:
-            self._issues.close_as_duplicate(number)
-        return min(twins)
+        first, *twins = sorted({ours, *(issue.number for issue in self._issues.find(marker))})
+        for number in twins:
+            self._issues.close(number, "duplicate")
+        return first
 
-    def _text(self, rows: list[ComparedRow]) -> str:
-        regression, whole = self._regression, self._comparison
+    def _authors(self) -> str:
+        users = []
+        with optional("look up the authors"):
+            for sha in self._step.commits if self._sources else ():
+                pull = self._action.merged_by(sha)
+                users.append(pull.user if pull else self._action.github.author_of(sha))
+        logins = dict.fromkeys(user.login for user in users if user and not user.is_bot)
+        named = ", ".join(f"@{login}" for login in list(logins)[: messages.MOST_NAMES])
+        return f" By {named}." if named else ""
+
+    def _text(self, rows: list[ComparedRow], lead: str) -> str:
+        step, whole = self._step, self._comparison
         places = {(row.key.runner, row.target) for row in rows}
         suites = {(row.key.runner, row.key.suite) for row in rows}
         comparison = Comparison(
             [
-                Column("before", "reference", regression.good),
-                Column("after", "candidate", regression.commits[-1]),
+                Column("before", "reference", step.good),
+                Column("after", "candidate", step.commits[-1]),
             ],
             whole.threshold,
             rows,
             gates={row.key.suite: ["regression"] for row in rows},
             runners=[each for each in whole.runners if each.name in {name for name, _ in places}],
             details=[d for d in whole.details if (d.runner, d.head.target) in places],
-            kernels=[k for k in regression.kernels if (k.runner, k.suite) in suites],
-            profiles=regression.profiles,
+            kernels=[k for k in step.kernels if (k.runner, k.suite) in suites],
+            profiles=step.profiles,
         )
-        context = replace(self._context, reference_note="last good", notes=[self._lead()])
+        context = replace(self._context, reference_note="last good", notes=[lead])
         return render_comment(comparison, context, LIMIT)
 
-    def _lead(self) -> str:
-        suspects = suspects_of(self._regression)
-        if self._pull:
-            return f"**This pull request made these rows worse.** The cause is {suspects}."
-        if len(self._regression.commits) == 1:
+    def _lead(self, pull: str) -> str:
+        suspects = suspects_of(self._step)
+        if pull:
+            return f"**{pull} made these rows worse.** The cause is {suspects}."
+        if len(self._step.commits) == 1:
             return f"**{suspects} made these rows worse.** It came from no pull request."
         return (
             f"**These rows got worse with {suspects}.** No single one could be shown to be the "

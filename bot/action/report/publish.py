@@ -4,16 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.action import messages
 from bot.action.context import ActionContext, optional
+from bot.action.events.owed import catch_up
 from bot.action.settle import settle
+from bot.compare import gate
 from bot.compare.result import Comparison
+from bot.errors import OutageError
 from bot.github.api import ApiError
+from bot.github.payloads import PullRequest
 from bot.github.posts import Thread
-from bot.github.records import Record
-from bot.github.standing import Standing
+from bot.github.records import Owed, Record, Result, Subject
 from bot.github.sticky import (
     MAIN_COMMENT,
+    MOST_LINES,
     REPORT_LIMIT,
     Part,
     StickyComment,
@@ -23,22 +26,28 @@ from bot.github.sticky import (
 from bot.github.workflow import Workflow, log
 from bot.report.comment import render_comment
 from bot.report.context import Context, OtherSuite
+from bot.report.digest import Digest
 from bot.report.files import write_reports
 from bot.report.headline import status_line
+from bot.report.markdown import code
+from bot.report.page import write_page
 from bot.report.templates import SUFFIX
 
 FOLDER = "benchbot-report"
+_KEPT = "The report is in the step summary and `report-dir`"
 
 
 @dataclass(frozen=True)
 class Destination:
     #: The commit that gets the statuses.
     sha: str
-    #: The pull request that gets the comment, if any, and which of the bot's comments that is.
-    pull: int | None
+    subject: Subject
+    #: Which of the bot's comments on the pull request it is.
     comment: str = MAIN_COMMENT
     #: The name of the folder for the report's files.
     folder: str = FOLDER
+    #: None for given results, which say nothing of what is owed.
+    config_path: str | None = None
 
 
 def publish(
@@ -53,12 +62,18 @@ def publish(
 
     Raises ApiError if the comment or the statuses could not be set, after trying both.
     """
-    run, head, standing = action.workflow.run_id, to.sha, Standing(records)
-    with optional("look up the pull request"):
-        head = action.github.pull(to.pull).head.sha if to.pull else head
-    with optional("read the statuses"):
-        standing = action.statuses(to.sha).standing(records)
-    own = {*comparison.gates, *(record.suite for record in records)}
+    run, statuses, number = action.workflow.run_id, action.statuses(to.sha), to.subject.pull
+    try:
+        pull = action.github.pull(number) if number else None
+        records = [*_owed(action, to, pull), *records]
+        ledger = statuses.ledger(records)
+        standing = ledger.of(to.subject) if to.subject.base else ledger.of_pull(number)
+        head = action.statuses(pull.head.sha) if pull else statuses
+        now = (ledger if head is statuses else head.ledger()).of_pull(number)
+    except OutageError as error:
+        write_report_files(action.workflow, comparison, context, to.folder)
+        raise ApiError(f"{error}. {_KEPT}") from None
+    own = {*comparison.gates, *(r.work.suite for r in records if isinstance(r, Result))}
     shown = {
         s: status
         for s, status in standing.suites.items()
@@ -70,39 +85,57 @@ def publish(
         if s not in own
     ]
     still_red = [
-        status_sentence(s, each)
-        for s, each in shown.items()
-        if s in own and each.cause not in records
+        status_sentence(s, each) for s, each in shown.items() if s in own and each.run != run
     ]
-    stale = f"**This report is for `{to.sha[:7]}`, which is no longer the head** (`{head[:7]}` is)."
-    notes = [
-        *([stale] if head != to.sha else []),
-        *still_red[: messages.MOST_NAMES],
-        *context.notes,
-    ]
+    unstarted = [status_sentence(s, e) for s, e in shown.items() if isinstance(e.cause, Owed)]
+    notes = [*_outdated(to, pull), *(still_red + unstarted)[:MOST_LINES], *context.notes]
     comparison = replace(comparison, doubted=comparison.doubted or bool(still_red))
     context = replace(context, notes=notes, other_suites=others)
     text = write_report_files(action.workflow, comparison, context, to.folder)
 
-    report = Part(run, to.sha, text, measured, tuple(fingerprint(*each) for each in shown.items()))
     comment = None
-    if to.pull:
+    if pull:
+        shows = tuple(fingerprint(*each) for each in shown.items())
+        report: Part | None = Part(run, to.sha, to.subject.base, text, measured, shows)
         # A run without a result has nothing to say where other runs answer for all of its suites.
-        replaced = False
-        with optional("read the statuses"):
-            now = standing if head == to.sha else action.statuses(head).standing()
-            replaced = not measured and all(
-                s in now.suites and now.suites[s].run != run for s in own
-            )
-        thread = Thread(action.github, to.pull)
-        comment = StickyComment(
-            thread, head, None, None if replaced else report, ending=run, name=to.comment
-        )
+        if not measured and all(s in now.suites and now.suites[s].run != run for s in own):
+            report = None
+        thread = Thread(action.github, number)
+        comment = StickyComment(thread, pull, None, report, ending=run, name=to.comment)
     try:
-        of_head = action.statuses(head) if head != to.sha else None
-        settle(action.statuses(to.sha), records, comment, of_head=of_head)
+        settle(statuses, records, comment, of_head=None if head is statuses else head)
     except ApiError as error:
-        raise ApiError(f"{error}. The report is in the step summary and `report-dir`") from None
+        raise ApiError(f"{error}. {_KEPT}") from None
+
+
+def _owed(action: ActionContext, to: Destination, pull: PullRequest | None) -> list[Record]:
+    """A result must not turn the commit green unless it is known what else is owed."""
+    if not (pull and to.config_path):
+        return []
+    if pull.head.sha == to.sha and pull.state == "open":
+        return catch_up(action, pull, to.config_path)
+    if action.statuses(to.sha).ledger().of_pull(pull.number).owed:
+        return []
+    return [Owed(to.subject, action.workflow.run_url, 0, state="unknown")]
+
+
+def _outdated(to: Destination, pull: PullRequest | None) -> list[str]:
+    if pull and pull.head.sha != to.sha:
+        what, now = f"`{to.sha[:7]}`, which is no longer the head", f"`{pull.head.sha[:7]}`"
+    elif pull and to.subject.base not in ("", pull.base.ref):
+        what, now = f"{code(to.subject.base)}, which is no longer the base", code(pull.base.ref)
+    else:
+        return []
+    return [f"**This report is for {what}** ({now} is)."]
+
+
+def write_lone_page(workflow: Workflow, comparison: Comparison, context: Context) -> None:
+    """An unzipped artifact has its file's name, which one workflow run can use only once."""
+    name = "report.html" if workflow.attempt == 1 else f"attempt-{workflow.attempt}-report.html"
+    path = workflow.temp / "benchbot-page" / name
+    path.parent.mkdir(exist_ok=True)
+    write_page(Digest(comparison, context), path)
+    workflow.set_outputs({"report-page": str(path)})
 
 
 def write_report_files(
@@ -119,7 +152,7 @@ def write_report_files(
     verdicts = Counter(row.verdict for row in comparison.rows)
     workflow.set_outputs(
         {
-            "passed": comparison.passed,
+            "passed": gate.passes(comparison),
             "regressed": verdicts["regressed"],
             "improved": verdicts["improved"],
             "failed": sum(each.column.role == "candidate" for each in comparison.failures),
@@ -130,10 +163,14 @@ def write_report_files(
     return text
 
 
-def read_templates(action: ActionContext, ref: str, folder: str) -> dict[str, str]:
+def read_templates(
+    action: ActionContext, ref: str, folder: str, files: Sequence[str] | None = None
+) -> dict[str, str]:
+    """`files` are the folder's, if they are known."""
     folder = folder.removeprefix("./").strip("/")
     with optional("read the project's templates"):
-        names = [name for name in action.list_files(ref, folder) if name.endswith(SUFFIX)]
+        files = action.list_files(ref, folder) if files is None else files
+        names = [name for name in files if name.endswith(SUFFIX)]
         sources = {name: action.read(ref, f"{folder}/{name}") for name in names}
         return {name: data.decode("utf-8-sig", "replace") for name, data in sources.items() if data}
     return {}

@@ -2,22 +2,23 @@
 
 from bot.action import messages
 from bot.action.artifacts import Collected, collect
-from bot.action.context import ActionContext, optional
+from bot.action.context import ActionContext
 from bot.action.plan import Plan
+from bot.action.report.give_up import give_up
 from bot.action.report.publish import (
     Destination,
     publish,
     read_templates,
+    write_lone_page,
 )
 from bot.action.report.results import records_of
-from bot.action.settle import settle
+from bot.compare import gate
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
 from bot.errors import BotError
 from bot.github.api import ApiError
 from bot.github.clone import open_clone
-from bot.github.posts import Thread
-from bot.github.sticky import Part, StickyComment
+from bot.github.records import Result
 from bot.github.workflow import warn
 from bot.history.baselines import add_trends, named_runs
 from bot.report.context import Context
@@ -28,18 +29,25 @@ def report_on_pull_request(action: ActionContext, plan: Plan) -> bool:
     try:
         collected = collect(action.workflow, plan)
         comparison = _compare(action, plan, collected)
-        records = records_of(action, plan, collected, comparison)
+        records = records_of(action.workflow, plan, collected, comparison)
         has_result = plan.runners_by_suite.keys() - collected.unfinished or any(
-            r.measured for r in records
+            isinstance(each, Result) for each in records
         )
-        context, to = _context(action, plan, collected), Destination(plan.sha, plan.pull)
+        context = _context(action, plan, collected)
+        to = Destination(plan.sha, plan.subject, config_path=plan.config_path)
         publish(action, comparison, context, to, records, collected.measured() if has_result else 0)
     except ApiError:
         raise
     except Exception:
-        _give_up(action, plan)
+        give_up(action, "The report could not be made", plan.subject.pull, plan.sha)
         raise
-    return comparison.passed
+    return gate.passes(comparison)
+
+
+def page_of_pull_request(action: ActionContext, plan: Plan) -> None:
+    collected = collect(action.workflow, plan)
+    comparison = _compare(action, plan, collected)
+    write_lone_page(action.workflow, comparison, _context(action, plan, collected))
 
 
 def _compare(action: ActionContext, plan: Plan, collected: Collected) -> Comparison:
@@ -66,13 +74,11 @@ def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context
     asked = [*filter(None, [plan.filter]), *plan.chosen]
     if asked and collected.measurements and not collected.yielding:
         notes.append(f"**No row matched {messages.names(asked)}**, so no status was changed.")
-    elif narrowed := list(filter(plan.narrows, plan.runners_by_suite)):
-        effect = (
-            "as the change, labels and trailers select, which clears no red status"
-            if plan.as_asked
-            else "which can turn a status red but not green"
-        )
+    elif narrowed := [each.suite for each in plan.work if each.extent == "narrowed"]:
+        effect = "which can turn a status red but not green"
         notes.append(f"Only a part of {messages.names(narrowed)} ran, {effect}.")
+    if some := [each.suite for each in plan.work if each.extent == "some"]:
+        notes.append(f"Of {messages.names(some)}, only a part was owed, and only that ran.")
     if plan.head != plan.sha:
         notes.append(f"Measured as merged: the pull request's head is `{plan.sha[:7]}`.")
     return Context(
@@ -81,28 +87,8 @@ def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context
         reference_note="merge base" if plan.head == plan.sha else "its first parent",
         run_url=url,
         help_url=action.workflow.help_url,
-        report_url=f"{url}#artifacts",
+        report_url=action.report_url,
         notes=notes,
         can_accept=True,
-        templates=read_templates(action, plan.default_ref, plan.config.templates),
+        templates=read_templates(action, plan.default_ref, plan.config.templates, plan.templates),
     )
-
-
-def _give_up(action: ActionContext, plan: Plan) -> None:
-    """Leave nothing "queued" for ever."""
-    url = action.workflow.run_url
-    text = (
-        f"⚠️ **The report for `{plan.sha[:7]}` could not be made**; see the [workflow run]({url})."
-    )
-    action.workflow.set_outputs({"passed": False})
-    records = [
-        action.record("no-report", "The report could not be made", suite, scope=scope)
-        for suite, scope in plan.owed.items()
-    ]
-    with optional("say that the report failed"):
-        run, head = action.workflow.run_id, action.github.pull(plan.pull).head.sha
-        comment = StickyComment(
-            Thread(action.github, plan.pull), head, None, Part(run, plan.sha, text), run
-        )
-        of_head = action.statuses(head) if head != plan.sha else None
-        settle(action.statuses(plan.sha), records, comment, of_head=of_head)

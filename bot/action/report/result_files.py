@@ -16,10 +16,12 @@ from bot.action.report.publish import (
 )
 from bot.action.report.results import result_record
 from bot.commands.compare import compare_files
+from bot.compare import gate
 from bot.config import Config
 from bot.config.fields import Name
 from bot.errors import InputError
 from bot.github.payloads import first_cause
+from bot.github.records import Subject, Work
 from bot.github.workflow import warn
 from bot.report.context import Context
 
@@ -48,15 +50,23 @@ def report_on_files(
     )
     if to := _destination(action, suffix):
         now = round(time.time() * 1000)
-        records = [result_record(action, comparison, suite, now) for suite in comparison.gates]
+        records = [
+            result_record(to.subject, workflow.run_url, comparison, Work(suite), now)
+            for suite in comparison.gates
+        ]
         blockers = tuple(sorted({kind for record in records for kind in record.blockers}))
         worst = max(records, key=lambda record: len(record.blockers))
         publish(
-            action, comparison, context, to, [replace(worst, suite=name, blockers=blockers)], now
+            action,
+            comparison,
+            context,
+            to,
+            [replace(worst, work=Work(name), blockers=blockers)],
+            now,
         )
     else:
         write_report_files(workflow, comparison, context, FOLDER + suffix)
-    return comparison.passed, to is not None
+    return gate.passes(comparison), to is not None
 
 
 def _check_name(name: str, config: Config) -> None:
@@ -78,5 +88,5 @@ def _destination(action: ActionContext, suffix: str) -> Destination | None:
     if event.issue and event.issue.pull_request is not None:
         pull = action.github.pull(event.issue.number)
     if pull:
-        return Destination(pull.head.sha, pull.number, NAME + suffix, FOLDER + suffix)
-    return Destination(workflow.sha, None, folder=FOLDER + suffix) if workflow.sha else None
+        return Destination(pull.head.sha, Subject(pull.number), NAME + suffix, FOLDER + suffix)
+    return Destination(workflow.sha, Subject(), folder=FOLDER + suffix) if workflow.sha else None

@@ -3,47 +3,56 @@
 from dataclasses import replace
 
 from bot.action.artifacts import Collected
-from bot.action.context import ActionContext
 from bot.action.plan import Plan
+from bot.action.report.lost_rows import names_of_lost
+from bot.compare import gate
 from bot.compare.result import Comparison
-from bot.github.records import PART, WHOLE, Record
+from bot.compare.with_history import UNCOMPARED
+from bot.github.records import NOT_MEASURED, Ended, Record, Result, Subject, Work
+from bot.github.standing import as_description
+from bot.github.workflow import Workflow
 from bot.report.headline import status_line
 
 
 def result_record(
-    action: ActionContext, comparison: Comparison, suite: str, measured: int, scope: str = WHOLE
-) -> Record:
-    blockers, text = tuple(sorted(comparison.blockers(suite))), status_line(comparison, suite)
-    if suite in comparison.accepted and not blockers:
+    subject: Subject, run_url: str, comparison: Comparison, work: Work, measured: int
+) -> Result:
+    blockers = tuple(sorted(gate.blockers(comparison)[work.suite]))
+    text, whole = status_line(comparison, work.suite), work.extent == "whole"
+    if work.suite in comparison.accepted and not blockers:
         text = "Accepted in the pull request"
-    elif blockers or scope != WHOLE:
-        lead = (", ".join(blockers) or "passed").capitalize()
-        text = f"{lead}{'' if scope == WHOLE else ' (narrowed run)'}: {text}"
-    return action.record("result", text, suite, scope=scope, measured=measured, blockers=blockers)
+    elif blockers or not whole:
+        # A row that regressed takes the suite's geomean with it.
+        kinds = [kind for kind in blockers if kind != "geomean" or "regression" not in blockers]
+        lead = (", ".join(kinds) or "passed").capitalize()
+        text = f"{lead}{'' if whole else ' (narrowed run)'}: {text}"
+    lost = names_of_lost(comparison, work.suite) if UNCOMPARED.intersection(blockers) else ()
+    return Result(subject, run_url, work, measured, as_description(text), blockers, lost=lost)
 
 
 def records_of(
-    action: ActionContext, plan: Plan, collected: Collected, comparison: Comparison
+    workflow: Workflow, plan: Plan, collected: Collected, comparison: Comparison
 ) -> list[Record]:
-    """What a report adds to its commit.
-
-    A suite with a job that did not finish has no result. What its other jobs found still counts.
-    """
-    records, findings = [], _without_unfinished(comparison, collected)
-    for suite in plan.runners_by_suite:
-        scope, measured = plan.coverage(suite), collected.measured(suite)
-        if scope != PART and suite not in collected.unfinished:
-            records.append(result_record(action, comparison, suite, measured, scope))
+    """A suite with a job that did not finish has no result. What its other jobs found counts."""
+    subject, url, unfinished = plan.subject, workflow.run_url, collected.unfinished
+    findings = _without_unfinished(comparison, collected)
+    found = gate.blockers(findings)
+    results, reasons = [], {}
+    for work in plan.work:
+        suite, measured = work.suite, collected.measured(work.suite)
+        if work.extent != "narrowed" and suite not in unfinished:
+            results.append(result_record(subject, url, comparison, work, measured))
             continue
-        if any(each.suite == suite for each in collected.yielding) and findings.blockers(suite):
-            records.append(result_record(action, findings, suite, measured, PART))
-        if scope != PART:
-            text = f"Failure: {status_line(comparison, suite)}"
-            records.append(action.record("no-result", text, suite, scope=scope))
-    removed = [
-        s for s in comparison.gates if s not in plan.config.suites and comparison.blockers(s)
-    ]
-    return records + [result_record(action, comparison, s, collected.measured()) for s in removed]
+        if any(each.suite == suite for each in collected.yielding) and found[suite]:
+            part = replace(work, extent="narrowed")
+            results.append(result_record(subject, url, findings, part, measured))
+        reasons[suite] = as_description(f"Failure: {status_line(comparison, suite)}")
+    results += (
+        result_record(subject, url, comparison, Work(suite), NOT_MEASURED)
+        for suite, blockers in gate.blockers(comparison).items()
+        if blockers and suite not in plan.config.suites
+    )
+    return [plan.queued(workflow), *results, Ended(subject, url, "Failure: no result", reasons)]
 
 
 def _without_unfinished(comparison: Comparison, collected: Collected) -> Comparison:

@@ -10,7 +10,7 @@ from textwrap import shorten
 from typing import Any, NamedTuple
 
 from bot.commands.init.sources import is_vendored
-from bot.measure.process import run_process
+from bot.measure.places.process import run_process
 
 #: Configuring may download what the project fetches.
 SECONDS = 120

@@ -7,7 +7,7 @@ from bot.commands.init.hip_project import CppFiles, detect_hip
 from bot.commands.init.pytest_project import detect_pytest
 from bot.commands.init.sources import DetectedSuite, Sources
 from bot.git import Repo
-from bot.report.text import inline
+from bot.text import inline
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 import jinja2
 import yaml
 
-from bot.assets import ACTION, shipped
+from bot.action_source import PLACEHOLDER, installed_action
+from bot.assets import shipped
 from bot.commands.init.detect_project import DetectedProject, detect_project
 from bot.commands.init.workflows import repoint
 from bot.config.schema import SCHEMA_FILE, schema_text
@@ -34,20 +35,21 @@ class SetUp:
 def set_up(repo: Repo, action: str | None, *, force: bool) -> SetUp:
     """In a repository that is set up, `action` changes the workflows' `uses` and nothing else."""
     if action is not None and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)+@[\w./-]+", action, re.ASCII):
-        raise InputError(f"--action {action!r} is not OWNER/REPO@REF, such as {ACTION}")
+        raise InputError(f"--action {action!r} is not OWNER/REPO@REF, such as acme/benchbot@v2")
     keep_config = (repo.path / CONFIG).exists() and not force
     found = None if keep_config else detect_project(repo)
     using = repoint(repo.path / ".github/workflows", action) if action else []
     repointed = [str(path.relative_to(repo.path)) for path in using]
     if keep_config and repointed:
         return SetUp(repointed=repointed)
+    named = action or installed_action() or PLACEHOLDER
     workflows = sorted(shipped("workflows").glob("*.yml"))
     files = {CONFIG: _starter_config(found)} if found else {}
     files[f".github/{SCHEMA_FILE}"] = schema_text()
     for path in workflows:
         if path.name in WORKFLOWS:
             text = path.read_text(encoding="utf-8")
-            files[f".github/workflows/{path.name}"] = text.replace(ACTION, action or ACTION)
+            files[f".github/workflows/{path.name}"] = text.replace(PLACEHOLDER, named)
     written = [name for name, text in files.items() if _write(repo.path / name, text, force)]
     repointed = [name for name in repointed if name not in written]
     kept = [name for name in {CONFIG: "", **files} if name not in (*written, *repointed)]

@@ -65,12 +65,14 @@ def _section(title: list[str], parts: list[list[str]]) -> list[CatchTiming]:
             found += table.read(below)
         elif not found and any(map(_COUNTS.search, below)):
             found.append(
-                CatchTiming("", _joined(title) or "a table", error="its header is not whole")
+                CatchTiming(
+                    "", _joined(title) or "a table", error=Unreadable("its header is not whole")
+                )
             )
     for above, line in pairwise(title):
         # Sections are indented, so any other line is the rest of a title that wrapped.
         if not line.startswith(" ") and not _wraps(above, line, _CONSOLE_WIDTH):
-            fail_all(found, "other text has landed in its title")
+            fail_all(found, Unreadable("other text has landed in a title"))
     return found
 
 
@@ -155,11 +157,11 @@ class _CatchTable:
 
     def _end_unfinished(self) -> None:
         if self._estimates is not None:
-            self._end(error="its results are cut short, or other text has landed in them")
+            self._end(error=Unreadable("a result is cut short, or has other text in it"))
 
-    def _end(self, mean: str = "", unit: str = "ns", error: str | None = None) -> None:
+    def _end(self, mean: str = "", unit: str = "ns", error: str | Unreadable | None = None) -> None:
         if not (name := _joined(self._pieces)):
-            name, error = "a benchmark", error or "its name cannot be read; use --reporter xml"
+            name, error = "a benchmark", error or Unreadable("a name cannot be read")
         self._found.append(CatchTiming(self._title, name, mean, unit, error))
         self._pieces, self._estimates = [], None
 

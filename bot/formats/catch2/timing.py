@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from bot.formats.reading import Unreadable
+
 FAILED_CHECK = "a check in its test case failed"
 
 
@@ -12,10 +14,10 @@ class CatchTiming:
     name: str
     mean: str = ""
     unit: str = "ns"
-    error: str | None = None
+    error: str | Unreadable | None = None
 
 
-def fail_all(timings: list[CatchTiming], reason: str) -> None:
+def fail_all(timings: list[CatchTiming], reason: str | Unreadable) -> None:
     for timing in timings:
         if timing.error is None:
             timing.error = reason

@@ -4,10 +4,11 @@ import math
 
 from bot.formats.google_benchmark import console, files
 from bot.formats.google_benchmark.entries import Entry, add_entries, mark_aggregates
-from bot.formats.reading import Results, Source, as_fields, as_number, as_text, gpu_machine
+from bot.formats.reading import Results, Source, as_fields, as_number, as_text
 from bot.units import parse_unit
 
 _MAX_REPETITIONS = 100
+_SETTINGS = ("iterations", "repeats", "min_time", "min_warmup_time")
 
 
 def read(source: Source, results: Results) -> None:
@@ -20,12 +21,14 @@ def read(source: Source, results: Results) -> None:
             known.setdefault(entry.name, []).append(entry)
         rounded = [(program, _unknown(entries, known)) for program, entries in rounded]
     for program, entries in (*precise, *rounded):
-        results.begin(tags={"program": program.rpartition("/")[2]})
+        names = "".join([entry.name for entry in entries])
+        settings = [key for key in _SETTINGS if f"/{key}:" in names]
+        results.begin(tags={"program": program.rpartition("/")[2]}, settings=settings)
         add_entries(entries, results)
     for document in source.objects:
         context = as_fields(document.get("context"))
         model, arch = as_text(context.get("hdp_name")), as_text(context.get("hdp_gcn_arch_name"))
-        results.machine = gpu_machine(model, arch) or results.machine
+        results.name_gpu(model, arch)
 
 
 def _unknown(entries: list[Entry], known: dict[str, list[Entry]]) -> list[Entry]:

@@ -14,18 +14,7 @@ _OLD_RATE = re.compile(rf"(?<!\S)({NUMBER}[kMGT]?)(B| items)/s")
 # A counter's name is right-aligned in ten places or more, and may hold spaces.
 _COLUMN = re.compile(r" (.{9,200}?\S)(?=$| (?!.{0,8}\S  ).{10})")
 _POWERS = {"": 0, "K": 1} | {p: i for i, p in enumerate("afpnum kMGTPE", -6)}
-_REST = re.compile(r"\s*(?:[\w/ ]{0,80}=)?[-+\d.e]*[kMGTmun]?i?(?:/?s|B/s)?(?: .*)?")
 _RATES = ("bytes_per_second", "items_per_second")
-
-
-def is_rest_of_counters(line: str, above: str) -> bool:
-    """Whether other text has parted the row `above` within its counters, and this is the rest."""
-    words = line.split()
-    if not words or _AMOUNT.fullmatch(above.split()[-1].rpartition("=")[2]):
-        return False
-    amounts = [word.rpartition("=")[2] for word in words]
-    counted = sum(1 for amount in amounts if _AMOUNT.fullmatch(amount))
-    return bool(_REST.fullmatch(line)) and (counted * 2 >= len(words) or "/s" in line)
 
 
 def counters(rest: str, columns: str) -> Iterator[tuple[str, object, Unit]]:

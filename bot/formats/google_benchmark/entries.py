@@ -1,18 +1,16 @@
 """What Google Benchmark's three outputs have in common: entries, some of them aggregates."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from bot.formats.reading import FormatError, Results, Unreadable, unit_of_name
+from bot.formats.reading import FormatError, Results, Unreadable, doubt_about, unit_of_name
 from bot.formats.reading.error import quoted
 from bot.units import Unit, parse_unit
 
 _KNOWN_COUNTERS = {"memory_overhead": Unit("%", 1.0, "lower")}  # UMF's fragmentation
 _SUFFIXES = ("_mean", "_median", "_stddev", "_cv")
-_NO_NAME = re.compile(r"[\d.]|[num]?s$")
 _ZERO_CURE = "print JSON, use a smaller time unit, or check the manual timer"
 
 
@@ -20,7 +18,7 @@ _ZERO_CURE = "print JSON, use a smaller time unit, or check the manual timer"
 class Entry:
     """One line of the tool's table: a repetition, or an aggregate of them."""
 
-    #: Empty for a line that cannot be read and shows no name. Its text is then the `label`.
+    #: Empty for a line that cannot be read. Its text is then the `label`.
     name: str
     iterations: object = None
     time: object = None
@@ -35,10 +33,8 @@ class Entry:
     label: str = ""
 
 
-def damaged(name: str, text: str, line: int) -> Entry:
-    """The second half of a parted line starts with some other cell, which is no name."""
-    name = "" if _NO_NAME.match(name) else name
-    return Entry(name, error=Unreadable.line(text), line=line, label=text)
+def damaged(text: str, line: int) -> Entry:
+    return Entry("", error="", line=line, label=text)
 
 
 def counter_unit(name: str) -> Unit:
@@ -48,10 +44,9 @@ def counter_unit(name: str) -> Unit:
 def add_entries(entries: list[Entry], results: Results) -> None:
     """Add each case's repetitions or, where the tool left those out, their median or mean."""
     mark_aggregates(entries)
-    if lost := [entry for entry in entries if not entry.name and entry.error]:
-        entries = _without_stray_aggregates(entries)
-    for entry in lost:
-        results.unreadable(entry.label)
+    if lost := [entry for entry in entries if not entry.name and entry.error is not None]:
+        results.unreadable(lost[0].label)
+        entries = [entry for entry in entries if entry.name]
     if _are_single(entries):
         for entry in entries:
             _add(entry.name, entry, results)
@@ -63,20 +58,8 @@ def add_entries(entries: list[Entry], results: Results) -> None:
     for case, families in cases.items():
         for place, kinds in enumerate(families.values(), 1):
             name = case if place == 1 else f"{case} #{place}"
-            # A mean stands in for a median only where no line was lost.
-            mean = None if lost else kinds.get("mean")
-            _add_repetitions(name, kinds.get("") or kinds.get("median") or mean or [], results)
-
-
-def _without_stray_aggregates(entries: list[Entry]) -> list[Entry]:
-    """Where a line is lost, the aggregates around it may have been taken for benchmarks."""
-    stems = {each.name for each in entries if each.aggregate}
-    stems |= {each.name.rpartition("_")[0] for each in entries if each.name.endswith(_SUFFIXES)}
-    return [
-        each
-        for each in entries
-        if each.name and (each.aggregate or each.name.rpartition("_")[0] not in stems)
-    ]
+            chosen = kinds.get("") or kinds.get("median") or kinds.get("mean") or []
+            _add_repetitions(name, chosen, results)
 
 
 def _add_repetitions(name: str, entries: list[Entry], results: Results) -> None:
@@ -85,7 +68,7 @@ def _add_repetitions(name: str, entries: list[Entry], results: Results) -> None:
     if entries[1:] and entries[0].line:  # in text, where a counter can get lost
         uses = Counter(counter for entry in entries for counter, _, _ in entry.counters)
         for counter in (each for each in uses if uses[each] < len(entries)):
-            results.fail(name, "a repetition lacks it; is other text in its line?", counter)
+            results.fail(name, Unreadable(f"a repetition lacks the counter {quoted(counter)}"))
 
 
 def _are_single(entries: list[Entry]) -> bool:
@@ -102,10 +85,10 @@ def _add(name: str, entry: Entry, results: Results) -> None:
         message = f"the time unit {quoted(entry.time_unit)} is not ns, us, ms or s"
         raise FormatError(message, entry.line)
     case = None if name == entry.name else entry.name
-    results.add_time(name, entry.time, unit, case=case, cure=_ZERO_CURE)
+    results.add(name, "time", entry.time, unit, case=case, cure=_ZERO_CURE)
     for counter, value, unit in entry.counters:
         metric = "time counter" if counter == "time" else counter
-        results.add(name, metric, value, unit, case=case)
+        results.add(name, metric, value, unit, case=case, note=doubt_about(counter))
 
 
 def mark_aggregates(entries: list[Entry]) -> None:
@@ -135,10 +118,14 @@ def _mark_by_suffix(entries: list[Entry]) -> None:
 
     They start at NAME_mean, follow one another, and share an iteration count.
     """
+    if not any(entry.name.endswith(("_mean", "_BigO", "_RMS")) for entry in entries):
+        for entry in entries:
+            entry.aggregate = entry.aggregate or ""
+        return
     uses = Counter(entry.name for entry in entries)
     stem, iterations = "", None
     for entry, following in zip(entries, [*entries[1:], None], strict=True):
-        if entry.aggregate is not None or (not entry.name and entry.error):
+        if entry.aggregate is not None or not entry.name:
             continue
         if entry.name.endswith("_mean"):
             name = entry.name.removesuffix("_mean")

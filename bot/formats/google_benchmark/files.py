@@ -57,9 +57,10 @@ def _json_entry(record: dict[str, Any]) -> Entry | None:
     get = (record if lowered else as_fields(record)).get
     if (skipped := get("skipped")) and as_flag(skipped):
         return None
-    entry = Entry(as_text(get("name")), get("iterations"), get("real_time"))
-    entry.time_unit = as_text(get("time_unit", "ns"))
-    if kind := as_text(get("run_type")).lower():
+    unit = get("time_unit", "ns")
+    unit = unit if unit in ("ns", "us", "ms") else as_text(unit)
+    entry = Entry(as_text(get("name")), get("iterations"), get("real_time"), unit)
+    if (kind := get("run_type")) == "iteration" or (kind := as_text(kind).lower()):
         entry.aggregate = ""
         family = get("family_index"), get("per_family_instance_index")
         entry.family = (
@@ -114,10 +115,13 @@ def _has_values(table: Table, column: str) -> bool:
 def _csv_entry(
     record: TableRow, counters: list[tuple[str, str, Unit]], last_line: int
 ) -> Entry | None:
-    name, flag, message = map(record.text, ("name", "erroroccurred", "errormessage"))
+    name, flag, message = (
+        record.text("name"),
+        record.text("erroroccurred"),
+        record.text("errormessage"),
+    )
     if record.damage or not name or "\n" in name:
-        whole = record.cells[0] == name and "\n" not in name
-        return damaged(name if whole else "", ",".join(record.cells), record.line)
+        return damaged(",".join(record.cells), record.line)
     entry = Entry(name, record.text("iterations"), line=record.line, label=record.text("label"))
     if (flag and as_flag(flag)) or (message and not flag and not record.text("realtime")):
         entry.error = message
@@ -126,14 +130,12 @@ def _csv_entry(
     elif record.lacking:
         if record.line == last_line:
             raise FormatError("this row lacks its counters; is it cut short?", record.line)
-        return damaged(name, ",".join(record.cells), record.line)
+        return damaged(",".join(record.cells), record.line)
     elif not (time_unit := record.text("timeunit")) and not name.endswith("_RMS"):
-        return damaged(name, ",".join(record.cells), record.line)
+        return damaged(",".join(record.cells), record.line)
     else:
         entry.time, entry.time_unit = record.value("realtime"), time_unit
-        entry.counters = [
-            (metric, record.value(column), unit)
-            for column, metric, unit in counters
-            if record.text(column)
-        ]
+        for column, metric, unit in counters:
+            if record.text(column):
+                entry.counters.append((metric, record.value(column), unit))
     return entry

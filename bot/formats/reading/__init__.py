@@ -1,14 +1,9 @@
 """What the formats share: text, JSON and tables going in, and rows coming out."""
 
 from bot.formats.reading.error import FormatError
+from bot.formats.reading.headers import doubt_about, unit_of_name
 from bot.formats.reading.namesakes import description
-from bot.formats.reading.naming import (
-    default_metric,
-    gpu_machine,
-    labelled,
-    unit_of_name,
-    without_unit,
-)
+from bot.formats.reading.naming import default_metric, gpu_machine, labelled
 from bot.formats.reading.records import Table, TableRow
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
@@ -43,11 +38,11 @@ __all__ = [
     "as_text",
     "default_metric",
     "description",
+    "doubt_about",
     "find_tables",
     "fold",
     "gpu_machine",
     "labelled",
     "table_records",
     "unit_of_name",
-    "without_unit",
 ]

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from bot.formats.reading.naming import printable, unit_of_name
+from bot.formats.reading.headers import quality_of, unit_of_name
+from bot.formats.reading.naming import printable
 
 _MAX_TAG = 80
 _MAX_TAGS = 50
@@ -32,8 +33,10 @@ class Output:
     #: It gave a value or a failure.
     used: bool = False
     has_failed_case: bool = False
-    #: It had an unreadable line, and which row that belongs to is not known.
-    lost_a_row: bool = False
+    #: Why one of its lines cannot be read, which fails all its rows.
+    damage: str | None = None
+    #: The keys in its rows' names that say how the tool was run.
+    settings: Sequence[str] = ()
     #: What the tool said went wrong, by the row's name, or under None for all rows.
     complaints: dict[str | None, str] = field(default_factory=dict)
 
@@ -62,7 +65,8 @@ def description(fields: Mapping[str, str]) -> tuple[dict[str, str], Hashable]:
 def _describes(key: str) -> bool:
     key = _BOUND.sub("", key)
     unit = unit_of_name(key)
-    return not _NOT_DESCRIBING.fullmatch(key[-_MAX_TAG:]) and (unit.base == "B" or not unit.better)
+    measured = _NOT_DESCRIBING.fullmatch(key[-_MAX_TAG:]) or quality_of(key)
+    return not measured and (unit.base == "B" or not unit.better)
 
 
 def tell_apart(
@@ -108,7 +112,7 @@ def _telling_tags(origins: Sequence[Origin]) -> list[str]:
     told = [""] * len(origins)
     for key in keys[:_MAX_TAGS]:
         longer = [
-            f"{so_far} #{_word(key)}={_word(tags[key])}" if tags.get(key) else so_far
+            f"{so_far} #{as_tag(key)}={as_tag(tags[key])}" if tags.get(key) else so_far
             for so_far, tags in zip(told, described, strict=True)
         ]
         if len(set(longer)) > len(set(told)):
@@ -116,5 +120,5 @@ def _telling_tags(origins: Sequence[Origin]) -> list[str]:
     return told
 
 
-def _word(text: str) -> str:
+def as_tag(text: str) -> str:
     return "_".join(printable(text[:_MAX_TAG]).split())

@@ -68,6 +68,10 @@ def _strip_one(lines: list[str], ranks: list[int | None]) -> bool:
     everywhere = len(found) >= sum(map(bool, lines))
     kinds = {index: match.lastgroup or "time" for index, match in found.items()}
     recurring = {kind for index, kind in kinds.items() if kinds.get(index + 1) == kind}
+    # A table's first cells may look like `[100]` and `[200]`. Ranks count from 0.
+    numbers = {int(match["mpich"]) for match in found.values() if match["mpich"]}
+    if len(numbers) > 1 and 0 not in numbers:
+        recurring.discard("mpich")
     # torchrun puts no space after its tag, and PyTorch's own tag has one.
     rests = (lines[i][m.end() :] for i, m in found.items() if m.lastgroup == "torch")
     spaced = all(rest[:1] in ("", " ") for rest in rests)

@@ -5,11 +5,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.formats.reading.error import FormatError, quoted
-from bot.formats.reading.values import Unreadable, as_label, as_number, fold
+from bot.formats.reading.values import (
+    Quantity,
+    Unreadable,
+    as_label,
+    as_number,
+    as_quantity,
+    fold,
+)
 
 NUMERIC = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?%?")
 #: A number whose mark cannot be a thousands separator.
 _PLAIN_DECIMAL = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)(?:\d{1,3}(?:[.,]\d{3})+|\d+)([.,])\d+")
+_AFTER_A_NUMBER = re.compile(r"(?<=\d) (?!\d).*")
 
 
 @dataclass
@@ -25,9 +33,13 @@ class Table:
         """Where each folded name is. Of two columns with one name, the first counts."""
         return {fold(name): i for i, name in reversed(list(enumerate(self.columns)))}
 
+    def forget_places(self) -> None:
+        """To be called after a column was renamed."""
+        self.__dict__.pop("places", None)
+
     @cached_property
     def _marks(self) -> set[str]:
-        cells = (cell for record in self.records for cell in record.cells)
+        cells = (_AFTER_A_NUMBER.sub("", cell) for row in self.records for cell in row.cells)
         found = filter(None, map(_PLAIN_DECIMAL.fullmatch, cells))
         return {each[1] for each in found if each[0].count(each[1]) == 1}
 
@@ -49,7 +61,7 @@ class TableRow:
     cells: list[str]
     line: int
     #: Why no value of this row can be trusted.
-    damage: str | None = None
+    damage: Unreadable | None = None
     #: The caption of the rule above it, in a table that has such rules.
     section: str = ""
     #: How many cells the row stops before.
@@ -77,14 +89,25 @@ class TableRow:
                 self.damage = Unreadable.line(text)
             elif not text and column in self.table.places:
                 header = self.table.columns[self.table.places[column]]
-                self.damage = f"this row has no {quoted(header)}; fill it in or remove it"
+                self.damage = Unreadable(f"line {self.line} has no {quoted(header)}")
 
     def value(self, column: str) -> float | str | Unreadable:
         """The cell's number, or else what its failure should say."""
-        return Unreadable(self.damage) if self.damage else self._number(column)
+        return self.damage or self._number(column)
+
+    def quantity(self, column: str) -> float | str | Quantity | Unreadable:
+        """Like `value`, for a table whose cells may hold a spread or a unit too."""
+        value = self.damage or self._number(column)
+        if not isinstance(value, str):
+            return value
+        try:
+            return as_quantity(value, self.table.is_decimal) or value
+        except FormatError as error:
+            raise FormatError(str(error), self.line) from None
 
     def _number(self, column: str) -> float | str:
-        text = self.text(column)
+        place = self.table.places.get(column)
+        text = "" if place is None else self.cells[place]
         try:
             number = as_number(text, self.table.is_decimal)
         except FormatError as error:
@@ -105,3 +128,8 @@ class TableRow:
 
 def has_number(cells: list[str]) -> bool:
     return any(map(NUMERIC.fullmatch, cells))
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is a number, bare or with its spread or unit."""
+    return bool(NUMERIC.fullmatch(cell) or as_quantity(cell, lambda _: True))

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_BYTES
-from bot.formats.reading.records import NUMERIC, Table, TableRow, has_number
+from bot.formats.reading.records import NUMERIC, Table, TableRow, has_number, is_value
 from bot.formats.reading.values import Unreadable, fold
 
 # One cell can hold every raw sample of a benchmark.
 csv.field_size_limit(MAX_BYTES)
 
-_PIPES = "|│┃║"
+_PIPES = "|│║"
 _SEPARATORS = f",;\t{_PIPES}"
 _MAX_LINES_IN_A_ROW = 50
 _LOG_START = re.compile(r'\[|[^",;\t|│]*: ')
@@ -38,6 +38,14 @@ def headers(line: str) -> Iterator[tuple[str, list[str]]]:
         cells = _split(line, separator, bordered=bordered) or []
         if len(columns := cells if bordered else _trimmed(cells, 0)) > 1 or not separators:
             yield separator, columns
+
+
+def cells_under(header: str, line: str, separator: str) -> list[str]:
+    """The line, divided as its header is. Empty cells at the end of both do not count."""
+    bordered = _is_bordered(header, separator)
+    cells = _split(line, separator, bordered=bordered) or []
+    width = len(_trimmed(_split(header, separator) or [], 0))
+    return cells if bordered else _trimmed(cells, width)
 
 
 def records(lines: list[str], table: Table, end: int, shortest: int) -> list[TableRow]:
@@ -66,14 +74,17 @@ class _Body:
                 break
             if self._is_whole(row):
                 damage = self._broken_header(words) if words else None
-                self._add(row, damage)
+                self._found.append(
+                    TableRow(self._table, row.cells, row.number, damage, self._section)
+                )
                 words = words if damage else None
             elif self._is_part_of_a_row(row):
                 if words and self._belongs_under(words, row):
                     break
                 self._add_damaged(row)
             elif self._has_another_separator(row):
-                self._add(row, f"line {row.number} has another separator than its header")
+                reason = f"line {row.number} has another separator than its header"
+                self._add(row, Unreadable(reason))
             elif len(row.cells) > 2 and all(row.cells[1:]) and not self._is_log(row):
                 words = row
         return self._found
@@ -82,12 +93,17 @@ class _Body:
         if len(row.cells) not in self._counts or (self._bordered and not self._is_closed(row)):
             return False
         like_prose = self._spaced and self._spaced in row.text and row.text[0] != '"'
+        if like_prose and '"' in row.text:
+            like_prose = any(f"{self._spaced}" in part for part in row.text.split('"')[::2])
         return not like_prose or not self._is_log(row)
 
     def _is_part_of_a_row(self, row: _TextRow) -> bool:
-        cells = row.cells
+        cells, text = row.cells, row.text.strip()
+        # A part of a row with borders has one of them. A progress bar has pipes too.
+        if self._bordered and self._table.separator not in (text[0], text[-1]):
+            return False
         # A tool may fill a row that has no numbers with one word, such as ERROR.
-        has_values = has_number(cells) or (len(cells) > 2 and cells[1] == cells[2] != "")
+        has_values = any(map(is_value, cells)) or (len(cells) > 2 and cells[1] == cells[2] != "")
         return len(cells) > 1 and has_values and not self._is_log(row)
 
     def _has_another_separator(self, row: _TextRow) -> bool:
@@ -104,7 +120,7 @@ class _Body:
             parted |= fold(self._lines[words.number - 2]).startswith(first)
         return below - above in (0, 1) and not parted and not self._piped
 
-    def _add(self, row: _TextRow, damage: str | None) -> None:
+    def _add(self, row: _TextRow, damage: Unreadable | None) -> None:
         self._found.append(TableRow(self._table, row.cells, row.number, damage, self._section))
 
     def _add_damaged(self, row: _TextRow) -> None:
@@ -114,21 +130,12 @@ class _Body:
             raise FormatError(f"{counted}; is it cut short?", row.number)
         if count > self._width and all(map(NUMERIC.fullmatch, row.cells[self._width - 1 :])):
             raise FormatError(f"{counted}; is there a {separator!r} in a cell?", row.number)
-        before = self._found[-1] if self._found and self._found[-1].line == row.number - 1 else None
-        text = self._lines[row.number - 2]
-        if before and not before.damage and self._spaced and self._spaced in text:
-            before.damage = Unreadable.line(text)  # a log's commas may have filled it up
-        if (
-            not before
-            or not before.damage
-            or len(before.cells) - before.lacking + count > 2 * self._width - 2
-        ):
-            self._add(row, Unreadable.line(row.text))
+        self._add(row, Unreadable.line(row.text))
 
-    def _broken_header(self, words: _TextRow) -> str | None:
+    def _broken_header(self, words: _TextRow) -> Unreadable | None:
         """Rows below a part of a header may have other columns than these."""
         if sum(fold(cell) in self._table.places for cell in words.cells) > 1:
-            return f"the header in line {words.number} is not whole; is other text in it?"
+            return Unreadable(f"the header in line {words.number} is not whole")
         return None
 
     def _is_closed(self, row: _TextRow) -> bool:
@@ -137,12 +144,12 @@ class _Body:
     def _is_header(self, row: _TextRow) -> bool:
         below = self._lines[row.number] if row.number < len(self._lines) else ""
         ruled = "--" in below and not below.strip(_RULE_MARKS)
-        return ruled and len(row.cells) > 1 and not has_number(row.cells)
+        return ruled and len(row.cells) > 1 and not any(map(is_value, row.cells))
 
     def _is_log(self, row: _TextRow) -> bool:
         fits = len(row.cells) in self._counts
         if self._spaced and self._spaced in row.text:
-            if not has_number(row.cells):
+            if not any(map(is_value, row.cells)):
                 return True
             if row.text.startswith('"') or self._spaced not in row.text[: len(row.cells[0]) + 3]:
                 return bool(_LOG_START.match(row.text))
@@ -195,19 +202,24 @@ def _split(line: str, separator: str, *, bordered: bool = False) -> list[str] | 
             cell.strip().replace("\\|", "|") for cell in re.split(rf"(?<!\\)[{separator}]", line)
         ]
     if '"' not in line:
-        return list(map(str.strip, line.split(separator)))
+        return _stripped(line, separator)
     if (quotes := line.count('"')) % 2:
         return None
     if quotes == 2 and line[0] == '"':
         # Tools quote a row's name, and this is several times as fast as a reader for each line.
         name, closed, rest = line[1:].partition(f'"{separator}')
         if closed:
-            return [name.strip(), *map(str.strip, rest.split(separator))]
+            return [name.strip(), *_stripped(rest, separator)]
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return None
     return list(map(str.strip, cells))
+
+
+def _stripped(text: str, separator: str) -> list[str]:
+    cells = text.split(separator)
+    return list(map(str.strip, cells)) if " " in text or not text.isprintable() else cells
 
 
 def _trimmed(cells: list[str], width: int) -> list[str]:

@@ -1,6 +1,8 @@
 """A text, prepared once for all the formats that look at it."""
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -8,9 +10,11 @@ from bot.formats.reading.documents import split_documents
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_BYTES, MAX_LINES, TOO_LARGE
 from bot.formats.reading.prefixes import without_prefixes
-from bot.formats.reading.values import as_fields, fold
+from bot.formats.reading.values import as_fields, as_records, fold
 
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z0-9])")
+TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\([A-Z0-9])")
+#: Full-width digits and letters, and such brackets around a unit. Other punctuation is a name's.
+_FULL_WIDTH = re.compile(r"[\uff0d-\uff19\uff21-\uff3a\uff41-\uff5a]+|\uff08[ -~µμ]{1,80}\uff09")
 
 
 class Source:
@@ -20,6 +24,8 @@ class Source:
         self.text, self._places = without_prefixes(self.raw)
         #: Near misses. If no format finds anything, the first one is the message.
         self.hints: list[FormatError] = []
+        #: A table has most of the columns of a format, but not all.
+        self.has_near_table = False
 
     @cached_property
     def _parts(self) -> tuple[list[Any], str]:
@@ -35,6 +41,11 @@ class Source:
         """The documents that are objects, with their keys in lower case."""
         return [as_fields(each) for each in self.documents if isinstance(each, dict)]
 
+    @cached_property
+    def listed(self) -> list[tuple[Any, list[dict[str, Any]]]]:
+        """Each document, with the objects that it lists or is."""
+        return [(d, as_records(d if isinstance(d, list) else [d])) for d in self.documents]
+
     @property
     def prose(self) -> str:
         """The text around the documents, with its lines where they were."""
@@ -48,9 +59,15 @@ class Source:
     def folded(self) -> str:
         return fold(self.prose)
 
-    @cached_property
-    def folded_lines(self) -> list[str]:
-        return self.folded.split("\n")
+    def lines_with(self, folded: str) -> Iterator[int]:
+        """The index of each line that holds these folded words."""
+        text, index, start = self.folded, 0, 0
+        while (found := text.find(folded, start)) >= 0:
+            index += text.count("\n", start, found)
+            yield index
+            if not (start := text.find("\n", found) + 1):
+                return
+            index += 1
 
     def place(self, line: int | None) -> int | None:
         """Where a line is in the file, which differs where ranks took turns to write."""
@@ -79,7 +96,10 @@ def _tidy(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\x1b" in text:
-        text = _TERMINAL_CODE.sub("", text)
+        text = TERMINAL_CODE.sub("", text)
+    if not text.isascii():
+        text = text.replace("┃", "│")  # rich draws a header with heavier lines than its rows
+        text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     if not text or text.isspace():
         raise FormatError("it is empty, so there are no results")
     if len(text) > MAX_LINES and text.count("\n") > MAX_LINES:

@@ -1,10 +1,10 @@
 """Tables amid log lines, as programs print them and as spreadsheets save them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from bot.formats.reading import aligned_rows, separated_rows
-from bot.formats.reading.error import FormatError, quoted
+from bot.formats.reading.error import quoted
+from bot.formats.reading.headers import last_bracket
 from bot.formats.reading.records import Table, TableRow, has_number
 from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
@@ -31,23 +31,16 @@ def find_tables(
 
     `unnamed` names a last column that the header may lack, and rows may stop after the column
     `may_end_at`. A last row called Total is a spreadsheet's, and dropped unless `totals`.
-    With `aligned`, spaces may be all that divides the columns.
+    With `aligned`, spaces may be all that divides the columns, and a name may lack its brackets.
     """
     if required[0] not in source.folded:
         return
     tables = list(_headers(source, required, aligned=aligned))
-    if tables:
-        _refuse_parted_header(source, tables[0], required)
     ends = [table.line - 1 for table in tables[1:]] + [len(source.lines)]
     for table, end in zip(tables, ends, strict=False):
         if unnamed and unnamed not in map(fold, table.columns):
             table.columns.append(unnamed)
-        if table.separator == aligned_rows.SPACES:
-            table.records = aligned_rows.records(source.lines, table, end)
-        else:
-            last = len(table.columns) - 1
-            shortest = (table.places.get(may_end_at, last) if may_end_at else last) + 1
-            table.records = separated_rows.records(source.lines, table, end, shortest)
+        read_records(source, table, end, may_end_at)
         if not totals and table.records and table.records[-1].cells[0] in ("Total", "TOTAL"):
             table.records.pop()
         if not table.records:
@@ -55,30 +48,39 @@ def find_tables(
         yield table
 
 
-def _refuse_parted_header(source: Source, first: Table, required: Sequence[str]) -> None:
-    """Above the first whole header, two lines that make up another mean that its rows are lost."""
-    for index, pair in enumerate(pairwise(source.folded_lines[: first.line - 1])):
-        if len(required) > 1 and first.separator in pair[0] and first.separator in pair[1]:
-            above, below = ({*line.split(first.separator)} & {*first.places} for line in pair)
-            if above and below and len({*required} - above - below) < 2:
-                raise FormatError("other text has landed inside the table's header", index + 1)
+def read_records(source: Source, table: Table, end: int, may_end_at: str | None = None) -> None:
+    """Give the table the rows between its header and the line `end`."""
+    if table.separator == aligned_rows.SPACES:
+        table.records = aligned_rows.records(source.lines, table, end)
+    else:
+        last = len(table.columns) - 1
+        shortest = (table.places.get(may_end_at, last) if may_end_at else last) + 1
+        table.records = separated_rows.records(source.lines, table, end, shortest)
+
+
+def answers_to(column: str) -> set[str]:
+    """The folded names by which a config may ask for a column: `Triton (TFLOPS)` is `Triton`."""
+    names = {fold(column)}
+    while (bracket := last_bracket(column)) and (column := bracket.before):
+        names.add(fold(column))
+    return names
 
 
 def _headers(source: Source, required: Sequence[str], *, aligned: bool) -> Iterator[Table]:
-    for index, folded in enumerate(source.folded_lines):
-        if required[0] not in folded:
-            continue
+    for index in source.lines_with(required[0]):
         line = source.lines[index]
-        layouts = [*separated_rows.headers(line), *(aligned_rows.headers(line) if aligned else ())]
+        layouts = [*separated_rows.headers(line)]
+        layouts += aligned_rows.headers(source.lines, index) if aligned else ()
         for separator, columns in layouts:
             if not required[0] and not _heads_an_index(separator, columns):
                 continue
-            names = set(map(fold, columns))
+            names = set().union(*map(answers_to, columns)) if aligned else set(map(fold, columns))
             missing = [name for name in required if name not in names]
             if not missing:
                 yield Table(columns, index + 1, separator)
                 break
             if required[0] in names and len(missing) <= len(required) / 2:
+                source.has_near_table = True
                 source.hint(f"the table has no column {quoted(missing[0])}", index + 1)
 
 

@@ -5,9 +5,10 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from bot.formats.reading.error import FormatError, quoted
+from bot.units import Unit, parse_unit
 
 #: A number as C prints it. No two parts can match the same digits, which keeps a search linear.
 NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
@@ -16,7 +17,17 @@ NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
 _PLAIN = re.compile(r"[0-9]+(?:\.(?:[0-9]{1,2}|[0-9]{4,}))?")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"([-+]?[1-9]\d{0,2}([.,'\s])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_UNIT = r"[^\W\d][\w/]{0,20}|%|×"
+_SPREAD = r"(?:±|\+/?-) ?\d[\d.,]*(?:e[-+]?\d+)? ?"
+#: `2.5 ms`, `2.5 ± 0.1 ms`, `2.5 ms ± 90 us` or `0.0064 (±2.5%)`.
+_DRESSED = re.compile(
+    rf"(?P<number>[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?) ?(?:(?P<unit>{_UNIT}) ?)?"
+    rf"(?:\({_SPREAD}(?:{_UNIT})?\) ?(?P<after>{_UNIT})?|{_SPREAD}(?P<last>{_UNIT})?)?"
+)
+#: As PyTorch and NumPy print a number: `tensor(0.31, device='cuda:0')`.
+_SCALAR = re.compile(rf"(?:tensor|np\.float\d+)\(({NUMBER})(?:, \w+=[^()]*)?\)")
 _NOT_IN_A_KEY = " _-#:/()[]"
+_TO_LOWER = bytes(range(256)).lower()
 
 
 @dataclass(frozen=True)
@@ -24,18 +35,26 @@ class Unreadable:
     """Stands for a value that cannot be read with certainty, and fails its row."""
 
     reason: str
-    #: Its line is damaged, so the name that it gives may be wrong too.
+    #: Its line is damaged, so no row of its table can be trusted.
     in_damaged_line: bool = True
 
-    @staticmethod
-    def line(text: str) -> str:
-        """The reason for a line that is no whole row."""
+    @classmethod
+    def line(cls, text: str) -> "Unreadable":
         shown = quoted(" ".join(text.split()))
-        return f"the line {shown} is no whole row; is a cell blank, or is other text in it?"
+        return cls(f"the line {shown} lacks a cell or has other text in it")
+
+
+class Quantity(NamedTuple):
+    """A number that was printed with its spread, its unit or both."""
+
+    number: float
+    unit: Unit | None
 
 
 def fold(text: str) -> str:
     """A column's name, however it is typed: `real_time` and `Real Time` give `realtime`."""
+    if text.isascii():
+        return text.encode().translate(_TO_LOWER, _NOT_IN_A_KEY.encode()).decode()
     text = text.lower()
     for mark in _NOT_IN_A_KEY:  # many times faster than `translate` on a log that is not ASCII
         text = text.replace(mark, "")
@@ -95,9 +114,9 @@ def as_number(
     """
     if not isinstance(value, str):
         return _json_number(value)
+    if _PLAIN.fullmatch(value):
+        return float(value)
     text = value.strip()
-    if _PLAIN.fullmatch(text):
-        return float(text)
     if either := _EITHER_MARK.fullmatch(text):
         decimal = is_decimal(either[1])
         if decimal is None:
@@ -112,6 +131,24 @@ def as_number(
         return float(text.replace(",", "."))
     except ValueError:
         return None
+
+
+def as_quantity(
+    text: str, is_decimal: Callable[[str], bool | None] = {".": True}.get
+) -> Quantity | None:
+    """None unless what follows the number is a spread or a known unit."""
+    if (scalar := _SCALAR.fullmatch(text[:200])) and (number := as_number(scalar[1])) is not None:
+        return Quantity(number, None)
+    if not (found := _DRESSED.fullmatch(" ".join(text[:200].split()))):
+        return None
+    # In `2.5 ± 3%`, the spread is relative.
+    spelt = found["unit"] or found["after"] or (found["last"] or "").removesuffix("%")
+    unit = parse_unit(spelt) if spelt and spelt not in "x×" else None
+    # `2 m` and `8b` are no minutes or bytes, and `1h` may be anything.
+    if unit and spelt not in ("%", "s", "B") and (len(spelt) == 1 or not unit.better):
+        return None
+    number = as_number(found["number"], is_decimal)
+    return None if number is None else Quantity(number, unit)
 
 
 def _json_number(value: object) -> float | None:

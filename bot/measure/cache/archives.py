@@ -12,10 +12,6 @@ import zstandard
 _END = "end-of-archive"
 
 
-def archive_of(shelf: Path, name: str) -> Path:
-    return shelf / f"{name}.tar.zst"
-
-
 def pack(folder: Path, archive: Path, members: Sequence[str] = ()) -> None:
     """Raises OSError. `archive` appears only when it is whole. No `members` means all."""
     (folder / _END).unlink(missing_ok=True)

@@ -1,8 +1,8 @@
 """The folders that outlive a run: who owns which, and what is dropped when.
 
     shared/PROJECT/SCOPE/RUNNER      `$BENCHBOT_SHARED`
-    kept/PROJECT/SCOPE/builds        finished builds, and their just-in-time caches
-    kept/PROJECT/SCOPE/compilers-*   ccache's and sccache's files
+    kept/PROJECT/SCOPE/builds        finished builds, their inputs, and their just-in-time caches
+    kept/PROJECT/SCOPE/compilers     ccache's and sccache's files
     work/NAME                        where a kept build is made and used, by one job at a time
 
 A scope is "main", "local" or one pull request. A job writes only to its own.
@@ -20,7 +20,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bot.measure.folders import copy_contents, empty, remove
+from bot.job import MAIN
+from bot.measure.places.strays import kill_marked
+from bot.measure.trees import empty, remove, top_up
 
 #: A pull request's folders, and those of `--keep`, go when they have been unused for this long.
 LIFETIME_SECONDS = 14 * 86400
@@ -47,6 +49,10 @@ class Store:
     def kept(self, origin: str, scope: str) -> Path:
         return self.root / "kept" / _project(origin) / scope
 
+    @property
+    def images(self) -> Path:
+        return self.root / "images"
+
     def size(self, part: str) -> int:
         return sum(status.st_size for _, _, status in _files(self.root / part))
 
@@ -66,16 +72,20 @@ class Store:
         slots = (f"{name}-{number:02}" for number in range(SLOTS))
         preferred = sorted(slots, key=lambda slot: not is_kept(slot))
         with FileLock(work / ".lock"):
-            locks = ((slot, _try_lock(work / f"{slot}.lock")) for slot in preferred)
+            locks = (
+                (slot, _try_lock(work / f"{slot}.lock"))
+                for slot in preferred
+                if not _is_edited(work / slot)
+            )
             slot, lock = next(((slot, lock) for slot, lock in locks if lock), ("", None))
         if lock is None:
             raise OSError(f"{SLOTS} other jobs are using the same build")
         folder = work / slot
         try:
             folder.mkdir(exist_ok=True)
-            empty(folder)  # of what a killed job left
-            if any(folder.iterdir()):
-                raise OSError(f"{folder} could not be emptied")
+            if any(folder.iterdir()):  # a killed job left that
+                kill_marked(f"BENCHBOT_CHECKOUT={folder}/")
+                empty(folder)
             yield folder
         finally:
             if not (folder / LEFT).exists():
@@ -93,9 +103,33 @@ class Store:
                 continue
             with suppress(OSError), FileLock(file.with_name(".lock")):
                 if lock := _try_lock(file):
+                    if folder.exists() and not (folder / LEFT).exists():
+                        kill_marked(f"BENCHBOT_CHECKOUT={folder}/")
                     remove(folder)
                     file.unlink()
                     lock.release()
+
+    def make_room(self, limit: int) -> None:
+        """Raises OSError if the disk stays too full for the store to be used."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        if self.free_bytes < RESERVE_BYTES:
+            self.trim(limit)
+        if self.free_bytes < RESERVE_BYTES:
+            raise OSError(f"less than {RESERVE_BYTES >> 30} GiB of its disk is free")
+
+    def inherit_shared(self, origin: str, scope: str, runner: str, seconds: float) -> None:
+        """Start a scope's `$BENCHBOT_SHARED` as a copy of main's. Raises OSError."""
+        mains, own = (self.shared(origin, each) / runner for each in (MAIN, scope))
+        if own.exists() or not mains.is_dir():
+            return
+        own.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            FileLock(f"{mains}.lock", max(seconds, 0)),  # a set-up may be running
+            tempfile.TemporaryDirectory(dir=own.parent, prefix="unfinished-") as temporary,
+        ):
+            top_up(mains, Path(temporary, "copy"))
+            with suppress(OSError):  # another job was quicker
+                Path(temporary, "copy").rename(own)
 
     def trim(self, limit: int) -> None:
         """Drop the least recently used files, until the rest fit the limit and the disk."""
@@ -114,17 +148,6 @@ class Store:
                     os.unlink(name, dir_fd=folder)
 
 
-def start_from(original: Path, folder: Path) -> None:
-    """Make `folder` a copy of `original`, unless it is there already. Raises OSError."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    if folder.exists() or not original.is_dir():
-        return
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix="unfinished-") as temporary:
-        copy_contents(original, Path(temporary, "copy"))
-        with suppress(OSError):  # another job was quicker
-            Path(temporary, "copy").rename(folder)
-
-
 def _project(origin: str) -> str:
     return hashlib.sha256(os.fsencode(origin)).hexdigest()[:16]
 
@@ -136,6 +159,14 @@ def _try_lock(file: Path) -> FileLock | None:
     except Timeout:
         return None
     return lock
+
+
+def _is_edited(folder: Path) -> bool:
+    """`--keep` left it, and the user has worked in it since."""
+    with suppress(OSError):
+        left = (folder / LEFT).stat().st_ctime_ns
+        return any(status.st_ctime_ns > left for _, _, status in _files(folder))
+    return False
 
 
 def _is_expired(folder: Path) -> bool:

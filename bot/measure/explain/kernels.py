@@ -1,26 +1,27 @@
 """Comparing the GPU kernels that each suite left on base and on head."""
 
 import math
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from bot.demangle import demangle
-from bot.job import Job, SideName
+from bot.job import Job
 from bot.kernel_results import KernelChange, KernelDiff, Profile, SuiteKernels
 from bot.kernels.changes import compare_kernels
-from bot.kernels.inventory import FileStamp, Inventory, take_inventory
+from bot.kernels.inventory import FileStamp, Inventory
 from bot.kernels.names import spelling_key
 from bot.kernels.targets import chip_of
-from bot.measure.builds import BuildKey, Builds, build_key
-from bot.measure.environment import expand
-from bot.measure.explain.room import fitting
-from bot.measure.folders import Folders
+from bot.measure.explain.readers import read_kernels
+from bot.measure.explain.report_size import fitting
+from bot.measure.interrupts import Deadline
+from bot.measure.places.files import find
 from bot.measure.progress import Progress
-from bot.measure.result_files import matches
-from bot.measure.shell import Shell
-from bot.report.text import counted, duration
+from bot.measure.sides.builds import Builds
+from bot.measure.sides.environment import expand
+from bot.measure.sides.side import Side
+from bot.measure.sides.workspace import Build
+from bot.results import SideName
+from bot.text import counted, duration
 
 #: How long a suite's kernels are read where they are only advice. The GPU waits meanwhile.
 ADVICE_SECONDS = 120.0
@@ -34,28 +35,20 @@ class _NotComparedError(Exception):
     """The message says why."""
 
 
-@dataclass
-class _Left:
-    """What one side's folder holds. Suites with other builds may have used it before."""
-
-    seen: set[FileStamp] = field(default_factory=set)
-    build: BuildKey | None = None
-    #: What the suites with that build have left.
-    inventory: Inventory = field(default_factory=Inventory)
-
-
 class KernelComparer:
-    def __init__(self, job: Job, shell: Shell, builds: Builds, progress: Progress) -> None:
+    def __init__(
+        self, job: Job, sides: Mapping[SideName, Side], builds: Builds, progress: Progress
+    ) -> None:
         self.warnings: dict[str, None] = {}
-        self._job, self._shell, self._builds, self._progress = job, shell, builds, progress
+        self._job, self._sides, self._builds, self._progress = job, sides, builds, progress
         self._found: dict[str, SuiteKernels] = {}
-        #: Apart for the suites that owe kernels: what was only advice must not escape their gate.
-        self._left: dict[tuple[Folders, bool], _Left] = {}
+        #: What was read in a build's whole folder, which the suites that share it need not repeat.
+        self._read_before: dict[Build, tuple[Inventory, set[FileStamp]]] = {}
         #: The names and symbols of head's kernels.
         self._names: set[str] = set()
 
     def compare(self, suite: str) -> None:
-        """Call after the suite's last launch, before another build overwrites its files."""
+        """Call after the suite's last launch, which may have compiled some."""
         job = self._job
         wanted = job.explain and job.base and job.config.suites[suite].reads_kernels
         if not (wanted and self._builds.worked("head", suite)):
@@ -87,13 +80,14 @@ class KernelComparer:
         job = self._job
         if job.config.owes_kernels(suite) and job.baseline_of(suite) != "none":
             self._builds.ready("base", suite)
-            if not job.sides["base"].has_suite(suite):
+            if not job.sides["base"].declares(suite):
                 return True  # if it does not build there, all of its kernels are new
         return self._builds.worked("base", suite)
 
     def _compare(self, suite: str) -> SuiteKernels | None:
-        named, check_time = self._job.config.suites[suite].kernels, self._time_limit(suite)
-        head = self._read("head", suite, check_time)
+        named = self._job.config.suites[suite].kernels
+        limit = Deadline(math.inf if self._job.config.owes_kernels(suite) else ADVICE_SECONDS)
+        head = self._read("head", suite, limit)
         if named and not head.compiled:
             target = f" for {chip}" if (chip := self._chip(suite)) else ""
             where = f" in {', '.join(named)[:200]}" if isinstance(named, list) else ""
@@ -101,50 +95,52 @@ class KernelComparer:
         if not (head.compiled or head.warnings):
             return None  # so a project with no GPU code pays for one side only
         has_base = self._builds.worked("base", suite)
-        base = self._read("base", suite, check_time) if has_base else Inventory()
+        base = self._read("base", suite, limit) if has_base else Inventory()
         self._names.update(text for c in head.compiled for text in (c.kernel.name, c.kernel.symbol))
         partial = bool(base.warnings or head.warnings)
         return SuiteKernels(self._job.runner, suite, compare_kernels(base, head), partial=partial)
 
-    def _read(self, side: SideName, suite: str, check_time: Callable[[], None]) -> Inventory:
-        self._progress.status(f"{suite} ({side}): reading kernels")
-        folders = self._shell.workspace.side(side, suite)
-        owed = self._job.config.owes_kernels(suite)
-        left, paths = self._left.setdefault((folders, owed), _Left()), [folders.root]
-        if isinstance(globs := self._job.config.suites[suite].kernels, list):
-            env = self._builds.environment(side, suite, matrix={})
-            found = (matches(folders.checkout, expand(glob, env)) for glob in globs)
-            left, paths = _Left(), [path for each in found for path in each.values()]
-        seen, chip = set(left.seen), self._chip(suite)
-        new = take_inventory(
-            paths, folders.checkout, demangle, chip=chip, seen=seen, on_progress=check_time
-        )
-        self._warn(side, new.warnings)
-        if left.build == (build := build_key(self._job, suite)):
-            earlier, rewritten = left.inventory, {each.kernel.file for each in new.compiled}
-            new.compiled[:0] = (c for c in earlier.compiled if c.kernel.file not in rewritten)
-            new.warnings += earlier.warnings
-        left.seen, left.build, left.inventory = seen, build, new
+    def _read(self, name: SideName, suite: str, limit: Deadline) -> Inventory:
+        self._progress.status(f"{suite} ({name}): reading kernels")
+        side = self._sides[name]
+        build, paths, deadline = side.builds[suite], self._paths(side, suite), side.shell.deadline
+        whole = paths == [build.folders.root] and self._job.config.suites[suite].benchmarks
+        earlier, seen = (self._read_before.get(build) if whole else None) or (Inventory(), set())
+        seconds = min(limit.seconds_left, deadline.seconds_left)
+        root, chip = build.folders.checkout, self._chip(suite)
+        if not (found := side.place.call(read_kernels, paths, root, chip, seen, seconds)):
+            slow = f"reading them took over {duration(ADVICE_SECONDS)}"
+            raise _NotComparedError(
+                f"{slow}; name your own files in `kernels`"
+                if deadline.seconds_left > 0
+                else "the deadline came first"
+            )
+        new = found[0]
+        self._warn(name, new.warnings)
+        rewritten = {each.kernel.file for each in new.compiled}
+        new.compiled[:0] = (each for each in earlier.compiled if each.kernel.file not in rewritten)
+        new.warnings += earlier.warnings
+        if whole:
+            self._read_before[build] = found
         return new
+
+    def _paths(self, side: Side, suite: str) -> list[Path]:
+        """What head's `kernels` names, and what the side's own does: head may have moved them."""
+        folders, paths = side.folders(suite), []
+        for settings in (self._job.config.suites[suite], side.recipe.suites[suite]):
+            if isinstance(settings.kernels, list):
+                env = side.launch_env(suite, matrix={})
+                globs = [expand(glob, env) for glob in settings.kernels]
+                found = side.place.call(find, folders.checkout, globs)
+                paths += [match.path for matches in found for match in matches]
+            elif settings.reads_kernels:
+                paths.append(folders.root)
+        return list(dict.fromkeys(paths))
 
     def _chip(self, suite: str) -> str | None:
         """A suite without benchmarks checks every target, whatever machine it meets."""
-        arch = self._shell.device.machine.arch
+        arch = self._sides["head"].shell.device.machine.arch
         return chip_of(arch) if arch and self._job.config.suites[suite].benchmarks else None
-
-    def _time_limit(self, suite: str) -> Callable[[], None]:
-        seconds = math.inf if self._job.config.owes_kernels(suite) else ADVICE_SECONDS
-        end = time.monotonic() + seconds
-
-        def check() -> None:
-            if self._shell.seconds_left <= 0:
-                raise _NotComparedError("the deadline came first")
-            if time.monotonic() > end:
-                raise _NotComparedError(
-                    f"reading them took over {duration(seconds)}; name your own files in `kernels`"
-                )
-
-        return check
 
     def _warn(self, side: SideName, problems: list[str]) -> None:
         lead = f"Some kernels of {side} were not read, in"

@@ -4,28 +4,26 @@ They come after the job's last round, so that they take no time from a verdict a
 """
 
 import math
-import shutil
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from bot.compare.result import ComparedRow
 from bot.compare.runs import compare_measurements
-from bot.job import Job, SideName
+from bot.job import Job
 from bot.kernel_results import Profile
-from bot.kernels.limits import DamageError
-from bot.kernels.traces import Trace, compare_traces, read_trace
-from bot.measure.builds import Builds
+from bot.kernels.traces import Trace, compare_traces
 from bot.measure.explain.kept_files import KeptFiles
-from bot.measure.explain.room import fitting
-from bot.measure.folders import remove
+from bot.measure.explain.readers import read_kernel_trace
+from bot.measure.explain.report_size import fitting
 from bot.measure.interrupts import DeadlineError
+from bot.measure.places import files
+from bot.measure.places.place import PlaceError
 from bot.measure.progress import Progress
-from bot.measure.shell import Shell
-from bot.measure.variant_rounds import VariantRounds, cases_behind
+from bot.measure.rounds.variant_rounds import VariantRounds, cases_behind
+from bot.measure.sides.side import Side
 from bot.report.ratios import size_of_change
-from bot.results import Measurement, Run
+from bot.results import Measurement, Run, SideName
 
 PROFILER = "rocprofv3"
 INTERRUPTED = "the run was interrupted"
@@ -54,9 +52,9 @@ class _Slowed:
 
 class Tracer:
     def __init__(
-        self, job: Job, shell: Shell, builds: Builds, kept: KeptFiles, progress: Progress
+        self, job: Job, sides: Mapping[SideName, Side], kept: KeptFiles, progress: Progress
     ) -> None:
-        self._job, self._shell, self._builds = job, shell, builds
+        self._job, self._sides = job, sides
         self._kept, self._progress = kept, progress
         self._regressions: list[_Slowed] = []
 
@@ -67,9 +65,8 @@ class Tracer:
         # A server's kernels run in another process, and profilers do not nest.
         if not (wanted and benchmark.run) or benchmark.server or "rocprof" in benchmark.run:
             return
-        if _profiler(variant.sides["head"].launcher.env) and (rows := self._regressed(variant)):
+        if self._profiler(variant, "head") and (rows := self._regressed(variant)):
             self._regressions.append(_Slowed(variant, rows))
-            self._builds.hold(variant.spec.target.suite)
 
     def trace_all(self, ended: str | None) -> list[Profile]:
         """Whatever goes wrong is a profile's `problem`. `ended` is why nothing may be launched."""
@@ -78,7 +75,7 @@ class Tracer:
             profile = Profile(self._job.runner, *each.variant.spec.target, problem=ended)
             try:
                 profile = profile if ended else self._trace(each, profile)
-            except (_NoTraceError, OSError) as error:
+            except (_NoTraceError, OSError, PlaceError) as error:
                 profile.problem = str(error)[:300]
             except DeadlineError:
                 profile.problem = ended = "the deadline came first"
@@ -89,7 +86,7 @@ class Tracer:
 
     def _regressed(self, variant: VariantRounds) -> list[ComparedRow]:
         """By the report's own rule. No trace explains the size of a file."""
-        job, machine = self._job, self._shell.device.machine
+        job, machine = self._job, self._sides["head"].shell.device.machine
         if any(side.samples.broken for side in variant.sides.values()):
             return []
         runs = (variant.sides[side].samples.run for side in _SIDES)
@@ -99,15 +96,12 @@ class Tracer:
             [measurement], job.config, threshold=job.threshold, budgets=False
         ).rows
         confirmed = (row for row in rows if row.verdict == "regressed" and row.confirmed)
-        return [row for row in confirmed if not (row.exact and row.key.metric == "size")]
+        sizes = {(r.name, r.metric) for r in head.benchmarks[0].rows if r.origin == "sizes"}
+        return [row for row in confirmed if (row.key.name, row.key.metric) not in sizes]
 
     def _trace(self, regression: _Slowed, profile: Profile) -> Profile:
         variant = regression.variant
         base_log, head_log = (variant.sides[side].samples for side in _SIDES)
-        self._shell.check_deadline()
-        for side in _SIDES:
-            if failure := self._builds.ready(side, profile.suite):
-                raise _NoTraceError(f"on {side}, {failure.reason}")
         # Only the cases that regressed, so that the others' noise does not hide them.
         keys = [(row.key.name, row.key.metric) for row in regression.rows]
         variant.filters.narrow(cases_behind(keys, base_log, head_log), head_log.cases.values())
@@ -132,25 +126,28 @@ class Tracer:
         """The trace, and how many cases the launch printed."""
         launcher, run = variant.sides[side].launcher, variant.sides[side].samples.run
         self._progress.status(f"{run.target.title}: tracing {side}")
-        folder = Path(tempfile.mkdtemp(prefix="trace-", dir=self._shell.workspace.root))
+        place, deadline = self._sides[side].place, self._sides[side].shell.deadline
+        folder = self._sides[side].folders(run.suite).root / "trace"
         # With no `-o`, each process of the launch writes a file of its own.
         options = "--kernel-trace", "--output-format", "csv", "-d", str(folder), "--"
-        tool = [_profiler(launcher.env) or PROFILER, *options]
+        tool = [str(self._profiler(variant, side) or PROFILER), *options]
         seconds = 60 + _PATIENCE * run.seconds / max(run.rounds, 1)
-        try:
-            problem, cases = launcher.launch_under(tool, case_filter, seconds)
-            files = {p: p.relative_to(folder) for p in sorted(folder.rglob("*")) if p.is_file()}
-            self._kept.keep(side, run.target, files, within=PROFILER)
-            if problem:
-                raise _NoTraceError(f"{PROFILER} failed on {side}: {problem}")
-            return read_trace(folder, self._shell.check_deadline), cases
-        except DamageError as error:
-            raise _NoTraceError(f"the trace of {side} is damaged: {error}") from None
-        finally:
-            remove(folder)
+        place.call(files.make_empty, folder)
+        problem, cases = launcher.launch_under(tool, case_filter, seconds)
+        found = (m for matches in place.call(files.find, folder, ["**"]) for m in matches)
+        written = {file: Path(match.name) for match in found for file in match.files}
+        self._kept.keep(side, place, run.target, written, within=PROFILER)
+        if problem:
+            raise _NoTraceError(f"{PROFILER} failed on {side}: {problem}")
+        trace = place.call(read_kernel_trace, folder, deadline.seconds_left)
+        if trace is None:
+            raise DeadlineError
+        if isinstance(trace, str):
+            raise _NoTraceError(f"the trace of {side} is damaged: {trace}")
+        return trace, cases
 
-
-def _profiler(env: Mapping[str, str]) -> str | None:
-    """ROCm's own programs are often not on PATH."""
-    folders = f"{env.get('PATH', '')}:{env.get('ROCM_PATH') or '/opt/rocm'}/bin"
-    return shutil.which(PROFILER, path=folders)
+    def _profiler(self, variant: VariantRounds, side: SideName) -> Path | None:
+        """ROCm's own programs are often not on PATH."""
+        env = variant.sides[side].launcher.env
+        folders = f"{env.get('PATH', '')}:{env.get('ROCM_PATH') or '/opt/rocm'}/bin"
+        return self._sides[side].place.call(files.which, PROFILER, folders)

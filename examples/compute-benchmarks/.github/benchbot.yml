@@ -14,9 +14,10 @@ runners:
       LD_LIBRARY_PATH: $BENCHBOT_CHECKOUT/install/lib:$SYCL/lib:$LD_LIBRARY_PATH
       UR_ADAPTERS_FORCE_LOAD: $BENCHBOT_CHECKOUT/install/lib/libur_adapter_$ADAPTER.so
 
+# With one `setup`, `build` and `env`, the suites share one build of each side.
 suites:
   compute:
-    setup: ./setup-suite.sh compute
+    setup: &setup for suite in compute velocity sycl-bench llama umf; do ./setup-suite.sh $suite; done
     build: &build |
       cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib -DUR_BUILD_TESTS=OFF \
         -DUR_BUILD_ADAPTER_L0=ON -DUR_BUILD_ADAPTER_L0_V2=ON -DUMF_DISABLE_HWLOC=ON
@@ -61,14 +62,13 @@ suites:
           - {name: recorded, TEST: $GRAPH --withGraphs=1}
 
   velocity:
-    setup: ./setup-suite.sh velocity
+    setup: *setup
     build: *build
-    env: {ROOT: $BENCHBOT_SHARED/velocity}
     benchmarks:
       workloads:
         # Three of them look for their data in ../../
         run: cd "$ROOT/build/$FOLDER" && ./$COMMAND
-        env: {OPENCV_IO_MAX_IMAGE_PIXELS: 1677721600, QS_DEVICE: GPU, PASSWORDS: ../../src/bitcracker/hash_pass}
+        env: {ROOT: $BENCHBOT_SHARED/velocity, OPENCV_IO_MAX_IMAGE_PIXELS: 1677721600, QS_DEVICE: GPU, PASSWORDS: ../../src/bitcracker/hash_pass}
         matrix:
           - {name: hashtable, FOLDER: hashtable, COMMAND: hashtable_sycl --no-verify}
           - {name: bitcracker, FOLDER: bitcracker, COMMAND: bitcracker -f $PASSWORDS/img_win8_user_hash.txt -d $PASSWORDS/user_passwords_60000.txt -b 60000}
@@ -82,10 +82,11 @@ suites:
         run: >-
           "$ROOT"/build/easywave/easyWave_sycl -time 120
           -grid "$ROOT"/examples/e2Asean.grd -source "$ROOT"/examples/BengkuluSept2007.flt
+        env: {ROOT: $BENCHBOT_SHARED/velocity}
         results: easywave.log
 
   sycl-bench:
-    setup: ./setup-suite.sh sycl-bench
+    setup: *setup
     build: *build
     benchmarks:
       programs:
@@ -110,15 +111,15 @@ suites:
           - {name: mol_dyn, SIZE: 8196}
 
   llama:
-    setup: ./setup-suite.sh llama
+    setup: *setup
     build: *build
-    env: {ROOT: $BENCHBOT_SHARED/llama}
     benchmarks:
       llama-bench:
         run: '"$ROOT"/build/bin/llama-bench --output csv -n 128 -p 512 -b 128,256,512 --model "$ROOT"/Phi-3-mini-4k-instruct-q4.gguf'
+        env: {ROOT: $BENCHBOT_SHARED/llama}
 
   umf:
-    setup: ./setup-suite.sh umf
+    setup: *setup
     build: *build
     benchmarks:
       umf-benchmark:

@@ -80,13 +80,26 @@ def _permission(hub, request, login):
 
 @route("GET", REPO + "/pulls/{pull_number}")
 def _pull(hub, request, number):
-    pull = hub.pulls.get(int(number))
+    pull = hub.shown(int(number))
     return (200, shapes.pull(hub, pull)) if pull else NOT_FOUND
+
+
+@route("GET", REPO + "/pulls")
+def _pulls(hub, request):
+    pulls = [shapes.pull(hub, hub.shown(number)) for number in hub.pulls]
+    wanted = request.query["state"], request.query["head"]
+    return 200, [each for each in pulls if (each["state"], each["head"]["label"]) == wanted]
+
+
+@route("POST", REPO + "/actions/runs/{run_id}/cancel")
+def _cancel(hub, request, run):
+    hub.cancelled.append(int(run))
+    return 202, {}
 
 
 @route("GET", REPO + "/pulls/{pull_number}/files")
 def _files(hub, request, number):
-    pull = hub.pulls[int(number)]
+    pull = hub.shown(int(number))
     lines = hub.git("diff", "--name-status", "-M", f"{pull.base}...{pull.head}").splitlines()
     return 200, [shapes.changed_file(hub, *ln.split("\t")) for ln in _page(hub, request, lines)]
 
@@ -108,7 +121,8 @@ def _commit(hub, request, ref):
 
 @route("GET", REPO + "/commits/{commit_sha}/pulls")
 def _pulls_of_commit(hub, request, sha):
-    pulls = [pull for pull in hub.pulls.values() if sha in (*pull.landed, pull.head)]
+    shown = map(hub.shown, hub.pulls)
+    pulls = [p for p in shown if sha in p.landed or (sha == p.head and not p.fork)]
     return 200, [shapes.pull(hub, each) for each in _page(hub, request, pulls)]
 
 
@@ -156,6 +170,8 @@ def _comments(hub, request, number):
 
 @route("POST", REPO + "/issues/{issue_number}/comments")
 def _add_comment(hub, request, number):
+    if int(number) in hub.pulls and hub.pulls[int(number)].locked:
+        return 403, {"message": "Unable to create comment because issue is locked."}
     if len(request.body["body"]) > 65_536:
         return _invalid("Body is too long")
     return 201, shapes.comment(

@@ -36,6 +36,9 @@ class Pull:
     merge: str | None = None
     #: The commits that merging it put on its base.
     landed: list[str] = field(default_factory=list)
+    draft: bool = False
+    locked: bool = False
+    updated_at: str = shapes.WHEN
 
 
 @dataclass
@@ -75,6 +78,10 @@ class Hub:
         self.status_log = []
         self.requests = []
         self.faults = []
+        #: The workflow runs that the API was asked to cancel.
+        self.cancelled = []
+        #: By number, the earlier state of a pull request that the API still shows.
+        self.lagging = {}
         self._ids, self._clock = count(1000), count()
         self.bare.mkdir(parents=True)
         self.git("init", "--quiet", "--bare", "--initial-branch=main")
@@ -119,6 +126,22 @@ class Hub:
         self.push(f"{pull.branch}:refs/pull/{pull.number}/head")
         self.remake_merge(pull)
         return pull.head
+
+    def open_twin(self, pull, **fields):
+        """Another pull request from the same branch."""
+        number = len(self.pulls) + 1
+        self.pulls[number] = Pull(number, pull.branch, pull.head, fork=pull.fork, **fields)
+        return self.pulls[number]
+
+    def branch(self, name, files=None, config=None, start="main"):
+        self.project.git("switch", "--quiet", "--create", name, start)
+        sha = self.project.commit(files, config) if files or config else None
+        self.project.git("switch", "--quiet", "main")
+        self.push(name)
+        return sha
+
+    def shown(self, number):
+        return self.lagging.get(number) or self.pulls.get(number)
 
     def remake_merge(self, pull):
         tree = self.git("merge-tree", "--write-tree", pull.base, pull.head)
@@ -166,6 +189,7 @@ class Hub:
         return self.event("issue_comment", user, action=action, issue=issue, comment=comment)
 
     def changed(self, pull, action="synchronize", **fields):
+        pull.updated_at = self.now()
         event = self.event(
             "pull_request",
             "author",
@@ -187,6 +211,18 @@ class Hub:
     def edit(self, pull, body):
         before, pull.body = pull.body, body
         return self.changed(pull, "edited", changes={"body": {"from": before or ""}})
+
+    def retarget(self, pull, base):
+        before, pull.base = pull.base, base
+        return self.changed(pull, "edited", changes={"base": {"ref": {"from": before}}})
+
+    def close(self, pull):
+        pull.state = "closed"
+        return self.changed(pull, "closed")
+
+    def reopen(self, pull):
+        pull.state = "open"
+        return self.changed(pull, "reopened")
 
     def pushed(self, ref="refs/heads/main", **fields):
         """The event for main's tip, as if it had been pushed to `ref`."""

@@ -60,7 +60,7 @@ def _branch(hub, owner, ref, sha):
 
 def label(hub, name):
     url = f"{_home(hub)}/labels/1"
-    fixed = {"url": url, "description": None, "color": "ededed", "default": False}
+    fixed = {"url": url, "description": "", "color": "ededed", "default": False}
     return _identified(1) | fixed | {"name": name, "archived_at": None, "archived_by": None}
 
 
@@ -72,8 +72,11 @@ def pull(hub, pull):
         **_links(url, f"{related} diff patch"),
         **dict.fromkeys(("additions", "deletions", "comments", "review_comments"), 0),
         **dict.fromkeys(("assignee", "auto_merge", "closed_at", "merged_by")),
-        **dict.fromkeys(("locked", "merged", "maintainer_can_modify"), False),
-        **dict.fromkeys(("created_at", "updated_at"), WHEN),
+        **dict.fromkeys(("merged", "maintainer_can_modify"), False),
+        "created_at": WHEN,
+        "updated_at": pull.updated_at,
+        "locked": pull.locked,
+        "draft": pull.draft,
         "_links": {name: {"href": url} for name in (*related.split(), "self")},
         "number": pull.number,
         "state": pull.state,
@@ -141,7 +144,7 @@ def commit(hub, sha):
         **_links(url, "comments html"),
         "sha": sha,
         "node_id": sha,
-        "author": None,
+        "author": user(hub, "pusher"),
         "committer": None,
         "parents": [{"sha": parent, "url": url} for parent in parents],
         "commit": {

@@ -1,0 +1,40 @@
+"""Short names for the rows that have no verdict, so that an acceptance covers those and no others.
+
+They travel in a status's link. Where a suite has many, their benchmarks' names stand for them.
+"""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import replace
+
+from bot.compare import gate
+from bot.compare.obstacles import unjudged_moves
+from bot.compare.result import Comparison
+from bot.compare.with_history import UNCOMPARED
+from bot.results import RowKey
+
+MOST_ROWS = 100
+
+
+def names_of_lost(comparison: Comparison, suite: str) -> tuple[str, ...]:
+    rows = [row for row in comparison.rows if row.key.suite == suite]
+    lost = [r for r in rows if r.verdict == "missing" or (r.verdict in UNCOMPARED and r.better)]
+    names = [_names(row.key) for row in (*lost, *unjudged_moves(rows))]
+    own = {row for row, _ in names}
+    return tuple(sorted(own if len(own) <= MOST_ROWS else {benchmark for _, benchmark in names}))
+
+
+def covers_lost(names: Collection[str], comparison: Comparison, suite: str) -> bool:
+    """Whether the suite has no other lost row that fails its gate."""
+    rows = (row for row in comparison.rows if row.key.suite == suite)
+    others = [row for row in rows if not any(name in names for name in _names(row.key))]
+    return not gate.blockers(replace(comparison, rows=others))[suite] & UNCOMPARED
+
+
+def _names(key: RowKey) -> tuple[str, str]:
+    """The row's and its benchmark's, on any runner: a pull request may owe only one."""
+    return _digest(key.benchmark, key.name, key.metric), _digest(key.benchmark)
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]

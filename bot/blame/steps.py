@@ -1,0 +1,118 @@
+"""Finding every step in a range of commits over which some rows moved.
+
+A bisection finds one commit. A range can hold several steps of one row, and a gain can hide a
+loss, so this halves the range and goes on in each half in which a row moved either way.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bot.compare.result import ComparedRow, Comparison
+from bot.compare.runs import compare_measurements
+from bot.errors import BotError
+from bot.execute import Executor
+from bot.filters import case_filter
+from bot.job import Job
+from bot.kernel_results import Profile, SuiteKernels
+from bot.report.ratios import size_of_change
+from bot.results import RowKey
+
+_ANSWERS = ("regressed", "improved", "unchanged", "inconclusive")
+
+
+@dataclass
+class Step:
+    """Rows that are confirmed to be worse, or else better, after `commits` than at `good`."""
+
+    good: str
+    #: Oldest first. Where there are several, any of them may be the cause.
+    commits: list[str]
+    rows: list[ComparedRow]
+    #: What differs between `good` and the last of the commits.
+    kernels: list[SuiteKernels] = field(default_factory=list)
+    profiles: list[Profile] = field(default_factory=list)
+
+    def explain_with(self, kernels: Sequence[SuiteKernels], profiles: Sequence[Profile]) -> None:
+        """Add those of other suites and benchmarks than it has."""
+        suites = {(each.runner, each.suite) for each in self.kernels}
+        traced = {(each.runner, each.suite, each.label) for each in self.profiles}
+        self.kernels += (k for k in kernels if (k.runner, k.suite) not in suites)
+        self.profiles += (p for p in profiles if (p.runner, p.suite, p.label) not in traced)
+
+
+def moved(comparison: Comparison) -> list[ComparedRow]:
+    """The worst first. A budget that covers an exact row has the last word on it."""
+    rows = (r for r in comparison.rows if r.verdict in ("regressed", "improved") and r.confirmed)
+    return sorted((row for row in rows if not row.budgeted), key=size_of_change, reverse=True)
+
+
+@dataclass
+class StepSearch:
+    """`losses` and `gains` hold what is placed so far, whatever ends the search."""
+
+    job: Job
+    executor: Executor
+    output: Path
+    losses: list[Step]
+    gains: list[Step]
+
+    def place(self, whole: Step, *, measured: bool = True) -> set[RowKey]:
+        """Divide a move among its commits. Returns the rows for which a loss was named.
+
+        Unless it was `measured`, the rows are those of a wider range whose rest showed nothing.
+        """
+        if len(whole.commits) == 1 and not measured:
+            alone, _ = self._measure(whole.good, whole.commits, whole.rows)
+            return self.place(alone)
+        placed: set[RowKey] = set()
+        rows, line = whole.rows, [whole.good, *whole.commits]
+        # A commit that gives no answer for a row is passed over for its neighbour.
+        for cut in sorted(range(1, len(line) - 1), key=lambda at: abs(2 * at - len(line) + 1)):
+            if not rows or self.job.seconds_left <= 0:
+                break
+            early, known = self._measure(line[0], line[1 : cut + 1], rows)
+            late = Step(line[cut], line[cut + 1 :], [row for row in rows if row.key in known])
+            if both := bool(early.rows):
+                late, known = self._measure(late.good, late.commits, late.rows)
+            placed |= self.place(replace(early, rows=[r for r in early.rows if r.key in known]))
+            placed |= self.place(late, measured=both)
+            rows = [row for row in rows if row.key not in known]
+        # What is left built up gradually, or could not be divided in the time.
+        worse = [r for r in whole.rows if r.verdict == "regressed" and r.key not in placed]
+        better = [row for row in whole.rows if row.verdict == "improved"]
+        if worse and (measured or rows):
+            self.losses.append(replace(whole, rows=worse))
+            placed |= {row.key for row in worse}
+        if better and len(whole.commits) == 1:
+            self.gains.append(Step(whole.good, whole.commits, better))
+        return placed
+
+    def _measure(
+        self, good: str, commits: list[str], rows: Sequence[ComparedRow]
+    ) -> tuple[Step, set[RowKey]]:
+        """Those of the rows that moved, and those that got an answer."""
+        step, keys = Step(good, commits, []), {row.key for row in rows}
+        if not rows or self.job.seconds_left <= 0:
+            return step, set()
+        try:
+            job = replace(
+                self.job.of_rows_only().between(self.executor.repo, good, commits[-1]),
+                targets=list(dict.fromkeys(row.target for row in rows)),
+                filter=case_filter({row.key.name for row in rows}),
+                explain=len(commits) == 1,
+            )
+            self.executor.progress.say(f"measuring {commits[-1][:7]} beside {good[:7]}")
+            output = self.output / f"{good[:10]}-{commits[-1][:10]}"
+            measurement = self.executor.execute(job, output)
+        except BotError:
+            return step, set()
+        if measurement.interrupted:
+            raise KeyboardInterrupt
+        comparison = compare_measurements([measurement], job.config)
+        cut = {each.target for each in measurement.head.benchmarks if each.stopped == "deadline"}
+        answered = (r for r in comparison.rows if r.verdict in _ANSWERS and r.target not in cut)
+        known = {row.key for row in answered} & keys
+        step.rows = [row for row in moved(comparison) if row.key in known]
+        step.explain_with(comparison.kernels, comparison.profiles)
+        return step, known

@@ -1,0 +1,192 @@
+"""The cells of a table as rows, once it is known which column holds what."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.formats import tritonbench
+from bot.formats.reading import (
+    NUMBER,
+    Results,
+    Source,
+    Table,
+    TableRow,
+    description,
+    doubt_about,
+    fold,
+    unit_of_name,
+)
+from bot.formats.reading.headers import without_unit
+from bot.row_names import TITLE
+from bot.units import Unit, parse_unit
+
+#: Triton's and aiter's `title:`, a Markdown heading, or torch's `[--- title ---]`.
+_TITLE = re.compile(
+    r"(?:\[aiter\] )?(\w[\w .=-]{0,80}?)(?: \(markdown\))?:|#+ (.{1,80})|\[-+ (.{1,80}) -+\]"
+)
+_IS_NUMBER = re.compile(NUMBER).fullmatch
+_TORCH_UNIT = re.compile(r"\s*Times are in \w+ \((\w+)\)\.")
+#: A column in which a script says whether its answer was right, and how it says no. In one that
+#: could also be a parameter, like `check_nan` or `two_pass`, `False` is no answer.
+_CHECK = re.compile(
+    r"(?P<bare>ok|pass|valid|(?:(?:out|outputs?|results?)[\W_])?match|close|equal)\??"
+    r"|(?:.*[\W_])?(?:(?P<flag>all_?close|correct(?:ness)?|passed|verified|matches|success)"
+    r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism)(?:[\W_].*)?",
+    re.IGNORECASE,
+)
+_WRONG = re.compile(
+    r"\W*(?:(?:fail(?:s|ed|ure)?|mismatch|differs?|wrong|incorrect|invalid|error|not ok|ng)\b"
+    r"|[❌✗✘✖])",
+    re.IGNORECASE,
+)
+_RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?)\b|[✅✓✔])", re.IGNORECASE)
+_NO, _YES = {"false", "no"}, {"true", "yes"}
+#: A column that may say no with a 0. In `matches` or `allclose_diff`, that is a measurement.
+_RIGHT_IF_SET = re.compile(
+    r"(?:\w*[\W_])?(?<!not[\W_])(?:all_?close|correct|passed|verified|success|ok)\??", re.IGNORECASE
+)
+#: A column in which yes is a fault. `check_nan` and `allow_inf` are parameters.
+_WRONG_IF_SET = re.compile(
+    r"(?:(?:has|any|found|out|output)[\W_])?(?:nans?|inf|mismatch|failed|wrong|incorrect)"
+    r"(?:[\W_](?:leak(?:s|ed)?|found|detected))?\??",
+    re.IGNORECASE,
+)
+_REPEAT = re.compile(r"(.*?)((?: #\d+)?)")
+
+
+@dataclass
+class Roles:
+    """Each role's columns: the name that rows use for one, and its header."""
+
+    name: dict[str, str]
+    value: dict[str, str]
+    labels: dict[str, str] = field(default_factory=dict)
+    #: The columns that tell rows of one name apart.
+    others: list[str] = field(default_factory=list)
+    #: The unit of all values, or else the header of the column that has each row's.
+    unit: str | None = None
+    unit_column: str = ""
+    #: By header, where a header alone would mislead.
+    units: dict[str, Unit] = field(default_factory=dict)
+
+
+def number_repeats(table: Table) -> None:
+    """A second column of one name is `name #2`."""
+    uses: Counter[str] = Counter()
+    for place, column in enumerate(table.columns):
+        uses[key := fold(column)] += 1
+        if key and uses[key] > 1:
+            table.columns[place] = f"{column} #{uses[key]}"
+    table.forget_places()
+
+
+def is_check(column: str, cells: Sequence[str]) -> bool:
+    """Whether it certainly says if the answer was right, and so is no parameter."""
+    if not (found := _CHECK.fullmatch(column[:200])):
+        return False
+    if found["flag"] or column.lower().endswith(("result", "status")):
+        return True
+    said = _NO | _YES if found["bare"] else ()
+    return any(each.lower() in said or _WRONG.match(each) or _RIGHT.match(each) for each in cells)
+
+
+def first_of(column: str) -> str:
+    """The header as it was printed, without the number of a repeat."""
+    return _split_repeat(column)[0]
+
+
+def _split_repeat(column: str) -> tuple[str, str]:
+    found = _REPEAT.fullmatch(column)
+    return (found[1], found[2]) if found else (column, "")
+
+
+def add_table(table: Table, roles: Roles, source: Source, results: Results) -> None:
+    results.begin(table.line, {TITLE: _title(table, source)})
+    is_tritonbench = tritonbench.printed(table)
+    records = tritonbench.without_summary(table) if is_tritonbench else table.records
+    stated = roles.unit or _unit_below(table, source)
+    values = []
+    for metric, column in _metrics(roles.value).items():
+        header = first_of(column)
+        known = roles.units.get(column) or (tritonbench.unit_of(header) if is_tritonbench else None)
+        unit = parse_unit(stated) if stated else known or unit_of_name(header)
+        values.append(
+            (fold(column), metric, unit, None if stated or known else doubt_about(header))
+        )
+    name_keys, label_keys = (
+        {name: fold(column) for name, column in each.items()} for each in (roles.name, roles.labels)
+    )
+    other_keys = {column: fold(column) for column in roles.others}
+    faults = ((c, _faults_in(c[:200])) for c in table.columns if c not in roles.name.values())
+    checks = {column: words for column, words in faults if words is not None}
+    answers = {fold(c) for c in table.columns if is_tritonbench and tritonbench.is_check(c)}
+    unit_key = fold(roles.unit_column)
+    if records and "gfx" in table.places:  # as in aiter's
+        results.name_gpu(arch=records[0].text("gfx"))
+    for record in records:
+        name = _name(record, name_keys)
+        if other_keys or record.section:
+            rest = {column: record.label(key) for column, key in other_keys.items()}
+            results.describe(*description({"section": record.section, **rest}))
+        if checks and (wrong := _wrong_answer(record, checks)):
+            results.fail(name, wrong)
+        labels = (
+            {key: record.text(each) for key, each in label_keys.items()} if label_keys else None
+        )
+        own = record.text(unit_key) if unit_key else ""
+        for key, metric, unit, note in values:
+            value = record.quantity(key)
+            if key in answers and value == 0:
+                results.fail(name, tritonbench.WRONG, metric)
+            elif (type(value) is float and value > 0) or not results.is_blank(name, metric, value):
+                unit, note = (parse_unit(own), None) if own else (unit, note)
+                results.add(name, metric, value, unit, labels=labels, note=note)
+
+
+def _title(table: Table, source: Source) -> str:
+    above = source.lines[max(table.line - 3, 0) : table.line - 1]
+    titles = [title for line in above if (title := _TITLE.fullmatch(line.strip()))]
+    return next(filter(None, titles[-1].groups())) if titles else ""
+
+
+def _faults_in(column: str) -> set[str] | None:
+    """For a column that says if the answer was right: its own ways of saying no."""
+    if _WRONG_IF_SET.fullmatch(column):
+        return _YES
+    if not (check := _CHECK.fullmatch(column)):
+        return None
+    zero = {"0", "0.0"} if _RIGHT_IF_SET.fullmatch(column) else set()
+    return zero | _NO if check["flag"] or check["bare"] else zero
+
+
+def _wrong_answer(record: TableRow, checks: dict[str, set[str]]) -> str | None:
+    for column, faults in checks.items():
+        text = record.text(fold(column))
+        if _WRONG.match(text) or text.lower() in faults:
+            return f"{column} is {text}"
+    return None
+
+
+def _unit_below(table: Table, source: Source) -> str:
+    last = table.records[-1].line if table.records else table.line
+    return next(
+        (each[1] for each in map(_TORCH_UNIT.match, source.lines[last : last + 3]) if each), ""
+    )
+
+
+def _metrics(columns: dict[str, str]) -> dict[str, str]:
+    """Each column under its name without its unit, unless only the unit tells it from another."""
+    parts = {name: _split_repeat(name) for name in columns}
+    bare = {name: without_unit(header) + repeat for name, (header, repeat) in parts.items()}
+    uses = Counter(map(fold, bare.values()))
+    return {bare[n] if uses[fold(bare[n])] == 1 else n: column for n, column in columns.items()}
+
+
+def _name(record: TableRow, columns: dict[str, str]) -> str:
+    """`gemm M=256 N=256`: words speak for themselves, and a number needs its column."""
+    parts = []
+    for key, column in columns.items():
+        if cell := record.label(column):
+            parts.append(f"{key}={cell}" if key and _IS_NUMBER(cell) else cell)
+    return " ".join(parts) or (record.name(next(iter(columns.values()))) if columns else "result")

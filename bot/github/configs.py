@@ -1,0 +1,76 @@
+"""The configs that have a say in a pull request, and the one that it is measured with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from bot.config import Config, Selector
+from bot.results import Place
+
+S = TypeVar("S", bound=Selector)
+
+
+@dataclass(frozen=True)
+class PullConfigs:
+    #: Head's.
+    own: Config
+    #: That of the commit which head is compared with. None if it has no valid one.
+    before: Config | None
+    #: The base branch's, as it is now.
+    target: Config
+    #: The default branch's, which has the runners.
+    trusted: Config
+
+    @cached_property
+    def borrowed(self) -> list[str]:
+        """The suites that the base branch has added since the branch point."""
+        known = {*self.own.suites, *(self.before.suites if self.before else ())}
+        return [name for name in self.target.suites if name not in known]
+
+    @property
+    def edited(self) -> list[str]:
+        """The suites whose own settings or budgets the pull request adds, changes or removes."""
+        own, before = self.own, self.before
+        if before is None:  # a first config must not wait for runners that nobody has set up
+            return [name for name, suite in own.suites.items() if suite.all_paths]
+        return [
+            name
+            for name in own.suites | before.suites
+            if own.suites.get(name) != before.suites.get(name)
+            or _naming(own.budgets, [name]) != _naming(before.budgets, [name])
+        ]
+
+    @property
+    def without_runner(self) -> list[str]:
+        return [n for n in (*self.own.suites, *self.borrowed) if n not in self.combined.suites]
+
+    @cached_property
+    def combined(self) -> Config:
+        """Head's config with the borrowed suites, each suite on its base branch's runners too."""
+        own, target = self.own, self.target
+        suites = own.suites | {name: target.suites[name] for name in self.borrowed}
+        merged = own.model_copy(
+            update={
+                "suites": suites,
+                "presets": target.presets | own.presets,
+                "rows": _with_borrowed(own.rows, target.rows, self.borrowed),
+                "budgets": _with_borrowed(own.budgets, target.budgets, self.borrowed),
+            }
+        )
+        usable = merged.under(self.trusted), target.under(self.trusted), self.trusted
+        for name, suite in suites.items():
+            mine, theirs, mains = (c.runners_of(name) if name in c.suites else [] for c in usable)
+            # Neither may know the present name of a runner that the default branch has renamed.
+            if (runners := list(dict.fromkeys(mine + theirs)) or mains) != mine:
+                suites[name] = suite.model_copy(update={"runners": runners})
+        return merged.model_copy(update={"suites": suites}).under(self.trusted)
+
+
+def _naming(rules: Sequence[S], suites: Sequence[str]) -> list[S]:
+    named = (rule for rule in rules if rule.suite or rule.within)
+    return [rule for rule in named if any(rule.selects_place(Place(suite=name)) for name in suites)]
+
+
+def _with_borrowed(own: Sequence[S], theirs: Sequence[S], borrowed: Sequence[str]) -> list[S]:
+    return [*own, *(rule for rule in _naming(theirs, borrowed) if rule not in own)]

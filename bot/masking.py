@@ -1,0 +1,93 @@
+"""Keeping secrets out of what is captured: a command's output, and its settings.
+
+A secret is the value of a variable with a telling name, or text in the shape of a known token.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from bot.text import colourless
+
+MASK = "***"
+
+# Each kind of name, with the values that can be secrets under it. Masking one such as that of
+# `USE_TOKEN=true` or `SORT_KEY=float32` would spoil ordinary output.
+_SECRETS = [
+    (re.compile(names, re.IGNORECASE), re.compile(values, re.DOTALL))
+    for names, values in (
+        (
+            r"(TOKEN|PASSWORD)(?![A-Z])|SECRET|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION"
+            r"|(API|ACCESS|PRIVATE)_?KEY|._PWD$",
+            r"(?!\d{1,9}$).{6,}",
+        ),
+        (r"(?<![A-Z])(KEY|PASS|PAT|AUTH|COOKIE|DSN|WEBHOOK|WEBHOOK_URL)$", r"(?=.*\d).{12,}"),
+    )
+]
+#: These name a secret's file or a setting, as in `TOKEN_PATH` and `EOS_TOKEN_ID`.
+_ABOUT_A_SECRET = re.compile(r"TOKEN_IDS?$|_(PATH|FILE|DIR|COUNT|LEN|LENGTH|SIZE|LIMIT)$", re.I)
+_SHAPES = [
+    # Each starts with fixed text, which makes the search fast.
+    re.compile(rf"{start}(?<![A-Za-z0-9]{start}){rest}")
+    for start, rest in (
+        ("hf_", r"[A-Za-z0-9]{30,}"),
+        ("gh", r"[pousr]_[A-Za-z0-9]{30,}"),
+        ("github_pat_", r"\w{30,}"),
+        ("glpat-", r"[\w-]{20,}"),
+        ("sk-", r"(?=[\w-]*[A-Z])(?=[\w-]*\d)[\w-]{30,}"),
+        ("xox", r"[abeprs]-[\w-]{10,}"),
+        ("AKIA", r"[A-Z0-9]{16}\b"),
+        ("ASIA", r"[A-Z0-9]{16}\b"),
+        ("AIza", r"[\w-]{35}"),
+        ("pypi-", r"Ag[\w-]{50,}"),
+        ("npm_", r"[A-Za-z0-9]{36}"),
+        ("nvapi-", r"[\w-]{30,}"),
+        ("eyJ", r"[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"),
+        ("-----BEGIN ", r"[A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\]*(?:-----END [A-Z ]*-----)?"),
+    )
+]
+_AFTER_A_LEAD = [
+    re.compile(r"(://[^\s/:@]*:)[^\s/@$][^\s/@]*(?=@)"),
+    re.compile(r"(://)[^\s/:@$]{16,}(?=:?@)"),
+    re.compile(r"(Bearer )[\w.~+/-]{16,}=*"),
+    re.compile(r"(uthorization: (?:Basic|token) )[\w.~+/-]{12,}=*"),
+]
+
+
+def mask(text: str, env: Mapping[str, str]) -> str:
+    """`text` without tokens, and without the secrets that `env` holds."""
+    text = _mask(text, env)
+    # A report drops the colours, which would bring out a secret that they had hidden.
+    if (shown := colourless(text)) != text and (masked := _mask(shown, env)) != shown:
+        return masked
+    return text
+
+
+def _mask(text: str, env: Mapping[str, str]) -> str:
+    lines = {line for variable in env.items() for line in _secrets_in(*variable)}
+    for line in sorted(lines, key=len, reverse=True):
+        text = text.replace(line, MASK)
+        if "…" in text:  # a message has shortened what it quotes
+            for size in range(len(line) - 1, 3, -1):
+                text = text.replace(f"{line[:size]}…", MASK).replace(f"…{line[-size:]}", MASK)
+    for shape in _SHAPES:
+        text = shape.sub(MASK, text)
+    for shape in _AFTER_A_LEAD:
+        text = shape.sub(rf"\1{MASK}", text)
+    return text
+
+
+def mask_settings(settings: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """Variables as they were written. A value that only names another variable tells no secret."""
+    written = {k: v for k, v in settings.items() if not re.fullmatch(r"\$\{?\w+\}?", v)}
+    return {name: mask(mask(value, written), env) for name, value in settings.items()}
+
+
+@lru_cache(maxsize=4096)
+def _secrets_in(name: str, value: str) -> tuple[str, ...]:
+    """Line by line, since a tool may print only a part of a key."""
+    forms = [values for names, values in _SECRETS if names.search(name)]
+    if _ABOUT_A_SECRET.search(name):
+        return ()
+    lines = map(str.strip, value.splitlines())
+    return tuple(line for line in lines if any(form.fullmatch(line) for form in forms))

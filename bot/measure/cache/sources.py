@@ -1,0 +1,125 @@
+"""Where a build may have read, outside its own folder. These are called inside the side's place."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from bot.measure.cache.inputs import Source
+
+#: How many entries are looked at in a folder that the config names, and in any other.
+MOST_IF_CONFIGURED, MOST_OTHERWISE = 50_000, 2000
+#: One of these changes with every package that is installed, upgraded or removed.
+_PACKAGE_RECORDS = (
+    *("/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"),
+    *("/usr/lib/sysimage/rpm/Packages.db", "/var/log/pacman.log", "/lib/apk/db/installed"),
+    "/etc/ld.so.cache",
+)
+_LISTED = (
+    "bin",
+    "lib",
+    "lib64",
+    "lib/*-linux-gnu",
+    "include",
+    "llvm/bin",
+    "conda-meta/history",
+    ".info/version",
+)
+_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
+#: A word; and with its spaces, a part of a variable's value or a quoted string.
+_PATHS = (
+    re.compile(r"""(?:(?<![^\s"'=:;,(<@])|(?<=-[ILB])|(?<=:[-+]))/[\w.+@~/-]{2,1000}"""),
+    re.compile(r"(?<![^:])/[^:\n\0]{2,1000}"),
+    re.compile(r"""["'](?:-[ILB])?(/[^"'\n\0]{2,1000})["']"""),
+)
+#: A compiler's `.d` file lists what it really read.
+_BUILD_FILE = re.compile(
+    r"(GNU)?[Mm]akefile.*|CMake(Lists|Cache)\.txt|CMake\w*Presets\.json|(setup|build\w*)\.py"
+    r"|pyproject\.toml|meson\.build|.*\.(mk|sh|bash|cmake|ninja|d)"
+)
+_BUILD_FILE_BYTES = 1 << 20
+#: The system's own folders are watched by their packages, and the others hold no inputs.
+_PASSED_OVER = re.compile(
+    r"/(dev|proc|sys|run|var/(log|run))(/.*)?"
+    r"|/(usr(/local)?/)?(s?bin|lib(32|64)?|share)|/(usr(/local)?|etc|opt|var|home|root|tmp|var/tmp)"
+)
+
+
+def system_sources(
+    env: Mapping[str, str], own: Sequence[Path], *, with_system: bool
+) -> list[Source]:
+    """The programs on PATH, and unless an image fixes them, the libraries and headers too."""
+    path = [Path(each) for each in os.get_exec_path(env) if _is_foreign(Path(each), own)]
+    sources = [Source(each.resolve(), "listed") for each in path]
+    if not with_system:
+        return sources
+    tops = "/usr", "/usr/local", env.get("ROCM_PATH") or "/opt/rocm"
+    prefixes = dict.fromkeys([*map(Path, tops), *(p.parent for p in path if p.name == "bin")])
+    found = (each for prefix in prefixes for name in _LISTED for each in prefix.glob(name))
+    folders = dict.fromkeys(each.resolve() for each in found)
+    sources += (Source(each, "listed") for each in (*folders, *map(Path, _PACKAGE_RECORDS)))
+    sources.append(Source(Path("/usr/local/include"), "all", MOST_IF_CONFIGURED))
+    return sources + [Source(each, "packages") for each in _site_folders(env, path, own)]
+
+
+def install_prefixes(env: Mapping[str, str]) -> list[Source]:
+    """Where a build installs unless it is told otherwise."""
+    tops = "/usr/local", env.get("ROCM_PATH") or "/opt/rocm"
+    return [
+        Source(Path(top, part), "all", MOST_OTHERWISE) for top in tops for part in ("bin", "lib")
+    ]
+
+
+def named_in(texts: Iterable[str], own: Sequence[Path], most: int) -> list[Source]:
+    """The files and folders that a build's command and variables name. They need not exist."""
+    return [Source(path, "all", most) for path in _paths_in(texts, own)]
+
+
+def named_in_build_files(checkout: Path, own: Sequence[Path]) -> list[Source]:
+    """Also where the checkout's links lead."""
+    words = {word for text in _build_files(checkout) for word in text.split() if "/" in word}
+    return named_in(words, own, MOST_OTHERWISE)
+
+
+def _paths_in(texts: Iterable[str], own: Sequence[Path]) -> list[Path]:
+    found = (name for text in texts for pattern in _PATHS for name in pattern.findall(text))
+    names = set(map(os.path.normpath, found))
+    paths = (Path(name) for name in sorted(names) if not _PASSED_OVER.fullmatch(name))
+    return [path for path in paths if _is_foreign(path, own)]
+
+
+def _is_foreign(path: Path, own: Sequence[Path]) -> bool:
+    """Not one of benchbot's folders, nor above one."""
+    related = (path.is_relative_to(each) or each.is_relative_to(path) for each in own)
+    return path.is_absolute() and not any(related)
+
+
+def _build_files(checkout: Path) -> Iterator[str]:
+    for folder, folders, names in os.walk(checkout):
+        for path in (Path(folder, name) for name in (*folders, *names)):
+            with suppress(OSError):
+                if path.is_symlink():
+                    yield os.path.realpath(path)
+                elif _BUILD_FILE.fullmatch(path.name) and path.is_file():
+                    with path.open(encoding="utf-8", errors="replace") as file:
+                        yield file.read(_BUILD_FILE_BYTES)
+
+
+def _site_folders(env: Mapping[str, str], path: Sequence[Path], own: Sequence[Path]) -> list[Path]:
+    """Those of the machine's Python and of its user, which a side's venv sees behind its own."""
+    python = shutil.which("python3", path=":".join(map(str, path)))
+    if not python:
+        return []
+    variables = {**env, "HOME": str(Path.home())}
+    done = subprocess.run(
+        [python, "-c", _SITES],
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        cwd="/",
+    )
+    folders = map(Path, os.fsdecode(done.stdout).splitlines())
+    return [each for each in folders if _is_foreign(each, own)]

@@ -1,0 +1,105 @@
+"""Starting each side's place for a job, and giving it only what is that side's."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bot import devices
+from bot.job import Job
+from bot.measure.cache.shelf import Shelf
+from bot.measure.interrupts import Deadline
+from bot.measure.output import Output
+from bot.measure.places import slurm
+from bot.measure.places.container import Access, contained, device_groups
+from bot.measure.places.image import Image
+from bot.measure.places.place import Place, here
+from bot.measure.places.shell import LaunchPrefix, Shell
+from bot.measure.progress import Progress
+from bot.measure.sides.environment import inheritable, layered
+from bot.measure.sides.side import Side
+from bot.measure.sides.workspace import BuildPlan
+from bot.results import SideName
+
+
+@dataclass(frozen=True)
+class JobFolders:
+    builds: BuildPlan
+    #: The user's own checkout.
+    original: Path
+    #: The HOME of head's `setup`.
+    setup_home: Path
+    shared: Path
+    #: The default branch's `$BENCHBOT_SHARED`, which its kept builds may point into.
+    mains_shared: Path | None
+    shelf: Shelf | None
+
+    def access(self, side: SideName) -> Access:
+        """Base reads head's folders, for `$BENCHBOT_HEAD`. Head does not see base's."""
+        own, heads = (
+            list(dict.fromkeys(build.folders.root for build in self.builds[name].values()))
+            for name in (side, "head")
+        )
+        compilers = self.shelf.compilers(side) if self.shelf else []
+        writable = [*own, self.shared, *compilers[:1], *([self.setup_home] if own == heads else [])]
+        readable = [*heads, *compilers, *filter(None, [self.mains_shared])]
+        return Access(writable, read_only=[each for each in readable if each not in writable])
+
+
+@contextmanager
+def open_sides(
+    job: Job,
+    folders: JobFolders,
+    images: Mapping[SideName, Image],
+    device: devices.Device,
+    host: devices.Host,
+    output: Output,
+    progress: Progress,
+) -> Iterator[dict[SideName, Side]]:
+    """`device.machine` gains what only the places know: an image's ROCm, and a node's GPUs."""
+    runner, deadline = job.runner_settings, Deadline(max(job.seconds_left, 1.0))
+    image = images.get("head")
+    gpus = devices.passthrough(host, device.gpus, rootless=image.engine.rootless) if image else None
+    groups = device_groups(image, gpus) if image and gpus else []
+
+    def place_of(side: SideName) -> AbstractContextManager[Place]:
+        if not gpus:
+            return here(side, job.deadline)
+        access = replace(folders.access(side), devices=gpus.nodes, groups=groups)
+        return contained(side, images[side], runner, access, job.deadline)
+
+    with ExitStack() as stack:
+        places = {side: stack.enter_context(place_of(side)) for side in job.sides}
+        for place in places.values():
+            stack.callback(place.hang_up)  # so that they end at the same time
+            place.greet()
+        # Head's code cannot end what base's place holds.
+        trusted = places.get("base", places["head"])
+        prefix = LaunchPrefix(
+            (runner.launcher or "").strip(), {}, devices.launches_elsewhere(runner)
+        )
+        if slurm.asks_slurm(prefix.text):
+            env = layered(inheritable(trusted.environ, has_home=trusted.is_here), runner.env)
+            asked = slurm.allocate(
+                prefix.text, trusted, folders.shared, env, deadline, progress.say
+            )
+            prefix = stack.enter_context(asked)
+            slurm.describe_node(device, prefix, trusted, folders.shared, env)
+        elif image and device.gpus:
+            device.machine = replace(
+                device.machine, rocm=places["head"].call(devices.runtime_version)
+            )
+        yield {
+            side: Side(
+                name=side,
+                recipe=job.sides[side],
+                shell=Shell(side, place, deadline, device, prefix, output),
+                builds=folders.builds[side],
+                heads=folders.builds["head"],
+                shared=folders.shared,
+                original=folders.original,
+                gpu_env=gpus.env if gpus else device.env,
+                runner_env=job.runner_of(side).env,
+            )
+            for side, place in places.items()
+        }

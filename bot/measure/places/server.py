@@ -1,0 +1,106 @@
+"""A benchmark's server on one side: up for one round's launches, and then gone."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from string import Template
+
+from bot.config.suite import Server
+from bot.measure.places import commands
+from bot.measure.places.process import GRACE_SECONDS, Finished
+from bot.measure.places.shell import Command, Shell
+from bot.text import duration
+
+#: How long a server has between SIGTERM and SIGKILL. A cancelled job cannot wait that long.
+STOP_SECONDS = 10.0
+#: The pause between two probes is this share of the wait so far, within these seconds.
+_PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.01, 1.0
+#: A client can notice that its server has crashed before the server's shell has exited.
+_DYING_SECONDS = 0.2
+_PORT = re.compile(r"""(?:localhost|127\.0\.0\.1|0\.0\.0\.0|--port)["':=/ ]+(\d{2,5})\b""")
+_PORT_IS_OPEN = ': 2>/dev/null </dev/tcp/localhost/"$BENCHBOT_PORT"'
+
+#: Makes a command, given variables to add to its environment.
+CommandWith = Callable[[Mapping[str, str]], Command]
+
+
+class ServerError(Exception):
+    """The server exited, or was not ready in time."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.reason, self.output = reason, output
+
+
+@dataclass(frozen=True)
+class Serving:
+    shell: Shell
+    process: int
+    env: Mapping[str, str]
+
+    def has_exited(self, within: float) -> bool:
+        return self.shell.place.call(commands.has_exited, self.process, within)
+
+    def check(self, *, launch_failed: bool) -> None:
+        """Call after each launch, which counts only if the server outlived it."""
+        if self.has_exited(_DYING_SECONDS if launch_failed else 0):
+            raise ServerError("the server exited during a launch")
+
+
+@contextmanager
+def serving(server: Server, start: CommandWith, shell: Shell) -> Iterator[Serving]:
+    """Raises ServerError, with the end of the server's log."""
+    # A new port each time, since a closed one stays taken for a minute without SO_REUSEADDR.
+    env = {"BENCHBOT_PORT": str(shell.place.call(commands.free_port))}
+    command = start(env)
+    _refuse_stranger(server, command, shell)
+    try:
+        running = Serving(shell, shell.start(command), env)
+    except OSError as error:
+        raise ServerError(f"the server could not start: {error.strerror}") from None
+    failure, grace = None, GRACE_SECONDS
+    try:
+        _wait_until_ready(server, command, running)
+        yield running
+        grace = max(min(STOP_SECONDS, shell.deadline.seconds_left), GRACE_SECONDS)
+    except ServerError as error:
+        failure = error
+    finally:
+        done = shell.stop(command, running.process, grace)
+    if failure:
+        raise _explained(failure, done)
+
+
+def _refuse_stranger(server: Server, start: Command, shell: Shell) -> None:
+    """A server that is still up on a fixed port would answer for both sides."""
+    if shell.prefix.elsewhere:
+        return
+    for port in map(int, _PORT.findall(Template(server.ready or "").safe_substitute(start.env))):
+        if port < 1 << 16 and shell.place.call(commands.is_listening, port):
+            raise ServerError(f"another server is on port {port}; stop it, or use $BENCHBOT_PORT")
+
+
+def _wait_until_ready(server: Server, start: Command, running: Serving) -> None:
+    shell = running.shell
+    question = replace(start, text=server.ready or _PORT_IS_OPEN, server=running.process)
+    prefixed = bool(server.ready) or shell.prefix.elsewhere
+    started, answer = time.monotonic(), ""
+    while (waited := time.monotonic() - started) < server.timeout:
+        probe = shell.probe(question, server.timeout - waited, prefixed=prefixed)
+        answer = probe.tail or answer
+        pause = min(max(waited * _PAUSE_SHARE, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        if running.has_exited(pause if probe.problem else 0):
+            raise ServerError("the server exited before it was ready")
+        if not probe.problem:
+            return
+    said = f"`ready` last said: {answer.splitlines()[-1]}" if answer.strip() else ""
+    raise ServerError(f"the server was not ready after {duration(server.timeout)}", said)
+
+
+def _explained(failure: ServerError, done: Finished) -> ServerError:
+    reason = f"{failure.reason}: {done.problem}" if done.problem else failure.reason
+    if done.problem == "exit status 0":
+        reason += "; `start` must stay in the foreground"
+    return ServerError(reason, "\n".join(filter(None, (done.tail, failure.output))))

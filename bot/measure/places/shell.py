@@ -1,0 +1,124 @@
+"""Running one side's commands in its place: within the deadline, on the GPU, and logged."""
+
+import hashlib
+import math
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bot.devices import Device, Subject
+from bot.masking import mask
+from bot.measure.interrupts import Deadline
+from bot.measure.output import Output
+from bot.measure.places import commands
+from bot.measure.places.place import Place
+from bot.measure.places.process import Finished
+
+# The flags of a workflow's `shell: bash`: a failure in any line or pipe fails the command.
+BASH = ("bash", "-e", "-o", "pipefail", "-c")
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    cwd: Path
+    env: Mapping[str, str]
+    #: The name of the log that its output is added to.
+    log: str
+    #: The server that it talks to. That holds the GPU's memory, and the command ends with it.
+    server: int | None = None
+    #: What it measures. The GPU is watched while such a command is launched.
+    subject: Subject | None = None
+
+    def under(self, tool: Sequence[str]) -> "Command":
+        """As the argument of a tool, such as a profiler."""
+        return replace(self, text=shlex.join([*tool, *BASH, self.text]))
+
+
+@dataclass(frozen=True)
+class LaunchPrefix:
+    """What every launch goes through: the runner's `launcher`, or a step of its allocation."""
+
+    text: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    #: It leads to another node, which has other ports and another /tmp.
+    elsewhere: bool = False
+
+    def before(self, argv: Sequence[str]) -> list[str]:
+        return [*BASH, f'{self.text} "$@"', "launcher", *argv] if self.text else list(argv)
+
+
+@dataclass(frozen=True)
+class Shell:
+    side: str
+    place: Place
+    deadline: Deadline
+    device: Device
+    prefix: LaunchPrefix
+    output: Output
+
+    def prepare(self, command: Command, wrapper: Sequence[str] = ()) -> Finished:
+        """Run a set-up or a build, which only the deadline limits."""
+        argv, limit = [*wrapper, *BASH, command.text], self.deadline.allow(math.inf)
+        return self._end(
+            command, self.place.call(commands.run, argv, command.cwd, command.env, limit)
+        )
+
+    def launch(
+        self, command: Command, timeout: float, *, keep_stdout: bool, fail_if: str | None
+    ) -> Finished:
+        if not command.server:
+            self.device.before_launch()
+        with self.device.watching(command.subject):
+            done = self.place.call(
+                commands.run,
+                *self._prefixed(command),
+                self.deadline.allow(timeout),
+                keep_stdout=keep_stdout,
+                cpus=self.device.cpus,
+                server=command.server,
+                fail_if=fail_if,
+            )
+        return self._end(command, done)
+
+    def start(self, command: Command) -> int:
+        """Start a server, once the last launch's GPU memory is free."""
+        self.device.before_launch()
+        self.deadline.check()
+        return self.place.call(commands.start, *self._prefixed(command), self.device.cpus)
+
+    def probe(self, command: Command, timeout: float, *, prefixed: bool) -> Finished:
+        """Ask whether a server is ready. It is asked often, so this is not logged."""
+        plain = [*BASH, command.text], command.cwd, command.env
+        how, limit = self._prefixed(command) if prefixed else plain, self.deadline.allow(timeout)
+        done = self.place.call(commands.run, *how, limit, server=command.server)
+        return replace(done, log=mask(done.log, command.env))
+
+    def stop(self, command: Command, server: int, grace: float) -> Finished:
+        return self._logged(command, self.place.call(commands.stop, server, grace))
+
+    def _prefixed(self, command: Command) -> tuple[list[str], Path, Mapping[str, str]]:
+        argv = self.prefix.before([*BASH, command.text])
+        return argv, command.cwd, {**command.env, **self.prefix.env}
+
+    def _end(self, command: Command, done: Finished) -> Finished:
+        done = self._logged(command, done)
+        if done.problem:
+            self.deadline.check()
+        return done
+
+    def _logged(self, command: Command, done: Finished) -> Finished:
+        problem = done.problem and mask(done.problem, command.env)
+        done = replace(done, problem=problem, log=mask(done.log, command.env))
+        text, ending = mask(command.text, command.env), done.problem or "done"
+        path = self.output.file(f"logs/{file_name(command.log)}.{self.side}.log")
+        with path.open("a", encoding="utf-8") as log:
+            log.write(f"$ {text}\n{done.log}\n[{ending}, {done.seconds:.3f} s]\n\n")
+        return done
+
+
+def file_name(name: str) -> str:
+    plain = re.sub(r"[^\w.=+-]+", "_", name, flags=re.ASCII)[:100]
+    return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"

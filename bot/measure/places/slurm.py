@@ -1,0 +1,98 @@
+"""One Slurm allocation for a whole job, so that it queues once and both sides meet one node.
+
+The runner's `launcher` asks for it, as typed. Every launch is then a step of it.
+"""
+
+import re
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bot.codec import decode
+from bot.devices import Device
+from bot.errors import InputError
+from bot.masking import mask
+from bot.measure.interrupts import Deadline
+from bot.measure.places import commands
+from bot.measure.places.place import Place, PlaceError
+from bot.measure.places.process import GRACE_SECONDS
+from bot.measure.places.shell import BASH, LaunchPrefix
+from bot.results import Machine
+from bot.text import one_line
+
+_SRUN, _SALLOC = (re.compile(rf"(?<!\S)(?:\S*/)?{name}(?!\S)") for name in ("srun", "salloc"))
+#: For an allocation it means whole nodes. For a step it would keep a client from its server.
+_EXCLUSIVE = re.compile(r"\s--exclusive(=\S+)?(?!\S)")
+_HOLD = """
+env | grep ^SLURM_
+echo "benchbot-holds $SLURM_JOB_ID ${SLURM_STEP_NODELIST:-$SLURM_NODELIST}"
+exec sleep infinity
+"""
+_HELD = re.compile(r"benchbot-holds (\d+) (\S+)\n")
+_DESCRIBE = (
+    "import sys; sys.path[:0] = sys.argv[1:]; import bot.devices as d; d.print_this_machine()"
+)
+_DESCRIBE_SECONDS = 120
+_POLL_SECONDS = 0.05
+
+
+def asks_slurm(launcher: str) -> bool:
+    return bool(_SRUN.search(launcher) or _SALLOC.search(launcher))
+
+
+@contextmanager
+def allocate(
+    launcher: str,
+    place: Place,
+    cwd: Path,
+    env: Mapping[str, str],
+    deadline: Deadline,
+    say: Callable[[str], None],
+) -> Iterator[LaunchPrefix]:
+    """Only the deadline limits the wait."""
+    say("Asking Slurm for an allocation")
+    srun, salloc = _SRUN.search(launcher), _SALLOC.search(launcher)
+    asking = launcher[: srun.start()] if salloc and srun else launcher
+    argv = LaunchPrefix(asking).before([*BASH, _HOLD])
+    holder = place.call(commands.start, argv, cwd, env, None)
+    try:
+        while not (held := _HELD.search(said := place.call(commands.output_of, holder))):
+            if place.call(commands.has_exited, holder, _POLL_SECONDS):
+                said = one_line(mask(place.call(commands.output_of, holder), env))
+                raise InputError(f"Slurm gave no allocation: {said}\nCheck the runner's `launcher`")
+            if deadline.seconds_left <= 0:
+                raise InputError(
+                    f"Slurm gave no allocation before the `deadline`: {one_line(said)}"
+                )
+        job, nodes = held.groups()
+        say(f"Slurm's job {job} holds {nodes}")
+        if srun and not salloc:
+            own = shlex.join([f"--jobid={job}", "--overlap", f"--nodelist={nodes}"])
+            options = _EXCLUSIVE.sub("", launcher[srun.end() :])
+            yield LaunchPrefix(f"{launcher[: srun.end()]} {own}{options}", {}, elsewhere=True)
+        else:  # salloc describes its allocation in variables, to whatever calls srun
+            variables = dict(re.findall(r"^(SLURM_\w+)=(.*)", said, re.MULTILINE))
+            step = _EXCLUSIVE.sub("", launcher[len(asking) :])
+            yield LaunchPrefix(step, variables | {"SLURM_OVERLAP": "1"}, elsewhere=True)
+    finally:
+        with suppress(PlaceError):
+            place.call(commands.stop, holder, GRACE_SECONDS)
+
+
+def describe_node(
+    device: Device, prefix: LaunchPrefix, place: Place, cwd: Path, env: Mapping[str, str]
+) -> None:
+    """Record the GPUs that a step sees."""
+    program = [str(place.python), "-I", "-c", _DESCRIBE, str(place.package.parent)]
+    argv = (prefix if prefix.text else LaunchPrefix("srun")).before(program)
+    variables = {**env, **prefix.env}
+    done = place.call(commands.run, argv, cwd, variables, _DESCRIBE_SECONDS, keep_stdout=True)
+    # Each task prints one, perhaps after srun's label.
+    if printed := re.search(r"\{.*\}", done.stdout):
+        device.machine = decode(Machine, printed[0].encode(), "what the node told of itself")
+    else:
+        device.first_warnings.append(
+            f"The node's GPU is not known, since {place.python} did not run there: "
+            f"{one_line(mask(done.log, env), 200)}"
+        )

@@ -1,0 +1,53 @@
+"""Which files of a launch a benchmark's `artifacts` stand for."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from bot.measure.places.files import File, Match, find
+from bot.measure.places.place import Place
+
+#: Takes files, each with its new name.
+Keep = Callable[[Mapping[File, Path]], None]
+
+
+class Artifacts:
+    """Those of one benchmark on one side."""
+
+    def __init__(self, place: Place, checkout: Path, globs: Sequence[str], keep: Keep) -> None:
+        self._place, self._checkout, self._globs, self._keep = place, checkout, globs, keep
+        self._built: set[File] | None = None
+        self._last: dict[File, Path] = {}
+
+    @contextmanager
+    def of_one_launch(self) -> Iterator[None]:
+        """Any launch may be the last, and its result files are gone soon after.
+
+        Where it writes nothing that a glob matches, the glob stands for what the build left.
+        """
+        before = {file for found in self._find() for file in found}
+        built = self._built = before if self._built is None else self._built
+        yield
+        chosen: dict[File, Path] = {}
+        for found in self._find():
+            written = {file: name for file, name in found.items() if file not in before}
+            chosen |= written or {file: name for file, name in found.items() if file in built}
+        if chosen != self._last:
+            self._last = chosen
+            self._keep(chosen)
+
+    def _find(self) -> list[dict[File, Path]]:
+        """For each glob."""
+        if not self._globs:
+            return []
+        found = self._place.call(find, self._checkout, self._globs, within=True)
+        return [{f: self._name(m, f) for m in matches for f in m.files} for matches in found]
+
+    def _name(self, match: Match, file: File) -> Path:
+        """From the checkout, or else from the side's folder, which has HOME and TMPDIR."""
+        plain = file.path.is_relative_to(self._checkout) and ".." not in file.path.parts
+        whole = (
+            file.path if plain else match.real.joinpath(*file.path.parts[len(match.path.parts) :])
+        )
+        tops = self._checkout, self._checkout.parent
+        return next((whole.relative_to(top) for top in tops if whole.is_relative_to(top)), whole)

@@ -1,0 +1,205 @@
+"""One launch of a benchmark on one side, and the rows that it gives."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from bot.config.matrix import Variant
+from bot.config.rows import Lookup
+from bot.config.suite import Benchmark
+from bot.errors import InputError
+from bot.formats import read_text
+from bot.formats.from_config import apply_settings
+from bot.masking import mask
+from bot.measure.places.place import PlaceError
+from bot.measure.places.process import Finished
+from bot.measure.places.server import CommandWith, Serving
+from bot.measure.places.shell import Command, Shell
+from bot.measure.rounds.artifacts import Artifacts, Keep
+from bot.measure.rounds.result_files import ResultFiles, sizes
+from bot.measure.sides.environment import expand
+from bot.measure.sides.folders import Folders
+from bot.results import Failure, Reading, Row, Target
+
+
+@dataclass
+class Launch:
+    rows: list[Row] = field(default_factory=list)
+    #: The cases that failed.
+    failures: list[Failure] = field(default_factory=list)
+    #: Set when the launch as a whole failed. It then has no rows.
+    fault: Failure | None = None
+    output: str = ""
+    retries: int = 0
+    #: The command itself told of some case, wanted or not. `sizes` are rows whatever it does.
+    printed: bool = False
+
+
+@dataclass(frozen=True)
+class LaunchSpec:
+    """What is launched, on either side."""
+
+    target: Target
+    benchmark: Benchmark
+    variant: Variant
+    settings: Lookup
+    #: The user's filter.
+    wanted: re.Pattern[str] | None
+    #: The variables whose secrets are kept out of names.
+    secrets: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class SideFiles:
+    folders: Folders
+    heads: Folders
+    shared: Path
+    #: Its TMPDIR, which may lead to the side's folder through a link.
+    tmpdir: Path
+    #: The `sizes` of its own config. Head's are tried too, but need not match there.
+    sizes: Sequence[str]
+
+
+class Launcher:
+    def __init__(
+        self, shell: Shell, command_with: CommandWith, spec: LaunchSpec, own: SideFiles, keep: Keep
+    ) -> None:
+        benchmark, command = spec.benchmark, command_with({})
+        self._shell, self._spec, self._plugins = shell, spec, own.folders.plugins
+        self._command, self._command_with = command, command_with
+
+        def expanded(globs: Sequence[str]) -> list[str]:
+            return [expand(glob, command.env) for glob in globs]
+
+        self._artifacts = Artifacts(shell.place, command.cwd, expanded(benchmark.artifacts), keep)
+        self._sizes = expanded(own.sizes), expanded(benchmark.sizes)
+        results = expanded(benchmark.results)
+        self._files = ResultFiles(shell.place, own.folders, results, benchmark.format)
+        # With `$BENCHBOT_HEAD`, base prints head's folder too.
+        folders = own.folders.root, own.tmpdir.parent, own.heads.root
+        self._own_path = re.compile(rf"(?:{'|'.join(re.escape(str(f)) for f in folders)})/(src/)?")
+        self._shared = str(own.shared)
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        return self._command.env
+
+    def launch(self, case_filter: str | None, server: Serving | None = None) -> Launch:
+        command = self._command
+        if server:
+            command = replace(self._command_with(server.env), server=server.process)
+        command = self._filtered(command, case_filter)
+        launch = self._attempt(command)
+        while launch.fault and command.text and launch.retries < self._spec.benchmark.retries:
+            launch = replace(self._attempt(command), retries=launch.retries + 1)
+        return launch
+
+    def launch_under(
+        self, tool: Sequence[str], case_filter: str | None, seconds: float
+    ) -> tuple[str | None, int]:
+        """A launch that is no sample. Gives why it failed, and how many cases it printed."""
+        command = self._filtered(self._command, case_filter).under(tool)
+        with self._files.of_one_launch():
+            done = self._start(command, min(seconds, self._spec.benchmark.timeout))
+            return done.problem, len({row.name for row in self._collect(done).rows})
+
+    def _filtered(self, command: Command, case_filter: str | None) -> Command:
+        if not case_filter:
+            return command
+        path = ":".join(filter(None, (command.env.get("PYTHONPATH"), str(self._plugins))))
+        env = {**command.env, "PYTHONPATH": path, "BENCHMARK_FILTER": case_filter}
+        return replace(command, env=env)
+
+    def _attempt(self, command: Command) -> Launch:
+        if not command.text:
+            with self._artifacts.of_one_launch():
+                return self._collect(Finished(None, 0.0, "", ""))
+        with self._files.of_one_launch(), self._artifacts.of_one_launch():
+            return self._collect(self._start(command, self._spec.benchmark.timeout))
+
+    def _start(self, command: Command, timeout: float) -> Finished:
+        benchmark = self._spec.benchmark
+        prints = not benchmark.results and benchmark.format != "time"
+        return self._shell.launch(command, timeout, keep_stdout=prints, fail_if=benchmark.fail_if)
+
+    def _collect(self, done: Finished) -> Launch:
+        problem, output = done.problem, done.tail
+        try:
+            reading = self._read(done)
+        except PlaceError:
+            raise
+        except InputError as error:
+            reading = Reading("", [])
+            problem = problem or f"no results: {self._clean(str(error))}"
+        if not problem:
+            files = sizes(self._shell.place, self._command.cwd, *self._sizes)
+            reading.rows += files.rows
+            reading.failures += files.failures
+        launch = self._named(reading, output)
+        if problem:
+            # Its error rows tell what went wrong; its values are not to be trusted.
+            launch.rows, launch.printed = [], bool(launch.failures)
+            launch.fault = Failure(self._spec.variant.label or None, problem, output=output)
+        return launch
+
+    def _read(self, done: Finished) -> Reading:
+        benchmark = self._spec.benchmark
+        if benchmark.format == "time":
+            return Reading(
+                "time", [Row(self._spec.target.benchmark, "time", "s", "lower", done.seconds)]
+            )
+        if benchmark.results:
+            return self._files.read(done.aside)
+        if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
+            return read_text(done.stdout, "standard output", benchmark.format, printed=done.aside)
+        return Reading("sizes", [])
+
+    def _named(self, reading: Reading, output: str) -> Launch:
+        """The wanted rows and failures, under names that are the same on both sides."""
+        _mask_rows(reading.rows, self._spec.secrets)
+        for row in reading.rows:
+            row.name, row.case = self._name(row.name), row.case or row.name
+            row.aliases = self._names(row.aliases)
+        reading.failures = [
+            replace(
+                each,
+                name=each.name and self._name(mask(each.name, self._spec.secrets)),
+                reason=mask(each.reason, self.env),
+                aliases=self._names(each.aliases),
+                output=output,
+            )
+            for each in reading.failures
+        ]
+        reading = apply_settings(reading, self._spec.settings)
+        rows, failures = reading.rows, reading.failures
+        printed = any(row.origin == "output" for row in rows) or bool(failures)
+        if wanted := self._spec.wanted:
+            rows = [row for row in rows if any(map(wanted.search, (row.name, *row.aliases)))]
+            failures = [
+                each
+                for each in failures
+                if not each.name or any(map(wanted.search, (each.name, *each.aliases)))
+            ]
+        return Launch(rows, failures, output=output, printed=printed)
+
+    def _clean(self, text: str) -> str:
+        return mask(self._own_path.sub("", text), self.env)
+
+    def _names(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        return names and tuple(map(self._name, names))
+
+    def _name(self, name: str) -> str:
+        name = self._own_path.sub("", name).replace(self._shared, "$BENCHBOT_SHARED")
+        return self._spec.variant.qualify(name)
+
+
+def _mask_rows(rows: Sequence[Row], env: Mapping[str, str]) -> None:
+    """A tool may put its command line or an address into a name or a label."""
+    texts = {t for row in rows for t in (row.name, *row.aliases, *(row.labels or {}).values())}
+    if mask(joined := "\n".join(texts), env) == joined:
+        return
+    for row in rows:
+        row.case, row.name = row.case or row.name, mask(row.name, env)
+        row.aliases = tuple(mask(alias, env) for alias in row.aliases)
+        row.labels = row.labels and {key: mask(text, env) for key, text in row.labels.items()}

@@ -1,0 +1,201 @@
+"""One variant's rounds: what each brought, and whether there is another."""
+
+import math
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+
+from bot.config.fields import Rounds
+from bot.measure.progress import Progress
+from bot.measure.rounds.case_filters import CaseFilters
+from bot.measure.rounds.forecast import forecast_cost, forecast_reach
+from bot.measure.rounds.launch import Launch, Launcher, LaunchSpec
+from bot.measure.rounds.samples import SampleLog
+from bot.results import SideName, Stop
+from bot.row_names import row_successors
+from bot.stats.narrowing import is_blurring, kinds_disagree
+from bot.stats.pairing import is_exact, pair_up
+from bot.stats.schedule import Schedule, Timing
+
+
+@dataclass(frozen=True)
+class LaunchedSide:
+    launcher: Launcher
+    samples: SampleLog
+
+
+class VariantRounds:
+    """The sample logs are whole after any round, so an interrupt loses only one."""
+
+    def __init__(
+        self,
+        spec: LaunchSpec,
+        sides: Mapping[SideName, LaunchedSide],
+        limits: Rounds,
+        share: float,
+        progress: Progress,
+    ) -> None:
+        self.spec, self.sides = spec, sides
+        self.filters = CaseFilters(spec)
+        #: Why it has no more rounds. None while it is open.
+        self.stopped: Stop | None = None
+        self.warmups_left = limits.warmup if spec.benchmark.run and "head" in sides else 0
+        #: What is happening now, for the progress line.
+        self.doing = "warming up" if self.warmups_left else "round 1"
+        self._limits, self.share, self._progress = limits, share, progress
+        self._schedule = Schedule(limits, share)
+        self._rounds = 0
+        #: Narrowed launches gave other results than whole ones, and were thrown away.
+        self.needs_whole_launches = False
+        self._whole_changes: dict[tuple[str, str], float] = {}
+        self._elapsed = self._round_seconds = 0.0
+        if not any(map(self.works_on, sides)):
+            self.stop("failure")
+
+    def works_on(self, name: SideName) -> bool:
+        return not self.stopped and name in self.sides and not self.sides[name].samples.broken
+
+    def spend(self, seconds: float) -> None:
+        for side in self.sides.values():
+            side.samples.run.seconds += seconds
+
+    def stop(self, why: Stop) -> None:
+        self.stopped = self.stopped or why
+        for side in self.sides.values():
+            if not side.samples.broken:
+                side.samples.run.stopped = self.stopped
+
+    def add_round(
+        self, launches: Mapping[SideName, Launch], seconds: float, until_deadline: float
+    ) -> None:
+        """Take in one launch of each side that works, which together took `seconds`."""
+        first, self._round_seconds = not self._round_seconds, seconds
+        if self.spec.wanted and self._filter_changes_results(launches):
+            self._go_back_to_whole_launches()
+            return
+        self.filters.learn(list(launches.values()))
+        unwanted = self.spec.wanted and not any(
+            each.rows or each.failures or each.fault for each in launches.values()
+        )
+        if first and not unwanted:
+            self._say(forecast_cost(self._limits, seconds, has_base=len(self.sides) > 1))
+        worked = self._sort_out(launches)
+        if self.warmups_left and not unwanted:
+            self._add_warmup(worked)
+            return
+        narrowed = self.filters.narrowed is not None
+        for samples, launch in worked:
+            samples.add_round(launch, filtered=narrowed)
+        self._rounds += 1
+        self._elapsed += seconds
+        if narrowed and len(worked) > 1 and _printed_otherwise(*worked):
+            self._go_back_to_whole_launches()
+        self.doing = f"round {self._rounds + 1}"
+        if why := self._reason_to_stop(Timing(self._elapsed, seconds, until_deadline)):
+            self.stop(why)
+
+    def _sort_out(self, launches: Mapping[SideName, Launch]) -> list[tuple[SampleLog, Launch]]:
+        """Give up on the sides whose launches failed, and return the others."""
+        logged = [(self.sides[name].samples, launch) for name, launch in launches.items()]
+        for samples, launch in logged:
+            samples.run.retries += launch.retries
+            if launch.fault:
+                samples.give_up(launch.fault, launch.failures)
+        return [(samples, launch) for samples, launch in logged if not launch.fault]
+
+    def _add_warmup(self, worked: list[tuple[SampleLog, Launch]]) -> None:
+        for samples, launch in worked:
+            samples.add_failures(launch.failures)  # only its values are thrown away
+        self.warmups_left = self.warmups_left - 1 if any(each.rows for _, each in worked) else 0
+        if not worked:
+            self.stop("failure")
+        elif not self.warmups_left:
+            self.doing = "round 1"
+
+    def _filter_changes_results(self, launches: Mapping[SideName, Launch]) -> bool:
+        """The user's filter narrows all but the first round, so the second is held against that."""
+        if len(launches) < 2 or any(each.fault for each in launches.values()):
+            return False
+        changes = _changes(launches["base"], launches["head"])
+        whole, self._whole_changes = self._whole_changes, {}
+        if not self.filters.next:
+            self._whole_changes = changes
+            return False
+        both = ((key, abs(whole[key] - changes[key])) for key in whole.keys() & changes.keys())
+        return any(is_blurring(gap, self.spec.settings(*key).threshold) for key, gap in both)
+
+    def _go_back_to_whole_launches(self) -> None:
+        logs = [side.samples for side in self.sides.values()]
+        self._rounds = min(each.run.unfiltered_rounds for each in logs)
+        for samples in logs:
+            samples.keep_first(self._rounds)
+        self.filters.give_up()
+        self.needs_whole_launches, self.doing = True, f"round {self._rounds + 1}"
+        self._say("narrowed launches disagree with whole ones, so only whole ones count")
+
+    def _say(self, news: str | None) -> None:
+        if news:
+            self._progress.say(f"{self.spec.target.title}: {news}")
+
+    def _reason_to_stop(self, timing: Timing) -> Stop | None:
+        if "head" not in self.sides:
+            return "decided"  # one launch tells which rows are missing
+        head, base = self.sides["head"].samples, self.sides.get("base")
+        if head.broken:
+            return "failure"
+        if not self.spec.benchmark.run or all(map(is_exact, head.run.rows)):
+            return "decided"
+        if base and not base.samples.broken:
+            return self._plan_next_round(base.samples, head, timing)
+        if self._rounds >= self._limits.min:
+            return "failure" if base else "decided"
+        self.filters.narrowed = None
+        return None
+
+    def _plan_next_round(self, base: SampleLog, head: SampleLog, timing: Timing) -> Stop | None:
+        pairs = pair_up(base.run, head.run, self.spec.settings)
+        rows = list(pairs.values())
+        if head.run.narrowed and kinds_disagree(rows, head.run.unfiltered_rounds):
+            self._go_back_to_whole_launches()
+            return self._plan_next_round(base, head, timing)
+        if self._rounds == 1:
+            self._say(forecast_reach(rows, self.share, self._limits, timing.last_round))
+        if self._rounds < self._limits.min and not _may_stop_early(head, pairs):
+            return None
+        unfiltered = 0 if self.spec.wanted else head.run.unfiltered_rounds
+        step = self._schedule.after(rows, self._rounds, unfiltered, timing)
+        if step.stop:
+            return step.stop
+        if step.whole:
+            self.filters.narrowed = None
+        else:
+            keys = list(pairs)
+            open_cases = cases_behind([keys[i] for i in step.rows], base, head)
+            self.filters.narrow(open_cases, head.cases.values())
+            self.doing += f", {len(step.rows)} of {len(head.rows)} rows open"
+        if step.overtime:
+            self.doing += ", in overtime"
+        return None
+
+
+def _changes(base: Launch, head: Launch) -> dict[tuple[str, str], float]:
+    """For each row, the logarithm of head's value over base's."""
+    old, new = ({(r.name, r.metric): r.value for r in e.rows if r.value > 0} for e in (base, head))
+    return {key: math.log(new[key]) - math.log(old[key]) for key in old.keys() & new.keys()}
+
+
+def _printed_otherwise(*sides: tuple[SampleLog, Launch]) -> bool:
+    """As when only one side obeys the filter, so that a whole launch meets a narrowed one."""
+    (one, ours), (other, theirs) = sides
+    printed = [{(row.name, row.metric) for row in launch.rows} for launch in (ours, theirs)]
+    return any(key in one.rows and key in other.rows for key in printed[0] ^ printed[1])
+
+
+def cases_behind(keys: list[tuple[str, str]], base: SampleLog, head: SampleLog) -> set[str]:
+    """The cases of head's rows, on both sides: a renamed row is another case on each."""
+    on_base = {new: old for old, new in row_successors(base.run, head.run).items()}
+    return {head.cases[key] for key in keys} | {base.cases[on_base.get(key, key)] for key in keys}
+
+
+def _may_stop_early(head: SampleLog, pairs: Container[tuple[str, str]]) -> bool:
+    """A noisy row that base lacks has no verdict to say that fewer than `rounds.min` will do."""
+    return all(key in pairs or not row.better or is_exact(row) for key, row in head.rows.items())

@@ -1,0 +1,78 @@
+"""Whether a script that base takes from `$BENCHBOT_HEAD` leads it on to head's code."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+
+from bot.measure.sides import lookups
+from bot.measure.sides.imports import is_harness
+from bot.measure.sides.openings import opened
+from bot.measure.sides.side import Side
+
+_SOURCES = (".py", ".so", ".c", ".cc", ".cpp", ".cu", ".hip", ".cl", ".h", ".hpp", ".cuh", ".mlir")
+#: Of each kind, so many files are watched. A user has 8,192 watches or more.
+_MOST = 1000
+
+
+class Borrowing:
+    def __init__(
+        self, base: Side, head: Side, suite: str, tracked: Collection[str], named: Sequence[str]
+    ) -> None:
+        """`named` are the paths that the commands take from head on purpose."""
+        self._base, self._head, self._suite = base, head, suite
+        self._tracked, self._named = tracked, named
+        #: Head's files that base opened in place of its own.
+        self.taken: list[Path] = []
+
+    @contextmanager
+    def watch(self, changed: Collection[str], *, built: bool) -> Iterator[None]:
+        """Around a launch of base. `changed` sources count, and with `built` what head built."""
+        base, head = (side.folders(self._suite).checkout for side in (self._base, self._head))
+        made = self._made(self._head) if built else []
+        packages = self._packages(changed)
+        files: list[Path] = []
+        for kind in packages, self._sources(changed), made:
+            # Base has no file of its own for what only head's commit or the set-up has.
+            files += islice((each for each in kind if (base / each).exists()), _MOST)
+        own = self._bases_code() if any(each.suffix == ".py" for each in files) else []
+        # So that a script which asks git about head opens none of them.
+        self._head.place.call(lookups.settle_index, head, self._head.inherited)
+        with opened([*own, *(top / each for each in files for top in (base, head))]) as seen:
+            yield
+        ran = {each.suffix for each in seen.intersection(own)}
+        self.taken = [
+            each
+            for each in files
+            if head / each in seen
+            and base / each not in seen
+            # Where base ran code of its own too, head's Python is taken for the script's helper.
+            and not (each.suffix == ".py" and (".py" in ran if each in packages else ran))
+        ]
+
+    def _packages(self, changed: Collection[str]) -> list[Path]:
+        """The `__init__.py` of those that hold a changed file of any kind."""
+        marks = {str(folder / "__init__.py") for each in changed for folder in Path(each).parents}
+        return self._sources([each for each in marks if each in self._tracked])
+
+    def _sources(self, paths: Collection[str]) -> list[Path]:
+        """Those that may be the product."""
+        return [
+            path
+            for path in map(Path, sorted(paths))
+            if path.suffix in _SOURCES
+            and not any(map(is_harness, path.with_suffix("").parts))
+            and not any(map(path.is_relative_to, self._named))
+        ]
+
+    def _made(self, side: Side) -> list[Path]:
+        found = side.place.call(lookups.loadable_files, side.folders(self._suite).checkout)
+        return [each for each in found if str(each) not in self._tracked]
+
+    def _bases_code(self) -> list[Path]:
+        """The project's packages wherever base has them, what it built, and its sources."""
+        folders, sources = self._base.folders(self._suite), self._sources(self._tracked)
+        names = {each.parent.name for each in sources if each.name == "__init__.py"}
+        packages = self._base.place.call(lookups.packages_named, folders.root, names)
+        others = (folders.checkout / each for each in (*self._made(self._base), *sources))
+        return [*packages[:_MOST], *islice(others, _MOST)]

@@ -1,0 +1,145 @@
+"""A self-contained checkout of one commit, made without touching the user's."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from bot.config import Checkout
+from bot.git import Repo
+from bot.job import Recipe
+
+#: git's modes.
+EXECUTABLE, _PLAIN, _SUBMODULE_MODE = "100755", "100644", "160000"
+
+
+def check_out(
+    source: Repo, commit: str, folder: Path, options: Checkout, *, working_tree: bool = False
+) -> None:
+    """Fetch `commit` into `folder`. With `working_tree`, add the uncommitted changes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    copy = Repo(folder, {**source.env, "GIT_LFS_SKIP_SMUDGE": "1"})
+    copy.run("init", "--quiet", "--template=")
+    if options.history:
+        _fetch_history(source, commit, copy)
+    else:
+        copy.run("fetch", "--quiet", "--no-tags", "--depth=1", "--", str(source.path), commit)
+    copy.run("checkout", "--quiet", "--detach", commit)
+    if options.lfs or options.submodules:
+        copy.run("remote", "add", "origin", origin_of(source))
+    if options.lfs:
+        _pull_lfs(source, Repo(folder, source.env))
+    if options.submodules:
+        _check_out_submodules(source, copy, options, working_tree=working_tree)
+    if working_tree:
+        _overlay(source, folder)
+
+
+def origin_of(repo: Repo) -> str:
+    """Where the repository comes from, without any credentials that the URL holds."""
+    url = repo.ask("remote", "get-url", "origin") or str(repo.path)
+    return re.sub(r"^(https?://)[^/]*@", r"\1", url)
+
+
+def changed_paths(repo: Repo) -> list[str]:
+    """What the working tree has changed, removed or added, ignored files apart."""
+    changed = repo.paths("diff", "--name-only", "--no-renames", "--ignore-submodules=none", "HEAD")
+    added = repo.paths("ls-files", "--others", "--exclude-standard")
+    return list(dict.fromkeys([*changed, *added, *_overlooked_edits(repo)]))
+
+
+def _overlooked_edits(repo: Repo) -> Iterator[str]:
+    """`git diff` passes over a file that is marked `assume-unchanged` or `skip-worktree`."""
+    for entry in repo.paths("ls-files", "-v", "--stage"):
+        details, _, path = entry.partition("\t")
+        tag, _, stored, _ = details.split()
+        # A sparse checkout marks the files that it leaves out in the same way.
+        marked = tag != "H" and (repo.path / path).is_file()
+        if marked and repo.run("hash-object", "--", path) != stored:
+            yield path
+
+
+def files_of(repo: Repo, recipe: Recipe) -> dict[str, str]:
+    """A side's own files, each with its mode and a name for its content. Submodules are closed."""
+    entries = (
+        each.partition("\t") for each in repo.paths("ls-tree", "-r", "--full-tree", recipe.commit)
+    )
+    files = {path: details for details, _, path in entries}
+    edited = changed_paths(repo) if recipe.working_tree else []
+    for path in edited:
+        files.pop(path, None)
+        if _is_file(repo.path / path):
+            files[path] = f"{EXECUTABLE if os.access(repo.path / path, os.X_OK) else _PLAIN} blob "
+    # An edit may have brought back base's content.
+    code = [
+        p for p in edited if p.endswith(".py") and p.isprintable() and (repo.path / p).is_file()
+    ]
+    names = (
+        repo.run("hash-object", "--stdin-paths", stdin=os.fsencode("\n".join(code))) if code else ""
+    )
+    return files | {
+        path: files[path] + name for path, name in zip(code, names.split(), strict=True)
+    }
+
+
+def _fetch_history(source: Repo, commit: str, copy: Repo) -> None:
+    if source.shallow:
+        # With the commit named, a pull request's own past comes too. Origin may not have it.
+        deepen = "fetch", "--quiet", "--unshallow", "--tags", "origin"
+        if source.ask(*deepen, commit) is None:
+            source.run(*deepen)
+    tags = source.run("tag", "--merged", commit).splitlines()
+    refs = "\n".join([commit, *(f"refs/tags/{tag}:refs/tags/{tag}" for tag in tags)])
+    fetch = "fetch", "--quiet", "--no-tags", "--update-shallow", "--stdin", "--", str(source.path)
+    copy.run(*fetch, stdin=os.fsencode(refs))
+
+
+def _pull_lfs(source: Repo, copy: Repo) -> None:
+    """Through the user's store, so that a file is downloaded once for both sides and all runs."""
+    storage = source.path / source.run("rev-parse", "--git-common-dir") / "lfs"
+    copy.run("lfs", "install", "--local", "--skip-repo")
+    copy.run("config", "lfs.storage", str(storage))
+    copy.run("lfs", "pull")
+    copy.run("config", "--unset", "lfs.storage")
+
+
+def _check_out_submodules(
+    source: Repo, copy: Repo, options: Checkout, *, working_tree: bool
+) -> None:
+    """Take each from the user's own clone of it where possible: it may hold unpushed commits."""
+    for entry in copy.paths("ls-files", "--stage"):
+        details, _, path = entry.partition("\t")
+        mode, commit, _ = details.split()
+        if mode != _SUBMODULE_MODE:
+            continue
+        local = Repo((source.nearby or source.path) / path, source.env)
+        found = (local.path / ".git").exists() and local.find("HEAD" if working_tree else commit)
+        if found:
+            check_out(local, found, copy.path / path, options, working_tree=working_tree)
+        else:
+            update = "submodule", "update", "--quiet", "--init", "--recursive"
+            copy.run(*update, *([] if options.history else ["--depth=1"]), "--", path)
+
+
+def _overlay(source: Repo, folder: Path) -> None:
+    # Folders among these paths are submodules and nested repositories, or have replaced a file.
+    paths = changed_paths(source)
+    for path in paths:
+        if _is_file(folder / path):
+            (folder / path).unlink()
+    for path in paths:
+        original, copy = source.path / path, folder / path
+        # A file is gone if a link has replaced its folder, though the link may lead to its like.
+        if (
+            _is_file(original)
+            and original.parent.resolve() == source.path.resolve() / Path(path).parent
+        ):
+            if copy.is_dir():
+                shutil.rmtree(copy)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(original, copy, follow_symlinks=False)
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()

@@ -1,0 +1,236 @@
+"""Signs that the two sides are not what the user means to compare."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import chain, product
+from pathlib import Path
+from string import Template
+
+from bot.config import Variant
+from bot.config.fields import variables_in
+from bot.git import Repo
+from bot.job import Job
+from bot.measure.places.files import identify
+from bot.measure.sides import lookups, workload
+from bot.measure.sides.borrowing import Borrowing
+from bot.measure.sides.checkout import EXECUTABLE, files_of
+from bot.measure.sides.environment import PRIVATE_FOLDERS
+from bot.measure.sides.imports import Imports, shown
+from bot.measure.sides.side import Side
+from bot.measure.sides.words import (
+    HEAD,
+    heads_paths,
+    possible_programs,
+    python_starts,
+    read_paths,
+    relative_paths,
+)
+from bot.results import SideName, Target
+
+Envs = Mapping[SideName, Mapping[str, str]]
+
+_SCRIPTS = (".py", ".sh", ".bash", ".jl", ".pl")
+
+
+class Doubts:
+    def __init__(self, job: Job, sides: Mapping[SideName, Side], repo: Repo) -> None:
+        self._job, self._sides, self._repo = job, sides, repo
+        self._files = {name: files_of(repo, job.sides[name]) for name in sides} if job.base else {}
+        base, head = self._files.get("base", {}), self._files.get("head", {})
+        #: The files in which the sides differ.
+        self.changed = {path for path, _ in base.items() ^ head.items()}
+        self._imports = Imports(head, self.changed)
+        # Each once, and in the order found.
+        self.warnings = dict.fromkeys(workload.edited_benchmarks(job))
+        #: A pass may prove nothing.
+        self.doubts = dict.fromkeys(workload.edited_setups(job, self.changed))
+        #: Why a target's sides cannot be compared.
+        self.obstacles: dict[Target, str] = {}
+        self._one_python: set[str] = set()
+        self._answers: dict[tuple[object, ...], list[str]] = {}
+        self._inputs: dict[str, set[bytes]] = {}
+        self._installed: object = None
+        #: The paths that a target takes from head, and whether head's programs are barred to it.
+        self._unwatched: dict[Target, tuple[list[str], bool]] = {}
+
+    def note_build(self, side: SideName, suite: str) -> None:
+        """Call after head's build, and then after base's, which must not undo it."""
+        place = self._sides["head"].place
+        if place.is_here:
+            before, self._installed = self._installed, place.call(lookups.installed, self._sites)
+            if side == "base" and before != self._installed:
+                self._one_python.add(suite)
+
+    def examine(self, target: Target, variant: Variant, envs: Envs) -> None:
+        """Look at one benchmark, once both sides are built. With a server, that is measured."""
+        benchmark, suite = self._job.benchmark(target), target.suite
+        run = self._filled(benchmark.run, target, variant)
+        command = self._filled(benchmark.server.start, target, variant) if benchmark.server else run
+        self._check_scripts(run)
+        commits = [
+            *self._one_checkout(command, suite, envs["base"]),
+            *self._shared_code(run, command, suite, envs),
+        ]
+        others = [
+            *self._same_input(suite),
+            *self._shared_caches(envs),
+            *self._one_installation(suite, read_paths(f"{run} {command}", envs["head"])),
+        ]
+        if suite in self._one_python:
+            others.append("their builds install into one Python. Set `python: true`")
+        self._raise(target, commits, others)
+        texts = " ".join([run, command, *benchmark.env.values(), *variant.env.values()])
+        if (named := heads_paths(texts)) and target not in self.obstacles:
+            self._unwatched[target] = named, not self._is_pointed(command, suite, envs["base"])
+
+    @contextmanager
+    def watch(self, targets: Sequence[Target], side: SideName) -> Iterator[None]:
+        """Around one side's launches of some variants, and their server. Base's first are seen."""
+        targets = [each for each in targets if side == "base" and each in self._unwatched]
+        if not targets:
+            yield
+            return
+        named, built = zip(*map(self._unwatched.pop, targets), strict=True)
+        sides = self._sides["base"], self._sides["head"]
+        borrowing = Borrowing(*sides, targets[0].suite, self._files["head"], [*chain(*named)])
+        with borrowing.watch(self.changed, built=all(built)):
+            yield
+        for target, path in product(targets, borrowing.taken[:1]):
+            why = (
+                f"a script under $BENCHBOT_HEAD led base to head's {ascii(str(path))[1:-1]}. "
+                "Let it find the project through $BENCHBOT_CHECKOUT, not through its own path"
+            )
+            self._raise(target, [why], [])
+
+    def _raise(self, target: Target, commits: Sequence[str], others: Sequence[str]) -> None:
+        """`commits` are the reasons that hold only between two commits."""
+        for why in (*commits, *others):
+            self.doubts[f"It looks as if base and head load the same code: {why}."] = None
+        # Two settings of one commit may well share its code.
+        if reasons := [*commits, *others] if self._sources_differ else others:
+            self.obstacles[target] = f"both sides loaded the same code: {reasons[0]}"
+
+    @property
+    def _sources_differ(self) -> bool:
+        sides = self._job.sides.values()
+        return len({(each.commit, each.working_tree, each.prebuilt) for each in sides}) > 1
+
+    @cached_property
+    def _sites(self) -> list[Path]:
+        head = self._sides["head"]
+        return head.place.call(lookups.site_folders, head.inherited)
+
+    def _filled(self, command: str | None, target: Target, variant: Variant) -> str:
+        """With the variables that the config sets filled in."""
+        env = self._job.config.suites[target.suite].env | self._job.benchmark(target).env
+        return Template(command or "").safe_substitute(env | variant.env)
+
+    def _shared_code(self, run: str, command: str, suite: str, envs: Envs) -> list[str]:
+        place, head = self._sides["head"].place, self._sides["head"].folders(suite).checkout
+        starts = python_starts(command, head, self._files["head"])
+        scripts = [head / path for path in heads_paths(f"{run} {command}")]
+        paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
+        programs = [head / each for each in possible_programs(command)]
+        native = place.call(lookups.any_native_program, programs)
+        if (question := (suite, native, *starts, *scripts, *paths)) not in self._answers:
+            imports = (
+                () if native else self._imports.shared(self._sides, suite, starts, scripts, envs)
+            )
+            self._answers[question] = [*imports, *self._shared_libraries(suite, envs)]
+        return self._answers[question]
+
+    def _check_scripts(self, command: str) -> None:
+        """Data that a command reads, such as a kernel's source, is meant to differ."""
+        for word in self.changed.intersection(relative_paths(command)):
+            base, head = (self._files[side].get(word, "") for side in ("base", "head"))
+            if base and head and (word.endswith(_SCRIPTS) or base.startswith(EXECUTABLE)):
+                self.warnings[
+                    f"{word} differs between base and head, so the sides may do different work. "
+                    f"To give both head's, write $BENCHBOT_HEAD/{word} in `run`."
+                ] = None
+
+    def _same_input(self, suite: str) -> Iterator[str]:
+        base, head = self._sides["base"], self._sides["head"]
+        if base.recipe.prebuilt and head.recipe.prebuilt and suite not in self._inputs:
+            folders = ((each.place, each.folders(suite).input) for each in (base, head))
+            self._inputs[suite] = {place.call(lookups.folder_digest, f) for place, f in folders}
+        if len(self._inputs.get(suite, ())) == 1:
+            yield "their prebuilt files are identical"
+        differing = {
+            name for name, _ in base.recipe.overrides.items() ^ head.recipe.overrides.items()
+        }
+        for name in sorted(differing & variables_in(head.recipe.suites[suite].setup or "")):
+            yield f"`setup` runs once, and sees neither side's {name}. Use it in `build`"
+
+    def _one_checkout(self, command: str, suite: str, base_env: Mapping[str, str]) -> Iterator[str]:
+        head = self._sides["head"]
+        named = re.findall(
+            rf"(?<![\w./-]){re.escape(str(self._repo.path))}(/[\w./+@-]*)?(?![\w-])", command
+        )
+        if any(self._is_code(Path(each.lstrip("/"))) for each in named):
+            yield f"`run` names {self._repo.path}, not a side's checkout"
+        if self._is_pointed(command, suite, base_env):
+            return
+        if re.search(rf"""\bcd\s+["']?{HEAD}""", command):
+            yield "`run` changes to head's checkout"
+        for path in (each for each in heads_paths(command) if each not in self._files["head"]):
+            if head.place.call(lookups.is_program, head.folders(suite).checkout / path):
+                yield f"`run` names the {path} that head built"
+
+    def _is_pointed(self, command: str, suite: str, base_env: Mapping[str, str]) -> bool:
+        """Head's program may rightly be pointed at each side's library."""
+        base = self._sides["base"].folders(suite)
+        own = f"{base.checkout}/", f"{base.input}/"
+        in_env = any(folder in value for value in base_env.values() for folder in own)
+        return in_env or bool(variables_in(command) & {"BENCHBOT_CHECKOUT", "BENCHBOT_INPUT"})
+
+    def _is_code(self, path: Path) -> bool:
+        """Of a path in the user's checkout. Data may rightly be read from there."""
+        is_script = path.name.endswith(_SCRIPTS)
+        holds_source = any(Path(each).is_relative_to(path) for each in self.changed)
+        place = self._sides["head"].place
+        return is_script or holds_source or place.call(lookups.is_program, self._repo.path / path)
+
+    def _one_installation(self, suite: str, launched: Set[Path]) -> Iterator[str]:
+        """Where only one build wrote a launched program, the other took that to be up to date."""
+        base, head = (self._sides[side].builds[suite].installed for side in ("base", "head"))
+        place = self._sides["head"].place
+        for name in sorted({name for name, _ in base.items() ^ head.items()}):
+            path, by_both = Path(os.fsdecode(name)), name in base and name in head
+            counts = by_both or (path in launched and place.call(lookups.is_loadable, path))
+            if counts and self._is_shared(path):
+                yield (
+                    f"their builds have one {ascii(path.name)[1:-1]}, outside their folders. "
+                    "Keep it in the checkout"
+                )
+                return
+
+    def _is_shared(self, path: Path) -> bool:
+        """Two containers can have different files at one path."""
+        return len({side.place.call(identify, path) for side in self._sides.values()}) == 1
+
+    def _shared_libraries(self, suite: str, envs: Envs) -> Iterator[str]:
+        """LD_LIBRARY_PATH beats a program's RUNPATH, and ROCm's images put /opt/rocm/lib on it."""
+        head = self._sides["head"]
+        if not envs["head"].get("LD_LIBRARY_PATH"):
+            return
+        found = (set(s.place.call(lookups.libraries, envs[s.name])) for s in self._sides.values())
+        if not (shared := set.intersection(*found)):
+            return
+        own = {path.name for path in head.place.call(lookups.own_libraries, head.folders(suite))}
+        for path in sorted(each for each in shared if each.name in own)[:1]:
+            yield (
+                f"each has its own {path.name}, but LD_LIBRARY_PATH leads both to "
+                f"{shown(path, head.folders(suite))}. "
+                "Put its folder under $BENCHBOT_CHECKOUT first, in the suite's `env`"
+            )
+
+    def _shared_caches(self, envs: Envs) -> Iterator[str]:
+        for name in PRIVATE_FOLDERS:
+            folder = envs["head"].get(name, "")
+            same = folder.startswith("/") and folder == envs["base"].get(name)
+            if same and self._is_shared(Path(folder)):
+                yield f"with one {name}, one may load what the other compiled. Do not set it"

@@ -1,0 +1,71 @@
+"""What makes two builds one. Suites share a build, and runs keep one, by the same identity."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.config.fields import variables_in
+from bot.job import Job
+from bot.results import SideName
+
+Variables = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Head's `setup`, which runs before both sides' builds."""
+
+    command: str
+    env: Variables
+
+
+@dataclass(frozen=True)
+class Identity:
+    """All that the job says about a build. What it reads of the machine is in `cache.inputs`."""
+
+    commit: str
+    working_tree: bool
+    prebuilt: Path | None
+    checkout: str
+    command: str | None
+    #: Set where there is nothing to build, and so no reason to share what launches write.
+    suite: str | None
+    #: The runner's, the suite's and the command line's, each in the order that it is expanded in.
+    env: tuple[Variables, ...]
+    python: bool
+    setup: Setup | None
+    #: Head's commit, for a build that is given `$BENCHBOT_HEAD`.
+    head: str | None
+    #: The image, the GPU's target and the CPU.
+    machine: tuple[str | None, ...]
+
+    @classmethod
+    def of(
+        cls, job: Job, side: SideName, suite: str, machine: tuple[str | None, ...]
+    ) -> "Identity":
+        recipe, heads = job.sides[side], job.head.suites[suite]
+        own = recipe.suites[suite]
+        levels = job.runner_of(side).env, own.env, recipe.overrides
+        texts = own.build or "", *(value for level in levels for value in level.values())
+        return cls(
+            commit=recipe.commit,
+            working_tree=recipe.working_tree,
+            prebuilt=recipe.prebuilt,
+            checkout=job.config.checkout.model_dump_json(),
+            command=own.build,
+            suite=None if own.build else suite,
+            env=tuple(tuple(level.items()) for level in levels),
+            python=own.python,
+            setup=Setup(heads.setup, tuple(heads.env.items())) if heads.setup else None,
+            head=job.head.commit if "BENCHBOT_HEAD" in variables_in(" ".join(texts)) else None,
+            machine=machine,
+        )
+
+    @property
+    def can_be_kept(self) -> bool:
+        """A commit says what its sources are."""
+        return not (self.working_tree or self.prebuilt or self.head)
+
+    @property
+    def name(self) -> str:
+        return hashlib.sha256(ascii(self).encode()).hexdigest()[:20]

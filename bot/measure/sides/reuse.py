@@ -1,0 +1,221 @@
+"""Using a build again, in a later job or a later run, as long as its inputs are the same."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from bot.job import Job
+from bot.measure.cache import inputs
+from bot.measure.cache.inputs import Inputs, Shared, Source
+from bot.measure.cache.shelf import Shelf
+from bot.measure.cache.sources import (
+    MOST_IF_CONFIGURED,
+    MOST_OTHERWISE,
+    install_prefixes,
+    named_in,
+    named_in_build_files,
+    system_sources,
+)
+from bot.measure.cache.store import Store
+from bot.measure.places.container import mount_points
+from bot.measure.progress import Progress
+from bot.measure.sides import workload
+from bot.measure.sides.environment import steering
+from bot.measure.sides.side import Side
+from bot.measure.sides.words import read_paths
+from bot.measure.sides.workspace import Build, Workspace
+from bot.measure.trees import file_time, mentions, stamps, top_up
+from bot.results import KeptBuild
+
+
+@dataclass(frozen=True)
+class _InUse:
+    side: Side
+    suite: str
+    #: When its launches could begin, and what its HOME held then.
+    since: int
+    home: object
+
+
+class Reuse:
+    def __init__(
+        self,
+        job: Job,
+        shelf: Shelf | None,
+        workspace: Workspace,
+        progress: Progress,
+        *,
+        many_jobs: bool,
+    ) -> None:
+        self.kept: list[KeptBuild] = []
+        self.warnings: list[str] = []
+        #: No command of a pull request has run yet, so what base builds is as good as main's own.
+        self.untouched = job.is_pull_request and job.base_is_main
+        self._job, self._shelf, self._workspace = job, shelf, workspace
+        self._progress, self._many_jobs = progress, many_jobs
+        self._set_up: set[bytes] = set()
+        self._in_use: dict[Build, _InUse] = {}
+
+    def find(self, side: Side, suite: str) -> bool:
+        """Whether the side's folder holds its build now, with no need to make it."""
+        build = side.builds[suite]
+        if build.installed:  # another build may have replaced that, or it was in another container
+            return False
+        if build.done and not (build.inputs and self._change(side, suite, build.inputs)):
+            return True
+        if not (self._shelf and build.is_kept) or self._job.cache == "rebuild":
+            return False
+        whose, why = f"{suite} ({side.name})", None
+        for kept in self._shelf.find(build.folders.root.name, self._workload):
+            if not (why := self._change(side, suite, kept.inputs)):
+                self._progress.status(f"{whose}: unpacking the kept build")
+                build.clean = build.done = False
+                if kept.restore(build.folders.root, build.folders.home):
+                    build.done, build.failure, build.inputs = True, None, kept.inputs
+                    self.kept.append(KeptBuild(side.name, suite))
+                    self._progress.say(f"{whose}: using the kept build")
+                    return True
+                why, build.done = "it is damaged", True
+        if why:
+            self._progress.say(f"{whose}: the kept build is not used, since {why}")
+        return False
+
+    def compiler_cache(self, side: Side, suite: str) -> Path | None:
+        """The folder for the build's objects, with those that it may take from other scopes."""
+        if not (self._shelf and side.builds[suite].cached):
+            return None
+        own, *lenders = self._shelf.compilers(side.name)
+        with self._trying("A compiler cache could not be copied"):
+            for lender in lenders:
+                side.place.call(top_up, lender, own)
+        return own
+
+    def note_setup(self, head: Side, suite: str, started: int) -> None:
+        """What a set-up writes is an input of the builds, in head's checkout too."""
+        build = head.builds[suite]
+        if self._shelf or self._many_jobs:
+            self._set_up.update(head.place.call(inputs.changed_since, head.shared, started))
+        if build.is_kept and not build.done:
+            written = head.place.call(inputs.changed_since, build.folders.checkout, started)
+            build.set_up = ascii(sorted(written.items())) if written else ""
+
+    def note_built(self, side: Side, suite: str, started: int) -> None:
+        """`started` is when the build began, in nanoseconds since the epoch."""
+        build = side.builds[suite]
+        named = self._named(side, suite) if build.identity.command else []
+        if build.identity.command:
+            places = [Source(None, "all"), *install_prefixes(side.build_env(suite)), *named]
+            build.installed = side.place.call(
+                inputs.programs_written, places, self._launched(side, build), side.shared, started
+            )
+        if not (build.is_kept or self._many_jobs):
+            return
+        sources, variables = self._sources(side, suite, named), self._variables(side, suite)
+        build.inputs = side.place.call(
+            inputs.record, sources, variables, self._shared(side), started
+        )
+        if not (self._shelf and build.is_kept):
+            return
+        self._progress.status(f"{suite} ({side.name}): keeping the build")
+        with self._trying("A build could not be kept"):
+            if build.inputs.unsteady:
+                raise OSError(f"{build.inputs.unsteady} changed while it was made")
+            if build.installed:
+                path = min(build.installed).decode(errors="replace")
+                raise OSError(f"it wrote {path}, outside its own folder")
+            # This `$BENCHBOT_SHARED` is the pull request's, so main's build must not lead there.
+            for_main = self.untouched and side.recipe.own_config and not any(side.shared.iterdir())
+            for_main = for_main and not mentions(build.folders.root, side.shared)
+            self._shelf.keep(build.folders.root, build.inputs, for_main=for_main)
+
+    def note_ready(self, side: Side, suite: str) -> None:
+        if (build := side.builds[suite]).inputs:
+            home = stamps(build.folders.home) if build.is_kept else None
+            self._in_use[build] = _InUse(side, suite, file_time(), home)
+
+    def note_launched(self, builds: Collection[Build], crashed: Collection[Build]) -> None:
+        """Call after their last launch, and before another suite's set-up changes their inputs.
+
+        A launch that was killed may have left half a kernel, or a lock, in a `crashed` one's HOME.
+        """
+        for build in (each for each in builds if each in self._in_use):
+            use, folders = self._in_use.pop(build), build.folders
+            assert build.inputs
+            before, shared = build.inputs, self._shared(use.side)
+            build.inputs = use.side.place.call(inputs.without_written, before, shared, use.since)
+            if not (self._shelf and build.is_kept):
+                continue
+            with self._trying("A build could not be kept"):
+                if build.inputs != before:
+                    self._shelf.amend(folders.root.name, build.inputs)
+                if build not in crashed and stamps(folders.home) != use.home:
+                    self._shelf.keep_home(folders.root, folders.home, before, self._workload)
+
+    def _change(self, side: Side, suite: str, then: Inputs) -> str | None:
+        """What is no longer as it was when the build was made."""
+        if side.builds[suite].is_kept and then.variables != self._variables(side, suite):
+            return inputs.changed_variable(then.variables, self._variables(side, suite))
+        changed = side.place.call(inputs.first_change, then, self._shared(side))
+        return changed and f"{changed} has changed"
+
+    def _variables(self, side: Side, suite: str) -> dict[str, str]:
+        arch = side.shell.device.machine.arch or ""
+        variables = {f"the variable {k}": v for k, v in steering(side.inherited).items()}
+        own = {"the GPU's target": arch, "what `setup` writes": side.builds[suite].set_up}
+        return inputs.digests(variables | own)
+
+    def _shared(self, side: Side) -> Shared:
+        return Shared(side.shared, self._set_up)
+
+    @cached_property
+    def _workload(self) -> str:
+        return workload.digest(self._job, self._workspace.repo)
+
+    @property
+    def _own_folders(self) -> list[Path]:
+        return [Store.of_user().root, self._workspace.root]
+
+    def _named(self, side: Side, suite: str) -> list[Source]:
+        """What the build's command, the config's variables and the checkout's build files name."""
+        env, levels = side.build_env(suite), (*side.levels(suite), side.recipe.overrides)
+        names, own = {name for level in levels for name in level} - {"PATH"}, self._own_folders
+        texts = [side.builds[suite].identity.command or "", *(env[name] for name in names)]
+        return [
+            *side.place.call(named_in, texts, own, MOST_IF_CONFIGURED),
+            *side.place.call(named_in_build_files, side.folders(suite).checkout, own),
+        ]
+
+    def _launched(self, side: Side, build: Build) -> set[Path]:
+        """The paths that the benchmarks of a build's suites name."""
+        paths: set[Path] = set()
+        for suite in (name for name, each in side.builds.items() if each is build):
+            for each in self._job.config.suites[suite].benchmarks.values():
+                command = f"{each.run or ''} {each.server.start if each.server else ''}"
+                paths |= read_paths(command, side.launch_env(suite, each.env, matrix={}))
+        return paths
+
+    def _sources(self, side: Side, suite: str, named: list[Source]) -> list[Source]:
+        """Within one run only the set-up can change an input."""
+        build, has_setup = side.builds[suite], any(s.setup for s in self._job.head.suites.values())
+        sources = [Source(None, "all")] if has_setup else []
+        if not build.is_kept:
+            return sources
+        env, own = side.build_env(suite), self._own_folders
+        inherited = [value for name, value in steering(side.inherited).items() if name != "PATH"]
+        if not side.place.is_here:
+            inherited += map(str, mount_points(self._job.runner_settings))
+        return [
+            *sources,
+            *side.place.call(system_sources, env, own, with_system=side.place.is_here),
+            *named,
+            *side.place.call(named_in, inherited, own, MOST_OTHERWISE),
+        ]
+
+    @contextmanager
+    def _trying(self, lead: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.warnings.append(f"{lead}: {error.strerror or error}")

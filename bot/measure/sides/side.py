@@ -1,0 +1,110 @@
+"""One side of a job: where its commands run, and with which variables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from bot.job import Recipe
+from bot.measure.cache.compilers import NO_COMPILER_CACHE
+from bot.measure.places import short_paths
+from bot.measure.places.place import Place
+from bot.measure.places.shell import Shell
+from bot.measure.sides.environment import (
+    activated,
+    apart,
+    inheritable,
+    layered,
+    overridden,
+    private_caches,
+    redirected,
+    user_bases,
+)
+from bot.measure.sides.folders import Folders, furnish
+from bot.measure.sides.workspace import Build
+from bot.results import SideName
+
+Level = Mapping[str, str]
+
+
+@dataclass
+class Side:
+    name: SideName
+    recipe: Recipe
+    shell: Shell
+    #: By suite, its own and head's.
+    builds: Mapping[str, Build]
+    heads: Mapping[str, Build]
+    #: `$BENCHBOT_SHARED`.
+    shared: Path
+    #: The user's own checkout, which no command should need.
+    original: Path
+    #: The variables that select the GPUs in its place.
+    gpu_env: Level
+    runner_env: Level
+    _tmpdirs: dict[Folders, Path] = field(default_factory=dict)
+
+    @property
+    def place(self) -> Place:
+        return self.shell.place
+
+    @cached_property
+    def inherited(self) -> dict[str, str]:
+        return inheritable(self.place.environ, has_home=self.place.is_here)
+
+    def folders(self, suite: str) -> Folders:
+        return self.builds[suite].folders
+
+    def furnish(self, folders: Folders) -> None:
+        caches = list(private_caches(self.inherited, folders).values())
+        bases = user_bases(self.place.environ, has_home=self.place.is_here)
+        self.place.call(furnish, folders, caches, bases)
+
+    def levels(self, suite: str) -> list[Level]:
+        """The config's variables that are this side's own."""
+        return [self.runner_env, self.recipe.suites[suite].env]
+
+    def setup_env(self, suite: str, home: Folders) -> dict[str, str]:
+        """It serves both sides, so it gets neither side's variables of the command line."""
+        start = self._start(self.folders(suite), home) | NO_COMPILER_CACHE
+        return layered(start | self._head(suite), *self.levels(suite))
+
+    def build_env(self, suite: str) -> dict[str, str]:
+        """A kept build serves beside other heads, so it cannot have read this one."""
+        return self._env(suite, {} if self.builds[suite].is_kept else self._head(suite), [], {})
+
+    def launch_env(self, suite: str, *levels: Level, matrix: Level) -> dict[str, str]:
+        """`levels` and `matrix` are head's, on both sides."""
+        own = NO_COMPILER_CACHE | self._head(suite) | {"TMPDIR": str(self.tmpdir(suite))}
+        return self._env(suite, own, list(levels), matrix)
+
+    def tmpdir(self, suite: str) -> Path:
+        """Short for launches only. A build could write the name into files that outlast it."""
+        folders = self.folders(suite)
+        if self.shell.prefix.elsewhere:  # another node would not have this one's /tmp
+            return folders.tmp
+        if folders not in self._tmpdirs:
+            self._tmpdirs[folders] = self.place.call(short_paths.shorten, folders.tmp)
+        return self._tmpdirs[folders]
+
+    def _env(self, suite: str, more: Level, levels: list[Level], matrix: Level) -> dict[str, str]:
+        own = self.folders(suite)
+        start = {**self._start(own, own), **more}
+        if self.builds[suite].is_kept:  # its default is under TMPDIR, which is not kept
+            start.setdefault("TORCHINDUCTOR_CACHE_DIR", str(own.cache / "torchinductor"))
+        env = overridden(start, self.levels(suite) + levels, {**matrix, **self.recipe.overrides})
+        return activated(env, own.venv) if self.recipe.suites[suite].python else env
+
+    def _start(self, own: Folders, home: Folders) -> dict[str, str]:
+        return {
+            **apart(self.inherited, home),
+            **redirected(self.inherited, self.original, own.checkout),
+            **self.gpu_env,
+            "PWD": str(own.checkout),
+            "BENCHBOT_CHECKOUT": str(own.checkout),
+            "BENCHBOT_SHARED": str(self.shared),
+            "BENCHBOT_GPU_ARCH": self.shell.device.machine.arch or "",
+        }
+
+    def _head(self, suite: str) -> dict[str, str]:
+        return {"BENCHBOT_HEAD": str(self.heads[suite].folders.checkout)}

@@ -1,0 +1,97 @@
+"""What a change did to the workload. Both sides get head's, so such an edit is not measured."""
+
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
+
+from bot.config import Benchmark
+from bot.git import Repo
+from bot.job import Job
+from bot.masking import mask, mask_settings
+from bot.measure.sides.checkout import files_of
+from bot.measure.sides.words import HEAD, heads_paths, relative_paths
+from bot.results import BenchmarkRun
+
+_KEYS = ("run", "server", "env", "matrix", "results", "format")
+
+
+def digest(job: Job, repo: Repo) -> str:
+    """Of all that head says about launches: its benchmarks, and the folders of its scripts."""
+    benchmarks = (
+        each for suite in job.config.suites.values() for each in suite.benchmarks.values()
+    )
+    text = ascii([[_part(each, key) for key in _KEYS] for each in benchmarks])
+    scripts: object = None
+    if mentions := re.findall(HEAD, text):
+        paths = heads_paths(text)
+        tops = {PurePosixPath(each).parts[:1] if "/" in each else () for each in paths}
+        whole = len(paths) < len(mentions) or () in tops
+        files = files_of(repo, job.head).items()
+        scripts = [(k, v) for k, v in files if whole or (k.partition("/")[0],) in tops]
+        if job.head.working_tree:  # an uncommitted file's content has no name
+            scripts = os.urandom(8)
+    return hashlib.sha256(ascii((text, scripts)).encode()).hexdigest()[:12]
+
+
+def still_holds(job: Job, stored: BenchmarkRun, changed: Collection[str]) -> bool:
+    """Whether a stored run did the work that head asks for. The sides differ in `changed`."""
+    base, target = job.sides["base"], stored.target
+    old, new = base.benchmark(target), job.benchmark(target)
+    if not old or any(_part(old, key) != _part(new, key) for key in _KEYS):
+        return False
+    scripts = map(PurePosixPath, heads_paths(ascii([_part(new, key) for key in _KEYS])))
+    if any(PurePosixPath(each).is_relative_to(path) for path in scripts for each in changed):
+        return False
+    if _setup_edit(job, target.suite, changed):
+        return False
+    # It may be the run of an ancestor, whose config was another.
+    variant = next((each.env for each in new.variants() if each.label == target.variant), None)
+    levels = job.runner_of("base").env, base.suites[target.suite].env, new.env, variant or {}
+    written = mask_settings({name: value for level in levels for name, value in level.items()}, {})
+    same_env = written.items() <= stored.env.items() if variant is None else written == stored.env
+    return same_env and stored.command == mask(new.run or "", {})
+
+
+def edited_benchmarks(job: Job) -> Iterator[str]:
+    """A warning for each suite."""
+    edits: dict[str, dict[str, list[str]]] = {}
+    for whole in dict.fromkeys(each.whole for each in job.targets):
+        old, new = job.base and job.base.benchmark(whole), job.benchmark(whole)
+        if old and (keys := [key for key in _KEYS if _part(old, key) != _part(new, key)]):
+            edits.setdefault(whole.suite, {})[whole.benchmark] = keys
+    for suite, benchmarks in edits.items():
+        keys = [key for key in _KEYS if any(key in each for each in benchmarks.values())]
+        first, *others = benchmarks
+        which = f"{first} and {len(others)} more" if others else first
+        yield (
+            f"In {suite}, the sides' configs differ in {', '.join(f'`{key}`' for key in keys)} of "
+            f"{which}. Both sides used the new workload, so that edit was not measured."
+        )
+
+
+def edited_setups(job: Job, changed: Collection[str]) -> Iterator[str]:
+    """A set-up can install a dependency, so an edit of it can hide a slowdown."""
+    for suite in job.suites:
+        compared = job.base and job.base.has_suite(suite) and job.baseline_of(suite) != "none"
+        if compared and (what := _setup_edit(job, suite, changed)):
+            yield (
+                f"In {suite}, this change edits {what}. Both sides used the new set-up, so what it "
+                "changes, such as a dependency, was not measured. To measure it, use `build`."
+            )
+
+
+def _setup_edit(job: Job, suite: str, changed: Collection[str]) -> str | None:
+    old, new = job.sides["base"].suites[suite], job.head.suites[suite]
+    if old.setup != new.setup:
+        return "`setup`"
+    used = ["the suite's `env`"] if new.setup and old.env != new.env else []
+    used += [path for path in relative_paths(new.setup or "") if path in changed]
+    return f"{used[0]}, which `setup` uses" if used else None
+
+
+def _part(benchmark: Benchmark, key: str) -> object:
+    """How long a server may take, and which variants share it, is no part of the work."""
+    value = getattr(benchmark, key)
+    return (value.start, value.ready) if key == "server" and value else value

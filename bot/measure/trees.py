@@ -1,0 +1,69 @@
+"""Copying, emptying and removing whole trees of files."""
+
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+_COARSE_CLOCK = 5
+
+
+def top_up(source: Path, target: Path) -> None:
+    """Copy what `target` lacks, or has an older file of. Raises OSError.
+
+    Where the file system can share blocks between copies, this takes no room.
+    """
+    command = ["cp", "--archive", "--update", "--reflink=auto", "--", f"{source}/.", str(target)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    if done.returncode:
+        raise OSError(done.stderr.strip().rpartition("\n")[2])
+
+
+def remove(path: Path) -> None:
+    """As far as it can be removed. A link is never followed."""
+    shutil.rmtree(path, ignore_errors=True)
+    if path.is_symlink() or path.exists():
+        # A temporary folder's clean-up also opens read-only folders, which Go and Bazel leave.
+        with (
+            suppress(OSError),
+            tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as trash,
+        ):
+            path.rename(Path(trash, "removed"))
+
+
+def empty(folder: Path) -> None:
+    """The folder itself stays, since it may be mounted."""
+    for path in list(folder.iterdir()):
+        if path.is_symlink() or not path.is_dir():
+            path.unlink()
+        else:
+            remove(path)
+    if any(folder.iterdir()):
+        raise OSError(f"{folder} could not be emptied")
+
+
+def stamps(folder: Path) -> set[tuple[Path, int, int]]:
+    """Something that differs once a file in the folder has been added, changed or removed."""
+    found = ((path, path.lstat()) for path in folder.rglob("*"))
+    return {(path, status.st_size, status.st_mtime_ns) for path, status in found}
+
+
+def mentions(folder: Path, path: Path) -> bool:
+    """Whether a file or a link in the folder holds the path, or may."""
+    search = ["grep", "--recursive", "--quiet", "--fixed-strings", "--", str(path), str(folder)]
+    in_no_file = subprocess.run(search, stderr=subprocess.DEVNULL).returncode == 1
+    links = (each.readlink() for each in folder.rglob("*") if each.is_symlink())
+    return not in_no_file or any(each.is_relative_to(path) for each in links)
+
+
+def file_time() -> int:
+    """A time after that of every file so far, and not after that of any that is written next.
+
+    Files get the time of the kernel's last tick, so this waits for the next one.
+    """
+    now = time.time_ns()
+    while (tick := time.clock_gettime_ns(_COARSE_CLOCK)) <= now:
+        time.sleep(0.001)
+    return tick

@@ -1,0 +1,163 @@
+"""Every step on main is placed and told, and its issue ends when the rows recover."""
+
+import pytest
+
+from bot.blame.steps import StepSearch
+from tests.support.github import Fault
+from tests.support.kernels import config, cost, suite
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def push(hub, plan):
+    """Main has a stored run. Runs the workflow for its tip, and returns the report step."""
+    plan(hub.pushed()).finish()
+    return lambda: plan(hub.pushed()).finish()
+
+
+@pytest.fixture
+def land(hub, plan):
+    def land(value, *, accepted=False, **fields):
+        pull = hub.open_pull(cost("gemm", value) | {"count": str(len(hub.pulls))}, **fields)
+        if accepted:
+            plan(hub.changed(pull)).finish()
+            plan(hub.comment(pull, "/benchmark accept it is more exact"))
+        hub.merge(pull)
+        return pull
+
+    return land
+
+
+def told(hub, *pulls):
+    return [sum("made these rows worse" in each for each in hub.said(pull)) for pull in pulls]
+
+
+@pytest.mark.parametrize("accepted", [(False, False), (True, False), (False, True), (True, True)])
+def test_two_steps_of_one_row_in_one_push(hub, push, land, accepted):
+    pulls = [land(value, accepted=each) for value, each in zip((150, 195), accepted, strict=True)]
+    step = push()
+    assert (told(hub, *pulls), hub.issues) == ([int(not each) for each in accepted], [])
+    assert step.outputs["passed"] == str(all(accepted)).lower()
+    assert accepted[1] or "30.0% larger" in hub.said(pulls[1])[-1]
+
+
+def test_an_accepted_pull_request_does_not_answer_for_its_range(hub, push, land, monkeypatch):
+    monkeypatch.setattr("bot.blame.recheck.BISECT_SECONDS", 0)
+    land(150, accepted=True)
+    land(195)
+    assert (push().outputs["passed"], len(hub.issues)) == ("false", 1)
+
+
+def test_nor_for_a_search_that_was_cancelled_after_its_step(hub, plan, push, land, monkeypatch):
+    pulls, real = [land(150, accepted=True), land(195)], StepSearch.place
+
+    def place(search, step, **options):
+        if search.losses:
+            raise KeyboardInterrupt
+        return real(search, step, **options)
+
+    run = plan(hub.pushed())
+    with monkeypatch.context() as patch:
+        patch.setattr(StepSearch, "place", place)
+        run.run_job(run.matrix[0])
+    step = run.report()
+    assert ("Accepted in #1" in step.summary, step.outputs["passed"]) == (True, "false")
+    innocent = land(195)
+    push()
+    assert told(hub, *pulls, innocent) == [0, 1, 0]
+
+
+def test_a_gain_does_not_hide_a_loss(hub, push, land):
+    pulls = [land(50), land(50), land(75)]
+    push()
+    assert told(hub, *pulls) == [0, 0, 1]
+
+
+def test_a_pull_request_is_not_told_of_what_it_won_back_itself(hub, push):
+    pull = hub.open_pull(cost("gemm", 150))
+    hub.push_to(pull, cost("gemm", 60))
+    hub.merge(pull, "rebase")
+    assert (push().outputs["passed"], hub.said(pull), hub.issues) == ("true", [], [])
+
+
+def test_a_commit_that_does_not_run_is_passed_over(hub, push, land):
+    guilty = land(150)
+    hub.commit_to_main({"src/gemm/cost.json": "broken"})
+    land(150)
+    land(150)
+    push()
+    assert (told(hub, guilty), hub.issues) == ([1], [])
+
+
+def test_a_slow_climb_is_told_as_a_range(hub, push, land):
+    pulls = [land(101.5), land(103)]
+    push()
+    (issue,) = hub.issues
+    assert (told(hub, *pulls), "one of 2 commits" in issue.body) == ([0, 0], True)
+
+
+def test_a_revert_whose_run_ends_before_the_gains_is_told_by_the_next(hub, plan, push, land):
+    land(50)
+    gain, revert = plan(hub.pushed()), land(100)
+    push()
+    gain.finish()
+    innocent = land(100)
+    assert push().outputs["passed"] == "true"
+    assert told(hub, revert, innocent) == [1, 0]
+    land(100)
+    run = plan(hub.pushed())
+    assert "again" not in run.run_job(run.matrix[0]).log, "the range is settled"
+
+
+def test_a_step_that_could_not_be_told_is_told_by_the_next_push(hub, push, land, pauses):
+    guilty = land(150)
+    hub.faults.append(Fault("POST .*/comments", times=3))
+    assert (push().status, told(hub, guilty)) == (2, [0])
+    innocent = land(150)
+    push()
+    assert told(hub, guilty, innocent) == [1, 0]
+
+
+def test_a_locked_pull_request_gets_an_issue_until_the_rows_recover(hub, plan, push, land):
+    earlier = plan(hub.pushed()).measure()
+    pull = land(150, locked=True)
+    run = plan(hub.pushed())
+    assert run.finish().status == 1
+    run.report()
+    (issue,) = hub.issues
+    assert f"**#{pull.number} made these rows worse.**" in issue.body
+    assert "By @author." in issue.body
+
+    earlier.report()
+    land(120)
+    push()
+    assert issue.state == "open"
+    land(101)
+    assert f"#{issue.number} have recovered" in push().summary
+    assert (hub.issues, issue.state) == ([issue], "closed")
+
+
+def test_the_issue_of_a_direct_push_names_its_author(hub, push):
+    hub.commit_to_main(cost("gemm", 150))
+    push()
+    assert "By @pusher." in hub.issues[0].body
+
+
+def test_when_chooses_the_suites_and_a_nightly_one_keeps_its_past(hub, plan, land, monkeypatch):
+    monkeypatch.setattr("bot.blame.recheck.LOOKBACK", 1)
+    suites = {
+        "gemm": suite("gemm", when="schedule"),
+        "scan": suite("scan", when=["push", "schedule"]),
+        "asked": suite("scan", when=[]),
+    }
+    hub.commit_to_main(config=config(suites=suites))
+    nightly = plan(hub.scheduled())
+    nightly.finish()
+    pulls = []
+    for value in 100, 150, 150:
+        pulls.append(land(value))
+        (run := plan(hub.pushed())).finish()
+    assert (nightly.work, run.work) == (["gemm", "scan"], ["scan"])
+    plan(hub.scheduled()).finish()
+    assert told(hub, *pulls) == [0, 1, 0]

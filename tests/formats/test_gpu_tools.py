@@ -1,0 +1,67 @@
+"""Lines that GPU tools print for their rarer commands, and the GPUs that they name."""
+
+import json
+
+import pytest
+
+from tests.support.formats import compared, described, read, sample
+
+ACTIVATION = (
+    "MIOpenDriver activ -n 1 -t 1\nGPU Kernel Min Time Forward Activation Elapsed: 0.01 ms\n"
+)
+STATS = "stats: name, bytesRead, bytesWritten, GB/s, timeMs\nstats: fwd-activ, 1000, 1000, 0.2, "
+MEAN = "GPU Kernel Avg Time Forward Activation Elapsed: 0.020000 ms, for 9 iterations.\n"
+
+
+@pytest.mark.parametrize(
+    ("rest", "time", "bandwidth"),
+    [(f"{MEAN}{STATS}0.020000\n", "2e-05", "1e+08"), (f"{STATS}-nan\n", "1e-05", "2e+08")],
+)
+def test_miopens_mean_or_else_its_only_iteration(rest, time, bandwidth):
+    assert described(read(ACTIVATION + rest)) == [
+        f"Forward Activation activ -n 1 | bandwidth | {bandwidth} B/s | higher",
+        f"Forward Activation activ -n 1 | time | {time} s | lower",
+    ]
+
+
+def test_miopens_recurrent_networks_name_their_direction_above_the_time():
+    text = "MIOpenDriver rnn -n 4 -t 1 -w 1\n" + "".join(
+        f"{title} RNN time results:\nGPU Kernel Time Elapsed: {time} ms\n"
+        "Wall-clock Time Elapsed: 9.0 ms\n"
+        for title, time in (("Forward", 2.0), ("Backward Data", 3.0))
+    )
+    assert described(read(text)) == [
+        "Backward Data RNN rnn -n 4 | time | 0.003 s | lower",
+        "Forward RNN rnn -n 4 | time | 0.002 s | lower",
+    ]
+
+
+def ggml(model, arch):
+    return (
+        f"  Device 0: {model}, {arch}:sramecc+:xnack- (0x0), VMM: no, Wave Size: 64\n"
+        f"Backend 1/2: ROCm0\n  Device description: {model}\n"
+        "  ADD(type=f32):   8190 runs -     4.00 us/run -       48 kB/run -   11.44 GB/s\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "arch", "verdict"),
+    [
+        ("AMD Radeon Graphics", "gfx90a", "incomparable"),
+        ("AMD Instinct MI300X", "gfx942", "unchanged"),
+    ],
+)
+def test_a_gpu_that_the_driver_has_no_name_for_is_known_by_its_target(model, arch, verdict):
+    rows = compared(ggml("AMD Radeon Graphics", "gfx942"), ggml(model, arch)).rows
+    assert {row.verdict for row in rows} == {verdict}
+
+
+def test_nvbench_names_the_gpu_that_it_ran_on():
+    def run(device):
+        document = json.loads(sample("nvbench.json"))
+        document["devices"] = [{"id": 0, "name": "MI210"}, {"id": 1, "name": "MI300X"}]
+        state = document["benchmarks"][0]["states"][0]
+        state |= {"device": device, "name": f"Device={device} T=I8"}
+        return json.dumps(document)
+
+    assert "MI210 → MI300X" in compared(run(0), run(1)).rows[0].reason

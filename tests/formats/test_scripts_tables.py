@@ -1,0 +1,143 @@
+"""Tables as benchmark scripts print them: amid logs, with checks, and with columns of no unit."""
+
+import pytest
+
+from bot.errors import InputError
+from tests.support.formats import failures, read, values, verdicts
+
+NORM = "norm:\n       N  Triton (ms)\n0   64.0          1.5\n1  128.0          2.5\n"
+NORM_ROWS = {("N=64", "Triton"): 1.5e-3, ("N=128", "Triton"): 2.5e-3}
+NO_UNIT = "gelu:\n      N    Triton     Torch\n0  64.0  1.512345  2.000000\n"
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Total time:  12.5\nGPU 0  42\n",
+        "tensor([[ 1.1045, -36.9688,  31.4688],\n        [  6.3516, -19.6094,  34.0938]])\n",
+        "Saving\n...\n",
+    ],
+)
+def test_what_is_printed_after_a_numbered_table_is_no_part_of_it(log):
+    reading = read(NORM + log)
+    assert (values(reading), failures(reading)) == (NORM_ROWS, {})
+
+
+@pytest.mark.parametrize("torn", ["2  256.0 oops\n         4.5\n", "oops 2  256.0          4.5\n"])
+def test_a_damaged_last_row_gives_no_clean_table(torn):
+    assert failures(read(NORM + torn))
+
+
+def test_a_first_column_that_starts_with_0_is_no_numbering():
+    text = "layer    us\n    0   1.5\n  all  12.5\n"
+    assert values(read(text)) == {("layer=0", "us"): 1.5e-6, ("all", "us"): 12.5e-6}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shape       n       us\n(1, 2)      1   24.5\n(16, 2)     2    3.125\n",
+        "  shape  n     us\n (1, 2)  1 24.500\n(16, 2)  2  3.125\n",
+        "┃ shape ┃ n ┃ us ┃\n┡━━╇━━╇━━┩\n│ (1, 2) │ 1 │ 24.5 │\n│ (16, 2) │ 2 │ 3.125 │\n",
+    ],
+    ids=["tabulate-plain", "pandas-without-index", "rich"],
+)
+def test_layouts_that_need_no_format(text):
+    assert values(read(text)) == {("(1, 2) n=1", "us"): 24.5e-6, ("(16, 2) n=2", "us"): 3.125e-6}
+
+
+def test_a_row_with_an_enum_and_a_shape_is_no_log_line():
+    reading = read('q,shape,us\n<Quant.No: 0>,"(1, 2)",5\n')
+    assert values(reading) == {("<Quant.No: 0> (1, 2)", "us"): 5e-6}
+
+
+@pytest.mark.parametrize("units", ["-,-,ms,-", ",,(ms),"])
+def test_a_row_of_units_below_the_header(units):
+    reading = read(f"# Date: today\nop,m,time,TFLOPS\n{units}\ngemm,64,1.25,40.5\n")
+    assert values(reading) == {("gemm m=64", "time"): 1.25e-3, ("gemm m=64", "TFLOPS"): 40.5e12}
+    assert (reading.failures, reading.rows[0].labels) == ([], None)
+
+
+def test_a_progress_bar_is_no_row():
+    reading = read("| m | us |\n|---|---|\n| 1 | 2.5 |\n100%|████| 9/9 [00:01<00:00]\n")
+    assert (values(reading), failures(reading)) == ({("m=1", "us"): 2.5e-6}, {})
+
+
+def test_a_table_without_a_unit_is_named_and_its_cure_works():
+    cure = "{csv: {name: [N], unit: ms}}"
+    with pytest.raises(InputError) as refusal:
+        read(NO_UNIT)
+    assert cure in str(refusal.value)
+    assert values(read(NO_UNIT, cure))["N=64", "Torch"] == 2e-3
+    for text in NORM + NO_UNIT, NO_UNIT + NORM:
+        assert values(read(text)) == NORM_ROWS
+        assert cure in failures(read(text))["gelu", None]
+
+
+@pytest.mark.parametrize("layout", ["m,us,{0}\n1,5,{1}\n", "m,{0},us\n1,{1},5\n"])
+@pytest.mark.parametrize(
+    ("column", "right", "wrong"),
+    [
+        ("correct", "✓", "✗"),
+        ("status", "✅", "❌"),
+        ("match", "True", "False"),
+        ("pass", "yes", "no"),
+        ("Verified", "True", "False"),
+        ("check", "OK", "NG"),
+    ],
+)
+def test_a_scripts_word_for_a_wrong_answer(layout, column, right, wrong):
+    base, head = (layout.format(column, cell) for cell in (right, wrong))
+    assert verdicts(base, base) == {("m=1", "us"): "unchanged"}
+    assert verdicts(base, head) == {("m=1", "us"): "failed"}
+
+
+@pytest.mark.parametrize("column", ["two_pass", "check_nan", "prefix_match"])
+def test_a_switch_that_is_off_is_no_wrong_answer(column):
+    assert values(read(f"m,{column},us\n1,False,5\n")) == {(f"m=1 {column}=0", "us"): 5e-6}
+
+
+@pytest.mark.parametrize("cell", ["{}", "\"tensor({}, device='cuda:0')\"", "np.float32({})"])
+@pytest.mark.parametrize("column", ["logits_diff", "maxerr", "rel_l2", "ckerr", "output_diff"])
+def test_errors_as_scripts_name_and_print_them(column, cell):
+    base, head = (f"m,us,{column}\n1,5,{cell.format(error)}\n" for error in (1e-6, 0.3))
+    assert verdicts(base, head) == {("m=1", "us"): "unchanged", ("m=1", column): "regressed"}
+
+
+def test_an_error_before_the_time_is_no_part_of_the_name():
+    base, head = (f"m,state_diff,hip_us\n1,{cells}\n" for cells in ("0,5", "0.5,15"))
+    assert verdicts(base, head) == {("m=1", "state_diff"): "regressed", ("m=1", "hip"): "regressed"}
+
+
+@pytest.mark.parametrize("column", ["output_len_diff", "stderr"])
+def test_names_that_only_look_like_an_error(column):
+    assert [row.quality for row in read(f"m,us,{column}\n1,5,2\n").rows] == [None, None]
+
+
+@pytest.mark.parametrize("column", ["sm_scale", "q"])
+def test_cases_that_differ_in_a_fraction_are_no_repetitions(column):
+    reading = read(f"m,{column},us\n1,0.0883883,3\n1,0.125,9\n")
+    assert [row.value for row in reading.rows if row.metric == "us"] == [3e-6, 9e-6]
+
+
+@pytest.mark.parametrize("time", ["12.5", "9.52", "10.01", "1.25"])
+def test_a_time_without_a_unit_is_no_part_of_the_name(time):
+    assert {row.name for row in read(f"m,avg_torch,us\n1,{time},3\n").rows} == {"m=1"}
+
+
+def test_only_the_spread_of_another_column_is_left_out():
+    header = "n,add_noise (ms),variance kernel (ms),fused (ms),fused std (ms),std dev,std_ms"
+    metrics = [row.metric for row in read(f"{header}\n1,2,3,4,5,6,7\n").rows]
+    assert metrics == ["add_noise", "variance kernel", "fused"]
+
+
+def test_a_negative_rate_fails():
+    assert verdicts("m,TFLOPS\n1,-3\n2,5\n", "m,TFLOPS\n1,-1\n2,5\n") == {
+        ("m=2", "TFLOPS"): "unchanged"
+    }
+    assert "no measurement" in failures(read("m,TFLOPS\n1,-1\n"))["m=1", "TFLOPS"]
+
+
+def test_full_width_digits_and_brackets_but_not_those_of_a_name():
+    text = "op,time\uff08ms\uff09\n卷积\uff08前向\uff09,\uff11\uff12\uff0e\uff15\n"
+    assert values(read(text)) == {("卷积\uff08前向\uff09", "time"): 0.0125}

@@ -1,0 +1,70 @@
+"""Runs of SGLang's benchmarks that leave some of their keys unused."""
+
+import json
+
+import pytest
+
+from bot.commands.compare import compare_files
+from bot.config import Config
+from tests.support.formats import failures, read, sample, values, verdicts
+
+SERVED = json.loads(sample("sglang-serve.json"))
+
+
+def metrics(document):
+    reading = read(json.dumps(document))
+    assert not failures(reading)
+    return {metric: value for (_, metric), value in values(reading).items()}
+
+
+@pytest.mark.parametrize("snapshot", [-1, 950.0])
+def test_one_batch_through_a_server(snapshot):
+    sizes = {"batch_size": 16, "input_len": 1024, "output_len": 8}
+    measured = {"latency": 2.0, "overall_throughput": 1700.0, "last_ttft": 0.4}
+    assert metrics(sizes | measured | {"last_gen_throughput": snapshot}) == measured
+
+
+@pytest.mark.parametrize(
+    ("others", "retokenized", "verdict"),
+    [
+        ({}, 11000, "unchanged"),
+        ({}, 6400, "incomparable"),
+        ({"total_output_tokens": None}, 11000, "incomparable"),
+    ],
+)
+def test_the_text_that_came_back_may_vary_but_not_halve(others, retokenized, verdict):
+    base = SERVED | others
+    head = base | {"total_output_tokens_retokenized": retokenized}
+    assert set(verdicts(json.dumps(base), json.dumps(head)).values()) == {verdict}
+
+
+def test_a_run_that_does_not_stream_has_no_time_between_tokens():
+    times = {"mean_e2e_latency_ms": 3000.0, "mean_itl_ms": 0.0, "mean_tpot_ms": 0.0001}
+    found = metrics(SERVED | times | {"mean_ttft_ms": 2999.9})
+    assert (found["mean_e2e_latency"], found.keys() & {"mean_itl", "mean_tpot"}) == (3, set())
+    assert failures(read(json.dumps(SERVED | times)))
+
+
+def test_an_embedding_makes_no_text():
+    keys = "total_output_tokens", "total_output_tokens_retokenized", "output_throughput"
+    run = SERVED | dict.fromkeys((*keys, "mean_ttft_ms"), 0) | {"backend": "sglang-embedding"}
+    assert metrics(run).keys() == {"request_throughput", "input_throughput", "median_e2e_latency"}
+
+
+def test_a_rate_of_something_else_is_not_in_tokens():
+    rows = read(json.dumps(SERVED | {"image_throughput": 2.0})).rows
+    units = {row.metric: (row.unit, row.better) for row in rows}
+    assert units["image_throughput"] == ("", "higher")
+    assert units["input_throughput"] == ("tokens/s", "higher")
+
+
+@pytest.mark.parametrize(("runs", "doubted"), [((1, 2), True), ((2, 2), False), ((1, 1), False)])
+def test_a_run_that_was_appended_to_an_older_one(tmp_path, runs, doubted):
+    paths = tmp_path / "base.jsonl", tmp_path / "head.jsonl"
+    for path, count in zip(paths, runs, strict=True):
+        path.write_text(f"{json.dumps(SERVED)}\n" * count)
+
+    comparison = compare_files(paths, None, Config())
+
+    assert comparison.doubted == doubted
+    assert any("appended" in each for each in comparison.warnings) == doubted

@@ -1,0 +1,128 @@
+"""A side owns its build and its settings, and head owns the workload."""
+
+import pytest
+
+from tests.support.processes import is_running
+from tests.support.standins import config, echo, print_time
+
+BUILT = print_time("k", "$(cat built)")
+MAKEFILE = "built: fp32 fp16\n\tcp $(TYPE) built\n"
+
+
+@pytest.mark.parametrize("cache", [False, True])
+@pytest.mark.parametrize(
+    "suite_for",
+    [
+        lambda kind: {"build": f"make TYPE={kind}"},
+        lambda kind: {"build": "make", "env": {"TYPE": kind}},
+    ],
+)
+def test_suites_that_build_differently_do_not_share_a_folder(project, suite_for, cache):
+    rest = {"benchmarks": {"b": {"run": BUILT}}, "cache": cache}
+    suites = {kind: suite_for(kind) | rest for kind in ("fp32", "fp16")}
+    project.commit({"Makefile": MAKEFILE, "fp32": "20", "fp16": "10"}, {"suites": suites})
+    project.commit({"fp16": "30"})
+
+    outcome = project.run()
+
+    values = {row["suite"]: row["values"] for row in outcome.report["rows"]}
+    assert (outcome.status, values) == (1, {"fp32": [0.02, 0.02], "fp16": [0.01, 0.03]})
+
+
+def test_suites_that_build_in_their_launches_do_not_share_a_folder(project):
+    suites = {
+        k: {"benchmarks": {"b": {"run": f"make -s TYPE={k}; {BUILT}"}}} for k in ("fp32", "fp16")
+    }
+    project.commit({"Makefile": MAKEFILE, "fp32": "20", "fp16": "10"}, {"suites": suites})
+    project.commit({"fp16": "30"})
+
+    assert [row["values"] for row in project.run().report["rows"]] == [[0.02, 0.02], [0.01, 0.03]]
+
+
+@pytest.mark.parametrize("started_by", ["run", "build"])
+def test_a_daemon_of_one_side_does_not_answer_the_other(project, tmp_path, started_by):
+    state = tmp_path / "daemon"
+    start = (
+        f"if ! kill -0 $(cat {state}.pid) 2>/dev/null; then cp cost {state}.cost; "
+        f"(env -i setsid sleep 900 >/dev/null 2>&1 & echo $! > {state}.pid); fi; "
+    )
+    suite = {"build": start} if started_by == "build" else {}
+    project.commit(
+        {"cost": "10"}, config({"b": start + print_time("k", f"$(cat {state}.cost)")}, suite)
+    )
+    project.commit({"cost": "30"})
+
+    assert project.run().rows["k"]["values"] == [0.01, 0.03]
+    assert not is_running(state.with_suffix(".pid").read_text().strip())
+
+
+@pytest.mark.parametrize("before", [{"COST": "10"}, {}])
+def test_a_suites_env_that_acts_at_run_time_is_each_sides_own(project, before):
+    for env in before, {"COST": "30"}:
+        project.commit(config=config({"b": print_time("k", "${COST:-10}")}, {"env": env}))
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.rows["k"]["values"]) == (1, [0.01, 0.03])
+
+
+def test_base_has_a_virtual_environment_only_if_its_own_config_says_so(project):
+    for python in False, True:
+        command = print_time("k", "$([[ $VIRTUAL_ENV = ${PWD%/*}/venv ]] && echo 2 || echo 1)")
+        project.commit(config=config({"b": command}, {"python": python}))
+
+    assert project.run().rows["k"]["values"] == [0.001, 0.002]
+
+
+@pytest.mark.parametrize(
+    ("suite", "files", "words"),
+    [
+        ({"setup": "./fetch.sh 2"}, {}, "edits `setup`"),
+        ({"setup": None}, {}, "edits `setup`"),
+        ({}, {"fetch.sh": "#!/bin/sh\n: 2"}, "edits fetch.sh, which `setup` uses"),
+        ({"env": {"VERSION": "2"}}, {}, "edits the suite's `env`, which `setup` uses"),
+    ],
+)
+def test_an_edit_of_the_setup_makes_the_headline_yellow(project, suite, files, words):
+    benchmarks, before = {"b": echo(("k", 1))}, {"setup": "./fetch.sh 1"}
+    project.commit({"fetch.sh": "#!/bin/sh\n"}, config(benchmarks, before))
+    project.commit(files, config(benchmarks, before | suite))
+
+    outcome = project.run()
+
+    assert outcome.status == 0
+    assert "🟡" in outcome.comment.split("###")[0]
+    assert words in outcome.report["warnings"][0]
+
+
+def test_an_edit_of_the_workload_is_told_and_stays_green(project):
+    for size in "1", "3":
+        project.commit(config=config({"b": {"run": print_time("k", "$N"), "env": {"N": size}}}))
+
+    outcome = project.run()
+
+    assert outcome.rows["k"]["values"] == [0.003, 0.003]
+    assert "🟢" in outcome.comment.split("###")[0]
+    (warning,) = outcome.report["warnings"]
+    assert "`env` of b. Both sides used the new workload" in warning
+
+
+def test_each_side_has_the_sizes_that_its_own_config_names(project):
+    project.commit({"old.bin": "x", "both.bin": "x"}, config({"b": {"sizes": ["old.bin"]}}))
+    project.commit({"new.bin": "xxx"}, config({"b": {"sizes": ["new.bin", "both.bin"]}}))
+
+    outcome = project.run()
+
+    assert outcome.verdicts == {"new.bin": "new", "both.bin": "unchanged", "old.bin": "missing"}
+    assert outcome.report["failures"] == []
+
+
+def test_what_setup_writes_into_heads_checkout_is_there_for_every_suite(project):
+    def suite(build):
+        run = print_time("k", "$(cat $BENCHBOT_HEAD/data)")
+        return {"setup": "echo 7 > data", "build": build, "benchmarks": {"b": {"run": run}}}
+
+    project.commit(config={"suites": {"one": suite(": 1"), "two": suite(": 2")}})
+    project.commit()
+
+    assert [row["values"] for row in project.run().report["rows"]] == [[0.007, 0.007]] * 2

@@ -1,0 +1,1 @@
+"""Projects made from a seed, whose true numbers are known."""

@@ -1,0 +1,40 @@
+"""In generated projects a slowdown never passes, unchanged code does, and every number is true."""
+
+import pytest
+
+from tests.support.generated.kinds import KINDS
+from tests.support.generated.trial import Trial
+
+#: Each kind once worse and once unchanged.
+QUICK = 2 * len(KINDS)
+TRIALS = [
+    pytest.param(Trial(seed), marks=[pytest.mark.slow] if seed >= QUICK else [])
+    for seed in range(QUICK + 500)
+]
+
+
+def shown(report, truth):
+    """Each row's ms on base and on head. A variant's label is kept where `truth` has it."""
+    values = {}
+    for row in report["rows"]:
+        name = row["name"] if row["name"] in truth else row["name"].partition(" [")[0]
+        for side, value in enumerate(row["values"]):
+            if value is not None:
+                values.setdefault((name, side), []).append(value * 1000)
+    return values
+
+
+@pytest.mark.parametrize("trial", TRIALS, ids=str)
+def test_the_verdict_and_every_number_are_true(trial, tmp_path):
+    plan, outcome = trial.run(tmp_path)
+
+    assert outcome.status != 2, f"it refused the project\n{outcome.done.stderr}"
+    wrong = "a slowdown passed" if trial.worse else "unchanged code failed"
+    assert outcome.status == int(trial.worse), f"{wrong}\n{outcome.comment}"
+    true = {
+        (name, side): [pytest.approx(value)]
+        for name, values in plan.truth.items()
+        for side, value in enumerate(values)
+        if value is not None
+    }
+    assert shown(outcome.report, plan.truth) == true, f"a number is wrong\n{outcome.comment}"
