@@ -1,4 +1,4 @@
-"""What was learnt about GPU kernels: their resources, how they changed, and their traced time.
+"""What was learnt about GPU kernels: their resources, and how they changed.
 
 A job hands these to the report stage, which holds them to the bounds in their annotations.
 """
@@ -14,7 +14,6 @@ MAX_NAME = 32_768
 
 Count = Annotated[int, Interval(ge=0, lt=2**63)]
 Name = Annotated[str, MaxLen(MAX_NAME)]
-Seconds = Annotated[float, Interval(ge=0, le=1e15)]
 OccupancyLimit = Literal["vgprs", "sgprs", "lds", "workgroup"]
 KernelStatus = Literal["worse", "changed", "new", "gone", "better"]
 
@@ -117,47 +116,3 @@ class SuiteKernels:
     problem: Name | None = None
     #: Some files were damaged, so a change may have been missed.
     partial: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class KernelTime:
-    """All dispatches of a kernel in one launch."""
-
-    calls: Count = 0
-    time: Seconds = 0.0
-
-
-@dataclass(slots=True)
-class TracedKernel:
-    name: Name
-    base: KernelTime
-    head: KernelTime
-    #: The seconds that head lost in it. A gain is negative.
-    lost: Annotated[float, Interval(ge=-1e15, le=1e15)]
-    #: It is among the kernels that were read, so any change of its code is known.
-    compared: bool = False
-
-
-@dataclass(slots=True)
-class Profile:
-    """One traced launch of each side, for a benchmark that regressed."""
-
-    runner: Name
-    suite: Name
-    benchmark: Name
-    variant: Name = ""
-    #: The most time lost first.
-    kernels: list[TracedKernel] = field(default_factory=list)
-    #: Of all kernels, even those left out: base's time, and the time lost by those that lost any.
-    base_time: Seconds = 0.0
-    lost: Seconds = 0.0
-    #: How much slower the traced cases were in the rounds, as a share.
-    slowdown: Annotated[float, Interval(ge=0)] = 0.0
-    #: Head made fewer calls, as under a harness that runs for a fixed time. Calls are compared.
-    per_call: bool = False
-    #: Why there is no trace. Plain, foreign text.
-    problem: Name | None = None
-
-    @property
-    def label(self) -> str:
-        return f"{self.benchmark} [{self.variant}]" if self.variant else self.benchmark

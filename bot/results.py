@@ -11,7 +11,8 @@ from operator import not_
 from statistics import median
 from typing import Literal, NamedTuple
 
-from bot.kernel_results import Profile, SuiteKernels
+from bot.kernel_results import SuiteKernels
+from bot.trace_results import Profile
 
 #: The names are equally long, so that paths and environments, which move a stack, are too.
 SideName = Literal["base", "head"]

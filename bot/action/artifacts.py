@@ -16,9 +16,10 @@ from bot.compare.runs import LostJob
 from bot.config.fields import NAME
 from bot.errors import InputError
 from bot.github.workflow import Workflow
-from bot.kernel_results import Profile, SuiteKernels
+from bot.kernel_results import SuiteKernels
 from bot.results import BenchmarkRun, Measurement, Target
 from bot.shards import Shard, finds_files
+from bot.trace_results import Profile
 
 T = TypeVar("T")
 

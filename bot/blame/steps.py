@@ -14,9 +14,10 @@ from bot.errors import BotError
 from bot.execute import Executor
 from bot.filters import case_filter
 from bot.job import Job
-from bot.kernel_results import Profile, SuiteKernels
+from bot.kernel_results import SuiteKernels
 from bot.report.ratios import size_of_change
 from bot.results import RowKey
+from bot.trace_results import Profile
 
 _ANSWERS = ("regressed", "improved", "unchanged", "inconclusive")
 

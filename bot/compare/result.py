@@ -7,7 +7,7 @@ from typing import Literal
 
 from bot.budgets.check import BudgetCheck
 from bot.config import FailOn
-from bot.kernel_results import Profile, SuiteKernels
+from bot.kernel_results import SuiteKernels
 from bot.results import (
     BenchmarkRun,
     Better,
@@ -19,6 +19,7 @@ from bot.results import (
     Target,
     Verdict,
 )
+from bot.trace_results import Profile
 
 Role = Literal["reference", "candidate", "extra"]
 Method = Literal["interleaved", "exact", "history", "single"]

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from bot.kernel_results import MAX_NAME, KernelTime, Profile, TracedKernel
+from bot.kernel_results import MAX_NAME
 from bot.kernels.limits import MAX_KERNELS, DamageError
 from bot.kernels.names import spelling_key, stable_name
+from bot.trace_results import KernelTime, Profile, TracedKernel
 
 _COLUMNS = "kernel_name", "start_timestamp", "end_timestamp"
 #: A dispatch that seems to take longer has a damaged timestamp.

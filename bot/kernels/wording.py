@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from typing import Any, get_args
 
-from bot.kernel_results import Kernel, KernelChange, KernelDiff, KernelStatus, Profile
+from bot.kernel_results import Kernel, KernelChange, KernelDiff, KernelStatus
+from bot.trace_results import Profile
 
 #: The columns of a table of kernels.
 HEADINGS = (

@@ -4,11 +4,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bot.compare.result import Comparison
-from bot.kernel_results import Kernel, Profile, TracedKernel
+from bot.kernel_results import Kernel
 from bot.kernels.changes import merge_diffs
 from bot.kernels.names import short_names
 from bot.kernels.wording import HEADINGS, change_cells, tally
 from bot.text import clip
+from bot.trace_results import Profile, TracedKernel
 from bot.units import format_values
 
 _NAME_LIMIT = 200

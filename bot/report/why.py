@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bot.compare.result import ComparedRow, Comparison
-from bot.kernel_results import Kernel, KernelChange, KernelDiff, Profile, TracedKernel
+from bot.kernel_results import Kernel, KernelChange, KernelDiff
 from bot.kernels.names import spelling_key
 from bot.report.kernel_tables import KernelTables
 from bot.text import clip, counted
+from bot.trace_results import Profile, TracedKernel
 
 #: How many kernels are described, and how many are only named.
 _DESCRIBED, _NAMED = 2, 3

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.kernel_results import KernelTime, Profile
 from bot.kernels.limits import DamageError
 from bot.kernels.traces import compare_traces, read_trace
+from bot.trace_results import KernelTime, Profile
 from tests.support.code_objects import write
 from tests.support.traces import trace
 

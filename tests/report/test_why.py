@@ -6,13 +6,14 @@ from dataclasses import replace
 import pytest
 
 from bot.compare import gate
-from bot.kernel_results import Kernel, KernelChange, KernelDiff, KernelTime, Profile, SuiteKernels
+from bot.kernel_results import Kernel, KernelChange, KernelDiff, SuiteKernels
 from bot.kernels.traces import compare_traces
 from bot.report.comment import render_comment
 from bot.report.digest import Digest
 from bot.report.files import write_reports
 from bot.report.headline import status_line
 from bot.report.why import as_text
+from bot.trace_results import KernelTime, Profile
 from tests.report.cases import CONTEXT, comparison, detail, row, steady
 from tests.report.rendering import Page, printed, to_html
 from tests.report.test_first_screen import visible

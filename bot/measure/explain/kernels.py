@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bot.job import Job
-from bot.kernel_results import KernelChange, KernelDiff, Profile, SuiteKernels
+from bot.kernel_results import KernelChange, KernelDiff, SuiteKernels
 from bot.kernels.changes import compare_kernels
 from bot.kernels.inventory import FileStamp, Inventory
 from bot.kernels.names import spelling_key
@@ -22,6 +22,7 @@ from bot.measure.sides.side import Side
 from bot.measure.sides.workspace import Build
 from bot.results import SideName
 from bot.text import counted, duration
+from bot.trace_results import Profile
 
 #: How long a suite's kernels are read where they are only advice. The GPU waits meanwhile.
 ADVICE_SECONDS = 120.0

@@ -11,7 +11,6 @@ from pathlib import Path
 from bot.compare.result import ComparedRow
 from bot.compare.runs import compare_measurements
 from bot.job import Job
-from bot.kernel_results import Profile
 from bot.kernels.traces import Trace, compare_traces
 from bot.measure.explain.kept_files import KeptFiles
 from bot.measure.explain.readers import read_kernel_trace
@@ -24,6 +23,7 @@ from bot.measure.rounds.variant_rounds import VariantRounds, cases_behind
 from bot.measure.sides.side import Side
 from bot.report.ratios import size_of_change
 from bot.results import Measurement, Run, SideName
+from bot.trace_results import Profile
 
 PROFILER = "rocprofv3"
 INTERRUPTED = "the run was interrupted"
