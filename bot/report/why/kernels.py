@@ -1,43 +1,20 @@
-"""Why it is slower, in a sentence or three. Each claims only what was measured."""
+"""The sentences about kernels' code: spills, occupancy, and whether it changed at all."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.kernel_results import Kernel, KernelChange, KernelDiff
 from bot.kernels.names import spelling_key
 from bot.report.kernel_tables import KernelTables
+from bot.report.why.words import Quoted, Words
 from bot.text import clip, counted
-from bot.trace_results import Profile, TracedKernel
+from bot.trace_results import TracedKernel
 
 #: How many kernels are described, and how many are only named.
 _DESCRIBED, _NAMED = 2, 3
-#: The second kernel of a trace is named if it has this share of the lost time.
-_RUNNER_UP = 0.2
-#: The shares of a slowdown from which kernels explain it in part, and in the main.
-_IN_PART, _IN_THE_MAIN = 0.1, 0.5
 
 
-class Quoted(NamedTuple):
-    """Foreign text, to be shown as code."""
-
-    text: str
-
-
-#: The bot's own words, and foreign text between them.
-Words = list[str | Quoted]
-
-
-def why(comparison: Comparison, regressed: Sequence[ComparedRow], tables: KernelTables) -> Words:
-    """`regressed` has the worst first. Empty where nothing is known of kernels, or amiss."""
-    return _Why(comparison, regressed, tables).words()
-
-
-def as_text(words: Words) -> str:
-    return "".join(f"`{each.text}`" if isinstance(each, Quoted) else each for each in words)
-
-
-class _Why:
+class KernelCode:
     def __init__(
         self, comparison: Comparison, regressed: Sequence[ComparedRow], tables: KernelTables
     ) -> None:
@@ -46,45 +23,10 @@ class _Why:
         #: A kernel in a damaged file would seem to be new or gone.
         self._partial = any(each.partial for each in comparison.kernels)
 
-    def words(self) -> Words:
-        traces = {(p.runner, p.suite, p.benchmark, p.variant): p for p in self._comparison.profiles}
-        places = list(dict.fromkeys((row.key.runner, *row.target) for row in self._regressed))
-        found = [traces[place] for place in places if place in traces]
-        if not found:
-            return _joined(self._untraced())
-        profile = min(found, key=lambda each: bool(each.problem))
-        if profile.problem:
-            note: Words = ["There is no trace: ", Quoted(clip(profile.problem, 200)), "."]
-            return _joined([*self._untraced(1), note])
-        return _joined(self._traced(profile, name_it=len(places) > 1))
-
-    def _traced(self, profile: Profile, *, name_it: bool) -> list[Words]:
-        least = self._comparison.threshold
-        slower = [k for k in profile.kernels if k.lost > least * k.base.time and profile.lost]
-        growth = profile.lost / profile.base_time if profile.base_time else 1.0
-        slowdown = min(profile.slowdown, 1.0)
-        place: Words = ["a trace of ", Quoted(profile.label)] if name_it else ["a trace"]
-        if not slower or growth < min(_IN_PART * slowdown, least):
-            return [
-                ["In ", *place, ", the kernels took about as long or less."],
-                *self._untraced(1),
-            ]
-        first, share = slower[0], _share(slower[0], profile)
-        lead: Words = [*(["In ", *place, ", "] if name_it else []), f"{share} of the lost time"]
-        if growth < _IN_THE_MAIN * slowdown:
-            lead = ["In ", *place, f", kernels took only {growth:.1%} longer; {share} of that"]
-        lead += [" is in ", self._name(first.name)]
-        for second in slower[1:2]:
-            if second.lost >= _RUNNER_UP * profile.lost:
-                lead += [f", and {_share(second, profile)} in ", self._name(second.name)]
-                return [[*lead, "."], *self._of_traced(first, profile, self._name(first.name))]
-        return [[*lead, "."], *self._of_traced(first, profile, "It")]
-
-    def _of_traced(
-        self, traced: TracedKernel, profile: Profile, it: str | Quoted
-    ) -> Iterator[Words]:
+    def of_traced(self, traced: TracedKernel, runner: str, it: str | Quoted) -> Iterator[Words]:
+        """What the binaries show of a kernel that lost time. `it` is "It" or the kernel's name."""
         key = spelling_key(traced.name)
-        diffs = [each for each in self._comparison.kernels if each.runner == profile.runner]
+        diffs = [each for each in self._comparison.kernels if each.runner == runner]
         changes = [
             change
             for each in diffs
@@ -93,11 +35,6 @@ class _Why:
         ]
         paired = [each for each in changes if each.base and each.head]
         code: Words = ["Its code"] if it == "It" else ["The code of ", it]
-        if not traced.base.calls:
-            yield [it, " is not launched on base."]
-        elif traced.head.calls != traced.base.calls and not profile.per_call:
-            calls = counted(traced.head.calls, "time")
-            yield [it, f" is launched {calls}, against {traced.base.calls:,} on base."]
         if worse := [each for each in paired if each.status == "worse"]:
             yield [*self._subject(worse[0].kernel, it, changes), *_losses(worse[0])]
         elif self._partial:
@@ -116,7 +53,7 @@ class _Why:
         targets = {each.kernel.target for each in changes}
         return self._kernel(kernel) if kernel.variant or len(targets) > 1 else [it]
 
-    def _untraced(self, most: int = _DESCRIBED) -> list[Words]:
+    def untraced(self, most: int = _DESCRIBED) -> list[Words]:
         """What the binaries alone show. It describes at `most` so many kernels."""
         diff, worse = self._diff, self._diff.counts["worse"]
         if worse:
@@ -190,12 +127,3 @@ def _losses(change: KernelChange) -> Words:
         return [f" now takes {limit}, and its occupancy fell {fell}."]
     sentence = f" now {now}" + (f" ({before:,} before)" if before else "")
     return [sentence + (f", and its occupancy fell {fell}." if waves else ".")]
-
-
-def _share(kernel: TracedKernel, profile: Profile) -> str:
-    share = min(kernel.lost / profile.lost, 1.0)
-    return f"{share if share == 1 else min(share, 0.99):.0%}"
-
-
-def _joined(sentences: Sequence[Words]) -> Words:
-    return [part for sentence in sentences for part in (" ", *sentence)][1:]
