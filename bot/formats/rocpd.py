@@ -3,9 +3,10 @@
 import sqlite3
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from bot.formats.reading import FormatError, as_text
 from bot.formats.reading.error import quoted
@@ -21,6 +22,8 @@ _GRIDS = (("grid_x", "grid_y", "grid_z"), ("grid_size_x", "grid_size_y", "grid_s
 #: Functions that can fill the memory in one step, between two looks at the clock.
 _GREEDY = {"zeroblob", "randomblob", "printf", "format", "replace", "group_concat", "string_agg"}
 _MAX_VALUE = 16 << 20
+_NAME = f"substr(CAST(name AS TEXT), 1, {MAX_NAME + 1})"
+_NAMELESS = "a kernel without a name"
 
 
 def is_database(path: Path) -> bool:
@@ -34,16 +37,29 @@ def is_database(path: Path) -> bool:
 
 
 def dispatches(path: Path) -> Iterator[Dispatch]:
+    for name, grid, duration in _rows(path, _query):
+        nanoseconds = duration if isinstance(duration, int | float) else None
+        yield Dispatch(name or _NAMELESS, str(grid or ""), nanoseconds)
+
+
+def intervals(path: Path) -> Iterator[tuple[str | None, int, int]]:
+    """The start and end of each kernel, and of each copy, which has no name."""
+    for name, start, end in _rows(path, _intervals_query):
+        if not (isinstance(start, int) and isinstance(end, int)):
+            raise FormatError("a dispatch or a copy has no timestamps")
+        yield name, start, end
+
+
+def _rows(path: Path, query: Callable[[sqlite3.Connection], str]) -> Iterator[Any]:
     deadline = time.monotonic() + MAX_SECONDS
     too_slow = f"reading it takes more than the limit of {MAX_SECONDS} s; trace a shorter run"
     try:
         with closing(_open(path)) as database:
             database.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
-            for count, (name, grid, duration) in enumerate(database.execute(_query(database))):
+            for count, row in enumerate(database.execute(query(database))):
                 if count >= MAX_LINES:
                     raise FormatError(f"more than the limit of {MAX_LINES:,} dispatches")
-                nanoseconds = duration if isinstance(duration, int | float) else None
-                yield Dispatch(name or "a kernel without a name", str(grid or ""), nanoseconds)
+                yield row
     except (sqlite3.Error, UnicodeDecodeError, MemoryError) as error:
         if time.monotonic() > deadline:
             raise FormatError(too_slow) from None
@@ -78,7 +94,7 @@ def _authorize(action: int, _table: str | None, name: str | None, *_: str | None
     return sqlite3.SQLITE_DENY if greedy else sqlite3.SQLITE_OK
 
 
-def _query(database: sqlite3.Connection) -> str:
+def _kernels(database: sqlite3.Connection) -> str:
     wanted = "SELECT name FROM sqlite_master WHERE name IN ('kernels', 'compute_dispatch')"
     names = {name for (name,) in database.execute(wanted)}
     if "compute_dispatch" in names:
@@ -86,11 +102,22 @@ def _query(database: sqlite3.Connection) -> str:
             "this is rocprof-compute's analysis database, which is not read;"
             " name the workload directory that `rocprof-compute profile` wrote"
         )
-    kernels = "kernels" if names else _JOINED
+    return "kernels" if names else _JOINED
+
+
+def _intervals_query(database: sqlite3.Connection) -> str:
+    query = f"SELECT coalesce({_NAME}, '{_NAMELESS}'), start, [end] FROM {_kernels(database)}"
+    # Some versions keep the times only in the view, which joins them in.
+    names = "'memory_copies', 'rocpd_memory_copy'"
+    wanted = f"SELECT min(name) FROM sqlite_master WHERE name IN ({names})"
+    (copies,) = database.execute(wanted).fetchone()
+    return f"{query} UNION ALL SELECT NULL, start, [end] FROM {copies}" if copies else query
+
+
+def _query(database: sqlite3.Connection) -> str:
+    kernels = _kernels(database)
     described = database.execute(f"SELECT * FROM {kernels} LIMIT 0").description
     columns = {column[0].lower() for column in described}
     grid = next((" * ".join(each) for each in _GRIDS if columns.issuperset(each)), "NULL")
     duration = "duration" if "duration" in columns else "[end] - start"
-    return (
-        f"SELECT substr(CAST(name AS TEXT), 1, {MAX_NAME + 1}), {grid}, {duration} FROM {kernels}"
-    )
+    return f"SELECT {_NAME}, {grid}, {duration} FROM {kernels}"
