@@ -4,7 +4,7 @@ branding: {icon: activity, color: red}
 
 inputs:
   stage:
-    description: plan, run or report; or all, for the three in one job; or page or dashboard.
+    description: plan, run or report; or all, for the three in one job; or page, refresh or dashboard.
     default: all
   token:
     description: The token for GitHub's API and for fetching commits.

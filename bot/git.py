@@ -8,6 +8,9 @@ from pathlib import Path
 
 from bot.errors import InputError, OutageError
 
+#: The mode of a submodule's entry in a tree.
+SUBMODULE_MODE = "160000"
+
 
 class GitError(OutageError):
     """A git command failed; the message ends with what git said."""

@@ -4,13 +4,14 @@
 """
 
 import time
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from bot.config import Benchmark, Config, Lookup, Rounds, Runner, Suite, Variant, parse_config
+from bot.config.experiment import Settings
 from bot.config.salvage import built_otherwise
 from bot.config.suite import Baseline
 from bot.errors import InputError
@@ -45,6 +46,8 @@ class Recipe:
     working_tree: bool = False
     #: Variables from the command line, which override the config's.
     overrides: dict[str, str] = field(default_factory=dict)
+    #: An image from the command line, which overrides the runner's.
+    image: str | None = None
     #: A folder of prebuilt files, which the side finds in `$BENCHBOT_INPUT`.
     prebuilt: Path | None = None
 
@@ -69,6 +72,13 @@ class Recipe:
 
     def has_suite(self, suite: str) -> bool:
         return suite in self.kernel_checks or any(each.suite == suite for each in self.targets)
+
+    def with_settings(self, settings: Settings) -> "Recipe":
+        return replace(self, overrides=dict(settings.env), image=settings.image)
+
+    def running(self, targets: Sequence[Target]) -> "Recipe":
+        """With benchmarks that were written after its commit."""
+        return replace(self, targets=[*self.targets, *(t for t in targets if not self.has(t))])
 
 
 def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = None) -> Recipe:
@@ -105,6 +115,9 @@ class Job(Shard):
     head: Recipe
     #: With None, only head is measured.
     base: Recipe | None
+    #: Whose `setup` runs, and whose checkout is `$BENCHBOT_HEAD`, if that is not head's.
+    #: An earlier job of the same executor must have had it as head.
+    workload: Recipe | None = None
     #: When the job stops, in seconds since the epoch.
     deadline: float
     #: A regular expression for the rows that the user wants.
@@ -144,15 +157,26 @@ class Job(Shard):
     @property
     def runner_settings(self) -> Runner:
         runner = self.config.runner_for(self.runner, self.suites)
-        return runner.in_place() if self.in_place else runner
+        if self.in_place:
+            return runner.in_place()
+        return runner.model_copy(update={"image": runner.image or self.head.image})
 
     def runner_of(self, side: SideName) -> Runner:
-        """With the side's own `env` and `image`. A pull request gets the default branch's."""
-        runner, own = self.runner_settings, self.sides[side].runners[self.runner]
-        if self.is_pull_request:
-            return runner
-        image = runner.image and (own.image or runner.image)
+        """With the side's own `env` and `image`. All else is the job's."""
+        recipe = self.sides[side]
+        runner, own = self.runner_settings, recipe.runners[self.runner]
+        image = runner.image and (recipe.image or own.image or runner.image)
         return runner.model_copy(update={"env": own.env, "image": image})
+
+    def check_images(self) -> None:
+        """Refuse an image from the command line that would not be used, or not be compared."""
+        given = [bool(each.image) for each in self.sides.values()]
+        if any(given) and self.in_place:
+            raise InputError("--in-place uses no image; leave out one of the two")
+        if any(given) and not all(given) and not self.config.runners[self.runner].image:
+            raise InputError(
+                f"runner {self.runner} has no `image`, so give both --base-image and --head-image"
+            )
 
     @property
     def removed(self) -> list[Target]:
@@ -196,8 +220,9 @@ class Job(Shard):
 
     def baseline_of(self, suite: str) -> Baseline:
         own = self.config.suites[suite].baseline
-        # No kernels are stored, and some are compiled only by a launch.
-        needs_base = own == "stored" and self.config.owes_kernels(suite)
+        # No kernels are stored, and no run with the command line's settings.
+        has_settings = self.base is not None and bool(self.base.overrides or self.base.image)
+        needs_base = own == "stored" and (has_settings or self.config.owes_kernels(suite))
         return self.baseline or ("measure" if needs_base else own)
 
     def of_rows_only(self) -> "Job":

@@ -11,6 +11,7 @@ from operator import not_
 from statistics import median
 from typing import Literal, NamedTuple
 
+from bot.environments import Environment
 from bot.kernel_results import SuiteKernels
 from bot.trace_results import Profile
 
@@ -95,6 +96,8 @@ class Machine:
     rocm: str | None = None
     #: How the driver sets the GPU's clocks: `auto`, `high`, `perf_determinism`.
     performance_level: str | None = None
+    #: The image as the commit's config names it.
+    image: str | None = field(default=None, metadata=_IF_SET)
 
     def hardware_differences(self, other: "Machine") -> list[str]:
         """Why values from the two cannot be compared. The CPU counts only without a GPU."""
@@ -109,7 +112,9 @@ class Machine:
         return self.hardware_differences(other) + self.software_differences(other)
 
     def software_differences(self, other: "Machine") -> list[str]:
-        return self._differences(other, "driver", "rocm", "performance_level")
+        """A ROCm that came with a commit's new image is that commit's doing."""
+        rocm = [] if self._differences(other, "image") else ["rocm"]
+        return self._differences(other, "driver", *rocm, "performance_level")
 
     def _differences(self, other: "Machine", *names: str) -> list[str]:
         pairs = ((name, getattr(self, name), getattr(other, name)) for name in names)
@@ -300,6 +305,7 @@ class Run:
     machine: Machine = field(default_factory=Machine)
     #: For an imported run, the web address of its commit's repository.
     repo_url: str | None = None
+    environments: list[Environment] = field(default_factory=list, metadata=_IF_SET)
     version: Literal[1] = 1
 
     def __post_init__(self) -> None:

@@ -11,13 +11,14 @@ on:
     inputs:
       good:
         description: A commit before the slowdown
-        required: true
       bad:
         description: A commit of the default branch that has it
-        required: true
       row:
         description: The row's name, or a glob
-        required: true
+      over-env:
+        description: In place of commits, NAME=A,B,C from good to bad
+      over-image:
+        description: In place of commits, images from good to bad, with commas between
       time:
         description: Stop after this long
         default: 2h

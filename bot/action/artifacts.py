@@ -17,7 +17,7 @@ from bot.config.fields import NAME
 from bot.errors import InputError
 from bot.github.workflow import Workflow
 from bot.kernel_results import SuiteKernels
-from bot.results import BenchmarkRun, Measurement, Target
+from bot.results import BenchmarkRun, Measurement, Obstacle, Target
 from bot.shards import Shard, finds_files
 from bot.trace_results import Profile
 
@@ -168,4 +168,8 @@ def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
     others = plan.config.suites.keys() - plan.runners_by_suite.keys()
     measurement.removed = [target for target in measurement.removed if target.suite not in others]
     measurement.removed_checks = [suite for suite in measurement.removed_checks if suite in gone]
+    if keys := plan.unapplied.get(job.runner):
+        why = f"the change to {', '.join(keys)} of runner {job.runner} was not measured"
+        measurement.obstacles += (Obstacle(target, why) for target in targets)
+        measurement.doubts.append(f"T{why[1:]}. Only `env` and an image's tag or digest can be.")
     return replace(measurement, share=job.share, filter=plan.filter, chosen=plan.chosen)

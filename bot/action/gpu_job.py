@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from bot.action import artifacts
 from bot.action.plan import Plan
 from bot.config import Selector
+from bot.config.experiment import Settings
 from bot.errors import BotError, InputError
 from bot.execute import Executor, open_executor
 from bot.git import Repo
@@ -54,16 +55,21 @@ class GpuJob:
             artifacts.write(self.artifact, recheck.result)
         return True
 
-    def bisect(self, row: str | None) -> bool:
+    def bisect(self, row: str | None, versions: Sequence[Settings]) -> bool:
         from bot.blame.bisect import bisect
+        from bot.blame.candidates import of_commits, of_versions
 
-        job, steps = self.job, self.scratch / artifacts.STEPS
+        job, repo, steps = self.job, self.executor.repo, self.scratch / artifacts.STEPS
         if any(recipe.prebuilt for recipe in job.sides.values()):
             raise InputError("a bisection builds each commit itself, so it takes no prebuilt files")
-        fetch_range(self.executor.repo, job.sides["base"].commit, job.head.commit)
-        result = bisect(job, self.executor, Selector(row=row), steps)
+        if versions:
+            candidates = of_versions(job.head, versions)
+        else:
+            fetch_range(repo, job.sides["base"].commit, job.head.commit)
+            candidates = of_commits(job, repo)
+        result = bisect(job, candidates, self.executor, Selector(row=row), steps)
         artifacts.write(self.artifact, result)
-        return result.end != "interrupt"
+        return not result.interrupted
 
     def _measure(self, job: Job) -> Measurement:
         measurement = self.executor.execute(job, self.scratch)
@@ -86,7 +92,7 @@ def open_gpu_job(
             with (
                 open_clone(workflow) as repo,
                 open_progress() as progress,
-                open_executor(repo, progress, many_jobs=plan.kind != "pull_request") as executor,
+                open_executor(repo, progress, many_jobs=not plan.subject.pull) as executor,
             ):
                 yield GpuJob(_make_job(plan, shard, repo, inputs), executor, Path(scratch), folder)
         except (BotError, OSError) as error:
@@ -108,9 +114,16 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
     def recipe(side: SideName, commit: str) -> Recipe:
         repo.fetch_commit(commit)
         # The plan's config is head's own, but for a bisection, which has the default branch's.
-        path = plan.config_path if side == "base" or plan.kind == "bisection" else None
-        made = replace(make_recipe(repo, commit, plan.config, path), prebuilt=inputs[side])
-        return _with_borrowed(made, plan)
+        is_head = side == "head" or plan.kind == "experiment"
+        path = None if is_head and plan.kind != "bisection" else plan.config_path
+        made = make_recipe(repo, commit, plan.config, path)
+        if plan.subject.pull:  # no runner is taken from a pull request's commits
+            changed = plan.head_runners if is_head else {}
+            made = replace(made, runners=plan.config.runners | changed)
+        settings = plan.experiment.head if side == "head" else plan.experiment.base
+        # An experiment's sides are one commit, and so have the same prebuilt files.
+        prebuilt = inputs["head" if is_head else side]
+        return _with_borrowed(replace(made.with_settings(settings), prebuilt=prebuilt), plan)
 
     return Job(
         **vars(shard),
@@ -131,9 +144,7 @@ def _with_borrowed(recipe: Recipe, plan: Plan) -> Recipe:
     lacking = [s for s in plan.borrowed if s in plan.config.suites and not recipe.has_suite(s)]
     targets = [target for suite in lacking for target in targets_of(plan.config, suite)]
     checks = [suite for suite in lacking if not plan.config.suites[suite].benchmarks]
-    return replace(
-        recipe, targets=[*recipe.targets, *targets], kernel_checks=[*recipe.kernel_checks, *checks]
-    )
+    return replace(recipe.running(targets), kernel_checks=[*recipe.kernel_checks, *checks])
 
 
 def _folder(workflow: Workflow, side: SideName, given: Path | None) -> Path | None:

@@ -29,6 +29,8 @@ _USAGE = f"""\
 | `{COMMAND} --filter REGEX` | Only the rows whose names match |
 | `{COMMAND} --benchmark GLOB` | Runs only those benchmarks or variants |
 | `{COMMAND} --compare NAME` | Adds a stored run as a column |
+| `{COMMAND} --base-env K=A --head-env K=B` | Compares two settings, and sets no status |
+| `{COMMAND} --base-image A --head-image B` | The same for two tags of the runner's image |
 | `{COMMAND} --rebuild` | Uses no kept build |
 | `{COMMAND} --changed` | Runs what the change, labels and trailers select, which may be nothing |
 | `{COMMAND} SHA` | Approves and runs a fork's head commit, given in full |
@@ -47,13 +49,15 @@ def parameters(plan: Plan) -> str:
     words = list(plan.runners_by_suite)
     words += [f"--benchmark {shlex.quote(glob)}" for glob in plan.chosen]
     words += ["--filter", shlex.quote(plan.filter)] if plan.filter else []
-    return " ".join(words + [f"--compare {name}" for name in plan.compare])
+    words += [f"--compare {name}" for name in plan.compare]
+    return " ".join([*words, *map(shlex.quote, plan.experiment.words({}))])
 
 
 def queued(plan: Plan, run_url: str) -> str:
     runners = dict.fromkeys(job.runner for job in plan.shards)
     what = f"{names(plan.runners_by_suite)} on {names(runners)}"
-    return f"⏳ **Benchmarks queued** for `{plan.sha[:7]}`: {what} · [workflow run]({run_url})"
+    kind = "Experiment" if plan.experiment else "Benchmarks"
+    return f"⏳ **{kind} queued** for `{plan.sha[:7]}`: {what} · [workflow run]({run_url})"
 
 
 def nothing_to_start(*, draft: bool) -> str:

@@ -9,7 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.config import Config
+from bot.config import Config, Runner
+from bot.config.experiment import Experiment, Settings
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
 from bot.github.records import Queued, Subject, Work
@@ -21,7 +22,7 @@ _VERSION = "v1"
 #: Linux starts no process with a variable of more than 128 KiB.
 MAX_PACKED = 120_000
 
-PlanKind = Literal["pull_request", "default_branch", "bisection"]
+PlanKind = Literal["pull_request", "experiment", "default_branch", "bisection"]
 
 
 class Plan(BaseModel):
@@ -57,6 +58,12 @@ class Plan(BaseModel):
     base_is_main: bool = False
     #: The suites that neither commit's config has, but the base branch's.
     borrowed: list[str] = []
+    #: The runners whose `image` or `env` it changes, as head gets them.
+    head_runners: dict[str, Runner] = {}
+    #: By runner, the keys that it changes in vain, and that could move a result.
+    unapplied: dict[str, list[str]] = {}
+    #: With one, head is on both sides.
+    experiment: Experiment = Experiment()
     #: Names of stored runs to show beside base and head.
     compare: list[str] = []
     #: The files in the templates' folder, so that two stages need not ask for them.
@@ -68,6 +75,8 @@ class Plan(BaseModel):
     #: A glob for the row's name.
     row: str | None = None
     seconds: float | None = None
+    #: The settings of one commit to go through, in place of commits.
+    versions: list[Settings] = []
 
     @cached_property
     def runners_by_suite(self) -> dict[str, list[str]]:
@@ -86,7 +95,7 @@ class Plan(BaseModel):
 
     @property
     def scope(self) -> str:
-        return f"pr-{self.subject.pull}" if self.kind == "pull_request" else MAIN
+        return f"pr-{self.subject.pull}" if self.subject.pull else MAIN
 
     def key_of(self, shard: Shard) -> str:
         """A concurrency group for the workflow, in which a job cancels only what it replaces.
@@ -97,7 +106,7 @@ class Plan(BaseModel):
         work: list[object] = [self.scope, shard.name]
         if not self.leads:
             own = [each for each in self.work if each.suite in shard.suites]
-            work += [own, self.filter, self.chosen]
+            work += [own, self.filter, self.chosen, self.experiment]
         return f"{_VERSION}-{hashlib.sha256(repr(work).encode()).hexdigest()[:20]}"
 
     def queued(self, workflow: Workflow) -> Queued:

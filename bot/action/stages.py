@@ -13,8 +13,9 @@ from pathlib import Path
 from bot.action import messages
 from bot.action.context import ActionContext
 from bot.action.events.comment import on_comment, on_dispatch
-from bot.action.events.default_branch import BISECT_INPUTS, on_bisect, on_push
+from bot.action.events.default_branch import BISECT_INPUTS, OVER_INPUTS, on_bisect, on_push
 from bot.action.events.pull_request import on_merge_group, on_pull_request
+from bot.action.events.refresh import refresh
 from bot.action.plan import Decision, Plan
 from bot.config import Config
 from bot.errors import BotError, InputError
@@ -28,7 +29,7 @@ Prebuilt = dict[SideName, Path | None]
 
 
 def _on_any_dispatch(action: ActionContext, config_path: str) -> Decision:
-    bisecting = action.event.inputs.keys() & set(BISECT_INPUTS)
+    bisecting = action.event.inputs.keys() & {*BISECT_INPUTS, *OVER_INPUTS}
     return (on_bisect if bisecting else on_dispatch)(action, config_path)
 
 
@@ -77,21 +78,23 @@ def run_stage(action: ActionContext, plan: Plan, shard: Shard, prebuilt: Prebuil
 
     with open_gpu_job(action.workflow, plan, shard, prebuilt) as job:
         match plan.kind:
-            case "pull_request":
+            case "pull_request" | "experiment":
                 return job.measure_both()
             case "default_branch":
                 return job.measure_head_and_recheck()
             case "bisection":
-                return job.bisect(plan.row)
+                return job.bisect(plan.row, plan.versions)
 
 
 def page_stage(action: ActionContext, plan: Plan) -> None:
     """Write report.html ahead of the report, whose comment can then link to its upload."""
-    from bot.action.report import default_branch, pull_request
+    from bot.action.report import default_branch, experiment, pull_request
 
     match plan.kind:
         case "pull_request":
             pull_request.page_of_pull_request(action, plan)
+        case "experiment":
+            experiment.page_of_experiment(action, plan)
         case "default_branch":
             default_branch.page_of_default_branch(action, plan)
 
@@ -112,11 +115,13 @@ def plan_to_report(action: ActionContext, packed: str | None) -> Plan:
 
 def report_stage(action: ActionContext, plan: Plan) -> bool:
     """Check the artifacts, judge them, and publish. Returns whether the gate passed."""
-    from bot.action.report import bisection, default_branch, pull_request
+    from bot.action.report import bisection, default_branch, experiment, pull_request
 
     match plan.kind:
         case "pull_request":
             return pull_request.report_on_pull_request(action, plan)
+        case "experiment":
+            return experiment.report_on_experiment(action, plan)
         case "default_branch":
             return default_branch.report_on_default_branch(action, plan)
         case "bisection":
@@ -140,6 +145,10 @@ def all_stages(action: ActionContext, config: Path, prebuilt: Prebuilt) -> bool:
     finally:
         passed = report_stage(action, plan)
     return passed
+
+
+def refresh_stage(action: ActionContext, config: Path) -> None:
+    refresh(action, _in_repository(config, action.workflow.workspace))
 
 
 def dashboard_stage(action: ActionContext, config_file: Path) -> None:

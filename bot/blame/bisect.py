@@ -1,64 +1,76 @@
-"""Narrowing a range of commits to the one that slowed a row.
+"""Narrowing a range of commits or versions to the one that slowed a row.
 
-Each probe is interleaved with the good commit, so the machine's drift cannot mislead the search.
+Each probe is interleaved with the good end, so the machine's drift cannot mislead the search.
 """
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
+from bot.blame.candidates import Candidates, Noun, of_submodules, short
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
-from bot.config import Selector
-from bot.errors import InputError
+from bot.config import Rounds, Selector
+from bot.errors import BotError, InputError
 from bot.execute import Executor
-from bot.filters import case_filter, row_filter
-from bot.git import Repo
+from bot.filters import row_filter
 from bot.job import Job
+from bot.measure.places.shell import file_name
 from bot.report.changes import row_label, signed_percent
 from bot.report.ratios import size_of_change
-from bot.results import Machine
+from bot.results import Machine, Measurement, RowKey, Target
 
 ProbeResult = Literal["good", "bad", "skipped"]
 End = Literal["found", "not-slower", "gradual", "skipped", "time", "interrupt"]
 
 _CONCLUSIONS: dict[End, str] = {
-    "found": "The guilty commit is",
+    "found": "The guilty {0} is",
     "not-slower": "There is no slowdown to find.",
-    "gradual": "No single commit is guilty: the slowdown builds up, and passes its half at",
-    "skipped": "Skipped commits hide which of these is guilty:",
-    "time": "The time ran out. The guilty commit is one of:",
-    "interrupt": "Interrupted. The guilty commit is one of:",
+    "gradual": "No single {0} is guilty: the slowdown builds up, and passes its half at",
+    "skipped": "Skipped {0}s hide which of these is guilty:",
+    "time": "The time ran out. The guilty {0} is one of:",
+    "interrupt": "Interrupted. The guilty {0} is one of:",
 }
+_NEAREST = 5
 
 
 @dataclass(frozen=True)
 class Probe:
-    commit: str
+    name: str
     result: ProbeResult
-    #: The change against the good commit, or why the commit was skipped. Plain, foreign text.
+    #: The change against the good end, or why the probe was skipped. Plain, foreign text.
     note: str
 
 
 @dataclass
 class Bisection:
     end: End
-    #: The commits that may still be guilty, oldest first. With `found`, there is one.
+    #: The candidates that may still be guilty, oldest first. With `found`, there is one.
     suspects: list[str]
     #: The row that was followed. With `found`, as the guilty commit changed it.
     row: ComparedRow | None = None
     #: The comparison that `row` is from.
     comparison: Comparison | None = None
     probes: list[Probe] = field(default_factory=list)
+    noun: Noun = "commit"
+    #: By name, the subjects of the commits that the project's own repository lacks.
+    subjects: dict[str, str] = field(default_factory=dict)
+    #: The search went on in the submodule that the guilty commit moves.
+    inside: "Bisection | None" = None
+
+    @property
+    def interrupted(self) -> bool:
+        return self.end == "interrupt" or bool(self.inside and self.inside.interrupted)
 
     @property
     def conclusion(self) -> str:
         """The end in words, which lead up to the suspects."""
-        return _CONCLUSIONS[self.end]
+        return _CONCLUSIONS[self.end].format(self.noun)
 
     @property
     def culprit(self) -> str | None:
@@ -70,94 +82,145 @@ class _StoppedError(Exception):
         self.why = why
 
 
-def bisect(job: Job, executor: Executor, rows: Selector, output: Path) -> Bisection:
-    """Search from the job's base, which is good, to its head, which is bad.
+def bisect(
+    job: Job, candidates: Candidates, executor: Executor, rows: Selector, output: Path
+) -> Bisection:
+    """Of the rows that `rows` selects, the one that regressed most is followed.
 
-    Of the rows that `rows` selects, the one that regressed most is followed.
+    The last candidate is bad, and has the workload for all.
     """
-    search = _Search(job, executor, rows, output)
-    try:
-        search.run()
-    except _StoppedError as stopped:
-        search.result.end = stopped.why
-    except KeyboardInterrupt:
-        search.result.end = "interrupt"
+    job = job.of_rows_only()
+    bad = candidates.recipe(candidates.names[-1]).running(job.targets)
+    search = _Search(replace(job, head=bad, workload=bad), candidates, executor, output)
+    with _ending(search.result):
+        search.find_row(rows)
+        search.narrow()
+    if (guilty := search.result.culprit) and candidates.noun == "commit":
+        _look_inside(search, guilty, executor, output)
     return search.result
 
 
-def commits_between(repo: Repo, good: str, bad: str) -> list[str]:
-    """After `good`, up to `bad`. A merge stands for its branch, as it does for its pull request."""
-    if good == bad or repo.ask("merge-base", "--is-ancestor", good, bad) is None:
-        cure = "; the clone is shallow, so try `git fetch --unshallow`" if repo.shallow else ""
-        raise InputError(f"the good commit {good[:7]} must come before the bad {bad[:7]}{cure}")
-    return repo.run("rev-list", "--first-parent", "--reverse", f"{good}..{bad}").split()
+def _look_inside(outer: "_Search", guilty: str, executor: Executor, output: Path) -> None:
+    """The guilty commit stands, whatever comes of this."""
+    ends = map(outer.candidates.recipe, (outer.before[guilty], guilty))
+    try:
+        inside = of_submodules(executor.repo, *ends)
+    except BotError as error:
+        executor.progress.say(f"the submodule cannot be searched: {error}")
+        return
+    if inside:
+        executor.progress.say("that commit only moves a submodule; going on inside it")
+        search = _Search(outer.job, inside, executor, output / "submodule")
+        search.result.row = outer.result.row
+        outer.result.inside = search.result
+        with _ending(search.result):
+            search.narrow()
+
+
+@contextmanager
+def _ending(result: Bisection) -> Iterator[None]:
+    try:
+        yield
+    except _StoppedError as stopped:
+        result.end = stopped.why
+    except KeyboardInterrupt:
+        result.end = "interrupt"
 
 
 class _Search:
-    def __init__(self, job: Job, executor: Executor, rows: Selector, output: Path) -> None:
-        self._job = replace(job.of_rows_only(), filter=_name_filter(rows.row))
-        self._executor, self._repo, self._progress = executor, executor.repo, executor.progress
-        self._rows, self._output = rows, output
-        self._good = self._last_good = job.sides["base"].commit
-        self.result = Bisection("found", commits_between(self._repo, self._good, job.head.commit))
-        self._before = {new: old for old, new in pairwise([self._good, *self.result.suspects])}
+    def __init__(self, job: Job, candidates: Candidates, executor: Executor, output: Path) -> None:
+        self.job, self.candidates = job, candidates
+        self._executor, self._progress, self._output = executor, executor.progress, output
+        self._good = self._last_good = candidates.names[0]
+        self.result = Bisection("found", candidates.names[1:], noun=candidates.noun)
+        self.result.subjects = candidates.subjects
+        self.before = {new: old for old, new in pairwise(candidates.names)}
 
-    def run(self) -> None:
-        row = self._find_row()
-        # A probe is bad if it shows more than half of the regression.
-        half = math.expm1(size / 2) if (size := size_of_change(row)) < math.inf else row.threshold
-        while len(self.result.suspects) > 1:
-            self._probe(self._next_commit(), half)
-        if self._last_good != self._good:
-            self._confirm()
-
-    def _find_row(self) -> ComparedRow:
+    def find_row(self, wanted: Selector) -> None:
         """Measure the two ends, and narrow the job to the benchmark that holds the worst row."""
         bad = self.result.suspects[-1]
+        if wanted.row or wanted.metric:
+            self._narrow_to_printed(wanted)
         comparison = self.result.comparison = self._measure(self._good, bad)
-        rows = [row for row in comparison.rows if self._rows.selects(row.key, Machine())]
+        rows = [row for row in comparison.rows if wanted.selects(row.key, Machine())]
         judged = [row for row in rows if row.method]
         if not judged:
             raise InputError(f"the two ends cannot be compared: {_obstacle(comparison, rows)}")
         row = max(judged, key=lambda each: (each.verdict == "regressed", size_of_change(each)))
         self.result.row = row
+        if row.verdict == "incomparable":
+            raise InputError(f"the two ends cannot be compared: {row.reason}")
         if row.verdict != "regressed":
             raise _StoppedError("not-slower")
         self._progress.say(f"following {row_label(row.key)}")
         self._note(Probe(bad, "bad", signed_percent(row.change)))
-        wanted = row_filter([row.key.name])
-        self._job = replace(
-            self._job, targets=[row.target], chosen=[row.target.title], share=1.0, filter=wanted
-        )
-        return row
+        self._keep_only([row.target], [row.key.name])
+        self.job = replace(self.job, share=1.0)
 
-    def _next_commit(self) -> str:
+    def narrow(self) -> None:
+        row = self.result.row
+        assert row
+        # A probe is bad if it shows more than half of the regression.
+        half = math.expm1(size / 2) if (size := size_of_change(row)) < math.inf else row.threshold
+        while len(self.result.suspects) > 1:
+            self._probe(self._next_candidate(), half)
+        if self._last_good != self._good:
+            self._confirm()
+
+    def _narrow_to_printed(self, wanted: Selector) -> None:
+        """One launch of the bad end tells the rows' names, before the good one is even built."""
+        job = replace(self.job, base=None, rounds=Rounds(min=1, max=1, warmup=0))
+        run = self._execute(job, "rows").head
+        keys = [
+            (each.target, RowKey(*each.target.on(run.runner), row.name, row.metric))
+            for each in run.benchmarks
+            for row in each.rows
+        ]
+        if found := [(t, key.name) for t, key in keys if wanted.selects(key, Machine())]:
+            self._keep_only([target for target, _ in found], [name for _, name in found])
+            return
+        if fault := next((each.fault for each in run.benchmarks if each.fault), None):
+            raise InputError(f"the bad end gave no such row, and has failed: {fault.reason}")
+        named = [key for _, key in keys if wanted.selects_name(key.name)]
+        if wanted.metric and named:
+            near = _nearest(wanted.metric, [key.metric for key in named])
+            raise InputError(f"no such row has the metric {wanted.metric!r}; {near}")
+        near = _nearest(wanted.row or "", [key.name for _, key in keys])
+        raise InputError(f"no row matches {wanted.row or '*'!r}; {near}")
+
+    def _keep_only(self, targets: Sequence[Target], names: Sequence[str]) -> None:
+        """Rows that nobody asked for should cost no rounds."""
+        own = list(dict.fromkeys(targets))
+        chosen = [each.title for each in own]
+        self.job = replace(self.job, targets=own, chosen=chosen, filter=row_filter(set(names)))
+
+    def _next_candidate(self) -> str:
         """The one nearest to the middle that has not been skipped."""
         suspects = self.result.suspects
-        tried = {probe.commit for probe in self.result.probes}
-        untried = [index for index, commit in enumerate(suspects) if commit not in tried]
+        tried = {suspects[-1], *(probe.name for probe in self.result.probes)}
+        untried = [index for index, name in enumerate(suspects) if name not in tried]
         if not untried:
             raise _StoppedError("skipped")
         return suspects[min(untried, key=lambda index: abs(index + 1 - len(suspects) / 2))]
 
-    def _probe(self, commit: str, threshold: float) -> None:
-        comparison = self._measure(self._good, commit, threshold)
+    def _probe(self, name: str, threshold: float) -> None:
+        comparison = self._measure(self._good, name, threshold)
         rows = self._followed(comparison)
         verdict = rows[0].verdict if rows else None
         suspects = self.result.suspects
         if verdict == "regressed":
-            del suspects[suspects.index(commit) + 1 :]
+            del suspects[suspects.index(name) + 1 :]
             self.result.row, self.result.comparison = rows[0], comparison
-            self._note(Probe(commit, "bad", signed_percent(rows[0].change)))
+            self._note(Probe(name, "bad", signed_percent(rows[0].change)))
         elif verdict in ("unchanged", "improved"):
-            del suspects[: suspects.index(commit) + 1]
-            self._last_good = commit
-            self._note(Probe(commit, "good", signed_percent(rows[0].change)))
+            del suspects[: suspects.index(name) + 1]
+            self._last_good = name
+            self._note(Probe(name, "good", signed_percent(rows[0].change)))
         else:
-            self._note(Probe(commit, "skipped", _obstacle(comparison, rows)))
+            self._note(Probe(name, "skipped", _obstacle(comparison, rows)))
 
     def _confirm(self) -> None:
-        """Where many commits each add a little, the one that tips the scale is not guilty."""
+        """Where many steps each add a little, the one that tips the scale is not guilty."""
         comparison = self._measure(self._last_good, self.result.suspects[0])
         rows = self._followed(comparison)
         verdict = rows[0].verdict if rows else None
@@ -173,35 +236,37 @@ class _Search:
     def _note(self, probe: Probe) -> None:
         self.result.probes.append(probe)
         left = len(self.result.suspects)
-        self._progress.say(f"{probe.commit[:10]} is {probe.result} ({probe.note}); {left} left")
+        self._progress.say(f"{short(probe.name)} is {probe.result} ({probe.note}); {left} left")
 
     def _measure(self, base: str, head: str, threshold: float | None = None) -> Comparison:
-        if self._job.seconds_left <= 0:
-            raise _StoppedError("time")
-        # Only the step to a commit from the one before it shows what that commit did.
-        explain = self._before[head] == base
+        old, new = (self.candidates.recipe(name).running(self.job.targets) for name in (base, head))
+        # Only the step to a candidate from the one before it shows what that one did.
+        explain = self.before[head] == base
         job = replace(
-            self._job.between(self._repo, base, head), threshold=threshold, explain=explain
+            self.job, base=old, head=new, baseline="measure", threshold=threshold, explain=explain
         )
-        output = self._output / f"{base[:10]}-{head[:10]}"
-        measurement = self._executor.execute(job, output)
-        stops = {each.stopped for each in measurement.head.benchmarks}
-        if stops & {"interrupt", "deadline"}:
-            raise _StoppedError("interrupt" if "interrupt" in stops else "time")
         return compare_measurements(
-            [measurement],
+            [self._execute(job, file_name(f"{short(base)}-{short(head)}"))],
             job.config,
-            head_label=head[:7],
-            base_label=base[:7],
+            head_label=short(head, 7),
+            base_label=short(base, 7),
             threshold=threshold,
             budgets=False,
         )
 
+    def _execute(self, job: Job, folder: str) -> Measurement:
+        if job.seconds_left <= 0:
+            raise _StoppedError("time")
+        measurement = self._executor.execute(job, self._output / folder)
+        stops = {each.stopped for each in measurement.head.benchmarks}
+        if stops & {"interrupt", "deadline"}:
+            raise _StoppedError("interrupt" if "interrupt" in stops else "time")
+        return measurement
 
-def _name_filter(glob: str | None) -> str | None:
-    """Rows that nobody asked for should cost no rounds. A glob with a set is left to `rows`."""
-    exact = None if not glob or "[" in glob else case_filter([glob])
-    return exact and re.sub(r"\\(.)", lambda m: {"*": ".*", "?": "."}.get(m[1], m[0]), exact)
+
+def _nearest(glob: str, names: Sequence[str]) -> str:
+    near = get_close_matches(glob.replace("*", ""), set(names), n=_NEAREST, cutoff=0)
+    return f"the nearest are {', '.join(map(repr, near))}" if near else "none was printed"
 
 
 def _obstacle(comparison: Comparison, rows: Sequence[ComparedRow]) -> str:

@@ -5,19 +5,20 @@ The history only raises suspects. A commit is named once it was measured beside 
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import TypeVar
 
-from bot.blame.bisect import commits_between
+from bot.blame.candidates import commits_between
 from bot.blame.steps import Step, StepSearch, moved
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.compare.with_history import UNCOMPARED, Evidence, compare_with_history, stand_ins
 from bot.config import Config
-from bot.errors import BotError
+from bot.errors import BotError, InputError
 from bot.execute import Executor
 from bot.git import Repo
 from bot.github.clone import fetch_range
@@ -28,6 +29,8 @@ from bot.job import Job
 from bot.results import Better, Measurement, RowKey, Run, Target
 from bot.text import counted
 from bot.trends.suspects import Suspect, find_suspects
+
+T = TypeVar("T")
 
 #: How long a job may bisect unasked.
 BISECT_SECONDS = 3600.0
@@ -45,6 +48,8 @@ class RecheckResult:
     checks: list[Measurement] = field(default_factory=list)
     regressions: list[Step] = field(default_factory=list)
     gains: list[Step] = field(default_factory=list)
+    #: The commit that first printed each row that is new within a range.
+    additions: list[tuple[RowKey, str]] = field(default_factory=list)
     #: For the stored run: the ranges in which each benchmark's steps are all placed.
     searched: list[tuple[Target, str]] = field(default_factory=list)
     #: By suite, the commits that its checks span, oldest first.
@@ -52,7 +57,7 @@ class RecheckResult:
     warnings: list[str] = field(default_factory=list)
 
 
-def past_of(history: History, fresh: Run) -> list[Run]:
+def past_of(history: History, fresh: Run, *, with_unsettled: bool = False) -> list[Run]:
     """The runs that lead up to `fresh`, oldest first.
 
     A benchmark that has none on this hardware gets its last on any other, ahead of the rest.
@@ -60,9 +65,10 @@ def past_of(history: History, fresh: Run) -> list[Run]:
     Runs of its own commit count only where there is no other, so that measuring a commit again
     gives the same answer again, and makes up for a run that could not finish.
     """
+    usable = (lambda run: run) if with_unsettled else _settled
     entries = leading_up_to(history, fresh.commit or "", fresh.runner)
     entries = [entry for entry in entries if entry.commit != fresh.commit] or entries
-    alike = filter(has_values, map(_settled, comparable(history, entries, fresh.machine)))
+    alike = filter(has_values, map(usable, comparable(history, entries, fresh.machine)))
     past = []
     # A suite that runs only at night has its past behind many pushes.
     wanted = Counter({each.suite: LOOKBACK + 1 for each in fresh.benchmarks})
@@ -72,7 +78,7 @@ def past_of(history: History, fresh: Run) -> list[Run]:
             if not (wanted := wanted - Counter(suites)):
                 break
     lacking = {each.target for each in fresh.benchmarks}.difference(*map(_with_rows, past))
-    for run in map(_settled, history.read(entries[:MAX_SEARCHED])) if lacking else ():
+    for run in map(usable, history.read(entries[:MAX_SEARCHED])) if lacking else ():
         found = _with_rows(run) & lacking
         # One on this hardware is too old, or the search above would have had it.
         if found and (not past or run.machine.hardware_differences(fresh.machine)):
@@ -92,11 +98,15 @@ def _settled(run: Run) -> Run:
 
 
 def read_pasts(repo: Repo, config: Config, runs: Sequence[Run], warn: Warn) -> list[list[Run]]:
-    """The past of each run. A read that fails is tried again."""
+    return _from_history(repo, config, warn, lambda h: [past_of(h, run) for run in runs])
 
-    def read() -> list[list[Run]]:
+
+def _from_history(repo: Repo, config: Config, warn: Warn, look_up: Callable[[History], T]) -> T:
+    """A read that fails is tried again."""
+
+    def read() -> T:
         with open_history(repo, config, warn) as history:
-            return [past_of(history, run) for run in runs]
+            return look_up(history)
 
     for pause in READ_PAUSES:
         with suppress(BotError):
@@ -153,15 +163,19 @@ def _range(good: Run, bad: Run) -> str:
 def _unsearched(past: Sequence[Run], fresh: Run) -> dict[tuple[int, int], list[Target]]:
     """The neighbours among the runs that no job has held against each other, by their places.
 
-    Each benchmark's last pair ends in `fresh`. Others are left by runs that ended out of order.
+    Each benchmark's last pair ends in `fresh`. Others are left by runs that ended out of order,
+    or were cancelled. A new benchmark's first run is paired with the run before it.
     """
     runs = [*past, fresh]
     by_target = [{b.target: b for b in run.benchmarks if b.rows} for run in runs]
     pairs = defaultdict(list)
     for target in by_target[-1]:
         chain = {at: each[target] for at, each in enumerate(by_target) if target in each}
-        searched = {text for each in chain.values() for text in each.searched or ()}
-        for good, bad in pairwise(chain):
+        settled = (each for each in chain.values() if not each.unsettled)
+        searched = {text for each in settled for text in each.searched or ()}
+        first = min(chain)
+        is_new = first > 0 and (first == len(past) or chain[first].searched == [])
+        for good, bad in pairwise([first - 1, *chain] if is_new else chain):
             older = bad < len(past)
             if older and (chain[bad].searched is None or _range(runs[good], runs[bad]) in searched):
                 continue
@@ -223,8 +237,12 @@ class Recheck:
         self._config, self._head = job.config, job.head.commit
 
     def run(self, fresh: Run) -> None:
-        (past,) = read_pasts(self._repo, self._config, [fresh], self._progress.say)
-        runs = [*past, fresh]
+        def both(history: History) -> tuple[list[Run], list[Run]]:
+            return past_of(history, fresh), past_of(history, fresh, with_unsettled=True)
+
+        # An unsettled run is no baseline, but it may show a step that has since been undone.
+        past, every = _from_history(self._repo, self._config, self._progress.say, both)
+        runs = [*every, fresh]
         # Every suspect gets its verdict before any time goes into a search.
         goods: dict[Target, str] = {}
         for target, suspect in suspects_to_confirm(fresh, past, self._config):
@@ -237,14 +255,14 @@ class Recheck:
             moves.append(move)
             spans |= {t.suite: max(move.commits, spans.get(t.suite, []), key=len) for t in targets}
         job = self._job.within(0 if self._job.head.prebuilt else BISECT_SECONDS)
-        search = StepSearch(
-            job, self._executor, self._output, self.result.regressions, self.result.gains
-        )
+        found = self.result.regressions, self.result.gains, self.result.additions
+        search = StepSearch(job, self._executor, self._output, *found)
         for move in moves:
             search.place(move)
-        for (good, bad), targets in _unsearched(past, fresh).items():
-            left = [target for target in targets if bad < len(past) or target not in goods]
-            if self._search(search, runs[bad], runs[:bad], left):
+        for (good, bad), targets in _unsearched(every, fresh).items():
+            left = [target for target in targets if bad < len(every) or target not in goods]
+            in_time = self._search(search, runs[bad], runs[:bad], left)
+            if self._search_added(search, runs[good], runs[bad], targets) and in_time:
                 self.result.searched += ((t, _range(runs[good], runs[bad])) for t in targets)
 
     def _search(self, search: StepSearch, run: Run, past: list[Run], targets: list[Target]) -> bool:
@@ -264,6 +282,24 @@ class Recheck:
                 search.place(self._measure(good, bad, suspected, past, checks=[]))
         return not goods or search.job.seconds_left > 0
 
+    def _search_added(self, search: StepSearch, old: Run, new: Run, targets: list[Target]) -> bool:
+        """Look for losses in the rows that `old` lacks. False if there was no time."""
+        known, (good, bad) = old.values(), (old.commit or "", new.commit or "")
+        rows = {
+            key: each.target
+            for each in new.benchmarks
+            if each.target in targets and self._config.suites[each.suite].baseline != "none"
+            for row in each.rows
+            if row.better
+            if (key := RowKey(*each.target.on(new.runner), row.name, row.metric)) not in known
+        }
+        if not rows or good == bad or self._job.head.prebuilt:
+            return True
+        fetch_range(self._repo, good, bad)
+        with suppress(InputError):  # runs of two branches that were merged are in no order
+            search.place_added(commits_between(self._repo, good, bad), rows)
+        return search.job.seconds_left > 0
+
     def _measure(
         self, good: str, bad: str, targets: list[Target], past: list[Run], checks: list[Measurement]
     ) -> Step:
@@ -276,9 +312,9 @@ class Recheck:
         if check.interrupted:
             raise KeyboardInterrupt
         checks.append(check)
-        rows = moved(_compare_check(check, past, self._config))
-        step = Step(good, commits_between(self._repo, good, bad), rows)
-        step.explain_with(check.kernels, check.profiles)
+        comparison = _compare_check(check, past, self._config)
+        step = Step(good, commits_between(self._repo, good, bad), moved(comparison))
+        step.explain_with(comparison)
         return step
 
 

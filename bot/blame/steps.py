@@ -4,19 +4,20 @@ A bisection finds one commit. A range can hold several steps of one row, and a g
 loss, so this halves the range and goes on in each half in which a row moved either way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
+from bot.environments import SuiteDifferences
 from bot.errors import BotError
 from bot.execute import Executor
 from bot.filters import case_filter
 from bot.job import Job
 from bot.kernel_results import SuiteKernels
 from bot.report.ratios import size_of_change
-from bot.results import RowKey
+from bot.results import RowKey, Target
 from bot.trace_results import Profile
 
 _ANSWERS = ("regressed", "improved", "unchanged", "inconclusive")
@@ -33,13 +34,16 @@ class Step:
     #: What differs between `good` and the last of the commits.
     kernels: list[SuiteKernels] = field(default_factory=list)
     profiles: list[Profile] = field(default_factory=list)
+    environment: list[SuiteDifferences] = field(default_factory=list)
 
-    def explain_with(self, kernels: Sequence[SuiteKernels], profiles: Sequence[Profile]) -> None:
+    def explain_with(self, other: "Step | Comparison") -> None:
         """Add those of other suites and benchmarks than it has."""
         suites = {(each.runner, each.suite) for each in self.kernels}
         traced = {(each.runner, each.suite, each.label) for each in self.profiles}
-        self.kernels += (k for k in kernels if (k.runner, k.suite) not in suites)
-        self.profiles += (p for p in profiles if (p.runner, p.suite, p.label) not in traced)
+        compared = {(each.runner, each.suite) for each in self.environment}
+        self.environment += (e for e in other.environment if (e.runner, e.suite) not in compared)
+        self.kernels += (k for k in other.kernels if (k.runner, k.suite) not in suites)
+        self.profiles += (p for p in other.profiles if (p.runner, p.suite, p.label) not in traced)
 
 
 def moved(comparison: Comparison) -> list[ComparedRow]:
@@ -57,6 +61,19 @@ class StepSearch:
     output: Path
     losses: list[Step]
     gains: list[Step]
+    #: The commit that first printed each new row.
+    additions: list[tuple[RowKey, str]]
+
+    def place_added(self, commits: list[str], rows: Mapping[RowKey, Target]) -> None:
+        """For rows that the last commit has, and the one before the first lacked."""
+        if not rows or len(commits) < 2:
+            self.additions += ((key, commit) for key in rows for commit in commits)
+            return
+        cut = len(commits) // 2
+        late, known = self._measure(commits[cut - 1], commits[cut:], rows)
+        self.place(late)
+        self.place_added(commits[:cut], {k: t for k, t in rows.items() if k in known})
+        self.place_added(commits[cut:], {k: t for k, t in rows.items() if k not in known})
 
     def place(self, whole: Step, *, measured: bool = True) -> set[RowKey]:
         """Divide a move among its commits. Returns the rows for which a loss was named.
@@ -64,7 +81,7 @@ class StepSearch:
         Unless it was `measured`, the rows are those of a wider range whose rest showed nothing.
         """
         if len(whole.commits) == 1 and not measured:
-            alone, _ = self._measure(whole.good, whole.commits, whole.rows)
+            alone, _ = self._measure(whole.good, whole.commits, _targets(whole.rows))
             return self.place(alone)
         placed: set[RowKey] = set()
         rows, line = whole.rows, [whole.good, *whole.commits]
@@ -72,10 +89,10 @@ class StepSearch:
         for cut in sorted(range(1, len(line) - 1), key=lambda at: abs(2 * at - len(line) + 1)):
             if not rows or self.job.seconds_left <= 0:
                 break
-            early, known = self._measure(line[0], line[1 : cut + 1], rows)
+            early, known = self._measure(line[0], line[1 : cut + 1], _targets(rows))
             late = Step(line[cut], line[cut + 1 :], [row for row in rows if row.key in known])
             if both := bool(early.rows):
-                late, known = self._measure(late.good, late.commits, late.rows)
+                late, known = self._measure(late.good, late.commits, _targets(late.rows))
             placed |= self.place(replace(early, rows=[r for r in early.rows if r.key in known]))
             placed |= self.place(late, measured=both)
             rows = [row for row in rows if row.key not in known]
@@ -90,17 +107,17 @@ class StepSearch:
         return placed
 
     def _measure(
-        self, good: str, commits: list[str], rows: Sequence[ComparedRow]
+        self, good: str, commits: list[str], rows: Mapping[RowKey, Target]
     ) -> tuple[Step, set[RowKey]]:
         """Those of the rows that moved, and those that got an answer."""
-        step, keys = Step(good, commits, []), {row.key for row in rows}
+        step = Step(good, commits, [])
         if not rows or self.job.seconds_left <= 0:
             return step, set()
         try:
             job = replace(
                 self.job.of_rows_only().between(self.executor.repo, good, commits[-1]),
-                targets=list(dict.fromkeys(row.target for row in rows)),
-                filter=case_filter({row.key.name for row in rows}),
+                targets=list(dict.fromkeys(rows.values())),
+                filter=case_filter({key.name for key in rows}),
                 explain=len(commits) == 1,
             )
             self.executor.progress.say(f"measuring {commits[-1][:7]} beside {good[:7]}")
@@ -113,7 +130,11 @@ class StepSearch:
         comparison = compare_measurements([measurement], job.config)
         cut = {each.target for each in measurement.head.benchmarks if each.stopped == "deadline"}
         answered = (r for r in comparison.rows if r.verdict in _ANSWERS and r.target not in cut)
-        known = {row.key for row in answered} & keys
+        known = {row.key for row in answered} & rows.keys()
         step.rows = [row for row in moved(comparison) if row.key in known]
-        step.explain_with(comparison.kernels, comparison.profiles)
+        step.explain_with(comparison)
         return step, known
+
+
+def _targets(rows: Sequence[ComparedRow]) -> dict[RowKey, Target]:
+    return {row.key: row.target for row in rows}

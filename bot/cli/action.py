@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _Function = Callable[..., None]
 _PATH = click.Path(path_type=Path)
-_STAGES = ("plan", "run", "page", "report", "all", "dashboard")
+_STAGES = ("plan", "run", "page", "report", "all", "refresh", "dashboard")
 
 
 def _do_stage(
@@ -46,6 +46,8 @@ def _do_stage(
             return stages.report_stage(action, stages.plan_to_report(action, plan))
         case "all":
             return stages.all_stages(action, config, prebuilt)
+        case "refresh":
+            stages.refresh_stage(action, config)
         case "dashboard":
             stages.dashboard_stage(action, config)
     return True

@@ -39,6 +39,29 @@ def choice_options(command: Callable[..., None]) -> Callable[..., None]:
     return with_choice
 
 
+def experiment_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds each side's variables and image, which the command gets as one `experiment`."""
+
+    @click.option("--base-env", metavar="K=V", multiple=True, help="Only for base.")
+    @click.option("--head-env", metavar="K=V", multiple=True, help="Only for head.")
+    @click.option("--base-image", metavar="REF", help="Base's image, in place of the runner's.")
+    @click.option("--head-image", metavar="REF", help="Head's image, in place of the runner's.")
+    @wraps(command)
+    def with_experiment(
+        base_env: list[str],
+        head_env: list[str],
+        base_image: str | None,
+        head_image: str | None,
+        **rest: Any,
+    ) -> None:
+        from bot.config.experiment import Experiment, Settings
+
+        base, head = Settings.parse(base_env, base_image), Settings.parse(head_env, head_image)
+        command(experiment=Experiment(base, head), **rest)
+
+    return with_experiment
+
+
 @contextmanager
 def measuring(output: Path | None) -> Iterator[tuple[Path, "Progress"]]:
     """A folder for the logs, which is kept only if it is `output`, and a display of progress."""

@@ -1,7 +1,6 @@
 """`benchbot run`."""
 
 import os
-import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -10,20 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bot.cli.measuring import INTERRUPTED, choice_options, measuring
+from bot.cli.measuring import INTERRUPTED, choice_options, experiment_options, measuring
 from bot.cli.options import config_option, config_path, output_option
 
 if TYPE_CHECKING:
     from bot.commands.run import Arguments
 
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
-
-
-def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -> dict[str, str]:
-    for each in given:
-        if not re.match(r"[A-Za-z_]\w*=", each, re.ASCII):
-            raise click.BadParameter(f"{each!r} is not NAME=VALUE")
-    return dict(each.split("=", 1) for each in given)
 
 
 @click.command("run", short_help="Measure base and head, interleaved, and compare them.")
@@ -34,12 +26,7 @@ def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -
 @click.option("--compare", metavar="NAME[:N]", multiple=True, help="Add a saved run as a column.")
 @click.option("--save", metavar="NAME", help="Store head's run on the data branch.")
 @click.option("--push", is_flag=True, help="Publish what --save stored.")
-@click.option(
-    "--base-env", metavar="K=V", multiple=True, callback=_variables, help="Only for base."
-)
-@click.option(
-    "--head-env", metavar="K=V", multiple=True, callback=_variables, help="Only for head."
-)
+@experiment_options
 @click.option("--base-input", metavar="DIR", type=_FOLDER, help="Base's prebuilt files.")
 @click.option("--head-input", metavar="DIR", type=_FOLDER, help="Head's prebuilt files.")
 @click.option("--rebuild", is_flag=True, help="Use no kept build, and no compiler cache.")
@@ -49,7 +36,7 @@ def _variables(_ctx: click.Context, _param: click.Parameter, given: list[str]) -
 def command(config_file: Path | None, output: Path | None, **given: Any) -> None:
     """Build base and head apart from your checkout, measure them in turns, and compare.
 
-    With --base-env or --head-env and no --base, two settings of head are compared.
+    With a side's -env or -image and no --base, two settings of head are compared.
     """
     from bot.cli.output import context_for, show
     from bot.commands.run import Arguments, run, save
@@ -86,9 +73,10 @@ def _parameters(arguments: "Arguments") -> str:
         "--benchmark": arguments.choice.benchmarks,
         "--filter": [arguments.filter],
         "--compare": arguments.compare,
-        **_envs(arguments),
     }
-    return shlex.join([*arguments.choice.suites, *_words(options)])
+    return shlex.join(
+        [*arguments.choice.suites, *_words(options), *arguments.experiment.words(os.environ)]
+    )
 
 
 def _run_options(arguments: "Arguments") -> list[str]:
@@ -97,19 +85,9 @@ def _run_options(arguments: "Arguments") -> list[str]:
         "--config": [arguments.config_file] if arguments.config_given else [],
         "--base-input": [arguments.base_input],
         "--head-input": [arguments.head_input],
-        **_envs(arguments),
     }
-    return [*(["--in-place"] if arguments.choice.in_place else []), *_words(options)]
-
-
-def _envs(arguments: "Arguments") -> dict[str, list[str]]:
-    from bot.masking import mask_settings
-
-    sides = {"--base-env": arguments.base_env, "--head-env": arguments.head_env}
-    return {
-        flag: [f"{k}={v}" for k, v in mask_settings(env, os.environ).items()]
-        for flag, env in sides.items()
-    }
+    in_place = ["--in-place"] if arguments.choice.in_place else []
+    return [*in_place, *_words(options), *arguments.experiment.words(os.environ)]
 
 
 def _words(options: Mapping[str, Sequence[object]]) -> list[str]:

@@ -1,6 +1,6 @@
 """`benchbot run`: measure a change in the user's own repository, with no GitHub."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from bot.commands.local import Choice, checked_out, merge_base, path_in
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Config, load_config, parse_config
+from bot.config.experiment import Experiment
 from bot.execute import open_executor
 from bot.filters import check_filter
 from bot.git import CommitFiles, Repo
@@ -37,8 +38,7 @@ class Arguments:
     push: bool = False
     rebuild: bool = False
     keep: bool = False
-    base_env: Mapping[str, str] = field(default_factory=dict)
-    head_env: Mapping[str, str] = field(default_factory=dict)
+    experiment: Experiment = field(default_factory=Experiment)
     base_input: Path | None = None
     head_input: Path | None = None
 
@@ -92,7 +92,7 @@ def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) ->
     config = _config(given, repo, commit, path, progress)
     head = replace(make_recipe(repo, commit, config), working_tree=dirty)
 
-    settings_differ = bool(given.base_env or given.head_env)
+    settings_differ = bool(given.experiment)
     if given.base:
         base, note = make_recipe(repo, repo.commit(given.base), config, path), "base"
     elif settings_differ:
@@ -105,10 +105,11 @@ def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) ->
             "merge base",
         )
 
-    head = replace(head, overrides=dict(given.head_env), prebuilt=given.head_input)
-    base = base and replace(base, overrides=dict(given.base_env), prebuilt=given.base_input)
+    head = replace(head.with_settings(given.experiment.head), prebuilt=given.head_input)
+    base = base and replace(base.with_settings(given.experiment.base), prebuilt=given.base_input)
     wanted = check_filter(given.filter)
     job = given.choice.job(config, path, head, base)
+    job.check_images()
     return replace(job, filter=wanted, cache="rebuild" if given.rebuild else "use"), note
 
 
@@ -120,7 +121,7 @@ def _nothing_differs(job: Job) -> list[str]:
 
 
 def _source_of(recipe: Recipe) -> object:
-    return recipe.commit, recipe.working_tree, recipe.overrides, recipe.prebuilt
+    return recipe.commit, recipe.working_tree, recipe.overrides, recipe.image, recipe.prebuilt
 
 
 def _has_changes(repo: Repo, output: Path) -> bool:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from bot.budgets.check import BudgetCheck
 from bot.config import FailOn
+from bot.environments import SuiteDifferences
 from bot.kernel_results import SuiteKernels
 from bot.results import (
     BenchmarkRun,
@@ -179,6 +180,8 @@ class Comparison:
     details: list[BenchmarkDetail] = field(default_factory=list)
     kernels: list[SuiteKernels] = field(default_factory=list)
     profiles: list[Profile] = field(default_factory=list)
+    #: What differs around the code, between the reference and the candidate.
+    environment: list[SuiteDifferences] = field(default_factory=list)
     #: The suites that have no benchmarks, and only compare kernels.
     kernel_checks: set[str] = field(default_factory=set)
     #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 from bot.budgets.check import check_budgets
-from bot.compare import warnings
+from bot.compare import environments, warnings
 from bot.compare.judge_rows import Judge, past_values
 from bot.compare.match_rows import Lineup
 from bot.compare.obstacles import apply_obstacles
@@ -53,6 +53,10 @@ def compare_measurements(
     """
     bases = [run for each in measurements for run in (each.base, *each.past[-1:]) if run]
     heads = [each.head for each in measurements]
+    base_label, head_label = environments.settings_compared(measurements) or (
+        base_label,
+        head_label,
+    )
     columns = [
         Column(base_label, "reference", *_commit_of(bases)),
         Column(head_label, "candidate", *_commit_of(heads)),
@@ -70,6 +74,7 @@ def compare_measurements(
         further = [_run_on(measurement.head.runner, runs) for runs in extras.values()]
         _add_measurement(comparison, judge, measurement, further, config, threshold)
         _add_kernels(comparison, measurement, config)
+        comparison.environment += environments.of_measurement(measurement)
         comparison.warnings += warnings.of_measurement(
             measurement, dict(zip(extras, further, strict=True))
         )
@@ -140,6 +145,8 @@ def compare_runs(
     ]
     comparison = Comparison(columns, config.threshold)
     tables = [by_target(run) for run in runs]
+    suites = list(dict.fromkeys(each.suite for each in last.benchmarks))
+    comparison.environment += environments.between(first, last, suites)
     past = past_values(
         [run for run in history if not run.machine.hardware_differences(last.machine)]
     )

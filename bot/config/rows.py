@@ -19,6 +19,11 @@ def glob_matches(glob: str, text: str) -> bool:
     return glob == text or fnmatchcase(text, glob)
 
 
+def row_matches(glob: str, text: str) -> bool:
+    """Only `*` and `?` are wildcards, since tools write a case's parameters in brackets."""
+    return fnmatchcase(text, glob.replace("[", "[[]"))
+
+
 class Selector(Section):
     runner: str | None = None
     """A glob for the runner's name."""
@@ -38,13 +43,13 @@ class Selector(Section):
     def selects(self, key: RowKey, machine: Machine, aliases: Iterable[str] = ()) -> bool:
         return (
             (self.selects_name(key.name) or any(map(self.selects_name, aliases)))
-            and (self.metric is None or glob_matches(self.metric.lower(), key.metric.lower()))
+            and (self.metric is None or row_matches(self.metric.lower(), key.metric.lower()))
             and self.selects_place(key.place)
             and self.selects_machine(machine)
         )
 
     def selects_name(self, name: str) -> bool:
-        return self.row is None or glob_matches(self.row, name)
+        return self.row is None or row_matches(self.row, name)
 
     def selects_place(self, place: Place) -> bool:
         """Whether rows from there could be selected. A bare result file may be from any."""

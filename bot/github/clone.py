@@ -7,10 +7,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from bot.git import CommitFiles, Repo
+from bot.git import SUBMODULE_MODE, CommitFiles, Repo
 from bot.github.workflow import Workflow
-
-_SUBMODULE_MODE = "160000"
 
 
 def job_checkout(workflow: Workflow) -> Repo | None:
@@ -72,7 +70,7 @@ def changed_files(workflow: Workflow, base: str, head: str) -> list[str]:
         options = "-r", "--raw", "--no-renames", "--ignore-submodules=none"
         fields = checkout.paths("diff-tree", *options, base, head)
     return [
-        f"{name}/" if _SUBMODULE_MODE in entry.removeprefix(":").split()[:2] else name
+        f"{name}/" if SUBMODULE_MODE in entry.removeprefix(":").split()[:2] else name
         for entry, name in zip(fields[::2], fields[1::2], strict=True)
     ]
 

@@ -4,13 +4,17 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
+from bot.config.experiment import Experiment, Settings
 from bot.errors import InputError, suggest
 from bot.filters import check_filter
 from bot.github.prose import plain_lines
 
 COMMAND = "/benchmark"
 MAX_LENGTH = 1000
-OPTIONS = ("--runner", "--benchmark", "--filter", "--compare")
+OPTIONS = (
+    *("--runner", "--benchmark", "--filter", "--compare"),
+    *("--base-env", "--head-env", "--base-image", "--head-image"),
+)
 FLAGS = ("--changed", "--rebuild")
 
 # Phones and word processors put these in place of what was typed.
@@ -38,6 +42,7 @@ class Measure:
     flags: list[str] = field(default_factory=list)
     #: Globs for benchmarks and variants.
     benchmarks: list[str] = field(default_factory=list)
+    experiment: Experiment = field(default_factory=Experiment)
 
     @property
     def narrows(self) -> bool:
@@ -50,9 +55,8 @@ class Measure:
         options += [("--benchmark", glob) for glob in self.benchmarks]
         options += [("--filter", self.filter)] if self.filter else []
         options += [("--compare", name) for name in self.compare]
-        return shlex.join(
-            [*self.words, *self.flags, *(word for option in options for word in option)]
-        )
+        given = (word for option in options for word in option)
+        return shlex.join([*self.words, *self.flags, *given, *self.experiment.words({})])
 
 
 def find_command(comment: str) -> str | None:
@@ -113,9 +117,20 @@ def _parse_measure(words: list[str]) -> Measure:
     def names(option: str) -> list[str]:
         return list(dict.fromkeys(split_names(" ".join(given[option]))))
 
-    wanted = _filter(given["--filter"])
+    def settings(side: str) -> Settings:
+        if len(images := given[f"--{side}-image"]) > 1:
+            raise InputError(f"--{side}-image is given twice")
+        return Settings.parse(given[f"--{side}-env"], next(iter(images), None))
+
+    wanted, experiment = _filter(given["--filter"]), Experiment(settings("base"), settings("head"))
     return Measure(
-        names(""), names("--runner"), wanted, names("--compare"), flags, given["--benchmark"]
+        names(""),
+        names("--runner"),
+        wanted,
+        names("--compare"),
+        flags,
+        given["--benchmark"],
+        experiment,
     )
 
 

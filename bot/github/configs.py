@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from bot.config import Config, Selector
+from bot.github.runner_changes import RunnerChanges, runner_changes
 from bot.results import Place
 
 S = TypeVar("S", bound=Selector)
@@ -40,6 +41,11 @@ class PullConfigs:
             if own.suites.get(name) != before.suites.get(name)
             or _naming(own.budgets, [name]) != _naming(before.budgets, [name])
         ]
+
+    @cached_property
+    def runner_changes(self) -> RunnerChanges:
+        before = self.before or self.trusted
+        return runner_changes(self.own.runners, before.runners, self.trusted.runners)
 
     @property
     def without_runner(self) -> list[str]:

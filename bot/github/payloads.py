@@ -104,6 +104,21 @@ class Issue(Payload):
     pull_request: dict[str, Any] | None = None
 
 
+class _Owned(Payload):
+    owner: User | None = None
+
+
+class WorkflowRun(Payload):
+    head_branch: Text = ""
+    head_repository: _Owned | None = None
+
+    @property
+    def head_label(self) -> str | None:
+        """OWNER:BRANCH. GitHub does not list a fork's pull requests with its run."""
+        owner = self.head_repository and self.head_repository.owner
+        return f"{owner.login}:{self.head_branch}" if owner and self.head_branch else None
+
+
 class Event(Payload):
     """Any event. Each kind fills in its own fields."""
 
@@ -113,6 +128,7 @@ class Event(Payload):
     issue: Issue | None = None
     comment: Comment | None = None
     pull_request: PullRequest | None = None
+    workflow_run: WorkflowRun | None = None
     #: The branch or tag that was pushed to, and whether the push deleted it.
     ref: str | None = None
     deleted: bool = False

@@ -1,6 +1,7 @@
 """What benchbot asks GitHub about one repository."""
 
 import base64
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -69,6 +70,12 @@ class RepositoryApi:
             [parsed(PullRequest, p) for p in listed] if listed else self._pulls_of(pull.head.sha)
         )
         return [p for p in found if p.state == "open" and p.head.sha == pull.head.sha]
+
+    def open_pulls(self, **filters: str) -> Iterator[PullRequest]:
+        """The one that changed last comes first."""
+        query = {"state": "open", "sort": "updated", "direction": "desc", **filters}
+        pages = self.api.pages(f"{self.url}/pulls", **query)
+        return (parsed(PullRequest, each) for page in pages for each in page)
 
     def cancel(self, run: int) -> None:
         self.api.send("POST", f"{self.url}/actions/runs/{run}/cancel")

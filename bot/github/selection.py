@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from bot.config import Config
+from bot.config.images import repository_of, same_repository
 from bot.config.include import matching
 from bot.errors import InputError, suggest
 from bot.github.commands import Measure
@@ -122,8 +123,11 @@ def select_owed(
 ) -> Selection:
     """What a pull request selects under head's config, and under its base branch's."""
     changed, edited = changes_config(files, path, configs.own, configs.target), configs.edited
+    runners = configs.runner_changes.runners
     selection, own, target = (
-        select_for_change(each, asked, files, config_changed=changed, edited=edited)
+        select_for_change(
+            each, asked, files, config_changed=changed, edited=edited, edited_runners=runners
+        )
         for each in (configs.combined, configs.own, configs.target)
     )
     selection.join(target, "the base branch's config selects")
@@ -144,6 +148,7 @@ def select_for_change(
     *,
     config_changed: bool = False,
     edited: Collection[str] = (),
+    edited_runners: Collection[str] = (),
 ) -> Selection:
     """What one config selects. `edited` are the suites whose own settings are changed."""
     selection = Selection(config, conflict=asked.conflict)
@@ -153,7 +158,7 @@ def select_for_change(
         selection.reasons.append(f"skip-ci turns everything off: {asked.skip_reason}")
         return selection
     if asked.exactly is None:
-        _add_touched(selection, files, edited, whole=config_changed)
+        _add_touched(selection, files, edited, edited_runners, whole=config_changed)
     _follow(selection, asked)
     return selection
 
@@ -194,6 +199,19 @@ def select_for_command(owed: Selection, asked: Directives, command: Measure) -> 
     return selection
 
 
+def runners_for_images(config: Config, names: Collection[str], images: Sequence[str]) -> list[str]:
+    """Those that may run the images. Only the default branch can name another repository."""
+    own = {name: config.runners[name].image for name in names}
+    if fitting := [n for n in names if all(same_repository(each, own[n]) for each in images)]:
+        return fitting
+    allowed = sorted({repository_of(image) or image for image in own.values() if image})
+    if not allowed:
+        raise InputError(f"runner {', '.join(names)} has no `image`, so it takes no other")
+    raise InputError(
+        f"an image must be a tag or digest of the runner's own, {' or '.join(allowed)}"
+    )
+
+
 def _follow(selection: Selection, asked: Directives) -> None:
     if asked.exactly is not None:
         selection.add("ci-exactly", asked.exactly)
@@ -208,7 +226,12 @@ def _follow(selection: Selection, asked: Directives) -> None:
 
 
 def _add_touched(
-    selection: Selection, files: Sequence[str], edited: Collection[str], *, whole: bool
+    selection: Selection,
+    files: Sequence[str],
+    edited: Collection[str],
+    edited_runners: Collection[str],
+    *,
+    whole: bool,
 ) -> None:
     """A changed config may have changed any benchmark, so it runs the suites `whole`."""
     for name, suite in selection.config.suites.items():
@@ -216,10 +239,14 @@ def _add_touched(
         cause, names = file and f"the change to {file}", None if whole else names
         if name in edited:
             cause, names = cause or "the change to its settings", None
+        runners = selection.config.runners_of(name)
+        if changed := [runner for runner in runners if runner in edited_runners]:
+            runners, names = runners if cause else changed, None
+            cause = cause or f"the change to runner {', '.join(changed)}"
         if cause and "pull-request" not in suite.when:
             selection.reasons.append(f"{cause} does not select {name}, because of its `when`")
         elif cause:
-            selection.pairs |= {(name, runner) for runner in selection.config.runners_of(name)}
+            selection.pairs |= {(name, runner) for runner in runners}
             part = f" (only {', '.join(names)})" if names else ""
             selection.reasons.append(f"{cause} selects {name}{part}")
             selection.touched |= {name: names} if names else {}

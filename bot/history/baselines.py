@@ -8,6 +8,7 @@ from itertools import islice
 
 from bot.compare.result import Comparison
 from bot.config import Config
+from bot.environments import grouped
 from bot.errors import BotError, InputError, OutageError
 from bot.git import GitError, Repo
 from bot.history import MAIN, History, Warn, check_name, open_history, publish, store
@@ -108,8 +109,10 @@ def merge_shards(runs: Sequence[Run]) -> list[Run]:
     """One run for each runner."""
     merged: dict[str, Run] = {}
     for run in runs:
-        whole = merged.setdefault(run.runner, replace(run, benchmarks=[]))
+        whole = merged.setdefault(run.runner, replace(run, benchmarks=[], environments=[]))
         whole.benchmarks += run.benchmarks
+        both = *run.environments, *whole.environments
+        whole.environments = grouped({suite: e.parts for e in both for suite in e.suites})
     return list(merged.values())
 
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
 from bot.compare import gate
 from bot.compare.result import ComparedRow, Comparison
+from bot.environments import of_suites
 from bot.kernels.changes import merge_diffs
 from bot.kernels.wording import change_data, profile_data
 
@@ -82,6 +84,7 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
             {**check.key._asdict(), "passed": check.passed, "reason": check.reason}
             for check in comparison.budgets
         ],
+        "environment": [asdict(each) for each in of_suites(comparison.environment)],
         "kernels": [change_data(each) for each in kernels.changes],
         "kernel_counts": {"same": kernels.same, **kernels.counts},
         "profiles": [profile_data(each) for each in comparison.profiles if not each.problem],

@@ -1,10 +1,14 @@
 """Every step on main is placed and told, and its issue ends when the rows recover."""
 
+import json
+
 import pytest
 
 from bot.blame.steps import StepSearch
+from tests.support.cuts import Cut
 from tests.support.github import Fault
 from tests.support.kernels import config, cost, suite
+from tests.support.slowdown import run_with
 
 pytestmark = pytest.mark.slow
 
@@ -161,3 +165,43 @@ def test_when_chooses_the_suites_and_a_nightly_one_keeps_its_past(hub, plan, lan
     assert (nightly.work, run.work) == (["gemm", "scan"], ["scan"])
     plan(hub.scheduled()).finish()
     assert told(hub, *pulls) == [0, 1, 0]
+
+
+def rows(**values):
+    """gemm's own row, and these."""
+    named = {"gemm_cost": 100, **values}.items()
+    listed = [{"name": name, "unit": "B", "value": value, "exact": True} for name, value in named]
+    return {"src/gemm/cost.json": json.dumps(listed)}
+
+
+@pytest.mark.parametrize("as_suite", [False, True])
+def test_a_row_that_is_added_and_then_slowed_within_one_push(hub, push, as_suite):
+    suites = {name: suite(name) for name in ("gemm", "scan", "fft")}
+    pulls = []
+    for number, value in enumerate((None, 10, 10, 15, 15)):
+        files = {} if not value else cost("fft", value) if as_suite else rows(added=value)
+        new = config(suites=suites) if value and as_suite else None
+        pulls.append(hub.open_pull(files | {"count": str(number)}, new))
+        hub.merge(pulls[-1])
+    push()
+    assert (told(hub, *pulls), hub.issues) == ([0, 0, 0, 1, 0], [])
+
+
+def test_a_pull_request_is_not_told_of_the_row_that_it_added(hub, push):
+    pull = hub.open_pull(rows(added=10))
+    hub.push_to(pull, rows(added=15))
+    hub.merge(pull, "rebase")
+    push()
+    assert (told(hub, pull), hub.issues) == ([0], [])
+
+
+@pytest.mark.parametrize("how", ["cancel", "deadline"])
+def test_a_step_whose_confirmation_was_cut_is_told_though_it_is_undone(hub, push, land, how):
+    pull = land(150)
+    cut = Cut(how, 2, "cost.json")  # after the launches of gemm and scan alone
+    run_with(cut, hub, hub.pushed())
+    assert (cut.struck, told(hub, pull)) == (True, [0])
+    undoing = land(100)
+    assert push().outputs["passed"] == "true"
+    push()
+    assert (told(hub, pull, undoing), hub.issues) == ([1, 0], [])

@@ -115,11 +115,11 @@ def test_the_workflows_use_the_action_that_was_named_and_land_at_the_root(projec
         assert PLACEHOLDER not in text
 
 
-def test_the_two_main_workflows_are_copied_and_any_other_is_mentioned(project):
+def test_the_main_workflows_are_copied_and_any_other_is_mentioned(project):
     said = init(project)[1]
     for path in shipped("workflows").glob("*.yml"):
         copied = (project.path / ".github/workflows" / path.name).exists()
-        assert copied == (path.name in ("benchmark.yml", "postsubmit.yml"))
+        assert copied == (path.name in ("benchmark.yml", "postsubmit.yml", "refresh.yml"))
         assert path.name in said
 
 
@@ -147,7 +147,7 @@ def test_a_later_action_changes_what_the_workflows_use_and_nothing_else(project)
             path: re.sub(rb"[\w.]+/benchbot@\w+", action.encode(), text)
             for path, text in before.items()
         }
-    assert (len(said.splitlines()), "--force" in said) == (2, False)
+    assert (len(said.splitlines()), "--force" in said) == (3, False)
 
 
 def test_without_cmakes_answer_only_folders_that_are_added_count_and_are_marked(project):

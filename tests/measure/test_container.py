@@ -166,24 +166,20 @@ def test_heads_container_cannot_see_bases_build_nor_write_a_sample(engine, built
     assert not any(each.is_relative_to(m) for each in ours for m in (*seen["base"], *seen["head"]))
 
 
-def test_each_commit_has_its_own_image_but_a_pull_request_has_the_default_branchs(engine, built):
+def test_each_commit_has_its_own_image(engine, built):
     base, head = (
         built.commit(
             1, config=built.config(top={"runners": {"lab": {"image": image}}}, cache=False)
         )
         for image in ("rocm/dev:6", "rocm/dev:7")
     )
-    for scope in "local", "pr-1":
-        built.measure(base, head, scope)
+    built.measure(base, head, "local")
 
     bases = {
         values_of("--tag", c)[0]: values_of("--build-arg", c)[0] for c in engine.calls("build")
     }
     used = [(call[-1], bases[call[-3]][-1]) for call in engine.calls("run")]
-    assert (dict(used[:2]), dict(used[2:])) == (
-        {"base": "6", "head": "7"},
-        {"base": "7", "head": "7"},
-    )
+    assert dict(used) == {"base": "6", "head": "7"}
 
 
 def test_a_container_hands_back_its_files_and_no_link(engine, project, tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.action import messages
 from bot.action.context import ActionContext, optional
 from bot.action.events.accept import accept
+from bot.action.events.experiment import start_experiment
 from bot.action.events.owed import assess
 from bot.action.events.pin_commits import pin
 from bot.action.events.request import CommandRequest, RefusedError
@@ -110,7 +111,9 @@ def _measure(request: CommandRequest, pull: PullRequest, command: Measure) -> De
     else:
         selection = debt.selection
     _check_commits(pull.head.sha, [commit.lower() for commit in commits], command, fork=fork)
-    plan = start(action, debt, selection, command)
+    if command.experiment and not selection.pairs:
+        raise InputError("the change selects no suite; name one for the experiment")
+    plan = (start_experiment if command.experiment else start)(action, debt, selection, command)
     return Decision(plan, selection.names, "; ".join(selection.reasons))
 
 

@@ -6,14 +6,18 @@ from bot.action import messages
 from bot.action.context import ActionContext
 from bot.action.plan import Decision, Plan, PlanKind
 from bot.config import Config
+from bot.config.experiment import parse_versions
 from bot.config.fields import parse_duration
 from bot.errors import InputError
 from bot.github.records import Work
+from bot.github.selection import runners_for_images
 from bot.report.markdown import code
 from bot.shards import choose_suites
 
 #: The inputs that make a dispatch a bisection.
 BISECT_INPUTS = ("good", "bad", "row")
+#: With one of these it goes through settings of `bad`, and needs none of those.
+OVER_INPUTS = ("over-env", "over-image")
 
 
 def commit_on_main(action: ActionContext) -> str | None:
@@ -55,19 +59,28 @@ def on_push(action: ActionContext, config_path: str) -> Decision:
 def on_bisect(action: ActionContext, config_path: str) -> Decision:
     """GitHub lets only those with write permission dispatch. A refusal fails their run."""
     typed = {name: str(value or "").strip() for name, value in action.event.inputs.items()}
-    if missing := [name for name in BISECT_INPUTS if not typed.get(name)]:
+    versions = parse_versions(*map(typed.get, OVER_INPUTS))
+    if versions and typed.get("good"):
+        raise InputError("a list of versions is measured on one commit, `bad`; leave out `good`")
+    if not versions and (missing := [name for name in BISECT_INPUTS if not typed.get(name)]):
         raise InputError(f"a bisection needs the input `{missing[0]}`")
     config = _config(action, action.default_ref, config_path)
-    good, bad = _range(action, typed["good"], typed["bad"])
+    bad = _on_default_branch(action, typed.get("bad") or action.default_ref)
+    good = bad if versions else _before(action, typed["good"], bad)
     suites, runners = (typed.get(name, "").split() for name in ("suite", "runner"))
     chosen = choose_suites(config, config_path, suites, runners)
+    if images := [each.image for each in versions if each.image]:
+        named = dict.fromkeys(runner for each in chosen.values() for runner in each)
+        fitting = runners_for_images(config, named, images)
+        chosen = choose_suites(config, config_path, chosen, fitting)
     # A suite that only compares kernels has no row to follow, and may be on a runner of its own.
     runner = chosen[min(chosen, key=lambda name: not config.suites[name].benchmarks)][0]
     try:
         seconds = parse_duration(typed["time"]) if typed.get("time") else config.deadline
     except ValueError as error:
         raise InputError(f"the input `time`: {error}") from None
-    action.workflow.summarize(f"Bisecting `{good[:7]}` to `{bad[:7]}` on {code(runner)}.")
+    what = f"{len(versions)} versions at" if versions else f"`{good[:7]}` to"
+    action.workflow.summarize(f"Bisecting {what} `{bad[:7]}` on {code(runner)}.")
     return _decide(
         action,
         "bisection",
@@ -76,20 +89,26 @@ def on_bisect(action: ActionContext, config_path: str) -> Decision:
         bad,
         base=good,
         runners_by_suite=choose_suites(config, config_path, chosen, [runner]),
-        row=typed["row"],
+        row=typed.get("row") or None,
+        versions=versions,
         seconds=min(seconds, config.deadline),
     )
 
 
-def _range(action: ActionContext, good: str, bad: str) -> tuple[str, str]:
+def _on_default_branch(action: ActionContext, ref: str) -> str:
     github, branch = action.github, action.default_ref
-    good, bad = github.commit(good), github.commit(bad)
+    bad = github.commit(ref)
     # GitHub knows the commits of forks too, and these run with main's $BENCHBOT_SHARED.
     if github.merge_base(branch, bad) != bad:
         raise InputError(f"the bad commit {bad[:7]} is not on {branch}")
-    if good == bad or github.merge_base(good, bad) != good:
+    return bad
+
+
+def _before(action: ActionContext, ref: str, bad: str) -> str:
+    good = action.github.commit(ref)
+    if good == bad or action.github.merge_base(good, bad) != good:
         raise InputError(f"the good commit {good[:7]} must come before the bad {bad[:7]}")
-    return good, bad
+    return good
 
 
 def _config(action: ActionContext, ref: str, path: str) -> Config:

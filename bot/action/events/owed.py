@@ -92,6 +92,10 @@ def catch_up(action: ActionContext, pull: PullRequest, config_path: str) -> list
     error = action.statuses(pull.head.sha).ledger().of_pull(pull.number).error
     if is_recorded(action, pull) and not error:
         return []
+    return reassess(action, pull, config_path)
+
+
+def reassess(action: ActionContext, pull: PullRequest, config_path: str) -> list[Record]:
     try:
         return assess(action, pin(action, pull, config_path)).records
     except InputError as problem:

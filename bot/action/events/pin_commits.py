@@ -92,19 +92,26 @@ def _merge_commit(action: ActionContext, pull: PullRequest) -> tuple[str, str]:
 
 def _changes(path: str, configs: PullConfigs) -> list[str]:
     own, before = configs.own, configs.before
+    measured = configs.runner_changes.applied
+    notes = [
+        f"This pull request changes the `image` or `env` of {_spans(measured)}. "
+        "Head is measured with its own, and base with the default branch's."
+    ] * bool(measured)
     if before is None:
-        return [f"This pull request brings its own {code(path)}."]
+        return [f"This pull request brings its own {code(path)}.", *notes]
     keys = [key for key in Config.model_fields if getattr(own, key) != getattr(before, key)]
     applied = [key.replace("_", "-") for key in keys if key not in TRUSTED_KEYS]
     ignored = [key.replace("_", "-") for key in keys if key in TRUSTED_KEYS]
-    notes = []
+    if own.runners == before.runners | measured:
+        ignored = [key for key in ignored if key != "runners"]
     if applied:
         notes.append(
             f"This pull request changes {_spans(applied)} in {code(path)}; that applies here."
         )
     if ignored:
         notes.append(
-            f"Changes to {_spans(ignored)} take effect once they are on the default branch."
+            f"{'Other changes' if measured else 'Changes'} to {_spans(ignored)} take effect "
+            "once they are on the default branch."
         )
     return notes
 

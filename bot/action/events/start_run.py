@@ -20,7 +20,7 @@ def start(
     """Record what is owed, and queue what is selected. Without a command, an event selected it."""
     pull, path = debt.pinned.pull, debt.pinned.config_path
     if selection.pairs:
-        plan = _make_plan(action, debt, selection, command)
+        plan = make_plan(action, debt, selection, command)
         headline = messages.queued(plan, action.workflow.run_url)
         action.workflow.summarize(messages.explained(headline, selection))
         with optional("comment and set the statuses"):  # the report records what is lacking
@@ -65,32 +65,37 @@ def cancel_runs(action: ActionContext, runs: Iterable[Queued]) -> list[Ended]:
     return ended
 
 
-def _make_plan(
+def make_plan(
     action: ActionContext, debt: Debt, selection: Selection, command: Measure | None
 ) -> Plan:
     """Raises InputError for whatever would only come out after the GPU's time is spent."""
     pinned, asked = debt.pinned, command or Measure()
     work = selection.work(asked, debt.selection) if command else selection.work()
+    experiment, changes = asked.experiment, pinned.configs.runner_changes
     templates = None
     with optional("list the project's templates"):
         templates = action.list_files(action.default_ref, pinned.config.templates)
     plan = Plan(
         id=f"{action.workflow.run_id}-{action.workflow.attempt}",
-        kind="pull_request",
+        kind="experiment" if experiment else "pull_request",
         config=pinned.config,
         config_path=pinned.config_path,
         head=pinned.head,
-        base=pinned.base,
+        base=pinned.head if experiment else pinned.base,
         work=work,
         subject=subject_of(pinned.pull),
         commanded=command is not None and "--changed" not in command.flags,
-        leads=_leads(work, debt, standing_of(action, debt), action.workflow.run_id),
+        leads=not experiment
+        and _leads(work, debt, standing_of(action, debt), action.workflow.run_id),
         filter=asked.filter,
         chosen=asked.benchmarks,
         touched=selection.touched,
         borrowed=pinned.configs.borrowed,
         rebuild="--rebuild" in asked.flags,
-        base_is_main=pinned.pull.base.ref == action.default_branch,
+        head_runners=changes.applied,
+        unapplied={} if experiment else changes.refused,
+        experiment=experiment,
+        base_is_main=not experiment and pinned.pull.base.ref == action.default_branch,
         sha=pinned.pull.head.sha,
         default_ref=action.default_ref,
         compare=asked.compare,

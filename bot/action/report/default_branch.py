@@ -83,7 +83,8 @@ class _Report:
         losses = merged([step for each in self._rechecks for step in each.regressions])
         with optional("look up the pull requests"):
             gains = merged([step for each in self._rechecks for step in each.gains])
-            losses = net_losses(action, losses, gains)
+            additions = dict(pair for each in self._rechecks for pair in each.additions)
+            losses = net_losses(action, losses, gains, additions)
         with open_clone(action.workflow) as repo:
             comparison, notes = self._compare(repo)
             add_trends(comparison, repo, self._config, warn)
@@ -304,7 +305,8 @@ def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
     if not all(re.fullmatch(r"[0-9a-f]{12}\.\.[0-9a-f]{12}", t) for _, t in recheck.searched):
         raise InputError("named something other than commits")
     steps = *recheck.regressions, *recheck.gains
-    for commits in *recheck.spans.values(), *(s.commits and [s.good, *s.commits] for s in steps):
+    ranges = [s.commits and [s.good, *s.commits] for s in steps]
+    for commits in *recheck.spans.values(), *ranges, *([c] for _, c in recheck.additions):
         if not commits or not all(re.fullmatch("[0-9a-f]{40,64}", c) for c in commits):
             raise InputError("named something other than commits")
     for regression in steps:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
@@ -19,6 +19,7 @@ from bot.github.posts import Issues, Thread
 from bot.report.comment import render_comment
 from bot.report.context import Context
 from bot.report.ratios import size_of_change
+from bot.results import RowKey
 
 #: Of a longer range only the ends are named, and no pull request is looked up.
 MOST_COMMITS = 20
@@ -41,12 +42,14 @@ def merged(steps: Sequence[Step]) -> list[Step]:
         known = whole.setdefault(tuple(each.commits), Step(each.good, each.commits, []))
         keys = {row.key for row in known.rows}
         known.rows += (row for row in each.rows if row.key not in keys)
-        known.explain_with(each.kernels, each.profiles)
+        known.explain_with(each)
     return [each for each in whole.values() if each.rows]
 
 
-def net_losses(action: ActionContext, losses: list[Step], gains: list[Step]) -> list[Step]:
-    """Less what the same pull request won back with another of its commits."""
+def net_losses(
+    action: ActionContext, losses: list[Step], gains: list[Step], additions: Mapping[RowKey, str]
+) -> list[Step]:
+    """Less what the same pull request won back with another commit, and the rows that it added."""
 
     def pull_of(step: Step) -> int | None:
         pull = action.merged_by(step.commits[0]) if len(step.commits) == 1 else None
@@ -57,11 +60,14 @@ def net_losses(action: ActionContext, losses: list[Step], gains: list[Step]) -> 
         own = (each for step, each in alike if pull_of(step) and pull_of(step) == pull_of(loss))
         return sum(size_of_change(each) for each in own)
 
-    def is_won_back(loss: Step, row: ComparedRow) -> bool:
+    def is_no_loss(loss: Step, row: ComparedRow) -> bool:
+        adding = action.merged_by(additions[row.key]) if row.key in additions else None
+        if adding and adding.number == pull_of(loss):
+            return True
         won = size(gains, loss, row)
         return won > 0 and size(losses, loss, row) - won <= math.log1p(row.threshold)
 
-    left = (replace(s, rows=[r for r in s.rows if not is_won_back(s, r)]) for s in losses)
+    left = (replace(s, rows=[r for r in s.rows if not is_no_loss(s, r)]) for s in losses)
     return [step for step in left if step.rows]
 
 
@@ -191,6 +197,7 @@ class AuthorNotifier:
             details=[d for d in whole.details if (d.runner, d.head.target) in places],
             kernels=[k for k in step.kernels if (k.runner, k.suite) in suites],
             profiles=step.profiles,
+            environment=step.environment,
         )
         context = replace(self._context, reference_note="last good", notes=[lead])
         return render_comment(comparison, context, LIMIT)

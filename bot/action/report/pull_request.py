@@ -28,12 +28,12 @@ def report_on_pull_request(action: ActionContext, plan: Plan) -> bool:
     """Returns whether the gate passed."""
     try:
         collected = collect(action.workflow, plan)
-        comparison = _compare(action, plan, collected)
+        comparison = compare_collected(action, plan, collected)
         records = records_of(action.workflow, plan, collected, comparison)
         has_result = plan.runners_by_suite.keys() - collected.unfinished or any(
             isinstance(each, Result) for each in records
         )
-        context = _context(action, plan, collected)
+        context = context_of(action, plan, _notes(plan, collected))
         to = Destination(plan.sha, plan.subject, config_path=plan.config_path)
         publish(action, comparison, context, to, records, collected.measured() if has_result else 0)
     except ApiError:
@@ -46,11 +46,11 @@ def report_on_pull_request(action: ActionContext, plan: Plan) -> bool:
 
 def page_of_pull_request(action: ActionContext, plan: Plan) -> None:
     collected = collect(action.workflow, plan)
-    comparison = _compare(action, plan, collected)
-    write_lone_page(action.workflow, comparison, _context(action, plan, collected))
+    comparison = compare_collected(action, plan, collected)
+    write_lone_page(action.workflow, comparison, context_of(action, plan, _notes(plan, collected)))
 
 
-def _compare(action: ActionContext, plan: Plan, collected: Collected) -> Comparison:
+def compare_collected(action: ActionContext, plan: Plan, collected: Collected) -> Comparison:
     config, doubts = plan.config, list[str]()
     with open_clone(action.workflow) as repo:
         try:
@@ -66,8 +66,7 @@ def _compare(action: ActionContext, plan: Plan, collected: Collected) -> Compari
     return comparison
 
 
-def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context:
-    url = action.workflow.run_url
+def _notes(plan: Plan, collected: Collected) -> list[str]:
     notes = list(plan.notes)
     if not collected.measurements:
         notes.append(f"No job gave a result for `{plan.sha[:7]}`.")
@@ -81,11 +80,15 @@ def _context(action: ActionContext, plan: Plan, collected: Collected) -> Context
         notes.append(f"Of {messages.names(some)}, only a part was owed, and only that ran.")
     if plan.head != plan.sha:
         notes.append(f"Measured as merged: the pull request's head is `{plan.sha[:7]}`.")
+    return notes
+
+
+def context_of(action: ActionContext, plan: Plan, notes: list[str]) -> Context:
     return Context(
         title=plan.config.title,
         parameters=messages.parameters(plan),
         reference_note="merge base" if plan.head == plan.sha else "its first parent",
-        run_url=url,
+        run_url=action.workflow.run_url,
         help_url=action.workflow.help_url,
         report_url=action.report_url,
         notes=notes,

@@ -17,7 +17,7 @@ from bot.git import Repo
 
 CONFIG = ".github/benchbot.yml"
 #: The shipped workflows that every project gets. The others are only mentioned.
-WORKFLOWS = ("benchmark.yml", "postsubmit.yml")
+WORKFLOWS = ("benchmark.yml", "postsubmit.yml", "refresh.yml")
 
 
 @dataclass(frozen=True)

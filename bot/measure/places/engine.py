@@ -81,6 +81,11 @@ class Engine:
         done = self.call("image", "inspect", "--format", "{{.Id}}", image)
         return None if done.returncode else done.stdout.strip()
 
+    def registry_digests(self, image: str) -> list[str]:
+        """As `REPOSITORY@DIGEST`. An image that was never pulled or pushed may have none."""
+        done = self.call("image", "inspect", "--format", '{{join .RepoDigests " "}}', image)
+        return [word for word in done.stdout.split() if "@" in word]
+
     def identity_arguments(self, groups: Sequence[int]) -> list[str]:
         """Be the runner's user, so that the files are its own, and be let at the devices.
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bot.config import Checkout
-from bot.git import Repo
+from bot.git import SUBMODULE_MODE, Repo
 from bot.job import Recipe
 
 #: git's modes.
-EXECUTABLE, _PLAIN, _SUBMODULE_MODE = "100755", "100644", "160000"
+EXECUTABLE, _PLAIN = "100755", "100644"
 
 
 def check_out(
@@ -111,7 +111,7 @@ def _check_out_submodules(
     for entry in copy.paths("ls-files", "--stage"):
         details, _, path = entry.partition("\t")
         mode, commit, _ = details.split()
-        if mode != _SUBMODULE_MODE:
+        if mode != SUBMODULE_MODE:
             continue
         local = Repo((source.nearby or source.path) / path, source.env)
         found = (local.path / ".git").exists() and local.find("HEAD" if working_tree else commit)

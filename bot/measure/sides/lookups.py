@@ -38,7 +38,7 @@ def origins(
 ) -> dict[str, Path]:
     """The file that Python would import for each name. `starts` are from the checkout."""
     first = "\n".join(str(checkout / start) for start in starts)
-    lines = (line.partition(" ") for line in _ask(checkout, env, _WHERE, first, *names))
+    lines = (line.partition(" ") for line in ask_python(checkout, env, _WHERE, first, *names))
     return {name: Path(origin) for name, _, origin in lines}
 
 
@@ -53,7 +53,7 @@ def folder_digest(folder: Path) -> bytes:
 
 
 def site_folders(env: Mapping[str, str]) -> list[Path]:
-    return [Path(line) for line in _ask(Path("/"), env, _SITES)]
+    return [Path(line) for line in ask_python(Path("/"), env, _SITES)]
 
 
 def installed(sites: Sequence[Path]) -> list[tuple[Path, int]]:
@@ -118,7 +118,7 @@ def settle_index(checkout: Path, env: Mapping[str, str]) -> None:
         os.utime(checkout / ".git/index", (later := time.time() + 1, later))
 
 
-def _ask(cwd: Path, env: Mapping[str, str], program: str, *arguments: str) -> list[str]:
+def ask_python(cwd: Path, env: Mapping[str, str], program: str, *arguments: str) -> list[str]:
     python = shutil.which("python3", path=env.get("PATH"))
     if not python:
         return []

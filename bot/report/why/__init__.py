@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.report.kernel_tables import KernelTables
+from bot.report.why.environment import of_environment
 from bot.report.why.kernels import KernelCode
 from bot.report.why.traces import of_traces
 from bot.report.why.words import Quoted, Words, as_text, joined
@@ -15,4 +16,4 @@ def why(comparison: Comparison, regressed: Sequence[ComparedRow], tables: Kernel
     """`regressed` has the worst first. Empty where nothing is known, or nothing is amiss."""
     code = KernelCode(comparison, regressed, tables)
     sentences = of_traces(comparison, regressed, tables, code) or code.untraced()
-    return joined(sentences)
+    return joined([*sentences, *of_environment(comparison, regressed)])

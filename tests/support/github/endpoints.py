@@ -87,8 +87,15 @@ def _pull(hub, request, number):
 @route("GET", REPO + "/pulls")
 def _pulls(hub, request):
     pulls = [shapes.pull(hub, hub.shown(number)) for number in hub.pulls]
-    wanted = request.query["state"], request.query["head"]
-    return 200, [each for each in pulls if (each["state"], each["head"]["label"]) == wanted]
+    query = request.query
+    found = [
+        each
+        for each in sorted(pulls, key=lambda each: each["updated_at"], reverse=True)
+        if each["state"] == query["state"]
+        and query.get("head") in (None, each["head"]["label"])
+        and query.get("base") in (None, each["base"]["ref"])
+    ]
+    return 200, _page(hub, request, found)
 
 
 @route("POST", REPO + "/actions/runs/{run_id}/cancel")

@@ -230,6 +230,12 @@ class Hub:
         push = {"ref": ref, "before": before or "0" * 40, "after": after, "deleted": False}
         return self.event("push", "maintainer", **push | fields)
 
+    def run_ended(self, pull):
+        """What follows a pull request's own workflow run."""
+        owner, _, branch = shapes.pull(self, pull)["head"]["label"].partition(":")
+        run = {"head_branch": branch, "head_repository": {"owner": shapes.user(self, owner)}}
+        return self.event("workflow_run", "author", action="completed", workflow_run=run)
+
     def scheduled(self):
         return Event("schedule", {"schedule": "17 3 * * *"}, self.git("rev-parse", "main"))
 

@@ -1,0 +1,87 @@
+"""Taking away a green that is for less than a pull request owes now. Nothing is measured.
+
+A fork's own events cannot write, and a change to a base branch's config sends no pull request an
+event. Of the event, this takes only the hint which pull requests to look at; the API says the rest.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta, timezone
+
+from bot.action.context import ActionContext
+from bot.action.events.owed import is_recorded, reassess, record
+from bot.errors import BotError, InputError, OutageError
+from bot.github.payloads import PullRequest
+from bot.github.standing import Standing
+from bot.github.workflow import log, warn
+from bot.text import counted
+
+#: How far back a scheduled run looks for forks whose own events started no workflow.
+LOOKBACK = timedelta(days=1)
+
+
+def refresh(action: ActionContext, config_path: str) -> None:
+    failed, changed = [], 0
+    for pull, config_changed in _concerned(action, config_path):
+        try:
+            changed += _refresh(action, pull, config_path, config_changed=config_changed)
+        except BotError as error:
+            warn(f"#{pull.number}: {error}")
+            failed.append(f"#{pull.number}")
+    log(f"What is owed has changed for {counted(changed, 'pull request')}.")
+    if failed:
+        raise OutageError(f"could not refresh {', '.join(failed[:20])}; run this job again")
+
+
+def _concerned(action: ActionContext, path: str) -> Iterator[tuple[PullRequest, bool]]:
+    """Each with whether a config may have changed, which its records cannot tell."""
+    event, pulls = action.event, action.github.open_pulls
+    match action.workflow.event_name:
+        case "workflow_run" if event.workflow_run:
+            head = event.workflow_run.head_label
+            yield from ((pull, False) for pull in (pulls(head=head) if head else ()))
+        case "schedule":
+            since = datetime.now(timezone.utc) - LOOKBACK
+            for pull in pulls():
+                if pull.as_of < since.timestamp():
+                    return
+                yield pull, False
+        case "push":
+            branch = (event.ref or "").removeprefix("refs/heads/")
+            if not event.deleted and _changes_config(action, path):
+                # Every pull request has the default branch's runners.
+                base = {} if branch == action.default_branch else {"base": branch}
+                yield from ((pull, True) for pull in pulls(**base))
+        case "workflow_dispatch":
+            yield from ((pull, True) for pull in pulls())
+        case other:
+            raise InputError(f"`stage: refresh` does not run on {other}")
+
+
+def _changes_config(action: ActionContext, path: str) -> bool:
+    before, after = action.event.before, action.workflow.sha
+    with suppress(BotError):  # such as a config that was bad, or a commit that is gone
+        if before and after:
+            return action.config(before, path) != action.config(after, path)
+    return True
+
+
+def _refresh(action: ActionContext, pull: PullRequest, path: str, *, config_changed: bool) -> bool:
+    """False if nothing was recorded."""
+    statuses = action.statuses(pull.head.sha)
+    if not statuses.ledger().records or (is_recorded(action, pull) and not config_changed):
+        return False
+    records = reassess(action, pull, path)
+    if not any(map(statuses.ledger().needs, records)):
+        return False
+    # A fork can edit its own trailers, so only an approval may let it owe less.
+    if pull.is_fork_of(action.workflow.repository):
+        before, after = (statuses.ledger(each).of_pull(pull.number) for each in ((), records))
+        if _is_green(after) and not _is_green(before):
+            return False
+    record(action, pull, path, records, create=False)
+    return True
+
+
+def _is_green(standing: Standing) -> bool:
+    return standing.overall is not None and standing.overall.state == "success"
