@@ -18,7 +18,11 @@ from benchmarks.cost.processes import machine
 
 ROOT = Path(__file__).resolve().parents[1]
 #: For each stage: its requirements, and what it says once it is ready.
-STAGES = {"plan": ("plan", "No benchmark is started"), "run": ("full", "needs the input `plan`")}
+STAGES = {
+    "plan": ("plan", "No benchmark is started"),
+    "report": ("report", "needs the input `plan`"),
+    "run": ("full", "needs the input `plan`"),
+}
 
 
 def timed(command: Sequence[str | Path], env: Mapping[str, str], expected: str) -> float:

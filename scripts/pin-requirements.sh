@@ -11,4 +11,6 @@ pin() {
 }
 
 pin full pyproject.toml "$@"
-pin plan requirements/plan.in --constraint requirements/full.txt "$@"
+for stage in plan report; do
+  pin "$stage" "requirements/$stage.in" --constraint requirements/full.txt "$@"
+done

@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parents[1]
 START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import bot.__main__"
 # Whether there is a pip that has --python.
 PIP_CAN_LEND = "import pip, sys; sys.exit(int(pip.__version__.split('.')[0]) < 23)"
+# These stages start cold on GitHub's machines, so each installs only what it imports.
+HOSTED = {"plan": "plan", "refresh": "plan", "page": "report", "report": "report"}
 
 
 def environment_for(requirements: Path) -> Path:
@@ -68,8 +70,8 @@ def step(command: list[str], goal: str) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    planning = [word.lower() for word in arguments[:1]] == ["plan"]
-    requirements = ROOT / "requirements" / ("plan.txt" if planning else "full.txt")
+    stage = "".join(arguments[:1]).lower()
+    requirements = ROOT / "requirements" / f"{HOSTED.get(stage, 'full')}.txt"
     folder = environment_for(requirements)
     install(requirements, folder)
     python = str(folder / "bin/python")

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from bot.cli.action import command
+from tests.support import slowdown
 from tests.support.act import VERSIONS
 from tests.support.kernels import SLOW_GEMM
 from tests.support.project import ROOT
@@ -97,21 +98,40 @@ def test_the_pins_cover_the_dependencies(needed):
             assert all(spec.version in needed.specifier for spec in pin.specifier)
 
 
+def with_only(name, run, stage, **inputs):
+    """Run a stage as if only these pins were installed. Returns the packages that it imported."""
+    assert set(pins(name)) < set(pins("full.txt"))
+    absent = {pin.name for pin in pins("full.txt")} - {pin.name for pin in pins(name)}
+    owners = {m: set(map(canonicalize_name, n)) for m, n in packages_distributions().items()}
+    hidden = [module for module, names in owners.items() if absent & names]
+    script = (
+        f"import atexit, sys; sys.modules.update(dict.fromkeys({hidden}))\n"
+        "atexit.register(lambda: print(*filter(sys.modules.get, sys.modules)))\n"
+        "import bot.__main__"
+    )
+    command = [sys.executable, "-c", script, "action", stage, "--exit-zero"]
+    printed = subprocess.check_output(command, env=os.environ | run.environment(**inputs))
+    return {name for m in printed.decode().splitlines()[-1].split() for name in owners.get(m, ())}
+
+
+@pytest.mark.slow
+def test_the_report_job_installs_what_it_imports_and_no_more(hub):
+    slowdown.set_up(hub, "pull request")
+    imported = set()
+    for mode in "pull request", "postsubmit":
+        event, sha = slowdown.slow_down(hub, mode)
+        run = WorkflowRun(hub, event).plan().measure()
+        imported |= with_only("report.txt", run, "report", plan=run.planned.outputs["plan"])
+        assert hub.states(sha)["benchbot"] == "failure"
+    listed = re.findall(r"^\w.*", (ROOT / "requirements/report.in").read_text(), re.MULTILINE)
+    assert set(map(canonicalize_name, listed)) <= imported
+
+
 def test_the_plan_stage_needs_only_its_own_pins(hub):
-    own = {pin.name for pin in pins("plan.txt")}
-    assert set(pins("plan.txt")) < set(pins("full.txt"))
-    assert not own & {"numpy", "scipy", "jinja2", "rich"}
-    absent = {pin.name for pin in pins("full.txt")} - own
-    modules = [
-        module
-        for module, names in packages_distributions().items()
-        if absent & set(map(canonicalize_name, names))
-    ]
-    script = f"import sys; sys.modules.update(dict.fromkeys({modules})); import bot.__main__"
+    assert not {pin.name for pin in pins("plan.txt")} & {"numpy", "scipy", "jinja2", "rich"}
     pull = hub.open_pull(SLOW_GEMM)
     for event in hub.changed(pull), hub.comment(pull, "/benchmark --compare v1"):
-        env = os.environ | WorkflowRun(hub, event).environment()
-        subprocess.run([sys.executable, "-c", script, "action", "plan"], env=env, check=True)
+        with_only("plan.txt", WorkflowRun(hub, event), "plan")
     queued, refusal = hub.said(pull)
     assert "queued" in queued
     assert "no run is stored as 'v1'" in refusal

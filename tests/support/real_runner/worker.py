@@ -25,7 +25,7 @@ def fill_tool_cache():
     """Install the action's requirements while there is still a network."""
     TOOL_CACHE.mkdir(parents=True, exist_ok=True)
     env = {**os.environ, "RUNNER_TOOL_CACHE": str(TOOL_CACHE)}
-    for stage in "plan", "run":
+    for stage in "plan", "run", "report":
         command = ["bash", ROOT / "scripts/start-action.sh", stage, "--help"]
         subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
 
