@@ -5,7 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from bot.environments import distinct
 from bot.report.ratios import percent
+from bot.report.why.environment import listed
+from bot.report.why.words import as_text
 from bot.results import RowKey
 from bot.text import block, counted, inline
 from bot.trends.changes import ChangeGroup
@@ -59,6 +62,12 @@ def row_label(key: RowKey) -> str:
 
 def signed_percent(change: float | None) -> str:
     return "from 0" if change is None else f"{percent(change, '+')}%"
+
+
+def environment_text(finding: Finding) -> str:
+    groups = {id(each.group): each.group for each in finding.changes}.values()
+    found = distinct(each for group in groups for each in group.environment)
+    return f"The runs differ in {as_text(listed(found))}." if found else ""
 
 
 class _Writer:
@@ -118,6 +127,8 @@ class _Writer:
             yield f"  The {what} changed, so no commit is blamed: {', '.join(group.causes)}"
         elif group.same_commit:
             yield "  The code was the same, so no commit is blamed."
+        if differing := environment_text(finding):
+            yield f"  {differing}"
 
     def _row(self, ranked: RankedChange, *, name_timeline: bool) -> str:
         change, timeline = ranked.change, ranked.group.timeline

@@ -1,14 +1,16 @@
 """Steps in the history, as JSON."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from bot.trends.changes import Change, ChangeGroup
 
 
 def changes_json(groups: Sequence[ChangeGroup]) -> dict[str, Any]:
+    environments = [list(map(asdict, group.environment)) for group in groups]
     changes = [
-        _change_json(change, group, number)
+        _change_json(change, group, number) | {"environment": environments[number]}
         for number, group in enumerate(groups)
         for change in group.changes
     ]

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bot.config import Config
-from bot.report.changes import row_label
+from bot.report.changes import environment_text, row_label
 from bot.results import Machine, RowKey
 from bot.trends.ranking import Finding, RankedChange
 from bot.trends.segments import middle_of, noise
@@ -114,6 +114,7 @@ class DashboardData:
         return {
             "kind": finding.kind,
             "causes": group.causes,
+            "environment": environment_text(finding).replace("`", ""),
             "sameCommit": group.same_commit,
             "changes": list(map(self._change, finding.changes)),
         }
@@ -155,7 +156,7 @@ def _usual_noise(track: Track) -> float | None:
 
 
 def _hardware(machine: Machine) -> Machine:
-    return replace(machine, driver=None, rocm=None)
+    return replace(machine, driver=None, rocm=None, image=None)
 
 
 def _pair(one: Machine, other: Machine) -> dict[str, Any]:

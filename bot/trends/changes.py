@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bot.config import Config
+from bot.environments import Difference
 from bot.results import Better, Verdict
 from bot.stats.exact import direction
 from bot.trends.screen import RowHistory, Screen
@@ -103,6 +104,11 @@ class ChangeGroup:
     @property
     def last(self) -> int:
         return self.until or self.at
+
+    @property
+    def environment(self) -> list[Difference]:
+        suites = dict.fromkeys(change.track.key.suite for change in self.changes)
+        return self.timeline.environment(self.previous, self.last, suites)
 
 
 def find_changes(timelines: Sequence[Timeline], config: Config) -> list[ChangeGroup]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.config import Config, RowSettings
+from bot.environments import Difference, Environment, differences, distinct, parts_of
 from bot.results import BenchmarkRun, Better, Machine, Quality, RowKey, Run, Series, Target
 from bot.row_names import row_successors
 from bot.stats.pairing import unequal_work
@@ -21,6 +22,7 @@ class Point:
     date: datetime | None
     machine: Machine
     repo_url: str | None = None
+    environments: Sequence[Environment] = ()
 
 
 @dataclass(slots=True, eq=False)
@@ -73,7 +75,12 @@ class Timeline:
         label = label or run.commit or (run.date.isoformat() if run.date else "")
         for benchmark in run.benchmarks:
             self._add_rows(benchmark)
-        self.points.append(Point(label, run.commit, run.date, run.machine, run.repo_url))
+        # Most runs have the packages of the one before, and a long history must stay small.
+        last = self.points[-1].environments if self.points else ()
+        environments = last if last == run.environments else run.environments
+        self.points.append(
+            Point(label, run.commit, run.date, run.machine, run.repo_url, environments)
+        )
 
     def settings(self, track: Track, config: Config) -> RowSettings:
         key = track.key
@@ -89,6 +96,12 @@ class Timeline:
         """What changed in the machine from one run to another."""
         old, new = self.points[earlier].machine, self.points[later].machine
         return [] if old == new else old.differences(new)
+
+    def environment(self, earlier: int, later: int, suites: Iterable[str]) -> list[Difference]:
+        """What changed around the code of these suites from one run to another."""
+        old, new = self.points[earlier].environments, self.points[later].environments
+        found = (differences(parts_of(old, suite), parts_of(new, suite)) for suite in suites)
+        return distinct(each for of_suite in found for each in of_suite)
 
     def other_work(self, track: Track, index: int, config: Config) -> str | None:
         """How the work behind this value of the track differs from that behind the one before."""

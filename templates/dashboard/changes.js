@@ -53,7 +53,7 @@ function tallyLine(findings, filter) {
 }
 
 function findingCard(finding, loss) {
-  const { kind, causes, sameCommit, changes } = finding;
+  const { kind, causes, environment, sameCommit, changes } = finding;
   const { line, group, chart } = changes[0];
   const lines = [...new Set(changes.map((change) => change.line))];
   const name = `${kind} ${runId(line, group.at)} ${group.until !== null}`;
@@ -64,6 +64,7 @@ function findingCard(finding, loss) {
     kind === "new" && el("p", { className: "hint" }, "This is new. The next runs will tell a step from an outlier."),
     causes.length > 0 && el("p", { className: "cause" }, `The machine changed, so no commit is blamed: ${causes.join(", ")}`),
     sameCommit && !causes.length && el("p", { className: "cause" }, "The code was the same, so no commit is blamed."),
+    environment !== "" && el("p", { className: "hint" }, environment),
     table(["Row", "Before", "After", "Now", "Change"], changes, { key: name, size: 5, render }));
   const figure = chartFigure(chart, {
     line: (each) => each === line,
