@@ -5,22 +5,30 @@ A job hands these to the report stage, which holds them to the bounds in their a
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 from annotated_types import Interval, MaxLen
 
 #: A longer symbol is taken for damage, and a longer name stays mangled.
 MAX_NAME = 32_768
+#: For one kernel: its events, and the characters of its assembly's diff.
+MAX_EVENTS, MAX_DIFF = 12, 40_000
 
 Count = Annotated[int, Interval(ge=0, lt=2**63)]
 Name = Annotated[str, MaxLen(MAX_NAME)]
 OccupancyLimit = Literal["vgprs", "sgprs", "lds", "workgroup"]
 KernelStatus = Literal["worse", "changed", "new", "gone", "better"]
+EventKind = Literal[
+    "narrower-access", "wider-access", "fp64", "atomics", "barriers", "matrix", "calls", "division"
+]
 
 
 @dataclass(slots=True)
 class Kernel:
-    """One kernel, compiled for one target. The fields are those of `benchbot kernels --json`."""
+    """One kernel, compiled for one target. The fields are those of `benchbot kernels --json`.
+
+    A figure that the kernel's vendor lacks is None. Verdicts use only those that all vendors have.
+    """
 
     name: Name
     symbol: Name
@@ -28,16 +36,16 @@ class Kernel:
     target: Name
     file: Name
     #: The code object's own count, which covers the AGPRs.
-    vgprs: Count
-    agprs: Count
-    sgprs: Count
-    vgpr_spills: Count
-    sgpr_spills: Count
+    vgprs: Count | None
+    agprs: Count | None
+    sgprs: Count | None
+    vgpr_spills: Count | None
+    sgpr_spills: Count | None
     #: Bytes a lane.
     scratch: Count
     #: Bytes a workgroup.
     lds: Count
-    #: Waves a SIMD, as the compiler counts them. None for a target that is not known.
+    #: Waves a SIMD, as the compiler counts them. None for an unknown target, 0 if none fits.
     occupancy: Count | None
     code_bytes: Count
     #: None where the kernel has all the waves that the chip can hold.
@@ -46,11 +54,47 @@ class Kernel:
     launch_occupancy: Count | None = None
     #: What tells one of a Triton kernel's variants from the others.
     variant: Name | None = None
+    #: A lane's registers, and its spills. On AMD they are set from `vgprs` and `vgpr_spills`.
+    registers: Count = 0
+    spills: Count = 0
+    #: The stack grows at run time, so `scratch` is only a lower bound.
+    dynamic_stack: bool = False
+
+    def __post_init__(self) -> None:
+        if self.vgprs is not None:
+            self.registers, self.spills = self.vgprs, self.vgpr_spills or 0
 
     @property
     def waves(self) -> int | None:
         """The occupancy, with all that is known of the launch."""
-        return self.launch_occupancy or self.occupancy
+        return self.occupancy if self.launch_occupancy is None else self.launch_occupancy
+
+
+@dataclass(slots=True)
+class InstructionEvent:
+    """A change in a kernel's instructions that its author would want to know of."""
+
+    kind: EventKind
+    #: For an access, its width in bytes. Otherwise, the number of such instructions.
+    base: Count
+    head: Count
+    #: Where head has it, or where base had what head lacks. None without line tables.
+    file: Name | None = None
+    line: Count | None = None
+    #: Which accesses changed, or that a barrier is now in a deeper loop.
+    detail: Literal["load", "store", "deeper"] | None = None
+    #: The commit that has `file`, if it is one of the repository's own.
+    commit: Annotated[str, MaxLen(64)] | None = None
+
+
+class Losses(NamedTuple):
+    """The gravest first. A gain is negative."""
+
+    spills: int = 0
+    #: The share that was lost.
+    waves: float = 0.0
+    dynamic_stack: bool = False
+    scratch: int = 0
 
 
 @dataclass(slots=True)
@@ -59,6 +103,15 @@ class KernelChange:
 
     base: Kernel | None
     head: Kernel | None
+    #: The two differ in name, arguments, variant or chip, and are each other's nearest.
+    inexact: bool = False
+    #: For a kernel that only head has: the spills of the one that it could have replaced.
+    #: None where there is no base to hold it against.
+    replaced_spills: Count | None = None
+    #: None where the kernel was not disassembled on both sides.
+    instructions: Annotated[list[InstructionEvent], MaxLen(MAX_EVENTS)] | None = None
+    #: The start of its assembly's diff. Only the worst few have it.
+    assembly: Annotated[str, MaxLen(MAX_DIFF)] | None = None
 
     def __post_init__(self) -> None:
         if not (self.base or self.head):
@@ -72,21 +125,36 @@ class KernelChange:
         return kernel
 
     @property
-    def losses(self) -> tuple[int, float, int]:
-        """More VGPR spills, the share of waves lost, and more scratch. A gain is negative."""
+    def losses(self) -> Losses:
         base, head = self.base, self.head
         if not (base and head):
-            return 0, 0.0, 0
-        waves = 1 - head.waves / base.waves if head.waves and base.waves else 0.0
-        return head.vgpr_spills - base.vgpr_spills, waves, head.scratch - base.scratch
+            before = self.replaced_spills
+            return Losses(max(head.spills - before, 0) if head and before is not None else 0)
+        waves = 0.0
+        if base.waves is not None and head.waves is not None:
+            waves = (base.waves - head.waves) / max(base.waves, 1)
+        scratch, stack = head.scratch - base.scratch, head.dynamic_stack - base.dynamic_stack
+        # A lower bound shows no gain on head, and on base no loss to a fixed size.
+        if (head.dynamic_stack and scratch < 0) or (stack < 0 < scratch):
+            scratch = 0
+        return Losses(head.spills - base.spills, waves, stack > 0, scratch)
 
     @property
     def status(self) -> KernelStatus:
+        losses = self.losses
+        if max(losses) > 0:
+            return "worse"
         if not (self.base and self.head):
             return "new" if self.head else "gone"
-        if max(self.losses) > 0:
-            return "worse"
-        return "better" if min(self.losses) < 0 else "changed"
+        return "better" if min(losses) < 0 else "changed"
+
+    @property
+    def may_have_lost_waves(self) -> bool:
+        """It takes more of a chip whose occupancy is not known."""
+        base, head = self.base, self.head
+        if not (base and head) or None not in (base.waves, head.waves):
+            return False
+        return head.registers > base.registers or head.lds > base.lds
 
 
 @dataclass(slots=True)
@@ -114,5 +182,5 @@ class SuiteKernels:
     diff: KernelDiff = field(default_factory=KernelDiff)
     #: Why the kernels could not be compared. Plain, foreign text.
     problem: Name | None = None
-    #: Some files were damaged, so a change may have been missed.
+    #: Some kernels could not be read or judged, so a change may have been missed.
     partial: bool = False

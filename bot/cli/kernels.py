@@ -1,6 +1,7 @@
 """`benchbot kernels`."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,13 +13,18 @@ from bot.cli.options import json_option
 from bot.errors import InputError
 
 if TYPE_CHECKING:
-    from bot.kernel_results import Kernel, KernelDiff
+    from bot.kernel_results import Kernel, KernelChange, KernelDiff
+    from bot.kernels.changes import Changed
+    from bot.kernels.compiled import Compiled
     from bot.kernels.inventory import Inventory
+    from bot.kernels.listing import Listing
 
 _PATH = click.Path(exists=True, path_type=Path)
 #: A longer name gets a line to itself, and so does not widen the table.
 _NAME_WIDTH = 64
 _COLOURS = {"worse": "red", "better": "green"}
+_DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
+_DISASSEMBLY_SECONDS = 60
 
 
 @click.command("kernels", short_help="List the GPU kernels in built files, or compare two builds.")
@@ -26,33 +32,130 @@ _COLOURS = {"worse": "red", "better": "green"}
 @click.argument("head", type=_PATH, required=False)
 @click.option("--target", metavar="CHIP", help="Only the code that runs on this GPU, as gfx942.")
 @click.option("--check", is_flag=True, help="Exit with status 1 if a kernel is worse in HEAD.")
+@click.option("--diff", "glob", metavar="GLOB", help="Show these kernels' assembly as a diff.")
 @json_option
-def command(path: Path, head: Path | None, target: str | None, check: bool, as_json: bool) -> None:
+def command(
+    path: Path, head: Path | None, target: str | None, check: bool, glob: str | None, as_json: bool
+) -> None:
     """Show the registers, spills and occupancy of the AMD GPU kernels in a file or folder.
 
     With HEAD, show what changed from PATH to HEAD, worst first. It needs no GPU and no ROCm.
+    Where there is an llvm-objdump, it also says what changed in their instructions.
     """
-    if check and not head:
-        raise click.UsageError("--check compares two builds, so it needs two paths")
+    if (check or glob is not None) and not head:
+        flag = "--check" if check else "--diff"
+        raise click.UsageError(f"{flag} compares two builds, so it needs two paths")
+    if glob is not None and as_json:
+        raise click.UsageError("--diff prints text, so it does not go with --json")
     # Kernels hold no cycles, and searching them for some is slow on large libraries.
     gc.disable()
-    from bot.kernels.changes import compare_kernels
-    from bot.kernels.wording import change_data
-
     if not head:
         kernels = _read(path, target).kernels()
         _print_json(kernels=kernels) if as_json else _print_kernels(kernels)
         return
+    from bot.kernels.changes import compare_kernels, worst_first
+    from bot.kernels.instructions import add_instructions, affordable
+    from bot.kernels.wording import change_data
+
     before, after = _read(path, target), _read(head, target)
-    if check and not after.compiled:
-        cure = "; without --target, the targets that are there are listed" if target else ""
-        raise InputError(f"--check has no kernel to check in {head}{cure}")
-    diff = compare_kernels(before, after)
-    if as_json:
-        _print_json(same=diff.same, kernels=[change_data(each) for each in diff.changes])
+    for where, inventory in (head, after), (path, before):
+        if check and not inventory.compiled:
+            cure = "; without --target, the targets that are there are listed" if target else ""
+            raise InputError(f"--check has no kernel to check in {where}{cure}")
+    diff, paired = compare_kernels(before, after)
+    if glob is not None:
+        _print_assembly(_matching(glob, paired, before, after), path, head)
     else:
-        _print_changes(diff)
-    sys.exit(int(check and any(each.status == "worse" for each in diff.changes)))
+        chosen = affordable(paired)
+        add_instructions(chosen, *_listings(chosen, path, head, with_text=False))
+        diff.changes = worst_first(diff.changes)
+        if as_json:
+            _print_json(same=diff.same, kernels=[change_data(each) for each in diff.changes])
+        else:
+            _print_changes(diff)
+    if check:
+        _check(diff, is_whole=not (before.warnings or after.warnings))
+
+
+def _check(diff: "KernelDiff", *, is_whole: bool) -> None:
+    """What was not compared does not pass."""
+    if diff.counts["worse"]:
+        sys.exit(1)
+    if not is_whole:
+        raise InputError("--check could not read every kernel; the warnings say why")
+    if unknown := next((each for each in diff.changes if each.may_have_lost_waves), None):
+        raise InputError(f"--check does not know the occupancy of {unknown.kernel.target}")
+
+
+def _root(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def _listings(
+    changes: Sequence["Changed"], base: Path, head: Path, *, with_text: bool
+) -> list[list["Listing | str"]]:
+    if not changes:
+        return [[], []]
+    from concurrent.futures import ThreadPoolExecutor
+
+    from bot.disassembly import Wanted, disassemble
+
+    def of_side(kernels: list["Compiled"], path: Path) -> list["Listing | str"]:
+        wanted = [Wanted.of(each, with_text=with_text) for each in kernels]
+        return disassemble(wanted, _root(path), os.environ, _DISASSEMBLY_SECONDS)
+
+    sides = [each.base for each in changes], [each.head for each in changes]
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(of_side, sides, (base, head)))
+
+
+def _matching(glob: str, paired: list["Changed"], *sides: "Inventory") -> list["Changed"]:
+    """A glob may fit the symbol, the whole name, or the name without what tables leave out."""
+    from fnmatch import fnmatchcase
+
+    from bot.kernels.names import spellings
+    from bot.text import inline
+
+    symbols = {each.kernel.name: each.kernel.symbol for side in sides for each in side.compiled}
+    names = {
+        name
+        for name, symbol in symbols.items()
+        if any(each == glob or fnmatchcase(each, glob) for each in (symbol, *spellings(name)))
+    }
+    if not names:
+        raise InputError(f"no kernel matches {inline(glob)}; try it with a * at each end")
+    found = [each for each in paired if names & {each.base.kernel.name, each.head.kernel.name}]
+    if not found:
+        click.echo("The kernels that match are the same, or only one side has them.", err=True)
+    return found
+
+
+def _print_assembly(changes: list["Changed"], base: Path, head: Path) -> None:
+    from bot.kernels.instructions import affordable
+    from bot.kernels.listing import whole_diff
+    from bot.text import block, counted, inline
+
+    chosen, problems = affordable(changes), []
+    if more := len(changes) - len(chosen):
+        problems.append(f"{counted(more, 'more kernel')} did not fit the limit; narrow the glob")
+    for each, old, new in zip(chosen, *_listings(chosen, base, head, with_text=True), strict=True):
+        names = _title(base, each.base.kernel), _title(head, each.head.kernel)
+        if isinstance(old, str) or isinstance(new, str):
+            problems.append(f"{names[1]} has no assembly: {old if isinstance(old, str) else new}")
+        elif old.text == new.text:
+            click.echo(f"The instructions of {names[1]} are the same.", err=True)
+        else:
+            for line in whole_diff(old, new, names):
+                click.secho(block(inline(line)), fg=_DIFF_COLOURS.get(line[0]))
+    if problems:
+        raise InputError(problems[0])
+
+
+def _title(path: Path, kernel: "Kernel") -> str:
+    from bot.text import inline
+
+    variant = f" ({kernel.variant})" if kernel.variant else ""
+    return inline(f"{path}: {kernel.name}{variant} for {kernel.target}")
 
 
 def _read(path: Path, target: str | None) -> "Inventory":
@@ -61,7 +164,7 @@ def _read(path: Path, target: str | None) -> "Inventory":
     from bot.kernels.targets import chip_of
     from bot.text import inline
 
-    root = path if path.is_dir() else path.parent
+    root = _root(path)
     chip = chip_of(target.lower()) if target else None
     inventory = take_inventory([path], root, demangle, chip=chip)
     for warning in inventory.warnings:
@@ -85,49 +188,57 @@ def _print_json(**fields: object) -> None:
 
 
 def _print_kernels(kernels: list["Kernel"]) -> None:
-    from bot.kernels.wording import HEADINGS, cells
+    from bot.kernels.wording import Labels, cells, headings_for
     from bot.text import counted
 
     if not kernels:
         return
-    kernels.sort(key=lambda k: (-k.vgpr_spills, -k.scratch, k.waves or 0, k.name, k.target))
-    rows = [
-        [label, k.target, *cells(k)] for label, k in zip(_labels(kernels), kernels, strict=True)
-    ]
-    click.echo("\n".join(_table(["Kernel", "Target", *HEADINGS], rows)))
-    spilling = sum(bool(each.vgpr_spills) for each in kernels)
+    kernels.sort(key=lambda k: (-k.spills, -k.scratch, k.waves or 0, k.name, k.target))
+    labels, headings = Labels(kernels), headings_for(kernels)
+    rows = [[labels.of(each), each.target, *cells(each, headings)] for each in kernels]
+    click.echo("\n".join(_table(["Kernel", "Target", *headings], rows)))
+    spilling = sum(bool(each.spills) for each in kernels)
     click.secho(f"\n{counted(len(kernels), 'kernel')}, {spilling:,} with VGPR spills", bold=True)
 
 
 def _print_changes(diff: "KernelDiff") -> None:
-    from bot.kernels.wording import HEADINGS, change_cells, tally
+    from bot.kernels.wording import Labels, change_cells, headings_for, tally
+    from bot.text import block, inline
 
-    labels = _labels([each.kernel for each in diff.changes])
+    kernels = [each.kernel for each in diff.changes]
+    labels, headings = Labels(kernels, diff.changes), headings_for(kernels)
     rows = [
-        [f"{each.status:7}  {label}", each.kernel.target, *change_cells(each)]
-        for label, each in zip(labels, diff.changes, strict=True)
+        [f"{each.status:7}  {labels.of(each.kernel)}", *change_cells(each, headings)]
+        for each in diff.changes
     ]
     if rows:
-        heading, *lines = _table([f"{'':9}Kernel", "Target", *HEADINGS], rows)
+        heading, *lines = _table([f"{'':9}Kernel", "Target", *headings], rows)
         click.echo(heading)
         for line, change in zip(lines, diff.changes, strict=True):
             click.secho(line, fg=_COLOURS.get(change.status))
+            for note in _notes(change, labels.was(change)):
+                click.echo(block(f"{'':11}{inline(note)}"))
         click.echo()
     click.secho(f"Kernels: {tally(diff)}", bold=True)
 
 
-def _labels(kernels: Sequence["Kernel"]) -> list[str]:
-    from bot.kernels.names import short_names
+def _notes(change: "KernelChange", was: str | None) -> Iterator[str]:
+    from bot.kernels import wording
 
-    short = short_names({each.name for each in kernels})
-    return [short[k.name] + (f" ({k.variant})" if k.variant else "") for k in kernels]
+    if was is not None:
+        yield f"inexact pair: {f'was {was}' if was else wording.what_differs(change)}"
+    if not change.base and change.status == "worse":
+        yield wording.NEW_AND_WORSE
+    for event in change.instructions or ():
+        place = wording.event_place(event)
+        yield wording.event_phrase(event) + (place and wording.event_at(event) + place)
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> Iterator[str]:
     """One item for the headings, and one for each row."""
-    from bot.text import block, clip, inline
+    from bot.text import block, inline
 
-    names = [block(inline(clip(row[0], 300))) for row in (headings, *rows)]
+    names = [block(inline(row[0])) for row in (headings, *rows)]
     name_width = max(len(name) for name in names if len(name) <= _NAME_WIDTH)
     widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
     for name, (_, target, *figures) in zip(names, (headings, *rows), strict=True):

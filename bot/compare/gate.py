@@ -87,7 +87,9 @@ def _objections(comparison: Comparison) -> Iterator[Objection]:
 
 
 def _objections_to_kernels(comparison: Comparison) -> Iterator[Objection]:
-    yield from (Objection("kernel", k.suite) for k in comparison.kernels if k.diff.counts["worse"])
+    for found in comparison.kernels:
+        if found.partial or found.diff.counts["worse"]:
+            yield Objection("kernel", found.suite)
     # A suite without benchmarks has no row to say that base did not build.
     for each in comparison.failures:
         if each.suite in comparison.kernel_checks and each.column.role == "reference":

@@ -61,8 +61,12 @@ class Workflow:
         )
 
     @property
+    def source_url(self) -> str:
+        return f"{self.server_url}/{self.repository}"
+
+    @property
     def run_url(self) -> str:
-        return f"{self.server_url}/{self.repository}/actions/runs/{self.run_id}"
+        return f"{self.source_url}/actions/runs/{self.run_id}"
 
     @property
     def help_url(self) -> str | None:

@@ -94,16 +94,27 @@ class _Part(NamedTuple):
     offset: int
     size: int
     target: str | None
+    is_spirv: bool
+
+
+class NoMachineCodeError(DamageError):
+    """The bundle is whole, but the GPU's code is made only when it is loaded."""
 
 
 def code_objects_in(bundle: Bundle, chip: str | None) -> Iterator[memoryview]:
     """What the bundle holds for `chip`, or for every AMD GPU."""
-    for offset, size, target in _parts(bundle):
+    parts, found = _parts(bundle), False
+    for offset, size, target, _ in parts:
         if target and (not chip or runs_on(target, chip)):
             check_size("it holds a code object of", size, MAX_CODE_OBJECT_BYTES)
+            found = True
             yield bundle.read(offset, size)
         else:
             bundle.read(offset + size, 0)
+    if not found and any(part.is_spirv for part in parts):
+        raise NoMachineCodeError(
+            "its kernels are in SPIR-V, which has no registers yet; build for a chip too"
+        )
 
 
 def _parts(bundle: Bundle) -> list[_Part]:
@@ -118,7 +129,7 @@ def _parts(bundle: Bundle) -> list[_Part]:
         triple = str(bundle.read(position + _ENTRY.size, length), "ascii", "replace")
         position += _ENTRY.size + length
         if size:
-            parts.append(_Part(offset, size, target_in(triple)))
+            parts.append(_Part(offset, size, target_in(triple), "spirv" in triple))
     parts.sort(key=lambda part: part.offset)
     for part in parts:
         if part.offset < position:

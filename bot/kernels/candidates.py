@@ -5,7 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bot.kernels import elf
-from bot.kernels.containers import ARCHIVE_MAGIC, GPU_MAGICS, HIP_SECTION, OFFLOAD_SECTION
+from bot.kernels.containers import (
+    ARCHIVE_MAGIC,
+    GPU_MAGICS,
+    HIP_SECTION,
+    KPACK_SECTION,
+    OFFLOAD_SECTION,
+)
 
 #: Files that hold nothing but GPU code.
 GPU_SUFFIXES = ".hsaco", ".hipfb"
@@ -67,5 +73,5 @@ def _may_have_gpu_section(file: int, header: bytes) -> bool:
         return True
     names = os.pread(file, size, offset)
     # A C++ object has kilobytes of names, and `rfind` gets through them sooner than `in`.
-    found = names.rfind(HIP_SECTION) >= 0 or names.rfind(OFFLOAD_SECTION) >= 0
+    found = any(names.rfind(each) >= 0 for each in (HIP_SECTION, OFFLOAD_SECTION, KPACK_SECTION))
     return found or not names.startswith(b"\0")

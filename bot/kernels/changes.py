@@ -1,135 +1,108 @@
-"""Pairing two builds' kernels, and listing those that differ."""
+"""What changed between two builds' kernels, the worst first."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import get_args
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cache
+from typing import NamedTuple, get_args
 
 from bot.kernel_results import KernelChange, KernelDiff, KernelStatus
-from bot.kernels.code_object import Compiled
+from bot.kernels.compiled import Compiled
 from bot.kernels.inventory import Inventory
-from bot.kernels.names import stable_name
-from bot.kernels.targets import chip_of
+from bot.kernels.names import signature
+from bot.kernels.pairing import Copies, Key, Pairing, chip, pair_kernels, side_by_side
 
-_Copies = list[Compiled]
-_Pair = tuple[Compiled, Compiled]
-_Key = Callable[[Compiled], Hashable]
-
-#: Where a copy's counterpart is looked for, the nearest first.
-_PLACES: tuple[_Key, ...] = (
-    lambda each: (each.kernel.target, each.kernel.file, each.kernel.symbol),
-    lambda each: (each.kernel.target, each.kernel.symbol),
-    lambda each: each.kernel.target,
-    lambda each: None,
-)
 _ORDER = {status: rank for rank, status in enumerate(get_args(KernelStatus))}
 
 
-def compare_kernels(base: Inventory, head: Inventory) -> KernelDiff:
-    diff = KernelDiff()
-    names = {each.kernel.name for each in (*base.compiled, *head.compiled)}
-    stable = {name: stable_name(name) for name in names}
-    for before, after in _side_by_side(
-        base.compiled, head.compiled, lambda c: (stable[c.kernel.name], chip_of(c.kernel.target))
-    ):
-        _compare_namesakes(before, after, diff)
-    diff.changes = worst_first(diff.changes)
-    return diff
+class Changed(NamedTuple):
+    """A change, and where each side's code is."""
+
+    change: KernelChange
+    base: Compiled
+    head: Compiled
+
+
+class Compared(NamedTuple):
+    diff: KernelDiff
+    #: The changes that have both sides, in the diff's order.
+    paired: list[Changed]
+
+
+def compare_kernels(base: Inventory | None, head: Inventory) -> Compared:
+    """With no `base` at all, every kernel is new and none is worse."""
+    pairing = pair_kernels(base.compiled if base else [], head.compiled)
+    paired = [
+        Changed(KernelChange(old.kernel, new.kernel, inexact), old, new)
+        for old, new, inexact in pairing.pairs
+    ]
+    paired.sort(key=lambda each: _rank(each.change))
+    changes = [each.change for each in paired]
+    changes += [KernelChange(each.kernel, None) for each in pairing.gone]
+    if base:
+        held = _replaced_spills(pairing, base.compiled)
+        changes += [KernelChange(None, new.kernel, replaced_spills=most) for new, most in held]
+    else:
+        changes += [KernelChange(None, each.kernel) for each in pairing.new]
+    return Compared(KernelDiff(pairing.same, worst_first(changes)), paired)
 
 
 def worst_first(changes: Iterable[KernelChange]) -> list[KernelChange]:
-    def rank(change: KernelChange) -> tuple[object, ...]:
-        kernel = change.kernel
-        losses = [-each for each in change.losses]
-        return _ORDER[change.status], losses, -kernel.vgpr_spills, kernel.name, kernel.target
-
-    return sorted(changes, key=rank)
+    return sorted(changes, key=_rank)
 
 
-def _compare_namesakes(base: _Copies, head: _Copies, diff: KernelDiff) -> None:
-    """All have one name and chip. They are copies from several files, or Triton's variants."""
-    is_triton = any(each.options is not None for each in (*base, *head))
-    pairs = _pair_variants(base, head) if is_triton else _pair_copies(base, head)
-    differing: dict[Hashable, _Pair] = {}
-    for old, new in pairs:
-        if old.content != new.content:
-            differing.setdefault((old.content, _identity(new)), (old, new))
-    diff.changes += [KernelChange(old.kernel, new.kernel) for old, new in differing.values()]
-
-    in_base, in_head = ({each.content for each in side} for side in (base, head))
-    replaced = {old.content for old, _ in differing.values()}
-    changed = {_identity(new) for _, new in differing.values()}
-    for each in _distinct(head, _identity):
-        if _identity(each) not in changed:
-            if each.content in in_base:
-                diff.same += 1
-            else:
-                diff.changes.append(KernelChange(None, each.kernel))
-    gone = (each for each in base if each.content not in in_head and each.content not in replaced)
-    diff.changes += [KernelChange(each.kernel, None) for each in _distinct(gone, _identity)]
+def interest(change: KernelChange) -> int:
+    """For a list with little room: the worse, then what else has something to tell, first."""
+    status = change.status
+    if status == "worse":
+        return 0
+    if change.instructions or status == "better":
+        return 1
+    return 2 if status == "changed" or (status == "new" and change.kernel.spills) else 3
 
 
-def _pair_copies(base: _Copies, head: _Copies) -> Iterator[_Pair]:
-    """A template recurs in every file that uses it, and unrelated static kernels share names."""
-    for place in _PLACES:
-        unplaced: tuple[_Copies, _Copies] = [], []
-        for before, after in _side_by_side(base, head, place):
-            if before and after:
-                yield from _pair_in_one_place(before, after)
-            else:
-                unplaced[0].extend(before)
-                unplaced[1].extend(after)
-        base, head = unplaced
-        if not (base and head):
-            return
+def _rank(change: KernelChange) -> tuple[object, ...]:
+    kernel, losses = change.kernel, [-each for each in change.losses]
+    quiet = not change.instructions
+    return _ORDER[change.status], losses, quiet, -kernel.spills, kernel.name, kernel.target
 
 
-def _pair_in_one_place(base: _Copies, head: _Copies) -> Iterator[_Pair]:
-    before, after = ({each.content: each for each in side} for side in (base, head))
-    old = [each for content, each in before.items() if content not in after]
-    new = [each for content, each in after.items() if content not in before]
-    if len(old) == len(new):
-        yield from zip(old, new, strict=True)  # the linker keeps the order of its inputs
-    elif len(old) == 1 or (len(before) == 1 and len(base) >= len(head)):
-        yield from (((old or base)[0], each) for each in new)
+def _replaced_spills(pairing: Pairing, base: Copies) -> Iterator[tuple[Compiled, int]]:
+    """Each new kernel, with the spills of the one that it could have replaced.
 
-
-def _pair_variants(base: _Copies, head: _Copies) -> Iterator[_Pair]:
-    """Two variants are alike if nothing else on either side has their options and shapes.
-
-    Where every variant changed, the source did, and may have changed the shapes. Then it is enough
-    that nothing else has their options.
+    A kernel that is gone stands for one new kernel: first one with the same code, then one of
+    the same function, then any. So one that spilled does not excuse several that start to.
     """
-    base, head = (
-        _distinct(side, lambda c: (c.options, c.shapes, c.content)) for side in (base, head)
+    if not pairing.new:
+        return
+    family = cache(lambda name: signature(name).family)
+    gone, new = pairing.gone, pairing.new
+    keys: tuple[Key, ...] = (
+        lambda each: (chip(each), each.content),
+        lambda each: (chip(each), family(each.kernel.name)),
+        chip,
     )
-    yield from _only_ones(base, head, lambda each: (each.options, each.shapes))
-    if {each.content for each in base}.isdisjoint(each.content for each in head):
-        yield from _only_ones(base, head, lambda each: each.options)
+    for key in keys:
+        groups, gone, new = side_by_side(gone, new, key), [], []
+        for olds, news in groups:
+            # In the way that is kindest to head: its lowest against base's highest, rank by rank.
+            olds.sort(key=_spills)
+            news.sort(key=_spills)
+            unclaimed = max(len(olds) - len(news), 0)
+            yield from zip(news, map(_spills, olds[unclaimed:]), strict=False)
+            gone += olds[:unclaimed]
+            new += news[len(olds) :]
+    # The rest were added. Each may take work from base's other kernels of its function.
+    most, chips = Counter[Hashable](), set(map(chip, base))
+    for each in base:
+        for target in chip(each), None:
+            kin = family(each.kernel.name), target
+            most[kin] = max(most[kin], _spills(each))
+    for each in new:
+        yield each, most[family(each.kernel.name), chip(each) if chip(each) in chips else None]
 
 
-def _only_ones(base: _Copies, head: _Copies, key: _Key) -> Iterator[_Pair]:
-    for before, after in _side_by_side(base, head, key):
-        if len(before) == len(after) == 1:
-            yield before[0], after[0]
-
-
-def _side_by_side(base: _Copies, head: _Copies, key: _Key) -> Iterable[tuple[_Copies, _Copies]]:
-    groups: defaultdict[Hashable, tuple[_Copies, _Copies]] = defaultdict(lambda: ([], []))
-    for side, copies in enumerate((base, head)):
-        for each in copies:
-            groups[key(each)][side].append(each)
-    return groups.values()
-
-
-def _identity(compiled: Compiled) -> Hashable:
-    return compiled.kernel.symbol, compiled.kernel.target, compiled.options, compiled.content
-
-
-def _distinct(copies: Iterable[Compiled], key: _Key) -> _Copies:
-    first: dict[Hashable, Compiled] = {}
-    for each in copies:
-        first.setdefault(key(each), each)
-    return list(first.values())
+def _spills(compiled: Compiled) -> int:
+    return compiled.kernel.spills
 
 
 def merge_diffs(diffs: Iterable[KernelDiff]) -> KernelDiff:
@@ -141,6 +114,9 @@ def merge_diffs(diffs: Iterable[KernelDiff]) -> KernelDiff:
             distinct.append(diff)
             merged.same += diff.same
             merged.left_out = dict(Counter(merged.left_out) + Counter(diff.left_out))
-            changes |= {repr(each): each for each in diff.changes}
+            for each in diff.changes:
+                known = changes.setdefault(key := repr((each.base, each.head, each.status)), each)
+                if known.instructions is None:
+                    changes[key] = each
     merged.changes = worst_first(changes.values())
     return merged

@@ -1,23 +1,23 @@
 """The kernels of one code object: an ELF file whose note lists them in MessagePack."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import msgspec
 
 from bot.kernel_results import MAX_NAME, Kernel
+from bot.kernels.compiled import Compiled
 from bot.kernels.elf import Elf, Symbol, cut
 from bot.kernels.fingerprint import Code, read_functions
 from bot.kernels.limits import DamageError
 from bot.kernels.targets import (
     Footprint,
-    chip_of,
     generation,
     occupancy,
     runs_on,
     target_in,
     target_of_flags,
+    vgpr_granule,
 )
 
 _METADATA_NOTE = b"AMDGPU\0", 32
@@ -41,6 +41,7 @@ class _KernelMetadata(msgspec.Struct, rename=lambda name: f".{name}", gc=False):
     wavefront_size: Literal[32, 64] = 64
     max_flat_workgroup_size: _Count = 1024
     workgroup_processor_mode: bool | int | None = None
+    uses_dynamic_stack: bool | int = False
 
 
 class _Metadata(msgspec.Struct, rename=lambda name: f"amdhsa.{name}"):
@@ -49,29 +50,6 @@ class _Metadata(msgspec.Struct, rename=lambda name: f"amdhsa.{name}"):
 
 
 _DECODER = msgspec.msgpack.Decoder(_Metadata)
-
-
-@dataclass(slots=True)
-class Compiled:
-    """A kernel as one file holds it, with what is needed to find its like in another build."""
-
-    kernel: Kernel
-    fingerprint: bytes
-    footprint: Footprint
-    #: For a Triton variant: the options that it was compiled with, and its arguments and tiles.
-    options: str | None = None
-    shapes: str = ""
-
-    @property
-    def figures(self) -> tuple[int | None, ...]:
-        k = self.kernel
-        registers = k.vgprs, k.agprs, k.sgprs, k.vgpr_spills, k.sgpr_spills
-        return *registers, k.scratch, k.lds, k.occupancy, k.launch_occupancy, k.code_bytes
-
-    @property
-    def content(self) -> tuple[bytes, tuple[int | None, ...]]:
-        """Equal for two copies of one kernel."""
-        return self.fingerprint, self.figures
 
 
 def read_code_object(elf: Elf, file: str, chip: str | None) -> list[Compiled]:
@@ -113,8 +91,7 @@ def _resources(elf: Elf, descriptor: Symbol | None) -> int:
 
 def _footprint(entry: _KernelMetadata, target: str, resources: int) -> Footprint:
     # The descriptor reserves more VGPRs than the code uses when the source caps its own waves.
-    wide = entry.wavefront_size == 32 or chip_of(target).startswith(("gfx90a", "gfx94", "gfx95"))
-    reserved = ((resources & 0x3F) + 1) * (8 if wide else 4)
+    reserved = ((resources & 0x3F) + 1) * vgpr_granule(target, entry.wavefront_size)
     mode = entry.workgroup_processor_mode
     return Footprint(
         vgprs=max(entry.vgpr_count, reserved),
@@ -145,5 +122,6 @@ def _compiled(
         occupancy=waves,
         code_bytes=code.size,
         limited_by=limit,
+        dynamic_stack=bool(entry.uses_dynamic_stack),
     )
     return Compiled(kernel, code.fingerprint, footprint)

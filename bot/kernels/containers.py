@@ -10,10 +10,12 @@ from bot.kernels.bundles import (
     PLAIN_MAGIC,
     Bundle,
     CompressedBundle,
+    NoMachineCodeError,
     PlainBundle,
     code_objects_in,
 )
-from bot.kernels.code_object import Compiled, read_code_object
+from bot.kernels.code_object import read_code_object
+from bot.kernels.compiled import Compiled
 from bot.kernels.elf import Elf
 from bot.kernels.limits import (
     MAX_BUNDLE_BYTES,
@@ -31,6 +33,8 @@ GPU_MAGICS = CODE_OBJECT_MAGIC, PLAIN_MAGIC, COMPRESSED_MAGIC
 HIP_SECTION = b".hip_fatbin"
 #: Where OpenMP and clang's new driver put their code objects.
 OFFLOAD_SECTION = b".llvm.offloading"
+#: It names the files to which kpack has moved a library's code objects.
+KPACK_SECTION = b".rocm_kpack_ref"
 
 # Each magic number also occurs by chance, or as a string, so the bytes after it must fit too.
 _START = re.compile(
@@ -44,6 +48,17 @@ _NOT_PADDING = re.compile(rb"[^\0]")
 _USES_HIP = re.compile(rb"__hipRegisterFatBinary")
 _BITCODE_MAGIC = b"BC\xc0\xde"
 _MEMBER_HEADER = re.compile(rb".{48}(\d{1,10}) {0,9}`\n", re.DOTALL)
+
+
+def code_objects_at(data: memoryview, chip: str) -> Iterator[Elf]:
+    """Those for `chip` in the code object or bundle that `data` starts with."""
+    if not _START.match(data):
+        raise DamageError("it was written again")
+    if data[0] == elf.MAGIC[0]:
+        yield Elf(data)
+    else:
+        bundle = PlainBundle(data) if data[0] == PLAIN_MAGIC[0] else CompressedBundle(data)
+        yield from map(Elf, code_objects_in(bundle, chip))
 
 
 class _GiveUpError(Exception):
@@ -62,7 +77,7 @@ class FileReader:
         self._chip = chip
         self._on_progress = on_progress
         self._thorough = thorough
-        self._unpacked = 0
+        self._damaged = self._unpacked = 0
         self._most_unpacked = MAX_BUNDLE_BYTES
 
     def read(self, data: memoryview, *, only_gpu_code: bool) -> None:
@@ -73,9 +88,9 @@ class FileReader:
             if start.startswith(ARCHIVE_MAGIC):
                 self._read_archive(data)
             elif start.startswith(elf.MAGIC) and not start.startswith(CODE_OBJECT_MAGIC):
-                self._read_host(data)
+                self._read_host(data, 0)
             else:
-                self._search(data, only_gpu_code=only_gpu_code or start.startswith(GPU_MAGICS))
+                self._search(data, 0, only_gpu_code=only_gpu_code or start.startswith(GPU_MAGICS))
 
     def _read_archive(self, data: memoryview) -> None:
         position = len(ARCHIVE_MAGIC)
@@ -84,16 +99,16 @@ class FileReader:
             member = data[header.end() : header.end() + size]
             start = bytes(member[: len(PLAIN_MAGIC)])
             if start.startswith(GPU_MAGICS):
-                self._search(member, only_gpu_code=True)
+                self._search(member, header.end(), only_gpu_code=True)
             elif start.startswith(elf.MAGIC):
-                self._read_host(member)
+                self._read_host(member, header.end())
             position = header.end() + size + size % 2
         if position not in (len(data), len(data) + 1):
-            self._search(data[position:], only_gpu_code=False)
+            self._search(data[position:], position, only_gpu_code=False)
             if self._thorough or self.kernels:
                 self._report("the archive is cut short or corrupt")
 
-    def _read_host(self, data: memoryview) -> None:
+    def _read_host(self, data: memoryview, offset: int) -> None:
         try:
             host = Elf(data)
             bundles, others = map(host.sections_named, (HIP_SECTION, OFFLOAD_SECTION))
@@ -103,16 +118,22 @@ class FileReader:
             # Its code objects may be whole. A broken file with no sign of them is not our matter.
             if self._thorough or _START.search(data) or _USES_HIP.search(data):
                 self._report(f"the file cannot be read whole: {error}")
-                self._search(data, only_gpu_code=False)
+                self._search(data, offset, only_gpu_code=False)
+            return
+        if host.sections_named(KPACK_SECTION):
+            self._report("its kernels are in .kpack files, which are not read; build without kpack")
             return
         for section in bundles + others:
             content = data[section.offset : section.offset + section.size]
-            self._search(content, only_gpu_code=section in bundles)
+            self._search(content, offset + section.offset, only_gpu_code=section in bundles)
         if self._thorough and not bundles + others:
-            self._search(data, only_gpu_code=False)
+            self._search(data, offset, only_gpu_code=False)
 
-    def _search(self, data: memoryview, *, only_gpu_code: bool) -> None:
-        """With `only_gpu_code`, all but zeros between the code objects is a sign of damage."""
+    def _search(self, data: memoryview, offset: int, *, only_gpu_code: bool) -> None:
+        """`data` is at `offset` in the file.
+
+        With `only_gpu_code`, all but zeros between the code objects is a sign of damage.
+        """
         position, expect_padding = 0, only_gpu_code
         while True:
             found = _START.search(data, position)
@@ -121,18 +142,21 @@ class FileReader:
                 self._report("some of its GPU code is corrupt, or in an unknown format")
             if not found:
                 return
-            size = self._read_part(data[start:])
+            size = self._read_part(data[start:], offset + start)
             position, expect_padding = start + (size or 1), only_gpu_code and bool(size)
 
-    def _read_part(self, data: memoryview) -> int | None:
+    def _read_part(self, data: memoryview, offset: int) -> int | None:
         """Read the code object or bundle that starts here. Gives its size, unless it is damaged."""
         if data[0] == elf.MAGIC[0]:
-            return self._read_code_object(data)
+            return self._read_code_object(data, offset)
         with self._reporting("a bundle"):
             bundle = self._open_bundle(data)
-            for code_object in code_objects_in(bundle, self._chip):
-                if code_object[: len(_BITCODE_MAGIC)] != _BITCODE_MAGIC:
-                    self._read_code_object(code_object)
+            try:
+                for code_object in code_objects_in(bundle, self._chip):
+                    if code_object[: len(_BITCODE_MAGIC)] != _BITCODE_MAGIC:
+                        self._read_code_object(code_object, offset)
+            except NoMachineCodeError as error:
+                self.problems.append(str(error))
             return bundle.finish()
         return None
 
@@ -144,7 +168,7 @@ class FileReader:
         check_size("with it, the file unpacks to", self._unpacked, self._most_unpacked)
         return bundle
 
-    def _read_code_object(self, data: memoryview) -> int | None:
+    def _read_code_object(self, data: memoryview, offset: int) -> int | None:
         self._on_progress()
         if len(self.kernels) > MAX_KERNELS:
             self.problems.append(f"it has more than {MAX_KERNELS:,} kernels, which is the limit")
@@ -153,7 +177,9 @@ class FileReader:
             if data[: len(CODE_OBJECT_MAGIC)] != CODE_OBJECT_MAGIC:
                 raise DamageError("its header is corrupt")
             code_object = Elf(data)
-            self.kernels += read_code_object(code_object, self._name, self._chip)
+            for each in read_code_object(code_object, self._name, self._chip):
+                each.offset = offset
+                self.kernels.append(each)
             return code_object.size
         return None
 
@@ -166,6 +192,7 @@ class FileReader:
 
     def _report(self, problem: str) -> None:
         self.problems.append(problem)
-        if len(self.problems) >= MAX_DAMAGED_PARTS:
+        self._damaged += 1
+        if self._damaged >= MAX_DAMAGED_PARTS:
             self.problems.append("the rest of the file was left out")
             raise _GiveUpError

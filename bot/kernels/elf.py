@@ -13,7 +13,10 @@ SECTION = Struct("<II8xQQQI20x")
 
 _SYMBOL = Struct("<IBxHQQ")
 _NOTE = Struct("<III")
-_SYMTAB, _NOTES, _NOBITS, _DYNSYM = 2, 7, 8, 11
+#: e_ident, e_type, e_machine, e_version, e_shoff, e_flags, e_ehsize and the sections' three.
+_WHOLE_HEADER = Struct("<16sHHI16xQIH4xHHH")
+_PROGRAM, _SYMTAB, _STRINGS, _NOTES, _NOBITS, _DYNSYM = 1, 2, 3, 7, 8, 11
+_AMDGPU, _EXECUTABLE = 224, 6
 _OBJECT, _FUNCTION = 1, 2
 #: In place of a section's index, where that is in section 0 because it needs over 16 bits.
 _ESCAPE = 0xFFFF
@@ -60,6 +63,7 @@ class Elf:
         self.size: int = len(cut(data, 0, max([table + len(headers), *ends])))
 
     def sections_named(self, name: bytes) -> list[ElfSection]:
+        """Those that have bytes in the file."""
         names = bytes(self._content(self._section(self._names)))
         return [
             each
@@ -109,6 +113,22 @@ class Elf:
 
     def _content(self, section: ElfSection) -> memoryview:
         return cut(self.data, section.offset, section.size)
+
+
+def with_only_code(identity: bytes, flags: int, code: bytes | bytearray) -> bytes:
+    """An AMD GPU object file. `identity` is the first 16 bytes of the one that `code` is from."""
+    names = b"\0.text\0.shstrtab\0".ljust(24, b"\0")
+    start, section = HEADER.size + 3 * SECTION.size, Struct("<IIQ8xQQ24x").pack
+    return b"".join(
+        (
+            _WHOLE_HEADER.pack(identity, 1, _AMDGPU, 1, HEADER.size, flags, 64, SECTION.size, 3, 2),
+            bytes(SECTION.size),
+            section(1, _PROGRAM, _EXECUTABLE, start + len(names), len(code)),
+            section(7, _STRINGS, 0, start, len(names)),
+            names,
+            code,
+        )
+    )
 
 
 def _padded(size: int) -> int:

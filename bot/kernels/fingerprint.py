@@ -6,12 +6,13 @@ Code reaches a variable or another function by adding a distance to its own addr
     s_add_u32   s4, s4, LOW
     s_addc_u32  s5, s5, HIGH
 
+gfx1250 adds both halves with one `s_add_nc_u64`.
 The distance changes with whatever lies in between, so it is left out of the digest. The digest of
 a function that is called goes in instead, since that is code which the kernel runs.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from itertools import pairwise
 from typing import NamedTuple
@@ -33,6 +34,8 @@ _CALL_DEPTH = 8
 class Code(NamedTuple):
     size: int
     fingerprint: bytes
+    #: The offsets in the file of what it reaches: the functions that it calls, and variables.
+    reaches: Sequence[int] = ()
 
 
 def read_functions(data: memoryview, symbols: Iterable[Symbol], generation: int) -> dict[int, Code]:
@@ -42,9 +45,9 @@ def read_functions(data: memoryview, symbols: Iterable[Symbol], generation: int)
     calls: dict[int, list[int]] = {}
     for offset, size in _extents(symbols):
         digest, reached = _digest(cut(data, offset, size), get_pc)
-        codes[offset] = Code(size, digest)
         if reached:
             calls[offset] = [offset + each for each in reached]
+        codes[offset] = Code(size, digest, calls.get(offset, ()))
     for _ in range(_CALL_DEPTH if calls else 0):
         codes |= {
             offset: _with_callees(codes[offset], [codes[each] for each in reached if each in codes])
@@ -68,7 +71,7 @@ def _with_callees(code: Code, callees: list[Code]) -> Code:
     if not callees:
         return code
     digests = (each.fingerprint for each in (code, *callees))
-    return Code(code.size, sha256(b"".join(digests)).digest())
+    return Code(code.size, sha256(b"".join(digests)).digest(), code.reaches)
 
 
 def _digest(code: memoryview, get_pc: re.Pattern[bytes]) -> tuple[bytes, list[int]]:
@@ -78,17 +81,27 @@ def _digest(code: memoryview, get_pc: re.Pattern[bytes]) -> tuple[bytes, list[in
         after = found.end()
         if after % 4 or after < position:
             continue
-        register = code[after - 2] & 0x7F
         window = bytes(code[after : after + _REACH])
-        low = window.find(bytes([register, 0xFF, register, 0x80]))
-        high = window.find(bytes([register + 1, 0xFF, register + 1, 0x82]))
-        if low < 0 or high < low + 8:
+        if not (literals := _literals(window, register=code[after - 2] & 0x7F)):
             continue
-        place = after + int.from_bytes(window[low + 4 : low + 8], "little", signed=True)
+        low = literals[0]
+        place = after + int.from_bytes(window[low : low + 4], "little", signed=True)
         if not 0 <= place < len(code):  # else it is a long branch, and part of the instructions
-            digest.update(code[position : after + low + 4])
-            digest.update(window[low + 8 : high + 4])
-            position = after + high + 8
+            for start in literals:
+                digest.update(code[position : after + start])
+                position = after + start + 4
             reached.append(place)
     digest.update(code[position:])
     return digest.digest(), reached
+
+
+def _literals(window: bytes, register: int) -> tuple[int, ...]:
+    """Where the 4-byte words of the distance are, the low one first."""
+    low = window.find(bytes([register, 0xFF, register, 0x80]))
+    high = window.find(bytes([register + 1, 0xFF, register + 1, 0x82]))
+    if low >= 0 and high >= low + 8:
+        return low + 4, high + 4
+    if (whole := window.find(bytes([register, 0xFE, register | 0x80, 0xA9]))) >= 0:
+        return whole + 4, whole + 8
+    short = window.find(bytes([register, 0xFF, register | 0x80, 0xA9]))
+    return (short + 4,) if short >= 0 else ()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.kernel_results import Kernel
 from bot.kernels.candidates import GPU_SUFFIXES, candidates_in
-from bot.kernels.code_object import Compiled
+from bot.kernels.compiled import Compiled
 from bot.kernels.containers import FileReader
 from bot.kernels.limits import MAX_FILE_BYTES, MAX_KERNELS, DamageError, check_size
 from bot.kernels.triton import describe_variant
@@ -83,6 +83,12 @@ def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
             yield path, True
 
 
+def mapped(path: Path) -> memoryview:
+    with path.open("rb") as file:
+        # The mapping goes with its last view. Closing it would fail while a traceback holds one.
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
 def _read_file(path: Path, size: int, reader: FileReader) -> None:
     check_size("it has", size, MAX_FILE_BYTES)
     only_gpu_code = path.name.endswith(GPU_SUFFIXES)
@@ -90,9 +96,6 @@ def _read_file(path: Path, size: int, reader: FileReader) -> None:
         if only_gpu_code:
             raise DamageError("it is empty")
         return
-    with path.open("rb") as file:
-        # The mapping goes with its last view. Closing it would fail while a traceback holds one.
-        data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-    reader.read(data, only_gpu_code=only_gpu_code)
+    reader.read(mapped(path), only_gpu_code=only_gpu_code)
     if path.suffix == ".hsaco" and len(reader.kernels) == 1:
         describe_variant(reader.kernels[0], path)

@@ -10,6 +10,8 @@ MAX_UNPACKED_RATIO = 100
 MAX_KERNELS = 1_000_000
 #: After this many damaged parts, the rest of a file is not read.
 MAX_DAMAGED_PARTS = 20
+#: For each side of one comparison.
+MAX_DISASSEMBLED_KERNELS, MAX_DISASSEMBLED_BYTES = 1000, 4 * MIB
 
 
 class DamageError(Exception):

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from bot.text import clip
+
 #: A name up to this long keeps all its template arguments.
 SHORT = 56
 _MAX_DEPTH = 8
@@ -22,6 +24,8 @@ _LAMBDA_NUMBER = re.compile(r"#(\d{1,9})\}|(?<='lambda)(\d{0,9})'")
 _NOT_A_WORD = re.compile(r"[\s{}']+")
 _QUALIFIER = re.compile(r"\(anonymous namespace\)::|(?<![\w:])(?:\w+::)+")
 _BRACKET = re.compile(r"[<>(){}\[\], ]")
+_BRACKET_OPENS = re.compile(r"[<({\[]")
+_CLOSES = dict(zip("<({[", ">)}]", strict=True))
 
 
 def stable_name(name: str) -> str:
@@ -36,6 +40,57 @@ def spelling_key(name: str) -> str:
         int(gnu) if gnu else int(llvm or -1) + 2 for gnu, llvm in _LAMBDA_NUMBER.findall(name)
     )
     return _NOT_A_WORD.sub("", _LAMBDA_NUMBER.sub("", name)) + "".join(f"#{n}" for n in numbers)
+
+
+class Signature(NamedTuple):
+    """`f`, `ns::f<int>` and `int*`, for `void ns::f<int>(int*)`."""
+
+    family: str
+    function: str
+    parameters: str
+
+
+def signature(name: str) -> Signature:
+    function, parameters = _function_and_parameters(stable_name(name))
+    family = _QUALIFIER.sub("", function.partition("<")[0])
+    return Signature(family, function, parameters)
+
+
+def spellings(name: str) -> tuple[str, ...]:
+    """The ways in which someone may type a kernel's name."""
+    family, function, _ = signature(name)
+    return name, function, _QUALIFIER.sub("", function), function.partition("<")[0], family
+
+
+def within(name: str, limit: int) -> str:
+    """Leaves out whole arguments, so that every bracket still closes."""
+    if len(name) <= limit:
+        return name
+    marks = [position for position, mark in _outside_brackets(name) if mark in "<>(){}[]"]
+    groups = [(start + 1, end) for start, end in zip(marks[::2], marks[1::2], strict=False)]
+    if not groups:
+        return clip(name, limit)
+    outside = len(name) - sum(end - start for start, end in groups)
+    room, pieces, position = max(limit - outside, 0) // len(groups), [], 0
+    for start, end in groups:
+        pieces += [name[position:start], _arguments_within(name[start:end], room)]
+        position = end
+    short = "".join([*pieces, name[position:]])
+    return short if len(short) <= limit else clip(name[: marks[0]], limit - 1) + "…"
+
+
+def _arguments_within(text: str, room: int) -> str:
+    if len(text) <= room:
+        return text
+    shown: list[str] = []
+    for argument in _template(f"<{text}>").arguments:
+        opened = _BRACKET_OPENS.search(argument)
+        if opened and len(argument) > SHORT // 2:
+            argument = f"{argument[: opened.end()]}…{_CLOSES[opened[0]]}"
+        if (room := room - len(argument) - 2) < 1:
+            return ", ".join([*shown, "…"])
+        shown.append(argument)
+    return ", ".join(shown)
 
 
 class _Template(NamedTuple):

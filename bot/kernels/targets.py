@@ -17,21 +17,25 @@ class _Simd(NamedTuple):
     most_waves: int
     #: Of one compute unit.
     lds: int = 64 * _KIB
+    #: The SIMDs of a compute unit, where two units do not work as a pair.
+    unpaired: int | None = None
 
 
-_SIMDS = {
-    chip: simd
-    for chips, simd in {
-        "gfx803 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c": _Simd(256, 4, 10),
-        "gfx90a gfx940 gfx941 gfx942": _Simd(512, 8, 8),
-        "gfx950": _Simd(512, 8, 8, lds=160 * _KIB),
-        "gfx1010 gfx1011 gfx1012 gfx1013": _Simd(1024, 8, 20),
-        "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036": _Simd(1024, 16, 16),
-        "gfx1102 gfx1103 gfx1150 gfx1152": _Simd(1024, 16, 16),
-        "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201": _Simd(1536, 24, 16),
-    }.items()
-    for chip in chips.split()
+_CHIPS = {
+    _Simd(256, 4, 10, unpaired=4): (
+        "gfx803 gfx900 gfx902 gfx904 gfx906 gfx908 gfx909 gfx90c gfx9-generic"
+    ),
+    _Simd(512, 8, 8, unpaired=4): "gfx90a gfx940 gfx941 gfx942 gfx9-4-generic",
+    _Simd(512, 8, 8, lds=160 * _KIB, unpaired=4): "gfx950",
+    _Simd(1024, 8, 20): "gfx1010 gfx1011 gfx1012 gfx1013 gfx10-1-generic",
+    _Simd(1024, 16, 16): (
+        "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036 gfx10-3-generic "
+        "gfx1102 gfx1103 gfx1150 gfx1152 gfx1153 gfx11-generic"
+    ),
+    _Simd(1536, 24, 16): "gfx1100 gfx1101 gfx1151 gfx1200 gfx1201 gfx12-generic",
+    _Simd(1024, 16, 16, lds=320 * _KIB, unpaired=4): "gfx1250 gfx1251",
 }
+_SIMDS = {chip: simd for simd, chips in _CHIPS.items() for chip in chips.split()}
 KNOWN_CHIPS = tuple(_SIMDS)
 
 #: The low byte of e_flags, for code objects of version 3, whose metadata names no target.
@@ -82,6 +86,13 @@ def runs_on(target: str, chip: str) -> bool:
     return own == chip
 
 
+def vgpr_granule(target: str, lanes: int) -> int:
+    """The step in which a kernel's descriptor counts VGPRs."""
+    if target.startswith("gfx125"):
+        return 16
+    return 8 if lanes == 32 or target.startswith(("gfx90a", "gfx94", "gfx95", "gfx9-4")) else 4
+
+
 class Footprint(NamedTuple):
     """What a kernel takes of a compute unit."""
 
@@ -100,11 +111,13 @@ def occupancy(target: str, kernel: Footprint) -> tuple[int | None, OccupancyLimi
     simd = _SIMDS.get(chip_of(target))
     if not simd:
         return None, None
+    if kernel.lds > simd.lds:
+        return 0, "lds"  # the launch is refused
     rdna = generation(target) >= 10
     width = 2 if rdna and kernel.lanes == 64 else 1
     step = simd.vgpr_step // width
-    units = 2 if rdna and kernel.spans_two_units else 1
-    simds = 2 * units if rdna else 4
+    units = 2 if kernel.spans_two_units and not simd.unpaired else 1
+    simds = simd.unpaired or 2 * units
     group_waves = _divide_up(kernel.workgroup_size, kernel.lanes)
     groups = simd.most_waves * simds // group_waves
     if group_waves > 1:

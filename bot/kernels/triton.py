@@ -11,7 +11,7 @@ from typing import Annotated
 
 import msgspec
 
-from bot.kernels.code_object import Compiled
+from bot.kernels.compiled import Compiled
 from bot.kernels.limits import MIB, DamageError
 from bot.kernels.targets import occupancy
 
@@ -19,6 +19,8 @@ _MAX_READ = 4 * MIB
 _TILE = re.compile(rb"tensor<(\d{1,9}(?:x\d{1,9}){0,7})x")
 _SIGNATURE = re.compile(rb"tt\.func public .*")
 _ARGUMENT_TYPE = re.compile(rb": (!?[\w.<>]+(?: \{[^{}]*\})?)")
+_OPERATION = re.compile(rb"= (?:arith\.constant (?:dense<)?)?([\w.+-]{1,40})")
+_MAX_OPERATIONS = 200
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
 
@@ -52,7 +54,9 @@ def describe_variant(compiled: Compiled, path: Path) -> None:
     tiles = sorted({each.decode() for each in _TILE.findall(source)})
     signature = _SIGNATURE.search(source)
     arguments = _ARGUMENT_TYPE.findall(signature[0]) if signature else []
-    compiled.options, compiled.shapes = str(options), repr((tiles, arguments))
+    compiled.options, compiled.tiles = str(options), " ".join(tiles)
+    compiled.arguments = b", ".join(arguments).decode(errors="replace")
+    compiled.body = b" ".join(sorted(set(_OPERATION.findall(source)))[:_MAX_OPERATIONS]).decode()
 
     kernel = compiled.kernel
     largest = max(tiles, key=lambda tile: prod(map(int, tile.split("x"))), default=None)

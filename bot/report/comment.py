@@ -19,7 +19,6 @@ from bot.report.failures import Incident
 from bot.report.lines import Line
 from bot.report.ratios import relative
 from bot.report.templates import COMMENT, Filters, with_template
-from bot.report.why import Quoted, Words
 from bot.text import clip, counted, tail
 
 COMMENT_LIMIT = 65_536
@@ -83,7 +82,7 @@ def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
         "table_header": _safely(table.header),
         "table_row": cache(_safely(table.row)),
         "tail": tail,
-        "words": _safely(_words),
+        "words": _safely(table.of_words),
     }
     fit = partial(_fit, _Parts(digest), limit)
     return with_template(COMMENT, digest.context.templates, fit, filters, _escape)
@@ -91,10 +90,6 @@ def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
 
 def _safely(function: Callable[[Any], str]) -> Callable[[Any], Markup]:
     return lambda value: Markup(function(value))
-
-
-def _words(words: Words) -> str:
-    return "".join(markdown.code(each.text) if isinstance(each, Quoted) else each for each in words)
 
 
 def _escape(value: object) -> object:

@@ -25,6 +25,8 @@ class Context:
     reference_note: str = "merge base"
     run_url: str | None = None
     report_url: str | None = None
+    #: The repository's page, under which a commit's files are linked.
+    source_url: str | None = None
     #: The manual's page for the reader of a red or yellow comment.
     help_url: str | None = field(default_factory=action_source.help_url)
     #: The bot's own Markdown, near the top. Foreign text in it must already be escaped.

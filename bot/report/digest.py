@@ -146,7 +146,7 @@ class Digest:
 
     @cached_property
     def kernels(self) -> KernelTables:
-        return KernelTables(self.comparison)
+        return KernelTables(self.comparison, self.context.source_url)
 
     @cached_property
     def why(self) -> Words:

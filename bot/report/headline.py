@@ -20,12 +20,13 @@ STATUS_LIMIT = 140
 NAMED_SUITES = 3
 
 _TOLD = ("regressed", "suspect", "budgeted", "improved", "unchanged")
-#: For each red kind, its word in `fail-on`.
+#: For each kind that `fail-on` may leave out, its word in `fail-on`.
 _FAIL_ON_WORDS = {
     "regressed": "regression",
     "failed": "failure",
     "broken": "budget",
     "kernel": "kernel",
+    "kernel ungated": "kernel",
     "suite": "geomean",
 }
 #: A red headline with one of these needs no word on why the gate fails.
@@ -141,7 +142,7 @@ class Tally:
             return "The gate is advisory, so this does not fail the check."
         if self.level == "red" and (reason := why_it_passes(comparison)):
             return f"The gate passes: {reason}."
-        if self.level == "yellow":
+        if self.level == "yellow" and self.concerns != ["kernel ungated"]:
             return "The gate passes, but not every row could be judged."
         word_for = _FAIL_ON_WORDS | ({"regressed": "unconfirmed"} if self.unconfirmed else {})
         unlisted = " or ".join(f"`{word_for[each]}`" for each in self.concerns)
@@ -165,6 +166,8 @@ class Tally:
         words = KINDS[kind].words
         if kind in ("broken", "held"):
             return f"{counted(count, 'budget')} {words}"
+        if kind == "kernel gap":
+            return f"{counted(count, 'suite')} {words}"
         if kind.startswith("kernel"):
             return f"{counted(count, 'kernel')} {words}"
         if kind == "suspect":
@@ -193,25 +196,29 @@ class Tally:
 
 
 def owed_kernels(comparison: Comparison) -> list[SuiteKernels]:
-    """Those of the suites that ask for a verdict on their kernels. The others are advice."""
-    return [
-        each
-        for each in comparison.kernels
-        if each.suite in comparison.kernel_checks
-        or "kernel" in comparison.gates.get(each.suite, ())
-    ]
+    """Those of the suites whose `fail-on` lists `kernel`. The others are advice."""
+    return [each for each in comparison.kernels if "kernel" in comparison.gates.get(each.suite, ())]
 
 
 def _kernel_counts(comparison: Comparison) -> dict[str, int]:
-    every = merge_diffs(each.diff for each in comparison.kernels).counts
-    owed = merge_diffs(each.diff for each in owed_kernels(comparison))
-    counts = owed.counts
-    held = owed.same + counts.total() - counts["worse"] - counts["gone"]
-    return {
-        "kernel": counts["worse"],
-        "kernel advice": every["worse"] - counts["worse"],
-        "kernel held": held if comparison.kernel_checks else 0,
+    """Advice is yellow in a suite that has nothing else to tell, and green beside rows."""
+    owed = owed_kernels(comparison)
+    checks = [each for each in comparison.kernels if each.suite in comparison.kernel_checks]
+    gated, asked, every = (
+        merge_diffs(each.diff for each in some)
+        for some in (owed, owed + checks, comparison.kernels)
+    )
+    counts = asked.counts
+    found = {
+        "kernel": gated.counts["worse"],
+        "kernel ungated": counts["worse"] - gated.counts["worse"],
+        "kernel advice": every.counts["worse"] - counts["worse"],
+        "kernel gap": len({each.suite for each in owed if each.partial}),
     }
+    if comparison.kernel_checks:
+        found["kernel held"] = asked.same + counts["changed"] + counts["better"]
+        found |= {"kernel new": counts["new"], "kernel gone": counts["gone"]}
+    return found
 
 
 def _suite_change(suite: ComparedSuite) -> str:

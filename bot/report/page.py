@@ -64,6 +64,7 @@ def write_page(digest: Digest, path: Path) -> None:
             further=max(0, len(rows) - TABLE_ROWS),
             further_json=_as_data(rows[TABLE_ROWS:], digest),
             kernels=digest.kernels.changes(),
+            assemblies=digest.kernels.assemblies(),
             traces=digest.kernels.traces(),
             groups=digest.groups[:TABLE_ROWS],
             icons={kind: each.icon for kind, each in KINDS.items()},
@@ -90,8 +91,11 @@ def _prose(text: str) -> Markup:
 
 
 def _words(words: Words) -> Markup:
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(w.text) if isinstance(w, Quoted) else w for w in words)
+    def quoted(each: Quoted) -> Markup:
+        code, url = Markup("<code>{}</code>").format(each.text), web_address(each.url)
+        return Markup('<a href="{}">{}</a>').format(url, code) if url else code
+
+    return Markup().join(quoted(each) if isinstance(each, Quoted) else each for each in words)
 
 
 def _breakable(label: str) -> Markup:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from bot.compare.result import Column
 from bot.report.kernel_tables import KernelTable
 from bot.report.lines import Line
-from bot.report.markdown import code, prose
+from bot.report.markdown import code, prose, web_address
+from bot.report.words import Quoted, Words
 from bot.text import clip
 
 NAME_LIMIT = 200
@@ -46,22 +47,38 @@ def row(line: Line) -> str:
 
 
 def of_kernels(table: KernelTable) -> str:
-    """The target, the spills, and the columns in which something changed."""
-    changed = {i for line in table.lines for i, cell in enumerate(line.cells) if "→" in cell}
-    shown = sorted({0, table.headings.index("VGPR spills"), *changed})
+    """The target, and the columns in which something changed.
+
+    A kernel with no counterpart adds its spills, if it has any, and its occupancy.
+    """
+    shown = {0, *(i for line in table.lines for i, cell in enumerate(line.cells) if "→" in cell)}
+    for line in table.lines:
+        for i, heading in enumerate(table.headings if line.is_unpaired else ()):
+            spills = heading in ("VGPR spills", "Spills") and line.cells[i] not in ("", "0")
+            shown |= {i} if spills or heading == "Occupancy" else set()
+    columns, noted = sorted(shown), any(line.notes for line in table.lines)
     rows = [
-        ["", "Kernel", *(table.headings[i] for i in shown)],
-        ["---"] * 3 + ["--:"] * (len(shown) - 1),
+        ["", "Kernel", *(table.headings[i] for i in columns), *["Notes"] * noted],
+        ["---"] * 3 + ["--:"] * (len(columns) - 1) + ["---"] * noted,
         *(
             [
                 each.status,
                 code(each.label, in_table=True),
-                *(_words(each.cells[i], 60) for i in shown),
+                *(_words(each.cells[i], 60) for i in columns),
+                *["<br>".join(of_words(note, in_table=True) for note in each.notes)] * noted,
             ]
             for each in table.lines
         ),
     ]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+
+
+def of_words(words: Words, *, in_table: bool = False) -> str:
+    def quoted(each: Quoted) -> str:
+        text, url = code(each.text, in_table=in_table), web_address(each.url)
+        return f"[{text}]({url})" if url else text
+
+    return "".join(quoted(each) if isinstance(each, Quoted) else each for each in words)
 
 
 def _name(line: Line) -> str:

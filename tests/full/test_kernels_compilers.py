@@ -74,8 +74,10 @@ def test_every_figure_equals_clangs_remarks(tmp_path, target, packing):
     assert {each["limited_by"] for each in found} >= limits
 
 
+#: Than clang 19.
+NEWER = "gfx950", "gfx1153", "gfx1250", "gfx1251", "gfx9-4-generic"
 OTHER_MODES = [
-    *((each, "") for each in KNOWN_CHIPS if each not in (*MAIN_TARGETS, "gfx950")),
+    *((each, "") for each in KNOWN_CHIPS if each not in (*MAIN_TARGETS, *NEWER)),
     *(("gfx1030", "-mwavefrontsize64"), ("gfx1100", "-mwavefrontsize64"), ("gfx1100", "-mcumode")),
     *(("gfx1010", "-mwavefrontsize64"), ("gfx1201", "-mcode-object-version=4")),
 ]
@@ -85,6 +87,7 @@ def test_the_other_chips_and_modes(tmp_path):
     remarks = {}
     for number, (target, flag) in enumerate(OTHER_MODES):
         flags = f"--offload-arch={target}", "--offload-device-only", *flag.split()
+        flags += ("-mcode-object-version=6",) if "generic" in target else ()
         source = f"namespace n{number} {{ {limited_kernels(target)} }}"
         remarks[target, f"{number}.co"] = compile_hip(source, tmp_path / f"{number}.co", *flags)
     found = kernels(tmp_path)["kernels"]
@@ -184,9 +187,8 @@ def test_real_triton_variants_are_paired_with_their_like(tmp_path):
     base = compile_triton(tmp_path / "base", VARIANTS)
     head = compile_triton(tmp_path / "head", [*VARIANTS[1:], ("gfx942", 16, {})], "total * 3")
     changes = kernels(base, head)["kernels"]
-    paired = [each for each in changes if each["base"] and each["head"]]
-    assert [each["base"]["variant"] == each["head"]["variant"] for each in paired] == [True, True]
-    assert [each["status"] for each in changes if each not in paired] == ["new", "gone"]
+    alike = sorted((c["base"]["variant"] == c["head"]["variant"], c["inexact"]) for c in changes)
+    assert alike == [(False, True), (True, False), (True, False)]
 
 
 def compile_iree(path):

@@ -1,8 +1,14 @@
 """Which kernel is whose counterpart, and what its change is called."""
 
+import itertools
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bot.kernels.changes import compare_kernels
+from bot.kernels.containers import FileReader
+from bot.kernels.inventory import Inventory
 from tests.support.code_objects import (
     S_ENDPGM,
     S_NOP,
@@ -16,11 +22,12 @@ from tests.support.code_objects import (
 )
 
 OTHER = S_NOP + S_ENDPGM
+CODES = (number.to_bytes(4, "little") for number in itertools.count())
 
 
 @pytest.fixture
 def compare(read):
-    return lambda base, head: compare_kernels(read(base), read(head))
+    return lambda base, head: compare_kernels(read(base), read(head)).diff
 
 
 def statuses(diff):
@@ -36,6 +43,11 @@ def statuses(diff):
         ({"vgprs": 200}, {"vgprs": 128, "spills": 9}, "worse"),
         ({"spills": 9}, {"spills": 2}, "better"),
         ({"lds": 65536}, {}, "better"),
+        ({"scratch": 1040}, {"scratch": 16, "dynamic_stack": True}, "worse"),
+        ({"scratch": 16, "dynamic_stack": True}, {"scratch": 1040}, "changed"),
+        ({"scratch": 64, "dynamic_stack": True}, {"scratch": 16, "dynamic_stack": True}, "changed"),
+        ({"lds": 65536}, {"lds": 131072}, "worse"),
+        ({"lds": 131072}, {"lds": 65536}, "better"),
         ({}, {"vgprs": 60}, "changed"),
         ({}, {"sgpr_spills": 5}, "changed"),
         ({"code": S_NOP}, {"code": S_ENDPGM}, "changed"),
@@ -103,8 +115,81 @@ def test_one_unit_of_a_library_gets_worse(compare):
 
 
 def test_a_new_program_with_a_kernel_of_the_same_name_is_new(compare):
-    base = {"one": library(kernel("a"))}
+    base = {"one": library(kernel("a", spills=20))}
     assert statuses(compare(base, base | {"two": library(kernel("a", spills=9))})) == ["new"]
+
+
+@pytest.mark.parametrize("to", [b"\xfe\x84\xa9%b\0\0\0\0", b"\xff\x84\xa9%b"])
+def test_on_gfx1250_a_kernel_whose_variable_moved_is_the_same(compare, to):
+    codes = (b"\0\x47\x84\xbe\4" + to % distance.to_bytes(4, "little") for distance in (400, 800))
+    assert compare(*({"k": library(kernel("a", c), target="gfx1250")} for c in codes)).same == 1
+
+
+def test_a_generic_target_is_compared_with_the_chip_that_it_replaces(compare):
+    head = {"k": library(kernel("a", vgprs=324), target="gfx9-4-generic")}
+    (change,) = compare({"k": library(kernel("a"))}, head).changes
+    assert (change.status, change.inexact, change.head.waves) == ("worse", True, 1)
+
+
+def named(kernels):
+    """An inventory from (name, spills) pairs. Each has code of its own."""
+    reader = FileReader("k.co", None, lambda: None, thorough=True)
+    entries = (kernel(name, next(CODES), spills=spills) for name, spills in kernels)
+    reader.read(memoryview(code_object(*entries)), only_gpu_code=True)
+    return Inventory(reader.kernels)
+
+
+def outcome(base, head):
+    changes = compare_kernels(named(base.items()), named(head.items())).diff.changes
+    return {c.kernel.name: (c.status, c.base and c.base.name) for c in changes if c.head}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        ({"k(int)": 0}, {"k(int, int)": 515}, [("worse", "k(int)")]),
+        ({"a::k(int)": 9}, {"b::k(int)": 2}, [("better", "a::k(int)")]),
+        (
+            {"k(half*)": 0, "k(float*)": 7},
+            {"k(int, float*)": 7, "k(int, half*)": 0},
+            [("changed", "k(float*)"), ("changed", "k(half*)")],
+        ),
+        (
+            {"void k<16, 128>()": 0, "void k<16, 256>()": 7},
+            {"void k<true, 8, 256>()": 7, "void k<true, 4, 128>()": 0},
+            [("changed", "void k<16, 256>()"), ("changed", "void k<16, 128>()")],
+        ),
+        # Where it is not clear which is which, they are held against each other by rank.
+        ({"k<1>": 23, "k<2>": 120}, {"k<3>": 120, "k<4>": 23}, [("new", None), ("new", None)]),
+        ({"k<1>": 23, "k<2>": 120}, {"k<3>": 120, "k<4>": 98}, [("new", None), ("worse", None)]),
+        ({"k<1>": 30}, {"k<1>": 30, "k<2>": 30}, [("changed", "k<1>"), ("new", None)]),
+        ({"k<1>": 30}, {"k<1>": 30, "k<2>": 31}, [("changed", "k<1>"), ("worse", None)]),
+        ({"old": 40}, {"renamed": 40}, [("new", None)]),
+        ({"old": 40}, {"renamed": 41}, [("worse", None)]),
+        ({"stays": 99}, {"stays": 99, "added": 1}, [("changed", "stays"), ("worse", None)]),
+    ],
+)
+def test_kernels_whose_names_changed(base, head, expected):
+    assert outcome(base, head) == dict(zip(head, expected, strict=True))
+
+
+NAMES = st.builds(
+    "void {}{}<{}>({})".format,
+    st.sampled_from(["", "v2::"]),
+    st.sampled_from(["gemm", "scan", "tile"]),
+    *2 * [st.lists(st.sampled_from(["64", "128", "half", "float"]), max_size=2).map(", ".join)],
+)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.data(), st.lists(st.sampled_from([0, 0, 30, 600]), max_size=4), st.integers(1, 515))
+def test_a_kernel_that_starts_to_spill_is_caught_whatever_all_are_now_called(data, others, spills):
+    names = st.lists(NAMES, min_size=len(others) + 1, max_size=len(others) + 1, unique=True)
+    base, head = (
+        named(data.draw(st.permutations([*zip(data.draw(names), [own, *others], strict=True)])))
+        for own in (0, spills)
+    )
+    assert compare_kernels(base, head).diff.counts["worse"]
 
 
 def test_triton_variants_are_paired_by_options_and_tiles(compare):
@@ -114,12 +199,21 @@ def test_triton_variants_are_paired_by_options_and_tiles(compare):
     assert changes == [("worse", True), ("changed", True)]
 
 
-def test_a_replaced_triton_config_is_not_paired(compare):
-    kept = triton_variant("A", 64)
-    base = kept | triton_variant("B", 128, OTHER, warps=8)
-    head = kept | triton_variant("C", 256, OTHER, warps=8, spills=9)
+def test_a_replaced_triton_config_is_an_inexact_pair(compare):
+    kept = triton_variant("A", 64, spills=120)
+    base = kept | triton_variant("B", 128, OTHER, warps=8, spills=23)
+    head = kept | triton_variant("C", 256, OTHER, warps=8, spills=98)
     diff = compare(base, head)
-    assert (statuses(diff), diff.same) == (["new", "gone"], 1)
+    assert (statuses(diff), diff.changes[0].inexact, diff.same) == (["worse"], True, 1)
+
+
+def test_variants_pair_though_a_newer_triton_has_other_defaults(compare):
+    base = triton_variant("A", 64) | triton_variant("B", 256, spills=30)
+    head = triton_variant("C", 256, OTHER, spills=30) | triton_variant("D", 64, OTHER)
+    head = {
+        name: each.replace(b'"shared"', b'"num_stages": 2, "shared"') for name, each in head.items()
+    }
+    assert statuses(compare(base, head)) == ["changed", "changed"]
 
 
 def test_triton_variants_that_cannot_be_told_apart_are_not_paired(compare):

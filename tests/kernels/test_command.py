@@ -8,6 +8,7 @@ from tests.support.code_objects import kernel, library, write
 from tests.support.project import benchbot
 
 SCAN = "_Z4scanIfEvPT_"
+SIZES = {"base": 8, "head": 250}
 
 
 @pytest.fixture
@@ -37,6 +38,9 @@ def test_one_path_as_json(builds):
         "limited_by": "vgprs",
         "launch_occupancy": None,
         "variant": None,
+        "registers": 128,
+        "spills": 40,
+        "dynamic_stack": False,
     }
 
 
@@ -65,7 +69,28 @@ def test_check(builds, paths, status, exit_status):
     assert {change["base"]["vgprs"], change["head"]["vgprs"]} == {96, 128}
 
 
-@pytest.mark.parametrize("arguments", ["base --check", "absent"])
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"base/k": b"moved", "head/k": library(kernel("a"))}, "no kernel to check in base"),
+        (
+            {"base/k": library(kernel("a")), "head/k": library(kernel("a")), "head/b.hsaco": b"?"},
+            "could not read every kernel",
+        ),
+        (
+            {f"{s}/k": library(kernel("a", vgprs=n), target="gfx1300") for s, n in SIZES.items()},
+            "does not know the occupancy of gfx1300",
+        ),
+    ],
+)
+def test_what_was_not_compared_does_not_pass_a_check(tmp_path, files, cause):
+    done = benchbot("kernels", "base", "head", "--check", cwd=write(tmp_path, files))
+    assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "arguments", ["base --check", "absent", "base --diff scan", "base head --diff nothing"]
+)
 def test_bad_arguments(builds, arguments):
     assert benchbot("kernels", *arguments.split(), cwd=builds).returncode == 2
 

@@ -1,8 +1,10 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.kernels.names import short_names, spelling_key
+from bot.kernels.names import short_names, spelling_key, within
 
 LONG = "void lib::detail::scan<lib::config<256u, {}, lib::load_method::transpose>, {}, lib::plus<void>, lib::lookback_state<double, true>>(int*)"  # noqa: E501
 
@@ -29,6 +31,14 @@ def test_short_names(expected):
 @given(st.sets(st.lists(st.sampled_from([*"<>(), k:", "x" * 30]), max_size=30).map("".join)))
 def test_different_names_stay_different(names):
     assert len(set(short_names(names).values())) == len(names)
+
+
+@pytest.mark.parametrize("limit", range(20, 140, 7))
+def test_a_long_name_loses_whole_arguments(limit):
+    short = within(name := LONG.format(8, "float").removeprefix("void "), limit)
+    assert len(short) <= limit
+    assert [short.count(each) for each in "<("] == [short.count(each) for each in ">)"]
+    assert set(re.findall(r"[\w:]+", short)) <= set(re.findall(r"[\w:]+", name))
 
 
 def test_the_profilers_spelling_of_a_name():

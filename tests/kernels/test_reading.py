@@ -102,12 +102,31 @@ def test_only_the_code_for_one_chip(read, pack):
         ("gfx908", {"threads": 1024}, (8, "workgroup")),
         ("gfx1100", {"vgprs": 97, "lanes": 32}, (12, "vgprs")),
         ("gfx1300", {}, (None, None)),
-        ("gfx11-generic", {}, (None, None)),
+        ("gfx942", {"lds": 131072}, (0, "lds")),
+        ("gfx1100", {"lds": 65540, "lanes": 32}, (0, "lds")),
+        ("gfx9-4-generic", {"vgprs": 324}, (1, "vgprs")),
+        ("gfx12-generic", {"vgprs": 92, "lanes": 32}, (16, None)),
+        ("gfx1153", {"vgprs": 201, "lanes": 32}, (4, "vgprs")),
+        ("gfx1250", {"vgprs": 171, "lanes": 32}, (5, "vgprs")),
+        ("gfx1250", {"lds": 60000, "lanes": 32, "threads": 128}, (5, "lds")),
     ],
 )
 def test_occupancy_and_its_limit(read, target, figures, expected):
     (found,) = read({"k.co": code_object(kernel("a", **figures), target=target)}).kernels()
     assert (found.occupancy, found.limited_by) == expected
+
+
+def test_kernels_with_no_machine_code_in_the_file_are_named_as_such(read):
+    spirv = {"amdgcnspirv": b"\3\2\x23\7"}
+    files = {
+        "both.so": host(bundle(gfx942=A, **spirv)),
+        "packed.so": host(b"", section=b".rocm_kpack_ref"),
+        "portable.so": host(*30 * [bundle(**spirv)]),
+    }
+    packed, portable = read(files).warnings
+    assert packed.startswith("packed.so: its kernels are in .kpack files")
+    assert portable.startswith("portable.so: its kernels are in SPIR-V")
+    assert "left out" not in portable
 
 
 def test_version_3_names_its_chip_in_the_flags(read):

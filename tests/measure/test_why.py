@@ -116,7 +116,7 @@ def test_a_damaged_file_costs_its_own_kernels(measure):
     build = f"{spills.BUILD} && head -c 300 build/k.so > build/cut.so"
     comparison = measure(config(s=suite(build=build)))
     assert (why(comparison), comparison.doubted) == (SPILLS, False)
-    assert measure(config(s=check(build=build))).doubted
+    assert gate.blockers(measure(config(s=check(build=build)), head=files()))["s"] == {"kernel"}
     assert sum("were not read, in build/cut.so" in each for each in comparison.warnings) == 2
 
 
@@ -148,6 +148,7 @@ def test_a_long_list_is_cut_but_keeps_its_counts_and_the_traced_kernel(
         ({}, {}, files(), set()),
         ({}, {}, {"library.txt": "not base64"}, {"failure"}),
         ({"kernels": "nowhere/*.so"}, {}, {}, {"failure"}),
+        ({}, {"library.txt": "not base64"}, files(), {"kernel"}),
         ({"fail-on": "incomparable"}, {"library.txt": "not base64"}, {}, {"incomparable"}),
     ],
 )

@@ -15,6 +15,7 @@ _KEYS = {
     "sgpr_spills": ".sgpr_spill_count",
     "scratch": ".private_segment_fixed_size",
     "lds": ".group_segment_fixed_size",
+    "dynamic_stack": ".uses_dynamic_stack",
     "lanes": ".wavefront_size",
     "threads": ".max_flat_workgroup_size",
 }

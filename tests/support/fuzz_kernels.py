@@ -64,7 +64,7 @@ def main(folder, tries):
                 take_inventory([path.parent], path.parent, lambda _symbols: {})
                 inventory = read(path)
                 path.unlink()
-                diff = compare_kernels(whole, inventory)
+                diff = compare_kernels(whole, inventory).diff
                 assert decode(KernelDiff, encode(diff), "the diff") == diff
                 short_names(each.name for each in inventory.kernels())
                 with_kernels += bool(inventory.compiled)

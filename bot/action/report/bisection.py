@@ -31,7 +31,13 @@ def report_on_bisection(workflow: Workflow, plan: Plan) -> bool:
         write_report_files(
             workflow,
             result.comparison,
-            Context(title, reference_note="good", run_url=url, help_url=workflow.help_url),
+            Context(
+                title,
+                reference_note="good",
+                run_url=url,
+                help_url=workflow.help_url,
+                source_url=workflow.source_url,
+            ),
         )
     return result.culprit is not None
 

@@ -181,6 +181,7 @@ class _Report:
             run_url=url,
             help_url=self._action.workflow.help_url,
             report_url=self._action.report_url,
+            source_url=self._action.workflow.source_url,
             notes=notes,
             templates=read_templates(self._action, self._plan.sha, self._config.templates),
         )

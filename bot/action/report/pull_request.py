@@ -91,6 +91,7 @@ def context_of(action: ActionContext, plan: Plan, notes: list[str]) -> Context:
         run_url=action.workflow.run_url,
         help_url=action.workflow.help_url,
         report_url=action.report_url,
+        source_url=action.workflow.source_url,
         notes=notes,
         can_accept=True,
         templates=read_templates(action, plan.default_ref, plan.config.templates, plan.templates),

@@ -2,15 +2,17 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bot.job import Job
-from bot.kernel_results import KernelChange, KernelDiff, SuiteKernels
-from bot.kernels.changes import compare_kernels
+from bot.kernel_results import Kernel, KernelChange, KernelDiff, SuiteKernels
+from bot.kernels.changes import Changed, compare_kernels, interest, worst_first
 from bot.kernels.inventory import FileStamp, Inventory
-from bot.kernels.names import spelling_key
+from bot.kernels.names import signature, spelling_key
 from bot.kernels.targets import chip_of
+from bot.measure.explain.instructions import explain_changes
 from bot.measure.explain.readers import read_kernels
 from bot.measure.explain.report_size import fitting
 from bot.measure.interrupts import Deadline
@@ -30,6 +32,11 @@ ADVICE_SECONDS = 120.0
 _MOST_WARNINGS = 3
 #: How many kernels of each trace are looked up among those that were read.
 _LOOKED_UP = 5
+#: How many kernels of a suite get the diff of their assembly, besides those that lost time.
+_DIFFED = 5
+#: What an event's figures take as JSON.
+_EVENT = 150
+_SIDES: tuple[SideName, ...] = "base", "head"
 
 
 class _NotComparedError(Exception):
@@ -43,6 +50,7 @@ class KernelComparer:
         self.warnings: dict[str, None] = {}
         self._job, self._sides, self._builds, self._progress = job, sides, builds, progress
         self._found: dict[str, SuiteKernels] = {}
+        self._paired: dict[str, list[Changed]] = {}
         #: What was read in a build's whole folder, which the suites that share it need not repeat.
         self._read_before: dict[Build, tuple[Inventory, set[FileStamp]]] = {}
         #: The names and symbols of head's kernels.
@@ -51,17 +59,17 @@ class KernelComparer:
     def compare(self, suite: str) -> None:
         """Call after the suite's last launch, which may have compiled some."""
         job = self._job
-        wanted = job.explain and job.base and job.config.suites[suite].reads_kernels
-        if not (wanted and self._builds.worked("head", suite)):
+        if not (job.explain and job.base and self._builds.worked("head", suite)):
             return
         # It stands if the deadline or an interrupt ends the work.
         self._found[suite] = SuiteKernels(job.runner, suite, problem="the run ended first")
         try:
-            found = self._compare(suite) if self._has_base(suite) else None
+            found = self._outcome(suite)
         except _NotComparedError as error:
             found = SuiteKernels(job.runner, suite, problem=str(error))
         if found:
             self._found[suite] = found
+            self._explain(found)
         else:
             del self._found[suite]
 
@@ -72,50 +80,105 @@ class KernelComparer:
         for kernel in traced:
             kernel.compared = spelling_key(kernel.name) in known
         wanted = {spelling_key(kernel.name) for kernel in traced}
+        with suppress(KeyboardInterrupt):  # what was measured is still reported
+            for suite, paired in self._paired.items() if wanted else ():
+                own = [c for c in paired if c.change.assembly is None and wanted & _keys(c.change)]
+                explain_changes(own[: _LOOKED_UP * _DIFFED], suite, self._sides, with_text=True)
         for found in self._found.values():
             self._trim(found, wanted)
         return list(self._found.values())
 
-    def _has_base(self, suite: str) -> bool:
-        """Base is built just for its kernels only where those are owed."""
-        job = self._job
-        if job.config.owes_kernels(suite) and job.baseline_of(suite) != "none":
+    def _outcome(self, suite: str) -> SuiteKernels | None:
+        """None where there is nothing to compare, and nothing was owed."""
+        job, base = self._job, self._job.sides["base"]
+        own, owed = job.config.suites[suite], job.config.owes_kernels(suite)
+        if not own.reads_kernels or job.baseline_of(suite) == "none":
+            before = base.suites[suite]
+            was_gated = base.declares(suite) and "kernel" in job.config.gate_of(suite)
+            if was_gated and before.reads_kernels and "none" not in (before.baseline, job.baseline):
+                return self._gap(suite, "base's config compares them, and head's does not")
+            return None
+        if owed:  # only then is base built just for its kernels
             self._builds.ready("base", suite)
-            if not job.sides["base"].declares(suite):
-                return True  # if it does not build there, all of its kernels are new
-        return self._builds.worked("base", suite)
+        # A new suite need not build on base. All of its kernels are then new.
+        if self._builds.worked("base", suite) or (owed and not base.declares(suite)):
+            return self._compare(suite)
+        return self._gap(suite, "base did not build") if owed else None
+
+    def _gap(self, suite: str, why: str) -> SuiteKernels:
+        """Unlike a problem, it may be no fault of head's, so that it can be accepted."""
+        self.warnings[f"In {suite}, kernels were not compared: {why}."] = None
+        return SuiteKernels(self._job.runner, suite, partial=True)
 
     def _compare(self, suite: str) -> SuiteKernels | None:
-        named = self._job.config.suites[suite].kernels
-        limit = Deadline(math.inf if self._job.config.owes_kernels(suite) else ADVICE_SECONDS)
+        named, owed = self._job.config.suites[suite].kernels, self._job.config.owes_kernels(suite)
+        limit = Deadline(math.inf if owed else ADVICE_SECONDS)
+        target = f" for {chip}" if (chip := self._chip(suite)) else ""
         head = self._read("head", suite, limit)
         if named and not head.compiled:
-            target = f" for {chip}" if (chip := self._chip(suite)) else ""
             where = f" in {', '.join(named)[:200]}" if isinstance(named, list) else ""
             raise _NotComparedError(f"head has no GPU kernels{target}{where}")
-        if not (head.compiled or head.warnings):
+        if not (head.compiled or head.warnings or owed):
             return None  # so a project with no GPU code pays for one side only
-        has_base = self._builds.worked("base", suite)
-        base = self._read("base", suite, limit) if has_base else Inventory()
+        base = self._read("base", suite, limit) if self._builds.worked("base", suite) else None
+        if not (head.compiled or head.warnings):
+            lost = f"base has GPU kernels{target}, and head has none"
+            return self._gap(suite, lost) if base and (base.compiled or base.warnings) else None
+        compared = compare_kernels(base, head)
+        gaps = []
+        if owed and base:
+            if isinstance(named, list) and self._add_moved(head, compared.diff, suite, limit):
+                compared = compare_kernels(base, head)
+            gaps = list(self._gaps(suite, base, compared.diff))
+        self.warnings |= {f"In {suite}, not all kernels were compared: {g}.": None for g in gaps}
         self._names.update(text for c in head.compiled for text in (c.kernel.name, c.kernel.symbol))
-        partial = bool(base.warnings or head.warnings)
-        return SuiteKernels(self._job.runner, suite, compare_kernels(base, head), partial=partial)
+        self._paired[suite] = compared.paired
+        partial = bool(gaps or head.warnings or (base and base.warnings))
+        return SuiteKernels(self._job.runner, suite, compared.diff, partial=partial)
+
+    def _add_moved(self, head: Inventory, diff: KernelDiff, suite: str, limit: Deadline) -> bool:
+        """Kernels that seem to be gone may be in a file that `kernels` does not name."""
+        gone = {_function(each.base) for each in diff.changes if each.base and not each.head}
+        # Object files hold copies of what is linked from them, which must not hide a change.
+        gone -= {_function(each.kernel) for each in head.compiled} if gone else set()
+        if not gone:
+            return False
+        root = self._sides["head"].folders(suite).root
+        elsewhere = self._take("head", suite, [root], set(), limit)[0].compiled
+        moved = [each for each in elsewhere if _function(each.kernel) in gone]
+        head.compiled += moved
+        return bool(moved)
+
+    def _gaps(self, suite: str, base: Inventory, diff: KernelDiff) -> Iterator[str]:
+        """Why a gate cannot take it that no kernel got worse, though all files were read."""
+        recipe = self._job.sides["base"]
+        if recipe.declares(suite) and recipe.suites[suite].kernels and not base.compiled:
+            yield "base has none where its `kernels` says"
+        elif any(not each.head for each in diff.changes):
+            named = self._job.config.suites[suite].kernels
+            for glob in named if isinstance(named, list) else ():
+                on_base, on_head = (self._find(self._sides[s], suite, [glob]) for s in _SIDES)
+                if on_base and not on_head:
+                    yield f"only base has files in {glob[:200]}"
+        if unknown := next((each for each in diff.changes if each.may_have_lost_waves), None):
+            yield f"some take more of {unknown.kernel.target}, whose occupancy is not known"
+
+    def _explain(self, found: SuiteKernels) -> None:
+        """The events of all changed kernels, and the assembly's diff of the worst few."""
+        paired, suite = self._paired.get(found.suite, []), found.suite
+        if paired[_DIFFED:]:
+            explain_changes(paired, suite, self._sides, with_text=False)
+            known = (each for each in paired if each.change.instructions is not None)
+            paired = sorted(known, key=lambda each: interest(each.change))
+        explain_changes(paired[:_DIFFED], suite, self._sides, with_text=True)
+        found.diff.changes = worst_first(found.diff.changes)
 
     def _read(self, name: SideName, suite: str, limit: Deadline) -> Inventory:
-        self._progress.status(f"{suite} ({name}): reading kernels")
         side = self._sides[name]
-        build, paths, deadline = side.builds[suite], self._paths(side, suite), side.shell.deadline
+        build, paths = side.builds[suite], self._paths(side, suite)
         whole = paths == [build.folders.root] and self._job.config.suites[suite].benchmarks
         earlier, seen = (self._read_before.get(build) if whole else None) or (Inventory(), set())
-        seconds = min(limit.seconds_left, deadline.seconds_left)
-        root, chip = build.folders.checkout, self._chip(suite)
-        if not (found := side.place.call(read_kernels, paths, root, chip, seen, seconds)):
-            slow = f"reading them took over {duration(ADVICE_SECONDS)}"
-            raise _NotComparedError(
-                f"{slow}; name your own files in `kernels`"
-                if deadline.seconds_left > 0
-                else "the deadline came first"
-            )
+        found = self._take(name, suite, paths, seen, limit)
         new = found[0]
         self._warn(name, new.warnings)
         rewritten = {each.kernel.file for each in new.compiled}
@@ -125,18 +188,36 @@ class KernelComparer:
             self._read_before[build] = found
         return new
 
+    def _take(
+        self, name: SideName, suite: str, paths: list[Path], seen: set[FileStamp], limit: Deadline
+    ) -> tuple[Inventory, set[FileStamp]]:
+        self._progress.status(f"{suite} ({name}): reading kernels")
+        side = self._sides[name]
+        seconds = min(limit.seconds_left, side.shell.deadline.seconds_left)
+        root, chip = side.folders(suite).checkout, self._chip(suite)
+        if found := side.place.call(read_kernels, paths, root, chip, seen, seconds):
+            return found
+        slow = f"reading them took over {duration(ADVICE_SECONDS)}"
+        raise _NotComparedError(
+            f"{slow}; name your own files in `kernels`"
+            if side.shell.deadline.seconds_left > 0
+            else "the deadline came first"
+        )
+
     def _paths(self, side: Side, suite: str) -> list[Path]:
         """What head's `kernels` names, and what the side's own does: head may have moved them."""
-        folders, paths = side.folders(suite), []
+        paths = []
         for settings in (self._job.config.suites[suite], side.recipe.suites[suite]):
             if isinstance(settings.kernels, list):
-                env = side.launch_env(suite, matrix={})
-                globs = [expand(glob, env) for glob in settings.kernels]
-                found = side.place.call(find, folders.checkout, globs)
-                paths += [match.path for matches in found for match in matches]
+                paths += self._find(side, suite, settings.kernels)
             elif settings.reads_kernels:
-                paths.append(folders.root)
+                paths.append(side.folders(suite).root)
         return list(dict.fromkeys(paths))
+
+    def _find(self, side: Side, suite: str, globs: list[str]) -> list[Path]:
+        env = side.launch_env(suite, matrix={})
+        found = side.place.call(find, side.folders(suite).checkout, [expand(g, env) for g in globs])
+        return [match.path for matches in found for match in matches]
 
     def _chip(self, suite: str) -> str | None:
         """A suite without benchmarks checks every target, whatever machine it meets."""
@@ -155,7 +236,7 @@ class KernelComparer:
         count = fitting(map(_text_in, changes), self._job, found.suite, len(self._found))
         kept, left_out = changes[:count], Counter(each.status for each in changes[count:])
         for each in changes[count:]:
-            if wanted and (keys := wanted & {spelling_key(each.kernel.name), each.kernel.symbol}):
+            if wanted and (keys := wanted & _keys(each)):
                 wanted -= keys
                 kept.append(each)
                 left_out[each.status] -= 1
@@ -164,4 +245,15 @@ class KernelComparer:
 
 def _text_in(change: KernelChange) -> int:
     sides = filter(None, (change.base, change.head))
-    return sum(len(each.name) + len(each.symbol) + len(each.file) for each in sides)
+    events = sum(len(each.file or "") + _EVENT for each in change.instructions or ())
+    names = sum(len(each.name) + len(each.symbol) + len(each.file) for each in sides)
+    return names + events + len(change.assembly or "")
+
+
+def _keys(change: KernelChange) -> set[str]:
+    """What a trace may call it."""
+    return {spelling_key(change.kernel.name), change.kernel.symbol}
+
+
+def _function(kernel: Kernel) -> tuple[str, str]:
+    return signature(kernel.name).family, chip_of(kernel.target)

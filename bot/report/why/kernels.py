@@ -1,10 +1,12 @@
-"""The sentences about kernels' code: spills, occupancy, and whether it changed at all."""
+"""The sentences about kernels' code: spills, occupancy, instructions, and whether it changed."""
 
 from collections.abc import Iterator, Sequence
 
 from bot.compare.result import ComparedRow, Comparison
-from bot.kernel_results import Kernel, KernelChange, KernelDiff
+from bot.kernel_results import InstructionEvent, Kernel, KernelChange, KernelDiff, Losses
+from bot.kernels.events import may_cost
 from bot.kernels.names import spelling_key
+from bot.kernels.wording import CLASSES, accesses
 from bot.report.kernel_tables import KernelTables
 from bot.report.why.words import Quoted, Words
 from bot.text import clip, counted
@@ -35,9 +37,14 @@ class KernelCode:
         ]
         paired = [each for each in changes if each.base and each.head]
         code: Words = ["Its code"] if it == "It" else ["The code of ", it]
-        if worse := [each for each in paired if each.status == "worse"]:
-            yield [*self._subject(worse[0].kernel, it, changes), *_losses(worse[0])]
-        elif self._partial:
+        worse = [each for each in changes if each.status == "worse"]
+        if worse:
+            yield [*self._subject(worse[0].kernel, it, changes), *self._losses(worse[0])]
+        # A trace does not say which variant ran, so the one that was named is the one described.
+        if costly := [each for each in worse[:1] or paired if _costly(each)]:
+            subject = self._subject(costly[0].kernel, it, changes)
+            yield self._events(costly[0], ["It"] if worse else subject + self._against(costly[0]))
+        elif worse or self._partial:
             return
         elif len(paired) < len(changes):
             yield from _of_unpaired(changes, it, on_base=bool(traced.base.calls))
@@ -45,6 +52,24 @@ class KernelCode:
             yield [*code, " changed, but its spills, scratch and occupancy are no worse."]
         elif traced.compared and traced.base.calls:
             yield [*code, " did not change."]
+
+    def _events(self, change: KernelChange, subject: Words) -> Words:
+        """Only those that can cost time. The table has the others."""
+        clauses = [[_clause(e), *self._tables.place(e)] for e in _costly(change)[:_DESCRIBED]]
+        words = [part for clause in clauses for part in (", and ", *clause)][1:]
+        return [*subject, " ", *words, "."]
+
+    def _losses(self, change: KernelChange) -> Words:
+        if change.base and change.head:
+            return [*self._against(change), *_losses(change.base, change.head, change.losses)]
+        most, spills = change.replaced_spills, counted(change.kernel.spills, "register")
+        before = f", where the kernel that it may replace spilled {most:,}" if most else ""
+        return [f" is new, and spills {spills}{before}."]
+
+    def _against(self, change: KernelChange) -> Words:
+        """An inexact pair is a guess, which the reader must be able to check."""
+        was = self._tables.labels.was(change)
+        return [", compared with ", Quoted(was), ","] if was else []
 
     def _subject(self, kernel: Kernel, it: str | Quoted, changes: list[KernelChange]) -> Words:
         """A trace does not say which variant ran, or for which target, so the sentence must."""
@@ -58,7 +83,7 @@ class KernelCode:
         diff, worse = self._diff, self._diff.counts["worse"]
         if worse:
             described = [each for each in diff.changes if each.status == "worse"][:most]
-            sentences = [[*self._kernel(each.kernel), *_losses(each)] for each in described]
+            sentences = [[*self._kernel(each.kernel), *self._losses(each)] for each in described]
             if more := worse - len(described):
                 sentences.append([f"{counted(more, 'more kernel')} got worse."])
             return sentences
@@ -68,6 +93,11 @@ class KernelCode:
             return [["Of the kernels that could be read, none got worse."]]
         if diff.counts:
             harmless = "No kernel's spills, scratch or occupancy got worse."
+            if diff.counts["new"]:
+                harmless = "No kernel that both sides have got worse."
+            if costly := [each for each in diff.changes if _costly(each)][:most]:
+                subjects = ([*self._kernel(c.kernel), *self._against(c)] for c in costly)
+                return list(map(self._events, costly, subjects))
             return [[harmless], ["The code differs in ", *self._listed(diff), "."]]
         return [["No kernel's code changed."]]
 
@@ -87,7 +117,7 @@ class KernelCode:
         """With its target, where the report has several."""
         targets = {each.kernel.target for each in self._diff.changes}
         where: Words = [" for ", Quoted(kernel.target)] if len(targets) > 1 else []
-        return [Quoted(self._tables.label(kernel)), *where]
+        return [Quoted(self._tables.labels.of(kernel)), *where]
 
     def _name(self, name: str) -> Quoted:
         return Quoted(self._tables.short(name))
@@ -97,28 +127,43 @@ def _of_unpaired(
     changes: list[KernelChange], it: str | Quoted, *, on_base: bool
 ) -> Iterator[Words]:
     """A new kernel, or a Triton kernel with other variants than before."""
-    spills = max((each.head.vgpr_spills for each in changes if each.head), default=0)
+    spills = max((each.head.spills for each in changes if each.head), default=0)
     if on_base:
         yield [it, " is compiled to other variants than on base."]
     elif spills:
         yield [it, f" spills {counted(spills, 'register')}."]
 
 
-def _losses(change: KernelChange) -> Words:
+def _costly(change: KernelChange) -> list[InstructionEvent]:
+    return list(filter(may_cost, change.instructions or ()))
+
+
+def _clause(event: InstructionEvent) -> str:
+    """What follows the kernel's name."""
+    if event.kind not in CLASSES:
+        return f"now has {event.head}-byte {accesses(event)} in place of {event.base}-byte ones"
+    if event.detail == "deeper":
+        return "now has a barrier in a deeper loop"
+    if not event.head:
+        return f"lost its {counted(event.base, CLASSES[event.kind])}"
+    return f"now has {counted(event.head, CLASSES[event.kind])} ({event.base or 'none'} before)"
+
+
+def _losses(base: Kernel, head: Kernel, losses: Losses) -> Words:
     """What follows the name of a kernel that got worse, to the end of the sentence."""
-    base, head = change.base, change.head
-    assert base
-    assert head
-    spills, waves, scratch = (each > 0 for each in change.losses)
-    fell = f"from {base.waves} to {head.waves}"
-    if spills:
-        now, before = f"spills {counted(head.vgpr_spills, 'register')}", base.vgpr_spills
-    elif scratch:
+    fell, waves = f"from {base.waves} to {head.waves}", losses.waves > 0
+    if waves and not head.waves:
+        return [f" now takes {head.lds:,} bytes of LDS, more than the chip has, and cannot launch."]
+    if losses.spills > 0:
+        now, before = f"spills {counted(head.spills, 'register')}", base.spills
+    elif losses.dynamic_stack:
+        now, before = "has a stack that grows at run time", 0
+    elif losses.scratch > 0:
         now, before = f"takes {counted(head.scratch, 'byte')} of scratch", base.scratch
     else:
         limits = {
-            "vgprs": f"{head.vgprs:,} VGPRs ({base.vgprs:,} before)",
-            "sgprs": f"{head.sgprs:,} SGPRs ({base.sgprs:,} before)",
+            "vgprs": f"{head.registers:,} VGPRs ({base.registers:,} before)",
+            "sgprs": f"{head.sgprs or 0:,} SGPRs ({base.sgprs or 0:,} before)",
             "lds": f"{head.lds:,} bytes of LDS ({base.lds:,} before)",
         }
         limit = limits.get("lds" if head.launch_occupancy else head.limited_by or "")

@@ -1,17 +1,10 @@
-"""Sentences that keep foreign text apart from the bot's own, for any view to lay out."""
+"""Sentences, joined and as plain text."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from bot.report.words import Quoted, Words
 
-class Quoted(NamedTuple):
-    """Foreign text, to be shown as code."""
-
-    text: str
-
-
-#: The bot's own words, and foreign text between them.
-Words = list[str | Quoted]
+__all__ = ["Quoted", "Words", "as_text", "joined"]
 
 
 def as_text(words: Words) -> str:

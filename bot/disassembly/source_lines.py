@@ -1,0 +1,30 @@
+"""Which line of the project's source an instruction comes from."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from bot.kernel_results import MAX_NAME
+
+#: `__syncthreads` and `tl.sum` are inlined from such files. Their caller's line says more.
+_TOOLCHAIN = re.compile(
+    r"""^/usr/(?:local/)?(?:include|lib|cuda)\b | ^/opt/rocm | /include/(?:hip|c\+\+)/
+    | /lib/clang/ | /(?:ockl|ocml|irif)/(?:src|inc)/ | /triton/language/ | ^<""",
+    re.VERBOSE,
+)
+
+SourceLine = tuple[str, int] | tuple[None, None]
+
+
+def own_line(frames: Iterable[tuple[str, int]], root: Path) -> SourceLine:
+    """The innermost of the inlined `frames` that is not the toolchain's.
+
+    A file under `root` is named from there.
+    """
+    for file, line in frames:
+        path = os.path.normpath(file)
+        if file and len(path) <= MAX_NAME and not _TOOLCHAIN.search(path):
+            # Line 0 is code that the compiler merged from several lines.
+            return (path.removeprefix(f"{root}{os.sep}"), line) if line else (None, None)
+    return None, None

@@ -1,0 +1,63 @@
+"""Pairing the kernels that have no exact counterpart with their nearest, where that is clear."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from operator import itemgetter
+
+from bot.kernels.compiled import Compiled
+from bot.kernels.names import Signature
+
+#: Among more candidates than this, none is looked for.
+MAX_CANDIDATE_PAIRS = 250_000
+_WORD = re.compile(r"[\w.+-]+|[*&]")
+
+Named = tuple[Compiled, Signature]
+
+
+def nearest_pairs(
+    base: Sequence[Named], head: Sequence[Named]
+) -> Iterator[tuple[Compiled, Compiled]]:
+    """The closest two pair first. A kernel with two equally close candidates stays unpaired."""
+    if len(base) * len(head) > MAX_CANDIDATE_PAIRS:
+        return
+    bits: dict[object, int] = {}
+    olds, news = ([_traits(each, bits) for each in side] for side in (base, head))
+    distances = sorted(
+        (tuple((a ^ b).bit_count() for a, b in zip(old, new, strict=True)), i, j)
+        for i, old in enumerate(olds)
+        for j, new in enumerate(news)
+    )
+    done_base, done_head = set[int](), set[int]()
+    for _, equal in groupby(distances, itemgetter(0)):
+        free = [(i, j) for _, i, j in equal if i not in done_base and j not in done_head]
+        of_base, of_head = Counter(i for i, _ in free), Counter(j for _, j in free)
+        yield from ((base[i][0], head[j][0]) for i, j in free if of_base[i] == of_head[j] == 1)
+        done_base.update(of_base)
+        done_head.update(of_head)
+
+
+def _traits(named: Named, bits: dict[object, int]) -> tuple[int, ...]:
+    """Sets of traits as bits, the most telling first."""
+    each, name = named
+    levels: list[Sequence[object]] = [
+        _words(f"{name.function} {each.tiles}") + (each.options or "").split(", "),
+        [each.content],
+        _words(f"{name.parameters} {each.arguments}"),
+        each.body.split(),
+        [each.kernel.target, each.kernel.file],
+    ]
+    return tuple(
+        sum(1 << bits.setdefault(trait, len(bits)) for trait in set(level)) for level in levels
+    )
+
+
+def _words(text: str) -> list[object]:
+    """Each word, and each two in a row: order counts, and one more argument shifts nothing."""
+    words, seen = _WORD.findall(text), Counter[object]()
+    traits: list[object] = []
+    for each in (*words, *pairwise(["", *words, ""])):
+        seen[each] += 1
+        traits.append((each, seen[each]))
+    return traits

@@ -1,0 +1,155 @@
+"""Which of head's kernels is which of base's."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
+
+from bot.kernels.compiled import Compiled
+from bot.kernels.names import signature, stable_name
+from bot.kernels.nearest import nearest_pairs
+from bot.kernels.targets import chip_of, runs_on
+
+Copies = list[Compiled]
+Key = Callable[[Compiled], Hashable]
+
+#: Where a copy's counterpart is looked for, the nearest first.
+_PLACES: tuple[Key, ...] = (
+    lambda each: (each.kernel.target, each.kernel.file, each.kernel.symbol),
+    lambda each: (each.kernel.target, each.kernel.symbol),
+    lambda each: each.kernel.target,
+    lambda each: None,
+)
+
+
+class Pair(NamedTuple):
+    base: Compiled
+    head: Compiled
+    inexact: bool = False
+
+
+@dataclass
+class Pairing:
+    same: int = 0
+    #: Those that differ.
+    pairs: list[Pair] = field(default_factory=list)
+    new: Copies = field(default_factory=list)
+    gone: Copies = field(default_factory=list)
+
+
+def pair_kernels(base: Copies, head: Copies) -> Pairing:
+    """By name and chip. What is left pairs without its arguments, then with its nearest variant."""
+    pairing, stable, named = Pairing(), cache(stable_name), cache(signature)
+    for before, after in side_by_side(base, head, lambda c: (stable(c.kernel.name), chip(c))):
+        _pair_namesakes(before, after, pairing)
+    # A build for a generic target may take the place of one for a chip, or the other way round.
+    on_both = set(map(chip, base)) & set(map(chip, head))
+    keys: tuple[Key, ...] = (
+        lambda each: (named(each.kernel.name).function, chip(each)),
+        lambda each: (named(each.kernel.name).family, chip(each)),
+        lambda each: (stable(each.kernel.name), chip(each) in on_both and chip(each)),
+    )
+    for key in keys:
+        found: list[tuple[Compiled, Compiled]] = []
+        for sides in side_by_side(pairing.gone, pairing.new, key):
+            if all(sides):
+                found += nearest_pairs(*([(c, named(c.kernel.name)) for c in s] for s in sides))
+        _take(pairing, [pair for pair in found if _share_a_gpu(*pair)])
+    return pairing
+
+
+def chip(compiled: Compiled) -> str:
+    return chip_of(compiled.kernel.target)
+
+
+def _share_a_gpu(old: Compiled, new: Compiled) -> bool:
+    return runs_on(chip(old), chip(new)) or runs_on(chip(new), chip(old))
+
+
+def _take(pairing: Pairing, found: list[tuple[Compiled, Compiled]]) -> None:
+    differing = [Pair(old, new, inexact=True) for old, new in found if old.content != new.content]
+    pairing.pairs += differing
+    pairing.same += len(found) - len(differing)
+    olds, news = {id(old) for old, _ in found}, {id(new) for _, new in found}
+    pairing.gone = [each for each in pairing.gone if id(each) not in olds]
+    pairing.new = [each for each in pairing.new if id(each) not in news]
+
+
+def _pair_namesakes(base: Copies, head: Copies, pairing: Pairing) -> None:
+    """All have one name and chip. They are copies from several files, or Triton's variants."""
+    is_triton = any(each.options is not None for each in (*base, *head))
+    pairs = _pair_variants(base, head) if is_triton else _pair_copies(base, head)
+    differing: dict[Hashable, Pair] = {}
+    for old, new in pairs:
+        if old.content != new.content:
+            differing.setdefault((old.content, _identity(new)), Pair(old, new))
+    pairing.pairs += differing.values()
+
+    in_base, in_head = ({each.content for each in side} for side in (base, head))
+    replaced = {pair.base.content for pair in differing.values()}
+    changed = {_identity(pair.head) for pair in differing.values()}
+    for each in _distinct(head, _identity):
+        if _identity(each) not in changed:
+            if each.content in in_base:
+                pairing.same += 1
+            else:
+                pairing.new.append(each)
+    gone = (each for each in base if each.content not in in_head and each.content not in replaced)
+    pairing.gone += _distinct(gone, _identity)
+
+
+def _pair_copies(base: Copies, head: Copies) -> Iterator[tuple[Compiled, Compiled]]:
+    """A template recurs in every file that uses it, and unrelated static kernels share names."""
+    for place in _PLACES:
+        unplaced: tuple[Copies, Copies] = [], []
+        for before, after in side_by_side(base, head, place):
+            if before and after:
+                yield from _pair_in_one_place(before, after)
+            else:
+                unplaced[0].extend(before)
+                unplaced[1].extend(after)
+        base, head = unplaced
+        if not (base and head):
+            return
+
+
+def _pair_in_one_place(base: Copies, head: Copies) -> Iterator[tuple[Compiled, Compiled]]:
+    before, after = ({each.content: each for each in side} for side in (base, head))
+    old = [each for content, each in before.items() if content not in after]
+    new = [each for content, each in after.items() if content not in before]
+    if len(old) == len(new):
+        yield from zip(old, new, strict=True)  # the linker keeps the order of its inputs
+    elif len(old) == 1 or (len(before) == 1 and len(base) >= len(head)):
+        yield from (((old or base)[0], each) for each in new)
+
+
+def _pair_variants(base: Copies, head: Copies) -> Iterator[tuple[Compiled, Compiled]]:
+    """Two variants are one if nothing else on either side has their options, tiles and types."""
+
+    def variant(each: Compiled) -> Hashable:
+        return each.options, each.tiles, each.arguments
+
+    base, head = (_distinct(side, lambda c: (variant(c), c.content)) for side in (base, head))
+    for before, after in side_by_side(base, head, variant):
+        if len(before) == len(after) == 1:
+            yield before[0], after[0]
+
+
+def side_by_side(base: Copies, head: Copies, key: Key) -> Iterable[tuple[Copies, Copies]]:
+    groups: defaultdict[Hashable, tuple[Copies, Copies]] = defaultdict(lambda: ([], []))
+    for side, copies in enumerate((base, head)):
+        for each in copies:
+            groups[key(each)][side].append(each)
+    return groups.values()
+
+
+def _identity(compiled: Compiled) -> Hashable:
+    return compiled.kernel.symbol, compiled.kernel.target, compiled.options, compiled.content
+
+
+def _distinct(copies: Iterable[Compiled], key: Key) -> Copies:
+    first: dict[Hashable, Compiled] = {}
+    for each in copies:
+        first.setdefault(key(each), each)
+    return list(first.values())
