@@ -1,7 +1,11 @@
-"""What reading GPU kernels costs, on Debian's librocsparse0, beside llvm-readelf."""
+"""What reading GPU kernels costs, on Debian's librocsparse0, beside llvm-readelf.
+
+Also what their instructions add, and how often a harmless edit gives an event.
+"""
 
 import argparse
 import compileall
+import json
 import mmap
 import os
 import re
@@ -9,6 +13,7 @@ import shutil
 import struct
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,13 +23,18 @@ from tempfile import TemporaryDirectory
 import bot
 from benchmarks.cost.processes import BENCHBOT, Cost, machine, typical
 from bot.demangle import demangle
+from bot.kernels.elf import Elf
 from bot.kernels.inventory import take_inventory
+from tests.support import edits
+from tests.support.hip import TILE, compile_hip
 
 PACKAGE = "librocsparse0"
 #: It takes 1.3 GB, so it is fetched on first use and not with the other tools.
 UNPACKED = Path(__file__).resolve().parents[1] / ".tools" / PACKAGE
 READELF = "llvm-readelf-19"
 BUILT_FILES = 10_000
+CHANGED = 100
+END_OF_PROGRAM = struct.pack("<I", 0xBF810000)
 
 
 def fetch_library() -> Path:
@@ -103,6 +113,60 @@ def large_library(folder: Path, repeats: int) -> None:
     ratios = f"{many.seconds / few.seconds:.1f}× and {many.megabytes / few.megabytes:.1f}×"
     print(f"| All {total:,}, as files | {many} ({ratios}) | |")
     print(f"| Two copies compared, for gfx90a | {both} | |")
+    change_some(folder / "all", folder / "base", folder / "head")
+    instructions(f"{CHANGED} of its kernels changed", folder / "base", folder / "head", repeats)
+
+
+def change_some(every: Path, base: Path, head: Path) -> None:
+    """Kernels for gfx90a from all over the library get another operand in `s_endpgm`."""
+    found = take_inventory([every], every, lambda _: {}, chip="gfx90a").compiled
+    kernels = list({each.kernel.symbol: each.kernel for each in found}.values())
+    for folder in base, head:
+        folder.mkdir()
+    for kernel in kernels[:: len(kernels) // CHANGED][:CHANGED]:
+        if not (base / kernel.file).exists():
+            for folder in base, head:
+                shutil.copy(every / kernel.file, folder)
+        data = bytearray((head / kernel.file).read_bytes())
+        symbol = next(
+            s for s in Elf(memoryview(data)).symbols() if s.name == kernel.symbol.encode()
+        )
+        data[data.rindex(END_OF_PROGRAM, symbol.offset, symbol.offset + symbol.size)] = 1
+        (head / kernel.file).write_bytes(data)
+
+
+def instructions(title: str, base: Path, head: Path, repeats: int) -> None:
+    command = [*BENCHBOT, "kernels", "--json", base, head]
+    changes = json.loads(subprocess.check_output(command))["kernels"]
+    if sum(each["instructions"] is not None for each in changes) != CHANGED:
+        raise SystemExit(f"{title}: not {CHANGED} kernels were disassembled")
+    ours, without = in_turns(repeats, command, ["env", "PATH=", "ROCM_PATH=/absent", *command])
+    size = sum(each["head"]["code_bytes"] for each in changes) / 1e6
+    print(f"| {title} ({size:.1f} MB of code) | {ours} | With no disassembler: {without} |")
+
+
+def with_line_tables(folder: Path, repeats: int) -> None:
+    instances = (f"KERNEL(256) k{n}(float* p) {{ hold<{100 + n}>(p); }}" for n in range(CHANGED))
+    source = TILE.partition("template <class")[0] + "\n".join(instances)
+    for name, text in ("base", source), ("head", source.replace("a[N - 1 - i]", "a[i] * 0.1")):
+        compile_hip(text, folder / name / "k.o", "--offload-arch=gfx942", "-gline-tables-only")
+    title = f"{CHANGED} changed kernels with line tables"
+    instructions(title, folder / "base", folder / "head", repeats)
+
+
+def harmless_edits(folder: Path, _repeats: int) -> None:
+    """How often an event fires where nothing was made slower."""
+    sources = {"hip": edits.HIP, "triton": edits.TRITON}
+    bases = {text: edits.build(text, folder / name) for name, text in sources.items()}
+    changed, fired = 0, Counter[str]()
+    for number, (text, old, new) in enumerate(edits.HARMLESS):
+        head = edits.build(text.replace(old, new), folder / str(number))
+        command = [*BENCHBOT, "kernels", "--json", bases[text].parent, head.parent]
+        changes = json.loads(subprocess.check_output(command))["kernels"]
+        changed += bool(changes)
+        fired.update({event["kind"] for each in changes for event in each["instructions"]})
+    title = f"{len(edits.HARMLESS)} harmless edits, of which {changed} change the code"
+    print(f"| {title} | Events: {dict(fired) or 'none'} | |")
 
 
 def no_gpu_code(folder: Path, repeats: int) -> None:
@@ -138,7 +202,7 @@ def main() -> None:
     compileall.compile_dir(bot.__path__[0], quiet=1)
     print(f"On {machine()}. Times are medians, and memory is the private peak.\n")
     print("| | benchbot | Peer |\n|---|---|---|")
-    for part in large_library, no_gpu_code:
+    for part in large_library, with_line_tables, no_gpu_code, harmless_edits:
         with TemporaryDirectory() as folder:
             part(Path(folder), repeats)
 

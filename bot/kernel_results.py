@@ -82,9 +82,16 @@ class InstructionEvent:
     file: Name | None = None
     line: Count | None = None
     #: Which accesses changed, or that a barrier is now in a deeper loop.
-    detail: Literal["load", "store", "deeper"] | None = None
+    detail: Literal["load", "store", "both", "deeper"] | None = None
     #: The commit that has `file`, if it is one of the repository's own.
     commit: Annotated[str, MaxLen(64)] | None = None
+
+
+class Spilling(NamedTuple):
+    """The spills of a function that a kernel calls show only in its scratch."""
+
+    spills: Count = 0
+    scratch: Count = 0
 
 
 class Losses(NamedTuple):
@@ -105,9 +112,9 @@ class KernelChange:
     head: Kernel | None
     #: The two differ in name, arguments, variant or chip, and are each other's nearest.
     inexact: bool = False
-    #: For a kernel that only head has: the spills of the one that it could have replaced.
+    #: For a kernel that only head has: those of the one that it could have replaced.
     #: None where there is no base to hold it against.
-    replaced_spills: Count | None = None
+    replaced: Spilling | None = None
     #: None where the kernel was not disassembled on both sides.
     instructions: Annotated[list[InstructionEvent], MaxLen(MAX_EVENTS)] | None = None
     #: The start of its assembly's diff. Only the worst few have it.
@@ -128,8 +135,10 @@ class KernelChange:
     def losses(self) -> Losses:
         base, head = self.base, self.head
         if not (base and head):
-            before = self.replaced_spills
-            return Losses(max(head.spills - before, 0) if head and before is not None else 0)
+            if not (head and (before := self.replaced)):
+                return Losses()
+            spills, scratch = head.spills - before.spills, head.scratch - before.scratch
+            return Losses(max(spills, 0), scratch=max(scratch, 0))
         waves = 0.0
         if base.waves is not None and head.waves is not None:
             waves = (base.waves - head.waves) / max(base.waves, 1)
@@ -147,14 +156,6 @@ class KernelChange:
         if not (self.base and self.head):
             return "new" if self.head else "gone"
         return "better" if min(losses) < 0 else "changed"
-
-    @property
-    def may_have_lost_waves(self) -> bool:
-        """It takes more of a chip whose occupancy is not known."""
-        base, head = self.base, self.head
-        if not (base and head) or None not in (base.waves, head.waves):
-            return False
-        return head.registers > base.registers or head.lds > base.lds
 
 
 @dataclass(slots=True)

@@ -74,17 +74,19 @@ def command(
         else:
             _print_changes(diff)
     if check:
-        _check(diff, is_whole=not (before.warnings or after.warnings))
+        _check(diff, before, after)
 
 
-def _check(diff: "KernelDiff", *, is_whole: bool) -> None:
+def _check(diff: "KernelDiff", base: "Inventory", head: "Inventory") -> None:
     """What was not compared does not pass."""
+    from bot.kernels.changes import gaps_in
+
     if diff.counts["worse"]:
         sys.exit(1)
-    if not is_whole:
+    if base.warnings or head.warnings:
         raise InputError("--check could not read every kernel; the warnings say why")
-    if unknown := next((each for each in diff.changes if each.may_have_lost_waves), None):
-        raise InputError(f"--check does not know the occupancy of {unknown.kernel.target}")
+    if gap := next(gaps_in(diff, head), None):
+        raise InputError(f"--check could not compare every kernel: {gap}")
 
 
 def _root(path: Path) -> Path:

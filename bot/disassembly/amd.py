@@ -4,6 +4,7 @@ The wanted functions are copied into one small ELF file for each chip. So one pr
 files, however large they are, and the labels inside handwritten assembly do not end a function.
 """
 
+import math
 import struct
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -31,9 +32,9 @@ from bot.kernels.targets import chip_of, generation
 
 #: Between two functions, so that data at the end of one does not swallow the start of the next.
 _PADDING = struct.pack("<I", 0xBF800000) * 4
-#: Of the instructions of a class that only appears or vanishes, so many are given their line.
-_LOCATED = 100
-_ALL_LOCATED = "load", "store", "barriers"
+#: Of a class that only appears or vanishes, so many instructions are given their line.
+#: The start of a division is moved out of loops, and then has another line than its own.
+_LOCATED = {"fp64": 100, "matrix": 100, "division": 0}
 _NOWHERE: SourceLine = None, None
 
 
@@ -181,11 +182,11 @@ def _locate(functions: list[_Function], objdump: Path, root: Path, programs: Pro
         options = "--output-style=JSON", "--functions=none"
         answers = programs.output(symbolizer, *options, given=questions).split("\n")[:-1]
         known: dict[tuple[tuple[str, int], ...], SourceLine] = {}
-        decode, real_root = msgspec.json.Decoder(_Answer).decode, root.resolve()
+        decode, roots = msgspec.json.Decoder(_Answer).decode, (root.absolute(), root.resolve())
         for (function, address), answer in list(zip(asked, answers, strict=True)):
             frames = tuple((each.file_name, each.line) for each in decode(answer).symbol)
             if frames not in known:
-                known[frames] = own_line(frames, real_root)
+                known[frames] = own_line(frames, roots)
             function.lines[address] = known[frames]
 
 
@@ -193,7 +194,7 @@ def _worth_a_line(found: Iterable[Found]) -> Iterator[int]:
     seen = Counter[str]()
     for each in found:
         seen[each.kind] += 1
-        if each.kind in _ALL_LOCATED or seen[each.kind] <= _LOCATED:
+        if seen[each.kind] <= _LOCATED.get(each.kind, math.inf):
             yield each.address
 
 

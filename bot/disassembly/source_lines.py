@@ -17,14 +17,15 @@ _TOOLCHAIN = re.compile(
 SourceLine = tuple[str, int] | tuple[None, None]
 
 
-def own_line(frames: Iterable[tuple[str, int]], root: Path) -> SourceLine:
+def own_line(frames: Iterable[tuple[str, int]], roots: Iterable[Path]) -> SourceLine:
     """The innermost of the inlined `frames` that is not the toolchain's.
 
-    A file under `root` is named from there.
+    A file under one of `roots` is named from there.
     """
     for file, line in frames:
         path = os.path.normpath(file)
         if file and len(path) <= MAX_NAME and not _TOOLCHAIN.search(path):
+            inside = (os.path.relpath(path, r) for r in roots if Path(path).is_relative_to(r))
             # Line 0 is code that the compiler merged from several lines.
-            return (path.removeprefix(f"{root}{os.sep}"), line) if line else (None, None)
+            return (next(inside, path), line) if line else (None, None)
     return None, None

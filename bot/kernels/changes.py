@@ -1,15 +1,16 @@
 """What changed between two builds' kernels, the worst first."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple, get_args
 
-from bot.kernel_results import KernelChange, KernelDiff, KernelStatus
+from bot.kernel_results import KernelChange, KernelDiff, KernelStatus, Spilling
 from bot.kernels.compiled import Compiled
 from bot.kernels.inventory import Inventory
 from bot.kernels.names import signature
 from bot.kernels.pairing import Copies, Key, Pairing, chip, pair_kernels, side_by_side
+from bot.kernels.targets import chip_of
 
 _ORDER = {status: rank for rank, status in enumerate(get_args(KernelStatus))}
 
@@ -39,11 +40,23 @@ def compare_kernels(base: Inventory | None, head: Inventory) -> Compared:
     changes = [each.change for each in paired]
     changes += [KernelChange(each.kernel, None) for each in pairing.gone]
     if base:
-        held = _replaced_spills(pairing, base.compiled)
-        changes += [KernelChange(None, new.kernel, replaced_spills=most) for new, most in held]
+        held = _replaced(pairing, base.compiled)
+        changes += [KernelChange(None, new.kernel, replaced=most) for new, most in held]
     else:
         changes += [KernelChange(None, each.kernel) for each in pairing.new]
     return Compared(KernelDiff(pairing.same, worst_first(changes)), paired)
+
+
+def gaps_in(diff: KernelDiff, head: Inventory) -> Iterator[str]:
+    """Why a gate cannot take it that no kernel got worse, though all files were read."""
+    gone = {chip_of(each.kernel.target) for each in diff.changes if not each.head}
+    if gone and (dropped := gone - set(map(chip, head.compiled))):
+        yield f"only base is built for {', '.join(sorted(dropped))[:200]}"
+    for old, new in ((each.base, each.head) for each in diff.changes):
+        takes_more = old and new and (new.registers > old.registers or new.lds > old.lds)
+        if old and new and takes_more and None in (old.waves, new.waves):
+            yield f"some take more registers or LDS of {new.target}, whose occupancy is not known"
+            return
 
 
 def worst_first(changes: Iterable[KernelChange]) -> list[KernelChange]:
@@ -66,7 +79,7 @@ def _rank(change: KernelChange) -> tuple[object, ...]:
     return _ORDER[change.status], losses, quiet, -kernel.spills, kernel.name, kernel.target
 
 
-def _replaced_spills(pairing: Pairing, base: Copies) -> Iterator[tuple[Compiled, int]]:
+def _replaced(pairing: Pairing, base: Copies) -> Iterator[tuple[Compiled, Spilling]]:
     """Each new kernel, with the spills of the one that it could have replaced.
 
     A kernel that is gone stands for one new kernel: first one with the same code, then one of
@@ -92,17 +105,17 @@ def _replaced_spills(pairing: Pairing, base: Copies) -> Iterator[tuple[Compiled,
             gone += olds[:unclaimed]
             new += news[len(olds) :]
     # The rest were added. Each may take work from base's other kernels of its function.
-    most, chips = Counter[Hashable](), set(map(chip, base))
+    most, chips = defaultdict[Hashable, Spilling](Spilling), set(map(chip, base))
     for each in base:
         for target in chip(each), None:
             kin = family(each.kernel.name), target
-            most[kin] = max(most[kin], _spills(each))
+            most[kin] = Spilling(*map(max, most[kin], _spills(each)))
     for each in new:
         yield each, most[family(each.kernel.name), chip(each) if chip(each) in chips else None]
 
 
-def _spills(compiled: Compiled) -> int:
-    return compiled.kernel.spills
+def _spills(compiled: Compiled) -> Spilling:
+    return Spilling(compiled.kernel.spills, compiled.kernel.scratch)
 
 
 def merge_diffs(diffs: Iterable[KernelDiff]) -> KernelDiff:

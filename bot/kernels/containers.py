@@ -122,7 +122,6 @@ class FileReader:
             return
         if host.sections_named(KPACK_SECTION):
             self._report("its kernels are in .kpack files, which are not read; build without kpack")
-            return
         for section in bundles + others:
             content = data[section.offset : section.offset + section.size]
             self._search(content, offset + section.offset, only_gpu_code=section in bundles)

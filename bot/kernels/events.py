@@ -6,6 +6,7 @@ or vanishes, a line whose widest access changes, or a barrier that is met more o
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import log
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,8 @@ from bot.kernels.listing import Listing, Operation
 _DENSER = 1.4
 #: Among more lines than this, no changed access is looked for.
 _MOST_LINES = 500
+
+_CLASSES: tuple[EventKind, ...] = "fp64", "atomics", "matrix", "calls", "division", "barriers"
 
 _Operations = Sequence[Operation]
 _Direction = Literal["load", "store"]
@@ -33,10 +36,13 @@ class _Site(NamedTuple):
 def events_between(base: Listing, head: Listing) -> list[InstructionEvent]:
     old, new = (_by_kind(each.operations) for each in (base, head))
     events = [*_widths("load", old["load"], new["load"])]
-    events += _widths("store", old["store"], new["store"])
-    for kind in "fp64", "atomics", "matrix", "calls", "division", "barriers":
-        if bool(old[kind]) != bool(new[kind]):
-            events.append(_counted(kind, old[kind], new[kind]))
+    for store in _widths("store", old["store"], new["store"]):
+        if (load := replace(store, detail="load")) in events:
+            events[events.index(load)].detail = "both"
+        else:
+            events.append(store)
+    classes = (kind for kind in _CLASSES if bool(old[kind]) != bool(new[kind]))
+    events += (_counted(kind, old[kind], new[kind]) for kind in classes)
     if old["barriers"] and new["barriers"]:
         work = [_count(side["load"]) + _count(side["store"]) + 1 for side in (old, new)]
         events += _barriers(old["barriers"], new["barriers"], work[1] / work[0])

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from bot.kernel_results import MAX_DIFF, Count, Name
+from msgspec import Meta
+
+from bot.kernel_results import MAX_DIFF, MAX_NAME
 
 #: `load` and `store` are a lane's accesses to global memory.
 OperationKind = Literal[
@@ -16,6 +18,8 @@ OperationKind = Literal[
 #: A report shows so many lines of a diff, and compares so many instructions to find them.
 _EXCERPT_LINES, _EXCERPT_WINDOW = 300, 2000
 _CONTEXT = 3
+#: A listing comes from a side's place, and is held to these bounds.
+_Count = Annotated[int, Meta(ge=0, lt=2**32)]
 
 
 class Operation(NamedTuple):
@@ -23,12 +27,12 @@ class Operation(NamedTuple):
 
     kind: OperationKind
     #: Of an access, in bytes.
-    width: Count = 0
+    width: _Count = 0
     #: How many loops a barrier is in, if that is known.
-    depth: Count | None = None
-    file: Name | None = None
-    line: Count | None = None
-    times: Count = 1
+    depth: _Count | None = None
+    file: Annotated[str, Meta(max_length=MAX_NAME)] | None = None
+    line: _Count | None = None
+    times: Annotated[int, Meta(ge=1, lt=2**32)] = 1
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ from bot.kernels.compiled import Compiled
 from bot.kernels.names import Signature
 
 #: Among more candidates than this, none is looked for.
-MAX_CANDIDATE_PAIRS = 250_000
+MAX_CANDIDATE_PAIRS = 300 * 300
 _WORD = re.compile(r"[\w.+-]+|[*&]")
 
 Named = tuple[Compiled, Signature]

@@ -43,28 +43,26 @@ def pair_kernels(base: Copies, head: Copies) -> Pairing:
     pairing, stable, named = Pairing(), cache(stable_name), cache(signature)
     for before, after in side_by_side(base, head, lambda c: (stable(c.kernel.name), chip(c))):
         _pair_namesakes(before, after, pairing)
-    # A build for a generic target may take the place of one for a chip, or the other way round.
-    on_both = set(map(chip, base)) & set(map(chip, head))
+    chips = set(map(chip, (*pairing.gone, *pairing.new)))
+    generics = sorted(each for each in chips if each.endswith("-generic"))
+    served_by = {c: next((each for each in generics if runs_on(each, c)), c) for c in chips}
     keys: tuple[Key, ...] = (
         lambda each: (named(each.kernel.name).function, chip(each)),
         lambda each: (named(each.kernel.name).family, chip(each)),
-        lambda each: (stable(each.kernel.name), chip(each) in on_both and chip(each)),
+        # A build for a generic target may take the place of one for a chip, or give way to it.
+        lambda each: (stable(each.kernel.name), served_by[chip(each)]),
     )
     for key in keys:
         found: list[tuple[Compiled, Compiled]] = []
         for sides in side_by_side(pairing.gone, pairing.new, key):
             if all(sides):
                 found += nearest_pairs(*([(c, named(c.kernel.name)) for c in s] for s in sides))
-        _take(pairing, [pair for pair in found if _share_a_gpu(*pair)])
+        _take(pairing, found)
     return pairing
 
 
 def chip(compiled: Compiled) -> str:
     return chip_of(compiled.kernel.target)
-
-
-def _share_a_gpu(old: Compiled, new: Compiled) -> bool:
-    return runs_on(chip(old), chip(new)) or runs_on(chip(new), chip(old))
 
 
 def _take(pairing: Pairing, found: list[tuple[Compiled, Compiled]]) -> None:
@@ -118,7 +116,9 @@ def _pair_in_one_place(base: Copies, head: Copies) -> Iterator[tuple[Compiled, C
     before, after = ({each.content: each for each in side} for side in (base, head))
     old = [each for content, each in before.items() if content not in after]
     new = [each for content, each in after.items() if content not in before]
-    if len(old) == len(new):
+    if old and not new and len(base) == len(head):
+        yield from zip(base, head, strict=True)  # a copy became like another one
+    elif len(old) == len(new):
         yield from zip(old, new, strict=True)  # the linker keeps the order of its inputs
     elif len(old) == 1 or (len(before) == 1 and len(base) >= len(head)):
         yield from (((old or base)[0], each) for each in new)

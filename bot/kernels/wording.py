@@ -12,7 +12,7 @@ from bot.trace_results import Profile
 
 _NAME_LIMIT = 200
 _LIMITS = {None: "", "vgprs": "VGPRs", "sgprs": "SGPRs", "lds": "LDS", "workgroup": "workgroup"}
-NEW_AND_WORSE = "new, and spills more than what it could have replaced"
+NEW_AND_WORSE = "new, with more spills or scratch than what it could have replaced"
 #: What each class of instruction is called.
 CLASSES = {
     "fp64": "FP64 instruction",
@@ -109,7 +109,7 @@ def event_phrase(event: InstructionEvent) -> str:
 
 
 def accesses(event: InstructionEvent) -> str:
-    return "stores" if event.detail == "store" else "loads"
+    return {"load": "loads", "store": "stores"}.get(event.detail or "", "loads and stores")
 
 
 def event_place(event: InstructionEvent) -> str:

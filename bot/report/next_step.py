@@ -13,6 +13,8 @@ _ADVICE = {
     "regressed": ("", "Reproduce with"),
     "suite": ("", "Reproduce with"),
     "kernel": ("", "Reproduce with"),
+    "kernel ungated": ("To fail the check on this, add `kernel` to `fail-on`.", ""),
+    "kernel gap": ("A kernel that got worse there would not show, so settle the warning.", ""),
     "failed": ("Fix what failed.", "Reproduce with"),
     "broken": ("Bring the value back within its budget, or change the budget.", ""),
     "suspect": (

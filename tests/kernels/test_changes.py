@@ -114,6 +114,17 @@ def test_one_unit_of_a_library_gets_worse(compare):
     assert statuses(compare({"k": host(fine, fine)}, {"k": host(fine, spilling)})) == ["worse"]
 
 
+def test_a_unit_that_becomes_like_one_that_spills_gets_worse(compare):
+    fine, spilling = (bundle(gfx942=code_object(kernel("a", spills=n))) for n in (0, 9))
+    base, head = {"k": host(fine, spilling)}, {"k": host(spilling, spilling)}
+    assert statuses(compare(base, head)) == ["worse"]
+
+
+def test_a_renamed_kernel_that_spills_in_a_function_that_it_calls(compare):
+    base, head = {"k": library(kernel("a"))}, {"k": library(kernel("b", scratch=400))}
+    assert statuses(compare(base, head)) == ["worse", "gone"]
+
+
 def test_a_new_program_with_a_kernel_of_the_same_name_is_new(compare):
     base = {"one": library(kernel("a", spills=20))}
     assert statuses(compare(base, base | {"two": library(kernel("a", spills=9))})) == ["new"]
@@ -127,7 +138,8 @@ def test_on_gfx1250_a_kernel_whose_variable_moved_is_the_same(compare, to):
 
 def test_a_generic_target_is_compared_with_the_chip_that_it_replaces(compare):
     head = {"k": library(kernel("a", vgprs=324), target="gfx9-4-generic")}
-    (change,) = compare({"k": library(kernel("a"))}, head).changes
+    base = {"k": library(kernel("a")), "old": library(kernel("a"), target="gfx90a")}
+    change, _gone = compare(base, head).changes
     assert (change.status, change.inexact, change.head.waves) == ("worse", True, 1)
 
 

@@ -79,7 +79,11 @@ def test_check(builds, paths, status, exit_status):
         ),
         (
             {f"{s}/k": library(kernel("a", vgprs=n), target="gfx1300") for s, n in SIZES.items()},
-            "does not know the occupancy of gfx1300",
+            "gfx1300, whose occupancy is not known",
+        ),
+        (
+            {"base/k": library(kernel("a")), "head/k": library(kernel("a"), target="gfx90a")},
+            "only base is built for gfx942",
         ),
     ],
 )

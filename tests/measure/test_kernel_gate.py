@@ -4,7 +4,9 @@ import pytest
 
 from bot.compare import gate
 from bot.config import parse_config
-from bot.report.headline import Tally, status_line
+from bot.report.comment import render_comment
+from bot.report.context import Context
+from bot.report.headline import status_line
 from tests.support.builds import Built
 from tests.support.spills import BUILD, check, config, files, library_text, suite
 
@@ -44,6 +46,7 @@ def test_what_was_not_compared(measure, base, head, why):
     assert gate.blockers(comparison)["s"] == {"kernel"}
     assert any(why in each for each in comparison.warnings)
     assert "1 suite whose kernels were not all compared" in status_line(comparison, "s")
+    assert "/benchmark accept" in render_comment(comparison, Context(can_accept=True))
 
 
 def test_a_kernel_that_head_no_longer_names_is_still_compared(measure):
@@ -59,9 +62,9 @@ def test_a_new_kernel_is_not_counted_as_no_worse(measure):
 
 def test_advice_alone_is_not_red(measure):
     advisory = check(**{"fail-on": None})
-    tally = Tally.of(measure(advisory, advisory, head_files=files(40)))
-    assert (tally.level, tally.lead) == ("yellow", "1 kernel worse")
-    assert tally.gate == "The gate passes: this is advisory, as `fail-on` does not list `kernel`."
+    comment = render_comment(measure(advisory, advisory, head_files=files(40)), Context())
+    assert "🟡 **1 kernel worse**" in comment
+    assert "The gate passes: this is advisory, as `fail-on` does not list `kernel`." in comment
 
 
 @pytest.mark.parametrize(("typed", "value"), [("true", True), ("False", False), ("off", False)])

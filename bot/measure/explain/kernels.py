@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bot.job import Job
 from bot.kernel_results import Kernel, KernelChange, KernelDiff, SuiteKernels
-from bot.kernels.changes import Changed, compare_kernels, interest, worst_first
+from bot.kernels.changes import Changed, compare_kernels, gaps_in, interest, worst_first
 from bot.kernels.inventory import FileStamp, Inventory
 from bot.kernels.names import signature, spelling_key
 from bot.kernels.targets import chip_of
@@ -129,28 +129,33 @@ class KernelComparer:
         if owed and base:
             if isinstance(named, list) and self._add_moved(head, compared.diff, suite, limit):
                 compared = compare_kernels(base, head)
-            gaps = list(self._gaps(suite, base, compared.diff))
+            gaps = [*self._misplaced(suite, base, compared.diff), *gaps_in(compared.diff, head)]
         self.warnings |= {f"In {suite}, not all kernels were compared: {g}.": None for g in gaps}
-        self._names.update(text for c in head.compiled for text in (c.kernel.name, c.kernel.symbol))
+        if self._job.config.suites[suite].benchmarks:  # else they may be for another chip
+            self._names.update(t for c in head.compiled for t in (c.kernel.name, c.kernel.symbol))
         self._paired[suite] = compared.paired
         partial = bool(gaps or head.warnings or (base and base.warnings))
         return SuiteKernels(self._job.runner, suite, compared.diff, partial=partial)
 
     def _add_moved(self, head: Inventory, diff: KernelDiff, suite: str, limit: Deadline) -> bool:
         """Kernels that seem to be gone may be in a file that `kernels` does not name."""
-        gone = {_function(each.base) for each in diff.changes if each.base and not each.head}
-        # Object files hold copies of what is linked from them, which must not hide a change.
-        gone -= {_function(each.kernel) for each in head.compiled} if gone else set()
+        gone = {signature(each.kernel.name).family for each in diff.changes if not each.head}
         if not gone:
             return False
         root = self._sides["head"].folders(suite).root
         elsewhere = self._take("head", suite, [root], set(), limit)[0].compiled
-        moved = [each for each in elsewhere if _function(each.kernel) in gone]
+        # Object files hold copies of what is linked from them, which must not hide a change.
+        known = {_function(each.kernel) for each in head.compiled}
+        moved = [
+            each
+            for each in elsewhere
+            if signature(each.kernel.name).family in gone and _function(each.kernel) not in known
+        ]
         head.compiled += moved
         return bool(moved)
 
-    def _gaps(self, suite: str, base: Inventory, diff: KernelDiff) -> Iterator[str]:
-        """Why a gate cannot take it that no kernel got worse, though all files were read."""
+    def _misplaced(self, suite: str, base: Inventory, diff: KernelDiff) -> Iterator[str]:
+        """Where `kernels` finds something on one side only."""
         recipe = self._job.sides["base"]
         if recipe.declares(suite) and recipe.suites[suite].kernels and not base.compiled:
             yield "base has none where its `kernels` says"
@@ -160,8 +165,6 @@ class KernelComparer:
                 on_base, on_head = (self._find(self._sides[s], suite, [glob]) for s in _SIDES)
                 if on_base and not on_head:
                     yield f"only base has files in {glob[:200]}"
-        if unknown := next((each for each in diff.changes if each.may_have_lost_waves), None):
-            yield f"some take more of {unknown.kernel.target}, whose occupancy is not known"
 
     def _explain(self, found: SuiteKernels) -> None:
         """The events of all changed kernels, and the assembly's diff of the worst few."""
@@ -256,4 +259,4 @@ def _keys(change: KernelChange) -> set[str]:
 
 
 def _function(kernel: Kernel) -> tuple[str, str]:
-    return signature(kernel.name).family, chip_of(kernel.target)
+    return signature(kernel.name).function, chip_of(kernel.target)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.compare.result import ComparedRow, Comparison
-from bot.kernel_results import InstructionEvent, Kernel, KernelChange, KernelDiff, Losses
+from bot.kernel_results import InstructionEvent, Kernel, KernelChange, KernelDiff, Losses, Spilling
 from bot.kernels.events import may_cost
 from bot.kernels.names import spelling_key
 from bot.kernels.wording import CLASSES, accesses
@@ -28,7 +28,11 @@ class KernelCode:
     def of_traced(self, traced: TracedKernel, runner: str, it: str | Quoted) -> Iterator[Words]:
         """What the binaries show of a kernel that lost time. `it` is "It" or the kernel's name."""
         key = spelling_key(traced.name)
-        diffs = [each for each in self._comparison.kernels if each.runner == runner]
+        # A suite without benchmarks has kernels for other chips too, and launches none.
+        checks = self._comparison.kernel_checks
+        diffs = [
+            k for k in self._comparison.kernels if k.runner == runner and k.suite not in checks
+        ]
         changes = [
             change
             for each in diffs
@@ -62,9 +66,13 @@ class KernelCode:
     def _losses(self, change: KernelChange) -> Words:
         if change.base and change.head:
             return [*self._against(change), *_losses(change.base, change.head, change.losses)]
-        most, spills = change.replaced_spills, counted(change.kernel.spills, "register")
-        before = f", where the kernel that it may replace spilled {most:,}" if most else ""
-        return [f" is new, and spills {spills}{before}."]
+        head, most = change.kernel, change.replaced or Spilling()
+        now, before = f"spills {counted(head.spills, 'register')}", most.spills
+        if not change.losses.spills:
+            now, before = f"takes {counted(head.scratch, 'byte')} of scratch", most.scratch
+        return [
+            f" is new, and {now}" + (f" ({before:,} in what it may replace)." if before else ".")
+        ]
 
     def _against(self, change: KernelChange) -> Words:
         """An inexact pair is a guess, which the reader must be able to check."""
