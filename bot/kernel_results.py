@@ -16,7 +16,7 @@ MAX_EVENTS, MAX_DIFF = 12, 40_000
 
 Count = Annotated[int, Interval(ge=0, lt=2**63)]
 Name = Annotated[str, MaxLen(MAX_NAME)]
-OccupancyLimit = Literal["vgprs", "sgprs", "lds", "workgroup"]
+OccupancyLimit = Literal["vgprs", "sgprs", "lds", "workgroup", "registers", "barriers"]
 KernelStatus = Literal["worse", "changed", "new", "gone", "better"]
 EventKind = Literal[
     "narrower-access", "wider-access", "fp64", "atomics", "barriers", "matrix", "calls", "division"
@@ -41,11 +41,11 @@ class Kernel:
     sgprs: Count | None
     vgpr_spills: Count | None
     sgpr_spills: Count | None
-    #: Bytes a lane.
+    #: Bytes a lane. NVIDIA calls it the stack.
     scratch: Count
-    #: Bytes a workgroup.
+    #: Bytes a workgroup. NVIDIA calls it shared memory.
     lds: Count
-    #: Waves a SIMD, as the compiler counts them. None for an unknown target, 0 if none fits.
+    #: Waves a SIMD, or warps a multiprocessor. None for an unknown target, 0 if none fits.
     occupancy: Count | None
     code_bytes: Count
     #: None where the kernel has all the waves that the chip can hold.

@@ -30,17 +30,17 @@ _DISASSEMBLY_SECONDS = 60
 @click.command("kernels", short_help="List the GPU kernels in built files, or compare two builds.")
 @click.argument("path", type=_PATH)
 @click.argument("head", type=_PATH, required=False)
-@click.option("--target", metavar="CHIP", help="Only the code that runs on this GPU, as gfx942.")
+@click.option("--target", metavar="CHIP", help="Only what runs on this GPU, as gfx942 or sm_90.")
 @click.option("--check", is_flag=True, help="Exit with status 1 if a kernel is worse in HEAD.")
 @click.option("--diff", "glob", metavar="GLOB", help="Show these kernels' assembly as a diff.")
 @json_option
 def command(
     path: Path, head: Path | None, target: str | None, check: bool, glob: str | None, as_json: bool
 ) -> None:
-    """Show the registers, spills and occupancy of the AMD GPU kernels in a file or folder.
+    """Show the registers, spills and occupancy of the GPU kernels in a file or folder.
 
-    With HEAD, show what changed from PATH to HEAD, worst first. It needs no GPU and no ROCm.
-    Where there is an llvm-objdump, it also says what changed in their instructions.
+    With HEAD, show what changed from PATH to HEAD, worst first. It needs no GPU, ROCm or CUDA.
+    Where there is an llvm-objdump or nvdisasm, it also says what changed in their instructions.
     """
     if (check or glob is not None) and not head:
         flag = "--check" if check else "--diff"
@@ -172,7 +172,7 @@ def _read(path: Path, target: str | None) -> "Inventory":
     for warning in inventory.warnings:
         click.echo(f"Warning: in {inline(f'{root}, {warning}')}", err=True)
     if not inventory.compiled:
-        wanted = f"kernels for {chip}" if chip else "AMD GPU kernels"
+        wanted = f"kernels for {chip}" if chip else "GPU kernels"
         click.echo(f"Warning: no {inline(f'{wanted} in {path}')}", err=True)
     return inventory
 
@@ -190,7 +190,7 @@ def _print_json(**fields: object) -> None:
 
 
 def _print_kernels(kernels: list["Kernel"]) -> None:
-    from bot.kernels.wording import Labels, cells, headings_for
+    from bot.kernels.wording import Labels, cells, headings_for, terms_for
     from bot.text import counted
 
     if not kernels:
@@ -199,8 +199,8 @@ def _print_kernels(kernels: list["Kernel"]) -> None:
     labels, headings = Labels(kernels), headings_for(kernels)
     rows = [[labels.of(each), each.target, *cells(each, headings)] for each in kernels]
     click.echo("\n".join(_table(["Kernel", "Target", *headings], rows)))
-    spilling = sum(bool(each.spills) for each in kernels)
-    click.secho(f"\n{counted(len(kernels), 'kernel')}, {spilling:,} with VGPR spills", bold=True)
+    spilling = f"{sum(bool(each.spills) for each in kernels):,} with {terms_for(*kernels).spills}"
+    click.secho(f"\n{counted(len(kernels), 'kernel')}, {spilling}", bold=True)
 
 
 def _print_changes(diff: "KernelDiff") -> None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from bot.disassembly import amd
+from bot.disassembly import amd, nvidia
 from bot.disassembly.programs import Programs
 from bot.disassembly.wanted import Wanted
 from bot.kernels.listing import Listing
@@ -19,7 +19,7 @@ __all__ = ["Wanted", "disassemble"]
 Disassembler = Callable[[Sequence[Wanted], Path, Programs], list[Listing | str]]
 
 #: By how a target's name starts.
-_VENDORS: dict[str, Disassembler] = {"gfx": amd.disassemble}
+_VENDORS: dict[str, Disassembler] = {"gfx": amd.disassemble, "sm_": nvidia.disassemble}
 
 
 def disassemble(

@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,15 +21,14 @@ from bot.disassembly import amd_instructions
 from bot.disassembly.amd_instructions import Found
 from bot.disassembly.programs import ProgramError, Programs, is_program
 from bot.disassembly.source_lines import SourceLine, own_line
-from bot.disassembly.wanted import Wanted
+from bot.disassembly.wanted import NOT_FOUND, Wanted, find_again
 from bot.kernels import elf
-from bot.kernels.containers import code_objects_at
+from bot.kernels.amd.chips import generation
+from bot.kernels.amd.fingerprint import read_functions
+from bot.kernels.calls import reached_from
 from bot.kernels.elf import Elf
-from bot.kernels.fingerprint import read_functions
-from bot.kernels.inventory import mapped
-from bot.kernels.limits import MAX_DISASSEMBLED_BYTES, DamageError
+from bot.kernels.limits import MAX_DISASSEMBLED_BYTES
 from bot.kernels.listing import Listing, Operation
-from bot.kernels.targets import chip_of, generation
 
 #: Between two functions, so that data at the end of one does not swallow the start of the next.
 _PADDING = struct.pack("<I", 0xBF800000) * 4
@@ -67,7 +67,8 @@ def disassemble(kernels: Sequence[Wanted], root: Path, programs: Programs) -> li
     if not (objdumps := _programs("llvm-objdump", programs)):
         return ["there is no llvm-objdump on PATH or in ROCm's folder"] * len(kernels)
     with TemporaryDirectory() as scratch:
-        code = _copy_code(kernels, root, Path(scratch), programs)
+        copies = (Path(scratch, f"{number}.co") for number in count())
+        code = find_again(kernels, root, programs, lambda c, k: _functions_in(c, k, next(copies)))
         by_format = defaultdict(list)
         for function in dict.fromkeys(each for own in code.values() for each in own):
             by_format[function.format].append(function)
@@ -76,8 +77,7 @@ def disassemble(kernels: Sequence[Wanted], root: Path, programs: Programs) -> li
         located = [f for functions in by_format.values() for f in functions if f.lines_in]
         with suppress(ProgramError, msgspec.DecodeError, ValueError):
             _locate(located, objdumps[0], root, programs)
-    lost = "its code could not be read again, or is too large"
-    return [_listing(code[each]) if each in code else lost for each in kernels]
+    return [_listing(code[each]) if each in code else NOT_FOUND for each in kernels]
 
 
 def _programs(name: str, programs: Programs) -> list[Path]:
@@ -87,28 +87,10 @@ def _programs(name: str, programs: Programs) -> list[Path]:
     return list(dict.fromkeys(filter(None, [*own[:1], programs.newest(name)])))
 
 
-def _copy_code(
-    kernels: Sequence[Wanted], root: Path, scratch: Path, programs: Programs
-) -> dict[Wanted, list[_Function]]:
-    """Each kernel that is still in its file, followed by the functions that it calls."""
-    parts = defaultdict(list)
-    for each in kernels:
-        parts[each.file, each.offset, chip_of(each.target)].append(each)
-    code: dict[Wanted, list[_Function]] = {}
-    for (file, offset, chip), wanted in parts.items():
-        if programs.seconds_left > 0 and (root / file).is_file():
-            with suppress(OSError, ValueError, DamageError):
-                for code_object in code_objects_at(mapped(root / file)[offset:], chip):
-                    missing = [each for each in wanted if each not in code]
-                    code |= _functions_in(code_object, missing, scratch / f"{len(code)}.co")
-    return code
-
-
 def _functions_in(
     code_object: Elf, kernels: Sequence[Wanted], copy: Path
 ) -> dict[Wanted, list[_Function]]:
-    if not kernels:
-        return {}
+    """Each kernel that is still there, followed by the functions that it calls."""
     symbols = [each for each in code_object.symbols() if each.is_function]
     codes = read_functions(code_object.data, symbols, generation(kernels[0].target))
     by_name, by_offset = {s.name: s for s in symbols}, {s.offset: s for s in symbols}
@@ -120,9 +102,7 @@ def _functions_in(
         symbol = by_name.get(kernel.symbol.encode())
         if not symbol or codes[symbol.offset].fingerprint != kernel.fingerprint:
             continue
-        reached = [symbol.offset]
-        for offset in reached:  # which grows
-            reached += sorted((codes.keys() & codes[offset].reaches) - set(reached))
+        reached = reached_from(symbol.offset, codes)
         if sum(codes[offset].size for offset in reached) > MAX_DISASSEMBLED_BYTES:
             continue
         for offset in set(reached) - functions.keys():

@@ -51,7 +51,7 @@ class Programs:
             except subprocess.TimeoutExpired:
                 raise ProgramError(f"{program.name} took too long") from None
             if status:
-                raise ProgramError(f"{program.name} failed, and may be too old for this chip")
+                raise ProgramError(f"{program.name} failed, and may not know this chip")
             said.seek(0)
             return said.read().decode(errors="replace")
 

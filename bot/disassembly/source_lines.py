@@ -10,7 +10,8 @@ from bot.kernel_results import MAX_NAME
 #: `__syncthreads` and `tl.sum` are inlined from such files. Their caller's line says more.
 _TOOLCHAIN = re.compile(
     r"""^/usr/(?:local/)?(?:include|lib|cuda)\b | ^/opt/rocm | /include/(?:hip|c\+\+)/
-    | /lib/clang/ | /(?:ockl|ocml|irif)/(?:src|inc)/ | /triton/language/ | ^<""",
+    | /lib/clang/ | /(?:ockl|ocml|irif)/(?:src|inc)/ | /triton/language/ | ^<
+    | /targets/\w+-linux/include/ | /nvidia/\w+/include/""",
     re.VERBOSE,
 )
 

@@ -5,22 +5,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from bot.kernels import elf
-from bot.kernels.containers import (
-    ARCHIVE_MAGIC,
-    GPU_MAGICS,
-    HIP_SECTION,
-    KPACK_SECTION,
-    OFFLOAD_SECTION,
-)
+from bot.kernels.containers import ARCHIVE_MAGIC, GPU_MAGICS, GPU_SECTIONS
 
 #: Files that hold nothing but GPU code.
-GPU_SUFFIXES = ".hsaco", ".hipfb"
+GPU_SUFFIXES = ".hsaco", ".hipfb", ".cubin", ".fatbin"
 #: Files that are searched whatever they start with. The others are known by their first bytes.
 _SEARCHED = *GPU_SUFFIXES, ".co", ".vmfb"
 _NEVER_OPENED = (
     *(".c", ".cc", ".cpp", ".cu", ".hip", ".h", ".hpp", ".py", ".pyc", ".pyi"),
     *(".d", ".cmake", ".make", ".json", ".yaml", ".txt", ".md"),
 )
+#: A CUDA build of torch brings gigabytes of NVIDIA's own libraries, which no project changes.
+_NOT_ENTERED = "/.git", "/site-packages/nvidia"
 _MAGICS = *GPU_MAGICS, ARCHIVE_MAGIC
 _MAX_SECTION_NAMES = 2**24
 
@@ -33,7 +29,7 @@ def candidates_in(folder: str) -> Iterator[str]:
             found, folders = [], []
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
-                    folders += [entry.path] if entry.name != ".git" else []
+                    folders += [entry.path] if not entry.path.endswith(_NOT_ENTERED) else []
                 elif not entry.name.endswith(_NEVER_OPENED) and _may_hold_kernels(entry):
                     found.append(entry.path)
             pending += sorted(folders, reverse=True)
@@ -68,10 +64,10 @@ def _may_have_gpu_section(file: int, header: bytes) -> bool:
     entry = os.pread(file, elf.SECTION.size, table + index * elf.SECTION.size)
     if len(entry) < elf.SECTION.size:
         return True
-    _, _, _, offset, size, _ = elf.SECTION.unpack(entry)
-    if size > _MAX_SECTION_NAMES:
+    section = elf.ElfSection._make(elf.SECTION.unpack(entry))
+    if section.size > _MAX_SECTION_NAMES:
         return True
-    names = os.pread(file, size, offset)
+    names = os.pread(file, section.size, section.offset)
     # A C++ object has kilobytes of names, and `rfind` gets through them sooner than `in`.
-    found = any(names.rfind(each) >= 0 for each in (HIP_SECTION, OFFLOAD_SECTION, KPACK_SECTION))
+    found = any(names.rfind(each) >= 0 for each in GPU_SECTIONS)
     return found or not names.startswith(b"\0")

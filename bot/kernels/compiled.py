@@ -1,9 +1,28 @@
 """A kernel as one file holds it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from bot.kernel_results import Kernel
-from bot.kernels.targets import Footprint
+from bot.kernel_results import Kernel, OccupancyLimit
+
+#: How many waves fit, and what keeps them below the most that do. None for an unknown chip.
+Occupancy = tuple[int | None, OccupancyLimit | None]
+
+
+class Footprint(NamedTuple):
+    """What a kernel takes of the chip. A vendor's rule for occupancy uses what applies to it."""
+
+    chip: str
+    registers: int
+    lds: int
+    lanes: int
+    #: The largest that the kernel allows, or 0 if it does not say.
+    workgroup_size: int
+    sgprs: int = 0
+    #: On RDNA, a workgroup may spread over two compute units.
+    spans_two_units: bool = False
+    #: The named barriers of a workgroup.
+    barriers: int = 0
 
 
 @dataclass(slots=True)

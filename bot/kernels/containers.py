@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from bot.kernels import elf
-from bot.kernels.bundles import (
+from bot.kernels.amd.bundles import (
     COMPRESSED_MAGIC,
     PLAIN_MAGIC,
     Bundle,
@@ -14,38 +14,44 @@ from bot.kernels.bundles import (
     PlainBundle,
     code_objects_in,
 )
-from bot.kernels.code_object import read_code_object
+from bot.kernels.amd.code_object import CODE_OBJECT_MAGIC, read_code_object
 from bot.kernels.compiled import Compiled
 from bot.kernels.elf import Elf
 from bot.kernels.limits import (
     MAX_BUNDLE_BYTES,
+    MAX_CODE_OBJECT_BYTES,
     MAX_DAMAGED_PARTS,
     MAX_KERNELS,
     MAX_UNPACKED_RATIO,
     DamageError,
     check_size,
 )
+from bot.kernels.nvidia.cubin import CUBIN_MAGICS, read_cubin
+from bot.kernels.nvidia.fat_binaries import FAT_MAGIC, Entry, FatBinary
 
 ARCHIVE_MAGIC = b"!<arch>\n"
-#: With the OS ABI of AMD's runtime.
-CODE_OBJECT_MAGIC = elf.MAGIC + b"\x01\x40"
-GPU_MAGICS = CODE_OBJECT_MAGIC, PLAIN_MAGIC, COMPRESSED_MAGIC
-HIP_SECTION = b".hip_fatbin"
+_CODE_MAGICS = CODE_OBJECT_MAGIC, *CUBIN_MAGICS
+GPU_MAGICS = *_CODE_MAGICS, PLAIN_MAGIC, COMPRESSED_MAGIC, FAT_MAGIC
+#: These hold nothing but GPU code.
+_FAT_SECTIONS = b".hip_fatbin", b".nv_fatbin"
 #: Where OpenMP and clang's new driver put their code objects.
-OFFLOAD_SECTION = b".llvm.offloading"
+_OFFLOAD_SECTION = b".llvm.offloading"
 #: It names the files to which kpack has moved a library's code objects.
-KPACK_SECTION = b".rocm_kpack_ref"
+_KPACK_SECTION = b".rocm_kpack_ref"
+GPU_SECTIONS = *_FAT_SECTIONS, _OFFLOAD_SECTION, _KPACK_SECTION
 
 # Each magic number also occurs by chance, or as a string, so the bytes after it must fit too.
 _START = re.compile(
-    rb"""\x7fELF\x02\x01\x01\x40 .{10} \xe0\0
+    rb"""\x7fELF\x02\x01\x01 (?: \x40 .{10} \xe0\0 | [\x33\x41] .{10} \xbe\0 )
+    | \x50\xed\x55\xba\x01\0\x10\0 .{5}\0{3} [^\0]
     | __CLANG_OFFLOAD_BUNDLE__ .\0{7} .{16} .\0{7} [a-z]{3}
     | CCOB (?: \x01\0[\0\x01]\0.{12} | \x02\0[\0\x01]\0.{16} | \x03\0[\0\x01]\0.{24} )
       (?: \x28\xb5\x2f\xfd | \x78 )""",
     re.VERBOSE | re.DOTALL,
 )
 _NOT_PADDING = re.compile(rb"[^\0]")
-_USES_HIP = re.compile(rb"__hipRegisterFatBinary")
+_REGISTERS_CODE = re.compile(rb"__(?:hip|cuda)RegisterFatBinary")
+_PTX_KERNEL = re.compile(rb"\.entry\s")
 _BITCODE_MAGIC = b"BC\xc0\xde"
 _MEMBER_HEADER = re.compile(rb".{48}(\d{1,10}) {0,9}`\n", re.DOTALL)
 
@@ -56,6 +62,8 @@ def code_objects_at(data: memoryview, chip: str) -> Iterator[Elf]:
         raise DamageError("it was written again")
     if data[0] == elf.MAGIC[0]:
         yield Elf(data)
+    elif data[0] == FAT_MAGIC[0]:
+        yield from (Elf(each.content()) for each in FatBinary(data).cubins(chip))
     else:
         bundle = PlainBundle(data) if data[0] == PLAIN_MAGIC[0] else CompressedBundle(data)
         yield from map(Elf, code_objects_in(bundle, chip))
@@ -87,7 +95,7 @@ class FileReader:
         with suppress(_GiveUpError):
             if start.startswith(ARCHIVE_MAGIC):
                 self._read_archive(data)
-            elif start.startswith(elf.MAGIC) and not start.startswith(CODE_OBJECT_MAGIC):
+            elif start.startswith(elf.MAGIC) and not start.startswith(_CODE_MAGICS):
                 self._read_host(data, 0)
             else:
                 self._search(data, 0, only_gpu_code=only_gpu_code or start.startswith(GPU_MAGICS))
@@ -111,16 +119,17 @@ class FileReader:
     def _read_host(self, data: memoryview, offset: int) -> None:
         try:
             host = Elf(data)
-            bundles, others = map(host.sections_named, (HIP_SECTION, OFFLOAD_SECTION))
+            bundles = [each for name in _FAT_SECTIONS for each in host.sections_named(name)]
+            others = host.sections_named(_OFFLOAD_SECTION)
             if sum(each.size for each in bundles + others) > len(data):
                 raise DamageError("its sections overlap")
         except DamageError as error:
             # Its code objects may be whole. A broken file with no sign of them is not our matter.
-            if self._thorough or _START.search(data) or _USES_HIP.search(data):
+            if self._thorough or _START.search(data) or _REGISTERS_CODE.search(data):
                 self._report(f"the file cannot be read whole: {error}")
                 self._search(data, offset, only_gpu_code=False)
             return
-        if host.sections_named(KPACK_SECTION):
+        if host.sections_named(_KPACK_SECTION):
             self._report("its kernels are in .kpack files, which are not read; build without kpack")
         for section in bundles + others:
             content = data[section.offset : section.offset + section.size]
@@ -148,6 +157,8 @@ class FileReader:
         """Read the code object or bundle that starts here. Gives its size, unless it is damaged."""
         if data[0] == elf.MAGIC[0]:
             return self._read_code_object(data, offset)
+        if data[0] == FAT_MAGIC[0]:
+            return self._read_fat_binary(data, offset)
         with self._reporting("a bundle"):
             bundle = self._open_bundle(data)
             try:
@@ -163,20 +174,48 @@ class FileReader:
         if data[0] == PLAIN_MAGIC[0]:
             return PlainBundle(data)
         bundle = CompressedBundle(data)
-        self._unpacked += bundle.unpacked_size
-        check_size("with it, the file unpacks to", self._unpacked, self._most_unpacked)
+        self._count_unpacked(bundle.unpacked_size)
         return bundle
 
-    def _read_code_object(self, data: memoryview, offset: int) -> int | None:
+    def _read_fat_binary(self, data: memoryview, offset: int) -> int | None:
+        with self._reporting("a fat binary"):
+            fat = FatBinary(data)
+            for entry in fat.cubins(self._chip):
+                with self._reporting("a code object"):
+                    self._read_code_object(self._unpack(entry), offset, entry.target)
+            # Some hold no kernel, such as that of the program with which CMake tries nvcc.
+            if (ptx := fat.fallback(self._chip)) and _PTX_KERNEL.search(self._unpack(ptx)):
+                cure = f"build for {self._chip or 'a chip'} too"
+                self.problems.append(f"its kernels are in PTX, which has no registers yet; {cure}")
+            return fat.size
+        return None
+
+    def _unpack(self, entry: Entry) -> memoryview:
+        self._on_progress()
+        check_size("it unpacks to", entry.unpacked_size, MAX_CODE_OBJECT_BYTES)
+        self._count_unpacked(entry.unpacked_size)
+        return entry.content()
+
+    def _count_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        check_size("with it, the file unpacks to", self._unpacked, self._most_unpacked)
+
+    def _read_code_object(
+        self, data: memoryview, offset: int, target: str | None = None
+    ) -> int | None:
         self._on_progress()
         if len(self.kernels) > MAX_KERNELS:
             self.problems.append(f"it has more than {MAX_KERNELS:,} kernels, which is the limit")
             raise _GiveUpError
         with self._reporting("a code object"):
-            if data[: len(CODE_OBJECT_MAGIC)] != CODE_OBJECT_MAGIC:
+            if (magic := bytes(data[: len(CODE_OBJECT_MAGIC)])) not in _CODE_MAGICS:
                 raise DamageError("its header is corrupt")
             code_object = Elf(data)
-            for each in read_code_object(code_object, self._name, self._chip):
+            if magic == CODE_OBJECT_MAGIC:
+                kernels = read_code_object(code_object, self._name, self._chip)
+            else:
+                kernels = read_cubin(code_object, self._name, self._chip, target)
+            for each in kernels:
                 each.offset = offset
                 self.kernels.append(each)
             return code_object.size

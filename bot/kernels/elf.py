@@ -9,13 +9,17 @@ from bot.kernels.limits import DamageError
 MAGIC = b"\x7fELF\x02\x01"
 #: e_shoff, e_flags, e_shnum and e_shstrndx.
 HEADER = Struct("<40xQI8xHH")
-SECTION = Struct("<II8xQQQI20x")
+SECTION = Struct("<IIQQQQII16x")
 
-_SYMBOL = Struct("<IBxHQQ")
+#: e_phoff, e_phentsize and e_phnum.
+_SEGMENTS = Struct("<32xQ14xHH6x")
+_SYMBOL = Struct("<IBBHQQ")
 _NOTE = Struct("<III")
 #: e_ident, e_type, e_machine, e_version, e_shoff, e_flags, e_ehsize and the sections' three.
 _WHOLE_HEADER = Struct("<16sHHI16xQIH4xHHH")
 _PROGRAM, _SYMTAB, _STRINGS, _NOTES, _NOBITS, _DYNSYM = 1, 2, 3, 7, 8, 11
+#: From this kind on, only the processor's maker knows whether a section has bytes in the file.
+_PROCESSORS = 0x70000000
 _AMDGPU, _EXECUTABLE = 224, 6
 _OBJECT, _FUNCTION = 1, 2
 #: In place of a section's index, where that is in section 0 because it needs over 16 bits.
@@ -25,10 +29,12 @@ _ESCAPE = 0xFFFF
 class ElfSection(NamedTuple):
     name_offset: int
     kind: int
+    flags: int
     address: int
     offset: int
     size: int
     link: int
+    info: int
 
 
 class Symbol(NamedTuple):
@@ -39,6 +45,10 @@ class Symbol(NamedTuple):
     offset: int
     size: int
     section_end: int
+    #: Its place in the table of symbols, and its section's in that of sections.
+    number: int
+    section: int
+    other: int
 
 
 def cut(data: memoryview, offset: int, size: int) -> memoryview:
@@ -58,24 +68,25 @@ class Elf:
         first = ElfSection(*SECTION.unpack(cut(data, table, SECTION.size)))
         headers = cut(data, table, (count or first.size) * SECTION.size)
         self._names = first.link if names == _ESCAPE else names
-        self._sections = list(map(ElfSection._make, SECTION.iter_unpack(headers)))
-        ends = (each.offset + each.size for each in self._sections[1:] if each.kind != _NOBITS)
-        self.size: int = len(cut(data, 0, max([table + len(headers), *ends])))
+        self.sections = list(map(ElfSection._make, SECTION.iter_unpack(headers)))
+        stored = (s for s in self.sections[1:] if s.kind != _NOBITS and s.kind < _PROCESSORS)
+        segments, each_size, segment_count = _SEGMENTS.unpack_from(data)
+        tables = table + len(headers), segments + each_size * segment_count
+        self.size: int = len(cut(data, 0, max(*tables, *(s.offset + s.size for s in stored))))
 
     def sections_named(self, name: bytes) -> list[ElfSection]:
         """Those that have bytes in the file."""
-        names = bytes(self._content(self._section(self._names)))
-        return [
-            each
-            for each in self._sections
-            if names.startswith(name + b"\0", each.name_offset) and each.kind != _NOBITS
-        ]
+        return [each for each in self.sections_starting(name + b"\0") if each.kind != _NOBITS]
+
+    def sections_starting(self, prefix: bytes) -> list[ElfSection]:
+        names = bytes(self.content(self._section(self._names)))
+        return [each for each in self.sections if names.startswith(prefix, each.name_offset)]
 
     def notes(self, owner: bytes, kind: int) -> Iterator[memoryview]:
-        sections = [each for each in self._sections if each.kind == _NOTES]
+        sections = [each for each in self.sections if each.kind == _NOTES]
         if sum(each.size for each in sections) > self.size:
             raise DamageError("its notes overlap")
-        for content in map(self._content, sections):
+        for content in map(self.content, sections):
             position = 0
             while position + _NOTE.size <= len(content):
                 owner_size, size, found = _NOTE.unpack_from(content, position)
@@ -88,30 +99,32 @@ class Elf:
 
     def symbols(self) -> Iterator[Symbol]:
         """The file's functions and variables. A stripped file has only its exports."""
-        tables = {each.kind: each for each in self._sections}
+        tables = {each.kind: each for each in self.sections}
         table = tables.get(_SYMTAB) or tables.get(_DYNSYM)
         if not table:
             return
-        names = bytes(self._content(self._section(table.link)))
-        entries = self._content(table)[: table.size - table.size % _SYMBOL.size]
+        names = bytes(self.content(self._section(table.link)))
+        entries = self.content(table)[: table.size - table.size % _SYMBOL.size]
         # Names may share their ends, which must not let a small file hold gigabytes of them.
         room = 8 * self.size
-        for start, info, index, address, size in _SYMBOL.iter_unpack(entries):
-            if info & 0xF in (_OBJECT, _FUNCTION) and 0 < index < len(self._sections):
+        for number, fields in enumerate(_SYMBOL.iter_unpack(entries)):
+            start, info, other, index, address, size = fields
+            if info & 0xF in (_OBJECT, _FUNCTION) and 0 < index < len(self.sections):
                 name = names[start : names.find(b"\0", start)]
                 if (room := room - len(name)) < 0:
                     raise DamageError("its symbols' names overlap")
-                section = self._sections[index]
+                section = self.sections[index]
                 offset = section.offset + address - section.address
                 end = section.offset + section.size
-                yield Symbol(name, info & 0xF == _FUNCTION, address, offset, size, end)
+                is_function = info & 0xF == _FUNCTION
+                yield Symbol(name, is_function, address, offset, size, end, number, index, other)
 
     def _section(self, index: int) -> ElfSection:
-        if index >= len(self._sections):
+        if index >= len(self.sections):
             raise DamageError("it refers to a section that it lacks")
-        return self._sections[index]
+        return self.sections[index]
 
-    def _content(self, section: ElfSection) -> memoryview:
+    def content(self, section: ElfSection) -> memoryview:
         return cut(self.data, section.offset, section.size)
 
 

@@ -68,9 +68,9 @@ def take_inventory(
         if len(inventory.compiled) > MAX_KERNELS:
             inventory.warnings.append(f"Reading stopped at the limit of {MAX_KERNELS:,} kernels")
             break
-    names = demangle(each.kernel.symbol for each in inventory.compiled)
+    names = demangle(each.kernel.name for each in inventory.compiled)
     for each in inventory.compiled:
-        each.kernel.name = names.get(each.kernel.symbol, each.kernel.symbol)
+        each.kernel.name = names.get(each.kernel.name, each.kernel.name)
     return inventory
 
 
@@ -97,5 +97,5 @@ def _read_file(path: Path, size: int, reader: FileReader) -> None:
             raise DamageError("it is empty")
         return
     reader.read(mapped(path), only_gpu_code=only_gpu_code)
-    if path.suffix == ".hsaco" and len(reader.kernels) == 1:
+    if path.suffix in (".hsaco", ".cubin") and len(reader.kernels) == 1:
         describe_variant(reader.kernels[0], path)

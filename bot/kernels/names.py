@@ -15,7 +15,7 @@ _UNSTABLE = re.compile(
     r"""(?: \.kd | \ \[clone\ \.kd\] | \ \(\.kd\) )$            # the descriptor's suffix
     | (?: \ \(|\ \[clone\ )? \.(?:intern|static|anon|llvm|__uniq)\.\w+ (?:\.kd)? [])]?  # the unit's
     | (?<=^__omp_offloading)_[0-9a-f]+_[0-9a-f]+               # the source file's inode
-    | \b(?:ROCPRIM|HIPCUB|THRUST|CUB)_\d\w{0,200}_NS::         # a library's version
+    | \b(?:ROCPRIM|HIPCUB|THRUST|CUB|_V)_\d\w{0,200}(?:_NS|_SM_\w{1,200}):: # a library's version
     """,
     re.VERBOSE,
 )

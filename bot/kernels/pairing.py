@@ -18,6 +18,8 @@ Key = Callable[[Compiled], Hashable]
 _PLACES: tuple[Key, ...] = (
     lambda each: (each.kernel.target, each.kernel.file, each.kernel.symbol),
     lambda each: (each.kernel.target, each.kernel.symbol),
+    # The symbol of a kernel in an anonymous namespace may differ with the build's folder.
+    lambda each: (each.kernel.target, each.kernel.file),
     lambda each: each.kernel.target,
     lambda each: None,
 )
@@ -44,12 +46,11 @@ def pair_kernels(base: Copies, head: Copies) -> Pairing:
     for before, after in side_by_side(base, head, lambda c: (stable(c.kernel.name), chip(c))):
         _pair_namesakes(before, after, pairing)
     chips = set(map(chip, (*pairing.gone, *pairing.new)))
-    generics = sorted(each for each in chips if each.endswith("-generic"))
-    served_by = {c: next((each for each in generics if runs_on(each, c)), c) for c in chips}
+    served_by = {c: min((t for t in chips - {c} if runs_on(t, c)), default=c) for c in chips}
     keys: tuple[Key, ...] = (
         lambda each: (named(each.kernel.name).function, chip(each)),
         lambda each: (named(each.kernel.name).family, chip(each)),
-        # A build for a generic target may take the place of one for a chip, or give way to it.
+        # A build that serves several chips may take the place of one for a chip, or give way to it.
         lambda each: (stable(each.kernel.name), served_by[chip(each)]),
     )
     for key in keys:

@@ -33,6 +33,7 @@ class _Options(msgspec.Struct):
     waves_per_eu: _Count | None = None
     matrix_instr_nonkdim: _Count | None = None
     kpack: _Count | None = None
+    maxnreg: _Count | None = None
 
     def __str__(self) -> str:
         """Without those that are at their defaults."""
@@ -62,7 +63,7 @@ def describe_variant(compiled: Compiled, path: Path) -> None:
     largest = max(tiles, key=lambda tile: prod(map(int, tile.split("x"))), default=None)
     kernel.variant = f"tile {largest}, {options}" if largest else str(options)
     kernel.lds += options.shared
-    waves, _ = occupancy(kernel.target, compiled.footprint._replace(lds=kernel.lds))
+    waves, _ = occupancy(compiled.footprint._replace(lds=kernel.lds))
     if waves != kernel.occupancy:
         kernel.launch_occupancy = waves
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import PurePosixPath
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from bot.kernel_results import InstructionEvent, Kernel, KernelChange, KernelDiff, KernelStatus
 from bot.kernels.names import short_names, signature, within
@@ -11,7 +11,6 @@ from bot.text import clip
 from bot.trace_results import Profile
 
 _NAME_LIMIT = 200
-_LIMITS = {None: "", "vgprs": "VGPRs", "sgprs": "SGPRs", "lds": "LDS", "workgroup": "workgroup"}
 NEW_AND_WORSE = "new, with more spills or scratch than what it could have replaced"
 #: What each class of instruction is called.
 CLASSES = {
@@ -24,10 +23,34 @@ CLASSES = {
 }
 
 
+class Terms(NamedTuple):
+    """What a kernel's own compiler calls its resources."""
+
+    registers: str
+    spills: str
+    scratch: str
+    lds: str
+
+
+_WITH_VGPRS = Terms("VGPRs", "VGPR spills", "scratch", "LDS")
+_PLAIN = Terms("registers", "spills", "stack", "shared memory")
+
+
+def terms_for(*kernels: Kernel) -> Terms:
+    return _PLAIN if any(each.vgprs is None for each in kernels) else _WITH_VGPRS
+
+
 def _limit(kernel: Kernel) -> str:
     if kernel.waves == 0:
         return "cannot launch"
-    return "launch LDS" if kernel.launch_occupancy else _LIMITS[kernel.limited_by]
+    lds, limit = terms_for(kernel).lds, kernel.limited_by or ""
+    if kernel.launch_occupancy:
+        return f"launch {lds}"
+    return {"vgprs": "VGPRs", "sgprs": "SGPRs", "lds": lds}.get(limit, limit)
+
+
+def _scratch(kernel: Kernel) -> int | str:
+    return f"{kernel.scratch:,} + dynamic" if kernel.dynamic_stack else kernel.scratch
 
 
 #: A table's columns. A figure that the kernel's vendor lacks is None.
@@ -39,8 +62,10 @@ _COLUMNS: dict[str, Callable[[Kernel], int | str | None]] = {
     "VGPR spills": lambda k: k.vgpr_spills,
     "Spills": lambda k: k.spills if k.vgpr_spills is None else None,
     "SGPR spills": lambda k: k.sgpr_spills,
-    "Scratch": lambda k: f"{k.scratch:,} + dynamic" if k.dynamic_stack else k.scratch,
-    "LDS": lambda k: k.lds,
+    "Scratch": lambda k: None if k.vgprs is None else _scratch(k),
+    "Stack": lambda k: _scratch(k) if k.vgprs is None else None,
+    "LDS": lambda k: None if k.vgprs is None else k.lds,
+    "Shared memory": lambda k: k.lds if k.vgprs is None else None,
     "Occupancy": lambda k: "?" if k.waves is None else k.waves,
     "Limit": _limit,
     "Code bytes": lambda k: k.code_bytes,

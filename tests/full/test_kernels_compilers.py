@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from bot.kernels.targets import KNOWN_CHIPS
+from bot.kernels.amd.chips import KNOWN_CHIPS
 from tests.support.hip import TILE, compile_hip
 from tests.support.project import ROOT, benchbot
 

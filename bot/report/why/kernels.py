@@ -6,7 +6,7 @@ from bot.compare.result import ComparedRow, Comparison
 from bot.kernel_results import InstructionEvent, Kernel, KernelChange, KernelDiff, Losses, Spilling
 from bot.kernels.events import may_cost
 from bot.kernels.names import spelling_key
-from bot.kernels.wording import CLASSES, accesses
+from bot.kernels.wording import CLASSES, accesses, terms_for
 from bot.report.kernel_tables import KernelTables
 from bot.report.why.words import Quoted, Words
 from bot.text import clip, counted
@@ -69,7 +69,7 @@ class KernelCode:
         head, most = change.kernel, change.replaced or Spilling()
         now, before = f"spills {counted(head.spills, 'register')}", most.spills
         if not change.losses.spills:
-            now, before = f"takes {counted(head.scratch, 'byte')} of scratch", most.scratch
+            now, before = _takes_scratch(head), most.scratch
         return [
             f" is new, and {now}" + (f" ({before:,} in what it may replace)." if before else ".")
         ]
@@ -157,22 +157,30 @@ def _clause(event: InstructionEvent) -> str:
     return f"now has {counted(event.head, CLASSES[event.kind])} ({event.base or 'none'} before)"
 
 
+def _takes_scratch(kernel: Kernel) -> str:
+    return f"takes {counted(kernel.scratch, 'byte')} of {terms_for(kernel).scratch}"
+
+
 def _losses(base: Kernel, head: Kernel, losses: Losses) -> Words:
     """What follows the name of a kernel that got worse, to the end of the sentence."""
     fell, waves = f"from {base.waves} to {head.waves}", losses.waves > 0
+    terms = terms_for(head)
+    registers, lds = f"{head.registers:,} {terms.registers}", f"{head.lds:,} bytes of {terms.lds}"
     if waves and not head.waves:
-        return [f" now takes {head.lds:,} bytes of LDS, more than the chip has, and cannot launch."]
+        taken = registers if head.limited_by == "registers" and not head.occupancy else lds
+        return [f" now takes {taken}, more than the chip has, and cannot launch."]
     if losses.spills > 0:
         now, before = f"spills {counted(head.spills, 'register')}", base.spills
     elif losses.dynamic_stack:
         now, before = "has a stack that grows at run time", 0
     elif losses.scratch > 0:
-        now, before = f"takes {counted(head.scratch, 'byte')} of scratch", base.scratch
+        now, before = _takes_scratch(head), base.scratch
     else:
         limits = {
-            "vgprs": f"{head.registers:,} VGPRs ({base.registers:,} before)",
+            "vgprs": f"{registers} ({base.registers:,} before)",
+            "registers": f"{registers} ({base.registers:,} before)",
             "sgprs": f"{head.sgprs or 0:,} SGPRs ({base.sgprs or 0:,} before)",
-            "lds": f"{head.lds:,} bytes of LDS ({base.lds:,} before)",
+            "lds": f"{lds} ({base.lds:,} before)",
         }
         limit = limits.get("lds" if head.launch_occupancy else head.limited_by or "")
         if not limit:

@@ -12,11 +12,11 @@ a function that is called goes in instead, since that is code which the kernel r
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from itertools import pairwise
-from typing import NamedTuple
 
+from bot.kernels.calls import Code, with_callees
 from bot.kernels.elf import Symbol, cut
 from bot.kernels.limits import DamageError
 
@@ -27,33 +27,16 @@ _GET_PC = {
 }
 #: The bytes after it that hold both additions, with the waits that gfx12 puts between them.
 _REACH = 36
-#: A change is seen through this many levels of calls.
-_CALL_DEPTH = 8
-
-
-class Code(NamedTuple):
-    size: int
-    fingerprint: bytes
-    #: The offsets in the file of what it reaches: the functions that it calls, and variables.
-    reaches: Sequence[int] = ()
 
 
 def read_functions(data: memoryview, symbols: Iterable[Symbol], generation: int) -> dict[int, Code]:
     """The code of each function, by its offset in the file."""
     get_pc = _GET_PC[min(max(generation, 9), 11)]
     codes: dict[int, Code] = {}
-    calls: dict[int, list[int]] = {}
     for offset, size in _extents(symbols):
         digest, reached = _digest(cut(data, offset, size), get_pc)
-        if reached:
-            calls[offset] = [offset + each for each in reached]
-        codes[offset] = Code(size, digest, calls.get(offset, ()))
-    for _ in range(_CALL_DEPTH if calls else 0):
-        codes |= {
-            offset: _with_callees(codes[offset], [codes[each] for each in reached if each in codes])
-            for offset, reached in calls.items()
-        }
-    return codes
+        codes[offset] = Code(size, digest, [offset + each for each in reached] if reached else ())
+    return with_callees(codes)
 
 
 def _extents(symbols: Iterable[Symbol]) -> Iterator[tuple[int, int]]:
@@ -65,13 +48,6 @@ def _extents(symbols: Iterable[Symbol]) -> Iterator[tuple[int, int]]:
         if room < symbol.offset:
             raise DamageError("a function lies outside its section")
         yield symbol.offset, min(symbol.size or room, room - symbol.offset)
-
-
-def _with_callees(code: Code, callees: list[Code]) -> Code:
-    if not callees:
-        return code
-    digests = (each.fingerprint for each in (code, *callees))
-    return Code(code.size, sha256(b"".join(digests)).digest(), code.reaches)
 
 
 def _digest(code: memoryview, get_pc: re.Pattern[bytes]) -> tuple[bytes, list[int]]:

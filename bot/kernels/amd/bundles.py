@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 
 import zstandard
 
+from bot.kernels.amd.chips import runs_on, target_in
 from bot.kernels.elf import cut
 from bot.kernels.limits import MAX_BUNDLE_BYTES, MAX_CODE_OBJECT_BYTES, DamageError, check_size
-from bot.kernels.targets import runs_on, target_in
 
 PLAIN_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 COMPRESSED_MAGIC = b"CCOB"

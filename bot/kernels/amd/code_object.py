@@ -6,12 +6,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from bot.kernel_results import MAX_NAME, Kernel
-from bot.kernels.compiled import Compiled
-from bot.kernels.elf import Elf, Symbol, cut
-from bot.kernels.fingerprint import Code, read_functions
-from bot.kernels.limits import DamageError
-from bot.kernels.targets import (
-    Footprint,
+from bot.kernels.amd.chips import (
+    chip_of,
     generation,
     occupancy,
     runs_on,
@@ -19,6 +15,14 @@ from bot.kernels.targets import (
     target_of_flags,
     vgpr_granule,
 )
+from bot.kernels.amd.fingerprint import read_functions
+from bot.kernels.calls import Code
+from bot.kernels.compiled import Compiled, Footprint
+from bot.kernels.elf import MAGIC, Elf, Symbol, cut
+from bot.kernels.limits import DamageError
+
+#: With the OS ABI of AMD's runtime.
+CODE_OBJECT_MAGIC = MAGIC + b"\x01\x40"
 
 _METADATA_NOTE = b"AMDGPU\0", 32
 #: Where COMPUTE_PGM_RSRC1 is in a kernel's descriptor, and its bit for workgroup-processor mode.
@@ -94,7 +98,8 @@ def _footprint(entry: _KernelMetadata, target: str, resources: int) -> Footprint
     reserved = ((resources & 0x3F) + 1) * vgpr_granule(target, entry.wavefront_size)
     mode = entry.workgroup_processor_mode
     return Footprint(
-        vgprs=max(entry.vgpr_count, reserved),
+        chip=chip_of(target),
+        registers=max(entry.vgpr_count, reserved),
         sgprs=entry.sgpr_count,
         lds=entry.group_segment_fixed_size,
         lanes=entry.wavefront_size,
@@ -106,7 +111,7 @@ def _footprint(entry: _KernelMetadata, target: str, resources: int) -> Footprint
 def _compiled(
     entry: _KernelMetadata, target: str, file: str, code: Code, footprint: Footprint
 ) -> Compiled:
-    waves, limit = occupancy(target, footprint)
+    waves, limit = occupancy(footprint)
     kernel = Kernel(
         name=entry.name,
         symbol=entry.name,
