@@ -34,12 +34,12 @@ def reach(distance):
 
 
 def elf(sections, *, abi=0, machine=62, flags=0):
-    """`sections` are (name, type, content, link). Each has the address 0."""
+    """`sections` are (name, type, content, link), and may end in an info. Each has the address 0."""
     names = b"\0" + b"".join(name + b"\0" for name, *_ in sections)
     body, table = b"", bytes(64)
-    for name, kind, content, link in [*sections, (b"", 3, names, 0)]:
+    for name, kind, content, link, *info in [*sections, (b"", 3, names, 0)]:
         fields = names.index(name + b"\0"), kind, 64 + len(body), len(content), link
-        table += struct.pack("<II16xQQI20x", *fields)
+        table += struct.pack("<II16xQQII16x", *fields, *info or [0])
         body += content + bytes(-len(content) % 8)
     count = len(sections) + 2
     fields = abi, 3, machine, 1, 64 + len(body), flags, 64, 64, count, count - 1

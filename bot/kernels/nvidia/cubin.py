@@ -6,9 +6,11 @@ NVIDIA documents none of this. The tests hold it to what ptxas and cuobjdump pri
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from hashlib import sha256
+from functools import lru_cache
 from math import prod
 from struct import Struct
+
+from xxhash import xxh3_128_digest
 
 from bot.kernel_results import MAX_NAME, Kernel
 from bot.kernels import elf
@@ -36,6 +38,20 @@ _SPILL_OR_REFILL = 1
 #: Among the records of compatibility: the target ends in `a`.
 _ONE_CHIP_ONLY = 0x09
 
+_OF_FILE, _OF_FUNCTION = (
+    (_REGISTERS, _FRAME, _STACK),
+    (_MOST_THREADS, _REQUIRED_THREADS, _BARRIERS, _ANNOTATIONS),
+)
+#: Nine records in ten are of no use here. This passes over a run of them, if they are short.
+_UNUSED = re.compile(
+    rb"(?:\x04[^%(used)b](?:%(sized)b)|[\x01-\x03][^%(used)b]..){0,256}"
+    % {
+        b"used": re.escape(bytes([*_OF_FILE, *_OF_FUNCTION, _ONE_CHIP_ONLY])),
+        b"sized": b"|".join(rb"\x%02x\0.{%d}" % (size, size) for size in range(4, 256, 4)),
+    },
+    re.DOTALL,
+)
+
 #: nvcc marks what is private to a file with a hash of the file's path.
 _PRIVATE_NAMESPACE = re.compile(r"(?<!\d)(\d{2,4})(?=_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_)")
 _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
@@ -58,15 +74,15 @@ def read_cubin(cubin: Elf, file: str, chip: str | None, target: str | None) -> l
             raise DamageError("it has lost its symbols")
         return []
     codes, records = read_functions(cubin, symbols), _records_by_section(cubin)
-    registers, frames, stacks = (_by_symbol(records[0], a) for a in (_REGISTERS, _FRAME, _STACK))
+    registers, frames, stacks = (_by_symbol(records[0], a) for a in _OF_FILE)
     shared = {each.info: each.size for each in cubin.sections_starting(b".nv.shared.")}
     reserved = chips.RESERVED_SHARED if sm >= 90 else 0  # earlier files do not count it
+    chip = chip or chips.chip_of(target)  # code for sm_80 gets the limits of the sm_89 that runs it
     kernels = []
     for symbol in {each.section: each for each in symbols if each.other & _IS_KERNEL}.values():
         section, own = cubin.sections[symbol.section], records[symbol.section]
         footprint = Footprint(
-            # Code for sm_80 gets the limits of the sm_89 that runs it.
-            chip=chip or chips.chip_of(target),
+            chip=chip,
             # The older ABI has these two in the section's header.
             registers=registers.get(symbol.number, section.info >> 24),
             barriers=_barriers(own) or section.flags >> 20 & 0x1F,
@@ -89,7 +105,7 @@ def read_cubin(cubin: Elf, file: str, chip: str | None, target: str | None) -> l
             vgpr_spills=None,
             sgpr_spills=None,
             registers=footprint.registers,
-            spills=_spills(own, cubin.content(section), sm),
+            spills=_spills(own, cubin.content(section), sm) if _ANNOTATIONS in own else 0,
             scratch=frames.get(symbol.number, 0) if stack is None or stack == _UNKNOWN else stack,
             dynamic_stack=stack == _UNKNOWN,
             lds=footprint.lds,
@@ -111,16 +127,22 @@ def read_functions(cubin: Elf, symbols: Iterable[Symbol]) -> dict[int, Code]:
     for caller, callee in _pairs(map(cubin.content, graphs)):
         if caller in places and callee in places:
             calls[places[caller]].append(places[callee])
-    digests = {number: sha256(cubin.content(each)).digest() for number, each in sections.items()}
+    # Figures are compared apart from this hash, so a forged one cannot hide a worse kernel.
+    digests = {number: xxh3_128_digest(cubin.content(each)) for number, each in sections.items()}
     return with_callees(
         {
             # The linker lists calls in the order of its inputs.
-            number: Code(each.size, digests[number], sorted(calls[number], key=digests.__getitem__))
-            for number, each in sections.items()
+            n: Code(
+                each.size,
+                digests[n],
+                sorted(calls[n], key=digests.__getitem__) if n in calls else (),
+            )
+            for n, each in sections.items()
         }
     )
 
 
+@lru_cache(maxsize=4096)
 def without_path_hashes(symbol: str) -> str:
     """As it would be in any folder. A private namespace becomes the usual anonymous one."""
     if prefix := _PRIVATE_PREFIX.match(symbol):
@@ -154,20 +176,19 @@ def _records_by_section(cubin: Elf) -> defaultdict[int, _Records]:
 
 
 def _records(cubin: Elf, sections: Iterable[ElfSection]) -> _Records:
-    """The values of each attribute."""
-    records: _Records = defaultdict(list)
+    """The values of each attribute that is used."""
+    records: _Records = {}
     for content in map(cubin.content, sections):
         position, end = 0, len(content)
-        while position + _RECORD.size <= end:
+        while position < end and (unused := _UNUSED.match(content, position)):
+            if (position := unused.end()) + _RECORD.size > end:
+                break
             form, attribute, value = _RECORD.unpack_from(content, position)
-            position += _RECORD.size
-            if form == _SIZED:
-                records[attribute].append(content[position : position + value])
-                position += value
-            elif 0 < form < _SIZED:
-                records[attribute].append(content[position - 2 : position])
-            else:
-                raise DamageError("its metadata is corrupt")
+            if not 0 < form <= _SIZED:
+                break
+            start = position + (_RECORD.size if form == _SIZED else 2)
+            position = start + (value if form == _SIZED else 2)
+            records.setdefault(attribute, []).append(content[start:position])
         if position != end:
             raise DamageError("its metadata is corrupt")
     return records
@@ -180,8 +201,10 @@ def _check_apart(cubin: Elf, sections: Iterable[ElfSection]) -> None:
 
 
 def _pairs(values: Iterable[memoryview]) -> Iterable[tuple[int, ...]]:
-    whole = (each[: len(each) - len(each) % _PAIR.size] for each in values)
-    return (pair for each in whole for pair in _PAIR.iter_unpack(each))
+    joined = b"".join(values)
+    if len(joined) % _PAIR.size:
+        raise DamageError("its metadata is corrupt")
+    return _PAIR.iter_unpack(joined)
 
 
 def _by_symbol(records: _Records, attribute: int) -> dict[int, int]:
@@ -189,14 +212,14 @@ def _by_symbol(records: _Records, attribute: int) -> dict[int, int]:
 
 
 def _barriers(records: _Records) -> int:
-    return max((cut(each, 0, 1)[0] for each in records.get(_BARRIERS, ())), default=0)
+    return cut(records[_BARRIERS][0], 0, 1)[0] if _BARRIERS in records else 0
 
 
 def _block_size(records: _Records) -> int:
-    for stated in (*records.get(_REQUIRED_THREADS, ()), *records.get(_MOST_THREADS, ())):
-        threads: int = prod(_TRIPLE.unpack(cut(stated, 0, _TRIPLE.size)))
-        return min(threads, chips.MAX_BLOCK)
-    return 0
+    if not (stated := records.get(_REQUIRED_THREADS) or records.get(_MOST_THREADS)):
+        return 0
+    threads: int = prod(_TRIPLE.unpack(cut(stated[0], 0, _TRIPLE.size)))
+    return min(threads, chips.MAX_BLOCK)
 
 
 def _spills(records: _Records, code: memoryview, sm: int) -> int:
@@ -204,7 +227,7 @@ def _spills(records: _Records, code: memoryview, sm: int) -> int:
 
     The file only marks the instructions that spill or refill, so each one's size is decoded.
     """
-    marked = _pairs(records.get(_ANNOTATIONS, ()))
+    marked = _pairs(records[_ANNOTATIONS])
     return sum(_stored(code, offset, sm) for kind, offset in marked if kind == _SPILL_OR_REFILL)
 
 

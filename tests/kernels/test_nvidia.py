@@ -1,0 +1,117 @@
+"""Cubins and fat binaries. tests/full holds the same reader to nvcc's real output."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from bot.kernels.changes import compare_kernels, gaps_in
+from tests.support.code_objects import archive, kernel, library, write
+from tests.support.cubins import cubin, cuda_library, entry, fat_binary
+from tests.support.project import ROOT, benchbot
+
+GOOD, BAD = cubin("good"), cubin("bad")
+PTX = entry(b".visible .entry k()", 80, "zstd", kind=1)
+
+
+@pytest.mark.parametrize("packing", [None, "lz4", "zstd"])
+def test_the_figures(read, packing):
+    content = cubin("_Z1kPf", registers=64, spills=3, stack=24, shared=512)
+    (found,) = read({"k.a": archive(cuda_library(PTX, entry(content, 90, packing)))}).kernels()
+    assert (found.name, found.target, found.vgprs) == ("k(float*)", "sm_90", None)
+    assert (found.registers, found.spills, found.scratch, found.lds) == (64, 6, 24, 512)
+    assert (found.occupancy, found.limited_by) == (32, "registers")
+
+
+@pytest.mark.parametrize(
+    ("chip", "targets"),
+    [
+        (None, ["sm_80", "sm_86", "sm_100a", "gfx942"]),
+        ("sm_80", ["sm_80"]),
+        ("sm_89", ["sm_86"]),
+        ("sm_100", ["sm_100a"]),
+        ("sm_103", []),
+        ("gfx942", ["gfx942"]),
+    ],
+)
+def test_a_chip_gets_the_code_that_the_driver_would_load(read, chip, targets):
+    entries = [entry(cubin(sm=sm), sm, flags=0x100000 * (sm == 100)) for sm in (80, 86, 100)]
+    inventory = read({"a.so": cuda_library(*entries), "b.so": library(kernel("k"))}, chip=chip)
+    assert ([each.target for each in inventory.kernels()], inventory.warnings) == (targets, [])
+
+
+def test_kernels_that_the_chip_would_compile_from_ptx_are_not_passed_over(read):
+    files = {"k.so": cuda_library(entry(cubin(sm=80), 80), PTX)}
+    (warning,) = read(files, chip="sm_90").warnings
+    assert "in PTX, which has no registers yet; build for sm_90 too" in warning
+    assert read(files, chip="gfx942").warnings == []
+
+
+def test_an_unknown_chip_gets_no_occupancy_and_more_registers_do_not_pass(read):
+    base, head = (read({"k.cubin": cubin(sm=200, registers=n)}) for n in (32, 200))
+    diff = compare_kernels(base, head).diff
+    assert [(each.status, each.head.occupancy) for each in diff.changes] == [("changed", None)]
+    assert "occupancy is not known" in next(gaps_in(diff, head))
+
+
+def test_a_name_with_a_hash_of_its_path_is_paired_exactly(read):
+    base, head = (
+        read({"k.cubin": cubin(f"_ZN36_GLOBAL__N__{path}_4_k_cu_{path}1kEv", spills=spills)})
+        for path, spills in (("8f32ebd0", 0), ("11aa22bb", 1))
+    )
+    (change,) = compare_kernels(base, head).diff.changes
+    assert (change.status, change.inexact) == ("worse", False)
+    assert change.head.name == "(anonymous namespace)::k()"
+
+
+def test_the_shared_memory_that_triton_asks_for_at_launch(read):
+    metadata = json.dumps({"num_warps": 8, "shared": 100_000}).encode()
+    (found,) = read({"A/k.cubin": cubin(), "A/k.json": metadata}).kernels()
+    assert (found.lds, found.occupancy, found.launch_occupancy) == (100_000, 64, 16)
+
+
+def test_the_table_uses_nvidias_words(tmp_path):
+    write(tmp_path, {"a.cubin": cubin(), "b.cubin": cubin(spills=2, stack=16)})
+    done = benchbot("kernels", "a.cubin", "b.cubin", "--check", cwd=tmp_path)
+    assert done.returncode == 1
+    assert done.stdout.split()[:7] == "Kernel Target Registers Spills Stack Shared memory".split()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("k.cubin", BAD[:-10], "cut short"),
+        ("k.cubin", b"", "empty"),
+        ("k.cubin", cubin(registers=0), "metadata is corrupt"),
+        ("k.cubin", BAD.replace(b"\4\x17\x0c\0", b"\4\x17\xfc\0"), "metadata is corrupt"),
+        ("k.cubin", BAD.replace(b"\x12\x10\1\0", bytes(4)), "lost its symbols"),
+        ("k.fatbin", fat_binary(entry(BAD))[:-10], "cut short"),
+        ("k.so", cuda_library(entry(b"junk" + BAD[4:])), "header is corrupt"),
+        ("k.so", cuda_library(entry(BAD, 90, "lz4", stated=100)), "does not unpack"),
+        ("k.so", cuda_library(entry(BAD, 90, "lz4", stated=2**28)), "does not unpack"),
+        ("k.so", cuda_library(entry(BAD + bytes(2**22), 90, "zstd", stated=9)), "than it states"),
+        ("k.so", cuda_library(entry(BAD, 90, "zstd", stated=2**40)), "limit of 512 MiB"),
+        ("k.so", cuda_library(*[entry(BAD, 90, "zstd", stated=2**29)] * 9), "the file unpacks to"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_file(read, name, content, cause):
+    inventory = read({name: content, "other.cubin": GOOD})
+    assert [each.symbol for each in inventory.kernels()] == ["good"]
+    (warning,) = inventory.warnings
+    assert warning.startswith(f"{name}: ")
+    assert cause in warning
+
+
+def test_fuzzing(tmp_path):
+    one = cubin(sm=80, spills=2)
+    seeds = {
+        "k.cubin": one,
+        "plain.so": cuda_library(entry(one, 80), PTX),
+        "packed.fatbin": fat_binary(entry(one, 80, "lz4"), entry(GOOD, 90, "zstd")),
+    }
+    command = [sys.executable, "-m", "tests.support.fuzz_kernels", write(tmp_path, seeds), "400"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert min(map(int, done.stdout.split())) > 200
