@@ -1,4 +1,4 @@
-"""What reading GPU kernels costs, on Debian's librocsparse0, beside llvm-readelf.
+"""What reading GPU kernels costs, on Debian's librocsparse0 and CuPy's wheel, beside other tools.
 
 Also what their instructions add, and how often a harmless edit gives an event.
 """
@@ -12,6 +12,7 @@ import re
 import shutil
 import struct
 import subprocess
+import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 import bot
 from benchmarks.cost.processes import BENCHBOT, Cost, machine, typical
@@ -26,11 +28,13 @@ from bot.demangle import demangle
 from bot.kernels.elf import Elf
 from bot.kernels.inventory import take_inventory
 from tests.support import edits
+from tests.support.cuda import as_cuobjdump_tells, cuobjdump, told_by_cuobjdump
 from tests.support.hip import TILE, compile_hip
 
 PACKAGE = "librocsparse0"
 #: It takes 1.3 GB, so it is fetched on first use and not with the other tools.
 UNPACKED = Path(__file__).resolve().parents[1] / ".tools" / PACKAGE
+WHEEL = "cupy-cuda12x==14.3.0"
 READELF = "llvm-readelf-19"
 BUILT_FILES = 10_000
 CHANGED = 100
@@ -117,6 +121,35 @@ def large_library(folder: Path, repeats: int) -> None:
     instructions(f"{CHANGED} of its kernels changed", folder / "base", folder / "head", repeats)
 
 
+def fetch_wheel() -> Path:
+    """A folder with those of its libraries that hold kernels."""
+    unpacked = UNPACKED.with_name(WHEEL.replace("==", "-"))
+    if not unpacked.exists():
+        unpacked.parent.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=unpacked.parent) as folder:
+            pip = sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:"
+            subprocess.run([*pip, "--no-deps", WHEEL], cwd=folder, check=True)
+            (files := Path(folder, "files")).mkdir()
+            with ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
+                for name in wheel.namelist():
+                    if name.endswith(".so") and b".nv_fatbin" in (content := wheel.read(name)):
+                        (files / Path(name).name).write_bytes(content)
+            files.rename(unpacked)
+    return unpacked
+
+
+def cupy(_folder: Path, repeats: int) -> None:
+    wheel = fetch_wheel()
+    command, libraries = [*BENCHBOT, "kernels", "--json", wheel], sorted(wheel.iterdir())
+    found = json.loads(subprocess.check_output(command))["kernels"]
+    if as_cuobjdump_tells(found) != set().union(*map(told_by_cuobjdump, libraries)):
+        raise SystemExit(f"{WHEEL}: benchbot and cuobjdump disagree")
+    ours, *peers = in_turns(repeats, command, *map(cuobjdump, libraries))
+    peer = Cost(sum(each.seconds for each in peers), max(each.megabytes for each in peers))
+    title = f"{WHEEL}: {len(found):,} kernels, with the same figures"
+    print(f"| {title} | {ours} | `cuobjdump -res-usage`: {peer} |")
+
+
 def change_some(every: Path, base: Path, head: Path) -> None:
     """Kernels for gfx90a from all over the library get another operand in `s_endpgm`."""
     found = take_inventory([every], every, lambda _: {}, chip="gfx90a").compiled
@@ -196,15 +229,19 @@ def no_gpu_code(folder: Path, repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks kernels", description=__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="(default: 3)")
-    repeats = parser.parse_args().repeats
+    every = large_library, cupy, with_line_tables, no_gpu_code, harmless_edits
+    parts = {each.__name__: each for each in every}
+    parser.add_argument("--only", choices=parts, action="append", help="(default: all parts)")
+    args = parser.parse_args()
+    repeats = args.repeats
     if repeats < 1:
         parser.error("--repeats takes a number from 1 up")
     compileall.compile_dir(bot.__path__[0], quiet=1)
     print(f"On {machine()}. Times are medians, and memory is the private peak.\n")
     print("| | benchbot | Peer |\n|---|---|---|")
-    for part in large_library, with_line_tables, no_gpu_code, harmless_edits:
+    for name in args.only or parts:
         with TemporaryDirectory() as folder:
-            part(Path(folder), repeats)
+            parts[name](Path(folder), repeats)
 
 
 if __name__ == "__main__":

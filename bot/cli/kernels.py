@@ -183,10 +183,11 @@ def _print_json(**fields: object) -> None:
     import msgspec
 
     # As text, a name must not reach a terminal or a runner's log with escapes or commands in it.
-    text = msgspec.json.encode({"version": 1, **fields}).decode()
-    click.echo(
-        (text if text.isascii() else json.dumps(json.loads(text))).replace("##[", r"#\u0023[")
-    )
+    data = msgspec.json.encode({"version": 1, **fields})
+    if not data.isascii():
+        data = json.dumps(json.loads(data)).encode()
+    click.echo(data.replace(b"##[", rb"#\u0023["), nl=False)
+    click.echo()
 
 
 def _print_kernels(kernels: list["Kernel"]) -> None:

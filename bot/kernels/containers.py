@@ -57,13 +57,14 @@ _MEMBER_HEADER = re.compile(rb".{48}(\d{1,10}) {0,9}`\n", re.DOTALL)
 
 
 def code_objects_at(data: memoryview, chip: str) -> Iterator[Elf]:
-    """Those for `chip` in the code object or bundle that `data` starts with."""
+    """Those for `chip` in the code object or bundle that `data` starts with, one at a time."""
     if not _START.match(data):
         raise DamageError("it was written again")
     if data[0] == elf.MAGIC[0]:
         yield Elf(data)
     elif data[0] == FAT_MAGIC[0]:
-        yield from (Elf(each.content()) for each in FatBinary(data).cubins(chip))
+        fat = FatBinary(data)
+        yield from (Elf(fat.content(each)) for each in fat.cubins(chip))
     else:
         bundle = PlainBundle(data) if data[0] == PLAIN_MAGIC[0] else CompressedBundle(data)
         yield from map(Elf, code_objects_in(bundle, chip))
@@ -182,19 +183,19 @@ class FileReader:
             fat = FatBinary(data)
             for entry in fat.cubins(self._chip):
                 with self._reporting("a code object"):
-                    self._read_code_object(self._unpack(entry), offset, entry.target)
+                    self._read_code_object(self._unpack(fat, entry), offset, entry.target)
             # Some hold no kernel, such as that of the program with which CMake tries nvcc.
-            if (ptx := fat.fallback(self._chip)) and _PTX_KERNEL.search(self._unpack(ptx)):
+            if (ptx := fat.fallback(self._chip)) and _PTX_KERNEL.search(self._unpack(fat, ptx)):
                 cure = f"build for {self._chip or 'a chip'} too"
                 self.problems.append(f"its kernels are in PTX, which has no registers yet; {cure}")
             return fat.size
         return None
 
-    def _unpack(self, entry: Entry) -> memoryview:
+    def _unpack(self, fat: FatBinary, entry: Entry) -> memoryview:
         self._on_progress()
         check_size("it unpacks to", entry.unpacked_size, MAX_CODE_OBJECT_BYTES)
         self._count_unpacked(entry.unpacked_size)
-        return entry.content()
+        return fat.content(entry)
 
     def _count_unpacked(self, size: int) -> None:
         self._unpacked += size

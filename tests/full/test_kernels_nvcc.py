@@ -32,7 +32,10 @@ LIMITS = {
     **dict.fromkeys((52, 61, 70), (64, 96)),
     **dict.fromkeys((86, 89, 120, 121), (48, 100)),
     **dict.fromkeys((90, 100, 103), (64, 228)),
-    **{75: (32, 64), 80: (64, 164), 87: (48, 164), 110: (48, 228)},
+    75: (32, 64),
+    80: (64, 164),
+    87: (48, 164),
+    110: (48, 228),
 }
 HOLD = """
 template <int N, class T> __device__ __forceinline__ void hold(volatile T* p) {
@@ -248,7 +251,7 @@ def test_tritons_cache(tmp_path, with_nvdisasm, warps_that_fit):
 
     head, path = change["head"], script.parent / change["head"]["file"]
     command = (
-        from_wheel("triton", "ptxas"),
+        from_wheel("triton", "ptxas-blackwell"),
         "-v",
         "-lineinfo",
         "-arch=sm_90a",

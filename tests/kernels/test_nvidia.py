@@ -75,7 +75,7 @@ def test_the_table_uses_nvidias_words(tmp_path):
     write(tmp_path, {"a.cubin": cubin(), "b.cubin": cubin(spills=2, stack=16)})
     done = benchbot("kernels", "a.cubin", "b.cubin", "--check", cwd=tmp_path)
     assert done.returncode == 1
-    assert done.stdout.split()[:7] == "Kernel Target Registers Spills Stack Shared memory".split()
+    assert " ".join(done.stdout.split()[:7]) == "Kernel Target Registers Spills Stack Shared memory"
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def reach(distance):
 
 
 def elf(sections, *, abi=0, machine=62, flags=0):
-    """`sections` are (name, type, content, link), and may end in an info. Each has the address 0."""
+    """`sections` are (name, type, content, link), then maybe an info. Each has the address 0."""
     names = b"\0" + b"".join(name + b"\0" for name, *_ in sections)
     body, table = b"", bytes(64)
     for name, kind, content, link, *info in [*sections, (b"", 3, names, 0)]:

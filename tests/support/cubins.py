@@ -2,7 +2,7 @@
 
 import struct
 
-import lz4.block
+import cramjam
 import zstandard
 
 from tests.support.code_objects import elf, host
@@ -13,7 +13,7 @@ SPILL, REFILL = ((opcode | 5 << 73).to_bytes(16, "little") for opcode in (0x387,
 _RECORDS = 0x70000000
 _PACKINGS = {
     None: (0, bytes),
-    "lz4": (0x2000, lambda content: lz4.block.compress(content, store_size=False)),
+    "lz4": (0x2000, lambda content: bytes(cramjam.lz4.compress_block(content, store_size=False))),
     "zstd": (0x8000, zstandard.compress),
 }
 

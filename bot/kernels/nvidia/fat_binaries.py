@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from struct import Struct
 from typing import NamedTuple
 
-import lz4.block
+import cramjam
 import zstandard
 
 from bot.kernels.elf import cut
@@ -38,19 +38,6 @@ class Entry(NamedTuple):
         suffix = next((each for flag, each in _SUFFIXES.items() if self.flags & flag), "")
         return f"sm_{self.sm}{suffix}"
 
-    def content(self) -> memoryview:
-        check_size("it has", self.unpacked_size or len(self.stored), MAX_CODE_OBJECT_BYTES)
-        if not self.flags & (_LZ4 | _ZSTD):
-            return self.stored
-        try:
-            unpack = _unpack_lz4 if self.flags & _LZ4 else _unpack_zstd
-            content = memoryview(unpack(self.stored, self.unpacked_size))
-        except (lz4.block.LZ4BlockError, zstandard.ZstdError):
-            raise DamageError("it does not unpack") from None
-        if len(content) != self.unpacked_size:
-            raise DamageError("it unpacks to another size than it states")
-        return content
-
 
 class FatBinary:
     """`data` starts with it, and may go on past its end."""
@@ -59,6 +46,7 @@ class FatBinary:
         (size,) = _HEADER.unpack(cut(data, 0, _HEADER.size))
         self.size: int = _HEADER.size + size
         self._entries = list(_entries(cut(data, _HEADER.size, size)))
+        self._buffer = bytearray()
 
     def cubins(self, chip: str | None) -> list[Entry]:
         """All, or those that the driver would load on `chip`: the newest that run there."""
@@ -75,6 +63,29 @@ class FatBinary:
         if (chip and not is_own(chip)) or _FOR_THE_LINKER in kinds or self.cubins(chip):
             return None
         return kinds.get(_PTX)
+
+    def content(self, entry: Entry) -> memoryview:
+        """It holds only until the next call."""
+        check_size("it has", entry.unpacked_size or len(entry.stored), MAX_CODE_OBJECT_BYTES)
+        if not entry.flags & (_LZ4 | _ZSTD):
+            return entry.stored
+        try:
+            unpack = self._unpack_lz4 if entry.flags & _LZ4 else _unpack_zstd
+            content = unpack(entry.stored, entry.unpacked_size)
+        except (cramjam.DecompressionError, zstandard.ZstdError):
+            raise DamageError("it does not unpack") from None
+        if len(content) != entry.unpacked_size:
+            raise DamageError("it unpacks to another size than it states")
+        return content
+
+    def _unpack_lz4(self, packed: memoryview, size: int) -> memoryview:
+        """Entries share one buffer, since getting fresh memory takes longer than unpacking."""
+        if not 0 < size <= _LZ4_RATIO * len(packed) or len(packed) > MAX_CODE_OBJECT_BYTES:
+            raise DamageError("it does not unpack")
+        if size > len(self._buffer):
+            self._buffer = bytearray(size + size // 4)
+        room = memoryview(self._buffer)[:size]
+        return room[: cramjam.lz4.decompress_block_into(packed, room, size)]
 
 
 def _entries(data: memoryview) -> Iterator[Entry]:
@@ -95,16 +106,9 @@ def _entries(data: memoryview) -> Iterator[Entry]:
     raise DamageError("its header is corrupt")
 
 
-def _unpack_lz4(packed: memoryview, size: int) -> bytes:
-    if not 0 < size <= _LZ4_RATIO * len(packed) or len(packed) > MAX_CODE_OBJECT_BYTES:
-        raise DamageError("it does not unpack")
-    content: bytes = lz4.block.decompress(packed, uncompressed_size=size)
-    return content
-
-
-def _unpack_zstd(packed: memoryview, size: int) -> bytearray:
+def _unpack_zstd(packed: memoryview, size: int) -> memoryview:
     """In pieces, so that a size which is only stated takes no memory."""
     content, stream = bytearray(), zstandard.ZstdDecompressor().stream_reader(packed)
     while len(content) <= size and (piece := stream.read(MIB)):
         content += piece
-    return content
+    return memoryview(content)
