@@ -13,6 +13,7 @@ NAMES = (
     "verdicts",
     "history",
     "kernels",
+    "parallel",
     "builds",
     "suites",
 )

@@ -13,9 +13,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.cost.processes import machine
-from bot.devices.amd.allotment import Device
-from bot.devices.amd.discovery import Card, Gpu
-from bot.devices.amd.health import Subject
+from bot.devices import Device, Subject
+from bot.devices.amd.sensors import AmdCard
+from bot.devices.gpu import Gpu
 from bot.measure.places.process import run_process
 from bot.results import Machine
 
@@ -34,11 +34,11 @@ SENSORS = {
 
 
 def stand_in_gpu(folder: Path, index: int) -> Gpu:
-    card = Card(str(index), folder, folder / str(index))
+    card = AmdCard(str(index), folder, folder / str(index))
     for name, value in SENSORS.items():
         (card.device / name).parent.mkdir(parents=True, exist_ok=True)
         (card.device / name).write_text(value)
-    return Gpu("MI300X", "gfx942", 304, None, None, None, 128 + index, card)
+    return Gpu("amd", "MI300X", "gfx942", 304, None, None, None, card)
 
 
 def share_taken(device: Device, seconds: float) -> float:

@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,14 +11,22 @@ from statistics import median, quantiles
 from tempfile import TemporaryDirectory
 
 import bot
-from benchmarks.cost import launches
+from benchmarks.cost import launches, projects
 from benchmarks.cost.processes import BENCHBOT, Cost, cost_of, machine, typical
 from benchmarks.cost.result_files import worst_case, write_pair
 
 #: Debian's libbenchmark-tools, with the Python that has its SciPy.
 COMPARE_PY = Path("/usr/share/benchmark/compare.py")
 SYSTEM_PYTHON = "/usr/bin/python3"
-FEW, MANY = 10_000, 100_000
+FEW, MANY, FILES = 10_000, 100_000, 50_000
+CACHED = """\
+suites:
+  s:
+    cache: true
+    build: cat src/0/* >program
+    benchmarks:
+      b: {sizes: program}
+"""
 
 #: What was measured, benchbot's figure, and the peer's.
 Line = tuple[str, str, str]
@@ -63,11 +72,31 @@ def flood(folder: Path, _repeats: int) -> Iterator[Line]:
     yield "`run`, each side printing 2 GB", f"{cost}, {disk / 1e6:.1f} MB on disk", ""
 
 
+def many_files(folder: Path, repeats: int) -> Iterator[Line]:
+    """Each run is of a new head, and finds base's build kept."""
+    project, env = folder / "project", os.environ | {"XDG_CACHE_HOME": str(folder / "cache")}
+    files = {f"src/{n // 100}/{n}.cc": f"// {n}\n" * 100 for n in range(FILES)}
+    projects.create(project, CACHED, files, {})
+    run = [*BENCHBOT, "run", "--base", "HEAD~1"]
+    cost_of(run, project, env)
+    ours, peers = [], []
+    for number in range(repeats):
+        git = "git -c user.name=b -c user.email=b@example.com -c gc.auto=0"
+        edit = f"echo {number} >src/0/0.cc; {git} commit --all --amend --message=Edit"
+        cost_of(["sh", "-c", edit], project)
+        ours.append(cost_of(run, project, env))
+        trees = "for n in 0 1; do git worktree add ../$n HEAD~$n; git worktree remove ../$n; done"
+        peers.append(cost_of(["sh", "-ec", trees], project))
+    peer = f"two git worktrees, added and removed: {typical(peers).seconds:.2f} s"
+    yield f"`run` with `cache` after a push, {FILES:,} files", str(typical(ours)), peer
+
+
 PARTS: dict[str, Callable[[Path, int], Iterator[Line]]] = {
     "compare": compare,
     "launches": between_launches,
     "start": start,
     "flood": flood,
+    "files": many_files,
 }
 
 

@@ -1,18 +1,10 @@
 """What a shared server and a narrowed pytest save, beside the same run without."""
 
 import argparse
-import json
-import os
-import subprocess
-import sys
-import time
-from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
-from benchmarks.cost.processes import BENCHBOT, machine
+from benchmarks.cost.processes import machine
+from benchmarks.cost.projects import Files, measure
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "examples/serving"
 CLIENT = 'python3 "$BENCHBOT_HEAD/bench/client.py" --port'
@@ -46,42 +38,6 @@ suites:
         results: out.json
 """
 WHOLE = "        narrow: false\n"
-Files = Mapping[str, str]
-
-
-class Result(NamedTuple):
-    seconds: float
-    verdicts: dict[str, str]
-
-    def __str__(self) -> str:
-        counts = sorted(Counter(self.verdicts.values()).items())
-        return f"{self.seconds:.0f} s: {', '.join(f'{n} {verdict}' for verdict, n in counts)}"
-
-
-def measure(config: str, base: Files, head: Files) -> Result:
-    with TemporaryDirectory() as temporary:
-        project, output = Path(temporary, "project"), Path(temporary, "output")
-        subprocess.run(["git", "init", "--quiet", project], check=True)
-        for files in {**base, ".github/benchbot.yml": config}, head:
-            _commit(project, files)
-        env = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-        started = time.perf_counter()
-        run = [*BENCHBOT, "run", "--base", "HEAD~1", "--output", str(output)]
-        subprocess.run(run, cwd=project, env=env, capture_output=True)
-        seconds = time.perf_counter() - started
-        report = json.loads((output / "report.json").read_text())
-    if report["failures"]:
-        raise SystemExit(f"The run failed: {report['failures']}")
-    return Result(seconds, {row["name"]: row["verdict"] for row in report["rows"]})
-
-
-def _commit(project: Path, files: Files) -> None:
-    for name, text in files.items():
-        (project / name).parent.mkdir(exist_ok=True)
-        (project / name).write_text(text)
-    git = "git", "-C", str(project), "-c", "user.name=b", "-c", "user.email=b@example.com"
-    subprocess.run([*git, "add", "--all"], check=True)
-    subprocess.run([*git, "commit", "--quiet", "--allow-empty", "--message=Change"], check=True)
 
 
 def main() -> None:

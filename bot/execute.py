@@ -1,8 +1,8 @@
-"""A job in, a measurement out: check out, take the GPU, start each side's place, and measure."""
+"""A job in, a measurement out: check out, start each side's place, build, and measure."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from bot import devices
@@ -11,6 +11,7 @@ from bot.history.baselines import stored_baseline
 from bot.job import MAIN, Job
 from bot.measure.cache.shelf import Shelf
 from bot.measure.cache.store import LEFT, Store
+from bot.measure.cache.timings import keep_timings, read_timings, timings_of
 from bot.measure.interrupts import interruptible
 from bot.measure.open_sides import JobFolders, open_sides
 from bot.measure.output import Output
@@ -19,7 +20,7 @@ from bot.measure.places.engine import Engine
 from bot.measure.places.image import Image, ensure_image, remove_old_images
 from bot.measure.progress import Progress
 from bot.measure.scratch import Scratch
-from bot.measure.session import Session
+from bot.measure.session import Known, Session
 from bot.measure.sides.checkout import origin_of
 from bot.measure.sides.reuse import Reuse
 from bot.measure.sides.workspace import BuildPlan, Workspace
@@ -59,7 +60,7 @@ class Executor:
         self._left = False
 
     def execute(self, job: Job, folder: Path) -> Measurement:
-        """Logs and kept files go under `folder`. What needs no GPU is done before one is taken."""
+        """Logs and kept files go under `folder`."""
         runner, output = job.runner_settings, Output(folder.resolve())
         demand = devices.demand_of(job.runner, runner, self._host)
         images, warnings = self._images(job, output), list[str]()
@@ -143,7 +144,7 @@ class Executor:
         output: Output,
         warnings: list[str],
     ) -> Measurement:
-        host, progress, seconds = self._host, self.progress, max(job.seconds_left, 1.0)
+        host, progress = self._host, self.progress
         expected = host.machine(demand.pool[:1])
         tags = {side: image.tag for side, image in images.items()}
         built_for = {side: (tags.get(side), expected.arch, expected.cpu) for side in job.sides}
@@ -158,14 +159,20 @@ class Executor:
             shelf=shelf,
         )
         reuse = Reuse(job, shelf, self._workspace, progress, many_jobs=self._many_jobs)
+        engine = images["head"].engine if images else None
         with (
-            devices.allot(demand, job.runner_settings, host, seconds, progress.say) as device,
+            closing(devices.Pool(demand, job.runner_settings, host, engine, progress.say)) as pool,
             interruptible(),
-            open_sides(job, folders, images, device, host, output, progress) as sides,
+            open_sides(job, folders, images, pool, output, progress) as sides,
         ):
-            past = stored_baseline(job, self.repo, device.machine, warnings.append)
-            session = Session(job, sides, self._workspace, reuse, past, self._whole_only, progress)
-            return session.measure()
+            past = stored_baseline(job, self.repo, pool.unheld.machine, warnings.append)
+            timings = self._store.timings(self._origin, job.runner)
+            seconds = (timings_of(past[-1]) if past else {}) | read_timings(timings)
+            known = Known(past, self._whole_only, seconds)
+            measured = Session(job, sides, pool, self._workspace, reuse, known, progress).measure()
+        if not job.filter:
+            keep_timings(timings, measured.head)
+        return measured
 
     def _shared(self, job: Job, warnings: list[str], *, inherit: bool) -> Path:
         folder = self._store.shared(self._origin, job.scope) / job.runner

@@ -135,6 +135,7 @@ class Job(Shard):
     # These override the config's keys of the same names.
     baseline: Baseline | None = None
     threshold: float | None = None
+    parallel: int | None = None
     rounds: Rounds = field(default_factory=Rounds)
 
     @property
@@ -157,6 +158,7 @@ class Job(Shard):
     @property
     def runner_settings(self) -> Runner:
         runner = self.config.runner_for(self.runner, self.suites)
+        runner = runner.model_copy(update={"parallel": self.parallel or runner.parallel})
         if self.in_place:
             return runner.in_place()
         return runner.model_copy(update={"image": runner.image or self.head.image})

@@ -4,6 +4,7 @@ Values are finite and in base units. `Run` is the stored format, so a field may 
 default but never renamed or removed.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
@@ -34,6 +35,10 @@ CUT_SHORT: dict[Stop, str] = {
 }
 #: A field that is stored only when it is set, so that a run keeps its bytes and its file's name.
 _IF_SET = {"exclude_if": not_}
+_IF_NOT_NONE = {"exclude_if": lambda value: value is None}
+_BRAND_OR_BUILD = re.compile(
+    r"^((NVIDIA|GeForce|Tesla|Quadro) )+|[ -](\d+G[B ]|SXM|PCIe|NVL|HBM).*", re.IGNORECASE
+)
 
 
 class Place(NamedTuple):
@@ -98,6 +103,12 @@ class Machine:
     performance_level: str | None = None
     #: The image as the commit's config names it.
     image: str | None = field(default=None, metadata=_IF_SET)
+
+    @property
+    def gpu_names(self) -> list[str]:
+        """What `gpu` in the config is matched against. An `H100 80GB HBM3` is also an `H100`."""
+        model = _BRAND_OR_BUILD.sub("", self.gpu or "")
+        return list(dict.fromkeys(filter(None, (self.gpu, model, self.arch))))
 
     def hardware_differences(self, other: "Machine") -> list[str]:
         """Why values from the two cannot be compared. The CPU counts only without a GPU."""
@@ -214,6 +225,8 @@ class Series:
     settings: tuple[str, ...] = field(default=(), metadata=_IF_SET)
     work: dict[str, Count] | None = field(default=None, metadata=_IF_SET)
     quality: Quality | None = field(default=None, metadata=_IF_SET)
+    #: The value in the warm-up, where that may count towards `unchanged`.
+    warmup: float | None = field(default=None, metadata=_IF_NOT_NONE)
 
     @classmethod
     def of(cls, row: Row) -> "Series":
@@ -256,7 +269,9 @@ class BenchmarkRun:
     #: The name and metric of each empty cell. One fails only where a value is expected of it.
     blanks: list[tuple[str, str]] = field(default_factory=list, metadata=_IF_SET)
     #: On the default branch: the ranges, as `GOOD..BAD`, in which its job placed every step.
-    searched: list[str] | None = field(default=None, metadata={"exclude_if": lambda v: v is None})
+    searched: list[str] | None = field(default=None, metadata=_IF_NOT_NONE)
+    #: The GPUs that it was launched on, as `doctor` numbers them.
+    gpus: list[int] = field(default_factory=list, metadata=_IF_SET)
 
     def add_failure(self, failure: Failure) -> None:
         if failure.blank:
@@ -283,10 +298,12 @@ class BenchmarkRun:
         if len(row.samples) == 1 and not self.narrowed:
             return row.samples[0]
         full = [s for i, s in enumerate(row.samples) if s is not None and i not in self.narrowed]
+        later = [s for i, s in enumerate(row.samples) if s is not None and i in self.narrowed]
+        # The median of two is their mean; add a third to outvote an outlier.
         if len(full) == 2:
-            # Of two, an outlier would count by half. A third only chooses a value between them.
-            later = (row.samples[i] for i in self.narrowed if i < len(row.samples))
-            full += [sample for sample in later if sample is not None][:1]
+            full += later[:1]
+        elif full and not full[1:] and later and row.warmup is not None:
+            full += [*later, row.warmup][:2]
         return median(full) if full else None
 
 

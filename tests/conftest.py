@@ -17,7 +17,16 @@ settings.load_profile("seeded")
 # Nothing listens on the discard port; a test that needs GitHub starts its own on loopback.
 NO_GITHUB = "http://127.0.0.1:9"
 # With xdist's variables, a project's own pytest-benchmark would switch itself off.
-INHERITED = ("GITHUB_", "GIT_", "BENCHBOT_", "BENCHMARK_", "ROCR_", "HIP_", "PYTEST_XDIST_")
+INHERITED = (
+    "GITHUB_",
+    "GIT_",
+    "BENCHBOT_",
+    "BENCHMARK_",
+    "ROCR_",
+    "HIP_",
+    "CUDA_VISIBLE_",
+    "PYTEST_XDIST_",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -44,7 +44,7 @@ def benchbot_interleaved(
         ]
         comparison = _as_comparison(played)
         return Answers(
-            [Answer(row.judgement.verdict, row.rounds) for each in played for row in each.rows],
+            [Answer(row.judgement.verdict, row.launches) for each in played for row in each.rows],
             green=Tally.of(comparison).level == "green",
             suite=comparison.suites[0].verdict,
         )
@@ -66,7 +66,7 @@ def _as_comparison(played: Sequence[Rehearsal]) -> Comparison:
             verdict=found.verdict,
             suspect=found.suspect,
         )
-        for index, (found, _) in enumerate(row for each in played for row in each.rows)
+        for index, (found, *_) in enumerate(row for each in played for row in each.rows)
     ]
     parts = [each.suite for each in played if each.suite]
     suites = judge_suites(rows, {("", ""): parts} if parts else {})

@@ -23,7 +23,7 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
     Exit status 2 means that a job would not start here.
     """
     from bot.commands.doctor import config_problems, describe_machine, describe_store, examine
-    from bot.devices.amd.host import Host
+    from bot.devices import Host
     from bot.measure.progress import open_progress
 
     config = optional_config(config_file)
@@ -70,7 +70,7 @@ def _print_machine(machine: dict[str, Any]) -> None:
             gpu["compute_units"] and f"{gpu['compute_units']} CUs",
             gpu["memory"] and f"{gpu['memory'] / 2**30:.0f} GiB",
             gpu["address"],
-            gpu["render_node"],
+            gpu["render_node"] or gpu["uuid"],
             None if gpu["available"] else "not available to this process",
         )
         index = "-" if gpu["index"] is None else gpu["index"]

@@ -29,6 +29,12 @@ _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=
 @experiment_options
 @click.option("--base-input", metavar="DIR", type=_FOLDER, help="Base's prebuilt files.")
 @click.option("--head-input", metavar="DIR", type=_FOLDER, help="Head's prebuilt files.")
+@click.option(
+    "--parallel",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    help="Measure up to N benchmarks at once.  [default: the runner's]",
+)
 @click.option("--rebuild", is_flag=True, help="Use no kept build, and no compiler cache.")
 @click.option("--keep", is_flag=True, help="Leave both checkouts, and print where they are.")
 @config_option

@@ -11,7 +11,8 @@ from bot.compare.result import Column, ComparedRow, Comparison, ReportedFailure,
 from bot.config import Budget, Config, FormatSpec
 from bot.config.rewrite import rewrite_budgets
 from bot.config.rows import glob_matches
-from bot.devices.amd.chips import CHIPS, chip_named, unknown_gpus
+from bot.devices.models import MODELS, model_named, unknown_gpus
+from bot.devices.nvidia.chips import ARCHES
 from bot.errors import InputError, suggest
 from bot.formats.reading import gpu_machine
 from bot.results import Machine, Place, RowKey, Run
@@ -139,16 +140,18 @@ def _format_of(origin: FileOrigin, config: Config) -> FormatSpec | None:
 def _machine(gpu: str, recorded: Machine, config: Config) -> Machine:
     name, _, partition = gpu.partition("/")
     recorded = replace(recorded, partition=partition.upper() or recorded.partition)
-    if name.lower().startswith("gfx"):
+    if name.lower().startswith(("gfx", "sm_")):
         model = recorded.gpu if recorded.arch == name.lower() else None
         return replace(recorded, gpu=model, arch=name.lower())
-    if chip := chip_named(name):
-        return replace(recorded, gpu=chip.model, arch=chip.arch)
+    if model := model_named(name):
+        # NVIDIA's may be named more closely than by its model, as in `H100 PCIe`.
+        closer = model in ARCHES and model.lower() != name.lower()
+        return replace(recorded, gpu=name if closer else model, arch=MODELS[model])
     globs = [budget.gpu.lower() for budget in config.budgets if budget.gpu]
     for spelling in name, (gpu_machine(name) or Machine()).gpu:
         if spelling and any(glob_matches(glob, spelling.lower()) for glob in globs):
             return replace(recorded, gpu=spelling)
-    raise InputError(f"--gpu {name} is not known; {suggest(name, (c.model for c in CHIPS))}")
+    raise InputError(f"--gpu {name} is not known; {suggest(name, MODELS)}")
 
 
 def _rivals(run: Run, budgets: Sequence[Budget]) -> Iterator[tuple[str, set[str]]]:

@@ -7,14 +7,10 @@ from typing import Any
 
 from bot.config import Config, Runner
 from bot.config.lint import unchecked_lists, unknown_places, unshared_servers
-from bot.devices import passthrough
-from bot.devices.amd import sensors
-from bot.devices.amd.allotment import card_names, nearby_cpus
-from bot.devices.amd.chips import unknown_gpus
-from bot.devices.amd.demand import Demand, demand_of
-from bot.devices.amd.discovery import Card, Gpu
-from bot.devices.amd.health import HEAT_MARGIN
-from bot.devices.amd.host import Host
+from bot.devices import Demand, Host, Passthrough, demand_of, unknown_gpus
+from bot.devices.cpus import nearby_cpus
+from bot.devices.gpu import Gpu
+from bot.devices.health import HEAT_MARGIN
 from bot.errors import InputError
 from bot.measure.cache.store import Store
 from bot.measure.places.container import volumes
@@ -35,12 +31,12 @@ class Problem:
 @dataclass(frozen=True)
 class Findings:
     problems: list[Problem]
-    #: For each runner whose container started, the render nodes that were opened in it.
+    #: For each runner whose container started, the render nodes or UUIDs of its GPUs.
     containers: dict[str, list[str]]
 
 
 def describe_machine(host: Host) -> dict[str, Any]:
-    machine = host.machine(host.gpus)
+    machine = host.machine(host.preferred.gpus)
     gpus = [_describe_gpu(gpu, host) for gpu in host.gpus]
     return {"gpus": gpus, "cpu": machine.cpu, "driver": machine.driver, "rocm": host.rocm_version}
 
@@ -77,8 +73,10 @@ def config_problems(config: Config, host: Host) -> list[Problem]:
 
 
 def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:
+    vendor = host.vendors[gpu.vendor]
     return {
-        "index": host.numbered.index(gpu) if gpu in host.numbered else None,
+        "index": vendor.numbered.index(gpu) if gpu in vendor.numbered else None,
+        "vendor": gpu.vendor,
         "model": gpu.model,
         "arch": gpu.arch,
         "compute_units": gpu.compute_units or None,
@@ -87,7 +85,7 @@ def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:
         "address": gpu.card.address,
         "render_node": gpu.render_node,
         "uuid": gpu.uuid,
-        "available": gpu in host.offered,
+        "available": gpu in vendor.offered,
     }
 
 
@@ -98,41 +96,33 @@ def _of_gpus(name: str, runner: Runner, host: Host) -> Iterator[Problem]:
         yield Problem(str(error), fatal=True)
         return
     if demand.count:
-        yield from _of_demand(demand, runner, host)
+        yield from _of_demand(name, demand, runner, host)
     elif demand.shortage and not runner.launcher:
         yield Problem(f"runner {name!r} would measure without a GPU, since {demand.shortage}")
 
 
-def _of_demand(demand: Demand, runner: Runner, host: Host) -> Iterator[Problem]:
-    for card, name in card_names(demand.pool).items():
-        yield from _of_card(card, name)
-    if host.balances_numa:
-        yield Problem(
-            "Automatic NUMA balancing is on, and stalls GPUs while it moves pages; "
-            "run `sysctl kernel.numa_balancing=0`"
-        )
-    if runner.pin_cpus and not all(nearby_cpus([gpu]) for gpu in demand.pool):
+def _of_demand(name: str, demand: Demand, runner: Runner, host: Host) -> Iterator[Problem]:
+    vendor = host.vendors[demand.pool[0].vendor]
+    for gpu in {gpu.card: gpu for gpu in demand.pool}.values():
+        if signs := gpu.card.occupation():
+            cure = f"end the program that `{vendor.process_lister}` lists"
+            yield Problem(f"{gpu.card_name} is busy ({signs}); {cure}")
+        heat = gpu.card.temperature()
+        if heat and heat.now >= heat.critical - HEAT_MARGIN:
+            hot = f"{gpu.card_name} is at {heat.now:.0f} °C, where it throttles"
+            yield Problem(f"{hot}; check its cooling")
+        elif cause := gpu.card.emergency():
+            yield Problem(f"{gpu.card_name} is throttled by {cause}; check its cooling and power")
+    yield from map(Problem, vendor.advice(demand.pool, in_place=not runner.image))
+    if runner.pin_cpus and not all(map(nearby_cpus, demand.cards)):
         yield Problem(
             "`pin-cpus` has no effect, since no usable CPU is listed as near the GPU; "
             "widen the runner's CPU set, or remove the key"
         )
-    if not (runner.image or host.rocm_version):
+    if runner.parallel > demand.width:
         yield Problem(
-            f"No ROCm is in {host.rocm_path}, so reports cannot name its version; "
-            "set ROCM_PATH, or give the runner an `image`"
-        )
-
-
-def _of_card(card: Card, name: str) -> Iterator[Problem]:
-    if signs := sensors.occupation(card):
-        yield Problem(f"{name} is busy ({signs}); end the program that `amd-smi process` lists")
-    heat = sensors.temperature(card)
-    if heat and heat.now >= heat.critical - HEAT_MARGIN:
-        yield Problem(f"{name} is at {heat.now:.0f} °C, where it throttles; check its cooling")
-    level = sensors.performance_level(card) or ""
-    if level == "low" or level.startswith("profile_min"):
-        yield Problem(
-            f"{name} is held at its lowest clocks; run `amd-smi set --gpu all --perf-level auto`"
+            f"runner {name!r} has `parallel: {runner.parallel}`, but the cards that it may take "
+            f"here are enough for {demand.width}; lower that, or change `gpus`"
         )
 
 
@@ -148,19 +138,9 @@ def _of_container(runner: Runner, host: Host) -> Iterator[Problem]:
         return
     if engine.snap:
         yield Problem(engine.cure, fatal=True)
-    if not engine.rootless or runner.gpus == 0 or host.lacks_nodes(host.offered):
-        return
-    if closed := host.closed_nodes(host.offered):
-        yield Problem(
-            f"Rootless {engine.command} cannot pass on {closed[0]}, which this user cannot open; "
-            "add the user to the group that owns it",
-            fatal=True,
-        )
-    elif not engine.podman and (guarded := host.group_only_nodes(host.offered)):
-        yield Problem(
-            f"Rootless Docker drops the group through which {guarded[0]} is usually opened; "
-            "give this user an ACL on the GPU's nodes, or use `engine: podman`"
-        )
+    if runner.gpus != 0:
+        problems = host.vendor_of(runner).engine_problems(engine)
+        yield from (Problem(*each) for each in problems)
 
 
 def _open_in_container(name: str, runner: Runner, host: Host, progress: Progress) -> list[str]:
@@ -171,9 +151,9 @@ def _open_in_container(name: str, runner: Runner, host: Host, progress: Progress
     store.root.mkdir(parents=True, exist_ok=True)
     image = ensure_image(engine, runner.image, store.root / "image.log", store.images, progress.say)
     progress.status(f"Starting a container of {runner.image}")
-    passed = passthrough(host, gpus, rootless=engine.rootless)
+    passed = host.vendors[gpus[0].vendor].passthrough(gpus, engine) if gpus else Passthrough()
     probe_container(image, runner, passed)
-    return [gpu.render_node for gpu in gpus]
+    return [str(gpu.render_node or gpu.uuid) for gpu in gpus]
 
 
 def _of_place(name: str, runner: Runner) -> Iterator[Problem]:

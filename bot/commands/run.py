@@ -38,6 +38,7 @@ class Arguments:
     push: bool = False
     rebuild: bool = False
     keep: bool = False
+    parallel: int | None = None
     experiment: Experiment = field(default_factory=Experiment)
     base_input: Path | None = None
     head_input: Path | None = None
@@ -110,7 +111,8 @@ def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) ->
     wanted = check_filter(given.filter)
     job = given.choice.job(config, path, head, base)
     job.check_images()
-    return replace(job, filter=wanted, cache="rebuild" if given.rebuild else "use"), note
+    job = replace(job, filter=wanted, parallel=given.parallel)
+    return replace(job, cache="rebuild" if given.rebuild else "use"), note
 
 
 def _nothing_differs(job: Job) -> list[str]:

@@ -191,11 +191,16 @@ class Rounds(Section):
     max: Annotated[int, Field(ge=1, le=1000)] = 30
     """Rounds after which an undecided row is inconclusive."""
     warmup: Annotated[int, Field(ge=0, le=1000)] = 1
-    """Launches of each side that are thrown away first. They are off the clock."""
+    """Launches of each side first, off the clock. If this is set, they never count."""
     time: Duration = 600.0
     """No round is started that would end after this, except in `overtime`."""
     overtime: DurationOrZero = 1200.0
     """Further time for suspects only. Where `time` is set, the default is `0s`."""
+
+    @property
+    def warmup_may_count(self) -> bool:
+        """Towards `unchanged`, where it agrees with the next launch."""
+        return "warmup" not in self.model_fields_set
 
     @property
     def overtime_seconds(self) -> float:

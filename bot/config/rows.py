@@ -59,7 +59,7 @@ class Selector(Section):
         return all(glob is None or not name or glob_matches(glob, name) for glob, name in pairs)
 
     def selects_machine(self, machine: Machine) -> bool:
-        names = filter(None, (machine.gpu, machine.arch))
+        names = machine.gpu_names
         return self.gpu is None or any(glob_matches(self.gpu.lower(), n.lower()) for n in names)
 
 

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, mod
 from bot.config.fields import DurationOrZero, Env, Percent, Section, Several, Size, Text, lower_case
 
 EngineName = Literal["docker", "podman"]
+VendorName = Literal["amd", "nvidia"]
+MAX_PARALLEL = 256
 
 
 def _check_image(image: str) -> str:
@@ -41,7 +43,11 @@ class Runner(Section):
     engine: Annotated[EngineName, BeforeValidator(lower_case)] | None = None
     """`docker` or `podman`. Default: the first of them that is installed."""
     gpus: NonNegativeInt | list[NonNegativeInt] | None = None
-    """How many GPUs a job needs, or a list of which ones. Default: one, if the machine has any."""
+    """How many GPUs a launch needs, or a list of which. Default: one, if the machine has any."""
+    vendor: Annotated[VendorName, BeforeValidator(lower_case)] | None = None
+    """`amd` or `nvidia`, for a machine that has both. Default: AMD, if it has a card to offer."""
+    parallel: Annotated[int, Field(ge=1, le=MAX_PARALLEL)] = 1
+    """How many benchmarks or variants are measured at once, each on `gpus` GPUs of its own."""
     gpu_wait: DurationOrZero = 60.0
     """How long to wait for the GPU to be idle, and a launch's memory to be free. 0 is no wait."""
     pin_cpus: bool = False
@@ -74,9 +80,9 @@ class Runner(Section):
 
     def hosted(self) -> "Runner":
         """One of GitHub's own machines, with this runner's image and variables."""
-        own = {"labels": ["ubuntu-latest"], "mounts": [], "options": []}
+        own = {"labels": ["ubuntu-latest"], "mounts": [], "options": [], "vendor": None}
         return self.model_copy(update=own)
 
     def in_place(self) -> "Runner":
         """The runner as `--in-place` sees it."""
-        return self.model_copy(update={"image": None, "gpus": None, "launcher": None})
+        return self.model_copy(update=dict.fromkeys(["image", "gpus", "vendor", "launcher"]))

@@ -1,29 +1,30 @@
 """Finding, locking and watching GPUs. The code that measures knows only the names in this file.
 
-`demand_of` says which GPUs would do for a runner, `allot` holds them as a `Device`, and
-`passthrough` says how a container reaches them.
+`demand_of` says which GPUs would do for a runner, and a `Pool` lends them out as `Device`s.
+What differs between vendors lies behind `vendor.Vendor` and `gpu.Card`.
 """
 
 import os
 
 from bot.codec import encode
-from bot.devices.amd.allotment import Device, allot
-from bot.devices.amd.chips import unknown_gpus
-from bot.devices.amd.containers import Passthrough, passthrough, runtime_problem
-from bot.devices.amd.demand import Demand, demand_of, launches_elsewhere
-from bot.devices.amd.health import Subject
-from bot.devices.amd.host import Host
+from bot.devices.allotment import Device, Pool
+from bot.devices.demand import Demand, demand_of, launches_elsewhere
+from bot.devices.health import Subject
+from bot.devices.host import Host
+from bot.devices.lock import GpuWaitError
+from bot.devices.models import unknown_gpus
+from bot.devices.vendor import Passthrough
 
 __all__ = [
     "Demand",
     "Device",
+    "GpuWaitError",
     "Host",
     "Passthrough",
+    "Pool",
     "Subject",
-    "allot",
     "demand_of",
     "launches_elsewhere",
-    "passthrough",
     "print_this_machine",
     "runtime_problem",
     "runtime_version",
@@ -36,7 +37,12 @@ def runtime_version() -> str | None:
     return Host.from_env(os.environ).rocm_version
 
 
+def runtime_problem(gpus: Passthrough) -> str | None:
+    """Called inside a container: why its GPUs do not work there, and the cure."""
+    return Host.from_env(os.environ).vendors[gpus.vendor].problem_inside(gpus)
+
+
 def print_this_machine() -> None:
     """Called on a cluster's node: the GPUs that this process may use, as a line of JSON."""
     host = Host.from_env(os.environ)
-    print(encode(host.machine(host.offered)).decode())
+    print(encode(host.machine(host.preferred.offered)).decode())

@@ -1,20 +1,25 @@
 """Wiring a benchmark's variants to their sides, for the rounds, which know nothing of the job."""
 
 import re
+import threading
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from bot.devices import Subject
 from bot.job import Job
 from bot.masking import mask, mask_settings
 from bot.measure.explain.kept_files import KeptFiles
 from bot.measure.explain.tracing import Tracer
-from bot.measure.places.server import CommandWith, Serving, serving
+from bot.measure.places.files import File, make_empty
+from bot.measure.places.server import CommandWith, ServerError, Serving, serving
 from bot.measure.places.shell import Command
 from bot.measure.progress import Progress
+from bot.measure.rounds.artifacts import Keep
 from bot.measure.rounds.launch import Launcher, LaunchSpec, SideFiles
-from bot.measure.rounds.loop import RoundLoop, Serve
+from bot.measure.rounds.loop import RoundLoop
 from bot.measure.rounds.samples import SampleLog
 from bot.measure.rounds.variant_rounds import LaunchedSide, VariantRounds
 from bot.measure.rounds.variants import Variants
@@ -25,6 +30,29 @@ from bot.results import BenchmarkRun, Failure, SideName, Target, share_of
 from bot.shards import is_chosen
 
 Failures = dict[SideName, Failure | None]
+
+
+@dataclass(eq=False)
+class Batch:
+    """Variants that go through their rounds together, on sides that are built."""
+
+    #: For each, the sides that it is wanted on, with why that side cannot launch.
+    wanted: dict[Target, Failures]
+    variants: list[VariantRounds]
+
+    @property
+    def targets(self) -> list[Target]:
+        return list(self.wanted)
+
+    @property
+    def title(self) -> str:
+        first, *others = self.wanted
+        return (first.whole if others else first).title
+
+    @property
+    def launches(self) -> bool:
+        """Whether it needs a GPU."""
+        return any(each.spec.benchmark.run and not each.stopped for each in self.variants)
 
 
 class Batches:
@@ -46,6 +74,7 @@ class Batches:
         self.found: list[Target] = []
         self.warnings: list[str] = []
         self.kept_files = KeptFiles(sides["head"].shell.output)
+        self._keeping = threading.Lock()
         self.tracer = Tracer(job, sides, self.kept_files, progress)
         self._job, self._sides, self._builds = job, sides, builds
         self._doubts, self._progress = doubts, progress
@@ -72,26 +101,54 @@ class Batches:
         return [t._replace(variant=label) for t, each in fixed for label in each.only_on_base]
 
     def divide(self, targets: Sequence[Target]) -> list[list[Target]]:
-        """Variants of one benchmark, with those that share a server together."""
+        """Those that share a server go together."""
         batches: dict[object, list[Target]] = {}
         for target in targets:
             variants, shares = self._variants[target.whole], self._job.benchmark(target).server
             key = frozenset(variants.for_server(target.variant).items()) if shares else target
-            batches.setdefault(key, []).append(target)
+            batches.setdefault((target.whole, key), []).append(target)
         return list(batches.values())
 
-    def open(self, wanted: Mapping[Target, Sequence[SideName]]) -> list[VariantRounds]:
+    def open(self, wanted: Mapping[Target, Sequence[SideName]]) -> Batch:
         """Get each variant of one benchmark ready for its rounds on the given sides."""
-        failures = self._prepare(next(iter(wanted)), max(wanted.values(), key=len))
-        return [
-            self._open(target, {side: failures[side] for side in sides if side in failures})
-            for target, sides in wanted.items()
-        ]
+        found = self._prepare(next(iter(wanted)), max(wanted.values(), key=len))
+        own = {t: {s: found[s] for s in sides if s in found} for t, sides in wanted.items()}
+        batch = Batch(own, [self._open(*each, self._sides) for each in own.items()])
+        for each in batch.variants:
+            if len(each.sides) > 1 and not any(own[each.spec.target].values()):
+                envs = {name: side.launcher.env for name, side in each.sides.items()}
+                self._doubts.examine(each.spec.target, each.spec.variant, envs)
+        return batch
 
-    def measure(self, batch: Sequence[VariantRounds]) -> None:
-        deadline, serve = self._sides["head"].shell.deadline, self._serve(batch[0].spec)
-        RoundLoop(batch, serve, self._doubts.watch, deadline, self._progress).measure()
-        for variant in batch:
+    def measure(
+        self, batch: Batch, sides: Mapping[SideName, Side], *, watched: bool = True
+    ) -> None:
+        """All rounds, from the first, in the lane that `sides` belong to."""
+        batch.variants = [self._open(*each, sides) for each in batch.wanted.items()]
+        spec, deadline = batch.variants[0].spec, sides["head"].shell.deadline
+        serve = (lambda name: self._serving(spec, sides[name])) if spec.benchmark.server else None
+        watch = self._doubts.watch if watched else lambda *_: nullcontext()
+        RoundLoop(batch.variants, serve, watch, deadline, self._progress).measure()
+
+    def works(self, variant: VariantRounds, side: Side) -> bool:
+        """One launch that is no sample, and leaves no artifact."""
+        spec, launcher = variant.spec, self._launcher(side, variant.spec, lambda _: None)
+        try:
+            with self._serving(spec, side) if spec.benchmark.server else nullcontext() as server:
+                return not launcher.launch(variant.filters.next, server).fault
+        except ServerError:
+            return False
+
+    def move(self, variant: VariantRounds, sides: Mapping[SideName, Side]) -> None:
+        """Its further launches go to another lane."""
+        variant.sides = {
+            name: replace(each, launcher=self._launcher(sides[name], variant.spec))
+            for name, each in variant.sides.items()
+        }
+
+    def conclude(self, batch: Batch) -> None:
+        """Call once its samples stand."""
+        for variant in batch.variants:
             self.tracer.note(variant)
             if variant.needs_whole_launches:
                 self._whole_only.add(variant.spec.target)
@@ -118,7 +175,9 @@ class Batches:
         start, variants = self._commands(side, target, "", {})({}), self._variants[target.whole]
         return variants.look(side.name, own.matrix, side.place, start.cwd, start.env)
 
-    def _open(self, target: Target, failures: Failures) -> VariantRounds:
+    def _open(
+        self, target: Target, failures: Failures, lane: Mapping[SideName, Side]
+    ) -> VariantRounds:
         job, variants = self._job, self._variants[target.whole]
         settings = job.row_settings(target, self._sides["head"].shell.device.machine)
         wanted = re.compile(job.filter) if job.filter else None
@@ -128,26 +187,31 @@ class Batches:
         sides = {}
         for name, failure in failures.items():
             if failure or variants.exists(name, target.variant):
-                sides[name] = self._launched(self._sides[name], spec)
+                sides[name] = self._launched(lane[name], spec)
             if failure:
                 sides[name].samples.give_up(failure, [])
-        if len(sides) > 1 and not any(failures.values()):
-            envs = {name: each.launcher.env for name, each in sides.items()}
-            self._doubts.examine(target, variant, envs)
         share = share_of(target, job.share, self.found)
         rounds = VariantRounds(spec, sides, job.rounds_of(target), share, self._progress)
         if target in self._whole_only:
             rounds.filters.give_up()
         return rounds
 
-    def _launched(self, side: Side, spec: LaunchSpec) -> LaunchedSide:
-        target, text = spec.target, spec.benchmark.run or ""
+    def _launcher(self, side: Side, spec: LaunchSpec, keep: Keep | None = None) -> Launcher:
+        target, suite = spec.target, spec.target.suite
         own = side.recipe.benchmark(target) or spec.benchmark
-        folders = side.folders(target.suite), side.heads[target.suite].folders
-        files = SideFiles(*folders, side.shared, side.tmpdir(target.suite), own.sizes)
-        commands = self._commands(side, target, text, spec.variant.env)
-        keep = partial(self.kept_files.keep, side.name, side.place, target)
-        launcher = Launcher(side.shell, commands, spec, files, keep)
+        folders = side.folders(suite), side.heads[suite].folders
+        files = SideFiles(*folders, side.shared, side.tmpdir(suite), side.output(suite), own.sizes)
+        commands = self._commands(side, target, spec.benchmark.run or "", spec.variant.env)
+        return Launcher(
+            side.shell, commands, spec, files, keep or partial(self._keep, side, target)
+        )
+
+    def _keep(self, side: Side, target: Target, files: Mapping[File, Path]) -> None:
+        with self._keeping:
+            self.kept_files.keep(side.name, side.place, target, files)
+
+    def _launched(self, side: Side, spec: LaunchSpec) -> LaunchedSide:
+        target, text, launcher = spec.target, spec.benchmark.run or "", self._launcher(side, spec)
         # Recorded as written: an expanded value could hold a secret of the machine.
         levels = *side.levels(target.suite), spec.benchmark.env, spec.variant.env
         written = {k: v for level in (*levels, side.recipe.overrides) for k, v in level.items()}
@@ -156,22 +220,17 @@ class Batches:
             command=mask(text, launcher.env),
             env=mask_settings(written, launcher.env),
             rounds=0,
+            gpus=side.shell.device.numbers,
         )
         return LaunchedSide(launcher, SampleLog(run))
 
-    def _serve(self, spec: LaunchSpec) -> Serve | None:
-        if (server := spec.benchmark.server) is None:
-            return None
-        matrix = self._variants[spec.target.whole].for_server(spec.target.variant)
-        logged_as = spec.target._replace(variant="server")
-
-        def serve(name: SideName) -> AbstractContextManager[Serving]:
-            side = self._sides[name]
-            return serving(
-                server, self._commands(side, logged_as, server.start, matrix), side.shell
-            )
-
-        return serve
+    def _serving(self, spec: LaunchSpec, side: Side) -> AbstractContextManager[Serving]:
+        server, target = spec.benchmark.server, spec.target
+        assert server
+        matrix = self._variants[target.whole].for_server(target.variant)
+        start = self._commands(side, target._replace(variant="server"), server.start, matrix)
+        side.place.call(make_empty, side.output(target.suite))
+        return serving(server, start, side.shell)
 
     def _commands(
         self, side: Side, target: Target, text: str, matrix: Mapping[str, str]

@@ -51,27 +51,25 @@ def open_sides(
     job: Job,
     folders: JobFolders,
     images: Mapping[SideName, Image],
-    device: devices.Device,
-    host: devices.Host,
+    pool: devices.Pool,
     output: Output,
     progress: Progress,
 ) -> Iterator[dict[SideName, Side]]:
-    """`device.machine` gains what only the places know: an image's ROCm, and a node's GPUs."""
+    """The pool's machine gains what only the places know: an image's ROCm, and a node's GPUs."""
     runner, deadline = job.runner_settings, Deadline(max(job.seconds_left, 1.0))
-    image = images.get("head")
-    gpus = devices.passthrough(host, device.gpus, rootless=image.engine.rootless) if image else None
-    groups = device_groups(image, gpus) if image and gpus else []
+    image, gpus, device = images.get("head"), pool.passthrough, pool.unheld
+    groups = device_groups(image, gpus) if image else []
 
     def place_of(side: SideName) -> AbstractContextManager[Place]:
-        if not gpus:
+        if not image:
             return here(side, job.deadline)
-        access = replace(folders.access(side), devices=gpus.nodes, groups=groups)
+        access = replace(folders.access(side), gpus=gpus.arguments, groups=groups)
         return contained(side, images[side], runner, access, job.deadline)
 
     with ExitStack() as stack:
         places = {side: stack.enter_context(place_of(side)) for side in job.sides}
         for place in places.values():
-            stack.callback(place.hang_up)  # so that they end at the same time
+            stack.callback(place.link.hang_up)  # so that they end at the same time
             place.greet()
         # Head's code cannot end what base's place holds.
         trusted = places.get("base", places["head"])
@@ -84,8 +82,8 @@ def open_sides(
                 prefix.text, trusted, folders.shared, env, deadline, progress.say
             )
             prefix = stack.enter_context(asked)
-            slurm.describe_node(device, prefix, trusted, folders.shared, env)
-        elif image and device.gpus:
+            slurm.describe_node(pool, prefix, trusted, folders.shared, env)
+        elif gpus.nodes:
             device.machine = replace(
                 device.machine, rocm=places["head"].call(devices.runtime_version)
             )
@@ -98,7 +96,6 @@ def open_sides(
                 heads=folders.builds["head"],
                 shared=folders.shared,
                 original=folders.original,
-                gpu_env=gpus.env if gpus else device.env,
                 runner_env=job.runner_of(side).env,
             )
             for side, place in places.items()

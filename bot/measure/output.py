@@ -1,6 +1,7 @@
 """The folder that a run leaves its files in. The user may keep files of their own there."""
 
 import json
+import threading
 from contextlib import suppress
 from pathlib import Path, PurePath
 
@@ -12,11 +13,14 @@ class Output:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._written: set[Path] = set()
+        self._lock = threading.Lock()
 
     def file(self, name: str | PurePath) -> Path:
         """A file to write or to add to. It starts empty, and is recorded as benchbot's."""
         path, record = self.folder / name, self.folder / _RECORD
-        if path not in self._written:
+        with self._lock:
+            if path in self._written:
+                return path
             for folder in (record.parent, path.parent):
                 folder.mkdir(parents=True, exist_ok=True)
             with record.open("a", encoding="ascii") as lines:

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from bot.measure.places.place import STOP_SECONDS
+from bot.measure.places.link import STOP_SECONDS
 from bot.measure.places.strays import kill_marked
 from bot.measure.trees import remove
 

@@ -1,17 +1,22 @@
-"""Measuring a job: every benchmark in turn, whatever happens to the others."""
+"""Measuring a job: every benchmark, whatever happens to the others.
+
+The work goes in waves. All suites of a wave are built, and only then are GPUs taken for its rounds.
+"""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
-from itertools import groupby
 
 from bot.compare.runs import has_suspects
+from bot.devices import GpuWaitError, Pool
 from bot.job import Job
-from bot.measure.batch import Batches
+from bot.measure.batch import Batch, Batches
+from bot.measure.dispatch import Dispatcher
 from bot.measure.explain.kernels import KernelComparer
 from bot.measure.explain.tracing import INTERRUPTED
 from bot.measure.interrupts import DeadlineError
+from bot.measure.lanes import Lanes
 from bot.measure.places.place import PlaceError
 from bot.measure.progress import Progress
 from bot.measure.sides import workload
@@ -33,13 +38,27 @@ from bot.results import (
     Target,
 )
 from bot.text import counted, duration
+from bot.trace_results import Profile
 
 _HEAD: Sequence[SideName] = ("head",)
 _BOTH: Sequence[SideName] = ("head", "base")
+#: How long a job whose verdicts are known waits for a GPU to explain them on.
+_TRACE_WAIT_SECONDS = 120
 _UNKNOWN_BUILD = (
     "base's config is bad, and may build this suite in another way than head's; "
     "mend that config in a change of its own"
 )
+
+
+@dataclass(frozen=True)
+class Known:
+    """What earlier runs and jobs have shown."""
+
+    #: Stored runs, oldest first.
+    past: list[Run]
+    #: The targets that must not be narrowed. All jobs of a run add to it.
+    whole_only: set[Target]
+    seconds: Mapping[Target, float]
 
 
 class Session:
@@ -47,20 +66,26 @@ class Session:
         self,
         job: Job,
         sides: Mapping[SideName, Side],
+        pool: Pool,
         workspace: Workspace,
         reuse: Reuse,
-        past: list[Run],
-        whole_only: set[Target],
+        known: Known,
         progress: Progress,
     ) -> None:
         self._job, self._config, self._sides = job, job.config, sides
         self._reuse, self._progress = reuse, progress
-        self._device = sides["head"].shell.device
+        self._pool, self._lanes = pool, Lanes(sides, pool, progress)
         self._builds = Builds(job, sides, workspace, reuse, progress)
-        self._doubts = Doubts(job, sides, workspace.repo)
-        self._past = [self._of_this_workload(run) for run in past]
-        self._batches = Batches(job, sides, self._builds, self._doubts, whole_only, progress)
-        self._runs, self._found = self._batches.runs, self._batches.found
+        self._doubts = doubts = Doubts(job, sides, workspace.repo)
+        self._past = [self._of_this_workload(run) for run in known.past]
+        self._batches = batches = Batches(
+            job, sides, self._builds, doubts, known.whole_only, progress
+        )
+        self._runs, self._found = batches.runs, batches.found
+        self._dispatcher = Dispatcher(batches, sides, self._lanes, doubts, known.seconds, progress)
+        #: The targets that are held against the stored run, and those of them that look slower.
+        self._against_stored: set[Target] = set()
+        self._suspects: list[Target] = []
         self._kernels = KernelComparer(job, sides, self._builds, progress)
         self._finished: set[Target] = set()
         self._checks: dict[str, KernelCheck] = {}
@@ -77,12 +102,12 @@ class Session:
         except KeyboardInterrupt:
             self._end_early("interrupt", CUT_SHORT["interrupt"])
             ended = INTERRUPTED
-        except PlaceError as error:
+        except (PlaceError, GpuWaitError) as error:
             ended = str(error).partition("\n")[0]
             self._end_early("failure", f"not finished: {ended}")
         # What a traced launch does to the GPU casts no doubt on the rounds.
-        of_device = self._device.warnings
-        profiles = self._batches.tracer.trace_all(ended)
+        of_device = self._pool.warnings
+        profiles = self._trace(ended)
         base, narrowed = self._job.base, self._job.filter or self._job.chosen
         bad_config = "Base was built as head is, since its config is bad"
         warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
@@ -127,11 +152,49 @@ class Session:
             if self._builds_base_first(suite) and not heads[suite].identity.setup:
                 self._builds.ready("base", suite)
         self._reuse.untouched = False
-        for _, group in groupby(suites, heads.get):
-            for suite in (sharing := list(group)):
-                self._measure_suite(suite)
-            used = {side.builds[suite] for side in self._sides.values() for suite in sharing}
-            self._reuse.note_launched(used, self._crashed())
+        for wave in self._waves(suites, self._prepare):
+            self._measure([batch for batches in wave.values() for batch in batches])
+            self._confirm()
+            for suite in (each for each in wave if each not in self._job.kernel_checks):
+                self._kernels.compare(suite)
+            later = self._builds_of(suites[suites.index(list(wave)[-1]) + 1 :])
+            self._reuse.note_launched(self._builds_of(wave) - later, self._crashed())
+
+    def _waves(
+        self, suites: Iterable[str], prepare: Callable[[str], list[Batch]]
+    ) -> Iterator[dict[str, list[Batch]]]:
+        wave: dict[str, list[Batch]] = {}
+        for suite in suites:
+            if wave and self._would_disturb(suite, wave):
+                yield wave
+                wave = {}
+            wave[suite] = prepare(suite)
+        if wave:
+            yield wave
+
+    def _would_disturb(self, suite: str, waiting: Iterable[str]) -> bool:
+        """Another set-up may replace their data, and another build what theirs have installed."""
+        built, head = self._builds_of(waiting), self._sides["head"].builds[suite]
+        if head.identity.setup and head not in built:
+            return True
+        return any(each.installed for each in built) and not self._builds_of([suite]) <= built
+
+    def _builds_of(self, suites: Iterable[str]) -> set[Build]:
+        return {side.builds[suite] for suite in suites for side in self._sides.values()}
+
+    def _trace(self, ended: str | None) -> list[Profile]:
+        tracer = self._batches.tracer
+        if ended or not tracer.variants:
+            return tracer.trace_all(ended)
+        try:
+            with self._lanes.one(min(self._job.seconds_left, _TRACE_WAIT_SECONDS)) as sides:
+                for variant in tracer.variants:
+                    self._batches.move(variant, sides)
+                return tracer.trace_all(None)
+        except GpuWaitError:
+            return tracer.trace_all("other jobs held the GPUs")
+        except KeyboardInterrupt:
+            return tracer.trace_all(INTERRUPTED)
 
     def _builds_base_first(self, suite: str) -> bool:
         """So that a pull request's head can take base's objects. Base may not take head's."""
@@ -161,6 +224,7 @@ class Session:
         limits = [self._job.rounds_of(each) for each in targets]
         clock, overtime = sum(each.time for each in limits), sum(e.overtime_seconds for e in limits)
         more = f", and {duration(overtime)} more for suspects" if overtime else ""
+        where += f", up to {self._pool.width} at once" if self._pool.width > 1 else ""
         self._progress.say(
             f"measuring {counted(len(targets), 'benchmark')}{where}: after builds and warm-up, "
             f"up to {duration(clock)} of rounds{more} "
@@ -170,15 +234,24 @@ class Session:
     def _owed(self) -> list[Target]:
         return [each for each in self._job.own(self._found) if each not in self._finished]
 
-    def _measure_suite(self, suite: str) -> None:
+    def _prepare(self, suite: str) -> list[Batch]:
+        """Build it. What needs no GPU is measured at once, and the rest is returned."""
         if self._builds_base_first(suite):
             self._builds.ready("base", suite)
         if suite in self._job.kernel_checks:
             self._check_kernels(suite)
-            return
-        for whole in dict.fromkeys(t.whole for t in self._job.targets if t.suite == suite):
-            self._measure_benchmark(whole)
-        self._kernels.compare(suite)
+        wholes = dict.fromkeys(t.whole for t in self._job.targets if t.suite == suite)
+        batches = [batch for whole in wholes for batch in self._open(whole)]
+        if batches:
+            self._kernels.expect(suite)
+        return self._launching(batches)
+
+    def _launching(self, batches: list[Batch]) -> list[Batch]:
+        launching = [each for each in batches if each.launches]
+        for batch in (each for each in batches if each not in launching):
+            self._batches.measure(batch, self._sides)
+            self._ended(batch)
+        return launching
 
     def _check_kernels(self, suite: str) -> None:
         job, check = self._job, KernelCheck(suite, self._builds.ready("head", suite))
@@ -195,13 +268,16 @@ class Session:
             cut = KernelCheck(suite, Failure(None, reason), interrupted=why == "interrupt")
             self._checks.setdefault(suite, cut)
 
-    def _measure_benchmark(self, whole: Target) -> None:
+    def _open(self, whole: Target) -> Iterator[Batch]:
         stored = self._stored(whole)
+        self._against_stored.update(stored)
         if self._job.benchmark(whole).finds_files:
             programs = [each for each in stored if each.variant]
             self._batches.find(whole, _HEAD if programs else self._sides_of(whole), programs)
-        for batch in self._batches.divide([each for each in self._owed() if each.whole == whole]):
-            self._measure_batch(batch, [each for each in stored if each in batch])
+        for targets in self._batches.divide([t for t in self._owed() if t.whole == whole]):
+            yield self._batches.open(
+                {t: _HEAD if t in stored else self._sides_of(t) for t in targets}
+            )
 
     def _sides_of(self, target: Target) -> Sequence[SideName]:
         base, compares = self._job.base, self._job.baseline_of(target.suite) != "none"
@@ -214,29 +290,45 @@ class Session:
         runs = self._past[-1].benchmarks if self._past else []
         return [each.target for each in runs if each.target.whole == whole and each.rows]
 
-    def _measure_batch(self, targets: list[Target], stored: list[Target]) -> None:
-        batch = self._batches.open(
-            {t: _HEAD if t in stored else self._sides_of(t) for t in targets}
-        )
+    def _measure(self, batches: list[Batch]) -> None:
+        if batches:
+            self._reuse.note_launching()
         try:
-            self._batches.measure(batch)
+            self._dispatcher.measure(batches, self._ended)
         finally:  # what is decided stands, whatever cuts the others short
-            ended = (e.spec.target for e in batch if e.stopped and e.stopped not in CUT_SHORT)
-            self._finish([each for each in ended if each not in stored])
-        if suspects := list(filter(self._is_suspect, stored)):
-            self._finish([each for each in stored if each not in suspects])
-            self._confirm(suspects)
-        self._finish([each for each in targets if each not in self._finished])
+            variants = (each for batch in batches for each in batch.variants)
+            ended = (e.spec.target for e in variants if e.stopped and e.stopped not in CUT_SHORT)
+            unsure = self._finished | self._against_stored
+            self._finish([each for each in ended if each not in unsure])
 
-    def _confirm(self, targets: list[Target]) -> None:
-        """Measure suspects beside base. A suspect that cannot be confirmed must not pass."""
-        self._progress.say(f"{targets[0].suite}: slower than the stored run; measuring base")
-        self._batches.measure(self._batches.open(dict.fromkeys(targets, _BOTH)))
-        for target in targets:
-            base = self._runs["base"].get(target)
-            if base and (fault := base.fault):
-                why = f"slower than the stored run, and base could not confirm it: {fault.reason}"
-                self._runs["head"][target].failures.append(Failure(target.variant or None, why))
+    def _ended(self, batch: Batch) -> None:
+        for target in batch.targets:
+            if target in self._suspects:
+                self._suspects.remove(target)
+                self._demand_base(target)
+            elif target in self._against_stored and self._is_suspect(target):
+                self._suspects.append(target)
+                continue
+            self._finish([target])
+
+    def _confirm(self) -> None:
+        """Measure the suspects beside base, which is built only now."""
+
+        def prepare(suite: str) -> list[Batch]:
+            self._progress.say(f"{suite}: slower than the stored run; measuring base")
+            own = [each for each in self._job.own(self._found) if each in self._suspects]
+            groups = self._batches.divide([each for each in own if each.suite == suite])
+            return self._launching([self._batches.open(dict.fromkeys(g, _BOTH)) for g in groups])
+
+        for wave in self._waves(dict.fromkeys(each.suite for each in self._suspects), prepare):
+            self._measure([batch for batches in wave.values() for batch in batches])
+
+    def _demand_base(self, suspect: Target) -> None:
+        """A suspect that cannot be confirmed must not pass."""
+        base = self._runs["base"].get(suspect)
+        if base and (fault := base.fault):
+            why = f"slower than the stored run, and base could not confirm it: {fault.reason}"
+            self._runs["head"][suspect].failures.append(Failure(suspect.variant or None, why))
 
     def _finish(self, targets: list[Target]) -> None:
         for target in targets:
@@ -247,7 +339,7 @@ class Session:
 
     def _is_suspect(self, target: Target) -> bool:
         head = Run(self._job.runner, [self._runs["head"][target]])
-        head.machine = self._device.machine
+        head.machine = self._pool.unheld.machine
         base = self._job.sides["base"].commit
         return has_suspects(Measurement(head, past=self._past), self._config, base)
 
@@ -275,5 +367,5 @@ class Session:
             commit=recipe.commit,
             dirty=recipe.working_tree,
             date=datetime.now(timezone.utc),
-            machine=self._device.machine,
+            machine=self._pool.unheld.machine,
         )

@@ -59,6 +59,11 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
             }
             for each in comparison.runners
         ],
+        "cards": [
+            {"runner": each.runner, **each.head.target._asdict(), "gpus": each.head.gpus}
+            for each in comparison.details
+            if each.head.gpus
+        ],
         "suites": [
             {
                 "runner": each.runner,

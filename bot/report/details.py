@@ -36,13 +36,17 @@ class Detail:
         head, base = detail.head, detail.base
         return cls(
             name=" / ".join(filter(None, (runner, *head.target))),
-            effort=f"{counted(head.rounds, 'round')}, {duration(head.seconds)}",
+            effort=f"{counted(head.rounds, 'round')}, {duration(head.seconds)}{_cards(head)}",
             command=head.command,
             env=_assignments(head),
             base_env=_assignments(base) if base and base.env != head.env else "",
             output=_without_results(head.output),
             reproduce=reproduce,
         )
+
+
+def _cards(run: BenchmarkRun) -> str:
+    return f", on GPU {' and '.join(map(str, run.gpus))}" if run.gpus else ""
 
 
 def _without_results(output: str) -> str:

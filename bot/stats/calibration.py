@@ -127,7 +127,7 @@ def _usual_rounds(rows: list[Paired], share: float, limits: Rounds) -> int:
     rng, rounds = random.Random(0), []
     for _ in range(REHEARSALS):
         recorded = [
-            Recorded(rng.choices(row.head, k=2 * limits.max), row.better, row.threshold)
+            Recorded(rng.choices(row.head, k=2 * (limits.max + 1)), row.better, row.threshold)
             for row in rows
         ]
         played = rehearse(recorded, share, limits, rng, narrow=True)

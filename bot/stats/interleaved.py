@@ -13,6 +13,7 @@ from bot.stats.humps import Humps
 from bot.stats.judgement import Judgement, Paired
 from bot.stats.ranks import rank_sum_p, separation_p, signed_rank_p
 from bot.stats.student import t_quantile
+from bot.stats.warmup import agrees, with_warmup
 from bot.stats.wording import percent
 
 #: The most that a whole report may risk of a false regression. False gains have as much again.
@@ -77,10 +78,9 @@ def judge_pairs(rows: Sequence[Paired], share: float, rounds: Rounds) -> list[Ju
     """Judge one benchmark's rows, each of which has at least one pair."""
     if not rows:
         return []
-    estimates, benchmark = _survey(rows, share, rounds)
+    decided, benchmark = _survey(rows, share, rounds)
     judgements = []
-    for row, each in zip(rows, estimates, strict=True):
-        verdict, more, probably_worse = _decide(row, each, benchmark)
+    for row, (each, (verdict, more, probably_worse)) in zip(rows, decided, strict=True):
         judgement = Judgement(verdict, each.reference, each.value, each.interval(), None, more)
         if verdict == "inconclusive":
             judgement.reason = _doubt(each, row.threshold, benchmark)
@@ -91,27 +91,52 @@ def judge_pairs(rows: Sequence[Paired], share: float, rounds: Rounds) -> list[Ju
 
 def decide_pairs(rows: Sequence[Paired], share: float, rounds: Rounds) -> list[RowState]:
     """`judge_pairs` without its figures and words, for between two rounds, while the GPU waits."""
-    if not rows:
-        return []
-    estimates, benchmark = _survey(rows, share, rounds)
-    return [_decide(row, each, benchmark) for row, each in zip(rows, estimates, strict=True)]
+    return [state for _, state in _survey(rows, share, rounds)[0]] if rows else []
 
 
 def _survey(
     rows: Sequence[Paired], share: float, rounds: Rounds
-) -> tuple[list[Estimate], _Benchmark]:
-    estimates = estimate_changes(rows)
+) -> tuple[list[tuple[Estimate, RowState]], _Benchmark]:
+    """Each row's state, and the estimate that it rests on."""
+    warm = [index for index, row in enumerate(rows) if agrees(row)]
+    both = estimate_changes([*rows, *(with_warmup(rows[index]) for index in warm)])
+    estimates, counted = both[: len(rows)], dict(zip(warm, both[len(rows) :], strict=True))
     levels, humps = Levels.of(len(rows), share, rounds), Humps(rows, estimates)
-    return estimates, _Benchmark(rounds.max, ALLOWANCE * share, levels, humps)
+    benchmark = _Benchmark(rounds.max, ALLOWANCE * share, levels, humps)
+    decided = []
+    for index, (row, estimate) in enumerate(zip(rows, estimates, strict=True)):
+        longer, has_rounds_left = counted.get(index), estimate.rounds < rounds.max
+        if longer and _is_unchanged(row, longer) and not _has_moved(row, estimate):
+            more = has_rounds_left and _is_close_call(row, longer)
+            decided.append((longer, RowState("unchanged", more)))
+        else:
+            state = _decide(row, estimate, benchmark)
+            # Its rounds alone do not end a row that has moved once its warm-up is counted.
+            more = bool(longer and has_rounds_left and _has_moved(row, longer))
+            more &= state.verdict == "unchanged"
+            decided.append((estimate, state._replace(wants_more=True) if more else state))
+    return decided, benchmark
+
+
+def _has_moved(row: Paired, estimate: Estimate) -> bool:
+    return past_threshold(estimate.reference, estimate.value, row.threshold)
+
+
+def _is_unchanged(row: Paired, estimate: Estimate) -> bool:
+    return (
+        estimate.rounds > 1
+        and not _has_moved(row, estimate)
+        and _rules_out(estimate, EQUIVALENCE * row.threshold)
+    )
 
 
 def _decide(row: Paired, estimate: Estimate, benchmark: _Benchmark) -> RowState:
     n, last = estimate.rounds, benchmark.last_round
-    if past_threshold(estimate.reference, estimate.value, row.threshold):
+    if _has_moved(row, estimate):
         # Nobody believes a change whose interval holds zero, whatever the ranks say.
         if n > 1 and abs(estimate.change) > estimate.margin(0.025):
             return _decide_likely_change(row, estimate, benchmark)
-    elif n > 1 and _rules_out(estimate, EQUIVALENCE * row.threshold):
+    elif _is_unchanged(row, estimate):
         return RowState("unchanged", n < last and _is_close_call(row, estimate))
     return RowState("inconclusive", n < last and _has_hope(estimate, row.threshold, last))
 

@@ -16,6 +16,8 @@ class Paired:
     threshold: float
     #: Rows with the same name are metrics of one case. None is a case of its own.
     name: str | None = None
+    #: Base's and head's values in the warm-up, where that may count.
+    warmup: tuple[float, float] | None = None
 
 
 @dataclass(slots=True)

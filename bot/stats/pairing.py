@@ -70,6 +70,8 @@ def pair_up(
                 typical = min(sides) if row.quality == "error" else typical
             threshold = settings.threshold_at(typical, row.unit)
             pairs[key] = Paired(ours, theirs, row.better, threshold, row.name)
+            if other.warmup is not None and row.warmup is not None:
+                pairs[key].warmup = other.warmup, row.warmup
     return pairs
 
 

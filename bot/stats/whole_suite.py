@@ -18,6 +18,7 @@ from bot.stats.exact import SUITE_THRESHOLD
 from bot.stats.interleaved import EQUIVALENCE, EQUIVALENCE_LEVEL, FEWEST_TO_CALL
 from bot.stats.judgement import Judgement, Paired
 from bot.stats.student import t_quantile
+from bot.stats.warmup import launch_agrees, with_warmup
 
 #: The one-sided level of the t test, for all suites of a report together.
 SUITE_LEVEL = 0.003
@@ -39,8 +40,23 @@ class SuitePart(NamedTuple):
 
 
 def estimate_part(rows: Sequence[Paired], unfiltered: int, share: float) -> SuitePart | None:
-    """From the first `unfiltered` rounds. None with fewer than two, or with no row to take."""
-    n = unfiltered
+    """From the first `unfiltered` rounds. None with too few of them, or with no row to take.
+
+    One round and its warm-up will do, as long as they show nothing.
+    """
+    if unfiltered > 1:
+        return _part(rows, unfiltered, share)
+    part = _part_with_warmup(rows, unfiltered, share)
+    return None if part is None or _leans(part) else part
+
+
+def _part_with_warmup(rows: Sequence[Paired], unfiltered: int, share: float) -> SuitePart | None:
+    if not launch_agrees(rows):
+        return None
+    return _part([with_warmup(row) for row in rows if row.warmup], unfiltered + 1, share)
+
+
+def _part(rows: Sequence[Paired], n: int, share: float) -> SuitePart | None:
     usable = [
         row for row in rows if len(row.base) >= n > 1 and min(*row.base[:n], *row.head[:n]) > 0
     ]
@@ -75,12 +91,19 @@ def wants_unfiltered_round(
 
     A call that no row backs is measured on, since three rounds can mistake two humps for a change.
     """
-    part = estimate_part(rows, unfiltered, share) if unfiltered < MOST_UNFILTERED else None
+    if unfiltered < 2:
+        return estimate_part(rows, unfiltered, share) is None
+    part = _part(rows, unfiltered, share) if unfiltered < MOST_UNFILTERED else None
     if not part or part.cases == 1:
         return False
     if a_row_changed and judge_suite([part]).verdict in ("regressed", "improved"):
         return False
-    bar, gap = _bar(part), abs(part.change)
+    return _leans(_part_with_warmup(rows, unfiltered, share) or part)
+
+
+def _leans(part: SuitePart) -> bool:
+    """Against the threshold of a suite of several cases, which even one case may belong to."""
+    bar, gap = math.log1p(part.threshold * SUITE_THRESHOLD), abs(part.change)
     reach = gap + t_quantile(EQUIVALENCE_LEVEL, part.degrees) * part.error
     return gap > WORTH_A_ROUND * bar and reach > bar
 

@@ -2,20 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from bot.config import Runner
-from bot.devices.amd.allotment import allot
 from bot.devices.amd.chips import arch_name
-from bot.devices.amd.demand import demand_of
-from bot.devices.amd.host import ISOLATION_SETTINGS, RENDER_DEVICES
+from bot.devices.amd.vendor import ISOLATION_SETTINGS, RENDER_DEVICES
 from bot.errors import InputError
 from bot.results import Machine
-from tests.support.sysfs import FakeMachine
+from tests.support.sysfs import FakeMachine, pool_of
 
 
 def allotted(host, **keys):
-    runner = Runner.model_validate(keys)
-    with allot(demand_of("lab", runner, host), runner, host, 1, print) as allotment:
-        return allotment
+    with pool_of(host, **keys) as pool:
+        return pool.take(1)
+
+
+def minor(gpu):
+    return int(gpu.render_node.removeprefix("/dev/dri/renderD"))
 
 
 @pytest.mark.parametrize("model", ["MI210", "MI250", "MI250X", "MI300X", "MI325X", "RX 7900 XTX"])
@@ -43,7 +43,7 @@ def test_a_pod_with_only_a_later_partition_has_the_whole_cards_lock_and_sensors(
     card = machine.host().gpus[8].card
     machine.hide(*range(13), 14, 15)
     (gpu,) = machine.host().gpus
-    assert (gpu.render_minor, gpu.partition, gpu.card) == (141, "CPX/NPS4", card)
+    assert (minor(gpu), gpu.partition, gpu.card) == (141, "CPX/NPS4", card)
 
 
 def test_cards_that_a_virtual_machine_puts_into_one_slot_are_not_partitions():
@@ -56,7 +56,7 @@ def test_cards_that_a_virtual_machine_puts_into_one_slot_are_not_partitions():
 def test_nodes_are_in_numeric_order_and_unreadable_ones_are_skipped():
     machine = FakeMachine().add("MI300X", 8).add("MI300X", 8)
     (machine.sysfs / "class/kfd/kfd/topology/nodes/2/properties").unlink()
-    assert [gpu.render_minor for gpu in machine.host().gpus] == [128, *range(130, 144)]
+    assert [minor(gpu) for gpu in machine.host().gpus] == [128, *range(130, 144)]
 
 
 def test_the_machine_is_recorded():
@@ -115,7 +115,7 @@ def test_numbering_restarts_where_only_some_nodes_are_passed():
     machine = FakeMachine(*["MI210"] * 3)
     machine.devices(2)
     allotment = allotted(machine.host())
-    assert (allotment.gpus[0].render_minor, allotment.env) == (
+    assert (minor(allotment.gpus[0]), allotment.env) == (
         130,
         {"ROCR_VISIBLE_DEVICES": "0", "HIP_VISIBLE_DEVICES": "0"},
     )
@@ -126,7 +126,7 @@ def test_a_pods_render_devices_are_honoured(nodes):
     machine = FakeMachine(*["MI210"] * 3)
     machine.devices(*nodes)
     machine.write(RENDER_DEVICES[1:], "--device /dev/dri/renderD129")
-    assert allotted(machine.host(), image="rocm").gpus[0].render_minor == 129
+    assert minor(allotted(machine.host(), image="rocm").gpus[0]) == 129
     with pytest.raises(InputError, match="gha-render-devices"):
         allotted(machine.host(), image="rocm", gpus=2)
 
@@ -144,7 +144,7 @@ def test_a_pod_that_cannot_read_the_topology_goes_by_its_list(pci_id, model, arc
         allotted(machine.host(), image="rocm", gpus=1)
     machine.write(RENDER_DEVICES[1:], "--device /dev/dri/renderD131")
     found = allotted(machine.host(), image="rocm", gpus=1)
-    assert [gpu.render_minor for gpu in found.gpus] == [131]
+    assert [minor(gpu) for gpu in found.gpus] == [131]
     assert (found.machine.gpu, found.machine.arch, found.machine.compute_units) == (
         model,
         arch,
@@ -155,7 +155,7 @@ def test_a_pod_that_cannot_read_the_topology_goes_by_its_list(pci_id, model, arc
 def test_a_pods_isolation_settings_are_honoured():
     machine = FakeMachine(*["MI210"] * 3)
     machine.write(ISOLATION_SETTINGS[1:], "# this pod's\nROCR_VISIBLE_DEVICES=2")
-    assert allotted(machine.host()).gpus[0].render_minor == 130
+    assert minor(allotted(machine.host()).gpus[0]) == 130
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from bot.config import Runner
-from bot.devices.amd.allotment import allot
-from bot.devices.amd.demand import demand_of
 from bot.devices.amd.gpu_metrics import read_throttling
-from bot.devices.amd.health import Subject, Watch
-from tests.support.sysfs import FakeMachine
+from bot.devices.health import Subject, Watch
+from tests.support.sysfs import FakeMachine, pool_of
 
 GIB = 1 << 30
 MEMORY = "mem_info_vram_used"
@@ -17,7 +14,7 @@ MEMORY = "mem_info_vram_used"
 
 @pytest.fixture
 def machine(monkeypatch):
-    monkeypatch.setattr("bot.devices.amd.allotment.LOOK_EVERY_SECONDS", 0.001)
+    monkeypatch.setattr("bot.devices.allotment.LOOK_EVERY_SECONDS", 0.001)
     machine = FakeMachine("MI300X")
     healthy = {
         MEMORY: 300 << 20,
@@ -50,9 +47,9 @@ def metrics(revision, ticks, power=0, heat=0):
 
 @contextmanager
 def watched(machine, wait):
-    runner, host = Runner.model_validate({"gpu-wait": wait}), machine.host()
-    with allot(demand_of("lab", runner, host), runner, host, 1, print) as device:
-        yield device
+    """The pool, which collects the warnings, and its device."""
+    with pool_of(machine.host(), gpu_wait=wait) as pool:
+        yield pool, pool.take(1)
 
 
 def wait_for_looks(count=4):
@@ -74,52 +71,52 @@ def while_waiting(monkeypatch, action):
 
 def test_a_healthy_gpu_is_never_waited_for_and_gives_no_warning(machine, monkeypatch):
     while_waiting(monkeypatch, pytest.fail)
-    with watched(machine, "1m") as device:
+    with watched(machine, "1m") as (pool, device):
         launch(device)
-    assert device.warnings == []
+    assert pool.warnings == []
 
 
 def test_a_busy_gpu_is_waited_for(machine, monkeypatch):
     machine.set(0, "gpu_busy_percent", 97)
     while_waiting(monkeypatch, lambda: machine.set(0, "gpu_busy_percent", 0))
-    with watched(machine, "1m") as device:
-        assert device.warnings == []
+    with watched(machine, "1m") as (pool, _):
+        assert pool.warnings == []
 
 
 def test_a_gpu_that_stays_busy_is_reported(machine):
     machine.set(0, "gpu_busy_percent", 97)
     machine.set(0, MEMORY, 40 * GIB)
-    with watched(machine, "10ms") as device:
-        [warning] = device.warnings
+    with watched(machine, "10ms") as (pool, _):
+        [warning] = pool.warnings
     assert "still busy after 0.01 s (97% busy, 40.0 GiB of memory in use)" in warning
 
 
 def test_a_wait_of_0_never_waits_and_still_warns_of_a_busy_gpu(machine, monkeypatch):
     machine.set(0, "gpu_busy_percent", 97)
     while_waiting(monkeypatch, lambda: pytest.fail("it waited"))
-    with watched(machine, "0") as device:
+    with watched(machine, "0") as (pool, device):
         machine.set(0, MEMORY, 180 * GIB)
         launch(device)
-    assert "was busy (97% busy)" in device.warnings[0]
-    assert not any("memory" in warning for warning in device.warnings)
+    assert "was busy (97% busy)" in pool.warnings[0]
+    assert not any("memory" in warning for warning in pool.warnings)
 
 
 def test_a_launch_waits_for_the_last_ones_memory(machine, monkeypatch):
-    with watched(machine, "1m") as device:
+    with watched(machine, "1m") as (pool, device):
         left = [0, 20 * GIB, 90 * GIB]
         machine.set(0, MEMORY, 180 * GIB)
         while_waiting(monkeypatch, lambda: machine.set(0, MEMORY, left.pop()))
         launch(device)
-    assert (left, device.warnings) == ([], [])
+    assert (left, pool.warnings) == ([], [])
 
 
 def test_memory_that_is_never_released_is_waited_for_once(machine, monkeypatch):
-    with watched(machine, "10ms") as device:
+    with watched(machine, "10ms") as (pool, device):
         machine.set(0, MEMORY, 180 * GIB)
         launch(device)
         while_waiting(monkeypatch, pytest.fail)
         launch(device)
-    [warning] = device.warnings
+    [warning] = pool.warnings
     assert "still had 180.0 GiB of memory in use" in warning
 
 
@@ -133,7 +130,7 @@ def test_memory_that_is_never_released_is_waited_for_once(machine, monkeypatch):
     ],
 )
 def test_trouble_that_ends_with_the_launch_is_one_warning(machine, changes, expected):
-    with watched(machine, "1m") as device:
+    with watched(machine, "1m") as (pool, device):
         idle = {name: machine.sensor(0, name).read_bytes() for name in changes}
         with device.watching(Subject("gemm", "head")):
             for values in changes, idle:
@@ -141,7 +138,7 @@ def test_trouble_that_ends_with_the_launch_is_one_warning(machine, changes, expe
                     machine.set(0, name, value)
                 if values is changes:
                     wait_for_looks()
-    [warning] = device.warnings
+    [warning] = pool.warnings
     assert warning.startswith("The MI300X at 0000:01:00.0")
     assert expected in warning
 
@@ -150,23 +147,23 @@ def test_trouble_that_ends_with_the_launch_is_one_warning(machine, changes, expe
     "content", [b"", b"N/A", b"\x08\0\x01\x07", b"\x08\0\x01\x09" + b"\x7f" * 99]
 )
 def test_sensors_that_cannot_be_understood_are_passed_over(machine, content):
-    with watched(machine, "1m") as device:
+    with watched(machine, "1m") as (pool, device):
         for name in (MEMORY, "gpu_busy_percent", "gpu_metrics", "hwmon/hwmon3/temp2_input"):
             machine.set(0, name, content)
         launch(device)
-    assert device.warnings == []
+    assert pool.warnings == []
 
 
 def throttled(machine, revision, launches):
     """The warnings after launches that each raise the counts of ticks, power and heat."""
     counts = 1000, 900, 0
     machine.set(0, "gpu_metrics", metrics(revision, *counts))
-    with watched(machine, "1m") as device:
+    with watched(machine, "1m") as (pool, device):
         for subject, rise in launches.items():
             with device.watching(Subject(*subject.split())):
                 counts = [(count + more) % 2**32 for count, more in zip(counts, rise, strict=True)]
                 machine.set(0, "gpu_metrics", metrics(revision, *counts))
-    return device.warnings
+    return pool.warnings
 
 
 @pytest.mark.parametrize("revision", [6, 7, 8, 9])
@@ -192,4 +189,4 @@ def test_an_ordinary_heavy_load_gives_no_warning(machine, launches):
 
 
 def test_counters_that_keep_step_with_the_ticks_are_ignored():
-    assert read_throttling(metrics(6, 10_657_785, 10_657_785, 7)) == (10_657_785, 0, 0, 7, 0, 0)
+    assert read_throttling(metrics(6, 10_657_785, 10_657_785, 7)) == (10_657_785, 0, (0, 7, 0, 0))

@@ -3,24 +3,30 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from bot.devices.amd.demand import Demand
-from bot.devices.amd.lock import hold
+from bot.devices.demand import Demand
+from bot.devices.lock import wait_for
 from bot.errors import InputError
 from tests.support.project import ROOT
 from tests.support.sysfs import FakeMachine
 
 HOLDER = """
 import os, sys
-from bot.devices.amd.demand import Demand
-from bot.devices.amd.host import Host
-from bot.devices.amd.lock import hold
+from bot.devices import Demand, Host
+from tests.devices.test_lock import hold
 with hold(Demand(Host.from_env(os.environ).gpus, 1), 60, print):
     print("held", flush=True)
     sys.stdin.read()
 """
+
+
+@contextmanager
+def hold(demand, patience, say):
+    with ExitStack() as held:
+        yield wait_for(demand, held, patience, say)
 
 
 def test_jobs_spread_over_cards_and_never_share_one():

@@ -31,7 +31,8 @@ def test_a_pull_request_that_is_long_over_loses_its_folders(built):
     for folder in Store.of_user().root.glob("*/*/*"):
         os.utime(folder, (0, 0))
     built.measure(None, base)
-    assert {each.name for each in Store.of_user().root.glob("*/*/*")} == {"main", "local"}
+    scopes = (each for each in Store.of_user().root.glob("*/*/*") if each.is_dir())
+    assert {each.name for each in scopes} == {"main", "local"}
 
 
 def full(*_, **__):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from bot.config import Runner, parse_config
-from bot.devices.amd.host import RENDER_DEVICES
+from bot.devices.amd.vendor import RENDER_DEVICES
 from bot.errors import InputError
 from bot.measure.cache.store import Store
 from bot.measure.places.container import Access, run_arguments, volumes
@@ -57,10 +57,10 @@ def test_the_exact_arguments(kind, name, identity, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "getuid", lambda: 1001)
     monkeypatch.setattr(os, "getgid", lambda: 121)
     runner = Runner(mounts=["/usr:/models:ro"], options=["--ipc=host", "--ulimit memlock=-1"])
-    access = Access(["/work"], ["/dev/kfd", "/dev/dri/renderD130"], [44, 992])
+    access = Access(["/work"], ["--device", "/dev/kfd"], [44, 992])
     expected = (
         f"--rm --init --security-opt no-new-privileges {identity} "
-        "--device /dev/kfd --device /dev/dri/renderD130 "
+        "--device /dev/kfd "
         "--volume /work:/work --volume /usr:/models:ro --env HOME=/tmp --env USER=benchbot "
         "--ipc=host --ulimit memlock=-1"
     )
@@ -265,7 +265,7 @@ def test_what_the_container_prints_is_no_workflow_command(engine, project):
     assert not any(line.lstrip().startswith("::") or "##[" in line for line in printed)
 
 
-@pytest.mark.parametrize("answer", ["Welcome to the image!", r"\0\1\0\0\0\0\0\0\0\1"])
+@pytest.mark.parametrize("answer", ["Welcome!", "== CUDA ==", r"\0\0\0\0\0\0\0\1x"])
 def test_an_answer_that_is_not_the_agents_is_refused(engine, project, answer):
     engine.instead_of("run", f"printf '{answer}'; cat >/dev/null")
     commit(project)

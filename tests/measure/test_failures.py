@@ -168,7 +168,7 @@ def test_a_place_that_dies_fails_what_is_left_and_keeps_the_rest(project):
 
     assert (outcome.status, outcome.verdicts) == (1, {"a": "unchanged"})
     assert list(reasons(outcome)) == ["second", "third"]
-    assert "worker process ended (killed by signal 9" in reasons(outcome)["third"]
+    assert "worker process ended (exit status 137)" in reasons(outcome)["third"]
 
 
 def test_endless_output_is_bounded(project):

@@ -64,7 +64,7 @@ def test_a_settled_benchmark_is_not_launched_again(project, tmp_path):
     assert outcome.status == 0
     assert outcome.verdicts == {"a": "unchanged", "noisy": "inconclusive"}
     assert outcome.rows["noisy"]["reason"].endswith("more rounds were unlikely to settle it")
-    assert len(launches(journal)) == 2 * (1 + 2)
+    assert len(launches(journal)) == 2 * 2  # the warm-up agreed, and so counted
 
 
 def test_narrow_false_sends_no_filter(project, tmp_path):

@@ -90,7 +90,7 @@ def test_a_slowed_row_is_caught_among_many_and_the_rest_stop_early(narrow):
 def test_pairing_sees_through_drift():
     rng = random.Random(0)
     values = [each * 1.05 ** (i // 2) for i, each in enumerate(normal(rng, 0.005))]
-    ((judgement, _),) = play([(values, 1.05)], rng)
+    ((judgement, _, _),) = play([(values, 1.05)], rng)
     assert judgement.verdict == "regressed"
     assert judgement.value / judgement.reference == pytest.approx(1.05, abs=0.01)
 
@@ -155,7 +155,7 @@ def test_one_or_two_rounds_call_no_change(rounds):
     [(100, 1.1, "regressed"), (100, 1, "unchanged"), (0, 1, "unchanged"), (-4, 2, "improved")],
 )
 def test_constants(value, factor, verdict, most):
-    ((judgement, rounds),) = play([([value] * 60, factor)], random.Random(0), max=most)
+    ((judgement, rounds, _),) = play([([value] * 60, factor)], random.Random(0), max=most)
     assert judgement.verdict == verdict
     assert (judgement.reference, judgement.value) == (value, value * factor)
     assert rounds <= 6

@@ -31,9 +31,9 @@ def test_scores_every_rule_on_a_folder_of_recordings(tmp_path, capsys):
     assert figures(interleaved, "benchbot")[:5] == ["0.0%", "0.0%", *["100.0%"] * 3]
     assert figures(interleaved, "asv: U test at 0.002, and 1.1×")[:3] == ["0.0%"] * 3
     overtime = figures(long, "benchbot, 3 rounds and overtime")
-    assert overtime == ["0.0%", "100.0%", "6.00", "0.0%", "0.0%", "2.00"]
+    assert overtime == ["0.0%", "100.0%", "7.00", "0.0%", "0.0%", "2.00"]
     assert figures(whole, "  8 benchmarks of one row")[0] == "100.0%"
-    assert figures(whole, "benchbot")[:6] == ["100.0%", "100.0%", "6.00", "0.0%", "0.0%", "0.0%"]
+    assert figures(whole, "benchbot")[:6] == ["100.0%", "100.0%", "7.00", "0.0%", "0.0%", "0.0%"]
     paired, unpaired = (figures(drift, rule)[1] for rule in ("benchbot", "  without pairing"))
     assert float(paired.rstrip("%")) > float(unpaired.rstrip("%"))
     assert figures(stored, "benchbot") == ["0.0%", *["100.0%"] * 3]

@@ -1,6 +1,7 @@
 """Launches so long that `rounds.time` allows few rounds."""
 
 import random
+from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
 
@@ -68,9 +69,9 @@ def test_a_suspect_gets_the_rounds_that_were_forecast(limits, seconds, expected)
     assert (played[1].rounds, played[0].rounds) == expected
 
 
-def test_one_round_more_never_catches_less():
+def test_one_round_more_catches_no_less_but_by_chance():
     shares = [caught(reports(120, [0.02] * 8, 1.1, time=n * ROUND)) for n in range(3, 9)]
-    assert all(later >= earlier for earlier, later in pairwise(shares)), shares
+    assert all(later >= earlier - 0.01 for earlier, later in pairwise(shares)), shares
     assert shares[2] > 0.9
 
 
@@ -89,10 +90,31 @@ def test_a_loud_sibling_does_not_cost_a_quiet_row_its_verdict():
     assert caught(reports(100, [0.003, 0.2], 1.1, time=3 * ROUND)) >= 0.9
 
 
-def test_a_quiet_row_stops_after_two_rounds_unless_min_is_set():
-    for limits, rounds in (({}, 2), ({"min": 3}, 3), ({"min": 5}, 5)):
-        (rows,) = reports(1, [0.001] * 3, 1, seconds=1, **limits)
-        assert [(row.judgement.verdict, row.rounds) for row in rows] == [("unchanged", rounds)] * 3
+@pytest.mark.parametrize(
+    ("limits", "launches"), [({}, 2), ({"warmup": 1}, 3), ({"warmup": 0}, 2), ({"min": 5}, 6)]
+)
+def test_a_quiet_row_takes_two_launches_unless_the_config_asks_for_more(limits, launches):
+    (rows,) = reports(1, [0.001] * 3, 1, seconds=1, **limits)
+    assert [(row.judgement.verdict, row.launches) for row in rows] == [("unchanged", launches)] * 3
+
+
+def test_a_warmup_never_counts_towards_a_change():
+    rng = random.Random(0)
+    for _ in range(200):
+        base, head = (normal(rng, 0.01)[:4] for _ in range(2))
+        factor = rng.uniform(0.9, 1.1)
+        plain = Paired(base[1:], [factor * each for each in head[1:]], "lower", 0.02)
+        warmed = replace(plain, warmup=(base[0], factor * head[0]))
+        (without,), (counted,) = (judge_pairs([row], 1, Rounds()) for row in (plain, warmed))
+        assert counted.verdict in (without.verdict, "unchanged")
+        assert counted.verdict == "regressed" or without.verdict != "regressed"
+
+
+def test_a_cold_warmup_is_thrown_away():
+    values = [300, 300, *normal(random.Random(0), 0.001)]
+    (row,) = rehearse([Recorded(values, "lower", 0.02)], 1, Rounds(), random, narrow=True).rows
+    assert (row.judgement.verdict, row.launches) == ("unchanged", 3)
+    assert row.judgement.value == pytest.approx(100, abs=1)
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_narrowed_rounds_and_values_without_a_logarithm_are_left_out():
     assert estimate_part([late], 1, 1) is None
 
 
-@pytest.mark.parametrize(("factor", "rounds"), [(1, 2), (1.012, 6)])
+@pytest.mark.parametrize(("factor", "rounds"), [(1, 1), (1.012, 6)])
 def test_only_an_undecided_suite_asks_for_more_unfiltered_rounds(factor, rounds):
     rng = random.Random(0)
     rows = [

@@ -14,6 +14,10 @@ from tests.support.warm_start import READ_AT_START, run_warm
 ROOT = Path(__file__).resolve().parents[2]
 BENCHBOT = [sys.executable, "-m", "bot"]
 CONFIG = ".github/benchbot.yml"
+# The loader gives up at this empty file, so no command finds a real NVIDIA driver.
+os.environ["LD_LIBRARY_PATH"] = ":".join(
+    filter(None, (str(ROOT / "tests/support/no_driver"), os.environ.get("LD_LIBRARY_PATH")))
+)
 _AT_START = dict(os.environ)
 
 

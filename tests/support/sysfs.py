@@ -1,9 +1,11 @@
 """A stand-in machine: a sysfs tree as the amdgpu driver lays it out, and the files beside it."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
-from bot.devices.amd.host import Host
+from bot.config import Runner
+from bot.devices import Host, Pool, demand_of
 
 #: PCI id, gfx target version, compute units and dies.
 MODELS = {
@@ -51,6 +53,10 @@ class FakeMachine:
         for gpu in gpus:
             (self.sysfs / f"class/kfd/kfd/topology/nodes/{gpu + 1}/properties").unlink()
 
+    def lock(self, gpu):
+        """The folder that a job locks to hold this GPU."""
+        return self.sysfs / f"class/kfd/kfd/topology/nodes/{gpu + 1}"
+
     def sensor(self, gpu, name):
         return self.sysfs / f"class/drm/renderD{128 + gpu}/device" / name
 
@@ -78,3 +84,9 @@ class FakeMachine:
     def _node(self, number, **properties):
         text = "\n".join(f"{key} {value}" for key, value in properties.items())
         self.write(f"sys/class/kfd/kfd/topology/nodes/{number}/properties", text)
+
+
+def pool_of(host, engine=None, **keys):
+    """The GPUs of a runner with these keys, to be entered."""
+    runner = Runner.model_validate({key.replace("_", "-"): value for key, value in keys.items()})
+    return closing(Pool(demand_of("lab", runner, host), runner, host, engine, print))

@@ -9,7 +9,7 @@ from bot.results import Measurement, Run
 
 for name in (
     *("bot.commands.run", "bot.commands.check", "bot.commands.compare", "bot.cli.output"),
-    *("bot.stats.interleaved", "bot.stats.whole_suite", "scipy.special", "rich.table"),
+    *("bot.stats.interleaved", "bot.stats.whole_suite", "rich.table"),
 ):
     import_module(name)
 parse_config(b"suites: {s: {benchmarks: {b: {run: x}}}}", "config")

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 #: Python reads these as it starts, so a command that is given one must start cold.
-READ_AT_START = ("PYTHON", "HOME", "LC_", "LANG", "TZ")
+READ_AT_START = ("PYTHON", "HOME", "LC_", "LANG", "TZ", "LD_")
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload([__name__, "tests.support.warm_imports"])

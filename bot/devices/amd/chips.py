@@ -1,13 +1,7 @@
 """GPU models by PCI device id. Models share gfx targets, and their own names are unreliable."""
 
 import re
-from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 from typing import NamedTuple
-
-from bot.config import Config
-from bot.config.rows import glob_matches
-from bot.results import Machine
 
 
 class Chip(NamedTuple):
@@ -83,27 +77,3 @@ def compute_partition(chip: Chip, dies: int) -> str | None:
     if chip.dies == 1 or not dies:
         return None
     return "CPX" if dies == 1 else _PARTITIONS.get(chip.dies // dies)
-
-
-def unknown_gpus(config: Config, machines: Sequence[Machine]) -> Iterator[str]:
-    """A warning for each `gpu` that fits neither a known chip nor one of `machines`.
-
-    It is no error, since a chip may be new.
-    """
-    names = [name for each in machines for name in (each.gpu, each.arch) if name]
-    names += [*(chip.model for chip in CHIPS), *TARGETS]
-    for section, entries in ("budgets", config.budgets), ("rows", config.rows):
-        for glob in dict.fromkeys(each.gpu for each in entries if each.gpu):
-            if not any(glob_matches(glob.lower(), name.lower()) for name in names):
-                yield (
-                    f"In {section}, gpu {glob!r} fits no known GPU and none that is here, so it "
-                    f"selects nothing; the nearest are {', '.join(_nearest(glob, names))}"
-                )
-
-
-def _nearest(glob: str, names: list[str]) -> list[str]:
-    """Several, since chips' names differ in one character: MI30X is as near to three."""
-    spelt = {name.lower(): name for name in names}
-    chip = chip_named(glob)
-    typed = (chip.model if chip else glob).lower()
-    return [spelt[name] for name in get_close_matches(typed, spelt, n=3, cutoff=0)]

@@ -1,50 +1,19 @@
 """Finding the GPUs in the kernel's compute topology, which needs no ROCm install."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
 from bot.devices.amd.chips import arch_name, compute_partition, identify, identify_by_id
-from bot.devices.amd.sysfs import read_int, read_properties, read_text
+from bot.devices.amd.sensors import AmdCard
+from bot.devices.gpu import Card, Gpu
+from bot.devices.sysfs import read_int, read_properties, read_text
 
 NODES = "class/kfd/kfd/topology/nodes"
 MAX_PARTITIONS = 8
 
 
-@dataclass(frozen=True)
-class Card:
-    """One piece of hardware. Its partitions share its memory bandwidth, power and sensors."""
-
-    address: str
-    #: The folder that is locked: the topology's for its first GPU, where that is known.
-    node: Path
-    #: The driver's folder, with the sensors.
-    device: Path
-
-
-@dataclass(frozen=True)
-class Gpu:
-    """What the runtime counts as one GPU: a card, or one partition of a card."""
-
-    model: str
-    arch: str
-    #: 0 if the topology is hidden.
-    compute_units: int
-    #: The compute mode, and the memory mode where it is known: `CPX/NPS4`.
-    partition: str | None
-    memory: int | None
-    uuid: str | None
-    render_minor: int
-    card: Card
-
-    @property
-    def render_node(self) -> str:
-        return f"/dev/dri/renderD{self.render_minor}"
-
-    @property
-    def kind(self) -> tuple[int, str, str]:
-        """Equal for GPUs that can stand in for one another, and greater for larger ones."""
-        return self.compute_units, self.model, self.partition or ""
+def render_node(minor: int) -> str:
+    return f"/dev/dri/renderD{minor}"
 
 
 def find_gpus(sysfs: Path) -> list[Gpu]:
@@ -73,8 +42,9 @@ def gpus_behind(sysfs: Path, render_minors: Iterable[int]) -> list[Gpu]:
         chip = identify_by_id(read_int(device / "device", 16) or 0)
         address = device.resolve().name if device.is_symlink() else device.parent.name
         # The pod has a sysfs of its own, so any folder that exists will do for the lock.
-        card = Card(address, device if device.is_dir() else sysfs, device)
-        gpus.append(Gpu(chip.model, chip.arch, 0, _modes(card, None), None, None, minor, card))
+        card = AmdCard(address, device if device.is_dir() else sysfs, device)
+        modes, node = _modes(card, None), render_node(minor)
+        gpus.append(Gpu("amd", chip.model, chip.arch, 0, modes, None, None, card, node))
     return gpus
 
 
@@ -98,9 +68,9 @@ def _card(sysfs: Path, node: Path, properties: dict[str, int]) -> Card:
     pci, partition = sysfs / "bus/pci/devices", location & 7
     if (pci / f"{slot}.{partition}/drm/renderD{minor}").exists():
         # A PCI device of its own. A virtual machine can put several cards into one slot.
-        return Card(f"{slot}.{partition}", node, pci / f"{slot}.{partition}")
+        return AmdCard(f"{slot}.{partition}", node, pci / f"{slot}.{partition}")
     first, device = node.with_name(str(int(node.name) - partition)), pci / f"{slot}.0"
-    return Card(
+    return AmdCard(
         address=f"{slot}.0",
         node=first if first.is_dir() else node,
         device=device if device.is_dir() else _device(sysfs, minor - partition),
@@ -121,12 +91,13 @@ def _describe(node: Path, properties: dict[str, int], card: Card) -> Gpu:
     chip = identify(properties.get("device_id", 0), compute_units, arch)
     unique_id = properties.get("unique_id")
     return Gpu(
+        vendor="amd",
         model=chip.model,
         arch=arch if properties.get("gfx_target_version") else chip.arch,
         compute_units=compute_units,
         partition=_modes(card, compute_partition(chip, properties.get("num_xcc", 0))),
         memory=read_properties(node / "mem_banks/0/properties").get("size_in_bytes"),
         uuid=f"GPU-{unique_id:016x}" if unique_id else None,
-        render_minor=properties["drm_render_minor"],
+        render_node=render_node(properties["drm_render_minor"]),
         card=card,
     )

@@ -2,7 +2,8 @@
 
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from bot.devices.gpu import Throttling
 
 # Where the counters start, by the table's format and content revision.
 _COUNTERS_AT = {(1, 6): 32, (1, 7): 40, (1, 8): 40}
@@ -11,17 +12,6 @@ _LISTED_FROM = 9
 _COUNTER_IDS = range(9, 15)
 #: struct's letters, by an attribute's type.
 _TYPES = "BbHhIiQq"
-
-
-class Throttling(NamedTuple):
-    """The firmware's running counts: of all ticks, and of those slowed for each cause."""
-
-    ticks: int
-    processor_hot: int
-    power: int
-    socket_heat: int
-    regulator_heat: int
-    memory_heat: int
 
 
 def read_throttling(table: bytes) -> Throttling | None:
@@ -35,7 +25,8 @@ def read_throttling(table: bytes) -> Throttling | None:
     except (LookupError, struct.error):
         return None
     # With some drivers a counter keeps step with the ticks, even while the card is idle.
-    return Throttling(ticks, *(0 if count == ticks else count for count in slowed))
+    processor, power, *others = (0 if count == ticks else count for count in slowed)
+    return Throttling(ticks, power, (processor, *others))
 
 
 def _attributes(table: bytes) -> Iterator[tuple[int, int]]:

@@ -3,6 +3,7 @@
     shared/PROJECT/SCOPE/RUNNER      `$BENCHBOT_SHARED`
     kept/PROJECT/SCOPE/builds        finished builds, their inputs, and their just-in-time caches
     kept/PROJECT/SCOPE/compilers     ccache's and sccache's files
+    timings/PROJECT/RUNNER           how long each benchmark last took
     work/NAME                        where a kept build is made and used, by one job at a time
 
 A scope is "main", "local" or one pull request. A job writes only to its own.
@@ -48,6 +49,9 @@ class Store:
 
     def kept(self, origin: str, scope: str) -> Path:
         return self.root / "kept" / _project(origin) / scope
+
+    def timings(self, origin: str, runner: str) -> Path:
+        return self.root / "timings" / _project(origin) / runner
 
     @property
     def images(self) -> Path:

@@ -56,6 +56,13 @@ class KernelComparer:
         #: The names and symbols of head's kernels.
         self._names: set[str] = set()
 
+    def expect(self, suite: str) -> None:
+        """Kernels that are owed must not pass if the run ends between the rounds and `compare`."""
+        job = self._job
+        is_owed = job.config.owes_kernels(suite) or self._was_gated(suite)
+        if is_owed and job.explain and job.base and self._builds.worked("head", suite):
+            self._found[suite] = SuiteKernels(job.runner, suite, problem="the run ended first")
+
     def compare(self, suite: str) -> None:
         """Call after the suite's last launch, which may have compiled some."""
         job = self._job
@@ -93,9 +100,7 @@ class KernelComparer:
         job, base = self._job, self._job.sides["base"]
         own, owed = job.config.suites[suite], job.config.owes_kernels(suite)
         if not own.reads_kernels or job.baseline_of(suite) == "none":
-            before = base.suites[suite]
-            was_gated = base.declares(suite) and "kernel" in job.config.gate_of(suite)
-            if was_gated and before.reads_kernels and "none" not in (before.baseline, job.baseline):
+            if self._was_gated(suite):
                 return self._gap(suite, "base's config compares them, and head's does not")
             return None
         if owed:  # only then is base built just for its kernels
@@ -104,6 +109,13 @@ class KernelComparer:
         if self._builds.worked("base", suite) or (owed and not base.declares(suite)):
             return self._compare(suite)
         return self._gap(suite, "base did not build") if owed else None
+
+    def _was_gated(self, suite: str) -> bool:
+        job, base = self._job, self._job.base
+        if not (base and base.declares(suite) and "kernel" in job.config.gate_of(suite)):
+            return False
+        before = base.suites[suite]
+        return before.reads_kernels and "none" not in (before.baseline, job.baseline)
 
     def _gap(self, suite: str, why: str) -> SuiteKernels:
         """Unlike a problem, it may be no fault of head's, so that it can be accepted."""

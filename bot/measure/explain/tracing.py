@@ -68,6 +68,11 @@ class Tracer:
         if self._profiler(variant, "head") and (rows := self._regressed(variant)):
             self._regressions.append(_Slowed(variant, rows))
 
+    @property
+    def variants(self) -> list[VariantRounds]:
+        """Those that `trace_all` will launch."""
+        return [each.variant for each in self._regressions]
+
     def trace_all(self, ended: str | None) -> list[Profile]:
         """Whatever goes wrong is a profile's `problem`. `ended` is why nothing may be launched."""
         profiles = []

@@ -1,62 +1,72 @@
 """The process that works for the runner inside a place. All of a side's processes descend from it.
 
-When the pipe closes, as it does if the runner is killed, it ends them and exits.
+It passes each call on to the worker of its channel, so that launches can run side by side and
+each worker can end what its own launch left. When the pipe closes, as it does if the runner is
+killed, the workers end their processes and exit.
 """
 
 import os
-import pickle
 import signal
-import sys
-import threading
-import traceback
-from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import Any, BinaryIO, NoReturn
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import NoReturn, cast
 
-from bot.measure.places import commands, short_paths, strays
-from bot.measure.places.process import GRACE_SECONDS
-from bot.measure.places.wire import encode_reply
+from bot.measure.places import strays, worker
+from bot.measure.places.wire import CHANNEL
 
-Request = tuple[Callable[..., object], tuple[Any, ...], dict[str, Any]]
+
+class _Workers:
+    def __init__(self, requests: Connection, replies: Connection) -> None:
+        self._requests, self._replies = requests, replies
+        self._pipes: dict[bytes, Connection] = {}
+        self._pids: dict[Connection, int] = {}
+
+    def relay(self) -> int:
+        """Until a worker dies, whose exit status it returns. Raises EOFError as the pipe closes."""
+        while True:
+            for pipe in cast("list[Connection]", wait([self._requests, *self._pids])):
+                if pipe is self._requests:
+                    self._pass_on(pipe.recv_bytes())
+                    continue
+                try:
+                    reply = pipe.recv_bytes()
+                except (EOFError, OSError):
+                    status = os.waitstatus_to_exitcode(os.waitpid(self._pids.pop(pipe), 0)[1])
+                    return 128 - status if status < 0 else status
+                self._replies.send_bytes(reply)
+
+    def close(self) -> None:
+        for pipe in self._pids:
+            pipe.close()
+        for pid in self._pids.values():
+            os.waitpid(pid, 0)
+
+    def _pass_on(self, message: bytes) -> None:
+        channel = message[: CHANNEL.size]
+        if channel not in self._pipes:
+            self._pipes[channel], theirs = Pipe()
+            if not (pid := os.fork()):
+                for pipe in (self._requests, self._replies, *self._pipes.values()):
+                    pipe.close()
+                worker.work(theirs, channel)
+            theirs.close()
+            self._pids[self._pipes[channel]] = pid
+        with suppress(BrokenPipeError):  # the end of its pipe then tells of its death
+            self._pipes[channel].send_bytes(message, CHANNEL.size)
 
 
 def serve() -> NoReturn:
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = Connection(os.dup(0), writable=False), Connection(os.dup(1), readable=False)
     os.dup2(2, 1)
     strays.adopt_orphans()
     strays.refuse_tracing()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    requests: SimpleQueue[Request] = SimpleQueue()
-    threading.Thread(target=_answer, args=(requests, replies), daemon=True).start()
-    with suppress(EOFError, pickle.UnpicklingError, KeyboardInterrupt):
-        while True:
-            if request := pickle.load(sys.stdin.buffer):
-                requests.put(request)
-            else:
-                commands.abort()
-    _exit(0)
-
-
-def _answer(requests: SimpleQueue[Request], replies: BinaryIO) -> None:
+    workers, status = _Workers(requests, replies), 0
+    with suppress(EOFError, OSError, KeyboardInterrupt):
+        replies.send_bytes(b"")
+        status = workers.relay()
     try:
-        while True:
-            function, args, kwargs = requests.get()
-            try:
-                reply = encode_reply(function(*args, **kwargs))
-            except OSError as error:
-                reply = encode_reply(error)
-            replies.write(reply)
-            replies.flush()
-    except Exception:  # noqa: BLE001 - the runner shows the end of this as the place's failure
-        with suppress(OSError):
-            traceback.print_exc()
-        _exit(1)
-
-
-def _exit(status: int) -> NoReturn:
-    try:
-        strays.end_descendants(GRACE_SECONDS)
-        short_paths.remove_links()
+        workers.close()
+        strays.end_descendants(0)
     finally:
         os._exit(status)

@@ -4,7 +4,7 @@ import os
 import secrets
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from bot.devices import Passthrough
 from bot.errors import InputError
 from bot.measure.places.engine import Engine
 from bot.measure.places.image import Image
+from bot.measure.places.link import Link
 from bot.measure.places.place import Place
 from bot.text import one_line
 
@@ -23,7 +24,8 @@ class Access:
 
     #: Mounted at the same paths, so that paths mean the same inside and outside.
     folders: Sequence[Path] = ()
-    devices: Sequence[str] = ()
+    #: The engine's arguments for the GPUs.
+    gpus: Sequence[str] = ()
     groups: Sequence[int] = ()
     read_only: Sequence[Path] = ()
 
@@ -36,14 +38,11 @@ def contained(
     options = "--name", name, "--interactive", *run_arguments(engine, runner, access)
     argv = [engine.command, "run", *options, image.tag, "agent", side]
     cure = f"{engine.cure}. `benchbot doctor` may say more"
-    place = Place(f"{side}'s container", argv, deadline, is_here=False, cure=cure)
     try:
-        yield place
+        with closing(Link(f"{side}'s container", argv, deadline, cure)) as link:
+            yield Place(link, is_here=False)
     finally:
-        try:
-            place.close()
-        finally:
-            engine.call("rm", "--force", name)
+        engine.call("rm", "--force", name)
 
 
 def volumes(runner: Runner) -> list[str]:
@@ -71,7 +70,6 @@ def run_arguments(engine: Engine, runner: Runner, access: Access) -> list[str]:
     own = [_volume(folder, *label) for folder in access.folders]
     own += [_volume(folder, "ro", *label) for folder in access.read_only]
     repeated = {
-        "--device": access.devices,
         "--volume": own + volumes(runner),
         # The image has no account for the user, and libraries fail when they cannot name it.
         "--env": ["HOME=/tmp", "USER=benchbot"],
@@ -79,6 +77,7 @@ def run_arguments(engine: Engine, runner: Runner, access: Access) -> list[str]:
     return [
         *("--rm", "--init", "--security-opt", "no-new-privileges"),
         *engine.identity_arguments(access.groups),
+        *access.gpus,
         *(word for flag, values in repeated.items() for value in values for word in (flag, value)),
         *(word for option in runner.options for word in shlex.split(option)),
     ]
@@ -89,9 +88,8 @@ def device_groups(image: Image, gpus: Passthrough) -> list[int]:
     engine, nodes = image.engine, gpus.nodes
     if engine.rootless or not gpus.in_sidecar:
         return gpus.groups
-    devices = (word for node in nodes for word in ("--device", node))
     stat = "--entrypoint", "stat", image.tag, "-c", "%g", *nodes
-    done = engine.call("run", "--rm", *devices, *stat)
+    done = engine.call("run", "--rm", *gpus.arguments, *stat)
     if done.returncode:
         raise InputError(
             f"{engine.command} cannot pass on {', '.join(nodes)}: {one_line(done.stderr)}\n"

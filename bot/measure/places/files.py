@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.measure.trees import remove
+from bot.measure.trees import empty, remove
 
 
 class File(NamedTuple):
@@ -70,8 +70,11 @@ def remove_within(paths: Iterable[Path], root: Path) -> None:
 
 
 def make_empty(folder: Path) -> None:
-    remove(folder)
-    folder.mkdir()
+    """A folder that is there stays, since another node or a server may know it."""
+    if folder.is_symlink() or not folder.is_dir():
+        remove(folder)
+        folder.mkdir()
+    empty(folder)
 
 
 def which(program: str, folders: str) -> Path | None:

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot.config.runner import Runner
@@ -21,18 +21,16 @@ def probe_container(image: Image, runner: Runner, gpus: Passthrough) -> None:
     """Raises InputError with what does not work, and its cure."""
     with tempfile.TemporaryDirectory(prefix="benchbot-", dir=os.environ.get("RUNNER_TEMP")) as name:
         (file := Path(name, "probe").resolve()).touch()
-        access = Access([file.parent], gpus.nodes, device_groups(image, gpus))
+        access = Access([file.parent], gpus.arguments, device_groups(image, gpus))
         with contained("doctor", image, runner, access, time.time() + START_SECONDS) as place:
-            problem = place.call(_first_problem, file, mount_points(runner), gpus.nodes, gpus.env)
+            problem = place.call(_first_problem, file, mount_points(runner), gpus)
     if problem:
         raise InputError(
             f"in a container of {runner.image}, {one_line(problem)}\n{image.engine.cure}"
         )
 
 
-def _first_problem(
-    file: Path, mounts: Sequence[Path], nodes: Sequence[str], env: Mapping[str, str]
-) -> str | None:
+def _first_problem(file: Path, mounts: Sequence[Path], gpus: Passthrough) -> str | None:
     if not (file.is_file() and os.access(file.parent, os.W_OK)):
         return (
             f"{file.parent} is not shared with the container, or cannot be written there; "
@@ -41,4 +39,4 @@ def _first_problem(
     for mount in mounts:
         if not os.access(mount, os.R_OK):
             return f"the mount {mount} cannot be read; let the runner's user read it"
-    return runtime_problem(nodes, env) if nodes else None
+    return runtime_problem(gpus) if gpus.names else None

@@ -2,11 +2,13 @@
 
 import re
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from string import Template
 
+from bot.config.runner import MAX_PARALLEL
 from bot.config.suite import Server
 from bot.measure.places import commands
 from bot.measure.places.process import GRACE_SECONDS, Finished
@@ -21,6 +23,9 @@ _PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.01, 1.0
 _DYING_SECONDS = 0.2
 _PORT = re.compile(r"""(?:localhost|127\.0\.0\.1|0\.0\.0\.0|--port)["':=/ ]+(\d{2,5})\b""")
 _PORT_IS_OPEN = ': 2>/dev/null </dev/tcp/localhost/"$BENCHBOT_PORT"'
+
+#: A server that starts beside others may not have opened its port yet.
+_given_ports: deque[int] = deque(maxlen=2 * MAX_PARALLEL)
 
 #: Makes a command, given variables to add to its environment.
 CommandWith = Callable[[Mapping[str, str]], Command]
@@ -52,8 +57,7 @@ class Serving:
 @contextmanager
 def serving(server: Server, start: CommandWith, shell: Shell) -> Iterator[Serving]:
     """Raises ServerError, with the end of the server's log."""
-    # A new port each time, since a closed one stays taken for a minute without SO_REUSEADDR.
-    env = {"BENCHBOT_PORT": str(shell.place.call(commands.free_port))}
+    env = {"BENCHBOT_PORT": str(_new_port(shell))}
     command = start(env)
     _refuse_stranger(server, command, shell)
     try:
@@ -71,6 +75,14 @@ def serving(server: Server, start: CommandWith, shell: Shell) -> Iterator[Servin
         done = shell.stop(command, running.process, grace)
     if failure:
         raise _explained(failure, done)
+
+
+def _new_port(shell: Shell) -> int:
+    """A new one each time, since a closed one stays taken for a minute without SO_REUSEADDR."""
+    while (port := shell.place.call(commands.free_port)) in _given_ports:
+        pass
+    _given_ports.append(port)
+    return port
 
 
 def _refuse_stranger(server: Server, start: Command, shell: Shell) -> None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bot.codec import decode
-from bot.devices import Device
+from bot.devices import Pool
 from bot.errors import InputError
 from bot.masking import mask
 from bot.measure.interrupts import Deadline
@@ -81,7 +81,7 @@ def allocate(
 
 
 def describe_node(
-    device: Device, prefix: LaunchPrefix, place: Place, cwd: Path, env: Mapping[str, str]
+    pool: Pool, prefix: LaunchPrefix, place: Place, cwd: Path, env: Mapping[str, str]
 ) -> None:
     """Record the GPUs that a step sees."""
     program = [str(place.python), "-I", "-c", _DESCRIBE, str(place.package.parent)]
@@ -90,9 +90,9 @@ def describe_node(
     done = place.call(commands.run, argv, cwd, variables, _DESCRIBE_SECONDS, keep_stdout=True)
     # Each task prints one, perhaps after srun's label.
     if printed := re.search(r"\{.*\}", done.stdout):
-        device.machine = decode(Machine, printed[0].encode(), "what the node told of itself")
+        pool.unheld.machine = decode(Machine, printed[0].encode(), "what the node told of itself")
     else:
-        device.first_warnings.append(
+        pool.warn(
             f"The node's GPU is not known, since {place.python} did not run there: "
             f"{one_line(mask(done.log, env), 200)}"
         )

@@ -13,8 +13,8 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-#: Whether the call raised OSError, and the length of what follows.
-HEADER = struct.Struct("<?Q")
+#: Every message starts with its channel. A reply goes on with whether the call raised OSError.
+CHANNEL = struct.Struct("<H")
 MAX_REPLY_BYTES = 1 << 30
 
 _ENCODER = msgspec.msgpack.Encoder(enc_hook=os.fsencode)
@@ -24,13 +24,13 @@ def encode_reply(value: object) -> bytes:
     failed = isinstance(value, OSError)
     if isinstance(value, OSError):
         value = value.errno, value.strerror or str(value).encode(errors="replace").decode()
-    data = _ENCODER.encode(value)
-    return HEADER.pack(failed, len(data)) + data
+    return bytes([failed]) + _ENCODER.encode(value)
 
 
-def decode_reply(function: Callable[..., object], data: bytes, *, failed: bool) -> Any:
+def decode_reply(function: Callable[..., object], reply: memoryview) -> Any:
     """Raises the call's OSError, or msgspec.DecodeError."""
-    if failed:
+    data = reply[1:]
+    if any(reply[:1]):
         number, reason = msgspec.msgpack.decode(data, type=tuple[int | None, str])
         raise OSError(number, reason)
     return _decoder(function).decode(data)

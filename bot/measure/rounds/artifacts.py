@@ -14,7 +14,10 @@ Keep = Callable[[Mapping[File, Path]], None]
 class Artifacts:
     """Those of one benchmark on one side."""
 
-    def __init__(self, place: Place, checkout: Path, globs: Sequence[str], keep: Keep) -> None:
+    def __init__(
+        self, place: Place, checkout: Path, output: Path, globs: Sequence[str], keep: Keep
+    ) -> None:
+        self._output = output
         self._place, self._checkout, self._globs, self._keep = place, checkout, globs, keep
         self._built: set[File] | None = None
         self._last: dict[File, Path] = {}
@@ -44,10 +47,12 @@ class Artifacts:
         return [{f: self._name(m, f) for m in matches for f in m.files} for matches in found]
 
     def _name(self, match: Match, file: File) -> Path:
-        """From the checkout, or else from the side's folder, which has HOME and TMPDIR."""
+        """From the checkout or `$BENCHBOT_OUTPUT`, or else from the side's folder."""
         plain = file.path.is_relative_to(self._checkout) and ".." not in file.path.parts
         whole = (
             file.path if plain else match.real.joinpath(*file.path.parts[len(match.path.parts) :])
         )
+        if whole.is_relative_to(self._output):
+            return "output" / whole.relative_to(self._output)
         tops = self._checkout, self._checkout.parent
         return next((whole.relative_to(top) for top in tops if whole.is_relative_to(top)), whole)

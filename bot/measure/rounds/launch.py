@@ -12,6 +12,7 @@ from bot.errors import InputError
 from bot.formats import read_text
 from bot.formats.from_config import apply_settings
 from bot.masking import mask
+from bot.measure.places.files import make_empty
 from bot.measure.places.place import PlaceError
 from bot.measure.places.process import Finished
 from bot.measure.places.server import CommandWith, Serving
@@ -57,6 +58,8 @@ class SideFiles:
     shared: Path
     #: Its TMPDIR, which may lead to the side's folder through a link.
     tmpdir: Path
+    #: `$BENCHBOT_OUTPUT`.
+    output: Path
     #: The `sizes` of its own config. Head's are tried too, but need not match there.
     sizes: Sequence[str]
 
@@ -72,10 +75,14 @@ class Launcher:
         def expanded(globs: Sequence[str]) -> list[str]:
             return [expand(glob, command.env) for glob in globs]
 
-        self._artifacts = Artifacts(shell.place, command.cwd, expanded(benchmark.artifacts), keep)
+        results, artifacts = expanded(benchmark.results), expanded(benchmark.artifacts)
         self._sizes = expanded(own.sizes), expanded(benchmark.sizes)
-        results = expanded(benchmark.results)
+        self._artifacts = Artifacts(shell.place, command.cwd, own.output, artifacts, keep)
         self._files = ResultFiles(shell.place, own.folders, results, benchmark.format)
+        named = *results, *artifacts, *self._sizes[0], *self._sizes[1]
+        #: The globs for what is read after a launch, and another launch could have written.
+        self.files = [each for each in named if not Path(each).is_relative_to(own.output)]
+        self._output = own.output
         # With `$BENCHBOT_HEAD`, base prints head's folder too.
         folders = own.folders.root, own.tmpdir.parent, own.heads.root
         self._own_path = re.compile(rf"(?:{'|'.join(re.escape(str(f)) for f in folders)})/(src/)?")
@@ -100,6 +107,7 @@ class Launcher:
     ) -> tuple[str | None, int]:
         """A launch that is no sample. Gives why it failed, and how many cases it printed."""
         command = self._filtered(self._command, case_filter).under(tool)
+        self._shell.place.call(make_empty, self._output)
         with self._files.of_one_launch():
             done = self._start(command, min(seconds, self._spec.benchmark.timeout))
             return done.problem, len({row.name for row in self._collect(done).rows})
@@ -115,6 +123,7 @@ class Launcher:
         if not command.text:
             with self._artifacts.of_one_launch():
                 return self._collect(Finished(None, 0.0, "", ""))
+        self._shell.place.call(make_empty, self._output)
         with self._files.of_one_launch(), self._artifacts.of_one_launch():
             return self._collect(self._start(command, self._spec.benchmark.timeout))
 
@@ -184,13 +193,17 @@ class Launcher:
         return Launch(rows, failures, output=output, printed=printed)
 
     def _clean(self, text: str) -> str:
-        return mask(self._own_path.sub("", text), self.env)
+        return mask(self._without_folders(text), self.env)
+
+    def _without_folders(self, text: str) -> str:
+        """They differ between the sides, and from run to run."""
+        return self._own_path.sub("", text.replace(str(self._output), "$BENCHBOT_OUTPUT"))
 
     def _names(self, names: tuple[str, ...]) -> tuple[str, ...]:
         return names and tuple(map(self._name, names))
 
     def _name(self, name: str) -> str:
-        name = self._own_path.sub("", name).replace(self._shared, "$BENCHBOT_SHARED")
+        name = self._without_folders(name).replace(self._shared, "$BENCHBOT_SHARED")
         return self._spec.variant.qualify(name)
 
 

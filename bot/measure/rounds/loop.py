@@ -8,7 +8,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from importlib import import_module
 
 from bot.measure.interrupts import Deadline, DeadlineError
 from bot.measure.places.server import ServerError, Serving
@@ -40,9 +39,6 @@ class RoundLoop:
         self._launching: dict[VariantRounds, float] = defaultdict(float)
 
     def measure(self) -> None:
-        if any(len(each.sides) > 1 and each.spec.benchmark.run for each in self._variants):
-            # The rule would load this between two rounds, while the GPU idles and clocks down.
-            import_module("scipy.special")
         self._since, order = time.monotonic(), head_goes_first(random.Random())
         why: Stop = "interrupt"
         try:

@@ -15,10 +15,15 @@ class SampleLog:
         #: For each row, the name that the tool's filter knows it by.
         self.cases: dict[tuple[str, str], str] = {}
         self._failed: set[tuple[str | None, str | None, bool]] = set()
+        self._warmup: dict[tuple[str, str, str], float] = {}
 
     @property
     def broken(self) -> bool:
         return self.run.stopped == "failure"
+
+    def note_warmup(self, launch: Launch) -> None:
+        """Its values go to the rows of the first round. They are no samples."""
+        self._warmup = {(row.name, row.metric, row.unit): row.value for row in launch.rows}
 
     def add_round(self, launch: Launch, *, filtered: bool) -> None:
         run = self.run
@@ -55,6 +60,7 @@ class SampleLog:
         series = self.rows.get(key)
         if series is None:
             series = self.rows[key] = replace(Series.of(row), samples=[None] * self.run.rounds)
+            series.warmup = None if self.run.rounds > 1 else self._warmup.get((*key, row.unit))
             self.cases[key] = row.case or row.name
             self.run.rows.append(series)
         if series.unit == row.unit:

@@ -12,7 +12,8 @@ from bot.measure.rounds.launch import Launch, Launcher, LaunchSpec
 from bot.measure.rounds.samples import SampleLog
 from bot.results import SideName, Stop
 from bot.row_names import row_successors
-from bot.stats.narrowing import is_blurring, kinds_disagree
+from bot.stats.exact import past_threshold
+from bot.stats.narrowing import Doubt, is_blurring
 from bot.stats.pairing import is_exact, pair_up
 from bot.stats.schedule import Schedule, Timing
 
@@ -42,10 +43,12 @@ class VariantRounds:
         #: What is happening now, for the progress line.
         self.doing = "warming up" if self.warmups_left else "round 1"
         self._limits, self.share, self._progress = limits, share, progress
-        self._schedule = Schedule(limits, share)
+        self._schedule = Schedule(limits, share, speaks_for_suite=not spec.wanted)
         self._rounds = 0
         #: Narrowed launches gave other results than whole ones, and were thrown away.
         self.needs_whole_launches = False
+        #: By row. While there are any, launches are whole, and only settle these.
+        self._doubts: dict[tuple[str, str], Doubt] = {}
         self._whole_changes: dict[tuple[str, str], float] = {}
         self._elapsed = self._round_seconds = 0.0
         if not any(map(self.works_on, sides)):
@@ -82,16 +85,38 @@ class VariantRounds:
         if self.warmups_left and not unwanted:
             self._add_warmup(worked)
             return
+        self._elapsed += seconds
+        if self._doubts:
+            self._check_doubts(worked)
+        else:
+            self._add_samples(worked)
+        self.doing = f"round {self._rounds + 1}"
+        if why := self._reason_to_stop(Timing(self._elapsed, seconds, until_deadline)):
+            self.stop(why)
+
+    def _add_samples(self, worked: list[tuple[SampleLog, Launch]]) -> None:
         narrowed = self.filters.narrowed is not None
         for samples, launch in worked:
             samples.add_round(launch, filtered=narrowed)
         self._rounds += 1
-        self._elapsed += seconds
         if narrowed and len(worked) > 1 and _printed_otherwise(*worked):
             self._go_back_to_whole_launches()
-        self.doing = f"round {self._rounds + 1}"
-        if why := self._reason_to_stop(Timing(self._elapsed, seconds, until_deadline)):
-            self.stop(why)
+
+    def _check_doubts(self, worked: list[tuple[SampleLog, Launch]]) -> None:
+        """A row that a side did not print confirms its doubt."""
+        values = {}
+        for samples, launch in worked:
+            samples.add_failures(launch.failures)
+            values[samples] = {(row.name, row.metric): row.value for row in launch.rows}
+        base, head = (self.sides[name].samples for name in ("base", "head"))
+        on_base, old, new = _on_base(base, head), values.get(base, {}), values.get(head, {})
+        answers = {
+            key: doubt.check(old.get(on_base.get(key, key), 0), new.get(key, 0))
+            for key, doubt in self._doubts.items()
+        }
+        self._doubts = {key: doubt for key, doubt in self._doubts.items() if answers[key] is None}
+        if any(answers.values()):
+            self._go_back_to_whole_launches()
 
     def _sort_out(self, launches: Mapping[SideName, Launch]) -> list[tuple[SampleLog, Launch]]:
         """Give up on the sides whose launches failed, and return the others."""
@@ -104,7 +129,9 @@ class VariantRounds:
 
     def _add_warmup(self, worked: list[tuple[SampleLog, Launch]]) -> None:
         for samples, launch in worked:
-            samples.add_failures(launch.failures)  # only its values are thrown away
+            samples.add_failures(launch.failures)
+            if self._limits.warmup_may_count:
+                samples.note_warmup(launch)
         self.warmups_left = self.warmups_left - 1 if any(each.rows for _, each in worked) else 0
         if not worked:
             self.stop("failure")
@@ -129,6 +156,7 @@ class VariantRounds:
         for samples in logs:
             samples.keep_first(self._rounds)
         self.filters.give_up()
+        self._doubts = {}
         self.needs_whole_launches, self.doing = True, f"round {self._rounds + 1}"
         self._say("narrowed launches disagree with whole ones, so only whole ones count")
 
@@ -152,29 +180,44 @@ class VariantRounds:
         return None
 
     def _plan_next_round(self, base: SampleLog, head: SampleLog, timing: Timing) -> Stop | None:
+        if self._doubts:
+            return None
         pairs = pair_up(base.run, head.run, self.spec.settings)
-        rows = list(pairs.values())
-        if head.run.narrowed and kinds_disagree(rows, head.run.unfiltered_rounds):
-            self._go_back_to_whole_launches()
-            return self._plan_next_round(base, head, timing)
+        keys, rows = list(pairs), list(pairs.values())
         if self._rounds == 1:
             self._say(forecast_reach(rows, self.share, self._limits, timing.last_round))
         if self._rounds < self._limits.min and not _may_stop_early(head, pairs):
             return None
-        unfiltered = 0 if self.spec.wanted else head.run.unfiltered_rounds
-        step = self._schedule.after(rows, self._rounds, unfiltered, timing)
+        if self._rounds == 1 < self._limits.max and self._an_undirected_row_differs(base, head):
+            return None
+        step = self._schedule.after(rows, self._rounds, head.run.unfiltered_rounds, timing)
+        if step.doubts and step.stop in ("time", "deadline"):  # no time is left to settle them
+            self._go_back_to_whole_launches()
+            return self._plan_next_round(base, head, timing)
+        if step.doubts:
+            self._doubts = {keys[index]: doubt for index, doubt in step.doubts.items()}
+            self.filters.narrowed, self.doing = None, "checking narrowed launches with a whole one"
+            return None
         if step.stop:
             return step.stop
         if step.whole:
             self.filters.narrowed = None
         else:
-            keys = list(pairs)
             open_cases = cases_behind([keys[i] for i in step.rows], base, head)
             self.filters.narrow(open_cases, head.cases.values())
             self.doing += f", {len(step.rows)} of {len(head.rows)} rows open"
         if step.overtime:
             self.doing += ", in overtime"
         return None
+
+    def _an_undirected_row_differs(self, base: SampleLog, head: SampleLog) -> bool:
+        """No rule asks for its rounds, and one launch a side cannot tell a move from noise."""
+        for key, new in head.rows.items():
+            if new.better is None and (old := base.rows.get(key)):
+                before, after = old.samples[0] or 0, new.samples[0] or 0
+                if past_threshold(before, after, self.spec.settings(*key).threshold):
+                    return True
+        return False
 
 
 def _changes(base: Launch, head: Launch) -> dict[tuple[str, str], float]:
@@ -192,8 +235,13 @@ def _printed_otherwise(*sides: tuple[SampleLog, Launch]) -> bool:
 
 def cases_behind(keys: list[tuple[str, str]], base: SampleLog, head: SampleLog) -> set[str]:
     """The cases of head's rows, on both sides: a renamed row is another case on each."""
-    on_base = {new: old for old, new in row_successors(base.run, head.run).items()}
+    on_base = _on_base(base, head)
     return {head.cases[key] for key in keys} | {base.cases[on_base.get(key, key)] for key in keys}
+
+
+def _on_base(base: SampleLog, head: SampleLog) -> dict[tuple[str, str], tuple[str, str]]:
+    """Base's names for the rows that head has renamed."""
+    return {new: old for old, new in row_successors(base.run, head.run).items()}
 
 
 def _may_stop_early(head: SampleLog, pairs: Container[tuple[str, str]]) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, product
@@ -85,6 +85,14 @@ class Doubts:
         texts = " ".join([run, command, *benchmark.env.values(), *variant.env.values()])
         if (named := heads_paths(texts)) and target not in self.obstacles:
             self._unwatched[target] = named, not self._is_pointed(command, suite, envs["base"])
+
+    def to_watch(self, targets: Iterable[Target]) -> list[list[Target]]:
+        """Those that take files from head. One of a group can be watched for all of it."""
+        groups: dict[object, list[Target]] = {}
+        for target in (each for each in targets if each in self._unwatched):
+            named, built = self._unwatched[target]
+            groups.setdefault((target.whole, built, *named), []).append(target)
+        return list(groups.values())
 
     @contextmanager
     def watch(self, targets: Sequence[Target], side: SideName) -> Iterator[None]:

@@ -30,13 +30,14 @@ from bot.measure.trees import file_time, mentions, stamps, top_up
 from bot.results import KeptBuild
 
 
-@dataclass(frozen=True)
+@dataclass
 class _InUse:
     side: Side
     suite: str
-    #: When its launches could begin, and what its HOME held then.
-    since: int
+    #: What its HOME held before any launch.
     home: object
+    #: When its launches began. What other builds wrote before that is not their doing.
+    since: int | None = None
 
 
 class Reuse:
@@ -133,7 +134,11 @@ class Reuse:
     def note_ready(self, side: Side, suite: str) -> None:
         if (build := side.builds[suite]).inputs:
             home = stamps(build.folders.home) if build.is_kept else None
-            self._in_use[build] = _InUse(side, suite, file_time(), home)
+            self._in_use[build] = _InUse(side, suite, home)
+
+    def note_launching(self) -> None:
+        for use in self._in_use.values():
+            use.since = use.since or file_time()
 
     def note_launched(self, builds: Collection[Build], crashed: Collection[Build]) -> None:
         """Call after their last launch, and before another suite's set-up changes their inputs.
@@ -144,7 +149,9 @@ class Reuse:
             use, folders = self._in_use.pop(build), build.folders
             assert build.inputs
             before, shared = build.inputs, self._shared(use.side)
-            build.inputs = use.side.place.call(inputs.without_written, before, shared, use.since)
+            if use.since:
+                place = use.side.place
+                build.inputs = place.call(inputs.without_written, before, shared, use.since)
             if not (self._shelf and build.is_kept):
                 continue
             with self._trying("A build could not be kept"):

@@ -1,10 +1,11 @@
 """One side of a job: where its commands run, and with which variables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from bot.devices import Device
 from bot.job import Recipe
 from bot.measure.cache.compilers import NO_COMPILER_CACHE
 from bot.measure.places import short_paths
@@ -39,8 +40,6 @@ class Side:
     shared: Path
     #: The user's own checkout, which no command should need.
     original: Path
-    #: The variables that select the GPUs in its place.
-    gpu_env: Level
     runner_env: Level
     _tmpdirs: dict[Folders, Path] = field(default_factory=dict)
 
@@ -54,6 +53,15 @@ class Side:
 
     def folders(self, suite: str) -> Folders:
         return self.builds[suite].folders
+
+    def output(self, suite: str) -> Path:
+        """`$BENCHBOT_OUTPUT`. Each lane has one, which is emptied before every launch."""
+        return self.folders(suite).root / f"output-{self.place.channel:03}"
+
+    def in_lane(self, number: int, device: Device) -> "Side":
+        """Its commands run on that device, beside those of other lanes. Lane 0 is the builds'."""
+        place = self.place.on_channel(number) if number else self.place
+        return replace(self, shell=replace(self.shell, place=place, device=device))
 
     def furnish(self, folders: Folders) -> None:
         caches = list(private_caches(self.inherited, folders).values())
@@ -75,7 +83,8 @@ class Side:
 
     def launch_env(self, suite: str, *levels: Level, matrix: Level) -> dict[str, str]:
         """`levels` and `matrix` are head's, on both sides."""
-        own = NO_COMPILER_CACHE | self._head(suite) | {"TMPDIR": str(self.tmpdir(suite))}
+        folders = {"TMPDIR": str(self.tmpdir(suite)), "BENCHBOT_OUTPUT": str(self.output(suite))}
+        own = NO_COMPILER_CACHE | self._head(suite) | folders
         return self._env(suite, own, list(levels), matrix)
 
     def tmpdir(self, suite: str) -> Path:
@@ -99,7 +108,7 @@ class Side:
         return {
             **apart(self.inherited, home),
             **redirected(self.inherited, self.original, own.checkout),
-            **self.gpu_env,
+            **self.shell.device.env,
             "PWD": str(own.checkout),
             "BENCHBOT_CHECKOUT": str(own.checkout),
             "BENCHBOT_SHARED": str(self.shared),

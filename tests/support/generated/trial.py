@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tests.support.generated.kinds import COMPANIONS, KINDS
 from tests.support.generated.plan import Part, Plan
 from tests.support.project import Outcome, Project
+from tests.support.sysfs import FakeMachine
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,13 @@ class Trial:
     def worse(self):
         return self.seed // len(KINDS) % 3 != 1
 
+    @property
+    def parallel(self):
+        return random.Random(f"parallel {self.seed}").random() < 0.5
+
     def __str__(self):
-        return f"{self.seed}-{self.kind}-{'worse' if self.worse else 'unchanged'}"
+        how = "worse" if self.worse else "unchanged"
+        return f"{self.seed}-{self.kind}-{how}{'-parallel' * self.parallel}"
 
     def plan(self, machine, *, worse):
         draw = random.Random(self.seed)
@@ -41,6 +47,8 @@ class Trial:
         """The plan, and what `benchbot run` made of its project."""
         machine, project = Project(folder / "machine"), Project.create(folder / "project")
         plan = self.plan(machine.path, worse=self.worse)
+        if self.parallel:
+            FakeMachine(*["MI300X"] * 3)
         _commit_base(project, plan)
         machine.write(plan.installed | plan.installed_before)
         if plan.warmed:
@@ -51,6 +59,7 @@ class Trial:
         (project.commit if plan.committed else project.write)(_edits(plan.base, plan.head))
         output = project.path / plan.output if plan.output else folder / "output"
         arguments = "run", "--base", "main", "--output", output, *plan.options
+        arguments += ("--parallel", 3) if self.parallel else ()
         return plan, Outcome(project.benchbot(*arguments, env=plan.env), output)
 
     def _measure_other_branch(self, project, plan):

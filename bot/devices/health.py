@@ -5,9 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bot.devices.amd import sensors
-from bot.devices.amd.discovery import Card
-from bot.devices.amd.gpu_metrics import Throttling
+from bot.devices.gpu import GIB, Card
 
 POLL_SECONDS = 0.05
 #: Memory that the driver may keep after a process has ended.
@@ -36,9 +34,9 @@ class Subject(NamedTuple):
 class Watch:
     def __init__(self, card: Card, name: str, patience: float) -> None:
         self._card, self._name, self._patience = card, name, patience
-        self._memory = sensors.memory_used(card)
+        self._memory = card.memory_used()
         self._settings = self._read_settings()
-        self._counters = sensors.throttling(card)
+        self._counters = card.throttling()
         #: All ticks of the launches, and those that were throttled for each cause.
         self._ticks: defaultdict[Subject, Counter[str]] = defaultdict(Counter)
         self._loaded = self._slow = 0
@@ -57,31 +55,33 @@ class Watch:
 
     def start_counting(self) -> None:
         if self._counters:
-            self._counters = sensors.throttling(self._card) or self._counters
+            self._counters = self._card.throttling() or self._counters
 
     def stop_counting(self, subject: Subject) -> None:
         """Put the throttling since `start_counting` down to this subject."""
         before = self._counters
-        if not (before and (now := sensors.throttling(self._card))):
+        if not (before and (now := self._card.throttling())):
             return
-        rise = Throttling(*(late - early for early, late in zip(before, now, strict=True)))
-        heat = max(rise.processor_hot, rise.socket_heat, rise.regulator_heat, rise.memory_heat)
-        if min(rise) >= 0:  # or else a counter has wrapped around
-            counts = {"all": rise.ticks, "heat": heat, "its power cap": rise.power}
-            self._ticks[subject].update({k: min(n, rise.ticks) for k, n in counts.items()})
+        ticks, power = now.ticks - before.ticks, now.power - before.power
+        heats = [late - early for early, late in zip(before.heats, now.heats, strict=True)]
+        if min(ticks, power, *heats) >= 0:  # or else a counter has wrapped around
+            counts = {"all": ticks, "heat": max(heats), "its power cap": power}
+            self._ticks[subject].update({k: min(n, ticks) for k, n in counts.items()})
 
-    def wait_for_memory(self) -> None:
+    def wait_for_memory(self, cancelled: Callable[[], bool]) -> None:
         """Freeing a large model's memory goes on after its process has ended."""
         if self._memory is None or not self._patience:
             return
         limit = self._memory + MEMORY_SLACK
-        used = sensors.memory_used(self._card) or 0
+        used = self._card.memory_used() or 0
         if used > limit:
-            wait_until(lambda: (sensors.memory_used(self._card) or 0) <= limit, self._patience)
-            used = sensors.memory_used(self._card) or 0
-        if used > limit:
+            wait_until(
+                lambda: cancelled() or (self._card.memory_used() or 0) <= limit, self._patience
+            )
+            used = self._card.memory_used() or 0
+        if used > limit and not cancelled():
             self._seen["memory"] = (
-                f"still had {used / sensors.GIB:.1f} GiB of memory in use {self._patience:g} s "
+                f"still had {used / GIB:.1f} GiB of memory in use {self._patience:g} s "
                 "after a launch; a server may have been left running"
             )
         # What was not released in time is not waited for again.
@@ -90,29 +90,31 @@ class Watch:
     def look(self) -> None:
         self._look_at_heat()
         self._look_at_clock()
+        if cause := self._card.emergency():
+            self._seen[cause] = f"was throttled by {cause} during a launch"
         for setting, now in self._read_settings().items():
             before = self._settings[setting]
             if before and now and before != now:
                 self._seen[setting] = f"had its {setting} changed from {before} to {now} in the run"
 
     def _read_settings(self) -> dict[str, str | None]:
-        cap = sensors.power_cap(self._card)
-        level = sensors.performance_level(self._card)
+        cap = self._card.power_cap()
+        level = self._card.performance_level()
         return {"performance level": level, "power cap": f"{cap} W" if cap else None}
 
     def _look_at_heat(self) -> None:
-        heat = sensors.temperature(self._card)
+        heat = self._card.temperature()
         if heat and heat.now >= max(heat.critical - HEAT_MARGIN, self._hottest):
             self._hottest = heat.now
-            self._seen["heat"] = (
+            self._seen["temperature"] = (
                 f"reached a temperature of {heat.now:.0f} °C, and throttles at "
                 f"{heat.critical:.0f} °C"
             )
 
     def _look_at_clock(self) -> None:
-        if (sensors.busy_percent(self._card) or 0) < LOADED_PERCENT:
+        if (self._card.busy_percent() or 0) < LOADED_PERCENT:
             return
-        if clock := sensors.clock(self._card):
+        if clock := self._card.clock():
             self._loaded += 1
             if clock.now < SLOW_CLOCK * clock.top:
                 self._slow += 1

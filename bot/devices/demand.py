@@ -1,0 +1,104 @@
+"""Which GPUs would do for a runner, and the cure when the machine lacks them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from bot.config import Runner
+from bot.devices.gpu import Card, Gpu
+from bot.devices.host import Host
+from bot.devices.vendor import Vendor
+from bot.errors import InputError
+
+#: Launchers that are known to reach another node, and those that are known to stay on this one.
+_SCHEDULERS = {
+    "srun",
+    "salloc",
+    "sbatch",
+    "flux",
+    "jsrun",
+    "bsub",
+    "qrsh",
+    "qsub",
+    "ssh",
+    "kubectl",
+}
+_WRAPPERS = {"numactl", "taskset", "nice", "chrt", "ionice", "setarch"}
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Any `count` of `pool`."""
+
+    pool: list[Gpu]
+    count: int
+    #: Why a runner that can do without a GPU gets none, and the cure.
+    shortage: str | None = None
+
+    @property
+    def cards(self) -> list[Card]:
+        return list(dict.fromkeys(gpu.card for gpu in self.pool))
+
+    @property
+    def width(self) -> int:
+        """How many times over the pool meets it. A card is held whole, whatever its partitions."""
+        per_card = len(self.pool) // len(self.cards)
+        return max(len(self.cards) // math.ceil(self.count / per_card), 1)
+
+
+def demand_of(name: str, runner: Runner, host: Host) -> Demand:
+    if runner.gpus in (0, []) or launches_elsewhere(runner):
+        return Demand([], 0)
+    vendor = host.vendor_of(runner)
+    try:
+        if isinstance(runner.gpus, list):
+            demand = _these(runner.gpus, vendor)
+        else:
+            demand = _any(runner.gpus or 1, vendor)
+        if not runner.image and (problem := vendor.access_problem(demand.pool)):
+            raise InputError(problem)
+    except InputError as shortage:
+        # A launcher may yet find the GPUs on another node.
+        if (runner.gpus is None and not runner.vendor) or runner.launcher:
+            return Demand([], 0, str(shortage))
+        wanted = _wanted(runner.gpus or 1)
+        raise InputError(f"runner {name!r} needs {wanted}, but {shortage}") from None
+    return demand
+
+
+def launches_elsewhere(runner: Runner) -> bool:
+    """Whether the GPUs are another node's. Of an unknown launcher, only `gpus` says otherwise."""
+    words = [PurePath(word).name for word in (runner.launcher or "").split()]
+    if not words or _SCHEDULERS.intersection(words):
+        return bool(words)
+    return runner.gpus is None and words[0] not in _WRAPPERS
+
+
+def _wanted(gpus: int | list[int]) -> str:
+    if isinstance(gpus, list):
+        return f"GPU {', '.join(map(str, gpus))}"
+    return "a GPU" if gpus == 1 else f"{gpus} GPUs of one model"
+
+
+def _these(indices: list[int], vendor: Vendor) -> Demand:
+    for index in indices:
+        if index >= len(vendor.numbered) or vendor.numbered[index] not in vendor.offered:
+            raise InputError(_supply(vendor))
+    return Demand([vendor.numbered[index] for index in indices], len(indices))
+
+
+def _any(count: int, vendor: Vendor) -> Demand:
+    """Always the same kind, the largest, so that a CPU's own graphics never stand in for a card."""
+    kinds = Counter(gpu.kind for gpu in vendor.offered)
+    enough = [kind for kind, number in kinds.items() if number >= count]
+    if not enough:
+        raise InputError(_supply(vendor))
+    return Demand([gpu for gpu in vendor.offered if gpu.kind == max(enough)], count)
+
+
+def _supply(vendor: Vendor) -> str:
+    return (
+        vendor.restriction()
+        or f"this machine has only {vendor.listed()}; correct the runner's `gpus` or `labels`"
+    )

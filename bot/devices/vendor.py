@@ -1,0 +1,115 @@
+"""What each maker of GPUs has to provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
+
+from bot.config.runner import VendorName
+from bot.devices.gpu import Gpu
+
+
+class EngineKind(Protocol):
+    @property
+    def podman(self) -> bool: ...
+
+    @property
+    def rootless(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Passthrough:
+    """How a container reaches GPUs."""
+
+    vendor: VendorName = "amd"
+    #: The GPUs in it, each by its `name`, in the order in which its runtime counts them.
+    names: list[str] = field(default_factory=list)
+    #: For the engine's `run`.
+    arguments: list[str] = field(default_factory=list)
+    #: The device nodes among those, and the groups that own them, but for root's.
+    nodes: list[str] = field(default_factory=list)
+    groups: list[int] = field(default_factory=list)
+    #: Only the engine's own container has the nodes, so their groups cannot be seen from here.
+    in_sidecar: bool = False
+
+
+class Vendor(ABC):
+    """One maker's GPUs on this machine, as this process sees them."""
+
+    name: ClassVar[VendorName]
+    #: The variable that chooses among them.
+    selector: ClassVar[str]
+    #: The command that lists the programs on them.
+    process_lister: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def gpus(self) -> list[Gpu]: ...
+
+    @property
+    @abstractmethod
+    def has_gpus(self) -> bool:
+        """Whether or not this process may use or see them."""
+
+    @property
+    def numbered(self) -> list[Gpu]:
+        """Those that a runner's `gpus` counts."""
+        return self.gpus
+
+    @property
+    @abstractmethod
+    def offered(self) -> list[Gpu]:
+        """Those that a job may take."""
+
+    @property
+    @abstractmethod
+    def driver(self) -> str | None: ...
+
+    @abstractmethod
+    def variables(self, gpus: Sequence[Gpu], inside: Passthrough | None) -> dict[str, str]:
+        """They make a command see only these GPUs, here or in a container."""
+
+    @abstractmethod
+    def passthrough(self, gpus: Sequence[Gpu], engine: EngineKind) -> Passthrough: ...
+
+    @abstractmethod
+    def problem_inside(self, gpus: Passthrough) -> str | None:
+        """Called in a container: why its GPUs do not work there, and the cure."""
+
+    @abstractmethod
+    def restriction(self) -> str | None:
+        """Why fewer GPUs are offered than the machine has, and the cure."""
+
+    def access_problem(self, gpus: Sequence[Gpu]) -> str | None:
+        """Why this user cannot use the GPUs in place, and the cure."""
+        return None
+
+    def advice(self, gpus: Sequence[Gpu], *, in_place: bool) -> Iterator[str]:
+        """For `doctor`: what would not stop a job, but puts its numbers in doubt."""
+        yield from ()
+
+    def engine_problems(self, engine: EngineKind) -> Iterator[tuple[str, bool]]:
+        """For `doctor`: each with whether it would stop a job."""
+        yield from ()
+
+    def listed(self) -> str:
+        return ", ".join(f"{self.numbered.index(gpu)} ({gpu.model})" for gpu in self.offered)
+
+
+def select(gpus: list[Gpu], wanted: str | None) -> list[Gpu]:
+    """Apply a list of indices and UUIDs. Like the runtimes, stop at the first that names no GPU."""
+    if wanted is None:
+        return gpus
+    chosen: list[Gpu] = []
+    for word in wanted.strip("\"'").lower().replace(" ", "").split(","):
+        named = [
+            gpu for index, gpu in enumerate(gpus) if word == str(index) or _has_uuid(gpu, word)
+        ]
+        if not named:
+            break
+        chosen += [gpu for gpu in named if gpu not in chosen]
+    return chosen
+
+
+def _has_uuid(gpu: Gpu, start: str) -> bool:
+    return len(start) > len("gpu-") and (gpu.uuid or "").lower().startswith(start)

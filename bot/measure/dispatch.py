@@ -1,0 +1,129 @@
+"""Turning batches that are ready into the tasks that lanes run."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from bot.config.fields import variables_behind
+from bot.measure import claims
+from bot.measure.batch import Batch, Batches
+from bot.measure.claims import Claims
+from bot.measure.lanes import Lanes, Outcome, Sides, Task
+from bot.measure.progress import Progress
+from bot.measure.rounds.variant_rounds import VariantRounds
+from bot.measure.sides.doubts import Doubts
+from bot.results import SideName, Target
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        batches: Batches,
+        sides: Sides,
+        lanes: Lanes,
+        doubts: Doubts,
+        seconds: Mapping[Target, float],
+        progress: Progress,
+    ) -> None:
+        """`seconds` is what targets took when they were last measured."""
+        self._batches, self._sides, self._lanes = batches, sides, lanes
+        self._doubts, self._seconds, self._progress = doubts, seconds, progress
+        self._pool = lanes.pool
+
+    def measure(self, batches: Sequence[Batch], done: Callable[[Batch], None]) -> None:
+        def ended(batch: Batch) -> None:
+            self._batches.conclude(batch)
+            done(batch)
+
+        def task_of(batch: Batch, work: Callable[[Batch, Sides], Outcome], own: Claims) -> Task:
+            return Task(batch.title, own, partial(work, batch), partial(ended, batch))
+
+        if self._pool.width == 1:
+            self._lanes.run(task_of(each, self._alone, Claims()) for each in batches)
+            return
+        # One whose time is not known may be the longest.
+        ordered = sorted(batches, key=lambda batch: -sum(map(self._seconds_of, batch.targets)))
+        tasks = [task_of(each, self._beside_others, self._claims(each)) for each in ordered]
+        self._tell_turns(tasks)
+        self._lanes.run([*self._looks(ordered), *tasks])
+
+    def _seconds_of(self, target: Target) -> float:
+        return self._seconds.get(target, math.inf)
+
+    def _alone(self, batch: Batch, sides: Sides) -> Outcome:
+        self._batches.measure(batch, sides)
+        return Outcome.WORKED
+
+    def _beside_others(self, batch: Batch, sides: Sides) -> Outcome:
+        """A faulty card would fail one benchmark after another, and faster than the others work.
+
+        So a failure is held against a launch that should work: base's, or else head's own again.
+        """
+        self._batches.measure(batch, sides, watched=False)
+        failed = next((each for each in batch.variants if _is_broken(each, "head")), None)
+        if not failed:
+            return Outcome.WORKED
+        has_base = "base" in failed.sides and not _is_broken(failed, "base")
+        witness: SideName = "base" if has_base else "head"
+        if not sides["head"].shell.device.gpus or self._batches.works(failed, sides[witness]):
+            return Outcome.FAILED
+        return Outcome.CARD_IN_DOUBT
+
+    def _looks(self, batches: Sequence[Batch]) -> Iterator[Task]:
+        """Which files base opens can be seen only while nothing else launches in those folders."""
+
+        def look(variant: VariantRounds, sides: Sides) -> Outcome:
+            with self._doubts.watch(alike[variant.spec.target], "base"):
+                self._batches.works(variant, sides["base"])
+            return Outcome.WORKED
+
+        variants = {each.spec.target: each for batch in batches for each in batch.variants}
+        alike = {group[0]: group for group in self._doubts.to_watch(variants)}
+        for target in alike:
+            own = replace(self._claims_of(variants[target]), shared=())
+            own = replace(own, own=own.own + self._folders(target))
+            yield Task(target.title, own, partial(look, variants[target]))
+
+    def _claims(self, batch: Batch) -> Claims:
+        each = [self._claims_of(variant) for variant in batch.variants]
+        return Claims(tuple(dict.fromkeys(n for one in each for n in one.own)), each[0].shared)
+
+    def _claims_of(self, variant: VariantRounds) -> Claims:
+        target, benchmark = variant.spec.target, variant.spec.benchmark
+        own: list[str] = []
+        for name, launched in variant.sides.items():
+            side, env = self._sides[name], launched.launcher.env
+            own += claims.of_files(side.folders(target.suite).checkout, launched.launcher.files)
+            if (chooser := self._pool.selector) and env[chooser] != side.shell.device.env[chooser]:
+                own.append(claims.EVERYTHING)
+        if benchmark.server and benchmark.server.ready:
+            written = {
+                k: v for side in variant.sides.values() for k, v in side.samples.run.env.items()
+            }
+            if "BENCHBOT_PORT" not in variables_behind(benchmark.server.ready, written):
+                own.append(claims.FIXED_PORT)
+        return Claims(tuple(own), self._folders(target))
+
+    def _folders(self, target: Target) -> tuple[str, ...]:
+        return tuple(claims.of_build(s.folders(target.suite).root) for s in self._sides.values())
+
+    def _tell_turns(self, tasks: Sequence[Task]) -> None:
+        """The first pair that cannot run at once, and how to change that."""
+        claiming = list({task.claims: task for task in tasks}.values())
+        pairs = ((a, b) for a in tasks if a.claims.own for b in claiming if a is not b)
+        for one, other in pairs:
+            if (name := one.claims.clash(other.claims)) is None:
+                continue
+            if claims.EVERYTHING in one.claims.own + other.claims.own:
+                why = f"`env` sets {self._pool.selector}; leave that to `gpus`"
+            elif name == claims.FIXED_PORT:
+                why = "their servers may use one port; name $BENCHBOT_PORT in `ready`"
+            else:
+                why = "they name the same files; put those under $BENCHBOT_OUTPUT"
+            self._progress.say(f"{one.title} and {other.title} take turns, since {why}")
+            return
+
+
+def _is_broken(variant: VariantRounds, side: SideName) -> bool:
+    return side in variant.sides and variant.sides[side].samples.broken

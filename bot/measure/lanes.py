@@ -1,0 +1,166 @@
+"""Running several benchmarks at once, each in a lane: some GPUs, and a worker on each side."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import count
+
+from bot.devices import Device, Pool
+from bot.measure.claims import Claims
+from bot.measure.progress import Progress
+from bot.measure.sides.side import Side
+from bot.results import SideName
+
+Sides = Mapping[SideName, Side]
+
+#: How often a job that has work for another card looks for one.
+_POLL_SECONDS = 0.1
+
+
+class Outcome(Enum):
+    WORKED = auto()
+    FAILED = auto()
+    #: It failed, and so did a launch that should have worked.
+    CARD_IN_DOUBT = auto()
+
+
+@dataclass(eq=False)
+class _Lane:
+    number: int
+    device: Device
+    sides: Sides
+    #: It gets no new work until another lane has tried what failed on it.
+    in_doubt: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"GPU {', '.join(map(str, self.device.numbers))}"
+
+
+@dataclass(eq=False)
+class Task:
+    title: str
+    claims: Claims
+    #: Runs in a thread of its own. It starts afresh if it is called again.
+    work: Callable[[Sides], Outcome]
+    #: Called in the main thread, once its outcome stands.
+    done: Callable[[], None] = lambda: None
+    failed_on: _Lane | None = None
+
+
+class Lanes:
+    def __init__(self, sides: Sides, pool: Pool, progress: Progress) -> None:
+        self.pool = pool
+        self._sides, self._progress = sides, progress
+        self._lanes: list[_Lane] = []
+        self._waiting: list[Task] = []
+        self._running: dict[Future[Outcome], tuple[Task, _Lane]] = {}
+
+    def run(self, tasks: Iterable[Task]) -> None:
+        """They start in this order, as far as their claims allow. No card is held afterwards.
+
+        If it raises, the cards stay held until the pool closes, after the sides' processes end.
+        """
+        self._waiting = list(tasks)
+        with ThreadPoolExecutor(2 * self.pool.width) as threads:
+            try:
+                while self._waiting or self._running:
+                    self._step(threads)
+            except BaseException:
+                self._interrupt()
+                raise
+        self._give_back_idle()
+
+    @contextmanager
+    def one(self, seconds: float) -> Iterator[Sides]:
+        """For launches from the main thread. Raises GpuWaitError after `seconds`."""
+        device = self.pool.take(seconds)
+        yield {name: side.in_lane(0, device) for name, side in self._sides.items()}
+        self.pool.give_back(device)
+
+    def _step(self, threads: ThreadPoolExecutor) -> None:
+        wants_a_card = False
+        for task in self._startable():
+            if lane := self._lane_for(task):
+                self._waiting.remove(task)
+                self._running[threads.submit(task.work, lane.sides)] = task, lane
+            elif wants_a_card := not task.failed_on:
+                break
+        self._give_back_idle()
+        if not self._running:  # no other card is to be had, so the failures stand
+            for task in [each for each in self._waiting if each.failed_on]:
+                self._waiting.remove(task)
+                self._settle(task, blames_card=False)
+            return
+        looks = wants_a_card or any(each.failed_on for each in self._waiting)
+        for future in wait(self._running, _POLL_SECONDS if looks else None, FIRST_COMPLETED).done:
+            self._end(*self._running.pop(future), future.result())
+
+    def _startable(self) -> Iterator[Task]:
+        """A task also waits for the earlier ones that it clashes with, so that none starves."""
+        ahead = {task.claims for task, _ in self._running.values()}
+        for task in list(self._waiting):
+            if not any(task.claims.clash(each) is not None for each in ahead):
+                yield task
+            ahead.add(task.claims)
+
+    def _lane_for(self, task: Task) -> _Lane | None:
+        idle = [lane for lane in self._idle() if lane is not task.failed_on]
+        trusted = [lane for lane in self._lanes if not lane.in_doubt]
+        if ready := next((lane for lane in idle if lane in trusted), None):
+            return ready
+        if len(trusted) < self.pool.width and (new := self._open()):
+            return new
+        # What fails on every card must not leave them all in doubt.
+        return idle[0] if idle and task.failed_on and not trusted else None
+
+    def _open(self) -> _Lane | None:
+        """Only a job that holds no card waits for one, so two jobs never wait for each other."""
+        seconds = self._sides["head"].shell.deadline.seconds_left
+        device = self.pool.take_if_free() if self._lanes else self.pool.take(seconds)
+        if not device:
+            return None
+        used = {lane.number for lane in self._lanes}
+        number = next(each for each in count(1) if each not in used)
+        sides = {name: side.in_lane(number, device) for name, side in self._sides.items()}
+        self._lanes.append(_Lane(number, device, sides))
+        return self._lanes[-1]
+
+    def _end(self, task: Task, lane: _Lane, outcome: Outcome) -> None:
+        if outcome is Outcome.CARD_IN_DOUBT and not task.failed_on:
+            self._progress.say(f"{task.title}: failed on {lane.name}; trying another")
+            task.failed_on, lane.in_doubt = lane, True
+            self._waiting.insert(0, task)
+        else:
+            self._settle(task, blames_card=outcome is Outcome.WORKED)
+
+    def _settle(self, task: Task, *, blames_card: bool) -> None:
+        if lane := task.failed_on:
+            lane.in_doubt = False
+            # One that is busy has been trusted with another's second try.
+            if blames_card and lane in self._idle():
+                self._lanes.remove(lane)
+                self.pool.warn(
+                    f"{task.title} failed on {lane.name} ({lane.device.gpus[0].card.address}) "
+                    "and worked on another, so that card may be faulty and was not used again"
+                )
+                self.pool.retire(lane.device)
+        task.done()
+
+    def _idle(self) -> list[_Lane]:
+        busy = [lane for _, lane in self._running.values()]
+        return [lane for lane in self._lanes if lane not in busy]
+
+    def _give_back_idle(self) -> None:
+        for lane in self._idle():
+            if not lane.in_doubt:
+                self._lanes.remove(lane)
+                self.pool.give_back(lane.device)
+
+    def _interrupt(self) -> None:
+        for lane in self._lanes:
+            lane.device.cancelled = True
+            for side in lane.sides.values():
+                side.place.interrupt()

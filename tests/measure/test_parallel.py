@@ -1,0 +1,190 @@
+"""Several benchmarks at once, on stand-in cards that are held only while they measure."""
+
+import fcntl
+import json
+import os
+import signal
+import subprocess
+from collections import defaultdict
+from contextlib import ExitStack
+from itertools import combinations
+
+import pytest
+
+from tests.support import servers
+from tests.support.fake_engine import FakeEngine
+from tests.support.processes import is_running, wait_until
+from tests.support.project import BENCHBOT, Outcome
+from tests.support.standins import config, launches, print_time
+from tests.support.sysfs import FakeMachine
+
+EXACT = [{"exact": True}]
+ONCE = {"min": 1, "max": 1, "warmup": 0}
+CARDS = "$ROCR_VISIBLE_DEVICES"
+COST = print_time("t", "$(($N * $(cat factor$N 2>/dev/null || echo 1)))")
+
+
+def cards(count):
+    return FakeMachine(*["MI300X"] * count)
+
+
+def commit(project, benchmark, variants, runner, suite=None, head=None, **top):
+    benchmarks = {"b": {"matrix": {"N": list(range(1, variants + 1))}, **benchmark}}
+    settings = {"runners": {"lab": {"gpus": 1, **runner}}, "rounds": ONCE, "rows": EXACT}
+    project.commit({}, config(benchmarks, suite, **settings, **top))
+    project.commit(head)
+
+
+def meeting(folder, count):
+    """Returns only once `count` variants are under way."""
+    folder.mkdir()
+    return f"touch {folder}/$N; until [ $(ls {folder} | wc -l) -ge {count} ]; do sleep 0.02; done"
+
+
+def values(outcome):
+    return {
+        name: tuple(round(1000 * v, 6) for v in row["values"]) for name, row in outcome.rows.items()
+    }
+
+
+def start(project, folder):
+    command = [*BENCHBOT, "run", "--base", "HEAD~1", "--output", folder]
+    return subprocess.Popen(command, cwd=project.path, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process, folder):
+    _, said = process.communicate(timeout=60)
+    assert "Traceback" not in said
+    return Outcome(subprocess.CompletedProcess([], process.returncode, "", said), folder)
+
+
+def hold(machine, card, held):
+    descriptor = os.open(machine.lock(card), os.O_RDONLY)
+    held.callback(os.close, descriptor)
+    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+@pytest.mark.parametrize(("gpus", "contained"), [(1, False), (2, True)])
+def test_each_variant_has_cards_of_its_own(project, tmp_path, monkeypatch, gpus, contained):
+    cards(8)
+    FakeEngine(tmp_path / "engine", monkeypatch)
+    log, built, width = tmp_path / "log", tmp_path / "built", 8 // gpus
+    run = f"echo $N {CARDS} >>{log}; {meeting(tmp_path / 'met', width)}; {COST} >$BENCHBOT_OUTPUT/r"
+    benchmark = {"run": f'test -z "$(ls $BENCHBOT_OUTPUT)" && {{ {run}; }}', "timeout": 20}
+    runner = {"gpus": gpus, "parallel": 8, **({"image": "rocm/dev:7"} if contained else {})}
+    suite = {"build": f"echo $BENCHBOT_GPU_ARCH >>{built}"}
+    benchmark["results"] = "$BENCHBOT_OUTPUT/r"
+    commit(project, benchmark, 10, runner, suite, head={"factor7": "3"})
+    outcome = project.run()
+    assert values(outcome) == {f"t [N={n}]": (n, 21 if n == 7 else n) for n in range(1, 11)}
+    assert outcome.status == 1
+    assert built.read_text().split() == ["gfx942", "gfx942"]
+    used = defaultdict(set)
+    for variant, named in map(str.split, log.read_text().splitlines()):
+        used[variant].add(named)
+    assert {len(each) for each in used.values()} == {1}
+    lanes = {frozenset(named.split(",")) for (named,) in used.values()}
+    assert {len(each) for each in lanes} == {gpus}
+    assert len(lanes) == width
+    assert not any(a & b for a, b in combinations(lanes, 2))
+    assert len({tuple(each["gpus"]) for each in outcome.report["cards"]}) == width
+
+
+def test_launches_that_write_one_file_take_turns(project):
+    cards(8)
+    commit(project, {"run": f"{COST} >r.json; sleep 0.05", "results": "r.json"}, 4, {})
+    outcome = project.run("--parallel", 4)
+    assert values(outcome) == {f"t [N={n}]": (n, n) for n in range(1, 5)}
+    assert "put those under $BENCHBOT_OUTPUT" in outcome.done.stderr
+
+
+def test_each_server_is_on_the_card_of_its_clients(project, tmp_path):
+    cards(8)
+    journal, served = tmp_path / "journal", {**servers.SERVED, "server": {"start": servers.START}}
+    project.commit(servers.FILES, config({"b": served}, rounds=ONCE))
+    project.commit({"cost.txt": '{"16": 30}'})
+    outcome = project.run("--parallel", 3, env={"JOURNAL": str(journal)})
+    assert [round(head) for _, head in values(outcome).values()] == [10, 30, 10]
+    envs = [each["env"] for each in launches(journal)]
+    assert len({(env["USERS"], env["ROCR_VISIBLE_DEVICES"]) for env in envs}) == 3
+    assert len({env["ROCR_VISIBLE_DEVICES"] for env in envs}) == 3
+
+
+def test_no_card_is_held_during_a_build(project):
+    lock = f"flock -n {cards(1).lock(0)} true"
+    commit(project, {"run": f"! {lock} && {COST}"}, 1, {}, {"build": f'{lock} && test "{CARDS}"'})
+    assert project.run().verdicts == {"t [N=1]": "unchanged"}
+
+
+def test_cards_are_taken_as_they_free_up_and_given_back_when_idle(project, tmp_path):
+    machine, met = cards(2), tmp_path / "met"
+    locks = " || ".join(f"flock -n {machine.lock(card)} true" for card in (0, 1))
+    last = f"[ $N = 2 ] || until {locks}; do sleep 0.02; done"
+    benchmark = {"run": f"{meeting(met, 2)}; {last}; {COST}", "timeout": 20}
+    commit(project, benchmark, 2, {"parallel": 2})
+    with ExitStack() as held:
+        hold(machine, 1, held)
+        job = start(project, tmp_path / "out")
+        wait_until(lambda: any(met.iterdir()))
+    assert set(finish(job, tmp_path / "out").verdicts.values()) == {"unchanged"}
+
+
+def test_two_jobs_that_want_every_card_share_none_and_both_end(project, tmp_path):
+    cards(5)
+    each = f"for card in ${{{CARDS[1:]}//,/ }}; do %s {tmp_path}/on-$card || exit; done"
+    run = f"{each % 'mkdir'}; sleep 0.05; {each % 'rmdir'}; {COST}"
+    commit(project, {"run": run}, 6, {"gpus": 2, "parallel": 2})
+    jobs = {tmp_path / name: start(project, tmp_path / name) for name in "ab"}
+    for folder, job in jobs.items():
+        outcome = finish(job, folder)
+        assert (outcome.status, len(outcome.rows), outcome.report["warnings"]) == (0, 6, [])
+
+
+@pytest.mark.parametrize("end", ["cancel", "deadline"])
+def test_an_early_end_with_eight_launches_under_way(project, tmp_path, end):
+    machine, pids = cards(8), tmp_path / "pids"
+    pids.touch()
+    run = f"[ $N -gt 2 ] && echo $$ >>{pids} && exec sleep 600; {COST}"
+    commit(project, {"run": run}, 12, {"parallel": 8}, deadline=6 if end == "deadline" else 600)
+    job = start(project, tmp_path / "out")
+    wait_until(lambda: len(pids.read_text().split()) == 8)
+    if end == "cancel":
+        job.send_signal(signal.SIGINT)
+    outcome = finish(job, tmp_path / "out")
+    assert outcome.status != 0
+    assert values(outcome) == {"t [N=1]": (1, 1), "t [N=2]": (2, 2)}
+    assert not any(map(is_running, pids.read_text().split()))
+    with ExitStack() as held:
+        for card in range(8):
+            hold(machine, card, held)
+
+
+def test_a_faulty_card_is_named_and_fails_nothing(project):
+    cards(3)
+    run = f'case "{CARDS}" in 1|*a2) exit 9;; esac; sleep 0.05; {COST}'
+    commit(project, {"run": run}, 6, {"parallel": 3})
+    outcome = project.run()
+    assert (outcome.status, list(outcome.verdicts.values())) == (0, ["unchanged"] * 6)
+    [warning] = outcome.report["warnings"]
+    assert "failed on GPU 1" in warning
+
+
+@pytest.mark.parametrize("where", ["test -e broken", "true"])
+def test_a_crash_is_not_blamed_on_a_card(project, where):
+    cards(3)
+    run = f"[ $N = 2 ] && {where} && exit 9; {COST}"
+    commit(project, {"run": run}, 4, {"parallel": 3}, head={"broken": ""})
+    outcome = project.run()
+    assert (outcome.status, outcome.report["warnings"]) == (1, [])
+    assert "exit status 9" in json.dumps(outcome.report["failures"])
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_the_cards_of_a_node_divide_its_cpus(project, tmp_path):
+    machine, cpus = cards(2), sorted(os.sched_getaffinity(0))[:2]
+    for card in 0, 1:
+        machine.set(card, "local_cpulist", ",".join(map(str, cpus)))
+    allowed = print_time("cpu", "$(grep Cpus_allowed_list /proc/self/status | cut -f2).5")
+    benchmark = {"run": f"{meeting(tmp_path / 'met', 2)}; {allowed}", "timeout": 20}
+    commit(project, benchmark, 2, {"parallel": 2, "pin-cpus": True})
+    assert sorted(values(project.run()).values()) == [(n + 0.5, n + 0.5) for n in cpus]
