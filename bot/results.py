@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 from bot.environments import Environment
 from bot.kernel_results import SuiteKernels
 from bot.trace_results import Profile
+from bot.units import BINARY_SCALES
 
 #: The names are equally long, so that paths and environments, which move a stack, are too.
 SideName = Literal["base", "head"]
@@ -225,13 +226,15 @@ class Series:
     settings: tuple[str, ...] = field(default=(), metadata=_IF_SET)
     work: dict[str, Count] | None = field(default=None, metadata=_IF_SET)
     quality: Quality | None = field(default=None, metadata=_IF_SET)
+    #: The tool printed it in MiB or the like, so it is shown that way.
+    binary: bool = field(default=False, metadata=_IF_SET)
     #: The value in the warm-up, where that may count towards `unchanged`.
     warmup: float | None = field(default=None, metadata=_IF_NOT_NONE)
 
     @classmethod
     def of(cls, row: Row) -> "Series":
         extras = row.exact, row.bounds, row.labels, row.note, row.aliases, row.origin
-        declared = row.settings, row.work, row.quality
+        declared = row.settings, row.work, row.quality, row.scale in BINARY_SCALES
         return cls(row.name, row.metric, row.unit, row.better, [row.value], *extras, *declared)
 
     def add_work(self, row: Row) -> None:

@@ -227,6 +227,12 @@ def _word(word: str) -> Unit | None:
     return None
 
 
+def is_binary(quantity: str) -> bool:
+    """Whether it is typed in KiB, MiB and so on."""
+    match = _QUANTITY.fullmatch(quantity.strip())
+    return match is not None and parse_unit(match[2]).scale in BINARY_SCALES
+
+
 def parse_quantity(text: str) -> tuple[float, str]:
     """`"370 ms"` as `(0.37, "s")`. A bare number has the unit `""`."""
     if match := _QUANTITY.fullmatch(text.strip()):
@@ -245,17 +251,25 @@ def scaled(number: float, scale: float) -> float:
 
 _DIVISORS = {1e-3: 1e3, 1e-6: 1e6, 1e-9: 1e9, 1e-12: 1e12}
 _LARGER = {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
+_BINARY = {"": 1.0, "Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30, "Ti": 2.0**40, "Pi": 2.0**50}
+#: The scales of KiB, MiB and so on.
+BINARY_SCALES = frozenset(_BINARY.values()) - {1.0}
 _DIGITS = 4
+#: So that 999.96 is shown as 1.000 of the next prefix.
+_ROUNDED_UP = 1.00005
+
+#: A scale, and the suffix of a number in it.
+_Prefix = tuple[float, str]
 
 
 @lru_cache(maxsize=1024)
-def _ladder(unit: str) -> list[tuple[float, str]]:
-    """Each way to show the unit, as a scale and a suffix, largest first."""
+def _prefixes(unit: str, binary: bool) -> list[_Prefix]:
+    """Each way to show the unit, largest first."""
     top = unit.partition("/")[0]
     if top in ("s", "J", "W"):
         steps = [(s, f" {p}{unit}") for p, s in _SMALL_TO_LARGE.items() if top != "s" or s <= 1]
     elif top in ("B", "bit", "FLOP", "OP", "Hz"):
-        steps = [(scale, f" {prefix}{unit}") for prefix, scale in _LARGER.items()]
+        steps = [(s, f" {p}{unit}") for p, s in (_BINARY if binary else _LARGER).items()]
     elif unit == "%":
         steps = [(1.0, "%")]
     else:
@@ -264,30 +278,38 @@ def _ladder(unit: str) -> list[tuple[float, str]]:
     return steps[::-1]
 
 
-def format_values(values: Sequence[float | None], unit: str) -> list[str]:
-    """The cells of one row, under the one prefix that gives the smallest four digits.
+def format_values(values: Sequence[float | None], unit: str, *, binary: bool = False) -> list[str]:
+    """The cells of one row, with four digits each. `binary` asks for MiB and not MB.
 
+    They share one prefix, but for a value that is far from the others.
     Whole numbers, such as counts and sizes, are shown in full where rounding would hide that
     they differ.
     """
-    known = [value for value in values if value is not None]
-    ladder = _ladder(unit)
-    smallest = min(map(abs, filter(None, known)), default=1.0)
-    rounded = smallest * 1.00005  # 999.96 is shown as 1.000 of the next prefix
-    for scale, suffix in ladder:  # noqa: B007
-        if rounded >= scale:
-            break
-    if scale < 1 and math.isinf(max(map(abs, known)) / scale):
-        scale, suffix = 1.0, dict(ladder)[1.0]
-    whole = unit != "s" and not any(value % 1 for value in known)
-    if whole and scale == 1:
-        style = ".0f"
-    elif 1e-4 <= rounded / scale < 1e9:
-        style = f".{max(0, _DIGITS - 1 - math.floor(math.log10(rounded / scale)))}f"
-    else:
-        style = f".{_DIGITS}g"
-    cells = ["" if value is None else f"{value / scale:{style}}{suffix}" for value in values]
+    prefixes = _prefixes(unit, binary)
+    sizes = list(map(abs, filter(None, values))) or [1.0]
+    # 1000 and 1500 MiB are easier to hold against the tool's output than 0.9766 and 1.465 GiB.
+    shared = _prefix_of(min(sizes) if binary else max(sizes), prefixes)
+    whole = unit != "s" and not any(size % 1 for size in sizes)
+    cells = []
+    for value in values:
+        if value is None:
+            cells.append("")
+            continue
+        size = abs(value) or shared[0]
+        scale, suffix = shared if 0.1 <= size / shared[0] < 1e4 else _prefix_of(size, prefixes)
+        size = size / scale * _ROUNDED_UP
+        if not value or (whole and scale == 1):
+            style = ".0f"
+        elif 1e-4 <= size < 1e9:
+            style = f".{max(0, _DIGITS - 1 - math.floor(math.log10(size)))}f"
+        else:
+            style = f".{_DIGITS}g"
+        cells.append(f"{value / scale:{style}}{suffix}")
     if whole and "/" not in unit and len(set(cells)) < len(set(values)):
-        suffix = dict(ladder)[1.0]
+        suffix = dict(prefixes)[1.0]
         return ["" if value is None else f"{value:.0f}{suffix}" for value in values]
     return cells
+
+
+def _prefix_of(size: float, prefixes: Sequence[_Prefix]) -> _Prefix:
+    return next((each for each in prefixes if size * _ROUNDED_UP >= each[0]), prefixes[-1])

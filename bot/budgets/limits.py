@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from bot.config import Budget
 from bot.config.budget import LimitKind
-from bot.units import format_values, parse_quantity
+from bot.units import format_values, is_binary, parse_quantity
 
 #: Converting units rounds, so two values this close are one.
 _ROUNDING = 1e-13
@@ -54,7 +54,7 @@ def _bound(kind: LimitKind, typed: str, value: float, tolerance: float) -> _Boun
 
 
 def _describe(bound: _Bound, value: float, unit: str, budget: Budget) -> str:
-    shown, limit = format_values([value, bound.limit], unit)
+    shown, limit = format_values([value, bound.limit], unit, binary=is_binary(bound.typed))
     if shown == limit and not math.isclose(value, bound.limit, rel_tol=_ROUNDING):
         shown, limit = (f"{each:.15g} {unit}".rstrip() for each in (value, bound.limit))
     one_sided = bound.kind in ("max", "min")

@@ -6,6 +6,7 @@ from textwrap import indent
 
 import yaml
 
+from bot.columns import aligned
 from bot.commands.calibrate import Calibration
 from bot.results import BenchmarkRun
 from bot.stats.calibration import BenchmarkNoise, RowNoise
@@ -50,11 +51,8 @@ def _table(benchmark: BenchmarkNoise) -> Iterator[str]:
         f"warm-up, a run takes about {benchmark.usual_rounds}, and {benchmark.most_rounds} at most"
     )
     yield f"{_title(benchmark.run)}: {cost if benchmark.run.command else 'read once'}"
-    lines = [_HEADER, *map(_cells, benchmark.rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *figures, note in lines:
-        right = (cell.rjust(width) for cell, width in zip(figures, widths[1:-1], strict=True))
-        yield "  ".join(["", name.ljust(widths[0]), *right, note]).rstrip()
+    lines = [("", *cells) for cells in (_HEADER, *map(_cells, benchmark.rows))]
+    yield from aligned(lines, f"<<{'>' * (len(_HEADER) - 2)}<")
 
 
 def _cells(row: RowNoise) -> tuple[str, ...]:

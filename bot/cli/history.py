@@ -25,14 +25,12 @@ def command() -> None:
 @config_option
 def list_runs(name: str | None, last: int | None, config_file: Path | None) -> None:
     """Show the stored runs, local and remote, oldest first."""
-    from bot.text import block, inline
+    from bot.columns import aligned
 
     with _stored_runs(config_file, name, last) as runs:
         table = [("Date (UTC)", "Name", "Runner", "Commit", "Rows", "Failures", "Machine")]
         table += map(_summary, runs)
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = (inline("  ".join(map(str.ljust, row, widths)).rstrip()) for row in table)
-    click.echo(block("\n".join(lines)))
+    click.echo("\n".join(aligned(table, "<" * len(table[0]))))
 
 
 @command.command("export")

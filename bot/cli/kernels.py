@@ -239,11 +239,6 @@ def _notes(change: "KernelChange", was: str | None) -> Iterator[str]:
 
 def _table(headings: list[str], rows: list[list[str]]) -> Iterator[str]:
     """One item for the headings, and one for each row."""
-    from bot.text import block, inline
+    from bot.columns import aligned
 
-    names = [block(inline(row[0])) for row in (headings, *rows)]
-    name_width = max(len(name) for name in names if len(name) <= _NAME_WIDTH)
-    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
-    for name, (_, target, *figures) in zip(names, (headings, *rows), strict=True):
-        start = name.ljust(name_width) if len(name) <= name_width else f"{name}\n{'':{name_width}}"
-        yield "  ".join([start, target.ljust(widths[1]), *map(str.rjust, figures, widths[2:])])
+    return aligned([headings, *rows], "<<".ljust(len(headings), ">"), _NAME_WIDTH)

@@ -57,7 +57,8 @@ def _as_data(reading: "Reading") -> dict[str, Any]:
 
 
 def _as_lines(reading: "Reading") -> Iterator[str]:
-    from bot.text import block, counted, inline
+    from bot.columns import aligned
+    from bot.text import counted, inline
 
     heading = f"{reading.format}: {counted(len(reading.rows), 'row')}"
     failures = [each for each in reading.failures if not each.blank]
@@ -70,15 +71,7 @@ def _as_lines(reading: "Reading") -> Iterator[str]:
         heading += f", on {inline(gpu)}"
     yield click.style(heading, bold=True)
     table = [("Name", "Metric", "Value", "Better"), *map(_cells, reading.rows)]
-    names, metrics, values = (
-        max(len(cells[column]) for cells in table if len(cells[column]) <= _NAME_WIDTH)
-        for column in range(3)
-    )
-    for name, metric, value, remark in table if reading.rows else ():
-        if len(name) > names:
-            yield block(name)
-            name = ""
-        yield f"{block(name):{names}}  {inline(metric):{metrics}}  {value:>{values}}  {remark}"
+    yield from aligned(table, "<<><", _NAME_WIDTH) if reading.rows else ()
     for failure in failures:
         what = " ".join(filter(None, (failure.name, failure.metric)))
         yield click.style(f"failed: {inline(what)}: {inline(failure.reason)}", fg="red")
@@ -86,10 +79,10 @@ def _as_lines(reading: "Reading") -> Iterator[str]:
 
 
 def _cells(row: "Row") -> tuple[str, str, str, str]:
-    from bot.text import inline
-    from bot.units import format_values
+    from bot.units import BINARY_SCALES, format_values
 
-    value, *bounds = format_values([row.value, *(row.bounds or ())], row.unit)
+    values = [row.value, *(row.bounds or ())]
+    value, *bounds = format_values(values, row.unit, binary=row.scale in BINARY_SCALES)
     labels = (f"{key}={text}" for key, text in (row.labels or {}).items())
     remarks = row.better or "unknown", "exact" * row.exact, " to ".join(bounds), *labels
-    return row.name, row.metric, inline(value), inline("  ".join(filter(None, remarks)))
+    return row.name, row.metric, value, "  ".join(filter(None, remarks))

@@ -195,4 +195,5 @@ def _rows(run: Run, covered: set[RowKey], config: Config) -> Iterator[ComparedRo
                 verdict="new",
                 reason="held against its budget, not against another run",
                 budgeted=row.exact,
+                binary=row.binary,
             )

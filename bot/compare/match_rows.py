@@ -89,7 +89,7 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
             group=settings.group,
             variant=variant,
         )
-        row.note, row.quality = lead.note, lead.quality
+        row.note, row.quality, row.binary = lead.note, lead.quality, lead.binary
         _set_limits(row, settings, lineup.candidate)
         if lead.bounds:
             row.bounds = [cell.bounds if cell else None for cell in cells]

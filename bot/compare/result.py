@@ -87,6 +87,8 @@ class ComparedRow:
     quality: Quality | None = None
     #: It has no direction and so no verdict, but its value is clearly not what it was.
     moved: bool = False
+    #: The tool printed it in MiB or the like, so it is shown that way.
+    binary: bool = False
 
     @property
     def target(self) -> Target:

@@ -1,7 +1,7 @@
 """The pull request's comment, fitted to GitHub's limit."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, starmap
@@ -23,22 +23,12 @@ from bot.text import clip, counted, tail
 
 COMMENT_LIMIT = 65_536
 
-#: What is given up when the comment is too long, in order: a part, and how many of it are spared.
-_SACRIFICES = (
-    ("outputs", 0),
-    ("tails", 3),
-    ("grouped", 0),
-    ("held", 0),
-    ("kernels", 0),
-    ("details", 0),
-    ("groups", 10),
-    ("warnings", 10),
-    ("runners", 20),
-    ("broken", 50),
-    ("notable", 10),
-    *((part, 0) for part in ("tails", "groups", "runners", "warnings")),
-    ("broken", 1),
-    ("notable", 1),
+#: What is given up when the comment is too long, in order. A step's parts are cut to one length,
+#: and to no less than its number.
+_STEPS = (
+    (0, ("details", "held")),
+    (0, ("grouped",)),
+    (1, ("notable", "broken", "tails", "groups", "kernels", "runners", "warnings")),
 )
 #: Hardly a row's line is shorter, so more rows than the limit over this need not be tried.
 _SHORTEST_LINE = 50
@@ -49,10 +39,8 @@ _IN_VIEW = 10
 _IN_VIEW_OF_GROUP = 5
 #: Of the cases that are too noisy to tell, the summary lists so many. Their groups have them all.
 _MOST_NOISY = 10
-#: Past this, a list of groups is no overview.
-_MOST_GROUPS = 100
-#: The comment lists so many of the kernels that changed. report.html has them all.
-_MOST_KERNELS = 10
+#: The comment never lists more of these. report.html has them all.
+_MOST = {"groups": 100, "kernels": 10, "tails": 10}
 _CUT = "\n\n… cut to fit GitHub's limit.\n"
 
 Room = dict[str, int]
@@ -64,7 +52,7 @@ class ShownGroup:
     place: str
     size: int
     relative: str
-    lines: Iterator[Line] | None
+    lines: list[Line]
 
 
 def render_comment(comparison: Comparison, context: Context, limit: int = COMMENT_LIMIT) -> str:
@@ -88,8 +76,8 @@ def comment_of(digest: Digest, limit: int = COMMENT_LIMIT) -> str:
     return with_template(COMMENT, digest.context.templates, fit, filters, _escape)
 
 
-def _safely(function: Callable[[Any], str]) -> Callable[[Any], Markup]:
-    return lambda value: Markup(function(value))
+def _safely(function: Callable[..., str]) -> Callable[..., Markup]:
+    return lambda *args, **options: Markup(function(*args, **options))
 
 
 def _escape(value: object) -> object:
@@ -115,14 +103,13 @@ class _Parts:
         self._few = few
         self.everything: Room = {
             "notable": len(self._summary),
-            "grouped": sum(len(group.cases) for group in self._groups[:_MOST_GROUPS]),
+            "grouped": 0 if few else sum(len(g.cases) for g in self._groups[: _MOST["groups"]]),
             "groups": len(self._groups),
             "tails": len(digest.tails),
             "broken": digest.tally.counts.get("broken", 0),
             "held": digest.tally.counts.get("held", 0),
-            "kernels": min(len(digest.kernels.diff.changes), _MOST_KERNELS),
+            "kernels": min(len(digest.kernels.diff.changes), _MOST["kernels"]),
             "details": len(digest.details),
-            "outputs": len(digest.details),
             "runners": len(digest.conditions.runners),
             "warnings": len(digest.conditions.warnings),
         }
@@ -151,13 +138,13 @@ class _Parts:
                     digest.describe.place((group.runner, group.suite)),
                     len(group.cases),
                     relative(group.gain),
-                    map(self._in_group, cases) if cases else None,
+                    list(map(self._in_group, cases)),
                 )
                 for group, cases in zip(self._groups, self._grouped(room), strict=False)
             ],
             "kernels": digest.kernels.changes(room["kernels"]),
             "details": digest.details[: room["details"]],
-            "outputs": room["outputs"],
+            "is_small": self._few,
             "runners": digest.conditions.runners[: room["runners"]],
             "warnings": digest.conditions.warnings[: room["warnings"]],
             "left_out": ", ".join(self._left_out(room)),
@@ -199,7 +186,7 @@ class _Parts:
         grouped = list(chain.from_iterable(self._grouped(room)))
         shown = sum(case.kind in QUIET for case in grouped)
         unchanged = "unchanged case" if self._digest.compares else "row"
-        hidden = self._digest.details[min(room["outputs"], room["details"]) :]
+        hidden = self._digest.details[room["details"] :]
         counts = {
             "output": sum(bool(detail.output) for detail in hidden) + lacking["tails"],
             unchanged: 0 if self._few else len(self._digest.quiet) - shown,
@@ -221,18 +208,19 @@ def _is_noisy(item: Case | Incident) -> bool:
 
 
 def _fit(parts: _Parts, limit: int, template: Template, problems: list[str]) -> str:
-    render = partial(_render, parts, limit, template, problems)
-    room = {part: min(count, limit // _SHORTEST_LINE) for part, count in parts.everything.items()}
-    room["groups"] = min(room["groups"], _MOST_GROUPS)
-    room["grouped"] = max(0, min(room["grouped"], limit // _SHORTEST_LINE - room["notable"]))
+    render, lines = partial(_render, parts, limit, template, problems), limit // _SHORTEST_LINE
+    room = {part: min(n, lines, _MOST.get(part, n)) for part, n in parts.everything.items()}
+    room["grouped"] = max(0, min(room["grouped"], lines - room["notable"]))
     text = render(room)
-    for part, spared in _SACRIFICES:
-        if len(text) <= limit:
-            break
-        if room[part] > spared:
-            text = _fullest(render, room, part, spared, limit)
-            room[part] = spared
+    for least, step in _STEPS:
+        if len(text) > limit:
+            text = _fullest(render, room, step, least, limit)
+            room = _shortened(room, step, least)
     return text if len(text) <= limit else _cut(text, limit)
+
+
+def _shortened(room: Room, step: Sequence[str], most: int) -> Room:
+    return room | {part: min(room[part], most) for part in step}
 
 
 def _render(parts: _Parts, limit: int, template: Template, problems: list[str], room: Room) -> str:
@@ -246,13 +234,15 @@ def _render(parts: _Parts, limit: int, template: Template, problems: list[str], 
     return "".join(pieces)
 
 
-def _fullest(render: Callable[[Room], str], room: Room, part: str, least: int, limit: int) -> str:
-    """Bisect for how many of a part fit, to within a twentieth. Too long if not even `least` do."""
-    fits, too_many = least, room[part]
-    text = render({**room, part: least})
+def _fullest(
+    render: Callable[[Room], str], room: Room, step: Sequence[str], least: int, limit: int
+) -> str:
+    """Bisect for how many fit, to within a twentieth. Too long if not even `least` do."""
+    fits, too_many = least, max(room[part] for part in step)
+    text = render(_shortened(room, step, least))
     while len(text) <= limit and too_many - fits > 1 + fits // 20:
         middle = (fits + too_many) // 2
-        if len(tried := render({**room, part: middle})) <= limit:
+        if len(tried := render(_shortened(room, step, middle))) <= limit:
             fits, text = middle, tried
         else:
             too_many = middle

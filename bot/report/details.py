@@ -1,14 +1,16 @@
-"""What each benchmark ran, and the command that measures one of its rows again."""
+"""What each benchmark ran, and the command that measures some of its rows again."""
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.compare.result import BenchmarkDetail, Comparison
-from bot.results import BenchmarkRun
+from bot.results import BenchmarkRun, Target
 from bot.text import clip, counted, duration
 
+_MOST_CHARACTERS = 200
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 # A line of JSON or XML: brackets, a key, a whole document on one line, an item of a list, a tag.
 _DATA_LINE = re.compile(
@@ -59,28 +61,43 @@ def _assignments(run: BenchmarkRun) -> str:
     return "\n".join(f"{name}={shlex.quote(value)}" for name, value in run.env.items())
 
 
+class Wanted(NamedTuple):
+    """Something to measure again. An empty benchmark or row stands for all of them."""
+
+    runner: str
+    target: Target
+    row: str = ""
+
+
 def reproduce_command(
-    comparison: Comparison,
-    runner: str,
-    suite: str,
-    benchmark: str,
-    row: str,
-    more: Sequence[str] = (),
+    comparison: Comparison, wanted: Sequence[Wanted], more: Sequence[str] = ()
 ) -> str:
-    """`benchmark` is a target's title. It and the row may be empty, and then all are run."""
-    if not suite:
+    """One command for all that are on the first one's runner. For many, it selects more widely."""
+    runner = wanted[0].runner
+    wanted = [each for each in wanted if each.runner == runner and each.target.suite]
+    if not wanted:
         return ""
     base, head = comparison.columns[0], comparison.columns[comparison.candidate]
-    options = {
-        "--base": base.commit[:12] if base.commit and base is not head and not base.dirty else "",
-        "--head": head.commit[:12] if head.commit and not head.dirty else "",
-        "--runner": "" if runner == "default" and len(comparison.runners) < 2 else runner,
-        "--suite": suite,
-        "--benchmark": _as_glob(benchmark),
-        "--filter": row and f"^{_literal(row)}$",
-    }
-    words = [word for option in options.items() if option[1] for word in option]
+    commits = {"--base": None if base is head or base.dirty else base.commit}
+    commits["--head"] = None if head.dirty else head.commit
+    words = [word for flag, commit in commits.items() if commit for word in (flag, commit[:12])]
+    if runner != "default" or len(comparison.runners) > 1:
+        words += "--runner", runner
+    for suite in dict.fromkeys(each.target.suite for each in wanted):
+        words += "--suite", suite
+    titles = _few(e.target.title for e in wanted) or _few(e.target.benchmark for e in wanted)
+    for title in titles:
+        words += "--benchmark", _as_glob(title)
+    if rows := "|".join(map(_literal, names := _few(each.row for each in wanted))):
+        words += "--filter", f"^({rows})$" if names[1:] else f"^{rows}$"
     return shlex.join(["benchbot", "run", *more, *words, "--keep"])
+
+
+def _few(names: Iterable[str]) -> list[str]:
+    """None of them if one stands for all, or if they would not fit on a line or two."""
+    distinct = list(dict.fromkeys(names))
+    fits = not distinct[1:] or sum(len(each) + 10 for each in distinct) <= _MOST_CHARACTERS
+    return distinct if fits and all(distinct) else []
 
 
 def _as_glob(title: str) -> str:

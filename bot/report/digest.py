@@ -5,16 +5,17 @@ Only the counting and sorting touch every row; words are made for the rows that 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
-from bot.compare.result import Column, ComparedRow, Comparison
+from bot.compare.result import Column, ComparedRow, ComparedSuite, Comparison
+from bot.kernel_results import SuiteKernels
 from bot.report.cases import KINDS, QUIET, Case
 from bot.report.conditions import Conditions
 from bot.report.context import Context
-from bot.report.details import Detail, reproduce_command
+from bot.report.details import Detail, Wanted, reproduce_command
 from bot.report.failures import Incident
 from bot.report.headline import Tally, owed_kernels
 from bot.report.kernel_tables import KernelTables
@@ -126,22 +127,19 @@ class Digest:
 
     @cached_property
     def details(self) -> list[Detail]:
-        """Each reproduces its most notable row, and those with such a row come first."""
-        chosen: dict[tuple[str, ...], tuple[int, str]] = {}
-        details = [
-            each for each in self.comparison.details if each.head.command or each.head.output
-        ]
-        for rank, item in enumerate(chain(self.notable, self.quiet) if details else ()):
-            if isinstance(item, Case):
-                row = item.row
-                chosen.setdefault((row.key.runner, *row.target), (rank, row.key.name))
+        """The benchmarks with notable rows come first, and their commands select those rows."""
+        wanted: dict[tuple[str, Target], list[Wanted]] = defaultdict(list)
+        for item in self.notable if self.comparison.details else ():
+            one = _wanted(item)
+            wanted[one.runner, one.target].append(one)
+        ranks = {place: rank for rank, place in enumerate(wanted)}
         ranked = []
-        for each in details:
-            place = (each.runner, *each.head.target)
-            rank, name = chosen.get(place, (-1, ""))
-            command = self._command(each.runner, each.head.suite, each.head.target.title, name)
-            runner = each.runner if len(self.comparison.runners) > 1 else ""
-            ranked.append((rank, Detail.of(each, runner, command)))
+        for each in self.comparison.details:
+            if each.head.command or each.head.output:
+                place = each.runner, each.head.target
+                command = self._command(wanted.get(place) or [Wanted(*place)])
+                runner = each.runner if len(self.comparison.runners) > 1 else ""
+                ranked.append((ranks.get(place, len(ranks)), Detail.of(each, runner, command)))
         return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
 
     @cached_property
@@ -156,28 +154,17 @@ class Digest:
 
     @property
     def reproduce(self) -> str:
-        """The command for what leads the headline, if that needs action."""
+        """The command for all of the kind that leads the headline, if that needs action."""
+        whole: list[ComparedSuite] | list[SuiteKernels]
         if self.tally.concerns == ["suite"]:
-            worst = self.tally.slower_suites[0]
-            return self._command(worst.runner, worst.suite)
-        if self.tally.concerns[:1] == ["kernel"]:
-            found = next(
-                each for each in owed_kernels(self.comparison) if each.diff.counts["worse"]
-            )
-            return self._command(found.runner, found.suite)
-        first = next(iter(self.notable), None)
-        if first is None or KINDS[self.line(first).kind].level == "green":
+            whole = self.tally.slower_suites
+        elif self.tally.concerns[:1] == ["kernel"]:
+            whole = [each for each in owed_kernels(self.comparison) if each.diff.counts["worse"]]
+        elif self.notable and KINDS[kind := _kind(self.notable[0])].level != "green":
+            return self._command([_wanted(each) for each in self.notable if _kind(each) == kind])
+        else:
             return ""
-        if isinstance(first, Case):
-            row = first.row
-            if not row.key.metric:  # a benchmark that head's config no longer has
-                return self._command(row.key.runner, row.key.suite)
-            return self._command(row.key.runner, row.key.suite, row.target.title, row.key.name)
-        runner, suite, benchmark, name, _ = first.scope
-        if first.is_variant:
-            return self._command(runner, suite, Target(suite, benchmark, name).title)
-        variant = first.rows[0].variant if first.is_case and first.rows else ""
-        return self._command(runner, suite, Target(suite, benchmark, variant).title, name)
+        return self._command([Wanted(each.runner, Target(each.suite, "")) for each in whole])
 
     @cached_property
     def next_step(self) -> NextStep | None:
@@ -199,13 +186,27 @@ class Digest:
             return self.describe.incident(item)
         return self.describe.row(item)
 
-    def _command(self, runner: str, suite: str, benchmark: str = "", row: str = "") -> str:
-        context = self.context
-        return (
-            reproduce_command(self.comparison, runner, suite, benchmark, row, context.run_options)
-            if context.reproduce
-            else ""
-        )
+    def _command(self, wanted: Sequence[Wanted]) -> str:
+        if not self.context.reproduce:
+            return ""
+        return reproduce_command(self.comparison, wanted, self.context.run_options)
+
+
+def _kind(item: Case | Incident) -> str:
+    return item.kind if isinstance(item, Case) else "failed" if item.on_head else "mended"
+
+
+def _wanted(item: Case | Incident) -> Wanted:
+    if isinstance(item, Case):
+        key = item.row.key
+        if not key.metric:  # a benchmark that head's config no longer has
+            return Wanted(key.runner, Target(key.suite, ""))
+        return Wanted(key.runner, item.row.target, key.name)
+    runner, suite, benchmark, name, _ = item.scope
+    if item.is_variant:
+        return Wanted(runner, Target(suite, benchmark, name))
+    variant = item.rows[0].variant if item.is_case and item.rows else ""
+    return Wanted(runner, Target(suite, benchmark, variant), name)
 
 
 def _lead(words: str, column: Column) -> str:

@@ -118,8 +118,14 @@ class Tally:
 
     @property
     def suites(self) -> str:
-        """The verdicts on whole suites, but for those that lead the headline."""
-        return self._suite_phrases([s for s in self._whole_suites if s not in self.slower_suites])
+        """For the headline: the suites that got faster, where no row changed."""
+        if self.concerns or "improved" in self.counts:
+            return ""
+        return self._suite_phrases([s for s in self._whole_suites if s.verdict == "improved"])
+
+    @property
+    def all_suites(self) -> str:
+        return self._suite_phrases(self._whole_suites)
 
     @cached_property
     def _whole_suites(self) -> list[ComparedSuite]:
@@ -224,12 +230,12 @@ def _kernel_counts(comparison: Comparison) -> dict[str, int]:
 def _suite_change(suite: ComparedSuite) -> str:
     change, (low, high) = suite.change or 0, suite.interval or (0, 0)
     if suite.verdict == "regressed":
-        return f"{percent(change)}% slower ({percent(low)} to {percent(high)})"
+        return f"{percent(change)}% slower (95% interval {percent(low)} to {percent(high)})"
     if suite.verdict == "improved":
-        return f"{percent(-change)}% faster ({percent(-high)} to {percent(-low)})"
+        return f"{percent(-change)}% faster (95% interval {percent(-high)} to {percent(-low)})"
     low, high = round(low, 3), round(high, 3)
     words = _SUITE_WORDS.get(suite.verdict, suite.verdict)
-    return f"{words} ({percent(low, '+')} to {percent(high, '+')}%)"
+    return f"{words} (95% interval {percent(low, '+')} to {percent(high, '+')}%)"
 
 
 def status_line(comparison: Comparison, suite: str | None) -> str:

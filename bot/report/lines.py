@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import inf, isfinite, log1p
 
 from bot.budgets.check import BudgetCheck
-from bot.compare.result import ComparedRow, Comparison
+from bot.compare.result import Column, ComparedRow, Comparison
 from bot.report.cases import KINDS, QUIET, Case, kind_of
 from bot.report.failures import Incident
 from bot.report.ratios import gain, percent, relative
@@ -43,6 +43,8 @@ class Line:
     best: int | None = None
     relative: str = ""
     change: str = ""
+    #: `change` ends in its 95% interval.
+    has_interval: bool = False
     reason: str = ""
     trend: str = ""
     #: The labels that changed, each as its name and its old and new text.
@@ -96,6 +98,7 @@ class Describer:
             return line
         line.relative, line.reason = relative(gain(row)), row.reason or ""
         line.change, line.relabelled = self._change(row, kind), self._relabelled([row])
+        line.has_interval = bool(_interval(row.interval or (), ""))
         if row.verdict in ("regressed", "improved"):
             present = [value for value in row.values if value is not None]
             line.best = row.values.index((min if row.better == "lower" else max)(present))
@@ -160,7 +163,7 @@ class Describer:
     def _cells(self, row: ComparedRow) -> tuple[list[str], list[str]]:
         width = self._width
         ends = [end for pair in row.bounds for end in pair or (None, None)]
-        texts = format_values([*row.values, *ends], row.unit)
+        texts = format_values([*row.values, *ends], row.unit, binary=row.binary)
         asides = [""] * width
         for column in range(1, width):
             if column != self._candidate and row.values[column] is not None:
@@ -168,7 +171,8 @@ class Describer:
         for column, pair in enumerate(row.bounds):
             if pair:
                 low, high = texts[width + 2 * column : width + 2 * column + 2]
-                span = f"{low.partition(' ')[0]} to {high.partition(' ')[0]}"
+                unit = "".join(texts[column].partition(" ")[1:])
+                span = f"{low.removesuffix(unit)} to {high.removesuffix(unit)}"
                 asides[column] = f"{asides[column]}, {span}".removeprefix(", ")
         return texts[:width], asides
 
@@ -190,6 +194,14 @@ class Describer:
         if row.threshold != self._threshold and row.better and row.quality not in _OWN_RULE:
             text += f", threshold {row.threshold * 100:g}%"
         return text
+
+
+def change_heading(columns: Sequence[Column], lines: Sequence[Line], labels: Sequence[str]) -> str:
+    if len(columns) == 1:
+        return ""
+    judged = next(i for i, column in enumerate(columns) if column.role == "candidate")
+    heading = "Change" if len(columns) == 2 else f"Change of {labels[judged]}"
+    return f"{heading} (95% interval)" if any(line.has_interval for line in lines) else heading
 
 
 def _sides(row: ComparedRow, candidate: int) -> tuple[float, float]:
@@ -217,7 +229,7 @@ def _signed_change(row: ComparedRow, column: int) -> str:
         return f"{percent(change, '+')}%"
     if not isfinite(value - reference):
         return ""
-    difference = format_values([abs(value - reference), reference, value], row.unit)[0]
+    difference = format_values([abs(value - reference)], row.unit, binary=row.binary)[0]
     return ("+" if value > reference else "−") + difference
 
 

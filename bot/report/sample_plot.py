@@ -37,7 +37,7 @@ def sample_plot(row: ComparedRow, candidate: int) -> SamplePlot | None:
     if not known or rounds < 2 or not isfinite(max(known) - min(known)):
         return None
     low, high = min(known), max(known)
-    texts = dict(zip(known, format_values(known, row.unit), strict=True))
+    texts = dict(zip(known, format_values(known, row.unit, binary=row.binary), strict=True))
 
     def dots(samples: Sequence[float | None]) -> list[Dot]:
         return [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.compare.result import Column
 from bot.report.kernel_tables import KernelTable
-from bot.report.lines import Line
+from bot.report.lines import Line, change_heading
 from bot.report.markdown import code, prose, web_address
 from bot.report.words import Quoted, Words
 from bot.text import clip
@@ -13,29 +13,24 @@ NAME_LIMIT = 200
 REASON_LIMIT = 300
 
 
-def header(columns: Sequence[Column]) -> str:
-    labels = [_words(column.label, 60) for column in columns]
-    if len(columns) == 1:
-        return f"| | Benchmark | {labels[0]} | |\n|---|---|--:|---|"
-    change = "Change" if len(columns) == 2 else "Change of {}"
-    candidate = next(
-        label for label, each in zip(labels, columns, strict=True) if each.role == "candidate"
-    )
-    return (
-        f"| | Benchmark | {' | '.join(labels)} | Relative perf | {change.format(candidate)} |\n"
-        f"|---|---|{'--:|' * (len(columns) + 1)}---|"
-    )
+def header(columns: Sequence[Column], lines: Sequence[Line] = (), *, brief: bool = False) -> str:
+    """A `brief` table has one figure for a change: it leaves out "Relative perf"."""
+    headings = [_words(column.label, 60) for column in columns]
+    change = change_heading(columns, lines, headings)
+    headings += [] if brief or len(columns) == 1 else ["Relative perf"]
+    rule = f"|---|---|{'--:|' * len(headings)}---|"
+    return f"| | Benchmark | {' | '.join(headings)} | {change} |\n{rule}"
 
 
-def row(line: Line) -> str:
+def row(line: Line, *, brief: bool = False) -> str:
     cells = [line.icon, _name(line)]
     for column, (value, aside) in enumerate(zip(line.values, line.asides, strict=True)):
         # A number should not be parted from its unit when the table is narrow.
         cell = _words(value, 60).replace(" ", "\xa0")
-        if column == line.best:
+        if column == line.best and not brief:
             cell = f"<ins>{cell}</ins>"
         cells.append(f"{cell} ({_words(aside, 80)})" if aside else cell)
-    if len(line.values) > 1:
+    if len(line.values) > 1 and not brief:
         cells.append(line.relative)
     labels = (
         f"{_words(key, 60)} {code(old, in_table=True)} → {code(new, in_table=True)}"

@@ -1,19 +1,19 @@
 """The comparison in a terminal or a CI log. The headline comes last, where the eye is."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from shutil import get_terminal_size
-from textwrap import indent, wrap
+from textwrap import indent
 
 import click
 
+from bot.columns import aligned
 from bot.compare.result import ComparedRow, Comparison
 from bot.report.cases import KINDS, QUIET, kind_of
 from bot.report.context import Context
 from bot.report.digest import Digest
 from bot.report.failures import Incident
-from bot.report.lines import Line
+from bot.report.lines import Line, change_heading
 from bot.report.why import as_text
 from bot.text import block, clip, counted, inline, tail
 
@@ -23,9 +23,9 @@ MOST_QUIET = 30
 TAILS = 10
 #: The table's parts, in order. Few noisy rows are printed, or a regression would scroll away.
 _MOST_ROWS = {"notable": MOST_NOTABLE, "noisy": 10, "quiet": MOST_QUIET}
-#: The width that a table may take in a log, and the least that its last column gets.
+#: The width that a table may take in a log.
 LOG_WIDTH = 200
-LEAST_OUTCOME = 24
+_FOR_FIGURES = 60
 
 _WORDS = {"mended": "base failed", "undirected": "no verdict", "budgeted": "budgeted"}
 
@@ -61,15 +61,12 @@ def _table(digest: Digest) -> Iterator[str]:
     if not lines:
         return
     labels = [column.label for column in digest.columns]
-    header = ["", "Benchmark", *labels, *(["Relative perf", "Change"] if digest.compares else [""])]
-    cells = [[clip(inline(cell), 300) for cell in row] for row in (header, *map(_cells, lines))]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    header = ["", "Benchmark", *labels, change_heading(digest.columns, lines, labels)]
+    rows = [[clip(cell, 300) for cell in row] for row in (header, *map(_cells, lines))]
     room = get_terminal_size().columns if sys.stdout.isatty() else LOG_WIDTH
-    fits = sum(widths[:-1]) + 2 * len(widths) + LEAST_OUTCOME <= room
-    lay_out = partial(_side_by_side if fits else _stacked, widths=widths, room=room)
-    yield _say(lay_out(cells[0]), bold=True)
-    for line, row in zip(lines, cells[1:], strict=True):
-        yield _say(lay_out(row), _colour(line))
+    heading, *texts = aligned(rows, f"<<{'>' * len(labels)}<", max(room - _FOR_FIGURES, 30))
+    yield _say(heading, bold=True)
+    yield from map(_say, texts, map(_colour, lines))
     if hidden := len(items) - len(lines):
         yield f"… and {counted(hidden, 'more row')}; the reports of --output DIR hold them all"
 
@@ -83,28 +80,8 @@ def _cells(line: Line) -> list[str]:
     values = [
         f"{v} ({aside})" if aside else v for v, aside in zip(line.values, line.asides, strict=True)
     ]
-    relative = [line.relative] if len(values) > 1 else []
     outcome = f"{line.outcome} {line.trend}".strip()
-    return [_WORDS.get(line.kind, line.kind), line.label, *values, *relative, outcome]
-
-
-def _side_by_side(cells: Sequence[str], widths: Sequence[int], room: int) -> str:
-    words = map(str.ljust, cells[:2], widths)
-    figures = map(str.rjust, cells[2:-1], widths[2:])
-    return _ending_in(cells[-1], "  ".join([*words, *figures]), room)
-
-
-def _stacked(cells: Sequence[str], widths: Sequence[int], room: int) -> str:
-    """The name has a line to itself, so that the figures stay under their headings."""
-    figures = "  ".join(["  ", *map(str.rjust, cells[2:-1], widths[2:])])
-    return f"{cells[0]}  {cells[1]}".strip() + "\n" + _ending_in(cells[-1], figures, room)
-
-
-def _ending_in(outcome: str, start: str, room: int) -> str:
-    """On a terminal the outcome wraps in its own column. In a log a row stays whole, for grep."""
-    width = max(room - len(start) - 2, LEAST_OUTCOME)
-    parts = wrap(outcome, width) if sys.stdout.isatty() else [outcome]
-    return (start + "  " + ("\n" + " " * (len(start) + 2)).join(parts)).rstrip()
+    return [_WORDS.get(line.kind, line.kind), line.label, *values, outcome]
 
 
 def _colour(line: Line) -> str | None:
@@ -152,8 +129,6 @@ def _verdict(digest: Digest) -> Iterator[str]:
     rest = f", {tally.rest}" if tally.rest else ""
     if tally.suites:
         rest += f" · {tally.suites}"
-    if digest.geomean:
-        rest += f" · geomean {digest.geomean} · threshold {digest.threshold}"
     yield _say(inline(f"{tally.light} {tally.lead}"), tally.level, bold=True) + _say(inline(rest))
     if tally.gate:
         yield tally.gate

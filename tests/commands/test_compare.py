@@ -166,11 +166,10 @@ def test_a_narrow_terminal_keeps_figures_under_their_headings(project):
     lines = click.unstyle(os.read(screen, 4096).decode()).splitlines()
     os.close(screen)
     os.close(terminal)
-    assert lines[2:6] == [
-        "Benchmark",
-        "           a         b  Relative perf  Change",
+    assert lines[2:5] == [
+        "           Benchmark         a         b  Change",
         f"regressed  {name}",
-        "    1.000 ms  1.500 ms          66.7%  50.0% slower",
+        "                      1.000 ms  1.500 ms  50.0% slower",
     ]
 
 

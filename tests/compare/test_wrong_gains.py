@@ -102,7 +102,7 @@ def test_an_error_that_grows_beside_a_faster_time_leads_the_comment():
     comparison = compared(table("err", 10, 0.0009), table("err", 5, 0.31))
     assert Tally.of(comparison).level == "red"
     screen = first_screen(comparison)
-    assert all(words in screen for words in ("0.3100", "344× higher", "geomean 200.0%"))
+    assert all(words in screen for words in ("0.3100", "344× higher"))
     assert comparison.suites[0].change == pytest.approx(-0.5)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.report.details import reproduce_command
+from bot.report.details import Wanted, reproduce_command
 from bot.report.digest import Digest
 from bot.report.lines import sparkline
 from bot.report.markdown import fence
@@ -105,7 +105,9 @@ def test_a_trend_shows_a_step_and_flattens_noise():
 
 @given(st.text(st.sampled_from("a1 '\"\\$`|.*[(#:\n\x1bµ\u202e"), min_size=1))
 def test_the_command_that_a_reader_copies_selects_the_row(name):
-    command = reproduce_command(comparison(), "mi300", "gemm", f"sgemm [N={name}]", name)
+    command = reproduce_command(
+        comparison(), [Wanted("mi300", Target("gemm", "sgemm", f"N={name}"), name)]
+    )
     *_, option, glob, other, pattern, keep = shlex.split(Page(to_html(fence(command))).code[0])
     assert (option, other, keep) == ("--benchmark", "--filter", "--keep")
     assert is_chosen(Target("gemm", "sgemm", f"N={name}"), [glob])
@@ -116,7 +118,7 @@ def test_the_command_that_a_reader_copies_selects_the_row(name):
 
 def test_the_command_leaves_an_uncommitted_head_to_the_working_tree():
     dirty = comparison(columns=[BASE, replace(HEAD, dirty=True)])
-    command = reproduce_command(dirty, "default", "gemm", "", "", ["--in-place"])
+    command = reproduce_command(dirty, [Wanted("default", Target("gemm", ""))], ["--in-place"])
     assert command == f"benchbot run --in-place --base {BASE.commit[:12]} --suite gemm --keep"
 
 

@@ -1,12 +1,15 @@
 """What a reader sees before opening anything: one line a case, and then the next step."""
 
 import json
+import re
+import shlex
 from dataclasses import replace
 
 import pytest
 
 from bot.report.comment import render_comment
 from bot.results import CUT_SHORT
+from bot.shards import is_chosen
 from tests.report.cases import (
     BASE,
     CONTEXT,
@@ -19,6 +22,7 @@ from tests.report.cases import (
     suite,
 )
 from tests.report.rendering import printed
+from tests.support.fake_engine import values_of
 
 RATE = {"metric": "bandwidth", "unit": "B/s", "better": "higher"}
 ON_A_PULL_REQUEST = replace(CONTEXT, can_accept=True)
@@ -62,6 +66,49 @@ def test_one_slowed_function_among_100_cases_takes_at_most_15_lines(sizes):
     assert "loud" not in "".join(lines)
     assert [line for line in lines if not line.startswith("<details>")][-1].startswith("**Next.**")
     assert all(f"`{each.key.name}`" in comment for each in rows)
+
+
+def test_the_first_screen_has_one_figure_for_a_change_and_labels_its_interval():
+    slow = row("slow", 0.000624, 0.0010016, verdict="regressed", interval=(0.59, 0.62))
+    compared = comparison(slow, *steady(20), suites=[suite(-0.08, "improved")])
+    comment = render_comment(compared, CONTEXT)
+    for screen in "\n".join(visible(comment)), printed(compared, CONTEXT).split("copy/")[0]:
+        assert re.findall(r"[\d.]+%", screen) == ["95%", "60.5%"]
+        assert "Change (95% interval)" in screen
+    assert "| 62.3% | 60.5% slower (59.0 to 62.0) |" in comment
+    exact = row("size", 1.0, 2.0, verdict="regressed", interval=None)
+    assert "interval" not in render_comment(comparison(exact), CONTEXT)
+
+
+def test_a_small_report_says_each_thing_once():
+    comment = render_comment(comparison(SLOWER, *steady(2), details=[detail()]), CONTEXT)
+    assert [comment.count(text) for text in ("`a`", "`copy/0`", "benchbot run")] == [1, 1, 1]
+    assert "Relative perf in group <code>a</code> (1): 90.9%" in comment
+    assert not re.search("<details(?:(?!</details>).)*<details", comment, re.DOTALL)
+
+
+@pytest.mark.parametrize("count", [4, 300])
+def test_next_reproduces_every_regressed_row(count):
+    places = [("mi300", "gemm", "sgemm"), ("mi300", "gemm", "dgemm"), ("mi300", "conv", "x")]
+    rows = [
+        row(f"k({i})", 1.0, 2.0, verdict="regressed", place=places[i % 3], variant=f"N={i}")
+        for i in range(count)
+    ]
+    words = shlex.split(next_step(*rows, *steady(2)).split("`")[1])
+    assert len(words) < 30
+    globs, (pattern,) = values_of("--benchmark", words), values_of("--filter", words) or [""]
+    assert values_of("--suite", words) == ["gemm", "conv"]
+    assert all(is_chosen(each.target, globs) and re.search(pattern, each.key.name) for each in rows)
+    assert count > 4 or not re.search(pattern, "copy/0")
+
+
+def test_a_size_keeps_the_kind_of_prefix_that_its_tool_printed(project):
+    for name, value in ("a", 1000), ("b", 1500.5):
+        rows = [{"name": unit, "unit": unit, "value": value} for unit in ("MiB", "MB")]
+        project.write({f"{name}.json": json.dumps(rows)})
+    comment = project.report("compare", "a.json", "b.json").comment.replace("\xa0", " ")
+    assert "| 1000 MiB | 1500 MiB |" in comment
+    assert "| 1.000 GB | 1.500 GB |" in comment
 
 
 def test_a_second_function_is_not_hidden_behind_the_first():

@@ -50,11 +50,11 @@ def headline(*rows, **fields):
         ([noisy(), noisy("b")], {}, "🟢"),
         ([noisy(), noisy("b"), noisy("c")], {}, "🟡 **3 too noisy to tell**, 2 unchanged"),
         ([noisy(suspect=True), noisy("b")], {}, "🟡 **1 suspect**, 2 unchanged, 1 too noisy"),
-        ([slower(), slower(metric="bytes")], {}, "🔴 **1 regressed**, 2 unchanged ·"),
+        ([slower(), slower(metric="bytes")], {}, "🔴 **1 regressed**, 2 unchanged"),
         (
             [],
             {"suites": [suite(0.017, "regressed")]},
-            "🔴 **Whole suite 1.7% slower (1.5 to 1.9)**",
+            "🔴 **Whole suite 1.7% slower (95% interval 1.5 to 1.9)**",
         ),
         ([], {"suites": [suite(0.03, "regressed", cases=1)]}, "🟢"),
         ([], {"suites": [suite(0.012, "inconclusive")]}, "🟢"),
@@ -110,7 +110,7 @@ def test_a_failed_combination_of_a_matrix_is_one_failure_with_no_filter():
     report = comparison(*rows, failures=[failure("N=8")], details=[detail(variant="N=8")])
     comment = render_comment(report, CONTEXT)
     assert "**1 failed**" in comment
-    assert "| `sgemm [N=8]` |  |  |  | failed (2 rows): `exit status 3` |" in comment
+    assert "| `sgemm [N=8]` |  |  | failed (2 rows): `exit status 3` |" in comment
     assert "--filter" not in comment
 
 
@@ -146,18 +146,24 @@ def test_status_line_fits_a_commit_status():
     assert len(line) <= 140
 
 
-def test_the_headline_gives_each_suites_verdict():
-    one = headline(slower(), suites=[suite(0.017, "regressed")])
-    assert one.startswith("🔴 **1 regressed** · whole suite 1.7% slower (1.5 to 1.9) · geomean")
-    assert "· whole suite unchanged (−0.1 to +0.3%) ·" in headline(
-        *steady(2), suites=[suite(0.001, "unchanged")]
+def test_the_headline_names_a_suite_only_where_that_is_the_finding():
+    faster = [suite(-0.05, "improved")]
+    for suites in faster, [suite(0.017, "regressed")]:
+        assert headline(slower(), suites=suites) == "🔴 **1 regressed**"
+    assert headline(*steady(2), suites=[suite(0.001, "unchanged")]).endswith("2 unchanged")
+    assert "suite" not in headline(row("a", 2.0, 1.0, verdict="improved"), suites=faster)
+    assert headline(*steady(2), suites=faster).endswith(
+        "2 unchanged · whole suite 5.0% faster (95% interval 4.8 to 5.2)"
     )
+
+
+def test_the_groups_give_each_suites_verdict():
     suites = [suite(0, "unchanged", name) for name in "ab"]
-    suites += [suite(0.017, "regressed"), suite(-0.05, "improved", "conv", "mi250")]
-    assert headline(*steady(2), suites=suites).startswith(
-        "🔴 **Suite gemm on mi300 1.7% slower (1.5 to 1.9)**, 2 unchanged"
-        " · suite conv on mi250 5.0% faster (4.8 to 5.2), 2 suites unchanged ·"
-    )
+    suites += [suite(-0.05, "improved", "conv", "mi250")]
+    assert (
+        "geomean 90.9% · suite conv on mi250 5.0% faster (95% interval 4.8 to 5.2), "
+        "2 suites unchanged · threshold 2%"
+    ) in render_comment(comparison(slower(), suites=suites), CONTEXT)
 
 
 def test_a_slower_suite_fails_only_its_own_status_and_only_with_geomean():
@@ -165,5 +171,8 @@ def test_a_slower_suite_fails_only_its_own_status_and_only_with_geomean():
     suites = [suite(0.017, "regressed"), suite(0, "unchanged", "conv")]
     assert "does not list `geomean`" in headline(*rows, suites=suites)
     strict = comparison(*rows, suites=suites, gates={"gemm": ["geomean"], "conv": ["geomean"]})
-    assert status_line(strict, "gemm") == "Whole suite 1.7% slower (1.5 to 1.9), 2 unchanged"
+    assert (
+        status_line(strict, "gemm")
+        == "Whole suite 1.7% slower (95% interval 1.5 to 1.9), 2 unchanged"
+    )
     assert status_line(strict, "conv") == "No regressions, 2 unchanged"
