@@ -37,9 +37,9 @@ def only_name(pattern: str) -> str | None:
     return found and re.sub(r"\\(.)", r"\1", found[1])
 
 
-def row_filter(names: Collection[str]) -> str | None:
-    """A `--filter` for exactly these rows. That of one row costs no whole launch."""
-    return f"^{_literal(*names)}$" if len(names) == 1 else case_filter(names)
+def row_filter(name: str) -> str:
+    """A `--filter` for exactly this row, which costs no whole launch."""
+    return f"^{_literal(name)}$"
 
 
 def _literal(text: str) -> str:

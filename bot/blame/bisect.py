@@ -18,7 +18,7 @@ from bot.compare.runs import compare_measurements
 from bot.config import Rounds, Selector
 from bot.errors import BotError, InputError
 from bot.execute import Executor
-from bot.filters import row_filter
+from bot.filters import case_filter, row_filter
 from bot.job import Job
 from bot.measure.places.shell import file_name
 from bot.report.changes import row_label, signed_percent
@@ -154,7 +154,7 @@ class _Search:
             raise _StoppedError("not-slower")
         self._progress.say(f"following {row_label(row.key)}")
         self._note(Probe(bad, "bad", signed_percent(row.change)))
-        self._keep_only([row.target], [row.key.name])
+        self._keep_only([row.target], row_filter(row.key.name))
         self.job = replace(self.job, share=1.0)
 
     def narrow(self) -> None:
@@ -177,7 +177,8 @@ class _Search:
             for row in each.rows
         ]
         if found := [(t, key.name) for t, key in keys if wanted.selects(key, Machine())]:
-            self._keep_only([target for target, _ in found], [name for _, name in found])
+            # Its first round is whole, which shows whether another case slows these.
+            self._keep_only([t for t, _ in found], case_filter({name for _, name in found}))
             return
         if fault := next((each.fault for each in run.benchmarks if each.fault), None):
             raise InputError(f"the bad end gave no such row, and has failed: {fault.reason}")
@@ -188,11 +189,11 @@ class _Search:
         near = _nearest(wanted.row or "", [key.name for _, key in keys])
         raise InputError(f"no row matches {wanted.row or '*'!r}; {near}")
 
-    def _keep_only(self, targets: Sequence[Target], names: Sequence[str]) -> None:
+    def _keep_only(self, targets: Sequence[Target], rows: str | None) -> None:
         """Rows that nobody asked for should cost no rounds."""
         own = list(dict.fromkeys(targets))
         chosen = [each.title for each in own]
-        self.job = replace(self.job, targets=own, chosen=chosen, filter=row_filter(set(names)))
+        self.job = replace(self.job, targets=own, chosen=chosen, filter=rows)
 
     def _next_candidate(self) -> str:
         """The one nearest to the middle that has not been skipped."""

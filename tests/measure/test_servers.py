@@ -181,6 +181,7 @@ def test_nothing_survives_a_kill(project, journal, tmp_path, helpers_too):
         while len(journal()) < 2 and run.poll() is None:
             time.sleep(0.05)
         helpers = children_of(run.pid) if helpers_too else []
+        helpers += [worker for agent in helpers for worker in children_of(agent)]
         for number in signal.SIGSTOP, signal.SIGKILL:
             for pid in run.pid, *helpers:
                 os.kill(pid, number)

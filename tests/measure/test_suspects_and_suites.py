@@ -50,7 +50,7 @@ def test_a_suite_that_is_slower_as_a_whole_fails_geomean(project, tmp_path):
     assert filters[:14] == [None] * 14
 
     part = project.run("--filter", "k[01]")
-    assert (part.status, part.report["suites"][0]["verdict"]) == (0, "inconclusive")
+    assert (part.status, part.report["suites"][0]["interval"]) == (0, None)
 
 
 def test_result_files_give_a_suite_no_interval_and_no_regression(project, tmp_path):
