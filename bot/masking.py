@@ -3,6 +3,7 @@
 A secret is the value of a variable with a telling name, or text in the shape of a known token.
 """
 
+import json
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -83,11 +84,18 @@ def mask_settings(settings: Mapping[str, str], env: Mapping[str, str]) -> dict[s
     return {name: mask(mask(value, written), env) for name, value in settings.items()}
 
 
+def longest_secret(env: Mapping[str, str]) -> int:
+    """In bytes."""
+    lines = (line for variable in env.items() for line in _secrets_in(*variable))
+    return max((len(line.encode(errors="replace")) for line in lines), default=0)
+
+
 @lru_cache(maxsize=4096)
 def _secrets_in(name: str, value: str) -> tuple[str, ...]:
-    """Line by line, since a tool may print only a part of a key."""
+    """Line by line, since a tool may print only a part of a key. Also as JSON spells it."""
     forms = [values for names, values in _SECRETS if names.search(name)]
     if _ABOUT_A_SECRET.search(name):
         return ()
     lines = map(str.strip, value.splitlines())
-    return tuple(line for line in lines if any(form.fullmatch(line) for form in forms))
+    secrets = [line for line in lines if any(form.fullmatch(line) for form in forms)]
+    return (*secrets, *{json.dumps(line)[1:-1] for line in secrets}.difference(secrets))

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,12 +65,17 @@ def read_path(
     source: str | None = None,
     fallback: "FormatSpec | None" = None,
     printed: str = "",
+    read: Callable[[str], Reading] | None = None,
 ) -> Reading:
-    """The rows in a file, or in a workload directory of rocprofiler-compute."""
+    """The rows in a file, or in a workload directory of rocprofiler-compute.
+
+    `read` takes the place of `read_text`.
+    """
     source = source or str(path)
     is_database = rocpd.is_database(path)
     if not path.is_dir() and not is_database:
-        return read_text(_load(path, source), source, spec, fallback, printed)
+        text = _load(path, source)
+        return read(text) if read else read_text(text, source, spec, fallback, printed)
     if _WORKLOAD not in readers_for(spec):
         if is_database:
             raise InputError(f"{source} is a database, and its format reads text; use `rocpd`")

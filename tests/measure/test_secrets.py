@@ -1,13 +1,20 @@
 """No secret reaches a report, a log or the data branch."""
 
+import json
+import os
 import subprocess
 
 import pytest
 
 from bot.masking import mask, mask_settings
+from bot.errors import InputError
+from bot.measure.places.capture import KEPT_BYTES, Capture
+from bot.measure.rounds.masked_reading import read_masked
 from tests.support.standins import config, echo, print_time
 
 SECRET = "correct-horse-9-battery"
+TOKEN = "hf_" + "aB3" * 12
+ENV = {"MY_TOKEN": SECRET}
 
 
 def everything_in(folder):
@@ -127,3 +134,77 @@ def test_a_token_of_the_command_line(project):
     )
     assert '"HF_TOKEN":"***"' in stored
     assert SECRET not in stored
+
+
+def parts_in(text, secret):
+    return [part for at in range(len(secret) - 3) if (part := secret[at : at + 4]) in text]
+
+
+def captured(*chunks, fail_if=None):
+    """Each chunk is a stream's number and its text."""
+    capture, pipes = Capture(ENV, fail_if), [os.pipe(), os.pipe()]
+    for stream, text in chunks:
+        os.write(pipes[stream][1], text.encode())
+        capture.take(pipes[stream][0], whole=False)
+    for end in (*pipes[0], *pipes[1]):
+        os.close(end)
+    return capture
+
+
+@pytest.mark.parametrize("secret", [SECRET, TOKEN])
+def test_no_cut_of_a_log_leaves_a_part(secret):
+    for shift in range(len(secret) + 1):
+        edge, many = (0, " " * shift), (0, f"{secret} " * 1000)
+        log = captured(edge, *[many] * 5, edge).log()
+        assert ("bytes left out" in log, parts_in(log, secret)) == (True, [])
+        blank = 0, " " * (KEPT_BYTES - shift)
+        log = captured(blank, (0, secret), (0, " " * 30_000), (0, secret), blank).log()
+        assert ("bytes left out" in log, parts_in(log, secret)) == (True, [])
+
+
+def test_nor_does_the_other_stream_in_the_middle_of_a_line():
+    log = captured((0, SECRET[:9]), (1, "warning\n"), (0, f"{SECRET[9:]}\n")).log()
+    assert mask(log, ENV) == "warning\n***\n"
+
+
+def test_nor_the_line_that_fail_if_matched():
+    failure = captured((0, f"BAD {' ' * 985}{SECRET}"), fail_if="BAD").failure()
+    assert failure.endswith(" ***")
+
+
+@pytest.mark.parametrize("secret", [SECRET, TOKEN])
+def test_nor_a_reader_that_shortens_text(secret):
+    for length in range(0, 1100, 11):
+        text = f"{'x' * length} {secret}"
+        good = {"name": "a", "real_time": 1, "cpu_time": 1, "time_unit": "ms", "label": text}
+        bad = {"name": "b", "error_occurred": True, "error_message": text}
+        printed = json.dumps({"context": {}, "benchmarks": [good, bad]})
+        reading = read_masked(printed, "output", None, "", ENV)
+        assert (reading.rows[0].value, len(reading.failures)) == (0.001, 1)
+        assert not parts_in(repr(reading), secret)
+
+
+def test_a_secret_that_is_a_word_of_the_format_costs_no_result():
+    printed = '[{"name": "a", "unit": "ms", "value": 123456.5}]'
+    for word in '"value"', "123456.5":
+        (row,) = read_masked(printed, "output", None, "", {"PASSWORD": word}).rows
+        assert row.value == pytest.approx(123.4565)
+    with pytest.raises(InputError, match="no results"):
+        read_masked(SECRET, "output", None, "", ENV)
+
+
+def test_a_secret_as_a_unit_or_a_metric(project):
+    secret = "Correct-Horse-9-b\u00e4ttery"
+    rows = [
+        {"name": "a", "unit": secret, "value": 1},
+        {"name": "b", "unit": "ms", "metric": secret, "value": 1},
+    ]
+    files = {"escaped.json": json.dumps(rows), "plain.json": json.dumps(rows, ensure_ascii=False)}
+    benchmarks = {"printed": "cat escaped.json", "file": {"run": "cp plain.json r", "results": "r"}}
+    project.commit(files, config(benchmarks))
+    project.commit()
+
+    outcome = project.run(env={"HF_TOKEN": secret})
+
+    assert len(outcome.report["rows"]) == 4
+    assert "horse" not in (everything_in(outcome.folder) + outcome.done.stdout).lower()

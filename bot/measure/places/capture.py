@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Mapping
 
+from bot.masking import longest_secret, mask
 from bot.text import colourless
 
 #: Of output that holds no results, this much of the start and of the end is kept.
@@ -15,6 +17,8 @@ _LONGEST_LINE = 1 << 20
 #: The last lines are searched again with the next, for a pattern that spans several.
 _OVERLAP = 4096
 _SHOWN = 1000
+#: Of those that are known by their shape. A private key is the longest.
+_LONGEST_TOKEN = 4096
 
 
 class _Search:
@@ -38,15 +42,48 @@ class _Search:
             self.found = text[start:].partition("\n")[0].strip()
 
 
+class _Ends:
+    """The start and the end of some streams. They are masked before the middle is cut out."""
+
+    def __init__(self, start_bytes: int, env: Mapping[str, str]) -> None:
+        self._env, self._size = env, 0
+        self._kept = bytearray()
+        # Kept beyond the cut, so that a secret which lies across it is still whole.
+        self._margin = max(_LONGEST_TOKEN, longest_secret(env))
+        self._start_bytes, self._end_bytes = start_bytes + self._margin, KEPT_BYTES + self._margin
+        #: By stream. A line waits for its end, so that the other stream cannot land inside it.
+        self._unfinished: dict[int, bytes] = {}
+
+    def add(self, stream: int, chunk: bytes) -> None:
+        data = self._unfinished.get(stream, b"") + chunk
+        end = len(data) if len(data) > _LONGEST_LINE else data.rfind(b"\n") + 1
+        lines, self._unfinished[stream] = data[:end], data[end:]
+        self._size += len(chunk)
+        self._kept += lines
+        del self._kept[self._start_bytes : -self._end_bytes]
+
+    def text(self) -> str:
+        kept = self._kept + b"".join(self._unfinished.values())
+        left_out = self._size - self._start_bytes - self._end_bytes
+        if left_out <= 0:
+            return kept.decode(errors="replace")
+        start = self._masked(kept[: self._start_bytes])[: -self._margin]
+        end = self._masked(kept[-self._end_bytes :])[self._margin :]
+        gap = f"\n[{left_out + 2 * self._margin:,} bytes left out]\n".encode()
+        return (start + gap + end).decode(errors="replace")
+
+    def _masked(self, data: bytearray) -> bytes:
+        text = mask(data.decode(errors="surrogateescape"), self._env)
+        return text.encode(errors="surrogateescape")
+
+
 class Capture:
-    def __init__(self, fail_if: str | None = None) -> None:
+    def __init__(self, env: Mapping[str, str], fail_if: str | None = None) -> None:
+        """`env` holds the secrets, of which no cut may leave a part."""
         self.stdout = bytearray()
-        self.aside = bytearray()
-        self._fail_if = fail_if
+        self._env, self._fail_if = env, fail_if
         self._searches: dict[int, _Search] = {}
-        self._start = bytearray()
-        self._end = bytearray()
-        self._size = 0
+        self._log, self._aside = _Ends(KEPT_BYTES, env), _Ends(SEARCHED_BYTES, env)
 
     def take(self, descriptor: int, *, whole: bool) -> bool:
         """Read once. False at the end of the stream."""
@@ -56,13 +93,8 @@ class Capture:
         if whole:
             self.stdout += chunk
         else:
-            self.aside += chunk
-            del self.aside[SEARCHED_BYTES:-KEPT_BYTES]
-        self._size += len(chunk)
-        room = KEPT_BYTES - len(self._start)
-        self._start += chunk[:room]
-        self._end += chunk[room:]
-        del self._end[:-KEPT_BYTES]
+            self._aside.add(descriptor, chunk)
+        self._log.add(descriptor, chunk)
         return bool(chunk)
 
     def failure(self) -> str | None:
@@ -70,10 +102,11 @@ class Capture:
         for search in self._searches.values():
             search.feed(b"", last=True)
             if search.found is not None:
-                return f"`fail-if` matches {search.found[:_SHOWN]}"
+                return f"`fail-if` matches {mask(search.found, self._env)[:_SHOWN]}"
         return None
 
     def log(self) -> str:
-        dropped = self._size - len(self._start) - len(self._end)
-        gap = f"\n[{dropped:,} bytes left out]\n".encode() if dropped else b""
-        return (self._start + gap + self._end).decode(errors="replace")
+        return self._log.text()
+
+    def aside(self) -> str:
+        return self._aside.text()

@@ -26,9 +26,9 @@ from bot.measure.places.process import (
 class _Background:
     """A process that runs beside others until it is stopped."""
 
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], env: Mapping[str, str]) -> None:
         self.process, self.started = process, time.perf_counter()
-        self.output, self.watcher = Capture(), Watcher(process)
+        self.output, self.watcher = Capture(env), Watcher(process)
         self.reader = threading.Thread(target=self._read, daemon=True)
         self.watcher.start()
         self.reader.start()
@@ -95,7 +95,7 @@ def start(
 ) -> int:
     """It adopts its own daemons, so that they are not taken for those of a launch."""
     process = start_process(argv, cwd, env, cpus, subprocess.STDOUT, first=strays.adopt_orphans)
-    _running[process.pid] = _Background(process)
+    _running[process.pid] = _Background(process, env)
     return process.pid
 
 

@@ -69,7 +69,7 @@ def run_process(
 
     It is ended as soon as the descriptor `abort` can be read.
     """
-    output = Capture(fail_if)
+    output = Capture(env, fail_if)
     started = time.perf_counter()
     try:
         process = start_process(argv, cwd, env, cpus, stderr=subprocess.PIPE)
@@ -79,8 +79,7 @@ def run_process(
         problem = _follow(process, watcher, output, timeout, abort, keep_stdout=keep_stdout)
     stdout = "" if len(output.stdout) > MAX_STDOUT else output.stdout.decode(errors="replace")
     problem = problem or describe_exit(process.returncode) or output.failure()
-    aside = output.aside.decode(errors="replace")
-    return Finished(problem, watcher.ended - started, stdout, output.log(), aside)
+    return Finished(problem, watcher.ended - started, stdout, output.log(), output.aside())
 
 
 def start_process(

@@ -9,7 +9,6 @@ from bot.config.matrix import Variant
 from bot.config.rows import Lookup
 from bot.config.suite import Benchmark
 from bot.errors import InputError
-from bot.formats import read_text
 from bot.formats.from_config import apply_settings
 from bot.masking import mask
 from bot.measure.places.files import make_empty
@@ -18,6 +17,7 @@ from bot.measure.places.process import Finished
 from bot.measure.places.server import CommandWith, Serving
 from bot.measure.places.shell import Command, Shell
 from bot.measure.rounds.artifacts import Artifacts, Keep
+from bot.measure.rounds.masked_reading import mask_texts, read_masked
 from bot.measure.rounds.result_files import ResultFiles, sizes
 from bot.measure.sides.environment import expand
 from bot.measure.sides.folders import Folders
@@ -153,27 +153,27 @@ class Launcher:
         return launch
 
     def _read(self, done: Finished) -> Reading:
-        benchmark = self._spec.benchmark
+        benchmark, secrets = self._spec.benchmark, self._spec.secrets
         if benchmark.format == "time":
             return Reading(
                 "time", [Row(self._spec.target.benchmark, "time", "s", "lower", done.seconds)]
             )
         if benchmark.results:
-            return self._files.read(done.aside)
+            return self._files.read(done.aside, secrets)
         if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
-            return read_text(done.stdout, "standard output", benchmark.format, printed=done.aside)
+            return read_masked(done.stdout, "standard output", benchmark.format, done.aside, secrets)
         return Reading("sizes", [])
 
     def _named(self, reading: Reading, output: str) -> Launch:
         """The wanted rows and failures, under names that are the same on both sides."""
-        _mask_rows(reading.rows, self._spec.secrets)
+        mask_texts(reading, self._spec.secrets)
         for row in reading.rows:
             row.name, row.case = self._name(row.name), row.case or row.name
             row.aliases = self._names(row.aliases)
         reading.failures = [
             replace(
                 each,
-                name=each.name and self._name(mask(each.name, self._spec.secrets)),
+                name=each.name and self._name(each.name),
                 reason=mask(each.reason, self.env),
                 aliases=self._names(each.aliases),
                 output=output,
@@ -205,14 +205,3 @@ class Launcher:
     def _name(self, name: str) -> str:
         name = self._without_folders(name).replace(self._shared, "$BENCHBOT_SHARED")
         return self._spec.variant.qualify(name)
-
-
-def _mask_rows(rows: Sequence[Row], env: Mapping[str, str]) -> None:
-    """A tool may put its command line or an address into a name or a label."""
-    texts = {t for row in rows for t in (row.name, *row.aliases, *(row.labels or {}).values())}
-    if mask(joined := "\n".join(texts), env) == joined:
-        return
-    for row in rows:
-        row.case, row.name = row.case or row.name, mask(row.name, env)
-        row.aliases = tuple(mask(alias, env) for alias in row.aliases)
-        row.labels = row.labels and {key: mask(text, env) for key, text in row.labels.items()}

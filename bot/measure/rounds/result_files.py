@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from bot.formats import MAX_BYTES, read_path
 from bot.measure.places import files
 from bot.measure.places.files import File, Match
 from bot.measure.places.place import Place
+from bot.measure.rounds.masked_reading import read_masked
 from bot.measure.sides.folders import Folders
 from bot.results import Failure, Reading, Row
 
@@ -48,7 +50,7 @@ class ResultFiles:
         if paths := [file.path for file in written - self._before]:
             self._place.call(files.remove_within, paths, self._folders.root)
 
-    def read(self, printed: str) -> Reading:
+    def read(self, printed: str, secrets: Mapping[str, str]) -> Reading:
         """`printed` is what the launch wrote on both streams, where it may say that it failed."""
         found: dict[str, Match] = {}
         for pattern, matches in zip(self._patterns, self._find(), strict=True):
@@ -57,15 +59,16 @@ class ResultFiles:
                 raise InputError(f"no new file matches {pattern}")
             found |= fresh
         try:
-            return _merged({name: self._read(match, printed) for name, match in found.items()})
+            return _merged({name: self._read(each, printed, secrets) for name, each in found.items()})
         except OSError as error:
             raise InputError(f"a file of `results` could not be read: {error.strerror}") from None
 
-    def _read(self, match: Match, printed: str) -> Reading:
+    def _read(self, match: Match, printed: str, secrets: Mapping[str, str]) -> Reading:
         start = self._appended_at(match)
         name = f"what was added to {match.name}" if start else match.name
+        read = partial(read_masked, source=name, spec=self._spec, printed=printed, secrets=secrets)
         if self._place.is_here and not start:
-            return read_path(match.path, self._spec, name, printed=printed)
+            return read_path(match.path, self._spec, name, read=read)
         sizes = [max(file.size, 0) for file in match.files]
         if len(sizes) > MAX_FETCHED_FILES or sum(sizes) - start > MAX_FETCHED_BYTES:
             limits = f"{MAX_FETCHED_BYTES >> 30} GiB or {MAX_FETCHED_FILES:,} files"
@@ -75,7 +78,7 @@ class ResultFiles:
             for file in match.files:
                 inner = _inside(file.path.parts[len(match.path.parts) :])
                 self._place.fetch(file.path, copy / inner, file.size - start, start)
-            return read_path(copy, self._spec, name, printed=printed)
+            return read_path(copy, self._spec, name, read=read)
 
     def _appended_at(self, match: Match) -> int:
         """Where the new part of one of the user's files begins."""
