@@ -65,7 +65,7 @@ class Builds:
 
     def _set_up(self, suite: str) -> Failure | None:
         head = self._sides["head"]
-        build = head.builds[suite]
+        build = head.heads[suite]
         if (setup := build.identity.setup) and build not in self._setups:
             if not build.done:
                 self._workspace.fill(build, self._checkout)
@@ -98,7 +98,7 @@ class Builds:
 
     def _make(self, side: Side, suite: str) -> None:
         build = side.builds[suite]
-        if build.done and side.name == "head" and build.identity.setup:
+        if build.done and build in self._setups:
             # The new checkout would lack what the set-up wrote into this one.
             build.done = False
             del self._setups[build]

@@ -83,6 +83,19 @@ def files_of(repo: Repo, recipe: Recipe) -> dict[str, str]:
     }
 
 
+def submodules_of(repo: Repo, recipe: Recipe) -> dict[str, str]:
+    """Each one's commit, by its path."""
+    listing = "config", "-z", f"--blob={recipe.commit}:.gitmodules", "--get-regexp", r"\.path$"
+    paths = [each.partition("\n")[2] for each in (repo.ask(*listing) or "").split("\0") if each]
+    found = {}
+    for path in filter(str.isprintable, paths):
+        own = Repo(repo.path / path)
+        moved = recipe.working_tree and (own.path / ".git").exists() and own.find("HEAD")
+        if commit := moved or repo.ask("rev-parse", "--verify", f"{recipe.commit}:{path}"):
+            found[path] = commit
+    return found
+
+
 def _fetch_history(source: Repo, commit: str, copy: Repo) -> None:
     if source.shallow:
         # With the commit named, a pull request's own past comes too. Origin may not have it.

@@ -43,7 +43,8 @@ class Identity:
     def of(
         cls, job: Job, side: SideName, suite: str, machine: tuple[str | None, ...]
     ) -> "Identity":
-        recipe, heads = job.sides[side], job.head.suites[suite]
+        workload = job.workload or job.head
+        recipe, heads = job.sides[side], workload.suites[suite]
         own = recipe.suites[suite]
         levels = job.runner_of(side).env, own.env, recipe.overrides
         texts = own.build or "", *(value for level in levels for value in level.values())
@@ -57,7 +58,7 @@ class Identity:
             env=tuple(tuple(level.items()) for level in levels),
             python=own.python,
             setup=Setup(heads.setup, tuple(heads.env.items())) if heads.setup else None,
-            head=job.head.commit if "BENCHBOT_HEAD" in variables_in(" ".join(texts)) else None,
+            head=workload.commit if "BENCHBOT_HEAD" in variables_in(" ".join(texts)) else None,
             machine=machine,
         )
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -23,16 +23,13 @@ _PYTHON_MODULE = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$")
 _END_BYTES = 16 << 20
 
 
-def python_path(env: Mapping[str, str]) -> list[Path]:
-    """Where the `python3` of these variables looks for packages."""
-    return [Path(line) for line in ask_python(Path(env["PWD"]), env, _SEARCH_PATH)]
-
-
-def packages(checkout: Path, search_path: Sequence[Path], rocm: Path) -> dict[str, str]:
+def packages(checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
     """Python's packages and ROCm, each with its version, without the project's own package.
 
     The names of folders tell the versions, at a fraction of the cost of `pip list`.
     """
+    search_path = [checkout / line for line in ask_python(checkout, env, _SEARCH_PATH)]
+    rocm = Path(env.get("ROCM_PATH") or "/opt/rocm")
     made_by_build = [
         site
         for venv in sorted(checkout.glob("*/pyvenv.cfg"))
@@ -67,9 +64,9 @@ def _version(version: str, metadata: Path, checkout: Path) -> str | None:
     return version
 
 
-def loader_prefix(log: Path) -> list[str]:
-    """Makes glibc's loader list what each process loads, in a file of its own under `log`."""
-    return ["env", "LD_DEBUG=files", f"LD_DEBUG_OUTPUT={log}/process"]
+def loader_variables(log: Path) -> dict[str, str]:
+    """They make glibc's loader list what each process loads, in a file of its own under `log`."""
+    return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}/process"}
 
 
 def libraries(log: Path, own: Folders, *, one_commit: bool) -> dict[str, str]:

@@ -53,6 +53,8 @@ class Workspace:
         self.repo, self.root = repo, root
         self.setup_home = root / "setup"
         self.setup_home.mkdir()
+        #: By suite, the builds whose checkouts are `$BENCHBOT_HEAD` in the last job.
+        self.heads: dict[str, Build] = {}
         self._builds: list[Build] = []
         self._claims = ExitStack()
 
@@ -80,6 +82,8 @@ class Workspace:
                 )
                 if not (build.done or build.is_kept) and _is_needed(job, side, suite):
                     self.fill(build, job.config.checkout)
+        heads = plan["head"] if job.workload in (None, job.head) else self.heads
+        self.heads = {suite: heads[suite] for suite in job.suites}
         return plan
 
     def fill(self, build: Build, options: Checkout) -> None:
