@@ -15,6 +15,7 @@ NAMES = (
     "kernels",
     "parallel",
     "builds",
+    "environment",
     "suites",
 )
 

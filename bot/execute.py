@@ -55,6 +55,8 @@ class Executor:
         self._workspace = Workspace(repo, self._scratch.root)
         self._host = devices.Host.from_env(os.environ)
         self._builds: BuildPlan = {}
+        #: By name. A tag is resolved once, though it may move during the run.
+        self._resolved: dict[str, Image] = {}
         self._cache_size: int | None = None
         self._whole_only: set[Target] = set()
         self._left = False
@@ -100,11 +102,12 @@ class Executor:
         engine, stamps = Engine.find(runner.engine), self._store.images
         names = {side: job.runner_of(side).image or runner.image for side in job.sides}
         log, say = output.file("logs/image.log"), self.progress.say
-        built = {
-            n: ensure_image(engine, n, log, stamps, say) for n in dict.fromkeys(names.values())
-        }
+        given = {each.image for each in job.sides.values()}
+        for name in (each for each in names.values() if each not in self._resolved):
+            image = ensure_image(engine, name, log, stamps, say, refresh=name in given)
+            self._resolved[name] = image
         remove_old_images(engine, stamps)
-        return {side: built[name] for side, name in names.items()}
+        return {side: self._resolved[name] for side, name in names.items()}
 
     def _with_cache(
         self,
@@ -152,6 +155,7 @@ class Executor:
         mains = self._store.shared(self._origin, MAIN) / job.runner
         folders = JobFolders(
             builds=self._builds,
+            heads=self._workspace.heads,
             original=self.repo.path,
             setup_home=self._workspace.setup_home,
             shared=self._shared(job, warnings, inherit=bool(shelf)),

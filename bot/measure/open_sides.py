@@ -18,13 +18,15 @@ from bot.measure.places.shell import LaunchPrefix, Shell
 from bot.measure.progress import Progress
 from bot.measure.sides.environment import inheritable, layered
 from bot.measure.sides.side import Side
-from bot.measure.sides.workspace import BuildPlan
+from bot.measure.sides.workspace import Build, BuildPlan
 from bot.results import SideName
 
 
 @dataclass(frozen=True)
 class JobFolders:
     builds: BuildPlan
+    #: By suite, the builds whose checkouts are `$BENCHBOT_HEAD`.
+    heads: Mapping[str, Build]
     #: The user's own checkout.
     original: Path
     #: The HOME of head's `setup`.
@@ -37,11 +39,12 @@ class JobFolders:
     def access(self, side: SideName) -> Access:
         """Base reads head's folders, for `$BENCHBOT_HEAD`. Head does not see base's."""
         own, heads = (
-            list(dict.fromkeys(build.folders.root for build in self.builds[name].values()))
-            for name in (side, "head")
+            list(dict.fromkeys(build.folders.root for build in builds.values()))
+            for builds in (self.builds[side], self.heads)
         )
         compilers = self.shelf.compilers(side) if self.shelf else []
-        writable = [*own, self.shared, *compilers[:1], *([self.setup_home] if own == heads else [])]
+        of_setup = [*heads, self.setup_home] if side == "head" else []
+        writable = list(dict.fromkeys([*own, self.shared, *compilers[:1], *of_setup]))
         readable = [*heads, *compilers, *filter(None, [self.mains_shared])]
         return Access(writable, read_only=[each for each in readable if each not in writable])
 
@@ -93,10 +96,11 @@ def open_sides(
                 recipe=job.sides[side],
                 shell=Shell(side, place, deadline, device, prefix, output),
                 builds=folders.builds[side],
-                heads=folders.builds["head"],
+                heads=folders.heads,
                 shared=folders.shared,
                 original=folders.original,
                 runner_env=job.runner_of(side).env,
+                image=images[side].base if images else None,
             )
             for side, place in places.items()
         }

@@ -13,6 +13,7 @@ from bot.devices import GpuWaitError, Pool
 from bot.job import Job
 from bot.measure.batch import Batch, Batches
 from bot.measure.dispatch import Dispatcher
+from bot.measure.explain.environment import Recorder
 from bot.measure.explain.kernels import KernelComparer
 from bot.measure.explain.tracing import INTERRUPTED
 from bot.measure.interrupts import DeadlineError
@@ -75,7 +76,8 @@ class Session:
         self._job, self._config, self._sides = job, job.config, sides
         self._reuse, self._progress = reuse, progress
         self._pool, self._lanes = pool, Lanes(sides, pool, progress)
-        self._builds = Builds(job, sides, workspace, reuse, progress)
+        self._recorder = Recorder(job, sides, workspace.repo)
+        self._builds = Builds(job, sides, workspace, reuse, progress, self._recorder.note_packages)
         self._doubts = doubts = Doubts(job, sides, workspace.repo)
         self._past = [self._of_this_workload(run) for run in known.past]
         self._batches = batches = Batches(
@@ -361,7 +363,7 @@ class Session:
 
     def _run(self, side: SideName) -> Run:
         runs, recipe = self._runs[side], self._job.sides[side]
-        return Run(
+        run = Run(
             runner=self._job.runner,
             benchmarks=[runs[each] for each in self._job.own(self._found) if each in runs],
             commit=recipe.commit,
@@ -369,3 +371,4 @@ class Session:
             date=datetime.now(timezone.utc),
             machine=self._pool.unheld.machine,
         )
+        return self._recorder.completed(side, run)

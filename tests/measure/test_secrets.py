@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from bot.masking import mask, mask_settings
 from bot.errors import InputError
+from bot.masking import mask, mask_settings
 from bot.measure.places.capture import KEPT_BYTES, Capture
 from bot.measure.rounds.masked_reading import read_masked
 from tests.support.standins import config, echo, print_time

@@ -161,7 +161,9 @@ class Launcher:
         if benchmark.results:
             return self._files.read(done.aside, secrets)
         if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
-            return read_masked(done.stdout, "standard output", benchmark.format, done.aside, secrets)
+            return read_masked(
+                done.stdout, "standard output", benchmark.format, done.aside, secrets
+            )
         return Reading("sizes", [])
 
     def _named(self, reading: Reading, output: str) -> Launch:

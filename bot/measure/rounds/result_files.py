@@ -59,7 +59,9 @@ class ResultFiles:
                 raise InputError(f"no new file matches {pattern}")
             found |= fresh
         try:
-            return _merged({name: self._read(each, printed, secrets) for name, each in found.items()})
+            return _merged(
+                {name: self._read(each, printed, secrets) for name, each in found.items()}
+            )
         except OSError as error:
             raise InputError(f"a file of `results` could not be read: {error.strerror}") from None
 

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from filelock import FileLock, Timeout
@@ -34,12 +34,13 @@ class Builds:
         workspace: Workspace,
         reuse: Reuse,
         progress: Progress,
+        on_ready: Callable[[SideName, str], None],
     ) -> None:
         #: What set-ups, builds and kept builds have taken.
         self.seconds = 0.0
         self._sides, self._workspace, self._reuse = sides, workspace, reuse
         self._checkout, self._progress = job.config.checkout, progress
-        self._rebuild = job.cache != "use"
+        self._rebuild, self._on_ready = job.cache != "use", on_ready
         #: By head's build, in whose checkout the set-up ran.
         self._setups: dict[Build, Failure | None] = {}
         #: Those that this job has made, or has found to be still good.
@@ -58,6 +59,7 @@ class Builds:
                 self.seconds += time.monotonic() - started
         if not failure:
             self._worked.add((name, suite))
+            self._on_ready(name, suite)
         return failure
 
     def worked(self, side: SideName, suite: str) -> bool:

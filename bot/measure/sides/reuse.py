@@ -95,7 +95,7 @@ class Reuse:
 
     def note_setup(self, head: Side, suite: str, started: int) -> None:
         """What a set-up writes is an input of the builds, in head's checkout too."""
-        build = head.builds[suite]
+        build = head.heads[suite]
         if self._shelf or self._many_jobs:
             self._set_up.update(head.place.call(inputs.changed_since, head.shared, started))
         if build.is_kept and not build.done:

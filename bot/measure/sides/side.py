@@ -41,6 +41,8 @@ class Side:
     #: The user's own checkout, which no command should need.
     original: Path
     runner_env: Level
+    #: What its container is built on, with the digest.
+    image: str | None = None
     _tmpdirs: dict[Folders, Path] = field(default_factory=dict)
 
     @property
@@ -74,8 +76,10 @@ class Side:
 
     def setup_env(self, suite: str, home: Folders) -> dict[str, str]:
         """It serves both sides, so it gets neither side's variables of the command line."""
-        start = self._start(self.folders(suite), home) | NO_COMPILER_CACHE
-        return layered(start | self._head(suite), *self.levels(suite))
+        build = self.heads[suite]
+        start = self._start(build.folders, home) | NO_COMPILER_CACHE | self._head(suite)
+        assert build.identity.setup
+        return layered(start, self.runner_env, dict(build.identity.setup.env))
 
     def build_env(self, suite: str) -> dict[str, str]:
         """A kept build serves beside other heads, so it cannot have read this one."""
