@@ -61,6 +61,17 @@ def grouped(by_suite: Mapping[str, Parts]) -> list[Environment]:
     return found
 
 
+def lasting(environments: Sequence[Environment]) -> list[Environment]:
+    """Without the libraries, which are those of whichever benchmarks regressed in that run."""
+    return grouped(
+        {
+            suite: {kind: found for kind, found in each.parts.items() if kind != "library"}
+            for each in environments
+            for suite in each.suites
+        }
+    )
+
+
 def parts_of(environments: Sequence[Environment], suite: str) -> Parts:
     return next((each.parts for each in environments if suite in each.suites), {})
 

@@ -4,6 +4,7 @@ A secret is the value of a variable with a telling name, or text in the shape of
 """
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -56,7 +57,10 @@ _AFTER_A_LEAD = [
 
 
 def mask(text: str, env: Mapping[str, str]) -> str:
-    """`text` without tokens, and without the secrets that `env` holds."""
+    """`text` without tokens, and without the secrets that `env` or this process holds.
+
+    A command inherits only some of this machine's variables, but may be given any one's value.
+    """
     text = _mask(text, env)
     # A report drops the colours, which would bring out a secret that they had hidden.
     if (shown := colourless(text)) != text and (masked := _mask(shown, env)) != shown:
@@ -65,8 +69,7 @@ def mask(text: str, env: Mapping[str, str]) -> str:
 
 
 def _mask(text: str, env: Mapping[str, str]) -> str:
-    lines = {line for variable in env.items() for line in _secrets_in(*variable)}
-    for line in sorted(lines, key=len, reverse=True):
+    for line in sorted(_secrets(env), key=len, reverse=True):
         text = text.replace(line, MASK)
         if "…" in text:  # a message has shortened what it quotes
             for size in range(len(line) - 1, 3, -1):
@@ -86,8 +89,11 @@ def mask_settings(settings: Mapping[str, str], env: Mapping[str, str]) -> dict[s
 
 def longest_secret(env: Mapping[str, str]) -> int:
     """In bytes."""
-    lines = (line for variable in env.items() for line in _secrets_in(*variable))
-    return max((len(line.encode(errors="replace")) for line in lines), default=0)
+    return max((len(line.encode(errors="replace")) for line in _secrets(env)), default=0)
+
+
+def _secrets(env: Mapping[str, str]) -> set[str]:
+    return {line for each in (*env.items(), *os.environ.items()) for line in _secrets_in(*each)}
 
 
 @lru_cache(maxsize=4096)

@@ -44,6 +44,8 @@ def _isolated(monkeypatch, tmp_path_factory):
         "GIT_AUTHOR_EMAIL": "test@example.com",
         "GIT_COMMITTER_NAME": "test",
         "GIT_COMMITTER_EMAIL": "test@example.com",
+        # Profiling each regression would take most of the tests' time. Its own tests ask for it.
+        "BENCHBOT_PROFILE": "0",
         "COLUMNS": "200",
         "XDG_CACHE_HOME": str(scratch / "cache"),
         "BENCHBOT_SYSFS": str(scratch / "sys"),

@@ -8,7 +8,7 @@ from itertools import islice
 
 from bot.compare.result import Comparison
 from bot.config import Config
-from bot.environments import grouped
+from bot.environments import grouped, lasting
 from bot.errors import BotError, InputError, OutageError
 from bot.git import GitError, Repo
 from bot.history import MAIN, History, Warn, check_name, open_history, publish, store
@@ -88,7 +88,7 @@ def save_runs(
     branch, runs, lines = config.data_branch, [], []
     for run in merge_shards([each.head for each in measurements]):
         if has_values(run):
-            runs.append((name, run))
+            runs.append((name, replace(run, environments=lasting(run.environments))))
             lines.append(f"Saved the run on {run.runner} as {name}, on the branch {branch}.")
         else:
             lines.append(f"The run on {run.runner} has no results, so it was not saved.")

@@ -130,9 +130,13 @@ class Batches:
         watch = self._doubts.watch if watched else lambda *_: nullcontext()
         RoundLoop(batch.variants, serve, watch, deadline, self._progress).measure()
 
-    def works(self, variant: VariantRounds, side: Side) -> bool:
-        """One launch that is no sample, and leaves no artifact."""
-        spec, launcher = variant.spec, self._launcher(side, variant.spec, lambda _: None)
+    def works(self, variant: VariantRounds, side: Side, seconds: float | None = None) -> bool:
+        """One launch that is no sample, and leaves no artifact. It is ended after `seconds`."""
+        spec = variant.spec
+        if seconds:
+            limits = {"timeout": min(seconds, spec.benchmark.timeout), "retries": 0}
+            spec = replace(spec, benchmark=spec.benchmark.model_copy(update=limits))
+        launcher = self._launcher(side, spec, lambda _: None)
         try:
             with self._serving(spec, side) if spec.benchmark.server else nullcontext() as server:
                 return not launcher.launch(variant.filters.next, server).fault

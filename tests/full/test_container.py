@@ -23,6 +23,8 @@ from bot.config import Runner
 from bot.measure.places import commands, container
 from bot.measure.places.engine import Engine
 from bot.measure.places.image import ensure_image
+from tests.support import kernels
+from tests.support.act import act, shipped_workflow
 from tests.support.processes import wait_until
 from tests.support.project import BENCHBOT, ROOT
 
@@ -105,7 +107,9 @@ def base_image(tmp_path, monkeypatch):
     docker = tmp_path / "bin/docker"
     docker.parent.mkdir()
     adapter = shlex.join([sys.executable, str(ROOT / "tests/support/docker_adapter.py")])
-    docker.write_text(f'#!/bin/sh\nexec {adapter} "$@"\n')
+    # A workflow's steps inherit no variable.
+    own_store = shlex.quote(f"CONTAINERS_STORAGE_CONF={tmp_path}/storage.conf")
+    docker.write_text(f'#!/bin/sh\nexec env {own_store} {adapter} "$@"\n')
     docker.chmod(0o755)
 
     bootstrap_base()
@@ -214,3 +218,63 @@ def test_a_cancel_removes_both_containers(base, project, tmp_path):
         run.send_signal(signal.SIGINT)
 
     assert (run.returncode, subprocess.check_output(listed)) == (130, b"")
+
+
+LIBRARY = "void work() { for (volatile int i = 0; i < %d; ++i); }"
+PROGRAM = """
+#include <stdio.h>
+#include <time.h>
+void work();
+int main() {
+  clock_t start = clock();
+  work();
+  printf("[{\\"name\\": \\"gemm\\", \\"unit\\": \\"us\\", \\"value\\": %ld}]", clock() - start);
+}
+"""
+
+
+def image_with_library(base, name, steps, folder):
+    def compile_c(source, *options):
+        subprocess.run(["cc", "-xc", "-", *options], input=source, text=True, check=True)
+
+    for each in "lib", "bin":
+        (folder / each).mkdir(parents=True)
+    compile_c(LIBRARY % steps, "-shared", "-fPIC", "-o", folder / "lib/libblas.so")
+    compile_c(PROGRAM, f"-L{folder}/lib", "-lblas", "-o", folder / "bin/gemm")
+    draft = buildah("from", "--pull-never", base)
+    buildah("copy", draft, folder, "/usr")
+    buildah("commit", "--quiet", "--rm", draft, name)
+
+
+@pytest.mark.skipif(bool(ENGINE), reason="it makes its images with buildah")
+def test_two_images_that_differ_in_one_library(base, hub, tmp_path, monkeypatch):
+    # These are built on benchbot's own, which spares installing its packages twice more.
+    ready = ensure_image(Engine.find("docker"), base, tmp_path / "log", tmp_path / "stamps", print)
+    old, new = "localhost/stack:6", "localhost/stack:7"
+    image_with_library(ready.tag, old, 5_000_000, tmp_path / "old")
+    image_with_library(ready.tag, new, 50_000_000, tmp_path / "new")
+
+    def config(image):
+        suite = {"paths": "src/**", "benchmarks": {"b": {"run": "gemm"}}}
+        runners = {"box": {"image": image, "gpus": 0}}
+        return kernels.config(runners=runners, suites={"s": suite}, threshold="50%", rounds={})
+
+    def check(report, comment):
+        assert [row["verdict"] for row in report["rows"]] == ["regressed"]
+        image, library = report["environment"]
+        assert re.fullmatch(rf"{old}@sha256:\w+ {new}@sha256:\w+", "{base} {head}".format(**image))
+        assert (library["kind"], library["name"]) == ("library", "libblas.so")
+        assert f"the image (`{old}` → `{new}`); the library `libblas.so`" in comment
+
+    monkeypatch.delenv("BENCHBOT_PROFILE")
+    hub.commit_to_main(shipped_workflow(), config(old))
+    outcome = hub.project.report("run", "--head-image", new)
+    check(outcome.report, outcome.comment)
+
+    pull = hub.open_pull(config=config(new))
+    run = act(hub, hub.changed(pull))
+    assert run.status == 0, run.log
+    check(
+        json.loads((run.artifacts / "benchbot-report-1/report.json").read_text()), *hub.said(pull)
+    )
+    assert hub.states(pull.head)["benchbot"] == "failure"

@@ -21,6 +21,7 @@ def config(run, **suite):
     return kernels.config(suites={"s": {"benchmarks": {"b": {"run": run}}, **suite}})
 
 
+@pytest.mark.slow
 def test_a_bumped_pin_is_named_in_the_report_and_at_its_step_in_the_history(project):
     suite = config(f"{PRINT} $(cat pin)", build=INSTALL, env={"PYTHONPATH": "deps"})
     project.commit({"pin": "10"}, suite)
@@ -88,10 +89,11 @@ def test_a_regression_names_the_library_that_differs(project, tmp_path):
     sides = (
         f"--{s}-env=LD_LIBRARY_PATH={tmp_path}/{n}" for s, n in (("base", "old"), ("head", "new"))
     )
-    outcome = project.report("run", *sides, env={"BENCHBOT_PROFILE": "1"})
+    outcome = project.report("run", *sides, "--save", "try", env={"BENCHBOT_PROFILE": "1"})
     names = [(each["kind"], each["name"]) for each in outcome.report["environment"]]
     assert names == [("variable", "LD_LIBRARY_PATH"), ("library", "libcost.so")]
     assert "the library `libcost.so`" in outcome.comment
+    assert "libcost" not in project.git("log", "-p", "benchbot-data")
 
 
 @pytest.mark.parametrize(

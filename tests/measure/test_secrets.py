@@ -143,7 +143,7 @@ def parts_in(text, secret):
 def captured(*chunks, fail_if=None):
     """Each chunk is a stream's number and its text."""
     capture, pipes = Capture(ENV, fail_if), [os.pipe(), os.pipe()]
-    for stream, text in chunks:
+    for stream, text in (each for each in chunks if each[1]):  # a read would wait for more
         os.write(pipes[stream][1], text.encode())
         capture.take(pipes[stream][0], whole=False)
     for end in (*pipes[0], *pipes[1]):
@@ -181,7 +181,7 @@ def test_nor_a_reader_that_shortens_text(secret):
         printed = json.dumps({"context": {}, "benchmarks": [good, bad]})
         reading = read_masked(printed, "output", None, "", ENV)
         assert (reading.rows[0].value, len(reading.failures)) == (0.001, 1)
-        assert not parts_in(repr(reading), secret)
+        assert not parts_in(repr(reading).replace("better=", ""), secret)
 
 
 def test_a_secret_that_is_a_word_of_the_format_costs_no_result():

@@ -1,6 +1,5 @@
 """Recording what surrounds each side's code: its image, variables, packages and submodules."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -42,7 +41,8 @@ class Recorder:
 
     def note_libraries(self, name: SideName, suite: str, libraries: Mapping[str, str]) -> None:
         env = self._sides[name].launch_env(suite, matrix={})
-        self._found.setdefault((name, suite), {})["library"] = self._masked(libraries, env)
+        known = self._found.setdefault((name, suite), {}).setdefault("library", {})
+        known.update(self._masked(libraries, env) | known)
 
     def completed(self, name: SideName, run: Run) -> Run:
         parts = {suite: self._parts(name, suite) for suite in self._job.suites}
@@ -72,11 +72,6 @@ class Recorder:
         return {key: value for level in levels for key, value in level.items()}
 
     def _masked(self, found: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-        """A container's variables lack this machine's, which the command line may have used."""
-
-        def masked(text: str) -> str:
-            return mask(mask(text, env), os.environ)
-
-        if masked(whole := "\n".join([*found, *found.values()])) != whole:
-            found = {masked(name): masked(value) for name, value in found.items()}
+        if mask(whole := "\n".join([*found, *found.values()]), env) != whole:
+            found = {mask(name, env): mask(value, env) for name, value in found.items()}
         return {name[:_MAX_LENGTH]: value[:_MAX_LENGTH] for name, value in found.items()}
