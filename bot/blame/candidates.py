@@ -57,8 +57,7 @@ def of_commits(job: Job, repo: Repo) -> Candidates:
 
 def of_versions(recipe: Recipe, versions: Sequence[Settings]) -> Candidates:
     names = [
-        f"image={each.image}" if each.image else " ".join(each.assignments(os.environ))
-        for each in versions
+        f"image={each.image}" if each.image else " ".join(each.assignments()) for each in versions
     ]
     if len(set(names)) < len(names):
         raise InputError("the values look like secrets, so they could not be told apart")

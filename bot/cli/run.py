@@ -1,6 +1,5 @@
 """`benchbot run`."""
 
-import os
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -80,9 +79,7 @@ def _parameters(arguments: "Arguments") -> str:
         "--filter": [arguments.filter],
         "--compare": arguments.compare,
     }
-    return shlex.join(
-        [*arguments.choice.suites, *_words(options), *arguments.experiment.words(os.environ)]
-    )
+    return shlex.join([*arguments.choice.suites, *_words(options), *arguments.experiment.words()])
 
 
 def _run_options(arguments: "Arguments") -> list[str]:
@@ -93,7 +90,7 @@ def _run_options(arguments: "Arguments") -> list[str]:
         "--head-input": [arguments.head_input],
     }
     in_place = ["--in-place"] if arguments.choice.in_place else []
-    return [*in_place, *_words(options), *arguments.experiment.words(os.environ)]
+    return [*in_place, *_words(options), *arguments.experiment.words()]
 
 
 def _words(options: Mapping[str, Sequence[object]]) -> list[str]:

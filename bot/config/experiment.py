@@ -1,7 +1,7 @@
 """Variables and images that are given for one run, and override the config's."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.config.images import check_image
@@ -26,7 +26,9 @@ class Settings:
         env = dict(each.split("=", 1) for each in assignments)
         return cls(env, None if image is None else check_image(image))
 
-    def assignments(self, secrets: Mapping[str, str]) -> list[str]:
+    def assignments(self, *others: "Settings") -> list[str]:
+        """To be shown. A value may be a secret under the name that one of `others` gives it."""
+        secrets = {f"{n}_{k}": v for n, each in enumerate(others) for k, v in each.env.items()}
         return [f"{name}={value}" for name, value in mask_settings(self.env, secrets).items()]
 
 
@@ -42,12 +44,12 @@ class Experiment:
     def images(self) -> list[str]:
         return [each.image for each in (self.base, self.head) if each.image]
 
-    def words(self, secrets: Mapping[str, str]) -> list[str]:
-        """The options that ask for it, to be shown. `secrets` are variables that may hold some."""
+    def words(self) -> list[str]:
+        """The options that ask for it, to be shown."""
         words = []
         for side, settings in ("base", self.base), ("head", self.head):
             words += [f"--{side}-image", settings.image] if settings.image else []
-            for assignment in settings.assignments(secrets):
+            for assignment in settings.assignments(self.base, self.head):
                 words += [f"--{side}-env", assignment]
         return words
 

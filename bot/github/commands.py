@@ -56,7 +56,7 @@ class Measure:
         options += [("--filter", self.filter)] if self.filter else []
         options += [("--compare", name) for name in self.compare]
         given = (word for option in options for word in option)
-        return shlex.join([*self.words, *self.flags, *given, *self.experiment.words({})])
+        return shlex.join([*self.words, *self.flags, *given, *self.experiment.words()])
 
 
 def find_command(comment: str) -> str | None:

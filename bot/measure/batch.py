@@ -222,7 +222,7 @@ class Batches:
         run = self.runs[side.name][target] = BenchmarkRun(
             *target,
             command=mask(text, launcher.env),
-            env=mask_settings(written, launcher.env),
+            env=mask_settings(mask_settings(written, spec.secrets), launcher.env),
             rounds=0,
             gpus=side.shell.device.numbers,
         )

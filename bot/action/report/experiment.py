@@ -38,7 +38,7 @@ def _judged(action: ActionContext, plan: Plan) -> tuple[Comparison, Context]:
     context = replace(
         context_of(action, plan, [_NOTE]),
         reference_note="the same commit",
-        run_options=plan.experiment.words({}),
+        run_options=plan.experiment.words(),
         can_accept=False,
     )
     return compare_collected(action, plan, collected), context
