@@ -22,6 +22,8 @@ REPORT_LIMIT = 65_536 - 9_500
 #: Of the bot's comments, the one that tells of the statuses. Each `results` step has another.
 MAIN_COMMENT = "report"
 MOST_LINES = 4
+#: In place of the run, for a notice that stays when its run has ended.
+UNTIL_A_REPORT = 0
 _MOST_SHOWN = 100
 
 _PART = (
@@ -164,6 +166,7 @@ class StickyComment:
             not notice.is_about(self.pull)
             or notice.run == self.ending
             or standing.has_ended(notice.run)
+            or (notice.run == UNTIL_A_REPORT and self.report)
         ):
             notice = None
         reports = filter(None, (old.report, self.report) if again else (self.report, old.report))

@@ -130,6 +130,19 @@ def test_the_older_run_counts_if_the_newer_one_is_cancelled(hub, plan, cancelled
     assert ("gemm_cost" in hub.said(pull)[0], "queued" in hub.said(pull)[0]) == (True, False)
 
 
+def test_a_cancelled_command_says_that_the_earlier_result_stands(hub, plan):
+    pull = hub.open_pull(HARMLESS)
+    plan(hub.changed(pull)).finish()
+    again = plan(hub.comment(pull, "/benchmark gemm"))
+    again.report()
+    (comment,) = hub.said(pull)
+    assert f"**Not measured again:** the [workflow run]({again.url})" in comment
+    assert (overall(hub, pull), "gemm_cost" in comment) == ("success", True)
+    again.attempt = 2
+    again.finish()
+    assert "Not measured again" not in hub.said(pull)[0]
+
+
 def test_the_result_that_was_measured_later_stands(hub, plan, tmp_path):
     flaky = tmp_path / "fails"
     benchmarks = {"cost": {"run": f"[ ! -e {flaky} ]; cat src/gemm/cost.json"}}

@@ -18,6 +18,7 @@ from bot.github.sticky import (
     MAIN_COMMENT,
     MOST_LINES,
     REPORT_LIMIT,
+    UNTIL_A_REPORT,
     Part,
     StickyComment,
     fingerprint,
@@ -34,6 +35,10 @@ from bot.report.page import write_page
 from bot.report.templates import SUFFIX
 
 FOLDER = "benchbot-report"
+_NOT_AGAIN = (
+    "⚠️ **Not measured again:** the [workflow run]({}) was cancelled or gave no result, "
+    "so the earlier result stands."
+)
 _KEPT = "The report is in the step summary and `report-dir`"
 
 
@@ -97,11 +102,18 @@ def publish(
     if pull:
         shows = tuple(fingerprint(*each) for each in shown.items())
         report: Part | None = Part(run, to.sha, to.subject.base, text, measured, shows)
+        notice = None
         # A run without a result has nothing to say where other runs answer for all of its suites.
         if not measured and all(s in now.suites and now.suites[s].run != run for s in own):
             report = None
+            earlier = (
+                e.run < run and e.state != "pending" for s, e in now.suites.items() if s in own
+            )
+            if head is statuses and own and all(earlier):
+                text = _NOT_AGAIN.format(action.workflow.run_url)
+                notice = Part(UNTIL_A_REPORT, to.sha, to.subject.base, text)
         thread = Thread(action.github, number)
-        comment = StickyComment(thread, pull, None, report, ending=run, name=to.comment)
+        comment = StickyComment(thread, pull, notice, report, ending=run, name=to.comment)
     try:
         settle(statuses, records, comment, of_head=None if head is statuses else head)
     except ApiError as error:
