@@ -45,7 +45,7 @@ class GpuJob:
         recheck = Recheck(self.job, self.executor, self.scratch / artifacts.STEPS)
         unfinished = f"The job {self.job.name} could not look into all of its suspects"
         try:
-            recheck.run(fresh.head)
+            recheck.run(fresh.head, fresh.build_seconds)
         except BotError as error:
             recheck.result.warnings.append(f"{unfinished}: {error}")
         except KeyboardInterrupt:

@@ -50,7 +50,7 @@ def parameters(plan: Plan) -> str:
     words += [f"--benchmark {shlex.quote(glob)}" for glob in plan.chosen]
     words += ["--filter", shlex.quote(plan.filter)] if plan.filter else []
     words += [f"--compare {name}" for name in plan.compare]
-    return " ".join([*words, *map(shlex.quote, plan.experiment.words({}))])
+    return " ".join([*words, *map(shlex.quote, plan.experiment.words())])
 
 
 def queued(plan: Plan, run_url: str) -> str:

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from bot.blame.candidates import commits_between
 from bot.blame.steps import Step, StepSearch, moved
+from bot.blame.touching import between_changes
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.compare.with_history import UNCOMPARED, Evidence, compare_with_history, stand_ins
@@ -34,6 +35,8 @@ T = TypeVar("T")
 
 #: How long a job may bisect unasked.
 BISECT_SECONDS = 3600.0
+#: How long it may measure commits that were passed over, when nothing is known to have moved.
+PASSED_OVER_SECONDS = 600.0
 #: The seconds before each further try to read the history.
 READ_PAUSES = (1.0, 3.0, 8.0)
 _VERDICTS = ("regressed", "unchanged", "improved")
@@ -236,7 +239,7 @@ class Recheck:
         self._repo, self._progress = executor.repo, executor.progress
         self._config, self._head = job.config, job.head.commit
 
-    def run(self, fresh: Run) -> None:
+    def run(self, fresh: Run, build_seconds: float) -> None:
         def both(history: History) -> tuple[list[Run], list[Run]]:
             return past_of(history, fresh), past_of(history, fresh, with_unsettled=True)
 
@@ -259,15 +262,61 @@ class Recheck:
         search = StepSearch(job, self._executor, self._output, *found)
         for move in moves:
             search.place(move)
-        for (good, bad), targets in _unsearched(every, fresh).items():
+        ranges = _unsearched(every, fresh)
+        for (good, bad), targets in ranges.items():
             left = [target for target in targets if bad < len(every) or target not in goods]
             in_time = self._search(search, runs[bad], runs[:bad], left)
             if self._search_added(search, runs[good], runs[bad], targets) and in_time:
                 self.result.searched += ((t, _range(runs[good], runs[bad])) for t in targets)
+        spare = job.within(PASSED_OVER_SECONDS)
+        for (good, bad), targets in ranges.items() if spare.seconds_left > 0 else ():
+            with suppress(InputError):  # as for runs that are in no order
+                inside = self._passed_over(spare, runs[good], runs[bad], targets, build_seconds)
+                chain = [*runs[:bad], *inside, _only(runs[bad], targets)]
+                for place in range(bad, len(chain)) if inside else ():
+                    self._search_undone(search, chain[place], chain[:place], chain[good:place])
+
+    def _passed_over(
+        self, job: Job, old: Run, new: Run, targets: list[Target], build_seconds: float
+    ) -> list[Run]:
+        """Runs of the commits between two that touch a suite, as their own pushes would give."""
+        good, suites, runs = old.commit or "", self._config.suites, []
+        compared = [each for each in targets if suites[each.suite].baseline != "none"]
+        touching = between_changes(self._repo, good, new.commit or "", compared, suites)
+        for commit, own in touching.items():
+            seconds = sum(each.seconds for each in new.benchmarks if each.target in own)
+            if build_seconds + seconds < job.seconds_left:
+                self._progress.say(f"measuring {commit[:7]}, since a later commit may undo it")
+                alone = replace(job.of_rows_only().between(self._repo, good, commit), base=None)
+                done = self._executor.execute(replace(alone, targets=own), self._output / commit)
+                if done.interrupted:
+                    raise KeyboardInterrupt
+                runs.append(done.head)
+        return runs
+
+    def _search_undone(
+        self, search: StepSearch, run: Run, past: list[Run], within: list[Run]
+    ) -> None:
+        """Place the moves since a run `within` the range that no known step accounts for.
+
+        Gains too, since a pull request is not told of what it won back itself.
+        """
+        bad, starts, goods = run.commit or "", {each.commit for each in within}, dict[Target, str]()
+        known = *self.result.regressions, *self.result.gains
+        for find in suspects_to_confirm, _suspected_gains:
+            for target, suspect in find(run, past, self._config):
+                if suspect.good in starts:
+                    commits = set(commits_between(self._repo, suspect.good, bad))
+                    steps = (step for step in known if commits.intersection(step.commits))
+                    if not any(row.key == suspect.key for step in steps for row in step.rows):
+                        goods.setdefault(target, suspect.good)
+        for good, suspected in _by_commit(goods).items():
+            if search.job.seconds_left > 0:
+                search.place(self._measure(good, bad, suspected, past, checks=[]))
 
     def _search(self, search: StepSearch, run: Run, past: list[Run], targets: list[Target]) -> bool:
         """Look for losses that no suspect of head's stands for. False if there was no time."""
-        run = replace(run, benchmarks=[each for each in run.benchmarks if each.target in targets])
+        run = _only(run, targets)
         bad, goods = run.commit or "", dict[Target, str]()
         if not targets or self._job.head.prebuilt:  # those files exist for two commits only
             return True
@@ -316,6 +365,10 @@ class Recheck:
         step = Step(good, commits_between(self._repo, good, bad), moved(comparison))
         step.explain_with(comparison)
         return step
+
+
+def _only(run: Run, targets: list[Target]) -> Run:
+    return replace(run, benchmarks=[each for each in run.benchmarks if each.target in targets])
 
 
 def _by_commit(goods: dict[Target, str]) -> dict[str, list[Target]]:

@@ -59,16 +59,18 @@ class RemoteFiles:
 
 
 def changed_files(workflow: Workflow, base: str, head: str) -> list[str]:
-    """Old and new names alike. A submodule's ends in a slash.
-
-    The API would list those of whichever head it knows, up to 3,000.
-    """
+    """The API would list those of whichever head it knows, up to 3,000."""
     with open_clone(workflow) as repo:
         checkout = job_checkout(workflow)
         if not (checkout and checkout.find(base) and checkout.find(head)):
             _fetch_names(checkout := repo, base, head)
-        options = "-r", "--raw", "--no-renames", "--ignore-submodules=none"
-        fields = checkout.paths("diff-tree", *options, base, head)
+        return files_between(checkout, base, head)
+
+
+def files_between(repo: Repo, base: str, head: str) -> list[str]:
+    """Old and new names alike. A submodule's ends in a slash."""
+    options = "-r", "--raw", "--no-renames", "--ignore-submodules=none"
+    fields = repo.paths("diff-tree", *options, base, head)
     return [
         f"{name}/" if SUBMODULE_MODE in entry.removeprefix(":").split()[:2] else name
         for entry, name in zip(fields[::2], fields[1::2], strict=True)

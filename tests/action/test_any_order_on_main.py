@@ -24,8 +24,7 @@ pytestmark = pytest.mark.slow
 EXAMPLES = int(os.environ.get("ORDERS_ON_MAIN", "5"))
 MOST_COMMITS = 7
 
-#: No few of these multiply to 1. Steps that cancel out between two measured commits cannot show.
-factors = st.sampled_from([1.5, 1.3, 0.5, 1])
+factors = st.sampled_from([2, 1.3, 0.5, 1])
 ways = st.sampled_from(["merged", "accepted", "locked", "pushed"])
 commits = st.tuples(st.sampled_from(["gemm", "gemm", "scan"]), factors, ways)
 picks = st.integers(0, 5)
@@ -44,8 +43,6 @@ class MainMachine(RuleBasedStateMachine):
         self.landed = {}
         #: The runs that wait for a GPU, and those that wait for their report.
         self.waiting, self.measured = [], []
-        #: The runs that a backlog must not skip, because the next commit undoes a step.
-        self.needed = []
 
     def start(self, event):
         return WorkflowRun(self.hub, event).plan()
@@ -77,11 +74,10 @@ class MainMachine(RuleBasedStateMachine):
             self.push([("gemm", 0.5, "merged")])
             self.land("gemm", 2, way)
             self.waiting.append(self.start(self.hub.pushed()))
-            self.needed += self.waiting[-2:]
 
     @rule(pick=picks)
     def skip_one_that_a_newer_push_covers(self, pick):
-        if older := [run for run in self.waiting[:-1] if run not in self.needed]:
+        if older := self.waiting[:-1]:
             self.waiting.remove(older[pick % len(older)])
 
     @rule(pick=picks, report=st.booleans())
@@ -114,7 +110,7 @@ class MainMachine(RuleBasedStateMachine):
             while self.waiting or self.measured:
                 self.measure(0, report=False)
                 self.report(1)
-            if self.needed:  # two runs that overlap see nothing of each other; the next one does
+            if self.landed:  # two runs that overlap see nothing of each other; the next one does
                 self.start(self.hub.scheduled()).finish()
             self.nobody_is_told_twice_or_wrongly()
             for sha, (_, suite) in self.landed.items():

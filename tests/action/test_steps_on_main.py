@@ -78,9 +78,25 @@ def test_a_gain_does_not_hide_a_loss(hub, push, land):
     assert told(hub, *pulls) == [0, 0, 1]
 
 
-def test_a_pull_request_is_not_told_of_what_it_won_back_itself(hub, push):
+@pytest.mark.parametrize(
+    ("values", "expected"), [((50, 100), [0, 1]), ((150, 100, 100, 130), [1, 0, 0, 1])]
+)
+def test_steps_that_cancel_each_other(hub, push, land, values, expected):
+    pulls = [land(value) for value in values]
+    push()
+    assert (told(hub, *pulls), hub.issues) == (expected, [])
+
+
+def test_no_commit_is_measured_for_that_unless_two_touch_a_suite(hub, plan, push, land):
+    land(100), land(101), land(101)
+    run = plan(hub.pushed())
+    assert run.run_job(run.matrix[0]).log.count("measuring ") == 1
+
+
+@pytest.mark.parametrize("value", [60, 100])
+def test_a_pull_request_is_not_told_of_what_it_won_back_itself(hub, push, value):
     pull = hub.open_pull(cost("gemm", 150))
-    hub.push_to(pull, cost("gemm", 60))
+    hub.push_to(pull, cost("gemm", value))
     hub.merge(pull, "rebase")
     assert (push().outputs["passed"], hub.said(pull), hub.issues) == ("true", [], [])
 
