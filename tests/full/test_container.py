@@ -22,7 +22,7 @@ import bot
 from bot.config import Runner
 from bot.measure.places import commands, container
 from bot.measure.places.engine import Engine
-from bot.measure.places.image import ensure_image
+from bot.measure.places.image import context_files, ensure_image, image_tag
 from tests.support import kernels
 from tests.support.act import act, shipped_workflow
 from tests.support.processes import wait_until
@@ -244,11 +244,12 @@ def image_with_library(base, name, steps, folder):
     draft = buildah("from", "--pull-never", base)
     buildah("copy", draft, folder, "/usr")
     buildah("commit", "--quiet", "--rm", draft, name)
+    # `base` has benchbot already, so this image can stand for the one that is built on it.
+    buildah("tag", name, image_tag(context_files(), f"{name} {Engine('docker').image_id(name)}"))
 
 
 @pytest.mark.skipif(bool(ENGINE), reason="it makes its images with buildah")
 def test_two_images_that_differ_in_one_library(base, hub, tmp_path, monkeypatch):
-    # These are built on benchbot's own, which spares installing its packages twice more.
     ready = ensure_image(Engine.find("docker"), base, tmp_path / "log", tmp_path / "stamps", print)
     old, new = "localhost/stack:6", "localhost/stack:7"
     image_with_library(ready.tag, old, 5_000_000, tmp_path / "old")
