@@ -22,7 +22,7 @@ from bot.git import Repo
 from bot.measure.explain.environment import Recorder
 from bot.measure.progress import open_progress
 
-LIMIT_SECONDS = 0.5
+PACKAGES, LIMIT_SECONDS = 300, 0.5
 CONFIG = """\
 suites:
   s:
@@ -81,15 +81,14 @@ def main() -> None:
     repeats = range(parser.parse_args().repeats)
     print(f"On {machine()}. Medians of {len(repeats)}.\n")
     print("| Packages | Recording, a side | Peer: `pip list` |\n|--:|--:|--:|")
-    for packages in 300, 3000:
-        with TemporaryDirectory() as name:
-            os.environ["XDG_CACHE_HOME"] = f"{name}/cache"
-            repo, folder = make_project(Path(name), packages), Path(name)
-            own = median(recording_seconds(repo, folder / "out", packages) for _ in repeats)
-            peer = median(pip_seconds(folder / "site") for _ in repeats)
-        print(f"| {packages:,} | {own:.3f} s | {peer:.2f} s |", flush=True)
-        if packages == 300 and own >= LIMIT_SECONDS:
-            raise SystemExit(f"Recording takes {LIMIT_SECONDS} s or more")
+    with TemporaryDirectory() as name:
+        os.environ["XDG_CACHE_HOME"] = f"{name}/cache"
+        repo, folder = make_project(Path(name), PACKAGES), Path(name)
+        own = median(recording_seconds(repo, folder / "out", PACKAGES) for _ in repeats)
+        peer = median(pip_seconds(folder / "site") for _ in repeats)
+    print(f"| {PACKAGES} | {own:.3f} s | {peer:.2f} s |")
+    if own >= LIMIT_SECONDS:
+        raise SystemExit(f"Recording takes {LIMIT_SECONDS} s or more")
 
 
 if __name__ == "__main__":
