@@ -14,6 +14,8 @@ NAMES = (
     "history",
     "kernels",
     "parallel",
+    "traces",
+    "why",
     "builds",
     "environment",
     "suites",

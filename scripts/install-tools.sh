@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 packages=(
   buildah ccache chromium clang-19 clang-tools-19 cmake crun fonts-noto-color-emoji g++ git-lfs hipcc
-  hyperfine iproute2 libamdhip64-dev libbenchmark-dev libbenchmark-tools lld-19 llvm-19 mmdebstrap
+  hyperfine iproute2 libamdhip64-dev libbenchmark-dev libbenchmark-tools linux-perf lld-19 llvm-19 mmdebstrap
   podman python3-scipy rocm-device-libs slurm-client slurmctld slurmd
 )
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then

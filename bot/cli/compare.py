@@ -10,7 +10,7 @@ from bot.cli.options import config_option, format_option, optional_config, outpu
 MAX_COLUMNS = 50
 
 
-@click.command("compare", short_help="Compare result files.")
+@click.command("compare", short_help="Compare result files or traces.")
 @click.argument("reference", type=click.Path(path_type=Path))
 @click.argument("others", nargs=-1, required=True, type=click.Path(path_type=Path))
 @format_option
@@ -30,9 +30,10 @@ def command(
     config_file: Path | None,
     output: Path | None,
 ) -> None:
-    """Compare result files, workload directories or saved runs with REFERENCE.
+    """Compare result files, workload directories, traces or saved runs with REFERENCE.
 
     Every column shows its change against REFERENCE, and the last gets the verdicts.
+    For traces of torch.profiler or rocprofv3, it also says where the last lost its time.
     """
     if len(others) >= MAX_COLUMNS:
         raise click.UsageError(f"at most {MAX_COLUMNS} files; give earlier ones with --history")

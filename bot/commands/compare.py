@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.codec import decode
+from bot.commands.compare_traces import explanation, read_given, timeline_run
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_runs
 from bot.compare.warnings import doubt_appended
@@ -62,7 +63,13 @@ def load_folder(
 def compare_files(
     paths: Sequence[Path], spec: FormatSpec | None, config: Config, history: Path | None = None
 ) -> Comparison:
-    loaded = {path: load_run(path, spec, config) for path in dict.fromkeys(paths)}
+    traces = {path: read_given(path, has_format=bool(spec)) for path in dict.fromkeys(paths)}
+    loaded = {}
+    for path, given in traces.items():
+        if given and given.is_timeline:
+            loaded[path] = timeline_run(given.trace, (traces[paths[0]] or given).trace)
+        else:
+            loaded[path] = load_run(path, spec, config)
     runs = [loaded[path] for path in paths]
     problems: list[str] = []
     past = []
@@ -75,6 +82,7 @@ def compare_files(
         runs, past = list(map(_bare, runs)), list(map(_bare, past))
     comparison = compare_runs(runs, labels_for(paths), config, past)
     comparison.warnings += [f"Left out of the history: {problem}" for problem in problems]
+    comparison.profiles = explanation([traces[path] for path in paths])
     doubt_appended(comparison)
     return comparison
 

@@ -102,7 +102,7 @@ class Benchmark(Section):
     artifacts: Several[str] = []
     """Globs for files that are kept from each side's last launch."""
     profile: bool = True
-    """Trace a confirmed regression, where rocprofv3 is installed."""
+    """Launch a confirmed regression again, under tracers and profilers."""
     threshold: Percent | None = None
     """Overrides the suite's threshold."""
     fail_threshold: Percent | None = None

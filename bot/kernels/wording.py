@@ -1,14 +1,12 @@
 """A kernel's resources and their changes, in words and as JSON, for the command and the reports."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, get_args
 
 from bot.kernel_results import InstructionEvent, Kernel, KernelChange, KernelDiff, KernelStatus
 from bot.kernels.names import short_names, signature, within
 from bot.text import clip
-from bot.trace_results import Profile
 
 _NAME_LIMIT = 200
 NEW_AND_WORSE = "new, with more spills or scratch than what it could have replaced"
@@ -175,18 +173,4 @@ def change_data(change: KernelChange) -> dict[str, Any]:
         "instructions": None if events is None else list(map(_event_data, events)),
         "base": kernel_data(change.base) if change.base else None,
         "head": kernel_data(change.head) if change.head else None,
-    }
-
-
-def profile_data(profile: Profile) -> dict[str, Any]:
-    return {
-        "runner": profile.runner,
-        "suite": profile.suite,
-        "benchmark": profile.benchmark,
-        "variant": profile.variant,
-        "per_call": profile.per_call,
-        "kernels": [
-            {"name": k.name, "base": asdict(k.base), "head": asdict(k.head), "lost": k.lost}
-            for k in profile.kernels
-        ],
     }

@@ -15,7 +15,7 @@ from bot.measure.explain.kept_files import KeptFiles
 from bot.measure.explain.tracing import Tracer
 from bot.measure.places.files import File, make_empty
 from bot.measure.places.server import CommandWith, ServerError, Serving, serving
-from bot.measure.places.shell import Command
+from bot.measure.places.shell import Command, Wrapper
 from bot.measure.progress import Progress
 from bot.measure.rounds.artifacts import Keep
 from bot.measure.rounds.launch import Launcher, LaunchSpec, SideFiles
@@ -75,7 +75,7 @@ class Batches:
         self.warnings: list[str] = []
         self.kept_files = KeptFiles(sides["head"].shell.output)
         self._keeping = threading.Lock()
-        self.tracer = Tracer(job, sides, self.kept_files, progress)
+        self.tracer = Tracer(job, sides, self._serving, self.kept_files, progress)
         self._job, self._sides, self._builds = job, sides, builds
         self._doubts, self._progress = doubts, progress
         # One set for both sides, so that a row has one name. What the config holds is no secret.
@@ -228,13 +228,18 @@ class Batches:
         )
         return LaunchedSide(launcher, SampleLog(run))
 
-    def _serving(self, spec: LaunchSpec, side: Side) -> AbstractContextManager[Serving]:
+    def _serving(
+        self, spec: LaunchSpec, side: Side, tool: Wrapper | None = None
+    ) -> AbstractContextManager[Serving]:
         server, target = spec.benchmark.server, spec.target
         assert server
         matrix = self._variants[target.whole].for_server(target.variant)
         start = self._commands(side, target._replace(variant="server"), server.start, matrix)
         side.place.call(make_empty, side.output(target.suite))
-        return serving(server, start, side.shell)
+        added = tool or Wrapper()
+        return serving(
+            server, lambda env: start({**env, **added.env}).under(added.argv), side.shell
+        )
 
     def _commands(
         self, side: Side, target: Target, text: str, matrix: Mapping[str, str]

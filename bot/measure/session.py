@@ -206,7 +206,7 @@ class Session:
             with self._lanes.one(min(self._job.seconds_left, _TRACE_WAIT_SECONDS)) as sides:
                 for variant in tracer.variants:
                     self._batches.move(variant, sides)
-                return tracer.trace_all(None)
+                return tracer.trace_all(None, sides)
         except GpuWaitError:
             return tracer.trace_all("other jobs held the GPUs")
         except KeyboardInterrupt:

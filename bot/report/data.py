@@ -11,7 +11,8 @@ from bot.compare import gate
 from bot.compare.result import ComparedRow, Comparison
 from bot.environments import of_suites
 from bot.kernels.changes import merge_diffs
-from bot.kernels.wording import change_data, profile_data
+from bot.kernels.wording import change_data
+from bot.report.profile_data import profile_data
 
 #: Rows are written in batches, so that memory does not grow with the report.
 BATCH = 500
@@ -38,9 +39,9 @@ def encode(value: object) -> bytes:
 def _outline(comparison: Comparison) -> dict[str, Any]:
     kernels = merge_diffs(each.diff for each in comparison.kernels)
     untraced = [
-        f"There is no trace of {each.label}: {each.problem}."
+        f"There is no {what} of {each.label}: {why}."
         for each in comparison.profiles
-        if each.problem
+        for what, why in each.problems.items()
     ]
     return {
         "version": 1,
@@ -92,7 +93,7 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
         "environment": [asdict(each) for each in of_suites(comparison.environment)],
         "kernels": [change_data(each) for each in kernels.changes],
         "kernel_counts": {"same": kernels.same, **kernels.counts},
-        "profiles": [profile_data(each) for each in comparison.profiles if not each.problem],
+        "profiles": [profile_data(each) for each in comparison.profiles if each.has_figures],
     }
 
 

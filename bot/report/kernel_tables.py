@@ -22,8 +22,6 @@ from bot.kernels.wording import (
     what_differs,
 )
 from bot.report.words import Quoted, Words
-from bot.trace_results import Profile, TracedKernel
-from bot.units import format_values
 
 _NAME_LIMIT = 200
 
@@ -46,6 +44,8 @@ class KernelTable(NamedTuple):
     lines: list[KernelLine]
     #: How many lines are not in `lines`.
     more: int
+    #: The heading over the names.
+    subject: str = "Kernel"
 
 
 class Assembly(NamedTuple):
@@ -117,28 +117,3 @@ class KernelTables:
             for c in self._by_interest
             if c.assembly
         ]
-
-    def traces(self) -> list[KernelTable]:
-        return [self._trace(each) for each in self._comparison.profiles if not each.problem]
-
-    def _trace(self, profile: Profile) -> KernelTable:
-        runner = profile.runner if len(self._comparison.runners) > 1 else ""
-        base, head = (column.label for column in self._comparison.columns[:2])
-        lost = "Lost in as many calls" if profile.per_call else "Lost"
-        return KernelTable(
-            " / ".join(filter(None, (runner, profile.suite, profile.label))),
-            ["Calls", base, head, lost, "Share"],
-            [
-                KernelLine("", self.short(each.name), each.name, _times(each, profile))
-                for each in profile.kernels
-            ],
-            more=0,
-        )
-
-
-def _times(kernel: TracedKernel, profile: Profile) -> list[str]:
-    base, head = kernel.base, kernel.head
-    calls = f"{head.calls:,}" if base.calls == head.calls else f"{base.calls:,} → {head.calls:,}"
-    times = format_values([each.time if each.calls else None for each in (base, head)], "s")
-    share = f"{min(kernel.lost / profile.lost, 1):.0%}" if kernel.lost > 0 < profile.lost else ""
-    return [calls, *times, *format_values([kernel.lost or None], "s"), share]

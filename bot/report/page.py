@@ -15,6 +15,7 @@ from bot.report.data import BATCH, encode
 from bot.report.digest import Digest
 from bot.report.lines import Line
 from bot.report.markdown import web_address
+from bot.report.profile_tables import profile_tables
 from bot.report.ratios import percent, relative
 from bot.report.sample_plot import HEIGHT, WIDTH, SamplePlot, sample_plot
 from bot.report.templates import PAGE, Filters, with_template
@@ -65,7 +66,7 @@ def write_page(digest: Digest, path: Path) -> None:
             further_json=_as_data(rows[TABLE_ROWS:], digest),
             kernels=digest.kernels.changes(),
             assemblies=digest.kernels.assemblies(),
-            traces=digest.kernels.traces(),
+            traces=list(profile_tables(digest.comparison, digest.kernels)),
             groups=digest.groups[:TABLE_ROWS],
             icons={kind: each.icon for kind, each in KINDS.items()},
             prefixes={},  # A project's copy of an earlier `rows` block still names it.

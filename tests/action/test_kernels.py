@@ -55,8 +55,8 @@ def test_traces_are_in_the_jobs_artifact(hub, plan):
     run = plan(hub.comment(pull, "/benchmark"))
     run.finish()
     assert f"**Why.** {WHY}" in hub.said(pull)[0]
-    traces = run.results[0].parent.glob("artifacts/*/gemm.b/rocprofv3/*/*_kernel_trace.csv")
-    assert sorted(each.parents[3].name for each in traces) == ["base", "head"]
+    traces = run.results[0].parent.glob("artifacts/*/gemm.b/rocprofv3/*.json.gz")
+    assert sorted(each.parents[2].name for each in traces) == ["base", "head"]
 
 
 FORGERIES = [

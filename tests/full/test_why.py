@@ -58,7 +58,7 @@ def test_run_gives_the_why_line_of_the_readme(project, losses):
     assert f"**Why.** {line}" in shown
     assert_shown(shown, outcome.comment)
     assert [each["status"] for each in outcome.report["kernels"]] == ["worse"]
-    assert len(list(outcome.folder.glob("artifacts/*/gemm.tile/**/*_kernel_trace.csv"))) == 2
+    assert len(list(outcome.folder.glob("artifacts/*/gemm.tile/**/process-1.json.gz"))) == 2
 
 
 def test_the_shipped_workflow_turns_red_with_no_gpu(hub, losses):
@@ -90,7 +90,7 @@ def test_bisect_says_why_and_traces_only_the_guilty_commit(project, tmp_path):
     done = project.benchbot("bisect", *ends, "--row", "tile", "--output", tmp_path / "steps")
     said, _, guilty = done.stdout.splitlines()
     assert (said, guilty[:40]) == (f"Why: {WHY}", commits[3])
-    assert len(list(tmp_path.glob("steps/**/*_kernel_trace.csv"))) == 2
+    assert len(list(tmp_path.glob("steps/**/process-1.json.gz"))) == 2
 
 
 def test_postsubmit_and_a_bisection_say_why(hub):

@@ -13,7 +13,7 @@ from bot.report.digest import Digest
 from bot.report.why import as_text
 from tests.support import spills
 from tests.support.builds import Built
-from tests.support.project import CONFIG
+from tests.support.project import CONFIG, benchbot
 from tests.support.spills import WHY, check, config, files, suite
 from tests.support.sysfs import FakeMachine
 from tests.support.traces import ROCPROFV3, install_rocprofv3
@@ -181,8 +181,9 @@ def test_a_regression_is_traced_once_a_side_after_all_rounds(measure, rocprofv3,
     assert {(each.head.rounds, each.base.rounds) for each in comparison.details} == {(1, 1)}
     assert why(comparison) == "In a trace of `b`, " + WHY
     assert (tmp_path / "out/logs/first.build.head.log").read_text().count("[done") == 1
-    traces = {name.split("/")[0]: text for name, text in kept(tmp_path).items()}
-    assert traces == {"base": files()["trace.csv"], "head": files(40)["trace.csv"]}
+    traces = sorted(tmp_path.glob("out/artifacts/*/first.b/rocprofv3"))
+    again = benchbot("compare", *traces).stdout
+    assert "Why: 96% of the lost time is in `tile<float>`." in again
 
 
 def test_nothing_is_traced_without_a_regression(measure, rocprofv3):
@@ -195,7 +196,7 @@ def test_nothing_is_traced_without_a_regression(measure, rocprofv3):
     [
         ("#!/bin/sh\nexit 3", {}, "rocprofv3 failed on base: exit status 3"),
         ("#!/bin/sh\n", {}, "rocprofv3 saw no kernel"),
-        (ROCPROFV3, {"trace.csv": files(40)["trace.csv"][:-9]}, "the trace of head is damaged"),
+        (ROCPROFV3, {"trace.csv": files(40)["trace.csv"][:-9]}, "rocprofv3 on head: it is damaged"),
     ],
 )
 def test_a_trace_that_fails_is_a_note(measure, rocprofv3, script, head, note):

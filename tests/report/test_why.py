@@ -7,16 +7,17 @@ import pytest
 
 from bot.compare import gate
 from bot.kernel_results import Kernel, KernelChange, KernelDiff, SuiteKernels
-from bot.kernels.traces import compare_traces
 from bot.report.comment import render_comment
 from bot.report.digest import Digest
 from bot.report.files import write_reports
 from bot.report.headline import status_line
 from bot.report.why import as_text
-from bot.trace_results import KernelTime, Profile
+from bot.trace_results import Profile
+from bot.traces.split import compare_traces
 from tests.report.cases import CONTEXT, comparison, detail, row, steady
 from tests.report.rendering import Page, printed, to_html
 from tests.report.test_first_screen import visible
+from tests.support.traces import summed
 
 TILE, COPY = "void blas::sgemm_tile<128, 64>(float*)", "copy(float*)"
 SLOWER = row("sgemm/4096", 1.0, 1.3, verdict="regressed")
@@ -37,7 +38,7 @@ def kernels(*changes, suite="gemm", **fields):
 
 
 def traced(base=BEFORE, head=AFTER, compared=True):
-    traces = [{n: (n, KernelTime(c, c * t)) for n, (c, t) in s.items()} for s in (base, head)]
+    traces = summed(base), summed(head)
     profile = compare_traces(Profile("mi300", "gemm", "sgemm", slowdown=0.3), *traces)
     for each in profile.kernels:
         each.compared = compared
@@ -92,8 +93,7 @@ def test_nothing_is_said_of_the_code_of_a_kernel_that_was_not_read():
         ),
         (
             {TILE: (10, 80), COPY: (10, 25)},
-            "In a trace, kernels took only 5.0% longer; 100% of that is in `copy`. "
-            "Its code did not change.",
+            "In a trace, the kernels took only 5.0% longer. No kernel's code changed.",
         ),
         (
             {TILE: (10, 80), COPY: (25, 20)},

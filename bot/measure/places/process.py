@@ -16,6 +16,7 @@ from bot.text import duration
 
 #: Standard output that holds results may be this long.
 MAX_STDOUT = 64 << 20
+TIMED_OUT = "timed out after"
 TAIL_LINES = 30
 TAIL_CHARACTERS = 3000
 #: A launcher such as srun needs a moment after SIGTERM to end what it started elsewhere.
@@ -155,7 +156,7 @@ def _follow(
                     f"printed more than {MAX_STDOUT >> 20} MiB; "
                     "write the results to a file and name it in `results:`"
                 )
-    return f"timed out after {duration(timeout)}"
+    return f"{TIMED_OUT} {duration(timeout)}"
 
 
 def _signal_group(process: subprocess.Popen[bytes], number: signal.Signals) -> None:

@@ -21,6 +21,15 @@ BASH = ("bash", "-e", "-o", "pipefail", "-c")
 
 
 @dataclass(frozen=True)
+class Wrapper:
+    """What a tool, such as a profiler, adds to a command."""
+
+    #: The command becomes its last arguments.
+    argv: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Command:
     text: str
     cwd: Path
@@ -34,7 +43,7 @@ class Command:
 
     def under(self, tool: Sequence[str]) -> "Command":
         """As the argument of a tool, such as a profiler."""
-        return replace(self, text=shlex.join([*tool, *BASH, self.text]))
+        return replace(self, text=shlex.join([*tool, *BASH, self.text])) if tool else self
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from bot.measure.places.files import make_empty
 from bot.measure.places.place import PlaceError
 from bot.measure.places.process import Finished
 from bot.measure.places.server import CommandWith, Serving
-from bot.measure.places.shell import Command, Shell
+from bot.measure.places.shell import Command, Shell, Wrapper
 from bot.measure.rounds.artifacts import Artifacts, Keep
 from bot.measure.rounds.masked_reading import mask_texts, read_masked
 from bot.measure.rounds.result_files import ResultFiles, sizes
@@ -93,31 +93,34 @@ class Launcher:
         return self._command.env
 
     def launch(self, case_filter: str | None, server: Serving | None = None) -> Launch:
-        command = self._command
-        if server:
-            command = replace(self._command_with(server.env), server=server.process)
-        command = self._filtered(command, case_filter)
+        command = self._filtered(self._beside(server, {}), case_filter)
         launch = self._attempt(command)
         while launch.fault and command.text and launch.retries < self._spec.benchmark.retries:
             launch = replace(self._attempt(command), retries=launch.retries + 1)
         return launch
 
     def launch_under(
-        self, tool: Sequence[str], case_filter: str | None, seconds: float
-    ) -> tuple[str | None, int]:
-        """A launch that is no sample. Gives why it failed, and how many cases it printed."""
-        command = self._filtered(self._command, case_filter).under(tool)
+        self, tool: Wrapper, case_filter: str | None, seconds: float, server: Serving | None = None
+    ) -> tuple[str | None, set[str]]:
+        """A launch that is no sample. Gives why it failed, and the names of its rows."""
+        command = self._filtered(self._beside(server, tool.env).under(tool.argv), case_filter)
         self._shell.place.call(make_empty, self._output)
         with self._files.of_one_launch():
-            done = self._start(command, min(seconds, self._spec.benchmark.timeout))
-            return done.problem, len({row.name for row in self._collect(done).rows})
+            done = self._start(command, seconds)
+            return done.problem, {row.name for row in self._collect(done).rows}
+
+    def _beside(self, server: Serving | None, env: Mapping[str, str]) -> Command:
+        if server:
+            return replace(self._command_with({**server.env, **env}), server=server.process)
+        return self._command_with(env) if env else self._command
 
     def _filtered(self, command: Command, case_filter: str | None) -> Command:
-        if not case_filter:
+        """With the plugin that makes pytest obey the filter, and a sampler's wishes."""
+        if not case_filter and "BENCHBOT_SAMPLED" not in command.env:
             return command
         path = ":".join(filter(None, (command.env.get("PYTHONPATH"), str(self._plugins))))
-        env = {**command.env, "PYTHONPATH": path, "BENCHMARK_FILTER": case_filter}
-        return replace(command, env=env)
+        narrowing = {"BENCHMARK_FILTER": case_filter} if case_filter else {}
+        return replace(command, env={**command.env, "PYTHONPATH": path, **narrowing})
 
     def _attempt(self, command: Command) -> Launch:
         if not command.text:

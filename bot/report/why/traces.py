@@ -1,74 +1,59 @@
-"""The sentences about the launches that were traced after a regression."""
+"""The sentences about the launches that explain a regression: first the GPU, then the host."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.report.kernel_tables import KernelTables
+from bot.report.why.host import of_host
 from bot.report.why.kernels import KernelCode
+from bot.report.why.timeline import TimelineSentences
 from bot.report.why.words import Quoted, Words
-from bot.text import clip, counted
-from bot.trace_results import Profile, TracedKernel
+from bot.text import clip
+from bot.trace_results import Profile
 
-#: The second kernel of a trace is named if it has this share of the lost time.
-_RUNNER_UP = 0.2
-#: The shares of a slowdown from which kernels explain it in part, and in the main.
-_IN_PART, _IN_THE_MAIN = 0.1, 0.5
+#: How many benchmarks are explained. report.html has the others.
+_MOST = 2
 
 
 def of_traces(
     comparison: Comparison, regressed: Sequence[ComparedRow], tables: KernelTables, code: KernelCode
 ) -> list[Words]:
-    """Empty where no benchmark that regressed was traced."""
-    traces = {(p.runner, p.suite, p.benchmark, p.variant): p for p in comparison.profiles}
+    """Empty where no benchmark that regressed was traced or profiled."""
+    known = {(p.runner, p.suite, p.benchmark, p.variant): p for p in comparison.profiles}
     places = list(dict.fromkeys((row.key.runner, *row.target) for row in regressed))
-    found = [traces[place] for place in places if place in traces]
-    if not found:
+    found = [known[place] for place in places if place in known]
+    # Two traces that were given have no rounds to wait for.
+    found = found or [each for each in comparison.profiles if each.timelines and not each.benchmark]
+    told: dict[tuple[str | Quoted, ...], list[Words]] = {}
+    blames_kernel = False
+    for profile in found:
+        gpu = TimelineSentences(profile, comparison.threshold, tables, code)
+        if sentences := [*gpu.sentences(), *of_host(profile.host)]:
+            alike = tuple(part for sentence in sentences for part in sentence)
+            told.setdefault(alike, _about(profile, sentences) if places[1:] else sentences)
+            blames_kernel |= gpu.blames_kernel
+        if len(told) == _MOST:
+            break
+    sentences = [sentence for each in told.values() for sentence in each]
+    if not (found and (sentences or found[0].problems)):
         return []
-    profile = min(found, key=lambda each: bool(each.problem))
-    if profile.problem:
-        note: Words = ["There is no trace: ", Quoted(clip(profile.problem, 200)), "."]
-        return [*code.untraced(1), note]
-    return _traced(profile, comparison.threshold, tables, code, name_it=len(places) > 1)
+    return [*sentences, *([] if blames_kernel else code.untraced(1)), *_note(found[0])]
 
 
-def _traced(
-    profile: Profile, least: float, tables: KernelTables, code: KernelCode, *, name_it: bool
-) -> list[Words]:
-    slower = [k for k in profile.kernels if k.lost > least * k.base.time and profile.lost]
-    growth = profile.lost / profile.base_time if profile.base_time else 1.0
-    slowdown = min(profile.slowdown, 1.0)
-    place: Words = ["a trace of ", Quoted(profile.label)] if name_it else ["a trace"]
-    if not slower or growth < min(_IN_PART * slowdown, least):
-        return [
-            ["In ", *place, ", the kernels took about as long or less."],
-            *code.untraced(1),
-        ]
-    first, share = slower[0], _share(slower[0], profile)
-    lead: Words = [*(["In ", *place, ", "] if name_it else []), f"{share} of the lost time"]
-    if growth < _IN_THE_MAIN * slowdown:
-        lead = ["In ", *place, f", kernels took only {growth:.1%} longer; {share} of that"]
-    lead += [" is in ", Quoted(tables.short(first.name))]
-    for second in slower[1:2]:
-        if second.lost >= _RUNNER_UP * profile.lost:
-            lead += [f", and {_share(second, profile)} in ", Quoted(tables.short(second.name))]
-            return [
-                [*lead, "."],
-                *_of_kernel(first, profile, code, Quoted(tables.short(first.name))),
-            ]
-    return [[*lead, "."], *_of_kernel(first, profile, code, "It")]
+def _about(profile: Profile, sentences: list[Words]) -> list[Words]:
+    (start, *rest), *others = sentences
+    assert isinstance(start, str)
+    if start.startswith("In a trace, "):
+        lead: Words = ["In a trace of ", Quoted(profile.label), start.removeprefix("In a trace")]
+    else:
+        where = "In a trace of " if profile.timelines else "In "
+        lead = [where, Quoted(profile.label), f", {start[0].lower()}{start[1:]}"]
+    return [[*lead, *rest], *others]
 
 
-def _of_kernel(
-    traced: TracedKernel, profile: Profile, code: KernelCode, it: str | Quoted
-) -> Iterator[Words]:
-    if not traced.base.calls:
-        yield [it, " is not launched on base."]
-    elif traced.head.calls != traced.base.calls and not profile.per_call:
-        calls = counted(traced.head.calls, "time")
-        yield [it, f" is launched {calls}, against {traced.base.calls:,} on base."]
-    yield from code.of_traced(traced, profile.runner, it)
-
-
-def _share(kernel: TracedKernel, profile: Profile) -> str:
-    share = min(kernel.lost / profile.lost, 1.0)
-    return f"{share if share == 1 else min(share, 0.99):.0%}"
+def _note(profile: Profile) -> list[Words]:
+    """One is enough."""
+    return [
+        [f"There is no {what}: ", Quoted(clip(why, 300)), "."]
+        for what, why in list(profile.problems.items())[:1]
+    ]

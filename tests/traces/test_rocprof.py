@@ -1,17 +1,23 @@
 """Reading rocprofv3's traces, and ranking kernels by the time lost."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
-from bot.kernels.limits import DamageError
-from bot.kernels.traces import compare_traces, read_trace
-from bot.trace_results import KernelTime, Profile
+from bot.trace_results import KernelTime, Profile, Timeline
+from bot.traces.files import events_in, find_traces
+from bot.traces.limits import TraceError
+from bot.traces.split import compare_traces
+from bot.traces.trace import sum_up
 from tests.support.code_objects import write
 from tests.support.traces import trace
 
 
 def read(folder, *texts):
     files = {f"host/{n}_kernel_trace.csv": text.encode() for n, text in enumerate(texts)}
-    return read_trace(write(folder, files | {"host/1_agent_info.csv": b"Node_Id\n0\n"}))
+    write(folder, files | {"host/1_agent_info.csv": b"Node_Id\n0\n"})
+    return sum_up(events_in(find_traces(folder)), lambda _: {})
 
 
 @pytest.fixture
@@ -29,7 +35,9 @@ def lost(tmp_path):
 def test_the_processes_of_a_launch_are_added_up(tmp_path):
     name = "void gemm<1, 2>(float*, int)"
     texts = trace({name: (2, 10)}), trace({f"{name} [clone .kd]": (1, 5)}), "", trace({})
-    assert list(read(tmp_path, *texts).values()) == [(name, KernelTime(3, pytest.approx(25e-6)))]
+    assert list(read(tmp_path, *texts).kernels.values()) == [
+        (name, KernelTime(3, pytest.approx(25e-6)))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +51,7 @@ def test_the_processes_of_a_launch_are_added_up(tmp_path):
     ],
 )
 def test_a_damaged_trace_is_refused_whole(tmp_path, damage):
-    with pytest.raises(DamageError, match=r"line \d of 0_kernel_trace.csv"):
+    with pytest.raises(TraceError, match=r"0_kernel_trace.csv: (line \d|an event has an imposs)"):
         read(tmp_path, damage(trace({"a": (2, 10)})))
 
 
@@ -66,3 +74,14 @@ def test_fewer_and_longer_calls_of_a_minor_kernel_are_no_loss(lost):
 def test_a_renamed_kernel_loses_only_what_it_takes_beyond_the_old_one(lost):
     base, head = {"tile<64>": (10, 100), "b": (10, 5)}, {"tile<32>": (10, 101), "b": (10, 9)}
     assert lost(base, head) == [("b", 40), ("tile<32>", 10), ("tile<64>", 0)]
+
+
+def test_a_database_gives_kernels_and_copies(tmp_path):
+    script = """
+        CREATE TABLE kernels (name, start, "end"); CREATE TABLE memory_copies (start, "end");
+        INSERT INTO kernels VALUES ('k', 1000, 3000), ('__amd_rocclr_copyBuffer', 3000, 4000);
+        INSERT INTO memory_copies VALUES (7000, 9000);
+    """
+    with closing(sqlite3.connect(tmp_path / "1_results.db")) as database:
+        database.executescript(script)
+    assert read(tmp_path).timeline == Timeline(2e-6, 3e-6, 3e-6, launches=1, copy_calls=2)

@@ -1,0 +1,1 @@
+"""Projects with a planted slowdown on the host, for `python -m benchmarks why`."""

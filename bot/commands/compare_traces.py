@@ -1,0 +1,66 @@
+"""Traces that the user already has, as rows and as an explanation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.demangle import demangle
+from bot.errors import InputError
+from bot.formats.rocprof_workload import TIME_FILES
+from bot.results import Reading, Row, Run
+from bot.trace_results import Profile
+from bot.traces import rocprof, torch_json
+from bot.traces.files import events_in, find_traces
+from bot.traces.limits import TraceError
+from bot.traces.split import compare_traces, timeline_beside
+from bot.traces.trace import Trace, sum_up
+
+#: A folder with one of these is read as a workload of rocprof-compute.
+_WORKLOAD = *TIME_FILES, "roofline.csv"
+
+
+@dataclass(frozen=True)
+class Given:
+    trace: Trace
+    #: It has no rows but those of its timeline. rocprofv3's database and CSV have their own.
+    is_timeline: bool
+
+
+def read_given(path: Path, *, has_format: bool = False) -> Given | None:
+    """A trace, or a folder with one for each process. None for anything else.
+
+    `has_format`: the user has said how to read its rows.
+    """
+    is_timeline = False
+    try:
+        # A workload directory has the same kernels once for each pass over the counters.
+        files = {} if any(path.glob("**/sysinfo.csv")) else find_traces(path)
+        has_rows = not path.is_dir() or any(any(path.glob(each)) for each in _WORKLOAD)
+        is_timeline = not (has_format or (has_rows and set(files.values()) <= {rocprof}))
+        trace = sum_up(events_in(files), demangle) if files else None
+    except (TraceError, OSError) as error:
+        if not is_timeline:
+            return None  # its format has the better message, or can read a part of it
+        cause = str(error).removeprefix(f"{path.name}: ")
+        raise InputError(f"{path}: {cause}") from None
+    if trace and not trace.kernels and is_timeline:
+        by_torch = torch_json in files.values()
+        cure = "profile with ProfilerActivity.CUDA" if by_torch else "pass --kernel-trace"
+        raise InputError(f"{path}: it holds no kernel; {cure}")
+    return Given(trace, is_timeline) if trace and trace.kernels else None
+
+
+def timeline_run(trace: Trace, reference: Trace) -> Run:
+    """Copies and idle time get no row, since a small one of them doubles by chance."""
+    timeline = timeline_beside(trace, reference)
+    rows = [
+        Row("GPU timeline", "time", "s", "lower", timeline.span),
+        Row("GPU kernels", "time", "s", "lower", timeline.kernels),
+    ]
+    return Run.of(Reading("torch-trace", rows))
+
+
+def explanation(given: Sequence[Given | None]) -> list[Profile]:
+    """Of the last against the first."""
+    first, last = given[0], given[-1]
+    return [compare_traces(Profile("", "", ""), first.trace, last.trace)] if first and last else []

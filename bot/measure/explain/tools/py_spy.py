@@ -1,0 +1,114 @@
+"""The sampler for Python, which is installed with benchbot. It samples by the wall clock."""
+
+import re
+import sys
+from collections import Counter
+from importlib import metadata
+from pathlib import Path
+
+import msgspec
+
+from bot.measure.explain.tools import Site, damage_as_os_error, under_py_spy
+from bot.measure.explain.tools.sources import Sources
+from bot.measure.places.shell import Wrapper
+from bot.text import one_line
+from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
+from bot.traces.stacks import WAITING, Frame, Samples
+
+NAME = "py-spy"
+_MOST_RATE = 1000
+#: These count as the function that they stand in.
+_NAMELESS = re.compile(r"<(listcomp|dictcomp|setcomp|genexpr)>$")
+#: Calls into native code, which py-spy does not see, that return when the GPU is done.
+_WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(|\.cpu\(\)|while not .*\.query\(\)")
+_WAITS_IF_ON_GPU = re.compile(r"\.(item|tolist)\(\)")
+_REFUSED = (
+    "it may not read its own child's memory; add `--cap-add SYS_PTRACE` to the runner's `options`,"
+    " or set kernel.yama.ptrace_scope to 1"
+)
+
+
+class _Frame(msgspec.Struct):
+    name: str
+    file: str | None = None
+    line: int | None = None
+
+
+class _Shared(msgspec.Struct):
+    frames: list[_Frame]
+
+
+class _Thread(msgspec.Struct):
+    #: Places in `frames`, the outermost first.
+    samples: list[tuple[int, ...]]
+
+
+class _Speedscope(msgspec.Struct):
+    shared: _Shared
+    profiles: list[_Thread]
+
+
+def wrap(site: Site) -> Wrapper | None:
+    try:
+        program = next(each for each in metadata.files(NAME) or () if each.name == NAME).locate()
+    except (metadata.PackageNotFoundError, StopIteration):
+        raise OSError("it is not installed beside benchbot") from None
+    if not site.serves:
+        begin(site)
+    script = sys.executable, "-I", "-S", under_py_spy.__file__
+    argv = [*script, str(site.folder), str(site.rate(_MOST_RATE)), str(program)]
+    return Wrapper(argv, {"BENCHBOT_SAMPLED": "1"})  # for benchbot's pytest plugin
+
+
+def begin(site: Site) -> None:
+    (site.folder / "begin").touch()
+
+
+def read(site: Site, seconds: float) -> Samples | None:
+    if not (path := site.folder / "samples.json").is_file():
+        log = site.folder / "log"
+        said = log.read_text(errors="replace").partition("Stack backtrace") if log.is_file() else ""
+        if said and re.search("Error|Permission", said[0]):
+            refused = re.search("ermission|not permitted", said[0])
+            raise OSError(_REFUSED if refused else one_line(said[0], 200))
+        return None  # the command ran no Python, or ended before py-spy had started
+    with damage_as_os_error():
+        samples = _parse(path, Sources(site.checkouts), 1 / site.rate(_MOST_RATE))
+    if not samples.stacks:
+        return None
+    samples = samples.with_text(site.mask)
+    site.keep("stacks.folded", samples.folded())
+    return samples
+
+
+def _parse(path: Path, sources: Sources, period: float) -> Samples:
+    if path.stat().st_size > MAX_SAMPLE_BYTES:
+        raise TraceError(f"it is past the limit of {MAX_SAMPLE_BYTES >> 30} GiB")
+    try:
+        document = msgspec.json.decode(path.read_bytes(), type=_Speedscope)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise TraceError(str(error)) from None
+    raw = document.shared.frames
+    counts = Counter(stack for thread in document.profiles for stack in thread.samples)
+    if not all(0 <= place < len(raw) for stack in counts for place in stack):
+        raise TraceError("a sample names no frame")
+    # A frame with no file is a process, with its command line.
+    frames = {
+        place: sources.frame(each.name, each.file, each.line or 0)
+        for place, each in enumerate(raw)
+        if each.file and not _NAMELESS.search(each.name)
+    }
+    ours = {place for place, each in enumerate(raw) if each.file == under_py_spy.__file__}
+
+    def stack_of(places: tuple[int, ...]) -> list[Frame]:
+        stack = [frames[place] for place in places if place in frames]
+        return [*stack, WAITING] if stack and _waits(raw[places[-1]], sources) else stack
+
+    stacks = ((stack_of(places), n) for places, n in counts.items() if ours.isdisjoint(places))
+    return Samples.of(stacks, period)
+
+
+def _waits(frame: _Frame, sources: Sources) -> bool:
+    lines = sources.lines(frame.file or "")
+    text = "".join(lines[(frame.line or 0) - 1 : frame.line]).partition("#")[0]
+    return bool(_WAITS.search(text) or (_WAITS_IF_ON_GPU.search(text) and "cuda" in "".join(lines)))

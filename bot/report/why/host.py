@@ -1,0 +1,34 @@
+"""The sentence about the host's function that lost the time."""
+
+from bot.kernels.names import short_names, within
+from bot.report.why.shares import share_text
+from bot.report.why.words import Quoted, Words
+from bot.text import clip
+from bot.trace_results import HostFunction, HostProfile
+
+
+def of_host(host: HostProfile | None) -> list[Words]:
+    if not host:
+        return []
+    if not (cause := host.cause):
+        return [["No function of the host holds most of the lost time."]]
+    if cause.waits:
+        return [["The host spends the lost time waiting for the GPU."]]
+    lead = "The host lost the most time in "
+    if cause.share is not None:
+        lead = f"The host spends {share_text(cause.share)} of the lost time in "
+    words: Words = [lead, *_placed(cause.function)]
+    if cause.caller:
+        called = "called" if cause.function.base else "newly called"
+        words += [f", {called} from ", *_placed(cause.caller)]
+    if cause.callee:
+        words += [", most of it within ", _name(cause.callee)]
+    return [[*words, "."]]
+
+
+def _placed(function: HostFunction) -> Words:
+    return [_name(function), " (", Quoted(clip(function.place, 200)), ")"]
+
+
+def _name(function: HostFunction) -> Quoted:
+    return Quoted(within(short_names([function.name])[function.name], 200))

@@ -1,0 +1,173 @@
+"""Where two traces differ: in which kernels, and whether in kernels, copies or idle time."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING, Literal
+
+from bot.trace_results import KernelTime, Profile, Timeline, Timelines, TracedKernel
+
+if TYPE_CHECKING:  # reading needs numpy, which a report does not
+    from bot.traces.trace import Trace
+
+Part = Literal["kernels", "copies", "idle"]
+
+#: A gap of this many seconds is a pause, unless there are more than so many like it.
+_PAUSE, _MOST_PAUSES = 0.05, 10
+#: Idle time that grew this many times as much as the benchmark did is the tracer's own doing.
+_BEYOND_BELIEF = 4
+#: A kernel with less of the time than this is not worth naming as swapped.
+_NOTABLE = 0.02
+#: For finding which kernel a new one has replaced.
+_MOST_CANDIDATES, _NEARLY_ALL, _ALIKE = 20, 0.8, 0.7
+
+
+def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
+    """`profile`, with the kernels and the timelines of both traces."""
+    absent = "", KernelTime()
+    kernels = [
+        TracedKernel(name, base.kernels.get(key, absent)[1], head.kernels.get(key, absent)[1], 0.0)
+        for key, (name, _) in (base.kernels | head.kernels).items()
+    ]
+    shared = [each for each in kernels if each.base.calls and each.head.calls]
+    shares = _shares_of_work(shared, base.timeline, head.timeline, profile.slowdown)
+    due = [each.base.time * share for each, share in zip(shared, shares, strict=True)]
+    for each, seconds in zip(shared, due, strict=True):
+        each.lost = round(each.head.time - seconds, 9)
+    scale = sum(due) / whole if (whole := _total(each.base for each in shared)) else 1.0
+    swapped = _weigh_swaps(kernels, scale)
+    kernels.sort(key=lambda each: (-each.lost, -each.head.time, each.name))
+    return replace(
+        profile,
+        kernels=kernels,
+        lost=sum(max(each.lost, 0.0) for each in kernels),
+        per_call=any(share != 1 for share in shares),
+        timelines=Timelines(timeline_beside(base, base), timeline_beside(head, base), scale),
+        swapped=swapped,
+    )
+
+
+def _shares_of_work(
+    shared: Sequence[TracedKernel], base: Timeline, head: Timeline, slowdown: float | None
+) -> list[float]:
+    """For each kernel, how much of base's work head was asked to do.
+
+    A harness that runs each case for a fixed time calls a slower one less often. It may also
+    guess high, so more calls are no cause where each call is already slower by enough.
+    """
+    ratios = [each.head.calls / each.base.calls for each in shared]
+    half = _total(each.base for each in shared) / 2
+    if _total(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio < 1) > half:
+        return [min(ratio, 1) for ratio in ratios]
+    more = _total(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio > 1)
+    if slowdown and more > half:
+        scale = sum(k.base.time * ratio for k, ratio in zip(shared, ratios, strict=True)) / half / 2
+        enough = scale * (1 + min(slowdown, 1) / 2)
+        if head.kernels > base.kernels * enough or head.span > base.span * enough:
+            return ratios
+    return [1] * len(shared)
+
+
+def _weigh_swaps(kernels: Sequence[TracedKernel], scale: float) -> tuple[str, str] | None:
+    """A kernel that was retiled has a new name. It lost only what it takes beyond the old one."""
+    new = [each for each in kernels if not each.base.calls]
+    gone = [each for each in kernels if not each.head.calls]
+    added, removed = _total(k.head for k in new), _total(k.base for k in gone) * scale
+    for each in new:
+        each.lost = each.head.time * _excess(added, removed)
+    for each in gone:
+        each.lost = 0.0 - each.base.time * scale * _excess(removed, added)
+    if not (new and gone) or max(added, removed) < _NOTABLE * _total(k.head for k in kernels):
+        return None
+    chosen = max(new, key=lambda each: each.head.time)
+    replaced = _replaced_by(chosen, gone, scale)
+    return (replaced.name, chosen.name) if replaced else None
+
+
+def _replaced_by(
+    chosen: TracedKernel, gone: Sequence[TracedKernel], scale: float
+) -> TracedKernel | None:
+    """Of several that are gone, the one that took nearly all their time, or the most like it."""
+    gone = sorted(gone, key=lambda each: -each.base.time)[:_MOST_CANDIDATES]
+    if gone[0].base.time >= _NEARLY_ALL * _total(each.base for each in gone):
+        return gone[0]
+
+    def likeness(other: TracedKernel) -> float:
+        as_often = math.isclose(other.base.calls * scale, chosen.head.calls, rel_tol=0.01)
+        names = SequenceMatcher(None, other.name[:200], chosen.name[:200], autojunk=False)
+        return names.ratio() + as_often / 4
+
+    best = max(gone, key=likeness)
+    return best if likeness(best) >= _ALIKE else None
+
+
+def timeline_beside(trace: "Trace", base: "Trace") -> Timeline:
+    """Without as many long pauses as base has, so that one which is new counts as idle time."""
+    recurring = base.gaps[_MOST_PAUSES] if base.gaps[_MOST_PAUSES:] else 0
+    pauses = sum(gap >= max(_PAUSE, 2 * recurring) for gap in base.gaps[:_MOST_PAUSES])
+    paused = sum(trace.gaps[:pauses])
+    return replace(trace.timeline, idle=max(trace.timeline.idle - paused, 0.0), paused=paused)
+
+
+def _total(times: Iterable[KernelTime]) -> float:
+    return sum(each.time for each in times)
+
+
+def _excess(ours: float, theirs: float) -> float:
+    """The share of `ours` that is beyond `theirs`."""
+    return 1 - theirs / ours if ours > theirs else 0.0
+
+
+@dataclass(frozen=True)
+class Split:
+    #: The seconds lost in each part that grew by more than the threshold.
+    lost: dict[Part, float]
+    #: The part that accounts for most of the measured loss.
+    cause: Part | None
+    #: Together, the parts account for most of it.
+    accounts: bool
+
+    @property
+    def total(self) -> float:
+        return sum(self.lost.values())
+
+    @property
+    def blames_gpu(self) -> bool:
+        """Kernels and copies together, since a host only waits for either."""
+        return self.accounts and self.lost.get("idle", 0) < self.total / 2
+
+
+def lost_in(timelines: Timelines) -> dict[Part, float]:
+    base, head, scale = timelines.base, timelines.head, timelines.scale
+    return {
+        "kernels": head.kernels - base.kernels * scale,
+        "copies": head.copies - base.copies * scale,
+        "idle": head.idle - base.idle * scale,
+    }
+
+
+def split_loss(timelines: Timelines, slowdown: float | None, threshold: float) -> Split:
+    """A benchmark may time its kernels alone, its work on the GPU, or everything.
+
+    So each part is held against the least time that a benchmark which sees it would measure.
+    """
+    base = timelines.base
+    seen: dict[Part, float] = {
+        "kernels": base.kernels,
+        "copies": base.kernels + base.copies,
+        "idle": base.span,
+    }
+    lost = lost_in(timelines)
+    growth = {part: lost[part] / max(seen[part] * timelines.scale, 1e-9) for part in lost}
+    needed = min(slowdown or 0, 1) / 2
+    lost = {part: lost[part] for part in lost if growth[part] > min(threshold, needed or threshold)}
+    if slowdown and any(growth[part] >= needed for part in lost.keys() - {"idle"}):
+        # A whole process is idle while it starts, for a time that varies from launch to launch.
+        alone = max(growth["kernels"], growth["copies"]) >= 1.5 * needed
+        if growth["idle"] > _BEYOND_BELIEF * slowdown or (alone and growth["idle"] < needed):
+            lost.pop("idle", None)
+    most = (p for p in lost if lost[p] > sum(lost.values()) / 2 and growth[p] >= needed)
+    cause = next(most, None)
+    together = bool(lost) and sum(lost.values()) >= needed * base.span * timelines.scale
+    return Split(lost, cause, bool(cause) or together)

@@ -1,0 +1,134 @@
+"""Which function of the host is named, given each side's samples."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from bot.report.why import as_text
+from bot.report.why.host import of_host
+from bot.trace_results import HostCause, HostFunction, HostProfile
+from bot.traces import perf_script
+from bot.traces.host_loss import Measured, compare_samples, most_telling
+from bot.traces.stacks import Frame, Samples
+
+LOOP = Frame("runner", "pytest_benchmark/fixture.py")
+NONE = "No function of the host holds most of the lost time."
+BASE = {"step;parse": 500, "step;check": 100, "step;emit": 300, "step;emit;hash": 100}
+
+
+def frame(name):
+    is_own = not name.startswith(("lib_", "hip"))
+    return Frame(name, "app.py" if is_own else "lib.so", 7 if is_own else 0, is_own)
+
+
+def sampled(work, count, chance, loop):
+    """`count` samples of stacks that take these times."""
+    drawn = Counter(chance.choices(list(work), list(work.values()), k=count))
+    stacks = [([*loop, *map(frame, path.split(";"))], n) for path, n in drawn.items()]
+    return Samples.of([*stacks, ([frame("prepare")], 800)], 0.001)
+
+
+def why(changes, *, base=BASE, fixed_time=True, loop=(LOOP,), slowdown=None, seed=1):
+    head, chance = base | changes, random.Random(seed)
+    ratio = sum(head.values()) / sum(base.values())
+    before = sampled(base, 4000, chance, loop)
+    after = sampled(head, 4000 if fixed_time else round(4000 * ratio), chance, loop)
+    (said,) = of_host(compare_samples("p", before, after, Measured(slowdown or ratio - 1)))
+    return as_text(said)
+
+
+@pytest.mark.parametrize("loop", [[LOOP], []], ids=["harness", "script"])
+@pytest.mark.parametrize("fixed_time", [True, False])
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"step;check": 300}, "`check` (`app.py:7`)."),
+        ({"step;emit;hash": 300}, "`hash` (`app.py:7`)."),
+        ({"step;check;lib_sort": 200}, "`check` (`app.py:7`), most of it within `lib_sort`."),
+        ({"step;check;hash": 200}, "`hash` (`app.py:7`), called from `check` (`app.py:7`)."),
+        ({"step;parse": 0, "step;parse_all": 500, "step;check": 300}, "`check` (`app.py:7`)."),
+    ],
+)
+def test_the_deepest_function_with_most_of_the_loss(changes, named, fixed_time, loop):
+    assert why(changes, fixed_time=fixed_time, loop=loop).endswith(f" time in {named}")
+
+
+def test_neither_of_two_causes_is_given_the_whole_loss():
+    both = {"step;check": 250, "step;emit": 450}
+    assert why(both).endswith("100% of the lost time in `step` (`app.py:7`).")
+    # A script that runs for a fixed time shows only which share rose.
+    assert why(both, loop=()) == "The host lost the most time in `check` (`app.py:7`)."
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_shared_helper_comes_with_its_caller_only_if_that_calls_it_more(seed):
+    base = BASE | {f"step;{each};hash": 60 for each in ("parse", "check", "emit")}
+    assert "called from `check`" in why({"step;check;hash": 200}, base=base, seed=seed)
+    slower = {path: 3 * time for path, time in base.items() if path.endswith("hash")}
+    assert why(slower, base=base, seed=seed).endswith(" time in `hash` (`app.py:7`).")
+
+
+def test_a_function_that_base_does_not_call_is_said_to_be_new():
+    said = why({"step;check;audit;lib_sort": 300})
+    assert "`audit` (`app.py:7`), newly called from `check` (`app.py:7`), most of it" in said
+
+
+@pytest.mark.parametrize(
+    ("wait", "is_wait"),
+    [
+        *((name, True) for name in ("hipStreamSynchronize", "Rig.wait_for_gpu", "deviceSync()")),
+        *((name, False) for name in ("sync_device_list", "async_gpu", "wait_time")),
+    ],
+)
+def test_a_host_that_spins_for_the_gpu_is_not_blamed(wait, is_wait):
+    path = f"step;emit;{wait};lib_spin"
+    said = why({path: 900}, base=BASE | {path: 500})
+    assert (said == "The host spends the lost time waiting for the GPU.") == is_wait
+
+
+def test_a_wait_that_shrinks_hides_no_slower_function():
+    base = BASE | {"step;hipStreamSynchronize": 500}
+    assert "`check`" in why({"step;check": 500, "step;hipStreamSynchronize": 300}, base=base)
+
+
+def test_set_up_that_varies_does_not_pass_for_a_slowdown_of_all_the_rest():
+    def script(check, prepare):
+        work = {"step;parse": 1800, "step;check": check, "prepare": prepare}
+        return Samples.of([(list(map(frame, p.split(";"))), n) for p, n in work.items()], 0.001)
+
+    profile = compare_samples("p", script(280, 350), script(700, 250), Measured(0.2))
+    assert profile.cause.function.name == "check"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_noise_of_a_script_names_nothing(seed):
+    assert why({}, loop=(), slowdown=0.2, seed=seed) == NONE
+
+
+def test_a_function_of_the_interpreter_is_no_explanation():
+    def profile(file):
+        function = HostFunction("f", file, 0, 1, 2, 1)
+        return HostProfile("perf", [function], HostCause(function, 1))
+
+    assert most_telling([profile("libpython3.11.so.1.0")]) is None
+    assert most_telling([profile("libz.so.1")])
+
+
+def test_too_few_samples_give_no_profile():
+    few = Samples.of([([LOOP, frame("step")], 20), ([frame("prepare")], 900)], 0.001)
+    assert compare_samples("p", few, few, Measured(0.2)) is None
+
+
+def test_a_folded_stack_is_one_line_whatever_its_names():
+    samples = Samples.of([([frame("main"), Frame("a;b\nc", "")], 3)], 0.001)
+    assert list(samples.folded()) == ["main (app.py:7);a b c 3\n"]
+
+
+def test_perfs_text_gives_stacks_from_the_outermost_frame():
+    text = " 12 5.001:\n\t 1a0 _Z1fv (/b)\n\t 2 [unknown] ([unknown])\n\t 3b [unknown] (/l.so)\n\n"
+    ((stack, moments),) = perf_script.read(text.splitlines(True) * 2, lambda: None).items()
+    assert (stack, moments) == (
+        (("/l.so", 0x3B, "[l.so]"), ("/b", 0x1A0, "_Z1fv")),
+        [(12, 5.001)] * 2,
+    )
