@@ -123,6 +123,25 @@ def test_every_figure_equals_nvidias_tools(tmp_path, warps_that_fit, mode, flag)
     assert {each["limited_by"] for each in found} >= {"registers", "lds", "workgroup", "barriers"}
 
 
+def test_the_cubins_of_cuda_12(tmp_path):
+    """Triton has its ptxas, which writes the older ABI and still knows the older chips."""
+    (tmp_path / "k.cu").write_text(VARIED)
+    nvcc("-arch=compute_75", "-ptx", "k.cu", cwd=tmp_path)
+    ptx = tmp_path / "k.ptx"
+    ptx.write_text(
+        re.sub(r"\.version .*\n\.target .*", ".version 8.8\n.target sm_50", ptx.read_text())
+    )
+    told = {}
+    for target in "sm_61", "sm_80", "sm_90a":
+        command = from_wheel("triton", "ptxas"), "-v", f"-arch={target}", ptx, f"-o={target}.cubin"
+        output = subprocess.check_output(command, cwd=tmp_path, stderr=subprocess.STDOUT, text=True)
+        told |= told_by_ptxas(output)
+    assert {
+        (k["symbol"], k["target"]): (k["registers"], k["spills"] * 4, k["lds"])
+        for k in kernels(tmp_path)["kernels"]
+    } == {key: (k["registers"], k["spilled_bytes"], k["shared"]) for key, k in told.items()}
+
+
 def test_occupancy_equals_the_header_on_every_known_chip(warps_that_fit):
     threads, registers = (0, 32, 33, 96, 128, 320, 640, 1024), (1, 32, 33, 41, 64, 65, 97, 168, 255)
     shared = 0, 1, 3000, 7169, 20_000, 49_152, 65_536, 101_376, 101_377, 232_448, 232_449
