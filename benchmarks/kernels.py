@@ -9,6 +9,7 @@ import json
 import mmap
 import os
 import re
+import resource
 import shutil
 import struct
 import subprocess
@@ -67,9 +68,15 @@ def extract(library: Path, folder: Path) -> dict[Path, int]:
     return counts
 
 
+def processor_seconds() -> float:
+    """Of the children that have ended, and of theirs."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def private_cost(command: Sequence[str | Path]) -> Cost:
     """The memory is the peak of RssAnon, which leaves out the pages of a mapped file."""
-    started, peak = time.perf_counter(), 0
+    started, peak = processor_seconds(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(OSError):
@@ -78,7 +85,7 @@ def private_cost(command: Sequence[str | Path]) -> Cost:
             time.sleep(0.005)
     if process.returncode:
         raise SystemExit(f"{command[:4]} ended with status {process.returncode}")
-    return Cost(time.perf_counter() - started, peak * 1024 / 1e6)
+    return Cost(processor_seconds() - started, peak * 1024 / 1e6)
 
 
 def in_turns(repeats: int, *commands: Sequence[str | Path]) -> list[Cost]:
@@ -217,11 +224,11 @@ def no_gpu_code(folder: Path, repeats: int) -> None:
     ours, peers = [], []
     grep = ["grep", "--recursive", "--files-with-matches", "--fixed-strings", ".hip_fatbin", build]
     for _ in range(repeats):
-        started = time.perf_counter()
+        own, children = time.process_time(), processor_seconds()
         take_inventory([build], build, demangle)
-        ours.append(time.perf_counter() - started)
+        ours.append(time.process_time() - own)
         subprocess.run(grep)
-        peers.append(time.perf_counter() - started - ours[-1])
+        peers.append(processor_seconds() - children)
     title = f"What a run pays for {BUILT_FILES:,} built files with no GPU code"
     print(f"| {title} | {median(ours):.2f} s | `grep -rl .hip_fatbin`: {median(peers):.2f} s |")
 
@@ -237,7 +244,7 @@ def main() -> None:
     if repeats < 1:
         parser.error("--repeats takes a number from 1 up")
     compileall.compile_dir(bot.__path__[0], quiet=1)
-    print(f"On {machine()}. Times are medians, and memory is the private peak.\n")
+    print(f"On {machine()}. Medians of processor time; memory is the private peak.\n")
     print("| | benchbot | Peer |\n|---|---|---|")
     for name in args.only or parts:
         with TemporaryDirectory() as folder:

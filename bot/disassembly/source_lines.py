@@ -26,7 +26,8 @@ def own_line(frames: Iterable[tuple[str, int]], roots: Iterable[Path]) -> Source
     for file, line in frames:
         path = os.path.normpath(file)
         if file and len(path) <= MAX_NAME and not _TOOLCHAIN.search(path):
-            inside = (os.path.relpath(path, r) for r in roots if Path(path).is_relative_to(r))
+            folders = (os.path.normpath(each).rstrip("/") + "/" for each in roots)
+            inside = (path.removeprefix(each) for each in folders if path.startswith(each))
             # Line 0 is code that the compiler merged from several lines.
             return (next(inside, path), line) if line else (None, None)
     return None, None
