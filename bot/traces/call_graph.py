@@ -19,7 +19,7 @@ ROOT, ITSELF = ("", "root"), ("", "itself")
 class CallGraph:
     def __init__(self, samples: Samples, region: Region) -> None:
         self.frames = {frame.function: frame for frame in (*samples.frames, WAITING)}
-        self.total = 0
+        self.total, self.burst = 0, samples.burst
         #: The samples in a function and in all that it calls.
         self.within = Counter[Function]()
         self.callees: dict[Function, Counter[Function]] = defaultdict(Counter)

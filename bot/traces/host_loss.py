@@ -240,7 +240,7 @@ class _Loss:
         """The standard error of the change in its share."""
         base, head = self._base, self._head
         share = (base.within[function] + head.within[function] + 1) / (base.total + head.total + 2)
-        return math.sqrt(share * (1 - share) * (1 / base.total + 1 / head.total))
+        return math.sqrt(share * (1 - share) * (base.burst / base.total + head.burst / head.total))
 
     def _rise(self, function: Function) -> float:
         now = self._head.within[function] / self._head.total

@@ -77,6 +77,8 @@ class Samples:
     period: float
     #: The share of a timing loop's wall time in which the sampler saw it. perf sees no waiting.
     seen: float = 1.0
+    #: How many samples are worth one, since they came in a burst.
+    burst: float = 1.0
 
     @classmethod
     def of(cls, stacks: Iterable[tuple[Sequence[Frame], int]], period: float) -> "Samples":

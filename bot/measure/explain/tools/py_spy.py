@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections import Counter
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from bot.measure.explain.tools import Site, damage_as_os_error, under_py_spy
 from bot.measure.explain.tools.sources import Sources
 from bot.measure.places.shell import Wrapper
 from bot.text import one_line
+from bot.traces.bursts import without_bursts
 from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
 from bot.traces.stacks import WAITING, Frame, Samples
 
@@ -89,7 +90,7 @@ def _parse(path: Path, sources: Sources, period: float) -> Samples:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise TraceError(str(error)) from None
     raw = document.shared.frames
-    counts = Counter(stack for thread in document.profiles for stack in thread.samples)
+    counts, burst = without_bursts(thread.samples for thread in document.profiles)
     if not all(0 <= place < len(raw) for stack in counts for place in stack):
         raise TraceError("a sample names no frame")
     # A frame with no file is a process, with its command line.
@@ -105,7 +106,7 @@ def _parse(path: Path, sources: Sources, period: float) -> Samples:
         return [*stack, WAITING] if stack and _waits(raw[places[-1]], sources) else stack
 
     stacks = ((stack_of(places), n) for places, n in counts.items() if ours.isdisjoint(places))
-    return Samples.of(stacks, period)
+    return replace(Samples.of(stacks, period), burst=burst)
 
 
 def _waits(frame: _Frame, sources: Sources) -> bool:

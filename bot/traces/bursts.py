@@ -1,0 +1,52 @@
+"""Samples that repeat only because the machine was busy.
+
+A sampler that has fallen behind catches up in a burst, during which the process hardly moves. One
+moment then counts many times, in whichever function happened to run.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain, groupby
+from statistics import fmean, median, median_low
+from typing import TypeVar
+
+Stack = TypeVar("Stack", bound=Hashable)
+
+#: A stack that came up less often says nothing about bursts.
+_LEAST_RUNS = 5
+#: Chance alone gives a spread of 1 or less.
+_BURSTY = 1.5
+
+
+def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], float]:
+    """How often each stack was seen, and how many of those samples are worth one.
+
+    A long call repeats too. But its runs are of like length, and other stacks do not share them.
+    """
+    runs = defaultdict(list)
+    for thread in threads:
+        for stack, alike in groupby(thread):
+            runs[stack].append(sum(1 for _ in alike))
+    counts = Counter({stack: sum(lengths) for stack, lengths in runs.items()})
+    if _spread(runs) <= _BURSTY:
+        return counts, 1.0
+    often = {stack: lengths for stack, lengths in runs.items() if len(lengths) >= _LEAST_RUNS}
+    # One bound for all stacks, so that it favours none. A call that is always long keeps its runs.
+    longest, cut = 2 * median_low(chain(*often.values())), list[int]()
+    for stack, lengths in often.items():
+        if sorted(lengths)[len(lengths) // 10] <= longest:
+            cut += (short := [min(each, longest) for each in lengths])
+            counts[stack] = sum(short)
+    return counts, sum(each * each for each in cut) / sum(cut)
+
+
+def _spread(runs: Mapping[Stack, Sequence[int]]) -> float:
+    """The variance of a typical stack's runs, over their mean."""
+    total, spreads = sum(map(sum, runs.values())), list[float]()
+    for lengths in runs.values():
+        if len(lengths) >= _LEAST_RUNS:
+            mean = fmean(lengths)
+            variance = fmean((each - mean) ** 2 for each in lengths)
+            # A stack with a large share repeats by chance.
+            spreads += [variance / mean * (1 - sum(lengths) / total)] * len(lengths)
+    return median(spreads) if spreads else 0.0
