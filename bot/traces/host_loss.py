@@ -142,7 +142,13 @@ class _Loss:
             return max([top, *below], key=depth) if self._is_timed else top
         if not self._is_timed:
             holders = [each for each in holders if self._before(each) >= _NEARLY_ALL]
-        return max(holders, key=depth, default=None)
+        deepest = max(holders, key=depth, default=None)
+        return None if deepest and self._may_be_in_callee(deepest) else deepest
+
+    def _may_be_in_callee(self, function: Function) -> bool:
+        """`main` holds any loss. It says something only if the samples clear what it calls."""
+        own = (f for f in self._head.callees[function] if f != ITSELF and self._frames[f].own)
+        return any(self._lost[f] + 2 * self._error(f) > 0.8 * self._total for f in own)
 
     def _holds_most(self, function: Function) -> bool:
         lost, error = self._lost[function], self._error(function) * (1 + self._total)

@@ -101,6 +101,15 @@ def test_set_up_that_varies_does_not_pass_for_a_slowdown_of_all_the_rest():
     assert profile.cause.function.name == "check"
 
 
+@pytest.mark.parametrize("loop", [[LOOP], []], ids=["harness", "script"])
+def test_the_outermost_function_is_not_named_for_want_of_samples(loop):
+    def few(parse, emit):
+        work = {"main;parse": parse, "main;emit": emit}
+        return Samples.of([([*loop, *map(frame, p.split(";"))], n) for p, n in work.items()], 0.001)
+
+    assert compare_samples("p", few(50, 50), few(70, 50), Measured(0.2)).cause is None
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_noise_of_a_script_names_nothing(seed):
     assert why({}, loop=(), slowdown=0.2, seed=seed) == NONE
