@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import TypeVar
 
 from bot.results import BenchmarkRun, Failure, Run, Series, Target
@@ -22,6 +23,7 @@ TITLE = "table"
 _TAG = re.compile(r" #(?:\d+|[^\s=]+=\S+)(?!\S)")
 _LAST_WORD = re.compile(r"[ _.:(\[-]+([^ _.:(\[\])-]+)[)\]]?$")
 _PROCESSORS = re.compile(r"^\S*?(?P<whole>-(?P<value>\d{1,4}))(?!\S)")
+_NAMED = attrgetter("name", "metric")
 #: Where one output has several, the first stands for the first, and so on.
 _BY_ORDER = {"Device", "device", "main_gpu", "grid"}
 
@@ -71,6 +73,8 @@ def names_in(run: BenchmarkRun) -> Names:
 
 def named_like(run: BenchmarkRun, other: BenchmarkRun) -> BenchmarkRun:
     """`run`, under the names that `other` has for its rows. An old name is the last alias."""
+    if list(map(_NAMED, run.rows)) == list(map(_NAMED, other.rows)) and not run.failures:
+        return run
     return _with_metrics_of(_with_names_of(run, other), other)
 
 

@@ -254,9 +254,6 @@ _LARGER = {"": 1.0, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 _BINARY = {"": 1.0, "Ki": 2.0**10, "Mi": 2.0**20, "Gi": 2.0**30, "Ti": 2.0**40, "Pi": 2.0**50}
 #: The scales of KiB, MiB and so on.
 BINARY_SCALES = frozenset(_BINARY.values()) - {1.0}
-_DIGITS = 4
-#: So that 999.96 is shown as 1.000 of the next prefix.
-_ROUNDED_UP = 1.00005
 
 #: A scale, and the suffix of a number in it.
 _Prefix = tuple[float, str]
@@ -286,30 +283,36 @@ def format_values(values: Sequence[float | None], unit: str, *, binary: bool = F
     they differ.
     """
     prefixes = _prefixes(unit, binary)
-    sizes = list(map(abs, filter(None, values))) or [1.0]
+    sizes = [abs(value) for value in values if value] or [1.0]
     # 1000 and 1500 MiB are easier to hold against the tool's output than 0.9766 and 1.465 GiB.
-    shared = _prefix_of(min(sizes) if binary else max(sizes), prefixes)
+    scale, suffix = _prefix_of(min(sizes) if binary else max(sizes), prefixes)
     whole = unit != "s" and not any(size % 1 for size in sizes)
     cells = []
     for value in values:
         if value is None:
             cells.append("")
-            continue
-        size = abs(value) or shared[0]
-        scale, suffix = shared if 0.1 <= size / shared[0] < 1e4 else _prefix_of(size, prefixes)
-        size = size / scale * _ROUNDED_UP
-        if not value or (whole and scale == 1):
-            style = ".0f"
-        elif 1e-4 <= size < 1e9:
-            style = f".{max(0, _DIGITS - 1 - math.floor(math.log10(size)))}f"
+        elif 0.1 <= abs(number := value / scale) < 999.9 and not (whole and scale == 1):
+            cells.append(f"{number:#.4g}{suffix}")
         else:
-            style = f".{_DIGITS}g"
-        cells.append(f"{value / scale:{style}}{suffix}")
+            near = not value or 0.1 <= abs(number) < 1e4
+            own = (scale, suffix) if near else _prefix_of(abs(value), prefixes)
+            cells.append(_digits(value / own[0], whole=whole and own[0] == 1) + own[1])
     if whole and "/" not in unit and len(set(cells)) < len(set(values)):
         suffix = dict(prefixes)[1.0]
         return ["" if value is None else f"{value:.0f}{suffix}" for value in values]
     return cells
 
 
+def _digits(number: float, *, whole: bool) -> str:
+    size = abs(number)
+    if not size or whole or 999.95 <= size < 1e9:
+        return f"{number:.0f}"
+    return f"{number:#.4g}" if 1e-4 <= size < 1e9 else f"{number:.4g}"
+
+
 def _prefix_of(size: float, prefixes: Sequence[_Prefix]) -> _Prefix:
-    return next((each for each in prefixes if size * _ROUNDED_UP >= each[0]), prefixes[-1])
+    size *= 1.00005  # 999.96 is shown as 1.000 of the next prefix
+    for prefix in prefixes:
+        if size >= prefix[0]:
+            break
+    return prefix

@@ -9,8 +9,9 @@ from bot.compare import gate
 from bot.compare.result import Comparison
 from bot.config import Config
 from bot.report.context import Context
-from bot.report.files import read_templates, write_reports
-from bot.report.terminal import print_comparison
+from bot.report.digest import Digest
+from bot.report.files import read_templates, write_digest
+from bot.report.terminal import print_digest
 
 
 def context_for(config: Config, **fields: Any) -> Context:
@@ -19,11 +20,12 @@ def context_for(config: Config, **fields: Any) -> Context:
 
 
 def show(comparison: Comparison, context: Context, output: Path | None) -> None:
+    digest = Digest(comparison, context)
     try:
         if output:
-            write_reports(comparison, context, output)
+            write_digest(digest, output)
     finally:
-        print_comparison(comparison, context)
+        print_digest(digest)
 
 
 def finish(comparison: Comparison, context: Context, output: Path | None) -> NoReturn:

@@ -22,12 +22,11 @@ def judge_suites(
     """`parts` come from the interleaved benchmarks."""
     members: dict[SuiteKey, list[ComparedRow]] = defaultdict(list)
     for row in rows:
-        members[row.key.runner, row.key.suite].append(row)
-    # With `baseline: stored` only the benchmarks that looked slower are interleaved.
-    mixed = {(r.key.runner, r.key.suite) for r in rows if r.method in ("history", "single")}
+        members[row.key[:2]].append(row)
     return [
         _interleaved(key, parts[key])
-        if key in parts and key not in mixed
+        # With `baseline: stored` only the benchmarks that looked slower are interleaved.
+        if key in parts and not any(row.method in ("history", "single") for row in own)
         else _without_noise(key, own)
         for key, own in members.items()
     ]
@@ -42,14 +41,15 @@ def _interleaved(key: SuiteKey, parts: Sequence["SuitePart"]) -> ComparedSuite:
 
 def _without_noise(key: SuiteKey, rows: Sequence[ComparedRow]) -> ComparedSuite:
     """Single values rise and fall together, so they give no interval and confirm no change."""
-    judged = [row for row in rows if row.loss is not None]
-    if not judged:
+    losses, thresholds = defaultdict(list), []
+    for row in rows:
+        if (loss := row.loss) is not None:
+            losses[row.key[2:4]].append(loss)
+            thresholds.append(row.threshold)
+    if not losses:
         return ComparedSuite(*key, "incomparable")
-    losses = defaultdict(list)
-    for row in judged:
-        losses[row.key.benchmark, row.key.name].append(row.loss or 0)
     ratio = math.exp(min(fmean(sum(each) / len(each) for each in losses.values()), 700))
-    threshold = SUITE_THRESHOLD * median(row.threshold for row in judged)
+    threshold = SUITE_THRESHOLD * median(thresholds)
     within = judge_exact(1, ratio, "lower", threshold).verdict == "unchanged"
     return ComparedSuite(
         *key, "unchanged" if within else "inconclusive", ratio - 1, None, len(losses)

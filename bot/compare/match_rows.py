@@ -154,8 +154,8 @@ def _labels(cells: Sequence[Series | None], candidate: int) -> dict[str, list[st
 
 def _follow_unit_changes(before: dict[_Name, Series], after: dict[_Name, Series]) -> None:
     """Where a format names the metric by the unit, a new unit must not pass for a new row."""
-    gone, added = before.keys() - after.keys(), after.keys() - before.keys()
-    if not (gone and added):
+    gone = [name for name in before if name not in after]
+    if not gone or not (added := after.keys() - before.keys()):
         return
     rows_named = Counter(name for name, _ in (*before, *after))
     successors = {name: (name, metric) for name, metric in added if rows_named[name] == 2}

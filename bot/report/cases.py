@@ -1,6 +1,5 @@
 """What a reader tells apart: the kinds of result, and cases, whose metrics count as one."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -71,13 +70,19 @@ class Case(NamedTuple):
 
 def cases_of(rows: Iterable[ComparedRow]) -> list[Case]:
     """In the order of the rows. A value that is compared with nothing is a case of its own."""
-    members = defaultdict(list)
+    cases: dict[tuple[str, ...], Case] = {}
     for row in rows:
-        key = row.key
-        metric = key.metric if len(row.values) == 1 else ""
-        members[key.runner, key.suite, key.benchmark, key.name, metric].append(row)
-    ranked = (sorted(each, key=_rank) if each[1:] else each for each in members.values())
-    return [Case(kind_of(each[0]), each[0], each[1:]) for each in ranked]
+        key = row.key if len(row.values) == 1 else row.key[:4]
+        if case := cases.get(key):
+            case.others.append(row)
+        else:
+            cases[key] = Case(kind_of(row), row, [])
+    return [_led_by_worst(each) if each.others else each for each in cases.values()]
+
+
+def _led_by_worst(case: Case) -> Case:
+    worst, *others = sorted([case.row, *case.others], key=_rank)
+    return Case(kind_of(worst), worst, others)
 
 
 def _rank(row: ComparedRow) -> tuple[tuple[bool, int], bool, float]:

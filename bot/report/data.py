@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_json
+import msgspec
 
 from bot.compare import gate
 from bot.compare.result import ComparedRow, Comparison
@@ -29,11 +29,11 @@ def report_json(comparison: Comparison) -> Iterator[bytes]:
 def encode(value: object) -> bytes:
     """JSON in which a number that is not finite is null."""
     try:
-        return to_json(value, inf_nan_mode="null")
-    except PydanticSerializationError:
+        return msgspec.json.encode(value, enc_hook=float)  # for NumPy's floats
+    except UnicodeEncodeError:
         # A file name that is not UTF-8, or an escape in a tool's JSON, leaves lone surrogates.
         mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-        return to_json(json.loads(mended), inf_nan_mode="null")
+        return msgspec.json.encode(json.loads(mended))
 
 
 def _outline(comparison: Comparison) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from statistics import fmean
 
 from bot.compare.result import Column, ComparedRow, ComparedSuite, Comparison
 from bot.kernel_results import SuiteKernels
@@ -21,7 +22,7 @@ from bot.report.headline import Tally, owed_kernels
 from bot.report.kernel_tables import KernelTables
 from bot.report.lines import Describer, Line
 from bot.report.next_step import NextStep, next_step
-from bot.report.ratios import mean_gain, overall_gain, relative, size_of_change
+from bot.report.ratios import relative, size_of_change
 from bot.report.why import Words, why
 from bot.results import Target
 
@@ -35,7 +36,12 @@ class Group:
     runner: str
     suite: str
     cases: list[Case]
-    gain: float | None = None
+    #: Of each case that has one. A case counts once, whatever its metrics.
+    gains: list[float]
+
+    @property
+    def gain(self) -> float | None:
+        return fmean(self.gains) if self.gains else None
 
     @property
     def rows(self) -> list[ComparedRow]:
@@ -83,10 +89,12 @@ class Digest:
 
     @cached_property
     def geomean(self) -> str:
-        suites = defaultdict(list)
-        for row in self.comparison.rows:
-            suites[row.key.runner, row.key.suite].append(row)
-        return relative(overall_gain(suites.values()))
+        """Each suite counts once, so that the one with the most rows does not decide."""
+        suites = defaultdict[tuple[str, str], list[float]](list)
+        for group in self.groups:
+            suites[group.runner, group.suite] += group.gains
+        means = [fmean(gains) for gains in suites.values() if gains]
+        return relative(fmean(means) if means else None)
 
     @cached_property
     def notable(self) -> list[Case | Incident]:
@@ -109,9 +117,9 @@ class Digest:
         head = self.comparison.candidate
         return sorted(cases, key=lambda c: not (c.row.labels and c.row.changed_labels(head)))
 
-    def by_row(self) -> Iterator[ComparedRow | Incident]:
+    def by_row(self, most_quiet: int | None = None) -> Iterator[ComparedRow | Incident]:
         """The same order with every metric, for the views that have room for them."""
-        for item in chain(self.notable, self.quiet):
+        for item in chain(self.notable, self.quiet[:most_quiet]):
             yield from (item,) if isinstance(item, Incident) else (item.row, *item.others)
 
     @cached_property
@@ -120,10 +128,8 @@ class Digest:
         members = defaultdict(list)
         for case in self.tally.in_order:
             members[group_of(case.row)].append(case)
-        groups = [Group(*key, cases) for key, cases in members.items()]
-        for group in groups:
-            group.gain = mean_gain(group.rows)
-        return sorted(groups, key=lambda group: (group.gain is None, group.gain or 0))
+        groups = [Group(*key, cases, _gains(cases)) for key, cases in members.items()]
+        return sorted(groups, key=lambda group: (not group.gains, group.gain or 0))
 
     @cached_property
     def details(self) -> list[Detail]:
@@ -190,6 +196,16 @@ class Digest:
         if not self.context.reproduce:
             return ""
         return reproduce_command(self.comparison, wanted, self.context.run_options)
+
+
+def _gains(cases: Sequence[Case]) -> list[float]:
+    losses = (_mean_loss([row, *others]) if others else row.loss for _, row, others in cases)
+    return [-loss for loss in losses if loss is not None]
+
+
+def _mean_loss(rows: Sequence[ComparedRow]) -> float | None:
+    losses = [loss for row in rows if (loss := row.loss) is not None]
+    return fmean(losses) if losses else None
 
 
 def _kind(item: Case | Incident) -> str:

@@ -12,11 +12,14 @@ from bot.report.templates import SUFFIX
 
 
 def write_reports(comparison: Comparison, context: Context, folder: Path) -> None:
+    write_digest(Digest(comparison, context), folder)
+
+
+def write_digest(digest: Digest, folder: Path) -> None:
     """Write report.json, report.md and report.html."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "report.json").open("wb") as file:
-        file.writelines(report_json(comparison))
-    digest = Digest(comparison, context)
+        file.writelines(report_json(digest.comparison))
     (folder / "report.md").write_text(comment_of(digest), encoding="utf-8", errors="replace")
     write_page(digest, folder / "report.html")
 

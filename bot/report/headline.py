@@ -154,7 +154,7 @@ class Tally:
         unlisted = " or ".join(f"`{word_for[each]}`" for each in self.concerns)
         return f"The gate passes: this is advisory, as `fail-on` does not list {unlisted}."
 
-    @property
+    @cached_property
     def unconfirmed(self) -> bool:
         regressed = self.cases.get("regressed", ())
         rows = (row for case in regressed for row in (case.row, *case.others))

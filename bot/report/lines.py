@@ -77,7 +77,7 @@ class Describer:
         self._width = len(comparison.columns)
         self._candidate = comparison.candidate
         self._threshold = comparison.threshold
-        places = {row.key.place for row in comparison.rows}
+        places: set[tuple[str, ...]] = {row.key[:3] for row in comparison.rows}
         places.update(
             Place(each.runner, each.suite, each.benchmark) for each in comparison.failures
         )

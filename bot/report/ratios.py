@@ -1,10 +1,7 @@
-"""Relative performance, of a row and of many. Above 1 is always better."""
+"""Relative performance, and percentages. Above 1 is always better."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from decimal import Decimal
 from math import exp, inf, log
-from statistics import fmean
 
 from bot.compare.result import ComparedRow
 
@@ -20,21 +17,6 @@ def size_of_change(row: ComparedRow) -> float:
     """For putting the worst first. A change from or to zero is larger than any ratio."""
     change = row.change
     return abs(log(1 + change)) if change is not None and change > -1 else inf
-
-
-def mean_gain(rows: Iterable[ComparedRow]) -> float | None:
-    """Over the rows of one suite and runner. A case counts once, whatever its metrics."""
-    cases: dict[tuple[str, ...], list[float]] = defaultdict(list)
-    for row in rows:
-        if (own := gain(row)) is not None:
-            cases[row.key.benchmark, row.key.name].append(own)
-    return sum(sum(each) / len(each) for each in cases.values()) / len(cases) if cases else None
-
-
-def overall_gain(suites: Iterable[Iterable[ComparedRow]]) -> float | None:
-    """Each suite counts once, so that the one with the most rows does not decide."""
-    gains = [each for each in map(mean_gain, suites) if each is not None]
-    return fmean(gains) if gains else None
 
 
 def relative(gain: float | None) -> str:

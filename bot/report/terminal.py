@@ -8,9 +8,8 @@ from textwrap import indent
 import click
 
 from bot.columns import aligned
-from bot.compare.result import ComparedRow, Comparison
+from bot.compare.result import ComparedRow
 from bot.report.cases import KINDS, QUIET, kind_of
-from bot.report.context import Context
 from bot.report.digest import Digest
 from bot.report.failures import Incident
 from bot.report.lines import Line, change_heading
@@ -30,8 +29,7 @@ _FOR_FIGURES = 60
 _WORDS = {"mended": "base failed", "undirected": "no verdict", "budgeted": "budgeted"}
 
 
-def print_comparison(comparison: Comparison, context: Context) -> None:
-    digest = Digest(comparison, context)
+def print_digest(digest: Digest) -> None:
     sections = (part(digest) for part in (_heading, _table, _tails, _budgets, _doubts, _verdict))
     click.echo("\n\n".join(filter(None, map("\n".join, sections))))
 
@@ -53,9 +51,8 @@ def _heading(digest: Digest) -> Iterator[str]:
 
 
 def _table(digest: Digest) -> Iterator[str]:
-    items = list(digest.by_row())
     parts: dict[str, list[ComparedRow | Incident]] = {part: [] for part in _MOST_ROWS}
-    for item in items:
+    for item in digest.by_row(most_quiet=MOST_QUIET):
         parts[_part_of(item)].append(item)
     lines = [digest.line(item) for part, most in _MOST_ROWS.items() for item in parts[part][:most]]
     if not lines:
@@ -67,7 +64,8 @@ def _table(digest: Digest) -> Iterator[str]:
     heading, *texts = aligned(rows, f"<<{'>' * len(labels)}<", max(room - _FOR_FIGURES, 30))
     yield _say(heading, bold=True)
     yield from map(_say, texts, map(_colour, lines))
-    if hidden := len(items) - len(lines):
+    unread = sum(1 + len(case.others) for case in digest.quiet[MOST_QUIET:])
+    if hidden := sum(map(len, parts.values())) + unread - len(lines):
         yield f"… and {counted(hidden, 'more row')}; the reports of --output DIR hold them all"
 
 

@@ -36,9 +36,12 @@ class _Noise(NamedTuple):
     moves: int
 
 
+_UNKNOWN = _Noise(0, 0)
+
+
 def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
     """Judge all rows of one report. Where no row has a history, the threshold alone decides."""
-    noises = [_own_noise(row.past) if len(row.past) > 1 else _Noise(0, 0) for row in rows]
+    noises = [_own_noise(row.past) if len(row.past) > 1 else _UNKNOWN for row in rows]
     known = [noise for noise in noises if noise.moves]
     if not known:
         return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]

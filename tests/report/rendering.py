@@ -7,7 +7,8 @@ from html.parser import HTMLParser
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
-from bot.report.terminal import print_comparison
+from bot.report.digest import Digest
+from bot.report.terminal import print_digest
 
 
 def to_html(markdown):
@@ -43,7 +44,7 @@ class Page(HTMLParser):
 
 def printed(comparison, context):
     with contextlib.redirect_stdout(Terminal()) as terminal:
-        print_comparison(comparison, context)
+        print_digest(Digest(comparison, context))
     return terminal.getvalue()
 
 

@@ -2,7 +2,10 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_ROWS
@@ -38,6 +41,14 @@ _LOG_LINE = re.compile(
 _SLICE = 4096
 _MAX_LONG_FAILURES = 100
 _DECODER = json.JSONDecoder()
+
+
+def whole_document(text: str) -> Any:
+    """For a text that is one strict document, as most files are. Any other gives None."""
+    if _START.match(text):
+        with suppress(ValueError, RecursionError, msgspec.DecodeError):
+            return msgspec.json.decode(text)
+    return None
 
 
 def split_documents(text: str, hints: list[FormatError]) -> tuple[list[Any], str]:

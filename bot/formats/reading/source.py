@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from bot.formats.reading.documents import split_documents
+from bot.formats.reading.documents import split_documents, whole_document
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_BYTES, MAX_LINES, TOO_LARGE
 from bot.formats.reading.prefixes import without_prefixes
@@ -21,7 +21,8 @@ class Source:
     def __init__(self, text: str) -> None:
         #: The text with the prefixes of its lines.
         self.raw = _tidy(text)
-        self.text, self._places = without_prefixes(self.raw)
+        self._whole = whole_document(self.raw)
+        self.text, self._places = (self.raw, None) if self._whole else without_prefixes(self.raw)
         #: Near misses. If no format finds anything, the first one is the message.
         self.hints: list[FormatError] = []
         #: A table has most of the columns of a format, but not all.
@@ -29,7 +30,7 @@ class Source:
 
     @cached_property
     def _parts(self) -> tuple[list[Any], str]:
-        return split_documents(self.text, self.hints)
+        return ([self._whole], "") if self._whole else split_documents(self.text, self.hints)
 
     @property
     def documents(self) -> list[Any]:
