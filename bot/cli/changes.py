@@ -46,7 +46,7 @@ def command(
     from bot.git import Repo
     from bot.report.changes import changes_text
     from bot.report.changes_json import changes_json
-    from bot.trends.changes import find_changes, find_unsettled
+    from bot.trends.changes import find_changes
     from bot.trends.ranking import rank
 
     if folder and name:
@@ -62,5 +62,4 @@ def command(
     if as_json:
         click.echo(json.dumps(changes_json(groups), indent=2))
     else:
-        jumps = [group for each in timelines for group in find_unsettled(each, config)]
-        click.echo(changes_text(rank(groups), timelines, jumps, everything=everything))
+        click.echo(changes_text(rank(groups), timelines, everything=everything))

@@ -10,7 +10,7 @@ from bot.git import Repo
 from bot.history import Warn
 from bot.history.repo_url import web_address
 from bot.report.dashboard import write_dashboard
-from bot.trends.changes import find_changes, find_unsettled
+from bot.trends.changes import find_changes
 from bot.trends.ranking import rank
 from bot.trends.timeline import Timeline
 
@@ -50,6 +50,5 @@ def write_site(
     imported = {url: web_address(url or "") for url in stored}
     fallback = origin or next(filter(None, reversed(imported.values())), None)
     links = {url: repo_url or own or fallback for url, own in imported.items()}
-    unsettled = [group for each in timelines for group in find_unsettled(each, config)]
-    findings = rank([*unsettled, *find_changes(timelines, config)])
+    findings = rank(find_changes(timelines, config))
     return write_dashboard(timelines, findings, config, links, folder)

@@ -22,35 +22,31 @@ MAX_LINES, MIN_ROWS = 90, 3
 #: How the last line counts each kind, and the title of their section.
 _NAMES: dict[Kind, tuple[str, str]] = {
     "standing": ("still standing", "Regressions that still stand, the costliest first"),
+    "new": ("new", "Jumps in the last two runs, too new to be steps"),
     "machine": ("of the machine", "Steps of the machine, for which no commit is blamed"),
     "work": ("of the work", "Steps to another amount of work, for which no commit is blamed"),
     "undone": ("undone", "Steps that were undone"),
+    "recovery": ("recovered", "Steps back from a regression"),
     "gain": ("improved", "Gains"),
     "changed": ("without a direction", "Steps of rows without a direction"),
 }
 
 
 def changes_text(
-    findings: Sequence[Finding],
-    timelines: Sequence[Timeline],
-    jumps: Sequence[ChangeGroup] = (),
-    *,
-    everything: bool = False,
+    findings: Sequence[Finding], timelines: Sequence[Timeline], *, everything: bool = False
 ) -> str:
     writer = _Writer(findings)
     lines = writer.everything() if everything else writer.standing()
     rows = sum(len(each.tracks) for each in timelines)
     runs = sum(len(each.points) for each in timelines)
-    kinds = Counter(finding.kind for finding in findings for _ in finding.changes)
+    kinds = Counter(each.kind for each in findings if each.kind != "new" for _ in each.changes)
     total = f"{counted(kinds.total(), 'change')} in {counted(rows, 'row')}"
     total += f" over {counted(runs, 'run')}"
     tally = ", ".join(f"{count:,} {_NAMES[kind][0]}" for kind, count in kinds.items())
     lines.append(f"{total}: {tally}." if tally else f"{total}.")
-    if worse := [c for group in jumps for c in group.changes if c.verdict == "regressed"]:
-        more = f" and {counted(len(worse) - 1, 'more row')}" if worse[1:] else ""
-        lines.append(f"Too new to be a step: {row_label(worse[0].track.key)}{more} just got worse.")
-    if findings and not everything:
-        lines.append("`benchbot changes --all` shows every one.")
+    if not everything:
+        lines += writer.new_jumps()
+        lines += ["`benchbot changes --all` shows every one."] if findings else []
     return block("\n".join(map(inline, lines)))
 
 
@@ -84,10 +80,28 @@ class _Writer:
                 lines += self._section(finding, finding.changes)
         return lines
 
+    def new_jumps(self) -> list[str]:
+        """The largest jumps for the worse, each with its run."""
+        jumps = (each for found in self._findings if found.kind == "new" for each in found.changes)
+        worse = [each for each in jumps if each.change.verdict == "regressed"]
+        if not worse:
+            return []
+        worse.sort(key=lambda each: -each.change.size)
+        first = row_label(worse[0].change.track.key)
+        more = f" and {counted(len(worse) - 1, 'more row')}" if worse[1:] else ""
+        several = len({each.group.timeline for each in worse}) > 1
+        rows = (
+            f"{self._row(each, name_timeline=several)}, "
+            f"at {_short(each.group.timeline.points[each.change.at])}"
+            for each in worse[:MIN_ROWS]
+        )
+        return [f"Too new to be a step: {first}{more} just got worse.", *rows]
+
     def standing(self) -> list[str]:
-        """As many rows of each commit as fit. If its fewest do not, the cheapest commits go."""
+        """Fit MAX_LINES: first show fewer rows of each commit, then drop the cheapest commits."""
         if not self._standing:
-            return ["No regression still stands."] if self._findings else []
+            settled = any(each.kind != "new" for each in self._findings)
+            return ["No regression still stands."] if settled else []
         rows = [_each_row_once(finding.changes) for finding in self._standing]
 
         def height(limit: int) -> int:
@@ -143,8 +157,8 @@ class _Writer:
             notes.append(timeline.label)
         if ranked.recurs:
             notes.append(f"also {' and '.join(each.label for each in ranked.recurs)}")
-        verdict, size = change.verdict or "changed", signed_percent(step.change)
-        return f"  {verdict:9} {size:>8}  {row_label(track.key)}  {', '.join(notes)}"
+        size = signed_percent(step.change)
+        return f"  {change.outcome:9} {size:>8}  {row_label(track.key)}  {', '.join(notes)}"
 
     def _share(self, findings: Sequence[Finding]) -> str:
         share = sum(each.weight for each in findings) / self._loss
@@ -152,7 +166,7 @@ class _Writer:
 
 
 def _each_row_once(changes: Sequence[RankedChange]) -> list[RankedChange]:
-    """Where it is worst."""
+    """A row that moved on several runners keeps its first entry, which is its largest."""
     first: dict[RowKey, RankedChange] = {}
     for each in changes:
         first.setdefault(each.change.track.key.on_any_runner, each)

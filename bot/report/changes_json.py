@@ -8,13 +8,17 @@ from bot.trends.changes import Change, ChangeGroup
 
 
 def changes_json(groups: Sequence[ChangeGroup]) -> dict[str, Any]:
-    environments = [list(map(asdict, group.environment)) for group in groups]
-    changes = [
-        _change_json(change, group, number) | {"environment": environments[number]}
-        for number, group in enumerate(groups)
-        for change in group.changes
-    ]
-    return {"version": 1, "changes": changes}
+    steps = [group for group in groups if group.settled]
+    jumps = [group for group in groups if not group.settled]
+    return {"version": 1, "changes": _entries(steps, 0), "new": _entries(jumps, len(steps))}
+
+
+def _entries(groups: Sequence[ChangeGroup], first_number: int) -> list[dict[str, Any]]:
+    entries: list[dict[str, Any]] = []
+    for number, group in enumerate(groups, first_number):
+        shared = {"environment": list(map(asdict, group.environment))}
+        entries += (_change_json(change, group, number) | shared for change in group.changes)
+    return entries
 
 
 def _change_json(change: Change, group: ChangeGroup, number: int) -> dict[str, Any]:
@@ -35,5 +39,6 @@ def _change_json(change: Change, group: ChangeGroup, number: int) -> dict[str, A
         "stored_as": group.timeline.name or None,
         "now": change.now,
         "standing": change.kept is not None,
+        "recovers": change.recovers,
         "same_commit": group.same_commit,
     }

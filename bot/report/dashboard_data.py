@@ -132,7 +132,7 @@ class DashboardData:
             "after": change.step.after,
             "now": change.now,
             "fate": change.fate,
-            "verdict": change.verdict or "changed",
+            "verdict": change.outcome,
             "weight": ranked.weight,
             "recurs": [self._line_of[each] for each in ranked.recurs],
         }

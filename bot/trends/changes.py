@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from bot.config import Config
@@ -11,7 +12,8 @@ from bot.environments import Difference
 from bot.results import Better, Verdict
 from bot.stats.exact import direction
 from bot.trends.screen import RowHistory, Screen
-from bot.trends.standing import latest_level, standing_levels
+from bot.trends.segments import NEAR
+from bot.trends.standing import latest_level, recoveries, standing_levels
 from bot.trends.steps import Step, unsettled_step
 from bot.trends.timeline import Timeline, Track
 
@@ -28,10 +30,16 @@ class Change:
     track: Track
     step: Step
     better: Better | None
-    #: The row's latest level.
-    now: float
     #: The level up to which the step still stands. None if it was undone.
     kept: float | None
+    #: It only gives back what earlier steps lost, as a revert does, so it is no gain.
+    recovers: bool = False
+    #: The latest run is back at the old level, but one or two runs do not undo a step.
+    wavers: bool = False
+
+    @property
+    def now(self) -> float:
+        return self.track.values[-1]
 
     @property
     def at(self) -> int:
@@ -58,19 +66,26 @@ class Change:
         return self.better and direction(self.step.before, self.step.after, self.better)
 
     @property
+    def outcome(self) -> str:
+        """The verdict as a reader is told it."""
+        return "recovered" if self.recovers else self.verdict or "changed"
+
+    @property
     def size(self) -> float:
         change = self.step.change
         return abs(math.log1p(change)) if change is not None and change > -1 else math.inf
 
     @property
-    def fate(self) -> Literal["stands", "partly undone", "undone"]:
+    def fate(self) -> Literal["stands", "partly undone", "back in the latest run", "undone"]:
         if self.kept is None:
             return "undone"
+        if self.wavers:
+            return "back in the latest run"
         whole = self.size_at(self.step.after)
         return "partly undone" if self.size_at(self.kept) < PARTLY * whole else "stands"
 
     def size_at(self, level: float | None) -> float:
-        """The size of the logarithm of `level` over the old level. It is finite, for sums."""
+        """abs(log(level / old level)), kept finite so that sizes can be added up."""
         if level is None:
             return 0
         ratio = level / self.step.before if self.step.before else 0
@@ -90,7 +105,7 @@ class ChangeGroup:
     changes: list[Change]
     #: What changed in the machine there. If anything did, no commit is to blame.
     causes: list[str]
-    #: The new level has lasted long enough to be one.
+    #: False for a jump in the last two runs. The next runs will tell a step from an outlier.
     settled: bool = True
     #: The causes are not the machine's: the tool did another amount of work.
     other_work: bool = False
@@ -112,6 +127,7 @@ class ChangeGroup:
 
 
 def find_changes(timelines: Sequence[Timeline], config: Config) -> list[ChangeGroup]:
+    """The steps, the drifts and the new jumps, the latest first."""
     return _latest_first([group for each in timelines for group in _groups(each, config)])
 
 
@@ -126,29 +142,33 @@ def _latest_first(groups: Sequence[ChangeGroup]) -> list[ChangeGroup]:
     return sorted(groups, key=recency, reverse=True)
 
 
-def find_unsettled(timeline: Timeline, config: Config) -> list[ChangeGroup]:
-    """The rows that have just jumped. The next runs will tell a step from an outlier."""
-    changes = []
-    for track in timeline.shown(config):
-        settings = timeline.settings(track, config)
-        threshold = settings.threshold_at(track.values[-1], track.unit)
-        current = track.runs[-1] == len(timeline.points) - 1 and not track.exact
-        if current and (step := unsettled_step(track.values, threshold)):
-            better = settings.better or track.better
-            changes.append(Change(track, step, better, now=step.after, kept=step.after))
-    return [replace(group, settled=False) for group in _steps(timeline, changes, config)]
-
-
 def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
     tracks = list(timeline.shown(config))
     rows = [_row_history(timeline, track, config) for track in tracks]
-    changes = []
+    changes: list[Change] = []
+    jumps: list[Change] = []
     for track, row, steps in zip(tracks, rows, Screen(rows).steps(), strict=True):
-        now = latest_level(row, steps)
-        for step, kept in zip(steps, standing_levels(steps, now, row.threshold), strict=True):
-            changes.append(Change(track, step, row.better, now, kept))
+        jump = _new_jump(row, steps, len(timeline.points))
+        recovers = recoveries([*steps, jump] if jump else steps, row.better, row.threshold)
+        kept = standing_levels(steps, latest_level(row, steps), row.threshold)
+        kept_now = standing_levels(steps, row.values[-1], row.threshold)
+        changes += (
+            Change(track, step, row.better, kept[n], recovers[n], wavers=kept_now[n] is None)
+            for n, step in enumerate(steps)
+        )
+        if jump:
+            jumps.append(Change(track, jump, row.better, jump.after, recovers[-1]))
     yield from _steps(timeline, [each for each in changes if each.until is None], config)
     yield from _drifts_together(timeline, [each for each in changes if each.until is not None])
+    yield from (replace(group, settled=False) for group in _steps(timeline, jumps, config))
+
+
+def _new_jump(row: RowHistory, steps: Sequence[Step], run_count: int) -> Step | None:
+    """A row that is no longer measured has none. One that skips some runs may."""
+    longest_gap = max((b - a for a, b in pairwise(row.runs[-NEAR:])), default=0)
+    if row.exact or run_count - 1 - row.runs[-1] > longest_gap:
+        return None
+    return unsettled_step(row.values, row.threshold, steps[-1].at if steps else 0)
 
 
 def _row_history(timeline: Timeline, track: Track, config: Config) -> RowHistory:
@@ -174,7 +194,11 @@ def _steps(timeline: Timeline, changes: list[Change], config: Config) -> Iterato
 
 
 def _steps_together(timeline: Timeline, changes: list[Change]) -> Iterator[ChangeGroup]:
-    """A change of the machine takes the steps that it can explain; then the busiest run does."""
+    """Group steps by run.
+
+    Where noise leaves a step a choice of runs, it goes to one in which the machine changed, or else
+    to the one in which most rows moved.
+    """
     possible: dict[int, list[Change]] = {}
     for change in changes:
         for place in change.places:
@@ -190,7 +214,7 @@ def _steps_together(timeline: Timeline, changes: list[Change]) -> Iterator[Chang
 
 
 def _drifts_together(timeline: Timeline, drifts: list[Change]) -> Iterator[ChangeGroup]:
-    """The longest drift takes those that lie within it for at least half of its length."""
+    """Group each drift with the longest one, if it overlaps half of that or more."""
     pending = sorted(drifts, key=lambda each: len(_span(each)), reverse=True)
     while pending:
         span = _span(pending[0])

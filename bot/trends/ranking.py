@@ -10,8 +10,9 @@ from bot.trends.changes import Change, ChangeGroup
 from bot.trends.timeline import Timeline
 
 #: In the order in which they are shown. `standing` is a regression that a commit brought, `new` a
-#: jump that is too young to be a step, and `changed` a step of a row without a direction.
-Kind = Literal["standing", "new", "machine", "work", "undone", "gain", "changed"]
+#: jump that is too young to be a step, `recovery` a step back from a regression, and `changed` a
+#: step of a row without a direction.
+Kind = Literal["standing", "new", "machine", "work", "undone", "recovery", "gain", "changed"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,8 @@ def _kind(change: Change, group: ChangeGroup) -> Kind:
         return "undone"
     if change.verdict is None:
         return "changed"
+    if change.recovers:
+        return "recovery"
     return "standing" if change.verdict == "regressed" else "gain"
 
 
@@ -100,7 +103,7 @@ def _recurrences(groups: Sequence[ChangeGroup]) -> dict[Change, list[Timeline]]:
         return {point.commit for point in timeline.points if point.commit}
 
     def coincide(one: Change, ours: Timeline, other: Change, theirs: Timeline) -> bool:
-        """By commit where each measured the other's, since jobs end at any time. Else by date."""
+        """Compare commits if both timelines measured them, and otherwise the dates of the runs."""
         a, b = ours.points[_span(one)], theirs.points[_span(other)]
         if a[-1].commit in commits(theirs) and b[-1].commit in commits(ours):
             return not {point.commit for point in a[1:]}.isdisjoint(point.commit for point in b[1:])

@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bot.results import Better
-from bot.trends.segments import Values, middle_of
+from bot.trends.segments import MIN_RUNS, Values, middle_of
 from bot.trends.steps import Step, candidate_steps
 
 #: An excursion is a step that is undone within this many runs.
 EXCURSION_RUNS = 30
-#: It takes this many rows to speak for the machine.
+#: With fewer rows than this, nothing is concluded about the machine.
 MIN_ROWS = 8
-#: A commit and its revert give all their rows one start and one end. A disturbance has this many.
+#: A disturbance has at least this many different spans. A commit and its revert have only one.
 MIN_SPANS = 3
 
 
@@ -31,7 +31,7 @@ class Tuning:
 
     #: A step has to pass the threshold by this many standard errors.
     margin: float
-    #: A neighbour on the machine looks like an excursion, so one has to be this many thresholds.
+    #: An excursion below this many thresholds is dropped: other work on the machine causes those.
     excursion_size: float
     #: A new machine often starts slow. This many runs, and a tenth of all, may be that.
     settling_runs: int
@@ -99,7 +99,7 @@ class Screen:
         return step.exceeds(least) and step.exceeds(least + tuning.sway * self._sway(row, step))
 
     def _sway(self, row: RowHistory, step: Step) -> float:
-        """How far the median row moved along with the step. Past the threshold it is no sway."""
+        """How far the median row moved the same way. 0 if past the threshold: that is a change."""
         if not step.sides or not row.better:
             return 0
         stretches = (self._costs[row.runs[side[0]] : row.runs[side[-1]] + 1] for side in step.sides)
@@ -142,8 +142,11 @@ def _starts_slow(row: RowHistory, tuning: Tuning) -> bool:
     if not row.candidates:
         return False
     first = row.candidates[0]
+    faster = row.better == ("lower" if first.after < first.before else "higher")
+    if first.until is None and first.at < MIN_RUNS:
+        return faster or row.better is None
     early = first.until is None and first.at <= min(tuning.settling_runs, len(row.values) / 10)
-    return early and row.better == ("lower" if first.after < first.before else "higher")
+    return early and faster
 
 
 def _excursions(row: RowHistory) -> Iterator[_Excursion]:

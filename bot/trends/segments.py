@@ -23,7 +23,7 @@ STRAY = 10.0
 KEEP = 4.5
 #: How many runs on each side tell a cut's levels and its place.
 NEAR = 60
-#: The G statistic at which two sides lie apart, and do not just share two modes.
+#: The G statistic above which two sides are two levels, and not one level with two modes.
 APART = 20.0
 #: Stands in for a spread of zero.
 TINY = 1e-9
@@ -38,7 +38,7 @@ def noise(values: Values) -> float:
 
 
 def without_strays(values: Values) -> Values:
-    """A value far beyond every level is no second mode, so the level around it stands in."""
+    """Replace each value that is far beyond every level with the median around it."""
     level = _running_median(values)
     reach = max(float(np.ptp(level)) / 2, STRAY * middle_of(np.abs(np.diff(values))))
     stray = (values < level.min() - reach) | (values > level.max() + reach)
@@ -57,9 +57,27 @@ def _running_median(values: Values) -> Values:
     return np.pad(level, width // 2, mode="edge")
 
 
-def find_cuts(raw: Values, clean: Values) -> list[int]:
-    """The index of the first value of each new level."""
+def find_cuts(measured: Values, raw: Values, clean: Values) -> list[int]:
+    """The index of the first value of each new level.
+
+    `raw` is `measured` without strays, and `clean` has its outliers clipped too. The search keeps
+    cuts MIN_RUNS apart, which can hold one away from where the values moved. So each is placed
+    again at the end, and goes if that leaves too short a level.
+    """
     edges = [0, *_propose(clean), len(clean)]
+    while True:
+        edges = _without_weak_cuts(raw, clean, edges)
+        sides = {index: edges[index - 1 : index + 2] for index in range(1, len(edges) - 1)}
+        moved = [0, *(_where_moved(measured, *each) for each in sides.values()), len(clean)]
+        lengths = np.diff(moved)
+        crowded = [index for index in sides if min(lengths[index - 1 : index + 1]) < MIN_RUNS]
+        if not crowded:
+            return moved[1:-1]
+        del edges[min(crowded, key=lambda index: _strength(raw, clean, *sides[index]))]
+
+
+def _without_weak_cuts(raw: Values, clean: Values, edges: list[int]) -> list[int]:
+    edges = edges.copy()
 
     def strength(index: int) -> float:
         return _strength(raw, clean, *edges[index - 1 : index + 2])
@@ -74,7 +92,7 @@ def find_cuts(raw: Values, clean: Values) -> list[int]:
                 strengths[neighbour] = strength(neighbour)
     for index in range(1, len(edges) - 1):
         edges[index] = _place(clean, *edges[index - 1 : index + 2])
-    return edges[1:-1]
+    return edges
 
 
 def squared_error(values: Values, edges: list[int]) -> float:
@@ -116,7 +134,11 @@ def _best_split(sums: Values) -> tuple[float, int]:
 
 
 def _strength(raw: Values, clean: Values, start: int, cut: int, end: int) -> float:
-    """Clipping hides a second mode, so clipped values count only if the raw ones lie apart."""
+    """The cut's t statistic.
+
+    Clipping can make two modes look like two levels, so the clipped values are used only if the
+    raw ones of the two sides hardly overlap.
+    """
     before, after = slice(start, cut), slice(cut, end)
     strength = _t(raw[before], raw[after])
     if strength >= KEEP:
@@ -130,7 +152,7 @@ def _t(before: Values, after: Values) -> float:
 
 
 def _slope_t(values: Values) -> float:
-    """On a slope, each side's own rise passes for wandering noise, and would hide the cut."""
+    """The t statistic of a straight line. `_t` misses a drift, since it takes it for noise."""
     places = np.arange(len(values)) - (len(values) - 1) / 2
     spread = float(places @ places)
     slope = float(places @ values) / spread
@@ -138,16 +160,16 @@ def _slope_t(values: Values) -> float:
 
 
 def standard_error(before: Values, after: Values) -> float:
-    """Of the difference of two means."""
+    """The standard error of the difference of two means."""
     rests = before - before.mean(), after - after.mean()
     pooled = _variance(np.concatenate(rests)) * (1 / len(before) + 1 / len(after))
-    # A few outliers in a row are far from the level, but also from one another.
+    # Welch's estimate is larger for a short side of scattered outliers, which is then no level.
     own = sum(float(rest @ rest) / (len(rest) - 1) / len(rest) for rest in rests)
     return math.sqrt(max(pooled, own))
 
 
 def _variance(rest: Values) -> float:
-    """Of what a fit leaves; made larger where that wanders, or where few values tell it."""
+    """The variance of a fit's residuals, raised if they are autocorrelated or few."""
     squares, freedom = max(float(rest @ rest), TINY**2), len(rest) - 2
     wander = min(max(float(rest[1:] @ rest[:-1]) / squares + 1 / len(rest), 0), 0.9)
     return squares / freedom * (1 + wander) / (1 - wander) * (1 + 4 / freedom) ** 2
@@ -166,12 +188,25 @@ def _separation(before: Values, after: Values) -> float:
 
 
 def _place(values: Values, start: int, cut: int, end: int) -> int:
-    """The cut that leaves the least absolute error around the two sides' medians."""
+    """The best place for a cut that leaves MIN_RUNS values on each side."""
+    first, errors = _errors_by_place(values, start, cut, end)
+    return first + MIN_RUNS - 1 + int(errors[MIN_RUNS - 1 : 1 - MIN_RUNS].argmin())
+
+
+def _where_moved(values: Values, start: int, cut: int, end: int) -> int:
+    """The best place for a cut, however few values it leaves on a side."""
+    first, errors = _errors_by_place(values, start, cut, end)
+    return first + int(errors.argmin())
+
+
+def _errors_by_place(values: Values, start: int, cut: int, end: int) -> tuple[int, Values]:
+    """The first place to try, and for each the absolute error around the two sides' medians."""
     start, end = max(start, cut - NEAR), min(end, cut + NEAR)
     before, after = middle_of(values[start:cut]), middle_of(values[cut:end])
-    near = values[start:end]
-    errors = np.cumsum(np.abs(near - before) - np.abs(near - after))
-    return start + MIN_RUNS + int(errors[MIN_RUNS - 1 : len(near) - MIN_RUNS].argmin())
+    old, new = np.abs(values[start : end - 1] - before), np.abs(values[start : end - 1] - after)
+    # An outlier that is far from both levels says little about which it belongs to.
+    weights = np.where(np.minimum(old, new) > 2 * abs(after - before), 0.5, 1)
+    return start + 1, np.cumsum((old - new) * weights)
 
 
 def middle_of(values: Values) -> float:

@@ -1,8 +1,9 @@
-"""Where a row is now, and how much of each of its steps is left."""
+"""How much of each of a row's steps is left, and which steps only take a regression back."""
 
 from collections.abc import Sequence
 from statistics import median
 
+from bot.results import Better
 from bot.trends.screen import TUNED, RowHistory
 from bot.trends.steps import Step
 
@@ -31,3 +32,27 @@ def standing_levels(steps: Sequence[Step], now: float, threshold: float) -> list
         visible = Step(step.at, step.before, kept).exceeds(threshold + TUNED.margin * step.error)
         levels.append(kept if share > 0.5 or (share > 0 and visible) else None)
     return levels[::-1]
+
+
+def recoveries(steps: Sequence[Step], better: Better | None, threshold: float) -> list[bool]:
+    """For each step, whether it gets better only by giving back what earlier ones lost."""
+    if better is None:
+        return [False] * len(steps)
+    sign = 1 if better == "lower" else -1
+    found = []
+    # The first of the regressions that the row has not yet come back from.
+    lost: Step | None = None
+    for step in steps:
+        if sign * step.after > sign * step.before:
+            lost = lost or step
+            found.append(False)
+        elif lost is None:
+            found.append(False)
+        else:
+            doubt = threshold + TUNED.margin * max(lost.error, step.error)
+            differs = Step(step.at, lost.before, step.after).exceeds(doubt)
+            ahead = sign * step.after < sign * lost.before
+            found.append(not (ahead and differs))
+            if ahead or not differs:
+                lost = None
+    return found

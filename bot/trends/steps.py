@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, groupby, pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bot.stats.exact import past_threshold
 from bot.trends.segments import (
@@ -68,20 +69,65 @@ def candidate_steps(
     return [step for step in steps if step.exceeds(threshold / 2)]
 
 
-def unsettled_step(values: Sequence[float], threshold: float) -> Step | None:
-    """A jump far beyond the row's recent range, in runs too few to be a level yet."""
-    past, last = np.array(values[-NEAR : 1 - MIN_RUNS]), np.array(values[1 - MIN_RUNS :])
-    if len(past) < 2 * MIN_RUNS:
-        return None
-    level = middle_of(past[-2 * MIN_RUNS :])
-    reach, edges = UNSETTLED * noise(past), np.clip(last, past.min(), past.max())
-    outside = [
-        abs(value - edge) > reach and past_threshold(edge, value, threshold)
-        for value, edge in zip(last, edges, strict=True)
+def unsettled_step(values: Sequence[float], threshold: float, since: int = 0) -> Step | None:
+    """A jump in the last runs, which are too few to be a level yet.
+
+    `since` is the index at which the row's last level began.
+    """
+    recent = np.array(values[-NEAR:], float)
+    scaled = _comparable(recent)
+    start = max(since - (len(values) - len(recent)), 0)
+    jumps = [
+        at
+        for at in range(max(len(recent) + 1 - MIN_RUNS, start + MIN_RUNS), len(recent))
+        if _gap(scaled[start:at], scaled[at:]) > UNSETTLED * _cautious_noise(scaled[:at])
     ]
-    if not outside[-1]:
+    if not jumps:
         return None
-    return Step(len(values) - len(last) + outside.index(True), level, values[-1])
+    at = max(jumps, key=lambda each: abs(scaled[each] - scaled[each - 1]))
+    # If the run before is nearer the new value than the old level, the values moved earlier.
+    old = middle_of(scaled[start:at][-2 * MIN_RUNS :])
+    if abs(scaled[at - 1] - scaled[at]) < abs(scaled[at - 1] - old):
+        return None
+    level = middle_of(recent[start:at][-2 * MIN_RUNS :])
+    step = Step(len(values) - len(recent) + at, level, float(recent[at]))
+    return step if all(past_threshold(level, each, threshold) for each in recent[at:]) else None
+
+
+def _opening_step(values: Values, scaled: Values, end: int) -> Step | None:
+    """A step after the first run or two. `end` is where the level after it ends.
+
+    So few runs may be outliers, so they must be further from that level than its whole range.
+    """
+    end = min(end, NEAR)
+    places = [
+        at
+        for at in range(1, min(MIN_RUNS, end - 2 * MIN_RUNS + 1))
+        if _gap(scaled[at:end], scaled[:at])
+        > max(float(np.ptp(scaled[at:end])), UNSETTLED * _cautious_noise(scaled[at:end]))
+    ]
+    if not places:
+        return None
+    at = max(places, key=lambda each: abs(scaled[each] - scaled[each - 1]))
+    levels = middle_of(values[:at]), middle_of(values[at:end])
+    return Step(at, *levels, error=noise(scaled[at:end]), sides=(range(at), range(at, end)))
+
+
+def _gap(level: Values, few: Values) -> float:
+    """How far all of `few` lie beyond what as many runs in a row of `level` ever reached."""
+    windows = sliding_window_view(level, len(few))
+    above, below = few.min() - windows.min(axis=1).max(), windows.max(axis=1).min() - few.max()
+    return float(max(above, below))
+
+
+def _cautious_noise(values: Values) -> float:
+    """A few values can be close together by luck, so their noise is taken to be larger."""
+    return noise(values) * (1 + (2 * MIN_RUNS / len(values)) ** 2)
+
+
+def _comparable(values: Values) -> Values:
+    """Logarithms, since noise grows with the level. A row that reaches zero is only scaled."""
+    return np.log(values) if values.min() > 0 else values / (np.abs(values).max() or 1)
 
 
 def _exact_steps(values: Sequence[float], threshold: float) -> Iterator[Step]:
@@ -99,10 +145,13 @@ def _exact_steps(values: Sequence[float], threshold: float) -> Iterator[Step]:
 def _noisy_steps(values: Values, threshold: float) -> Iterator[Step]:
     if len(values) < 2 * MIN_RUNS or values.min() == values.max():
         return
-    # Noise grows with the level, so ratios are what can be compared; a zero rules them out.
-    raw = without_strays(np.log(values) if values.min() > 0 else values / np.abs(values).max())
+    scaled = _comparable(values)
+    raw = without_strays(scaled)
     clean = without_outliers(raw)
-    edges = [0, *find_cuts(raw, clean), len(raw)]
+    edges = [0, *find_cuts(scaled, raw, clean), len(raw)]
+    if opening := _opening_step(values, scaled, edges[1]):
+        yield opening
+        edges[0] = opening.at
     levels = [clean[start:end].mean() for start, end in pairwise(edges)]
     for _, same_way in groupby(range(1, len(levels)), lambda i: levels[i] > levels[i - 1]):
         cuts = list(same_way)
@@ -117,7 +166,7 @@ def _steps_or_drift(
         return
     offset, stretch = edges[0], clean[edges[0] : edges[-1]]
     error, start, end = _best_ramp(stretch)
-    # A stair has a place and a height; a ramp has one place more.
+    # Each stair takes two parameters, and the ramp three in all. It may fit worse by what it saves.
     spared = 2 * (len(edges) - 2) - 3
     allowance = spared * PARAMETER_COST * noise(stretch) ** 2
     if error < squared_error(clean, edges) + allowance:
@@ -144,7 +193,7 @@ def _step(values: Values, clean: Values, start: int, cut: int, end: int) -> Step
 
 
 def _drift(clean: Values, ramp: Step) -> Step:
-    """With the error of its levels, which the values around its two ends tell."""
+    """The ramp with its standard error, estimated from the values around its two ends."""
     first, last = ramp.at - 1, ramp.until or ramp.at
     reach = max(MIN_RUNS, (last - first) // 4)
     early = range(max(first - reach, 0), first + reach)

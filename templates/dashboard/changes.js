@@ -11,6 +11,7 @@ const KINDS = new Map([
   ["machine", { title: "Steps of the machine, for which no commit is blamed", tally: "of the machine" }],
   ["work", { title: "Steps to another amount of work, for which no commit is blamed", tally: "of the work" }],
   ["undone", { title: "Steps that were undone", tally: "undone" }],
+  ["recovery", { title: "Steps back from a regression", tally: "recovered" }],
   ["gain", { title: "Gains", tally: "improved" }],
   ["changed", { title: "Steps of rows without a direction", tally: "without a direction" }],
 ]);
@@ -93,7 +94,7 @@ const toneOf = ({ kind }, verdict) => (kind === "machine" || kind === "undone" ?
 function findingHeading(finding, loss) {
   const { kind, sameCommit, changes, weight } = finding;
   const { line, group: { at, until } } = changes[0];
-  const tally = ["regressed", "improved", "changed"].map((verdict) => {
+  const tally = ["regressed", "improved", "recovered", "changed"].map((verdict) => {
     const count = changes.filter((change) => change.verdict === verdict).length;
     return count > 0 && badge(toneOf(finding, verdict), `${count} ${verdict}`);
   });

@@ -80,8 +80,10 @@ def test_changes_follow_the_commits_not_the_order_in_which_jobs_ended(project):
         "better": "lower",
         "verdict": "regressed",
         "causes": [],
+        "environment": [],
         "group": 0,
         "standing": True,
+        "recovers": False,
         "same_commit": False,
         "now": pytest.approx(1.5, abs=0.01),
         "change": pytest.approx(0.5, abs=0.02),
@@ -99,7 +101,7 @@ def test_a_folder_is_read_in_name_order_and_a_bad_file_is_named(tmp_path):
     done = benchbot("changes", tmp_path, cwd=tmp_path)
     assert done.stdout.splitlines()[2:4] == [
         "At run10.json, after run9.json: 1 row, 100% of the loss",
-        "  regressed   −20.0%  ## [error]fill  100.00 GB/s → 80.00 GB/s, now 80.00 GB/s",
+        "  regressed   −20.0%  ## [error]fill  100.0 GB/s → 80.00 GB/s, now 80.00 GB/s",
     ]
     assert "notes.txt" in done.stderr
 
@@ -110,6 +112,9 @@ def test_a_jump_in_the_latest_runs_is_mentioned(tmp_path):
         (tmp_path / f"run{number}.json").write_text(json.dumps([row]))
     done = benchbot("changes", tmp_path, cwd=tmp_path)
     assert "Too new to be a step: late (time) just got worse." in done.stdout
+    assert "at run11.json" in done.stdout
+    entries = json.loads(benchbot("changes", tmp_path, "--json", cwd=tmp_path).stdout)
+    assert (entries["changes"], [each["at"] for each in entries["new"]]) == ([], ["run11.json"])
 
 
 def test_no_history_is_an_error_with_a_cure(project):

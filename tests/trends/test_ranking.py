@@ -52,7 +52,9 @@ def test_500_runs_fit_100_lines_and_lead_with_the_costliest_standing_commit(proj
         commit_of(day)[:10] for day in (history.COSTLY, history.CHEAP)
     ]
     assert f"… and {37 - len(headings)} more, with " in lines[-4]
-    assert lines[-2].endswith("45 still standing, 2 of the machine, 2 undone, 3 improved.")
+    assert lines[-2].endswith(
+        "45 still standing, 2 of the machine, 2 undone, 2 recovered, 1 improved."
+    )
     assert not re.search("sort|copy|fft|fill", "\n".join(lines))
 
     entries = json.loads(project.benchbot("changes", "--json").stdout)["changes"]
@@ -71,7 +73,8 @@ def test_all_shows_each_step_under_its_kind():
         ["gemm"] * 9 + ["scan"],
         ["fill", "copy"],
         ["sort", "gemm"],
-        ["sort", "gemm", "fft"],
+        ["sort", "gemm"],
+        ["fft"],
     ]
     assert f"Between two runs of {commit_of(history.RERUN - 1)[:10]}" in sections[1]
     assert "driver 6.10.5 → 6.12" in sections[1]
@@ -95,6 +98,28 @@ def test_all_shows_each_step_under_its_kind():
 def test_what_is_left_of_a_step(steps, kept):
     groups = find_changes([levels(a=steps)], Config())
     assert [group.changes[0].kept for group in reversed(groups)] == kept
+
+
+@pytest.mark.parametrize(
+    ("steps", "outcomes"),
+    [
+        ({20: 2, 40: 1}, ["regressed", "recovered"]),
+        ({20: 2, 59: 1}, ["regressed", "recovered"]),
+        ({10: 2, 20: 3, 30: 2, 40: 1}, ["regressed", "regressed", "recovered", "recovered"]),
+        ({20: 2, 40: 0.5}, ["regressed", "improved"]),
+        ({15: 2, 30: 1, 45: 0.5}, ["regressed", "recovered", "improved"]),
+    ],
+    ids=str,
+)
+def test_a_revert_is_no_gain(steps, outcomes):
+    groups = find_changes([levels(a=steps)], Config())
+    assert [group.changes[0].outcome for group in reversed(groups)] == outcomes
+
+
+def test_now_is_the_latest_run_in_every_entry_of_a_row():
+    timeline = levels(a={20: 3.6, 58: 1.2, 59: 1})
+    text = changes_text(ranked(timeline), [timeline], everything=True)
+    assert re.findall("now (.*)", text) == ["1.000 s, back in the latest run", "1.000 s"]
 
 
 def test_the_loss_is_what_stands_and_adds_up_over_rows():

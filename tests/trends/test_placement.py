@@ -1,0 +1,65 @@
+"""A step lies where the values moved."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.config import Config
+from bot.trends.changes import find_changes
+from bot.trends.timeline import Timeline
+from tests.support.history import make_run
+
+
+def timeline_of(rows):
+    timeline = Timeline("main", "default")
+    for day, values in enumerate(zip(*rows.values(), strict=True)):
+        measured = {name: float(v) for name, v in zip(rows, values, strict=True) if v}
+        timeline.add(make_run(measured, day))
+    return timeline
+
+
+def places(**rows):
+    """For each row, the runs of its changes, and whether each is new."""
+    found = {name: [] for name in rows}
+    for group in reversed(find_changes([timeline_of(rows)], Config())):
+        for change in group.changes:
+            found[change.track.key.name].append((group.at, not group.settled))
+    return found
+
+
+@settings(max_examples=8, deadline=None)
+@given(
+    count=st.integers(12, 50),
+    factor=st.floats(1.2, 50),
+    noise=st.floats(0, 0.005),
+    seed=st.integers(0, 1000),
+)
+def test_a_step_at_any_run_is_placed_there_or_is_new(count, factor, noise, seed):
+    random = np.random.default_rng(seed)
+    for at in range(1, count):
+        values = np.where(np.arange(count) < at, 1, factor) * random.lognormal(0, noise, count)
+        found = places(slower=values, faster=1 / values)
+        assert found["slower"] == [(at, count - at < 3)]
+        slow_start = at < 3 or at <= count / 10
+        assert found["faster"] == ([] if slow_start else found["slower"])
+
+
+@pytest.mark.parametrize(
+    ("tail", "expected"),
+    [
+        ([222.7, 427.2], [(31, True)]),
+        ([222.7, 427.2, 465.5], [(31, True)]),
+        ([222.7, 427.2, 465.5, 464], [(31, False)]),
+        ([222.7, 427.2, 465.5, *[217] * 9], []),
+        ([5000, 217, *[300] * 9], [(32, False)]),
+        ([*[400] * 9, 217], [(30, False), (39, True)]),
+        ([900, *[217] * 9, 400, 400], [(40, True)]),
+        pytest.param([400, None], [(30, True)], id="the latest run skipped the row"),
+        pytest.param([400, *[None] * 5], [], id="the row is gone"),
+    ],
+    ids=str,
+)
+def test_what_happens_around_a_step_does_not_move_it(tail, expected):
+    level = 216.7 * np.random.default_rng(0).lognormal(0, 0.001, 30)
+    assert places(a=[*level, *tail], b=[1] * (30 + len(tail)))["a"] == expected
