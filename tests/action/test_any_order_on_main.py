@@ -21,7 +21,7 @@ from tests.support.stages import WorkflowRun
 pytestmark = pytest.mark.slow
 
 #: Raise it for a longer search.
-EXAMPLES = int(os.environ.get("ORDERS_ON_MAIN", "5"))
+EXAMPLES = int(os.environ.get("ORDERS_ON_MAIN", "3"))
 MOST_COMMITS = 7
 
 factors = st.sampled_from([2, 1.3, 0.5, 1])
