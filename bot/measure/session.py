@@ -15,7 +15,7 @@ from bot.measure.batch import Batch, Batches
 from bot.measure.dispatch import Dispatcher
 from bot.measure.explain.environment import Recorder
 from bot.measure.explain.kernels import KernelComparer
-from bot.measure.explain.libraries import LibraryLister
+from bot.measure.explain.libraries import list_libraries, worth_listing
 from bot.measure.explain.tracing import INTERRUPTED
 from bot.measure.interrupts import DeadlineError
 from bot.measure.lanes import Lanes
@@ -90,7 +90,6 @@ class Session:
         self._against_stored: set[Target] = set()
         self._suspects: list[Target] = []
         self._kernels = KernelComparer(job, sides, self._builds, progress)
-        self._libraries = LibraryLister(job, batches.works, self._recorder)
         self._finished: set[Target] = set()
         self._checks: dict[str, KernelCheck] = {}
 
@@ -111,7 +110,7 @@ class Session:
             self._end_early("failure", f"not finished: {ended}")
         # What a traced launch does to the GPU casts no doubt on the rounds.
         of_device = self._pool.warnings
-        profiles = self._trace(ended or self._list_libraries())
+        profiles = self._trace(ended)
         base, narrowed = self._job.base, self._job.filter or self._job.chosen
         bad_config = "Base was built as head is, since its config is bad"
         warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
@@ -186,24 +185,14 @@ class Session:
     def _builds_of(self, suites: Iterable[str]) -> set[Build]:
         return {side.builds[suite] for suite in suites for side in self._sides.values()}
 
-    def _list_libraries(self) -> str | None:
-        """Returns why nothing more may be launched."""
-        try:
-            if self._libraries.regressions:
-                with self._lanes.one(min(self._job.seconds_left, _TRACE_WAIT_SECONDS)) as sides:
-                    self._libraries.list_all(sides)
-        except GpuWaitError:
-            return "other jobs held the GPUs"
-        except KeyboardInterrupt:
-            return INTERRUPTED
-        return None
-
     def _trace(self, ended: str | None) -> list[Profile]:
         tracer = self._batches.tracer
-        if ended or not tracer.variants:
+        of_launches = worth_listing(tracer.regressed)
+        if ended or not (tracer.variants or of_launches):
             return tracer.trace_all(ended)
         try:
             with self._lanes.one(min(self._job.seconds_left, _TRACE_WAIT_SECONDS)) as sides:
+                list_libraries(of_launches, sides, self._batches.works, self._recorder)
                 for variant in tracer.variants:
                     self._batches.move(variant, sides)
                 return tracer.trace_all(None, sides)
@@ -318,7 +307,6 @@ class Session:
             self._finish([each for each in ended if each not in unsure])
 
     def _ended(self, batch: Batch) -> None:
-        self._libraries.note(batch.variants, self._pool.unheld.machine)
         for target in batch.targets:
             if target in self._suspects:
                 self._suspects.remove(target)

@@ -69,7 +69,7 @@ def test_a_run_with_no_regression_launches_no_profiler(measure, journal):
 def test_the_host_is_not_profiled_where_a_kernel_is_to_blame(measure, journal):
     note, notes = journal
     assert why(measure(f"{note}; {WRITES_TRACE}; cat times", SLOWER_KERNEL)) == WHY
-    assert notes() == ["", "", "traced", "traced"]
+    assert notes() == 4 * [""] + 2 * ["traced"], "a round, the libraries, and the traces"
 
 
 def test_a_server_writes_its_trace_where_its_env_says(measure):

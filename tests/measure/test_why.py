@@ -177,7 +177,8 @@ def test_a_regression_is_traced_once_a_side_after_all_rounds(measure, rocprofv3,
     comparison = measure(config(first=first, later=later))
     launches = [line.split() for line in journal.read_text().splitlines()]
     untraced = 2 * [["first", "first"]] + 2 * [["later", "later"]]
-    assert launches == untraced + 2 * [["first", "1", "^(tile)$", "first"]]
+    for_libraries = 2 * [["first", "^(tile)$", "first"]]
+    assert launches == untraced + for_libraries + 2 * [["first", "1", "^(tile)$", "first"]]
     assert {(each.head.rounds, each.base.rounds) for each in comparison.details} == {(1, 1)}
     assert why(comparison) == "In a trace of `b`, " + WHY
     assert (tmp_path / "out/logs/first.build.head.log").read_text().count("[done") == 1

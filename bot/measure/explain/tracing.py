@@ -46,17 +46,19 @@ class Tracer:
         self._job, self._sides, self._serve = job, sides, serve
         self._kept, self._progress = kept, progress
         self._wanted = job.explain and os.environ.get("BENCHBOT_PROFILE") != "0"
+        #: Every variant with a regression, and those of them that a trace may explain.
+        self.regressed: list[tuple[VariantRounds, list[ComparedRow]]] = []
         self._regressions: list[tuple[VariantRounds, list[ComparedRow]]] = []
 
     def note(self, variant: VariantRounds) -> None:
         """Call when its rounds have ended."""
         benchmark = variant.spec.benchmark
         wanted = self._wanted and benchmark.profile and len(variant.sides) > 1
-        # Profilers do not nest.
-        if not (wanted and benchmark.run) or "rocprof" in benchmark.run:
-            return
-        if rows := self._regressed(variant):
-            self._regressions.append((variant, rows))
+        if wanted and benchmark.run and (rows := self._regressed(variant)):
+            self.regressed.append((variant, rows))
+            # Profilers do not nest.
+            if "rocprof" not in benchmark.run and (times := list(filter(_tells_time, rows))):
+                self._regressions.append((variant, times))
 
     @property
     def variants(self) -> list[VariantRounds]:
@@ -104,7 +106,7 @@ class Tracer:
             [measurement], job.config, threshold=job.threshold, budgets=False
         ).rows
         confirmed = (row for row in rows if row.verdict == "regressed" and row.confirmed)
-        return sorted(filter(_tells_time, confirmed), key=size_of_change, reverse=True)
+        return sorted(confirmed, key=size_of_change, reverse=True)
 
     def _for_report(self, profile: Profile, variant: VariantRounds) -> Profile:
         """A result that is too large, or out of bounds, would be refused with its verdicts."""
