@@ -32,12 +32,18 @@ def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], 
         return counts, 1.0
     often = {stack: lengths for stack, lengths in runs.items() if len(lengths) >= _LEAST_RUNS}
     # One bound for all stacks, so that it favours none. A call that is always long keeps its runs.
-    longest, cut = 2 * median_low(chain(*often.values())), list[int]()
-    for stack, lengths in often.items():
-        if sorted(lengths)[len(lengths) // 10] <= longest:
-            cut += (short := [min(each, longest) for each in lengths])
-            counts[stack] = sum(short)
-    return counts, sum(each * each for each in cut) / sum(cut)
+    longest = 2 * median_low(chain(*often.values()))
+    cut = {
+        stack: [min(each, longest) for each in lengths]
+        for stack, lengths in often.items()
+        if sorted(lengths)[len(lengths) // 10] <= longest
+    }
+    # Together they keep their time, or all that was not cut would seem to have grown.
+    left = list(chain(*cut.values()))
+    scale = sum(counts[stack] for stack in cut) / sum(left)
+    for stack, lengths in cut.items():
+        counts[stack] = round(sum(lengths) * scale)
+    return counts, scale * sum(each * each for each in left) / sum(left)
 
 
 def _spread(runs: Mapping[Stack, Sequence[int]]) -> float:

@@ -115,7 +115,7 @@ class _Loss:
     def cause(self) -> HostCause | None:
         holders = [each for each in self._head.within if self._holds_most(each)]
         risen = [each for each in holders if self._rise(each) >= _RISEN]
-        if not (deepest := self._deepest(risen, holders)):
+        if not (deepest := self._deepest(risen, holders)) or self._may_be_in_callee(deepest):
             return None
         above = self._head.above(deepest)
         half = self._lost[deepest] / 2
@@ -142,13 +142,20 @@ class _Loss:
             return max([top, *below], key=depth) if self._is_timed else top
         if not self._is_timed:
             holders = [each for each in holders if self._before(each) >= _NEARLY_ALL]
-        deepest = max(holders, key=depth, default=None)
-        return None if deepest and self._may_be_in_callee(deepest) else deepest
+        return max(holders, key=depth, default=None)
 
     def _may_be_in_callee(self, function: Function) -> bool:
-        """`main` holds any loss. It says something only if the samples clear what it calls."""
-        own = (f for f in self._head.callees[function] if f != ITSELF and self._frames[f].own)
-        return any(self._lost[f] + 2 * self._error(f) > 0.8 * self._total for f in own)
+        """`main` holds any loss. It says something only if the samples clear what it calls.
+
+        The caller of a new function, or of a shared one, is worth naming in any case.
+        """
+        return any(
+            self._lost[each] + 2 * self._error(each) > 0.8 * self._total
+            for each in self._head.callees[function]
+            if self._base.within[each]
+            and self._frames[each].own
+            and len(dict(self._callers(each))) == 1
+        )
 
     def _holds_most(self, function: Function) -> bool:
         lost, error = self._lost[function], self._error(function) * (1 + self._total)

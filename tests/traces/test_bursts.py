@@ -30,6 +30,12 @@ def test_what_really_takes_long_counts_in_full(thread):
     assert without_bursts([thread]) == ({each: thread.count(each) for each in set(thread)}, 1)
 
 
+def test_set_up_gains_no_share_from_bursts_in_the_rest():
+    work = in_bursts(random.Random(1))
+    counts, _ = without_bursts([[*"s" * len(work), *work]])
+    assert counts["s"] / counts.total() == pytest.approx(0.5, abs=0.01)
+
+
 def test_bursts_put_the_blame_on_no_function():
     def sampled(chance):
         counts, burst = without_bursts([in_bursts(chance)])
