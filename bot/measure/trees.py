@@ -1,9 +1,10 @@
 """Copying, emptying and removing whole trees of files."""
 
-import shutil
+import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def top_up(source: Path, target: Path) -> None:
 
 def remove(path: Path) -> None:
     """As far as it can be removed. A link is never followed."""
-    shutil.rmtree(path, ignore_errors=True)
+    subprocess.run(["rm", "-rf", "--", path], stdin=subprocess.DEVNULL, capture_output=True)
     if path.is_symlink() or path.exists():
         # A temporary folder's clean-up also opens read-only folders, which Go and Bazel leave.
         with (
@@ -44,9 +45,18 @@ def empty(folder: Path) -> None:
         raise OSError(f"{folder} could not be emptied")
 
 
-def stamps(folder: Path) -> set[tuple[Path, int, int]]:
+def entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    """All that is below it, without following links. Many times faster than `rglob`."""
+    with suppress(OSError):
+        for entry in list(os.scandir(folder)):
+            yield entry
+            if entry.is_dir(follow_symlinks=False):
+                yield from entries(entry.path)
+
+
+def stamps(folder: Path) -> set[tuple[str, int, int]]:
     """Something that differs once a file in the folder has been added, changed or removed."""
-    found = ((path, path.lstat()) for path in folder.rglob("*"))
+    found = ((each.path, each.stat(follow_symlinks=False)) for each in entries(folder))
     return {(path, status.st_size, status.st_mtime_ns) for path, status in found}
 
 
@@ -54,7 +64,7 @@ def mentions(folder: Path, path: Path) -> bool:
     """Whether a file or a link in the folder holds the path, or may."""
     search = ["grep", "--recursive", "--quiet", "--fixed-strings", "--", str(path), str(folder)]
     in_no_file = subprocess.run(search, stderr=subprocess.DEVNULL).returncode == 1
-    links = (each.readlink() for each in folder.rglob("*") if each.is_symlink())
+    links = (Path(each).readlink() for each in entries(folder) if each.is_symlink())
     return not in_no_file or any(each.is_relative_to(path) for each in links)
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bot.measure.cache.inputs import Source
+from bot.measure.trees import entries
 
 #: How many entries are looked at in a folder that the config names, and in any other.
 MOST_IF_CONFIGURED, MOST_OTHERWISE = 50_000, 2000
@@ -98,14 +99,13 @@ def _is_foreign(path: Path, own: Sequence[Path]) -> bool:
 
 
 def _build_files(checkout: Path) -> Iterator[str]:
-    for folder, folders, names in os.walk(checkout):
-        for path in (Path(folder, name) for name in (*folders, *names)):
-            with suppress(OSError):
-                if path.is_symlink():
-                    yield os.path.realpath(path)
-                elif _BUILD_FILE.fullmatch(path.name) and path.is_file():
-                    with path.open(encoding="utf-8", errors="replace") as file:
-                        yield file.read(_BUILD_FILE_BYTES)
+    for entry in entries(checkout):
+        with suppress(OSError):
+            if entry.is_symlink():
+                yield os.path.realpath(entry)
+            elif _BUILD_FILE.fullmatch(entry.name) and entry.is_file():
+                with Path(entry).open(encoding="utf-8", errors="replace") as file:
+                    yield file.read(_BUILD_FILE_BYTES)
 
 
 def _site_folders(env: Mapping[str, str], path: Sequence[Path], own: Sequence[Path]) -> list[Path]:

@@ -157,7 +157,7 @@ def _project(origin: str) -> str:
 
 
 def _try_lock(file: Path) -> FileLock | None:
-    lock = FileLock(file)
+    lock = FileLock(file, thread_local=False)
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -24,7 +24,8 @@ def check_out(
     if options.history:
         _fetch_history(source, commit, copy)
     else:
-        copy.run("fetch", "--quiet", "--no-tags", "--depth=1", "--", str(source.path), commit)
+        _copy_commit(source, commit, copy)
+    copy.run("config", "checkout.workers", "0")  # one for each core
     copy.run("checkout", "--quiet", "--detach", commit)
     if options.lfs or options.submodules:
         copy.run("remote", "add", "origin", origin_of(source))
@@ -94,6 +95,18 @@ def submodules_of(repo: Repo, recipe: Recipe) -> dict[str, str]:
         if commit := moved or repo.ask("rev-parse", "--verify", f"{recipe.commit}:{path}"):
             found[path] = commit
     return found
+
+
+def _copy_commit(source: Repo, commit: str, copy: Repo) -> None:
+    """As `git fetch --depth=1` does, which takes four times as long to check each object again."""
+    own = source.path / source.run("rev-parse", "--git-path", "objects")
+    objects = copy.path.absolute() / ".git/objects"
+    quoted = re.sub(r'["\\]', r"\\\g<0>", str(own.absolute()))
+    env = {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
+    pack = "pack-objects", "--quiet", "--revs", "--window=0", "--compression=1"
+    wanted = f"--shallow {commit}\n{commit}\n".encode()
+    Repo(source.path, {**source.env, **env}).run(*pack, str(objects / "pack/pack"), stdin=wanted)
+    (objects.parent / "shallow").write_text(f"{commit}\n")
 
 
 def _fetch_history(source: Repo, commit: str, copy: Repo) -> None:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,7 +57,7 @@ class Workspace:
         #: By suite, the builds whose checkouts are `$BENCHBOT_HEAD` in the last job.
         self.heads: dict[str, Build] = {}
         self._builds: list[Build] = []
-        self._claims = ExitStack()
+        self._claims: list[ExitStack] = []
 
     def plan(
         self, job: Job, machines: Mapping[SideName, tuple[str | None, ...]], shelf: Shelf | None
@@ -102,13 +103,16 @@ class Workspace:
 
     def release(self) -> None:
         """Give back the store's folders."""
-        self._claims.close()
+        with ThreadPoolExecutor() as threads:  # each has a whole checkout to remove
+            list(threads.map(ExitStack.close, self._claims))
+        self._claims = []
         self._builds = [each for each in self._builds if not each.cached]
 
     def _add(self, side: SideName, identity: Identity, shelf: Shelf | None) -> Build:
         """Both sides' paths are equally long, since the size of the environment moves a stack."""
         if shelf:
-            root = self._claims.enter_context(shelf.claim(identity.name))
+            self._claims.append(claim := ExitStack())
+            root = claim.enter_context(shelf.claim(identity.name))
         else:
             root = self.root / f"{sum(not each.cached for each in self._builds):03}" / side
             root.mkdir(parents=True)
