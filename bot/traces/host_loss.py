@@ -23,6 +23,8 @@ _RISEN = 3.5
 _NEARLY_ALL = 0.9
 #: Samples that show less of the slowdown may hold set-up, or hide a second cause.
 _MOST_OF_SLOWDOWN = 0.75
+#: How much sooner a sampler may start on one side. On a busy machine there is no telling.
+_ATTACHING_SECONDS = 0.5
 _INTERPRETER = re.compile(r"(lib)?python[\d.]*t?(\.so[\d.]*)?")
 
 
@@ -43,6 +45,10 @@ def compare_samples(
     """None with too few samples. It looks from the narrowest part of the launch outwards."""
     regions: list[Region] = ["all"] if measured.whole_command else ["timed", "own", "started"]
     first = None
+    for function in base.cut_short | head.cut_short:
+        difference = abs(head.seconds_in(function) - base.seconds_in(function))
+        if difference < _ATTACHING_SECONDS or max(base.burst, head.burst) > 1:
+            base, head = base.without(function), head.without(function)
     for region in regions:
         graphs = CallGraph(base, region), CallGraph(head, region)
         if min(each.total for each in graphs) < LEAST_SAMPLES:

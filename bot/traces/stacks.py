@@ -79,6 +79,8 @@ class Samples:
     seen: float = 1.0
     #: How many samples are worth one, since they came in a burst.
     burst: float = 1.0
+    #: The functions that had begun before the sampler did, and ran only that once.
+    cut_short: frozenset[tuple[str, str]] = frozenset()
 
     @classmethod
     def of(cls, stacks: Iterable[tuple[Sequence[Frame], int]], period: float) -> "Samples":
@@ -94,6 +96,14 @@ class Samples:
 
     def __iter__(self) -> Iterator[tuple[list[Frame], int]]:
         return (([self.frames[each] for each in stack], count) for stack, count in self.stacks)
+
+    def seconds_in(self, function: tuple[str, str]) -> float:
+        inside = (n for stack, n in self if any(each.function == function for each in stack))
+        return sum(inside) * self.period
+
+    def without(self, function: tuple[str, str]) -> "Samples":
+        places = {place for place, each in enumerate(self.frames) if each.function == function}
+        return replace(self, stacks=[each for each in self.stacks if places.isdisjoint(each[0])])
 
     def with_text(self, change: Callable[[str], str]) -> "Samples":
         frames = [replace(f, name=change(f.name), file=change(f.file)) for f in self.frames]

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -113,6 +114,20 @@ def test_the_outermost_function_is_not_named_for_want_of_samples(loop):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_noise_of_a_script_names_nothing(seed):
     assert why({}, loop=(), slowdown=0.2, seed=seed) == NONE
+
+
+@pytest.mark.parametrize(
+    ("prepare", "burst", "named"), [(400, 1, "check"), (900, 2, "check"), (2000, 1, "prepare")]
+)
+def test_a_first_call_that_was_sampled_in_part_needs_a_clear_loss(prepare, burst, named):
+    def script(check, prepare):
+        work = {"step;parse": 1000, "step;check": check, "prepare": prepare}
+        seen = Samples.of([(list(map(frame, p.split(";"))), n) for p, n in work.items()], 0.001)
+        return replace(seen, burst=burst, cut_short=frozenset([frame("prepare").function]))
+
+    slowdown = 1.5 if named == "prepare" else 0.3
+    profile = compare_samples("p", script(100, 60), script(400, prepare), Measured(slowdown))
+    assert profile.cause.function.name == named
 
 
 def test_a_function_of_the_interpreter_is_no_explanation():

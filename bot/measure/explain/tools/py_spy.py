@@ -2,8 +2,10 @@
 
 import re
 import sys
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from importlib import metadata
+from itertools import dropwhile
 from pathlib import Path
 
 import msgspec
@@ -13,6 +15,8 @@ from bot.measure.explain.tools.sources import Sources
 from bot.measure.places.shell import Wrapper
 from bot.text import one_line
 from bot.traces.bursts import without_bursts
+from bot.traces.call_graph import Function
+from bot.traces.host_loss import LEAST_SAMPLES
 from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
 from bot.traces.stacks import WAITING, Frame, Samples
 
@@ -106,7 +110,19 @@ def _parse(path: Path, sources: Sources, period: float) -> Samples:
         return [*stack, WAITING] if stack and _waits(raw[places[-1]], sources) else stack
 
     stacks = ((stack_of(places), n) for places, n in counts.items() if ours.isdisjoint(places))
-    return replace(Samples.of(stacks, period), burst=burst)
+    own = {place: frame.function for place, frame in frames.items() if frame.own}
+    cut_short = frozenset(f for each in document.profiles for f in _cut_short(each.samples, own))
+    return replace(Samples.of(stacks, period), burst=burst, cut_short=cut_short)
+
+
+def _cut_short(thread: list[tuple[int, ...]], own: Mapping[int, Function]) -> Iterator[Function]:
+    """py-spy needs a moment to find a process, and so sees only the end of its first call."""
+    for function in (own[place] for stack in thread[:1] for place in stack if place in own):
+        places = {place for place, each in own.items() if each == function}
+        after = list(dropwhile(places.intersection, thread))
+        if len(after) >= LEAST_SAMPLES and all(map(places.isdisjoint, after)):
+            yield function
+            return
 
 
 def _waits(frame: _Frame, sources: Sources) -> bool:
