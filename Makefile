@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/actions/bin:$(PATH)
 # The tests start benchbot hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-full bench
+.PHONY: demo test test-slow test-full lint bench tools
 
 demo: .venv/installed
 	$(BIN)/python examples/demo/demo.py build/demo
@@ -18,12 +18,17 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-full: .venv/installed-full
-	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile tests/full
+test-slow: .venv/installed-dev
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full -m slow
 
-bench: .venv/installed-full
+test-full: tools test-slow
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile -rfEs tests/full
+
+bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)
+
+tools: .venv/installed-full
+	scripts/install-tools.sh
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -36,7 +41,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	touch $@ .venv/installed
 
-.venv/installed-full: .venv/installed-dev scripts/install-tools.sh
-	scripts/install-tools.sh
+.venv/installed-full: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev,full]'
 	touch $@

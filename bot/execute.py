@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from bot import devices
+from bot.config.touched import idle_paths
 from bot.git import Repo
 from bot.history.baselines import stored_baseline
 from bot.job import MAIN, Job
@@ -70,6 +71,9 @@ class Executor:
         measurement = measurement or self._measure(job, demand, images, None, output, warnings)
         machine = measurement.head.machine
         measurement.warnings += [*warnings, *devices.unknown_gpus(job.config, [machine])]
+        if any(suite.all_paths for suite in job.config.suites.values()):
+            files = self.repo.listed(None if job.head.working_tree else job.head.commit)
+            measurement.warnings += idle_paths(job.config, files)
         if demand.shortage and not runner.launcher and self._host.has_gpus:
             measurement.doubts.append(
                 f"Runner {job.runner} measured without a GPU, since {demand.shortage}."

@@ -57,6 +57,13 @@ class Repo:
         """The output of a command that lists paths, whatever characters they hold."""
         return os.fsdecode(self.raw(command, "-z", *args)).split("\0")[:-1]
 
+    def listed(self, commit: str | None) -> list[str]:
+        """A commit's files, or else the working tree's. A submodule ends in a slash."""
+        entries = self.paths(*("ls-tree", "-r", commit) if commit else ("ls-files", "--stage"))
+        added = [] if commit else self.paths("ls-files", "--others", "--exclude-standard")
+        slashed = (e.partition("\t")[2] + "/" * e.startswith(SUBMODULE_MODE) for e in entries)
+        return [*slashed, *added]
+
     def find(self, ref: str) -> str | None:
         """The commit that `ref` names, if it is here."""
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")

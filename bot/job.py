@@ -236,8 +236,10 @@ class Job(Shard):
     def rounds_of(self, target: Target) -> Rounds:
         return self.config.rounds_of(target.suite, target.benchmark).overridden_by(self.rounds)
 
-    def row_settings(self, target: Target, machine: Machine) -> Lookup:
-        return self.config.row_settings(target.on(self.runner), machine, self.threshold)
+    def row_settings(
+        self, target: Target, machine: Machine, used: set[int] | None = None
+    ) -> Lookup:
+        return self.config.row_settings(target.on(self.runner), machine, self.threshold, used)
 
     def between(self, repo: Repo, good: str, bad: str) -> "Job":
         """The same work on two other commits, both measured and each built its own way."""

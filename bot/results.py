@@ -412,6 +412,8 @@ class Measurement:
     chosen: list[str] = field(default_factory=list)
     #: The variants that were found after the builds, those of other shards included.
     found: list[Target] = field(default_factory=list)
+    #: The numbers of the `rows:` rules that selected a row. None if that was not recorded.
+    rules: list[int] | None = None
     version: Literal[1] = 1
 
     @property

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 from bot.blame.candidates import commits_between
 from bot.config import Suite
+from bot.config.touched import touched_by
 from bot.git import Repo
 from bot.github.clone import fetch_range, files_between
-from bot.github.touched import touched_by
 from bot.results import Target
 
 

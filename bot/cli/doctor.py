@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from bot.cli.options import config_option, json_option, optional_config
+from bot.cli.options import config_option, json_option, optional_config, project_root
 from bot.errors import InputError, suggest
 
 
@@ -35,7 +35,7 @@ def command(runner: str | None, config_file: Path | None, as_json: bool) -> None
     with open_progress() as progress:
         findings = examine({runner: runners[runner]} if runner else runners, host, progress)
     machine["containers"] = findings.containers
-    problems = findings.problems + config_problems(config, host)
+    problems = findings.problems + config_problems(config, host, project_root())
     if as_json:
         found = {"version": 1, **machine, "problems": list(map(asdict, problems))}
         click.echo(json.dumps(found, indent=2))

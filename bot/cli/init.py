@@ -23,7 +23,7 @@ Next:
 
 
 @click.command("init")
-@click.option("--force", is_flag=True, help="Overwrite files that exist. Your edits are lost.")
+@click.option("--force", is_flag=True, help="Rewrite benchbot's own files. Your edits are lost.")
 @click.option(
     "--action",
     metavar="OWNER/REPO@REF",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bot.codec import decode
 from bot.commands.compare_traces import explanation, read_given, timeline_run
+from bot.compare import idle_rules
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_runs
 from bot.compare.warnings import doubt_appended
@@ -28,13 +29,15 @@ def load_run(
     config: Config,
     place: Place | None = None,
     machine: Machine | None = None,
+    used: set[int] | None = None,
 ) -> Run:
     """`place` and `machine` are where a bare file is from, as far as the user says."""
     if spec is None and is_saved_run(path):
         return rename_run(decode(Run, path.read_bytes(), str(path)), config)
     reading = read_path(path, spec, fallback=config.only_custom_format())
     if config.rows:
-        lookup = config.row_settings(place or Place(), machine or reading.machine or Machine())
+        machine = machine or reading.machine or Machine()
+        lookup = config.row_settings(place or Place(), machine, used=used)
         reading = apply_settings(reading, lookup)
     return Run.of(reading)
 
@@ -64,12 +67,12 @@ def compare_files(
     paths: Sequence[Path], spec: FormatSpec | None, config: Config, history: Path | None = None
 ) -> Comparison:
     traces = {path: read_given(path, has_format=bool(spec)) for path in dict.fromkeys(paths)}
-    loaded = {}
+    loaded, used = {}, set[int]()
     for path, given in traces.items():
         if given and given.is_timeline:
             loaded[path] = timeline_run(given.trace, (traces[paths[0]] or given).trace)
         else:
-            loaded[path] = load_run(path, spec, config)
+            loaded[path] = load_run(path, spec, config, used=used)
     runs = [loaded[path] for path in paths]
     problems: list[str] = []
     past = []
@@ -82,6 +85,9 @@ def compare_files(
         runs, past = list(map(_bare, runs)), list(map(_bare, past))
     comparison = compare_runs(runs, labels_for(paths), config, past)
     comparison.warnings += [f"Left out of the history: {problem}" for problem in problems]
+    # With suites, a rule may be for another one's files.
+    if not config.suites and not any(loaded[path].runner for path in paths):
+        comparison.warnings += idle_rules.of_runs(config, runs, used)
     comparison.profiles = explanation([traces[path] for path in paths])
     doubt_appended(comparison)
     return comparison

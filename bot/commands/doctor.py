@@ -3,15 +3,18 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from bot.config import Config, Runner
 from bot.config.lint import unchecked_lists, unknown_places, unshared_servers
+from bot.config.touched import idle_paths
 from bot.devices import Demand, Host, Passthrough, demand_of, unknown_gpus
 from bot.devices.cpus import nearby_cpus
 from bot.devices.gpu import Gpu
 from bot.devices.health import HEAT_MARGIN
 from bot.errors import InputError
+from bot.git import Repo
 from bot.measure.cache.store import Store
 from bot.measure.places.container import volumes
 from bot.measure.places.engine import Engine
@@ -66,10 +69,11 @@ def examine(runners: Mapping[str, Runner], host: Host, progress: Progress) -> Fi
     return Findings(list(dict.fromkeys(problems)), containers)
 
 
-def config_problems(config: Config, host: Host) -> list[Problem]:
+def config_problems(config: Config, host: Host, root: Path) -> list[Problem]:
     machines = [host.machine([gpu]) for gpu in host.gpus]
     texts = *unknown_gpus(config, machines), *unknown_places(config), *unchecked_lists(config)
-    return [Problem(text) for text in (*texts, *unshared_servers(config))]
+    paths = idle_paths(config, Repo(root).listed(None)) if (root / ".git").exists() else ()
+    return [Problem(text) for text in (*texts, *paths, *unshared_servers(config))]
 
 
 def _describe_gpu(gpu: Gpu, host: Host) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 
 from bot.budgets.check import check_budgets
-from bot.compare import environments, warnings
+from bot.compare import environments, idle_rules, warnings
 from bot.compare.judge_rows import Judge, past_values
 from bot.compare.match_rows import Lineup
 from bot.compare.obstacles import apply_obstacles
@@ -84,6 +84,7 @@ def compare_measurements(
     comparison.doubted |= any(each.doubts for each in measurements)
     warnings.doubt_zero_times(comparison)
     comparison.warnings += warnings.of_rows(comparison.rows)
+    comparison.warnings += idle_rules.of_measurements(config, measurements) if not lost else ()
     comparison.warnings = list(dict.fromkeys(comparison.warnings))
     comparison.failures += [
         ReportedFailure(job.runner, suite, "", columns[1], Failure(None, job.reason))

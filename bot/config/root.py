@@ -129,9 +129,16 @@ class Config(Section):
         return rounds.overridden_by(own.rounds) if own else rounds
 
     def row_settings(
-        self, place: Place, machine: Machine, threshold: float | None = None
+        self,
+        place: Place,
+        machine: Machine,
+        threshold: float | None = None,
+        used: set[int] | None = None,
     ) -> Lookup:
-        """The settings of one benchmark's rows. `threshold` overrides all that the config says."""
+        """The settings of one benchmark's rows. `threshold` overrides all that the config says.
+
+        `used` collects the numbers of the rules that select a row.
+        """
         benchmark = self.benchmark(place.suite, place.benchmark)
         levels = benchmark, self.suites.get(place.suite), self.runners.get(place.runner)
 
@@ -144,7 +151,12 @@ class Config(Section):
             return lambda *_: plain
 
         def look_up(name: str, metric: str, *aliases: str) -> RowSettings:
-            settings = plain.with_rules(self.rows, RowKey(*place, name, metric), machine, aliases)
+            key, settings = RowKey(*place, name, metric), plain
+            for number, rule in enumerate(self.rows):
+                if rule.selects(key, machine, aliases):
+                    settings = settings.with_rule(rule, name)
+                    if used is not None:
+                        used.add(number)
             return settings if threshold is None else replace(settings, threshold=threshold)
 
         return look_up

@@ -147,19 +147,14 @@ class RowSettings:
             max(self.threshold, min(least / abs(value), 1e6)) if least and value else self.threshold
         )
 
-    def with_rules(
-        self, rules: Iterable[RowRule], key: RowKey, machine: Machine, aliases: Iterable[str]
-    ) -> "RowSettings":
-        settings = self
-        for rule in rules:
-            if rule.selects(key, machine, aliases):
-                given = rule.model_fields_set - Selector.model_fields.keys()
-                settings = replace(settings, **{name: getattr(rule, name) for name in given})
-                if rule.rename:
-                    settings = replace(settings, rename=rule.new_name(key.name))
-                if given & {"threshold", "min_change"}:
-                    settings = replace(settings, has_own_limit=True)
-        return settings
+    def with_rule(self, rule: RowRule, name: str) -> "RowSettings":
+        given = rule.model_fields_set - Selector.model_fields.keys()
+        changes = {key: getattr(rule, key) for key in given}
+        if rule.rename:
+            changes["rename"] = rule.new_name(name)
+        if given & {"threshold", "min_change"}:
+            changes["has_own_limit"] = True
+        return replace(self, **changes)
 
 
 def _jitter(error: float) -> float:

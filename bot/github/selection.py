@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from bot.config import Config
 from bot.config.images import repository_of, same_repository
 from bot.config.include import matching
+from bot.config.touched import touched_by
 from bot.errors import InputError, suggest
 from bot.github.commands import Measure
 from bot.github.configs import PullConfigs
 from bot.github.directives import Directives
 from bot.github.records import Work
-from bot.github.touched import touched_by
 from bot.shards import chosen_targets
 
 #: A suite and a runner.

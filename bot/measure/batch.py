@@ -72,6 +72,8 @@ class Batches:
         self.runs: dict[SideName, dict[Target, BenchmarkRun]] = {"base": {}, "head": {}}
         #: The chosen variants of the matrices with `files`, on any side and for any shard.
         self.found: list[Target] = []
+        #: The numbers of the `rows:` rules that have selected a row.
+        self.rules: set[int] = set()
         self.warnings: list[str] = []
         self.kept_files = KeptFiles(sides["head"].shell.output)
         self._keeping = threading.Lock()
@@ -154,6 +156,12 @@ class Batches:
         """Call once its samples stand."""
         for variant in batch.variants:
             self.tracer.note(variant)
+            if (head := variant.sides.get("head")) and not head.samples.broken:
+                self.warnings += (
+                    f"In {variant.spec.target.benchmark}, `artifacts` has {glob!r}, "
+                    "which matches no file."
+                    for glob in head.launcher.unmatched_artifacts
+                )
             if variant.needs_whole_launches:
                 self._whole_only.add(variant.spec.target)
                 self.warnings.append(
@@ -183,7 +191,7 @@ class Batches:
         self, target: Target, failures: Failures, lane: Mapping[SideName, Side]
     ) -> VariantRounds:
         job, variants = self._job, self._variants[target.whole]
-        settings = job.row_settings(target, self._sides["head"].shell.device.machine)
+        settings = job.row_settings(target, self._sides["head"].shell.device.machine, self.rules)
         wanted = re.compile(job.filter) if job.filter else None
         variant = variants.of(target.variant)
         spec = LaunchSpec(target, job.benchmark(target), variant, settings, wanted, self._secrets)

@@ -136,6 +136,7 @@ class Session:
             kept=self._reuse.kept,
             chosen=list(self._job.chosen),
             found=self._found,
+            rules=sorted(self._batches.rules),
             kernels=self._kernels.results(profiles),
             profiles=profiles,
         )

@@ -49,7 +49,14 @@ def test_pytest_benchmarks_get_an_environment_with_the_project_in_it(project):
     suite = init(project, PYTEST)[0].suites["python"]
     assert suite.python
     assert "-e ." in suite.build
-    assert "tests/test_speed.py" in suite.benchmarks["pytest"].run
+    assert " pytest tests --benchmark-only" in suite.benchmarks["pytest"].run
+
+
+def test_pytest_gets_the_folders_and_is_told_of_files_that_it_would_pass_over(project):
+    names = "perf/bench_a.py", "perf/deep/b_perf.py", "tests/unit/test_c.py"
+    suite = init(project, dict.fromkeys(names, "def test_a(benchmark): ..."))[0].suites["python"]
+    patterns = "python_files=test_*.py *_test.py *perf.py bench*.py"
+    assert f" pytest perf tests/unit -o '{patterns}' --" in suite.benchmarks["pytest"].run
 
 
 def test_the_extras_and_groups_for_tests_are_installed(project):
@@ -94,15 +101,26 @@ def test_the_advice_leads_to_a_first_report_with_no_container_or_gpu(project):
     assert min(row["values"]) >= 0.1
 
 
-def test_nothing_is_overwritten_unasked(project):
-    mine = {CONFIG: "title: Mine\n", WORKFLOW: "mine"}
-    config, said = init(project, mine)
-    assert (config.title, (project.path / WORKFLOW).read_text()) == ("Mine", "mine")
-    assert f"Kept {CONFIG}" in said
+def test_only_benchbots_own_files_are_overwritten_and_only_when_asked(project):
+    theirs = "jobs: {a: {steps: [{uses: 'acme/terraform@v1', with: {stage: plan}}]}}"
+    adopted = "jobs: {a: {steps: [{uses: 'acme/benchbot@v1', with: {stage: plan}}]}}"
+    files = {WORKFLOW: theirs, ".github/workflows/postsubmit.yml": adopted}
+    config, said = init(project, {CONFIG: "title: Mine\n", **files})
+    assert (config.title, f"Kept {CONFIG}" in said) == ("Mine", True)
     assert (project.path / ".github/benchbot.schema.json").exists()
-    assert init(project, None, "--force")[0].suites
+    ours = project.path / ".github/workflows/benchbot-benchmark.yml"
     original = (shipped("workflows") / "benchmark.yml").read_text()
-    assert (project.path / WORKFLOW).read_text() == original
+    assert ours.read_text() == original
+
+    ours.write_text(f"{original}# edited\n")
+    init(project)
+    assert ours.read_text() != original
+    assert init(project, None, "--force")[0].suites
+    assert ours.read_text() == original
+    assert {name: (project.path / name).read_text() for name in files} == files
+    init(project, None, "--action", "acme/bot@v2")
+    assert (project.path / WORKFLOW).read_text() == theirs
+    assert len(list(ours.parent.iterdir())) == 4
 
 
 def test_the_workflows_use_the_action_that_was_named_and_land_at_the_root(project):

@@ -1,17 +1,28 @@
+import os
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+from tests.full.needs import missing_for
+
+
+class _Lacking(pytest.File):
+    def collect(self):
+        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
+        refuse(f"{self.path.name} needs {', '.join(missing_for(self.path.name))}")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Lacking.from_parent(parent, path=module_path) if missing_for(module_path.name) else None
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is not on PATH"
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture(params=[390, 1280])
@@ -40,6 +51,6 @@ def visit(browser, request):
     yield open_page
     for page in pages:
         assert not page.evaluate("window.ran")
-        expect(page.locator("img")).to_have_count(0)
+        assert page.locator("img").count() == 0
         page.close()
     assert problems == []

@@ -8,10 +8,12 @@ from typing import Any
 
 import tomli
 
-from bot.commands.init.sources import MOST_BENCHMARKS, DetectedSuite, Sources
+from bot.commands.init.sources import DetectedSuite, Sources
 from bot.errors import InputError
 
 _PYTEST_BENCHMARK = re.compile(r"def test\w*\([^)]*\bbenchmark\b")
+#: The files that pytest looks into by default.
+_COLLECTED = ("test_*.py", "*_test.py")
 _FOR_TESTS = re.compile(r"test(s|ing)?|bench(marks?|marking)?|perf", re.IGNORECASE)
 
 
@@ -19,8 +21,11 @@ def detect_pytest(sources: Sources) -> DetectedSuite | None:
     files = [path for path, text in sources.read(".py") if _PYTEST_BENCHMARK.search(text)]
     if not files:
         return None
-    places = files if len(files) <= MOST_BENCHMARKS else sorted({path.parent for path in files})
-    tests = shlex.join(map(str, places))
+    # A folder, so that a benchmark in a new file is run too.
+    folders = {path.parent for path in files}
+    tests = shlex.join(sorted(str(each) for each in folders if folders.isdisjoint(each.parents)))
+    if odd := {_pattern_of(path) for path in files if not any(map(path.match, _COLLECTED))}:
+        tests += " -o " + shlex.quote(f"python_files={' '.join([*_COLLECTED, *sorted(odd)])}")
     run = f"python -m pytest {tests} --benchmark-only --benchmark-json=benchmark.json"
     return DetectedSuite(
         "python",
@@ -29,6 +34,12 @@ def detect_pytest(sources: Sources) -> DetectedSuite | None:
         {"pytest": {"run": run, "results": "benchmark.json"}},
         python=True,
     )
+
+
+def _pattern_of(path: PurePosixPath) -> str:
+    """`bench_gemm.py` stands for `bench*.py`, and `gemm_perf.py` for `*perf.py`."""
+    found = re.search(r"^(bench|perf)|(bench|perf)[a-z]*\.py$", path.name)
+    return (f"{found[0]}*.py" if found[1] else f"*{found[0]}") if found else path.name
 
 
 def _pip_installs(sources: Sources) -> list[str]:

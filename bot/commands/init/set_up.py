@@ -10,7 +10,7 @@ import yaml
 from bot.action_source import PLACEHOLDER, installed_action
 from bot.assets import shipped
 from bot.commands.init.detect_project import DetectedProject, detect_project
-from bot.commands.init.workflows import repoint
+from bot.commands.init.workflows import place_for, repoint
 from bot.config.schema import SCHEMA_FILE, schema_text
 from bot.errors import InputError
 from bot.git import Repo
@@ -46,11 +46,13 @@ def set_up(repo: Repo, action: str | None, *, force: bool) -> SetUp:
     workflows = sorted(shipped("workflows").glob("*.yml"))
     files = {CONFIG: _starter_config(found)} if found else {}
     files[f".github/{SCHEMA_FILE}"] = schema_text()
-    for path in workflows:
-        if path.name in WORKFLOWS:
-            text = path.read_text(encoding="utf-8")
-            files[f".github/workflows/{path.name}"] = text.replace(PLACEHOLDER, named)
-    written = [name for name, text in files.items() if _write(repo.path / name, text, force)]
+    forced = set(files) if force else set()
+    for path in (each for each in workflows if each.name in WORKFLOWS):
+        place, may_force = place_for(repo.path / ".github/workflows", path.name)
+        name = str(place.relative_to(repo.path))
+        files[name] = path.read_text(encoding="utf-8").replace(PLACEHOLDER, named)
+        forced |= {name} if force and may_force else set()
+    written = [name for name in files if _write(repo.path / name, files[name], name in forced)]
     repointed = [name for name in repointed if name not in written]
     kept = [name for name in {CONFIG: "", **files} if name not in (*written, *repointed)]
     optional = [path for path in workflows if path.name not in WORKFLOWS]

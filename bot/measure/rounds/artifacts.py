@@ -21,6 +21,8 @@ class Artifacts:
         self._place, self._checkout, self._globs, self._keep = place, checkout, globs, keep
         self._built: set[File] | None = None
         self._last: dict[File, Path] = {}
+        #: By its number, whether a glob has matched a file after any launch.
+        self.matched: dict[int, bool] = {}
 
     @contextmanager
     def of_one_launch(self) -> Iterator[None]:
@@ -32,7 +34,8 @@ class Artifacts:
         built = self._built = before if self._built is None else self._built
         yield
         chosen: dict[File, Path] = {}
-        for found in self._find():
+        for number, found in enumerate(self._find()):
+            self.matched[number] = self.matched.get(number) or bool(found)
             written = {file: name for file, name in found.items() if file not in before}
             chosen |= written or {file: name for file, name in found.items() if file in built}
         if chosen != self._last:

@@ -92,6 +92,12 @@ class Launcher:
     def env(self) -> Mapping[str, str]:
         return self._command.env
 
+    @property
+    def unmatched_artifacts(self) -> list[str]:
+        """As the config has them."""
+        globs = enumerate(self._spec.benchmark.artifacts)
+        return [glob for number, glob in globs if self._artifacts.matched.get(number) is False]
+
     def launch(self, case_filter: str | None, server: Serving | None = None) -> Launch:
         command = self._filtered(self._beside(server, {}), case_filter)
         launch = self._attempt(command)

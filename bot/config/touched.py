@@ -1,12 +1,13 @@
 """What the files that a pull request changes select of one suite."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from bot.config import Suite
+from bot.config.root import Config
+from bot.config.suite import Suite
 from bot.errors import InputError
 
 
@@ -35,15 +36,27 @@ def touched_by(files: Sequence[str], name: str, suite: Suite) -> Touched:
     return Touched(first, [key for key in suite.benchmarks if claims.get(key, True)])
 
 
+def idle_paths(config: Config, files: Sequence[str]) -> Iterator[str]:
+    """A warning for each glob of `paths` that none of the repository's files matches."""
+    for name, suite in config.suites.items():
+        for glob in dict.fromkeys(each for each in suite.all_paths if not each.startswith("!")):
+            if not any(_matches([glob], files, f"suites.{name}")):
+                yield f"In suites.{name}, `paths` has {glob!r}, which matches no file."
+
+
 def _matching(globs: Sequence[str], files: Sequence[str], where: str) -> set[str]:
+    return set(_matches(globs, files, where))
+
+
+def _matches(globs: Sequence[str], files: Sequence[str], where: str) -> Iterator[str]:
     globs = [glob.removeprefix("./") for glob in globs]
     try:
         spec = GitIgnoreSpec.from_lines(globs)
     except ValueError as error:
         raise InputError(f"{where}.paths: {error}") from None
-    return {
+    return (
         f for f in files if (_may_match_in(f, globs) if f.endswith("/") else spec.match_file(f))
-    }
+    )
 
 
 def _may_match_in(folder: str, globs: Sequence[str]) -> bool:
