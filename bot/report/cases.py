@@ -27,7 +27,7 @@ KINDS = {
     "missing": Kind("❓", "missing", "yellow"),
     "incomparable": Kind("⚠️", "incomparable", "yellow"),
     "moved": Kind("❔", "moved without a direction", "yellow"),
-    "mended": Kind("🩹", "failed on base only", "yellow"),
+    "base_failed": Kind("🩹", "failed on base only", "yellow"),
     "budgeted": Kind("📏", "worse but left to a budget", "green"),
     "kernel advice": Kind("", "worse", "green"),
     "improved": Kind("🟢", "improved", "green"),

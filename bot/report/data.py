@@ -32,8 +32,8 @@ def encode(value: object) -> bytes:
         return msgspec.json.encode(value, enc_hook=float)  # for NumPy's floats
     except UnicodeEncodeError:
         # A file name that is not UTF-8, or an escape in a tool's JSON, leaves lone surrogates.
-        mended = json.dumps(value, ensure_ascii=False).encode(errors="replace")
-        return msgspec.json.encode(json.loads(mended))
+        encodable = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+        return msgspec.json.encode(json.loads(encodable))
 
 
 def _outline(comparison: Comparison) -> dict[str, Any]:

@@ -101,7 +101,7 @@ class Digest:
         """What needs action first, and of each kind the largest change first."""
         found: list[Case | Incident] = []
         for kind in KINDS:
-            if kind in ("failed", "mended"):
+            if kind in ("failed", "base_failed"):
                 found += (
                     each for each in self.tally.incidents if each.on_head == (kind == "failed")
                 )
@@ -209,7 +209,7 @@ def _mean_loss(rows: Sequence[ComparedRow]) -> float | None:
 
 
 def _kind(item: Case | Incident) -> str:
-    return item.kind if isinstance(item, Case) else "failed" if item.on_head else "mended"
+    return item.kind if isinstance(item, Case) else "failed" if item.on_head else "base_failed"
 
 
 def _wanted(item: Case | Incident) -> Wanted:

@@ -54,7 +54,7 @@ class Tally:
         failed = sum(incident.on_head for incident in incidents)
         held = sum(check.passed for check in comparison.budgets)
         found = {kind: len(each) for kind, each in cases.items()}
-        found.update(failed=failed, mended=len(incidents) - failed)
+        found.update(failed=failed, base_failed=len(incidents) - failed)
         found.update(held=held, broken=len(comparison.budgets) - held)
         found |= _kernel_counts(comparison)
         counts = {kind: found[kind] for kind in KINDS if found.get(kind)}
@@ -180,7 +180,7 @@ class Tally:
             return counted(count, words)
         if kind == "regressed" and self.unconfirmed:
             words += " (unconfirmed)"
-        if kind == "mended" and len(self.comparison.columns) > 2:
+        if kind == "base_failed" and len(self.comparison.columns) > 2:
             words = "failed in other columns only"
         return f"{count:,} {words}"
 

@@ -125,7 +125,7 @@ class Describer:
 
     def incident(self, incident: Incident) -> Line:
         line = self._named(
-            "failed" if incident.on_head else "mended", incident.scope, incident.name
+            "failed" if incident.on_head else "base_failed", incident.scope, incident.name
         )
         line.values = line.asides = [""] * self._width
         line.change, line.reason = incident.what, incident.failure.reason

@@ -24,7 +24,7 @@ _ADVICE = {
     ),
     "missing": ("", ""),
     "incomparable": ("A slowdown there would not show, so do what its reason says.", ""),
-    "mended": ("Check what failed on base by hand: a slowdown there would not show.", ""),
+    "base_failed": ("Check what failed on base by hand: a slowdown there would not show.", ""),
     "inconclusive": (
         "Steady the launches, allow more rounds or widen the threshold. "
         "`benchbot calibrate` shows the noise of each row.",

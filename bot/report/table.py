@@ -89,7 +89,7 @@ def _outcome(line: Line) -> str:
     change = _words(line.change, REASON_LIMIT)
     if not line.reason:
         return change
-    quote = code if line.kind in ("failed", "mended") else prose
+    quote = code if line.kind in ("failed", "base_failed") else prose
     reason = quote(clip(line.reason, REASON_LIMIT), in_table=True)
     return f"{change}: {reason}" if change else reason
 

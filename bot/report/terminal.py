@@ -26,7 +26,7 @@ _MOST_ROWS = {"notable": MOST_NOTABLE, "noisy": 10, "quiet": MOST_QUIET}
 LOG_WIDTH = 200
 _FOR_FIGURES = 60
 
-_WORDS = {"mended": "base failed", "undirected": "no verdict", "budgeted": "budgeted"}
+_WORDS = {"base_failed": "base failed", "undirected": "no verdict", "budgeted": "budgeted"}
 
 
 def print_digest(digest: Digest) -> None:

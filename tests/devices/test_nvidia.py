@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -18,6 +19,8 @@ ONCE = {"min": 1, "max": 1, "warmup": 0}
 
 @pytest.fixture(scope="session")
 def library(tmp_path_factory):
+    if not shutil.which("cc") and not os.environ.get("CI"):
+        pytest.skip("needs a C compiler")
     return build_library(tmp_path_factory.mktemp("nvml"))
 
 
