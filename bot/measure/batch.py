@@ -19,7 +19,7 @@ from bot.measure.places.shell import Command, Wrapper
 from bot.measure.progress import Progress
 from bot.measure.rounds.artifacts import Keep
 from bot.measure.rounds.launch import Launcher, LaunchSpec, SideFiles
-from bot.measure.rounds.loop import RoundLoop
+from bot.measure.rounds.loop import RoundLoop, Watch
 from bot.measure.rounds.samples import SampleLog
 from bot.measure.rounds.variant_rounds import LaunchedSide, VariantRounds
 from bot.measure.rounds.variants import Variants
@@ -122,14 +122,18 @@ class Batches:
                 self._doubts.examine(each.spec.target, each.spec.variant, envs)
         return batch
 
+    def reset(self, batch: Batch, sides: Mapping[SideName, Side]) -> None:
+        """Throw its samples away."""
+        batch.variants = [self._open(*each, sides) for each in batch.wanted.items()]
+
     def measure(
-        self, batch: Batch, sides: Mapping[SideName, Side], *, watched: bool = True
+        self, batch: Batch, sides: Mapping[SideName, Side], watch: Watch | None = None
     ) -> None:
         """All rounds, from the first, in the lane that `sides` belong to."""
-        batch.variants = [self._open(*each, sides) for each in batch.wanted.items()]
+        self.reset(batch, sides)
         spec, deadline = batch.variants[0].spec, sides["head"].shell.deadline
         serve = (lambda name: self._serving(spec, sides[name])) if spec.benchmark.server else None
-        watch = self._doubts.watch if watched else lambda *_: nullcontext()
+        watch = watch or self._doubts.watch
         RoundLoop(batch.variants, serve, watch, deadline, self._progress).measure()
 
     def works(self, variant: VariantRounds, side: Side, seconds: float | None = None) -> bool:

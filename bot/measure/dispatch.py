@@ -1,19 +1,28 @@
 """Turning batches that are ready into the tasks that lanes run."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 
 from bot.config.fields import variables_behind
 from bot.measure import claims
 from bot.measure.batch import Batch, Batches
 from bot.measure.claims import Claims
+from bot.measure.clashes import Clashes
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.sides.doubts import Doubts
+from bot.measure.traffic import Traffic
 from bot.results import SideName, Target
+
+
+class _MixUpError(Exception):
+    """Launches may be reading one another's files."""
 
 
 class Dispatcher:
@@ -29,24 +38,58 @@ class Dispatcher:
         """`seconds` is what targets took when they were last measured."""
         self._batches, self._sides, self._lanes = batches, sides, lanes
         self._doubts, self._seconds, self._progress = doubts, seconds, progress
-        self._pool = lanes.pool
+        self._pool, self._clashes = lanes.pool, Clashes(batches, sides, lanes)
 
     def measure(self, batches: Sequence[Batch], done: Callable[[Batch], None]) -> None:
         def ended(batch: Batch) -> None:
             self._batches.conclude(batch)
             done(batch)
 
-        def task_of(batch: Batch, work: Callable[[Batch, Sides], Outcome], own: Claims) -> Task:
-            return Task(batch.title, own, partial(work, batch), partial(ended, batch))
-
         if self._pool.width == 1:
-            self._lanes.run(task_of(each, self._alone, Claims()) for each in batches)
+            self._lanes.run(
+                Task(each.title, Claims(), partial(self._alone, each), partial(ended, each))
+                for each in batches
+            )
             return
         # One whose time is not known may be the longest.
-        ordered = sorted(batches, key=lambda batch: -sum(map(self._seconds_of, batch.targets)))
-        tasks = [task_of(each, self._beside_others, self._claims(each)) for each in ordered]
+        owed = sorted(batches, key=lambda batch: -sum(map(self._seconds_of, batch.targets)))
+        mixed_up = False
+        if owed[1:]:
+            with self._clashes.watching(owed) as seen:
+                owed = self._side_by_side(owed, ended, seen)
+                mixed_up = bool(owed) and seen.is_overwritten
+        if mixed_up:
+            self._progress.say(
+                "launches work in files outside $BENCHBOT_OUTPUT; "
+                "starting afresh, after one launch of each alone to see whose they are"
+            )
+            self._clashes.learn_files(owed)
+        while owed:
+            owed = self._side_by_side(owed, ended, None)
+
+    def _side_by_side(
+        self, batches: list[Batch], ended: Callable[[Batch], None], seen: Traffic | None
+    ) -> list[Batch]:
+        """Returns those that a neighbour may have disturbed. Their samples are thrown away."""
+        disturbed: set[Batch] = set()
+
+        def work(batch: Batch, sides: Sides) -> Outcome:
+            if self._undisturbed(batch, sides, seen):
+                return self._outcome(batch, sides)
+            disturbed.add(batch)
+            self._batches.reset(batch, self._sides)
+            return Outcome.FAILED
+
+        def done(batch: Batch) -> None:
+            if batch not in disturbed:
+                ended(batch)
+
+        tasks = [
+            Task(e.title, self._claims(e), partial(work, e), partial(done, e)) for e in batches
+        ]
         self._tell_turns(tasks)
-        self._lanes.run([*self._looks(ordered), *tasks])
+        self._lanes.run([*self._looks(batches), *tasks])
+        return [each for each in batches if each in disturbed]
 
     def _seconds_of(self, target: Target) -> float:
         return self._seconds.get(target, math.inf)
@@ -55,12 +98,28 @@ class Dispatcher:
         self._batches.measure(batch, sides)
         return Outcome.WORKED
 
-    def _beside_others(self, batch: Batch, sides: Sides) -> Outcome:
+    def _undisturbed(self, batch: Batch, sides: Sides, seen: Traffic | None) -> bool:
+        """Measure it, until there is a sign that it shares a file or a port."""
+
+        def check(*_: object) -> AbstractContextManager[None]:
+            if seen and seen.is_reused:
+                raise _MixUpError
+            return nullcontext()
+
+        with suppress(_MixUpError):
+            self._batches.measure(batch, sides, check)
+            check()
+            failed = any(_is_broken(each, side) for each in batch.variants for side in sides)
+            return not (
+                self._clashes.learn_port(batch) or (failed and seen and seen.is_overwritten)
+            )
+        return False
+
+    def _outcome(self, batch: Batch, sides: Sides) -> Outcome:
         """A faulty card would fail one benchmark after another, and faster than the others work.
 
         So a failure is held against a launch that should work: base's, or else head's own again.
         """
-        self._batches.measure(batch, sides, watched=False)
         failed = next((each for each in batch.variants if _is_broken(each, "head")), None)
         if not failed:
             return Outcome.WORKED
@@ -87,7 +146,8 @@ class Dispatcher:
 
     def _claims(self, batch: Batch) -> Claims:
         each = [self._claims_of(variant) for variant in batch.variants]
-        return Claims(tuple(dict.fromkeys(n for one in each for n in one.own)), each[0].shared)
+        own = *(name for one in each for name in one.own), *self._clashes.own[batch]
+        return Claims(tuple(dict.fromkeys(own)), each[0].shared)
 
     def _claims_of(self, variant: VariantRounds) -> Claims:
         target, benchmark = variant.spec.target, variant.spec.benchmark
@@ -97,6 +157,9 @@ class Dispatcher:
             own += claims.of_files(side.folders(target.suite).checkout, launched.launcher.files)
             if (chooser := self._pool.selector) and env[chooser] != side.shell.device.env[chooser]:
                 own.append(claims.EVERYTHING)
+        texts = f"{benchmark.run} {benchmark.server.start if benchmark.server else ''}"
+        if self._pool.selector and re.search(rf"\b{self._pool.selector}=", texts):
+            own.append(claims.EVERYTHING)
         if benchmark.server and benchmark.server.ready:
             written = {
                 k: v for side in variant.sides.values() for k, v in side.samples.run.env.items()
@@ -116,11 +179,12 @@ class Dispatcher:
             if (name := one.claims.clash(other.claims)) is None:
                 continue
             if claims.EVERYTHING in one.claims.own + other.claims.own:
-                why = f"`env` sets {self._pool.selector}; leave that to `gpus`"
+                why = f"the config sets {self._pool.selector}; leave that to `gpus`"
             elif name == claims.FIXED_PORT:
-                why = "their servers may use one port; name $BENCHBOT_PORT in `ready`"
+                why = "they may use one port; let each pick a free one, or a server $BENCHBOT_PORT"
             else:
-                why = "they name the same files; put those under $BENCHBOT_OUTPUT"
+                file = PurePath(name).name
+                why = f"they use the same files, such as {file!r}; put those under $BENCHBOT_OUTPUT"
             self._progress.say(f"{one.title} and {other.title} take turns, since {why}")
             return
 

@@ -98,6 +98,44 @@ def test_launches_that_write_one_file_take_turns(project):
     assert "put those under $BENCHBOT_OUTPUT" in outcome.done.stderr
 
 
+@pytest.mark.parametrize("file", ["raw.txt", "$TMPDIR/new/raw", "raw$N.txt"])
+def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, file):
+    cards(3)
+    run = f"mkdir -p $TMPDIR/new; {COST} >{file}; sleep 0.0$((9 - 3 * N)); cat {file}"
+    benchmarks = {"b": {"matrix": {"N": [1, 2, 3]}, "run": run}}
+    project.commit({}, config(benchmarks, rows=EXACT))
+    project.commit({"factor1": "3"})
+    outcome = project.run("--parallel", 3)
+    assert values(outcome) == {"t [N=1]": (1, 3), "t [N=2]": (2, 2), "t [N=3]": (3, 3)}
+    assert ("take turns" in outcome.done.stderr) == ("$N" not in file)
+
+
+def test_a_log_that_nobody_reads_keeps_no_launches_apart(project):
+    cards(2)
+    benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": f"{COST} | tee -a run.log"}}
+    project.commit({}, config(benchmarks, rows=EXACT))
+    project.commit()
+    outcome = project.run("--parallel", 2)
+    assert (outcome.status, "afresh" in outcome.done.stderr) == (0, False)
+
+
+def test_a_port_that_is_taken_fails_nothing_and_blames_no_card(project, tmp_path):
+    cards(3)
+    bind = f"flock -n {tmp_path}/port sleep 0.1 || {{ echo Address already in use >&2; exit 1; }}"
+    commit(project, {"run": f"{bind}; {COST}"}, 3, {"parallel": 3})
+    outcome = project.run()
+    assert (outcome.status, len(outcome.rows), outcome.report["warnings"]) == (0, 3, [])
+
+
+def test_commands_that_choose_their_own_card_take_turns(project, tmp_path):
+    cards(2)
+    run = f"{CARDS[1:]}=0 flock -n {tmp_path}/card-0 sleep 0.1; {COST}"
+    commit(project, {"run": run}, 2, {"parallel": 2})
+    outcome = project.run()
+    assert (outcome.status, outcome.report["warnings"]) == (0, [])
+    assert "leave that to `gpus`" in outcome.done.stderr
+
+
 def test_each_server_is_on_the_card_of_its_clients(project, tmp_path):
     cards(8)
     journal, served = tmp_path / "journal", {**servers.SERVED, "server": {"start": servers.START}}

@@ -1,0 +1,74 @@
+"""What batches turn out to share as they run side by side, beyond what their config names."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from bot.measure import claims
+from bot.measure.batch import Batch, Batches
+from bot.measure.claims import Claims
+from bot.measure.lanes import Lanes, Outcome, Sides, Task
+from bot.measure.rounds.variant_rounds import VariantRounds
+from bot.measure.traffic import Traffic, traffic
+from bot.results import SideName
+
+_PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
+_ALONE = Claims((claims.EVERYTHING,))
+
+
+class Clashes:
+    def __init__(self, batches: Batches, sides: Sides, lanes: Lanes) -> None:
+        self._batches, self._sides, self._lanes = batches, sides, lanes
+        #: The names that each must have to itself.
+        self.own: dict[Batch, list[str]] = defaultdict(list)
+
+    def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Traffic]:
+        """For signs in the files that the config does not name."""
+        trees: set[Path] = set()
+        named: set[str] = set()
+        for variant in (each for batch in batches for each in batch.variants):
+            for name, launched in variant.sides.items():
+                trees.update(own := self._trees(variant, name))
+                named.update(os.path.normpath(own[0] / each) for each in launched.launcher.files)
+        return traffic(trees, named)
+
+    def learn_port(self, batch: Batch) -> bool:
+        """Whether it failed for a port, such as torchrun's, that it is only now known to need."""
+        sides = (side for variant in batch.variants for side in variant.sides.values())
+        said = (f"{e.reason} {e.output}" for side in sides for e in side.samples.run.failures)
+        if claims.FIXED_PORT in self.own[batch] or not any(map(_PORT_IS_TAKEN.search, said)):
+            return False
+        self.own[batch].append(claims.FIXED_PORT)
+        return True
+
+    def learn_files(self, batches: Sequence[Batch]) -> None:
+        """Launch each variant once on each side, with nothing beside it."""
+        seen: dict[Batch, list[Traffic]] = defaultdict(list)
+
+        def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:
+            with traffic(self._trees(variant, name)) as own:
+                self._batches.works(variant, sides[name])
+            seen[batch].append(own)
+            return Outcome.WORKED
+
+        def looks(batch: Batch) -> Iterator[Task]:
+            for variant in batch.variants:
+                for name in filter(variant.works_on, variant.sides):
+                    yield Task(batch.title, _ALONE, partial(look, batch, variant, name))
+
+        self._lanes.run(task for batch in batches for task in looks(batch))
+        every = list(chain(*seen.values()))
+        passed_on = {f for e in every for f in e.written} & {f for e in every for f in e.read}
+        used = {b: {f for e in seen[b] for f in e.written | e.read} & passed_on for b in batches}
+        users = Counter(chain(*used.values()))
+        for batch, files in used.items():
+            self.own[batch] += sorted(f"{file}/" for file in files if users[file] > 1)
+
+    def _trees(self, variant: VariantRounds, name: SideName) -> tuple[Path, Path]:
+        folders = self._sides[name].folders(variant.spec.target.suite)
+        return folders.checkout, folders.tmp
