@@ -10,7 +10,7 @@ from bot.config.touched import idle_paths
 from bot.git import Repo
 from bot.history.baselines import stored_baseline
 from bot.job import MAIN, Job
-from bot.measure.cache.shelf import Shelf
+from bot.measure.cache.job_store import JobStore
 from bot.measure.cache.store import LEFT, Store
 from bot.measure.cache.timings import keep_timings, read_timings, timings_of
 from bot.measure.interrupts import interruptible
@@ -128,8 +128,8 @@ class Executor:
         try:
             self._store.make_room(self._cache_size)
             apart = self._scratch.root if job.is_pull_request else None
-            shelf = Shelf(self._store, self._origin, job.scope, apart)
-            measurement = self._measure(job, demand, images, shelf, output, warnings)
+            job_store = JobStore(self._store, self._origin, job.scope, apart)
+            measurement = self._measure(job, demand, images, job_store, output, warnings)
             if _filled_the_disk(measurement):
                 raise OSError(_DISK_FULL)
         except OSError as error:
@@ -147,7 +147,7 @@ class Executor:
         job: Job,
         demand: devices.Demand,
         images: Images,
-        shelf: Shelf | None,
+        job_store: JobStore | None,
         output: Output,
         warnings: list[str],
     ) -> Measurement:
@@ -155,18 +155,18 @@ class Executor:
         expected = host.machine(demand.pool[:1])
         tags = {side: image.tag for side, image in images.items()}
         built_for = {side: (tags.get(side), expected.arch, expected.cpu) for side in job.sides}
-        self._builds = self._workspace.plan(job, built_for, shelf)
+        self._builds = self._workspace.plan(job, built_for, job_store)
         mains = self._store.shared(self._origin, MAIN) / job.runner
         folders = JobFolders(
             builds=self._builds,
             heads=self._workspace.heads,
             original=self.repo.path,
             setup_home=self._workspace.setup_home,
-            shared=self._shared(job, warnings, inherit=bool(shelf)),
-            mains_shared=mains if shelf and mains.exists() else None,
-            shelf=shelf,
+            shared=self._shared(job, warnings, inherit=bool(job_store)),
+            mains_shared=mains if job_store and mains.exists() else None,
+            job_store=job_store,
         )
-        reuse = Reuse(job, shelf, self._workspace, progress, many_jobs=self._many_jobs)
+        reuse = Reuse(job, job_store, self._workspace, progress, many_jobs=self._many_jobs)
         engine = images["head"].engine if images else None
         with (
             closing(devices.Pool(demand, job.runner_settings, host, engine, progress.say)) as pool,

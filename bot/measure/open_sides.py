@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot import devices
 from bot.job import Job
-from bot.measure.cache.shelf import Shelf
+from bot.measure.cache.job_store import JobStore
 from bot.measure.interrupts import Deadline
 from bot.measure.output import Output
 from bot.measure.places import slurm
@@ -34,7 +34,7 @@ class JobFolders:
     shared: Path
     #: The default branch's `$BENCHBOT_SHARED`, which its kept builds may point into.
     mains_shared: Path | None
-    shelf: Shelf | None
+    job_store: JobStore | None
 
     def access(self, side: SideName) -> Access:
         """Base reads head's folders, for `$BENCHBOT_HEAD`. Head does not see base's."""
@@ -42,7 +42,7 @@ class JobFolders:
             list(dict.fromkeys(build.folders.root for build in builds.values()))
             for builds in (self.builds[side], self.heads)
         )
-        compilers = self.shelf.compilers(side) if self.shelf else []
+        compilers = self.job_store.compilers(side) if self.job_store else []
         of_setup = [*heads, self.setup_home] if side == "head" else []
         writable = list(dict.fromkeys([*own, self.shared, *compilers[:1], *of_setup]))
         readable = [*heads, *compilers, *filter(None, [self.mains_shared])]

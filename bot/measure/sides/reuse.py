@@ -9,7 +9,7 @@ from pathlib import Path
 from bot.job import Job
 from bot.measure.cache import inputs
 from bot.measure.cache.inputs import Inputs, Shared, Source
-from bot.measure.cache.shelf import Shelf
+from bot.measure.cache.job_store import JobStore
 from bot.measure.cache.sources import (
     MOST_IF_CONFIGURED,
     MOST_OTHERWISE,
@@ -44,7 +44,7 @@ class Reuse:
     def __init__(
         self,
         job: Job,
-        shelf: Shelf | None,
+        job_store: JobStore | None,
         workspace: Workspace,
         progress: Progress,
         *,
@@ -54,7 +54,7 @@ class Reuse:
         self.warnings: list[str] = []
         #: No command of a pull request has run yet, so what base builds is as good as main's own.
         self.untouched = job.is_pull_request and job.base_is_main
-        self._job, self._shelf, self._workspace = job, shelf, workspace
+        self._job, self._job_store, self._workspace = job, job_store, workspace
         self._progress, self._many_jobs = progress, many_jobs
         self._set_up: set[bytes] = set()
         self._in_use: dict[Build, _InUse] = {}
@@ -66,10 +66,10 @@ class Reuse:
             return False
         if build.done and not (build.inputs and self._change(side, suite, build.inputs)):
             return True
-        if not (self._shelf and build.is_kept) or self._job.cache == "rebuild":
+        if not (self._job_store and build.is_kept) or self._job.cache == "rebuild":
             return False
         whose, why = f"{suite} ({side.name})", None
-        for kept in self._shelf.find(build.folders.root.name, self._workload):
+        for kept in self._job_store.find(build.folders.root.name, self._workload):
             if not (why := self._change(side, suite, kept.inputs)):
                 self._progress.status(f"{whose}: unpacking the kept build")
                 build.clean = build.done = False
@@ -85,9 +85,9 @@ class Reuse:
 
     def compiler_cache(self, side: Side, suite: str) -> Path | None:
         """The folder for the build's objects, with those that it may take from other scopes."""
-        if not (self._shelf and side.builds[suite].cached):
+        if not (self._job_store and side.builds[suite].cached):
             return None
-        own, *lenders = self._shelf.compilers(side.name)
+        own, *lenders = self._job_store.compilers(side.name)
         with self._trying("A compiler cache could not be copied"):
             for lender in lenders:
                 side.place.call(top_up, lender, own)
@@ -96,7 +96,7 @@ class Reuse:
     def note_setup(self, head: Side, suite: str, started: int) -> None:
         """What a set-up writes is an input of the builds, in head's checkout too."""
         build = head.heads[suite]
-        if self._shelf or self._many_jobs:
+        if self._job_store or self._many_jobs:
             self._set_up.update(head.place.call(inputs.changed_since, head.shared, started))
         if build.is_kept and not build.done:
             written = head.place.call(inputs.changed_since, build.folders.checkout, started)
@@ -117,7 +117,7 @@ class Reuse:
         build.inputs = side.place.call(
             inputs.record, sources, variables, self._shared(side), started
         )
-        if not (self._shelf and build.is_kept):
+        if not (self._job_store and build.is_kept):
             return
         self._progress.status(f"{suite} ({side.name}): keeping the build")
         with self._trying("A build could not be kept"):
@@ -129,7 +129,7 @@ class Reuse:
             # This `$BENCHBOT_SHARED` is the pull request's, so main's build must not lead there.
             for_main = self.untouched and side.recipe.own_config and not any(side.shared.iterdir())
             for_main = for_main and not mentions(build.folders.root, side.shared)
-            self._shelf.keep(build.folders.root, build.inputs, for_main=for_main)
+            self._job_store.keep(build.folders.root, build.inputs, for_main=for_main)
 
     def note_ready(self, side: Side, suite: str) -> None:
         if (build := side.builds[suite]).inputs:
@@ -152,13 +152,13 @@ class Reuse:
             if use.since:
                 place = use.side.place
                 build.inputs = place.call(inputs.without_written, before, shared, use.since)
-            if not (self._shelf and build.is_kept):
+            if not (self._job_store and build.is_kept):
                 continue
             with self._trying("A build could not be kept"):
                 if build.inputs != before:
-                    self._shelf.amend(folders.root.name, build.inputs)
+                    self._job_store.amend(folders.root.name, build.inputs)
                 if build not in crashed and stamps(folders.home) != use.home:
-                    self._shelf.keep_home(folders.root, folders.home, before, self._workload)
+                    self._job_store.keep_home(folders.root, folders.home, before, self._workload)
 
     def _change(self, side: Side, suite: str, then: Inputs) -> str | None:
         """What is no longer as it was when the build was made."""

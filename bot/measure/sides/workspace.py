@@ -12,7 +12,7 @@ from bot.errors import InputError
 from bot.git import Repo
 from bot.job import Job
 from bot.measure.cache.inputs import Inputs
-from bot.measure.cache.shelf import Shelf
+from bot.measure.cache.job_store import JobStore
 from bot.measure.sides.checkout import check_out
 from bot.measure.sides.folders import Folders
 from bot.measure.sides.identity import Identity
@@ -60,9 +60,12 @@ class Workspace:
         self._claims: list[ExitStack] = []
 
     def plan(
-        self, job: Job, machines: Mapping[SideName, tuple[str | None, ...]], shelf: Shelf | None
+        self,
+        job: Job,
+        machines: Mapping[SideName, tuple[str | None, ...]],
+        job_store: JobStore | None,
     ) -> BuildPlan:
-        """Raises OSError if the shelf's store cannot be used.
+        """Raises OSError if the store cannot be used.
 
         What no kept build can stand in for is checked out at once: the user may go on editing.
         """
@@ -73,13 +76,13 @@ class Workspace:
             plan[side] = {}
             for suite in job.suites:
                 identity = Identity.of(job, side, suite, machines[side])
-                own_shelf = shelf if suite in job.cached_suites else None
-                key = identity, bool(own_shelf)
+                own_job_store = job_store if suite in job.cached_suites else None
+                key = identity, bool(own_job_store)
                 known = (
                     b for b in self._builds if (b.identity, b.cached) == key and b not in taken
                 )
                 build = plan[side][suite] = next(known, None) or self._add(
-                    side, identity, own_shelf
+                    side, identity, own_job_store
                 )
                 if not (build.done or build.is_kept) and _is_needed(job, side, suite):
                     self.fill(build, job.config.checkout)
@@ -108,15 +111,15 @@ class Workspace:
         self._claims = []
         self._builds = [each for each in self._builds if not each.cached]
 
-    def _add(self, side: SideName, identity: Identity, shelf: Shelf | None) -> Build:
+    def _add(self, side: SideName, identity: Identity, job_store: JobStore | None) -> Build:
         """Both sides' paths are equally long, since the size of the environment moves a stack."""
-        if shelf:
+        if job_store:
             self._claims.append(claim := ExitStack())
-            root = claim.enter_context(shelf.claim(identity.name))
+            root = claim.enter_context(job_store.claim(identity.name))
         else:
             root = self.root / f"{sum(not each.cached for each in self._builds):03}" / side
             root.mkdir(parents=True)
-        self._builds.append(Build(identity, Folders(root), cached=bool(shelf)))
+        self._builds.append(Build(identity, Folders(root), cached=bool(job_store)))
         return self._builds[-1]
 
 

@@ -43,7 +43,7 @@ class Kept:
         return True
 
 
-class Shelf:
+class JobStore:
     """Its methods raise OSError where the store cannot be used. A build has its folder's name."""
 
     def __init__(self, store: Store, origin: str, scope: str, scratch: Path | None) -> None:
