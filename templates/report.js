@@ -1,62 +1,57 @@
 // Searches and sorts the table of rows, and shows those that travel as data, a page at a time.
-// All wording comes from the report. `build` must give what the template's `table_rows` gives.
+// Their words and their markup come with the data: see bot/report/page_rows.py.
 const PAGE = 500;
-const data = JSON.parse(document.getElementById("further").textContent);
+const batches = JSON.parse(document.getElementById("further").textContent).rows;
 const table = document.getElementById("rows");
 const [body] = table.tBodies;
 const search = document.getElementById("search");
 const more = document.getElementById("more");
-const count = element("output", { id: "count" });
+const count = Object.assign(document.createElement("output"), { id: "count" });
 const number = (value) => value.toLocaleString("en");
 
-function element(tag, attributes, ...children) {
-  const drawn = ["svg", "g", "polyline", "circle", "title"].includes(tag);
-  const made = drawn ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children.flat().filter(Boolean));
-  return made;
+const stencils = batches.flatMap((batch) => batch.stencils);
+const wordings = batches.flatMap((batch) => batch.wordings);
+const escaped = (text) => text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+
+function parsed(html) {
+  const holder = document.createElement("template");
+  holder.innerHTML = html;
+  return holder.content;
 }
 
-/** A message, with what it quotes in backticks as code. */
-const prose = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
-
-function samplePlot([highest, lowest, ...sides]) {
-  const [width, height] = data.plotSize ?? [];
-  const side = (dots, index) => element("g", { class: index ? "candidate" : "reference" },
-    element("polyline", { points: dots.map(([x, y]) => `${x},${y}`).join(" ") }),
-    dots.map(([cx, cy, title]) => element("circle", { cx, cy, r: 2 }, element("title", {}, title))));
-  return element("div", { class: "samples" },
-    element("span", {}, element("small", {}, highest), element("small", {}, lowest)),
-    element("svg", { width, height, role: "img", "aria-label": "Samples by round" }, sides.map(side)));
-}
-
-function build([key, kind, metric, place, values, asides, best, relative, outcome, trend, , plot]) {
-  const figure = (value, column) => element("td", { class: "figure input" },
-    column === best ? element("ins", {}, value) : value, asides[column] && [" ", element("small", {}, asides[column])]);
-  return element("tr", { class: kind },
-    element("td", { class: "icon", title: kind }, data.icons[kind]),
-    element("td", {}, element("code", {}, key[3]), ` ${metric} `, element("small", {}, place)),
-    values.map(figure),
-    values.length > 1 && element("td", { class: "figure relative" }, relative),
-    element("td", {}, prose(outcome), " ", element("small", {}, trend), plot && samplePlot(plot)));
+/** Fills the row's stencil. `outcome` and `plot` are HTML already, and the rest is text. */
+function build([wording, name, place, values]) {
+  const [stencil, , metric, asides, outcome, trend, plot] = wordings[wording];
+  const [texts, html] = [{ name, place, values, metric, asides, trend }, { outcome, plot }];
+  const fill = (_, slot, column) => html[slot] ?? escaped(column ? texts[slot][column] : texts[slot]);
+  return parsed(stencils[stencil].replace(/\{([a-z]+)(\d*)\}/g, fill)).firstElementChild;
 }
 
 /** The words on the screen, and the verdict. A typed hyphen finds a minus sign. */
-const searchable = (...texts) => texts.flat().join(" ").toLowerCase().replaceAll("−", "-").replaceAll("`", "");
+const searchable = (...texts) => texts.flat().join(" ").toLowerCase().replaceAll("−", "-");
 
 function writtenRow(node) {
   const texts = [...node.cells].flatMap((cell) => [...cell.childNodes]).filter((part) => part.className !== "samples");
   const name = node.cells[1].querySelector("code")?.textContent ?? "";
   const text = searchable(node.className, texts.map((part) => part.textContent));
-  return { node, name, text, ranks: JSON.parse(node.dataset.ranks ?? "[]") };
+  return { node, name, text, figures: JSON.parse(node.dataset.figures ?? "[]") };
 }
 
-function sentRow(entry) {
-  const [key, kind, metric, place, values, asides, , relative, outcome, , ranks] = entry;
-  return { entry, name: key[3], ranks, texts: [kind, key[3], metric, place, values, asides, relative, outcome] };
+const sentRow = (entry) => ({ entry, name: entry[1], figures: entry[4] });
+
+function sentText([wording, name, place, values]) {
+  const [, kind, metric, asides, outcome] = wordings[wording];
+  return searchable(kind, name, metric, place, values, asides, /[<&]/.test(outcome) ? parsed(outcome).textContent : outcome);
 }
 
-const rows = [...[...body.rows].map(writtenRow), ...data.rows.map(sentRow)];
+/** The reference's column sorts by its value, and any other by how much worse it is. Null if it has none. */
+function rankOf([better, reference, changes], column) {
+  if (column === 0) return reference;
+  const change = changes?.[column] ?? -1;
+  return change > -1 ? Math.log1p(change) * (better === "higher" ? -1 : 1) : null;
+}
+
+const rows = [...[...body.rows].map(writtenRow), ...batches.flatMap((batch) => batch.rows).map(sentRow)];
 let ordered = rows;
 let found = rows;
 
@@ -70,7 +65,7 @@ function show(upTo) {
 
 function filter() {
   const words = searchable(search.value).split(/\s+/).filter(Boolean);
-  found = ordered.filter((row) => words.every((word) => (row.text ??= searchable(...row.texts)).includes(word)));
+  found = ordered.filter((row) => words.every((word) => (row.text ??= sentText(row.entry)).includes(word)));
   body.replaceChildren();
   show(PAGE);
 }
@@ -83,7 +78,7 @@ function sortBy(header) {
   for (const each of table.tHead.rows[0].cells) each.ariaSort = each === header ? order : null;
   const way = order === "ascending" ? 1 : -1;
   const names = new Intl.Collator("en", { numeric: true });
-  const rank = (row) => row.ranks[sort] ?? way * Number.MAX_VALUE;
+  const rank = (row) => rankOf(row.figures, Number(sort)) ?? way * Number.MAX_VALUE;
   const compare = sort === "name" ? (one, other) => names.compare(one.name, other.name) : (one, other) => rank(one) - rank(other);
   ordered = order ? [...rows].sort((one, other) => way * compare(one, other)) : rows;
   filter();
@@ -91,7 +86,9 @@ function sortBy(header) {
 
 for (const header of table.querySelectorAll("th[data-sort]")) {
   const label = header.firstElementChild;
-  label.replaceWith(element("button", { type: "button" }, [...label.childNodes]));
+  const button = Object.assign(document.createElement("button"), { type: "button" });
+  button.append(...label.childNodes);
+  label.replaceWith(button);
   header.addEventListener("click", () => sortBy(header));
 }
 search.after(count);

@@ -1,7 +1,7 @@
 """A history of thousands of runs: look-up, storing and the dashboard.
 
 The peer keeps the same runs as github-action-benchmark does: in one data.js on a branch, which is
-fetched and parsed to read any run. It holds no samples. The dashboard's peer is the released one.
+fetched and parsed to read any run. It holds no samples.
 """
 
 import json
@@ -19,7 +19,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from playwright.sync_api import sync_playwright
 
-from benchmarks.released import released_command
 from bot.commands.local import Choice
 from bot.config import Config
 from bot.errors import InputError
@@ -62,23 +61,16 @@ def _measure(folder: Path, count: int) -> dict[str, float]:
         store(clone, CONFIG.data_branch, [(MAIN, next(_runs(commits[-1:], dated=False)))])
         publish(clone, CONFIG.data_branch)
 
-    def build(benchbot: list[str], site: str) -> float:
-        command = [*benchbot, "dashboard", "--output", str(folder / site)]
-        return _seconds(
-            lambda: subprocess.run(command, cwd=clone.path, check=True, stdout=subprocess.DEVNULL),
-            1,
-        )
+    def build() -> None:
+        command = [sys.executable, "-m", "bot", "dashboard", "--output", str(folder / "site")]
+        subprocess.run(command, cwd=clone.path, check=True, stdout=subprocess.DEVNULL)
 
     figures = {
         "baseline look-up from a shallow clone, s": _seconds(look_up),
         "  data.js: fetch and parse, s": _seconds(lambda: _peer_read(folder, origin), 1),
+        "dashboard: fetch and build, s": _seconds(build, 1),
     }
-    builds = {
-        "dashboard: fetch and build, s": partial(build, [sys.executable, "-m", "bot"], "site"),
-        "  the release: fetch and build, s": partial(build, released_command(folder), "old"),
-    }
-    figures |= _in_turns(builds, 3)
-    figures |= _open(folder / "site", folder / "old")
+    figures |= _open(folder / "site")
     figures["store and push a run, s"] = _seconds(add_run)
     return figures
 
@@ -93,7 +85,7 @@ def _seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
 
 
 def _in_turns(timers: Mapping[str, Callable[[], float]], count: int) -> dict[str, float]:
-    """So that other load on the machine hits all alike."""
+    """Each timer's median. They take turns, so that other load on the machine affects all alike."""
     turns = [{label: timer() for label, timer in timers.items()} for _ in range(count)]
     return {label: median(turn[label] for turn in turns) for label in timers}
 
@@ -142,7 +134,7 @@ def _peer_read(folder: Path, origin: Repo) -> None:
     json.loads((folder / "peer/data.js").read_text().partition("=")[2])
 
 
-def _open(site: Path, released: Path) -> dict[str, float]:
+def _open(site: Path) -> dict[str, float]:
     """Each time in a new browser context, so nothing is cached."""
     if not (chromium := shutil.which("chromium")):
         raise InputError("timing the dashboard needs chromium on PATH")
@@ -150,9 +142,7 @@ def _open(site: Path, released: Path) -> dict[str, float]:
     peer.write_text('<script src="data.js"></script><p id="loaded">Loaded')
     waits = {
         "dashboard: open, until the changes show, s": (site / "index.html", ".card"),
-        "  the release: until the changes show, s": (released / "index.html", ".card"),
         "dashboard: open, until a chart shows, s": (site / "index.html", ".scatterlayer .trace"),
-        "  the release: until a chart shows, s": (released / "index.html", ".scatterlayer .trace"),
         "  data.js: load it, drawing nothing, s": (peer, "#loaded"),
     }
     with sync_playwright() as playwright:

@@ -7,6 +7,7 @@ import json
 import math
 import re
 from base64 import b64encode
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,21 +16,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bot.config import Config
+from bot.config import Config, RowSettings
 from bot.report.changes import environment_text, row_label
 from bot.results import Machine, RowKey
+from bot.stats.stored import LOOKBACK, noise_bars
 from bot.trends.ranking import Finding, RankedChange
-from bot.trends.segments import middle_of, noise
 from bot.trends.timeline import Timeline, Track
 from bot.units import format_values
 
 #: The runs in one file of the comparison of two runs.
 RUNS_PER_FILE = 50
-#: How many of a row's latest values tell its level and its noise.
+#: How many of a row's latest values choose the unit of its chart.
 RECENT = 100
-#: Two runs of a row differ beyond its noise at this many standard deviations of their difference.
-BEYOND_NOISE = 3.0
-NOISE_RUNS = 5
 
 #: Where commits link to, by the `repo_url` of their run.
 Links = Mapping[str | None, str | None]
@@ -58,11 +56,20 @@ class DashboardData:
         for number, chart in enumerate(self._charts):
             yield _script(f"row-{number}", [_series(line, track) for line, track in chart])
         for line, timeline in enumerate(self._timelines):
-            table = np.full((len(timeline.points), len(self._tracks[line])), np.nan)
-            for column, track in enumerate(self._tracks[line]):
-                table[np.asarray(track.runs), column] = track.values
-            for part, start in enumerate(range(0, len(table), RUNS_PER_FILE)):
-                yield _script(f"runs-{line}-{part}", _packed(table[start : start + RUNS_PER_FILE]))
+            for part, runs in enumerate(self._runs(timeline, self._tracks[line])):
+                yield _script(f"runs-{line}-{part}", runs)
+
+    def _runs(self, timeline: Timeline, tracks: list[Track]) -> Iterator[dict[str, str]]:
+        """RUNS_PER_FILE runs at a time: every row's values, and its limits at that time."""
+        table = np.full((len(timeline.points), len(tracks)), np.nan)
+        for column, track in enumerate(tracks):
+            table[np.asarray(track.runs), column] = track.values
+        settings = [timeline.settings(track, self._config) for track in tracks]
+        for start in range(0, len(table), RUNS_PER_FILE):
+            # The latest run is the one that is usually judged, so it is not part of the noise.
+            end = min(start + RUNS_PER_FILE, len(table) - 1)
+            values = table[start : start + RUNS_PER_FILE]
+            yield {"values": _packed(values), **_limits(tracks, settings, end)}
 
     def _index(self, links: Links) -> dict[str, Any]:
         hardware = list(dict.fromkeys(map(_hardware, self._machine_of)))
@@ -92,13 +99,14 @@ class DashboardData:
             "repoOf": [repos[point.repo_url] for point in points],
             "events": [{"at": run, "what": what} for run, what in events if what],
             "charts": [self._chart_of[track] for track in tracks],
-            "thresholds": [timeline.settings(track, self._config).threshold for track in tracks],
-            "noises": list(map(_usual_noise, tracks)),
         }
 
     def _chart(self, chart: list[tuple[int, Track]]) -> dict[str, Any]:
         line, track = chart[0]
-        scale, unit = _display_unit(middle_of(np.abs(track.values[-RECENT:])), track.unit)
+        # If some values are far below the median, they choose the unit, so that none reads 0.0030 s.
+        recent = sorted(map(abs, track.values[-RECENT:]))
+        low = recent[len(recent) // 10] or math.inf
+        scale, unit = _display_unit(min(recent[len(recent) // 2], 2 * low), track.unit)
         return {
             "label": row_label(track.key),
             "suite": track.key.suite,
@@ -109,7 +117,7 @@ class DashboardData:
         }
 
     def _finding(self, finding: Finding) -> dict[str, Any]:
-        """The changes of a finding share their causes."""
+        """All changes of a finding have the same causes, so the first one's are used."""
         group = finding.changes[0].group
         return {
             "kind": finding.kind,
@@ -145,14 +153,16 @@ def _display_unit(level: float, unit: str) -> tuple[float, str]:
     return 10.0 ** round(math.log10(level / float(number))), suffix
 
 
-def _usual_noise(track: Track) -> float | None:
-    """The relative difference that two runs may show by chance. None if nothing tells it."""
-    recent = np.array(track.values[-RECENT:])
-    if track.exact:
-        return 0
-    if len(recent) < NOISE_RUNS or not (level := abs(middle_of(recent))):
-        return None
-    return round(BEYOND_NOISE * math.sqrt(2) * noise(recent / level), 4)
+def _limits(tracks: list[Track], settings: list[RowSettings], end: int) -> dict[str, str]:
+    """Each row's threshold and noise bar, as a stored baseline has them before the run `end`."""
+    thresholds, pasts = [], {}
+    for track, own in zip(tracks, settings, strict=True):
+        count = bisect_left(track.runs, end)
+        thresholds.append(own.threshold_at(track.values[max(count - 1, 0)], track.unit))
+        if not (track.exact if own.exact is None else own.exact):
+            pasts[track] = track.values[max(count - LOOKBACK - 1, 0) : count]
+    bars = dict(zip(pasts, noise_bars(list(pasts.values())), strict=True))
+    return {"thresholds": _packed(thresholds), "bars": _packed([bars.get(t, 0) for t in tracks])}
 
 
 def _hardware(machine: Machine) -> Machine:

@@ -25,6 +25,8 @@ class SamplePlot(NamedTuple):
     lowest: str
     reference: list[Dot]
     candidate: list[Dot]
+    width: int = WIDTH
+    height: int = HEIGHT
 
 
 def sample_plot(row: ComparedRow, candidate: int) -> SamplePlot | None:
@@ -50,4 +52,4 @@ def sample_plot(row: ComparedRow, candidate: int) -> SamplePlot | None:
             if sample is not None
         ]
 
-    return SamplePlot(texts[high], texts[low], *map(dots, sides))
+    return SamplePlot(texts[high], texts[low], dots(sides[0]), dots(sides[1]))

@@ -41,13 +41,34 @@ _UNKNOWN = _Noise(0, 0)
 
 def judge_observed(rows: Sequence[Observed]) -> list[Judgement]:
     """Judge all rows of one report. Where no row has a history, the threshold alone decides."""
-    noises = [_own_noise(row.past) if len(row.past) > 1 else _UNKNOWN for row in rows]
+    noises = _noises([row.past for row in rows])
+    if not noises:
+        return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
+    return [_judge(row, noise, len(rows)) for row, noise in zip(rows, noises, strict=True)]
+
+
+def noise_bars(pasts: Sequence[Sequence[float]]) -> list[float]:
+    """How far past its threshold `judge_observed` needs each row to move, as a logarithm."""
+    noises = _noises(pasts)
+    if not noises:
+        return [0] * len(pasts)
+    return [_bar(past, noise, len(pasts)) for past, noise in zip(pasts, noises, strict=True)]
+
+
+def _noises(pasts: Sequence[Sequence[float]]) -> list[_Noise]:
+    """Empty if no row has a history."""
+    noises = [_own_noise(past) if len(past) > 1 else _UNKNOWN for past in pasts]
     known = [noise for noise in noises if noise.moves]
     if not known:
-        return [judge_exact(row.reference, row.value, row.better, row.threshold) for row in rows]
+        return []
     typical = _Noise(median_low(n.size for n in known), median_low(n.moves for n in known))
-    pairs = zip(rows, noises, strict=True)
-    return [_judge(row, _blend(noise, typical), len(rows)) for row, noise in pairs]
+    return [_blend(noise, typical) for noise in noises]
+
+
+def _bar(past: Sequence[float], noise: _Noise, row_count: int) -> float:
+    # A short history has had less chance to show its rare spikes, so it gets a stricter level.
+    level = min(REPORT_LEVEL / row_count * noise.moves / LOOKBACK, ROW_LEVEL)
+    return max(t_quantile(level, noise.moves) * noise.size, SPIKE_FACTOR * _recent_spike(past))
 
 
 def _own_noise(past: Sequence[float]) -> _Noise:
@@ -86,16 +107,12 @@ def _judge(row: Observed, noise: _Noise, row_count: int) -> Judgement:
     shown = row.reference, row.value, _interval(row, margin)
     if not past_threshold(row.reference, row.value, row.threshold):
         return Judgement("unchanged", *shown)
-    # A short history has had less chance to show its rare spikes, so it gets a stricter level.
-    level = min(REPORT_LEVEL / row_count * noise.moves / LOOKBACK, ROW_LEVEL)
-    spike = _recent_spike(row.past)
-    bar = max(t_quantile(level, noise.moves) * noise.size, SPIKE_FACTOR * spike)
-    visible = math.log1p(row.threshold) + bar
+    visible = math.log1p(row.threshold) + _bar(row.past, noise, row_count)
     if _move(row.reference, row.value) > visible:
         return Judgement(direction(row.reference, row.value, row.better), *shown)
     whose = "this row moves" if len(row.past) > 1 else "it has no history, and other rows move"
     reason = (
-        f"{whose} by about {percent(max(noise.size, spike))} from run to run, "
+        f"{whose} by about {percent(max(noise.size, _recent_spike(row.past)))} from run to run, "
         f"so only a change of {percent(visible)} or more would stand out"
     )
     worse = direction(row.reference, row.value, row.better) == "regressed"

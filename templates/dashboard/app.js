@@ -12,7 +12,7 @@ function adopt(index) {
     number,
     label: `${line.name} on ${line.runner}`,
     colour: PALETTE[number % PALETTE.length],
-    // Runs follow their commits, which may have been measured out of turn; the axis must not.
+    // Runs are in the order of their commits, so their dates may not ascend. The axis needs them to.
     times: [...line.dates].sort((one, other) => one - other),
   }));
   site.charts.forEach((chart, number) =>
@@ -30,7 +30,6 @@ function setUpHeader() {
   for (const [key, items] of [["suite", site.charts], ["runner", site.lines], ["name", site.lines]]) {
     const choices = [...new Set(items.map((item) => item[key]))].filter(Boolean).sort();
     form.elements[key].append(...choices.map((choice) => new Option(choice, choice)));
-    form.elements[key].hidden = choices.length < 2 && !state()[key];
   }
   const runs = site.lines.reduce((sum, line) => sum + line.dates.length, 0);
   const newest = isoDate(site.newest).slice(0, 10);
@@ -55,15 +54,20 @@ function changeFilter({ name, value, tagName }) {
   typing = setTimeout(show, typed ? 200 : 0);
 }
 
+/** Only the filters that the view obeys. Compare runs has its own choice of runs, and no steps. */
 function showFilters(asked, view) {
+  const comparing = view === "compare";
   const values = { ...asked, days: asked.since || asked.until ? "dates" : asked.days };
+  if (comparing && !COMPARE_FILTERS.includes(values.only)) values.only = "";
   for (const field of form.elements) {
     // Setting a date that is half typed would wipe it.
     if (field.value !== (values[field.name] ?? "")) field.value = values[field.name] ?? "";
+    const noChoice = field.length <= 2 && !values[field.name];
+    field.disabled = noChoice || (comparing && !["q", "suite", "only"].includes(field.name));
   }
-  // Two runs have no period, and no steps.
-  for (const name of ["days", "since", "until"]) form.elements[name].disabled = view === "compare";
-  for (const option of form.elements.only.options) option.disabled = view === "compare" && !COMPARE_FILTERS.includes(option.value);
+  for (const option of form.elements.only.options) {
+    option.hidden = option.disabled = comparing && !COMPARE_FILTERS.includes(option.value);
+  }
   for (const link of document.querySelectorAll("nav a")) {
     link.href = linkTo({ view: link.dataset.view, row: "" });
     link.ariaCurrent = link.dataset.view === view ? "page" : null;
@@ -76,11 +80,15 @@ async function show() {
   shownAddress = null;
   showFilters(asked, view);
   removeCharts();
-  const content = await (async () => VIEWS.get(view)(currentFilter()))().catch((error) => [notice(error.message)]);
+  const filter = currentFilter();
+  const draw = async () => [view !== "compare" && commitCard(filter), ...(await VIEWS.get(view)(filter))];
+  const content = await draw().catch((error) => [notice(error.message)]);
   if (location.hash !== address) return;
   const first = !main.querySelector(":not(noscript)");
-  main.replaceChildren(...content);
+  const focused = document.activeElement.id;
+  main.replaceChildren(...content.filter(Boolean));
   if (history.state?.scroll || !first) scrollTo(0, history.state?.scroll ?? 0);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   shownAddress = address;
 }
 
@@ -89,6 +97,8 @@ loadData("index").then((index) => {
   setUpHeader();
   history.scrollRestoration = "manual";
   addEventListener("hashchange", show);
+  // Plotly keeps the colours that it was drawn with.
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
   for (const type of ["scrollend", "click"]) addEventListener(type, () => rememberPlace(), { capture: true });
   show();
 }, (error) => main.replaceChildren(notice(error.message)));

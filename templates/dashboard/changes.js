@@ -16,12 +16,10 @@ const KINDS = new Map([
   ["changed", { title: "Steps of rows without a direction", tally: "without a direction" }],
 ]);
 
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
 function changesView(filter) {
   if (!site.findings.length) return [notice("No row has changed its level."), ...chartsView(filter)];
   const findings = ranked(filter);
-  if (!findings.length) return [nothingMatches("change")];
+  if (!findings.length) return withoutChanges(filter);
   const loss = sum(findings.filter(({ kind }) => kind === "standing").map(({ weight }) => weight));
   const render = (finding) => [
     findings.find(({ kind }) => kind === finding.kind) === finding &&
@@ -30,6 +28,30 @@ function changesView(filter) {
   ].filter(Boolean);
   const list = el("div", { className: "groups" });
   return [tallyLine(findings, filter), list, paged(list, findings, { key: "cards", size: 10, render })];
+}
+
+/** A search for a steady row or commit leads to the charts. */
+function withoutChanges(filter) {
+  const charts = { ...filter, only: "" };
+  if (!chartsMatching(charts).length) return [nothingMatches("row")];
+  const all = el("a", { href: addressOf([]) }, "Clear the filters");
+  return [el("p", { className: "tally" }, el("b", {}, "No change matches the filters."), standingOutside(filter), all), ...chartsView(charts)];
+}
+
+/** A link to the regressions that still stand, but that the period hides. */
+function standingOutside(filter) {
+  const hidden = (change) => filter.line(change.line) && filter.chart(change.chart) && !filter.inPeriod(change);
+  const count = site.findings.filter(({ kind }) => kind === "standing").flatMap(({ changes }) => changes).filter(hidden).length;
+  const href = linkTo({ days: "", since: "", until: "", only: "standing", q: filter.rowWords });
+  return count > 0 && el("a", { href, className: "outside" }, `${counted(count, "regression")} from outside this period still stand${count === 1 ? "s" : ""}`);
+}
+
+/** A link to the charts, if a search matches rows that no card shows. */
+function steadyRows(findings, filter) {
+  if (!filter.rowWords || filter.only) return null;
+  const changed = new Set(findings.flatMap(({ changes }) => changes.map(({ chart }) => chart)));
+  const count = chartsMatching(filter).length - changed.size;
+  return count > 0 && el("a", { href: linkTo({ view: "charts" }) }, `${counted(count, "more row")} without a change`);
 }
 
 /** The filters take rows out of a finding, and so may change its rank. */
@@ -48,9 +70,10 @@ function tallyLine(findings, filter) {
     const count = sum(findings.filter((each) => each.kind === kind).map(({ changes }) => changes.length));
     return count > 0 && el("a", { href: linkTo({ only: kind }) }, `${grouped(count)} ${tally}`);
   });
-  const none = !filter.only && findings[0].kind !== "standing" && el("b", {}, "No regression still stands.");
+  const none = !filter.only && findings[0].kind !== "standing" &&
+    el("b", {}, filter.narrows ? "No standing regression matches the filters." : "No regression still stands.");
   const all = filter.only && el("a", { href: linkTo({ only: "" }) }, "Show every kind");
-  return el("p", { className: "tally" }, none, "Steps of rows:", links, all);
+  return el("p", { className: "tally" }, none, standingOutside(filter), "Steps of rows:", links, steadyRows(findings, filter), all);
 }
 
 function findingCard(finding, loss) {
@@ -63,14 +86,14 @@ function findingCard(finding, loss) {
     findingHeading(finding, loss),
     findingLinks(changes[0], lines),
     kind === "new" && el("p", { className: "hint" }, "This is new. The next runs will tell a step from an outlier."),
-    causes.length > 0 && el("p", { className: "cause" }, `The machine changed, so no commit is blamed: ${causes.join(", ")}`),
+    causes.length > 0 && el("p", { className: "cause" }, `The ${kind === "work" ? "work" : "machine"} changed, so no commit is blamed: ${causes.join(", ")}`),
     sameCommit && !causes.length && el("p", { className: "cause" }, "The code was the same, so no commit is blamed."),
     environment !== "" && el("p", { className: "hint" }, environment),
     table(["Row", "Before", "After", "Now", "Change"], changes, { key: name, size: 5, render }));
   const figure = chartFigure(chart, {
     line: (each) => each === line,
     run: (_, run) => run >= group.previous - CONTEXT_RUNS && run <= (group.until ?? group.at) + CONTEXT_RUNS,
-  }, name);
+  }, { name, focus: changes[0] });
   return el("section", { className: `card group ${kind}` }, text, figure);
 }
 
@@ -88,7 +111,7 @@ function changeCells({ chart, line, lastRun, before, after, now, verdict, fate, 
   ];
 }
 
-/** Red and green are for what a commit did and is still there. */
+/** Red and green only for a change that a commit made, and that still stands. */
 const toneOf = ({ kind }, verdict) => (kind === "machine" || kind === "undone" ? kind : verdict);
 
 function findingHeading(finding, loss) {

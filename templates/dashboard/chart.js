@@ -22,22 +22,23 @@ function removeCharts() {
   for (const plot of document.querySelectorAll(".js-plotly-plot")) Plotly.purge(plot);
 }
 
-/** `name` tells the figure from the page's others, so that the URL can hold its zoom and its point. */
-function chartFigure(chart, filter, name = chart.label) {
+/** The URL holds the figure's zoom and point under `name`. `focus` is a change that must be easy to see. */
+function chartFigure(chart, filter, { name = chart.label, focus } = {}) {
   const lines = chart.lines.filter(filter.line);
   const swatch = (line) => el("span", { className: "key", style: `--line: ${line.colour}` }, line.label);
   const plot = el("div", { className: "plot" });
   const detail = el("p", { className: "detail" });
   const reset = el("button", { className: "reset", type: "button", hidden: true }, "Reset zoom");
-  const caption = el("figcaption", {}, lines.map(swatch), chart.better && `${chart.better} is better`, reset);
+  const showAll = el("button", { className: "reset", type: "button", hidden: true });
+  const caption = el("figcaption", {}, lines.map(swatch), chart.better && `${chart.better} is better`, reset, showAll);
   // Plotly would take a swipe for a zoom. A tap still reaches it, as the mouse events that follow.
   plot.addEventListener("touchstart", (event) => event.stopPropagation(), { capture: true, passive: true });
-  plot.draw = () => drawChart({ plot, detail, reset, ...figureKeys(name) }, chart, filter);
+  plot.draw = () => drawChart({ plot, detail, reset, showAll, focus, ...figureKeys(name) }, chart, filter);
   nearScreen.observe(plot);
   return el("figure", {}, el("h3", {}, chartLink(chart)), caption, plot, detail);
 }
 
-async function drawChart({ plot, detail, reset, zoomKey, pointKey }, chart, filter) {
+async function drawChart({ plot, detail, reset, showAll, focus, zoomKey, scaleKey, pointKey }, chart, filter) {
   const [packed] = await Promise.all([loadData(`row-${chart.number}`), loadScript("plotly.min.js")]);
   // Between two charts the browser gets to paint, and to see a key or a click.
   await new Promise((resolve) => setTimeout(resolve));
@@ -48,37 +49,51 @@ async function drawChart({ plot, detail, reset, zoomKey, pointKey }, chart, filt
     .filter((each) => each.runs.length);
   if (!series.length) return plot.replaceChildren(notice("This row has no runs in this period."));
   const times = spaceEvenly(series);
-  const traces = [
-    ...series.filter((each) => each.lows).map(spreadTrace),
-    ...series.map((each) => valueTrace(each, chart)),
-    ...series.map((each) => stepTrace(each, chart)),
-    ...series.map(eventTrace),
-  ].filter((trace) => trace.x.length);
+  const lines = [...series.filter((each) => each.lows).map(spreadTrace), ...series.map((each) => valueTrace(each, chart))];
 
   const render = () => {
-    const zoom = zoomedPlaces(state()[zoomKey], times);
-    const chosen = state()[pointKey] && findRun(state()[pointKey]);
-    const ring = chosen ? series.flatMap((each) => chosenTrace(each, chosen)) : [];
-    reset.hidden = !zoom;
+    const asked = state();
+    const zoom = zoomedPlaces(asked[zoomKey], times);
+    const places = zoom ?? [0, times.length - 1];
+    const range = valueRange(series, places, chart, { asked: asked[scaleKey], focus });
+    const chosen = asked[pointKey] ? findRun(asked[pointKey]) : filter.commitRuns?.find(({ line }) => series.some((each) => each.line === line));
+    const outliers = series.map((each) => outlierTrace(each, chart, places, range));
+    const traces = [
+      ...lines,
+      ...outliers,
+      ...series.map((each) => stepTrace(each, chart, range)),
+      ...series.map(eventTrace),
+      ...(chosen ? series.flatMap((each) => chosenTrace(each, chosen, range)) : []),
+    ].filter((trace) => trace.x.length);
+    const offScale = sum(outliers.map(({ x }) => x.length));
+    const pressed = [reset, showAll].includes(document.activeElement);
+    reset.hidden = !zoom && !asked[scaleKey];
+    showAll.hidden = !offScale;
+    showAll.textContent = `Show ${counted(offScale, "run")} off the scale`;
+    if (pressed) [reset, showAll].find((button) => !button.hidden)?.focus();
     detail.replaceChildren(...(chosen ? runDetail(chosen) : []));
     const options = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
-    return Plotly.react(plot, [...traces, ...ring], layoutOf(series, times, chart, zoom, plot.clientWidth), options);
+    return Plotly.react(plot, traces, layoutOf(series, times, chart, { places, range }, plot.clientWidth), options);
   };
-  const change = (key, value) => {
-    changeFigure(key, value);
+  const change = (changed) => {
+    changeFigure(changed);
     render();
   };
   await render();
-  reset.onclick = () => change(zoomKey, "");
+  reset.onclick = () => change({ [zoomKey]: "", [scaleKey]: "" });
+  showAll.onclick = () => change({ [scaleKey]: "all" });
   plot.on("plotly_doubleclick", reset.onclick);
   plot.on("plotly_click", ({ points: [point] }) => {
     const { line, runs } = point.data.source;
-    change(pointKey, runId(line, runs[point.pointNumber]));
+    change({ [pointKey]: runId(line, runs[point.pointNumber]) });
   });
   plot.on("plotly_relayout", (event) => {
-    if (!Object.keys(event).some((key) => key.startsWith("xaxis.range"))) return;
+    const dragged = (axis) => Object.keys(event).some((key) => key.startsWith(`${axis}.range`));
     const timeAt = (place) => times[Math.min(Math.max(Math.round(place), 0), times.length - 1)];
-    change(zoomKey, plot.layout.xaxis.range.map(timeAt).join("-"));
+    const changed = {};
+    if (dragged("xaxis")) changed[zoomKey] = plot.layout.xaxis.range.map(timeAt).join("-");
+    if (dragged("yaxis")) changed[scaleKey] = plot.layout.yaxis.range.map((end) => end.toPrecision(7)).join("_");
+    if (Object.keys(changed).length) change(changed);
   });
 }
 
@@ -128,16 +143,6 @@ function dateTicks(times, [first, last], width) {
   return { tickvals, ticktext: stamps.map((stamp) => stamp.slice(0, repeats ? 16 : 10).replace("T", "<br>")) };
 }
 
-/** The range of the values between two places, with a margin. */
-function valueRange(series, [first, last]) {
-  const seen = series.flatMap(({ x, values, lows, highs }) =>
-    x.flatMap((place, i) => (place < first || place > last ? [] : [lows?.[i] ?? values[i], values[i], highs?.[i] ?? values[i]])));
-  if (!seen.length) return { autorange: true };
-  const [low, high] = [Math.min, Math.max].map((pick) => seen.reduce((one, other) => pick(one, other)));
-  const margin = 0.08 * (high - low || Math.abs(high) || 1);
-  return { range: [low - margin, high + margin] };
-}
-
 function spreadTrace({ line, x, lows, highs }) {
   return {
     x: [...x, ...[...x].reverse()],
@@ -165,7 +170,23 @@ function valueTrace({ line, runs, x, values }, chart) {
   };
 }
 
-function stepTrace({ line, xOf, changes }, chart) {
+/** A cross at the edge for each run that is off the scale. Its hover text has the value. */
+function outlierTrace({ line, runs, x, values }, chart, [first, last], range) {
+  const off = [...runs.keys()].filter((i) => x[i] >= first && x[i] <= last && withinRange(values[i], range) !== values[i]);
+  const describe = (i) => [`${formatValue(values[i] * chart.scale, chart)}, off the scale`, `${shortCommit(line, runs[i])} · ${dateOf(line, runs[i])}`, line.label];
+  return {
+    x: off.map((i) => x[i]),
+    y: off.map((i) => withinRange(values[i], range)),
+    name: "outliers",
+    source: { line, runs: off.map((i) => runs[i]) },
+    mode: "markers",
+    marker: { symbol: "x", size: 8, color: line.colour },
+    text: off.map((i) => describe(i).map(plotText).join("<br>")),
+    hoverinfo: "text",
+  };
+}
+
+function stepTrace({ line, xOf, changes }, chart, range) {
   const runs = changes.map((change) => change.until ?? change.at);
   const describe = ({ before, after, until, verdict, fate, finding }) => {
     const what = until !== null ? "drift" : finding.kind === "new" ? "jump" : "step";
@@ -173,7 +194,7 @@ function stepTrace({ line, xOf, changes }, chart) {
   };
   return {
     x: runs.map((run) => xOf(run)),
-    y: changes.map((change) => change.after / chart.scale),
+    y: changes.map((change) => withinRange(change.after / chart.scale, range)),
     name: "steps",
     source: { line, runs },
     mode: "markers",
@@ -205,17 +226,16 @@ function eventTrace({ line, xOf, events }) {
 }
 
 /** A ring around the run that was clicked, if it is of this series. */
-function chosenTrace({ line, runs, x, values }, chosen) {
+function chosenTrace({ line, runs, x, values }, chosen, range) {
   const index = line === chosen.line ? runs.indexOf(chosen.run) : -1;
   if (index < 0) return [];
   const marker = { symbol: "circle-open", size: 14, color: themed("text"), line: { width: 2 } };
-  return { x: [x[index]], y: [values[index]], name: "chosen", mode: "markers", marker, hoverinfo: "skip" };
+  return { x: [x[index]], y: [withinRange(values[index], range)], name: "chosen", mode: "markers", marker, hoverinfo: "skip" };
 }
 
 const levelAt = (run, { at, until, before, after }) => before + ((after - before) * (run - at)) / (until - at);
 
-function layoutOf(series, times, chart, zoom, width) {
-  const places = zoom ?? [0, times.length - 1];
+function layoutOf(series, times, chart, { places, range }, width) {
   const margin = Math.max(0.02 * (places[1] - places[0]), 0.4);
   const axis = { gridcolor: themed("grid"), zeroline: false, automargin: true };
   const drifts = series.flatMap(({ xOf, runs, changes }) =>
@@ -235,7 +255,7 @@ function layoutOf(series, times, chart, zoom, width) {
     plot_bgcolor: "transparent",
     font: { color: themed("faint"), size: 11, family: "system-ui, sans-serif" },
     xaxis: { ...axis, ...dateTicks(times, places, width), tickangle: 0, range: [places[0] - margin, places[1] + margin] },
-    yaxis: { ...axis, ...valueRange(series, places), fixedrange: true, title: { text: plotText(chart.unit), standoff: 6 } },
+    yaxis: { ...axis, ...(range ? { range: [...range] } : { autorange: true }), title: { text: plotText(chart.unit), standoff: 6 } },
     yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
     shapes: drifts,
   };
@@ -248,18 +268,22 @@ function runDetail({ line, run }) {
   return [commitLink(line, run), ` · ${facts.join(" · ")}`, ...compare];
 }
 
-function chartsView(filter) {
+function chartsMatching(filter) {
   const shows = (chart) =>
     filter.chart(chart) &&
     chart.lines.some(filter.line) &&
     (!filter.only || chart.changes.some((change) => filter.line(change.line) && filter.change(change)));
-  const charts = site.charts.filter(shows);
+  return site.charts.filter(shows);
+}
+
+function chartsView(filter) {
+  const charts = chartsMatching(filter);
   if (!charts.length) return [nothingMatches("row")];
   const grid = el("div", { className: charts.length > 1 ? "charts" : "charts single" });
   const card = (chart) => el("section", { className: "card" }, chartFigure(chart, filter));
-  const hint = "Triangles mark steps (hollow if undone), diamonds a change of the machine, and the band the samples' range.";
+  const hint = "Triangles mark steps (hollow if undone), diamonds a change of the machine, crosses at the edge runs off the scale, and the band the samples' range.";
   return [
-    el("p", { className: "hint" }, `${counted(charts.length, "row")}. ${hint} Click a run for its commit, or drag with a mouse to zoom.`,
+    el("p", { className: "hint" }, `${counted(charts.length, "row")}. ${hint} Click a run for its commit, or drag with a mouse to zoom either axis.`,
       state().row && [" ", el("a", { href: linkTo({ row: "" }) }, "Show all rows")]),
     grid,
     paged(grid, charts, { key: "charts", size: 24, render: card }),

@@ -45,6 +45,7 @@ function el(tag, properties = {}, ...children) {
   return element;
 }
 
+const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const notice = (...children) => el("p", { className: "notice" }, ...children);
 /** With commas. `toLocaleString` would first load its locale, which delays the first view. */
 const grouped = (number) => String(number).replace(/\B(?=(\d{3})+(\.|$))/g, ",");
@@ -61,7 +62,10 @@ function paged(container, items, { key, size, render }) {
     more.hidden = shown >= items.length;
   };
   more.onclick = () => {
+    const last = container.lastElementChild;
     showUpTo(shown + size);
+    // The button may be gone now, and the keyboard's focus with it.
+    if (more.hidden) last.nextElementSibling?.querySelector("a")?.focus({ preventScroll: true });
     rememberPlace({ [key]: shown });
   };
   showUpTo(history.state?.[key] ?? size);
@@ -101,7 +105,7 @@ function findRun(id) {
 }
 
 function compareLink(line, earlier, later, text) {
-  const href = linkTo({ view: "compare", a: runId(line, earlier), b: runId(line, later), row: "" });
+  const href = linkTo({ view: "compare", a: runId(line, earlier), b: runId(line, later), row: "", q: currentFilter().rowWords });
   return el("a", { href }, text);
 }
 

@@ -237,12 +237,12 @@ def test_any_two_runs_are_compared(visit, site):
     page.get_by_label("From: run").select_option("13")
     expect(page.locator("td .regressed")).to_have_count(2)
     page.reload()
-    verdicts = ["regressed"] * 2 + ["improved"] + ["within noise"] * 27
+    verdicts = ["regressed"] * 2 + ["improved"] + ["unchanged"] * 27
     expect(page.locator("td .badge")).to_have_text(verdicts)
     expect(page.locator(".cause")).to_contain_text("The software differs")
     assert_all_in_view(page, "td .badge, .picker > *")
     page.get_by_label("To: name and runner").select_option(label="main on mi250")
-    expect(page.locator("td .badge")).to_have_text(["missing"] * 29 + ["unjudged"])
+    expect(page.locator("td .badge")).to_have_text(["missing"] * 29 + ["incomparable"])
     expect(page.locator(".cause")).to_contain_text("no row is judged: gpu MI300X → MI250")
     page.get_by_label("Search rows").fill("nothing")
     expect(page.locator(".compare")).to_contain_text("No row matches the filters.")

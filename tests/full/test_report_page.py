@@ -42,7 +42,7 @@ def test_long_file_names_leave_room_for_the_names_and_the_change(visit, tmp_path
     expect(page.locator(".missing")).to_contain_text("the reference has this row")
     for width in page.viewport_size["width"], 1920:
         page.set_viewport_size({"width": width, "height": 800})
-        assert_all_in_view(page, "#rows td:not(:empty)" if count == 3 else "#rows td:last-child")
+        assert_all_in_view(page, "#rows td:not(:empty)")
         assert page.locator("#rows td").nth(1).bounding_box()["width"] > 270
 
 
@@ -58,7 +58,7 @@ def test_the_page_explains_itself_in_plain_text(visit, tmp_path):
     report.gates = {"s": ["budget"]}
     page = visit(written(report, tmp_path))
     for word in "Relative perf", "geomean", "underlined":
-        expect(page.locator("#legend")).to_contain_text(word)
+        expect(page.locator(".hint", has_text=word)).to_be_visible()
     expect(page.locator(".banner code").first).to_have_text("fail-on")
     text = page.inner_text("body")
     assert ("`" in text, "e-0" in text, "+0.000002%" in text) == (False, False, True)
@@ -94,10 +94,11 @@ OUTLINE = """(node) => [node.textContent, ...[...node.querySelectorAll("*")].map
 @pytest.mark.parametrize(
     "fields",
     [
+        {"verdict": "regressed", "interval": None, "metric": "<b>{name}"},
         {"verdict": "regressed", "samples": [[1, 1.1, None], [2.5, 2.4, 2.6]], "trend": [1, 2]},
         {"verdict": "inconclusive", "reason": "see `rounds`", "bounds": [(0.9, 1.1), None]},
     ],
-    ids=["plotted", "with a reason"],
+    ids=["plain", "plotted", "with a reason"],
 )
 def test_rows_past_the_500th_look_like_the_first(visit, tmp_path, fields):
     page = visit(written(comparison(*[row("a", 1.0, 2.5, **fields)] * 501), tmp_path))
@@ -105,6 +106,20 @@ def test_rows_past_the_500th_look_like_the_first(visit, tmp_path, fields):
     rows = page.locator("#rows tbody tr")
     expect(rows).to_have_count(501)
     assert rows.last.evaluate(OUTLINE) == rows.first.evaluate(OUTLINE)
+
+
+def test_a_projects_own_blocks_have_the_macros_and_the_script(visit, tmp_path):
+    own = """{% extends "shipped/report.html.j2" %}{% block suites %}<p id="own">Ours{% endblock %}
+    {% block rows %}{{ name(lines[0]) }}<input id="search"><button id="more"></button>
+    <table id="rows">{{ table_head() }}<tbody>{{ table_rows(lines) }}</tbody></table>
+    <script id="further" type="application/json">{"plotSize": {{ plot_size | tojson }},
+    "rows": [{% for piece in further_json %}{{ piece }}{% endfor %}]}</script>
+    <script>{% include "shipped/report.js" %}</script>{% endblock %}"""
+    write_reports(comparison(*steady(502)), Context(templates={"report.html.j2": own}), tmp_path)
+    page = visit(tmp_path / "report.html")
+    page.click("#more")
+    expect(page.locator(NAMES)).to_have_count(502)
+    expect(page.locator("#own")).to_have_count(1)
 
 
 def test_a_changed_row_plots_its_samples_in_round_order(visit, tmp_path):

@@ -54,7 +54,8 @@ def test_json_and_page_hold_every_row(tmp_path, count):
     names = {each["name"] for each in strict_json(files[".json"])["rows"]}
     assert len(names) == count + 2
     data = re.search(r'type="application/json">(.*?)</script>', files[".html"], re.DOTALL)[1]
-    assert names <= {*Page(files[".html"]).code, *(key[3] for key, *_ in strict_json(data)["rows"])}
+    sent = (name for batch in strict_json(data)["rows"] for _, name, *_ in batch["rows"])
+    assert names <= {*Page(files[".html"]).code, *sent}
 
 
 @pytest.mark.parametrize("case", CASES)
