@@ -34,10 +34,10 @@ function writtenRow(node) {
   const texts = [...node.cells].flatMap((cell) => [...cell.childNodes]).filter((part) => part.className !== "samples");
   const name = node.cells[1].querySelector("code")?.textContent ?? "";
   const text = searchable(node.className, texts.map((part) => part.textContent));
-  return { node, name, text, figures: JSON.parse(node.dataset.figures ?? "[]") };
+  return { node, name, text, ranks: JSON.parse(node.dataset.ranks ?? "[]") };
 }
 
-const sentRow = (entry) => ({ entry, name: entry[1], figures: entry[4] });
+const sentRow = (entry) => ({ entry, name: entry[1], ranks: entry[4] });
 
 function sentText([wording, name, place, values]) {
   const [, kind, metric, asides, outcome] = wordings[wording];
@@ -78,7 +78,7 @@ function sortBy(header) {
   for (const each of table.tHead.rows[0].cells) each.ariaSort = each === header ? order : null;
   const way = order === "ascending" ? 1 : -1;
   const names = new Intl.Collator("en", { numeric: true });
-  const rank = (row) => rankOf(row.figures, Number(sort)) ?? way * Number.MAX_VALUE;
+  const rank = (row) => rankOf(row.ranks, Number(sort)) ?? way * Number.MAX_VALUE;
   const compare = sort === "name" ? (one, other) => names.compare(one.name, other.name) : (one, other) => rank(one) - rank(other);
   ordered = order ? [...rows].sort((one, other) => way * compare(one, other)) : rows;
   filter();

@@ -103,7 +103,7 @@ class DashboardData:
 
     def _chart(self, chart: list[tuple[int, Track]]) -> dict[str, Any]:
         line, track = chart[0]
-        # If some values are far below the median, they choose the unit, so that none reads 0.0030 s.
+        # Values far below the median choose the unit, so that none reads 0.0030 s.
         recent = sorted(map(abs, track.values[-RECENT:]))
         low = recent[len(recent) // 10] or math.inf
         scale, unit = _display_unit(min(recent[len(recent) // 2], 2 * low), track.unit)

@@ -29,7 +29,7 @@ _circumstances = attrgetter(
 )
 
 #: What report.js sorts by: the direction, the reference's value, and each column's change.
-Figures = tuple[Better | None, float | None, Sequence[float | None]]
+Ranks = tuple[Better | None, float | None, Sequence[float | None]]
 
 
 class Macros(Protocol):
@@ -42,7 +42,7 @@ class Macros(Protocol):
 class RowExtras(NamedTuple):
     """What the page has of a row beyond its `Line`."""
 
-    figures: Figures
+    ranks: Ranks
     plot: SamplePlot | None
 
 

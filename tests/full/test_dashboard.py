@@ -21,6 +21,8 @@ from tests.support.history import commit_of as commit
 MARKUP = '</script><img src=x onerror="window.ran=1"><a href="#x">b</a>'
 REPO = "https://example.com/team/kernels"
 GEMM = "#view=charts&row=s/b:+gemm+(time)&runner=default"
+#: For the tests that load Plotly, which is slow, and do not depend on the width.
+at_one_width = pytest.mark.parametrize("visit", [1280], indirect=True)
 
 
 def build(folder, runs, title="Benchmarks"):
@@ -91,6 +93,7 @@ def test_it_leads_with_the_costliest_standing_commit(visit, planted):
     )
 
 
+@at_one_width
 def test_a_filter_ranks_what_it_leaves(visit, planted):
     page = visit(planted, "#q=c&runner=mi250&only=standing")
     expect(page.locator(".group h2")).to_have_text(
@@ -120,6 +123,7 @@ def test_a_new_jump_and_the_machine_follow_and_markup_stays_text(visit, site):
     assert_all_in_view(page, "td, .cause, h1")
 
 
+@at_one_width
 def test_a_chart_has_each_runner_the_spread_the_step_and_the_machine(visit, site):
     page = visit(site)
     page.get_by_role("link", name="s/b: gemm (time)").first.click()
@@ -130,6 +134,7 @@ def test_a_chart_has_each_runner_the_spread_the_step_and_the_machine(visit, site
     assert drawn[2][1] == [2] * 60
 
 
+@at_one_width
 def test_a_zoom_and_a_point_are_in_the_url_and_the_axes_follow(visit, site):
     page = visit(site, GEMM)
     plot = page.locator(".plot")
@@ -163,6 +168,7 @@ def middle(locator):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+@at_one_width
 def test_a_past_period_keeps_the_row_and_an_empty_one_says_so(visit, site):
     page = visit(site, "#view=charts&row=s/b:+retired+(time)")
     page.get_by_label("Period").select_option("7")
@@ -207,6 +213,7 @@ def test_a_swipe_over_a_chart_scrolls_and_a_tap_chooses_a_run(visit, site):
     assert "zoom" not in page.url
 
 
+@at_one_width
 def test_filters_stay_in_the_url_and_rows_load_when_they_are_seen(visit, site):
     page = visit(site, "#view=charts")
     expect(page.locator("figure")).to_have_count(24)
