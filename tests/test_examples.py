@@ -49,7 +49,9 @@ def test_compute_benchmarks_has_the_originals_groups_and_a_ratio_in_each(project
 
     outcome = project.run(env=runner)
 
-    assert (outcome.report["failures"], outcome.report["warnings"]) == ([], [])
+    assert outcome.report["failures"] == []
+    # The stand-in for UMF prints no counter.
+    assert ["*memory_*" in each for each in outcome.report["warnings"]] == [True]
     assert ratios(outcome.comment) == dict.fromkeys(GROUPS, "80.0%")
     assert set(outcome.verdicts.values()) == {"regressed"}
     cases = Counter(suite for suite, _ in {(r["suite"], r["name"]) for r in outcome.report["rows"]})
