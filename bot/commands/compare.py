@@ -16,8 +16,9 @@ from bot.config import Config, FormatSpec
 from bot.config.rename import rename_run
 from bot.errors import InputError
 from bot.formats import MAX_BYTES, read_path
+from bot.formats.appended import newest_runs
 from bot.formats.from_config import apply_settings
-from bot.results import BenchmarkRun, Machine, Place, Run
+from bot.results import BenchmarkRun, Machine, Place, Reading, Run
 
 # Keys that a run of benchbot's has. Google Benchmark's JSON has only the first.
 _RUN_KEYS = b'"benchmarks"', b'"runner"', b'"narrowed"', b'"samples"'
@@ -32,6 +33,21 @@ def load_run(
     used: set[int] | None = None,
 ) -> Run:
     """`place` and `machine` are where a bare file is from, as far as the user says."""
+    return _as_run(_load(path, spec, config, place, machine, used))
+
+
+def _as_run(loaded: Run | Reading) -> Run:
+    return loaded if isinstance(loaded, Run) else Run.of(loaded)
+
+
+def _load(
+    path: Path,
+    spec: FormatSpec | None,
+    config: Config,
+    place: Place | None = None,
+    machine: Machine | None = None,
+    used: set[int] | None = None,
+) -> Run | Reading:
     if spec is None and is_saved_run(path):
         return rename_run(decode(Run, path.read_bytes(), str(path)), config)
     reading = read_path(path, spec, fallback=config.only_custom_format())
@@ -39,7 +55,7 @@ def load_run(
         machine = machine or reading.machine or Machine()
         lookup = config.row_settings(place or Place(), machine, used=used)
         reading = apply_settings(reading, lookup)
-    return Run.of(reading)
+    return reading
 
 
 def load_folder(
@@ -67,12 +83,17 @@ def compare_files(
     paths: Sequence[Path], spec: FormatSpec | None, config: Config, history: Path | None = None
 ) -> Comparison:
     traces = {path: read_given(path, has_format=bool(spec)) for path in dict.fromkeys(paths)}
-    loaded, used = {}, set[int]()
+    files: dict[Path, Run | Reading] = {}
+    used = set[int]()
     for path, given in traces.items():
         if given and given.is_timeline:
-            loaded[path] = timeline_run(given.trace, (traces[paths[0]] or given).trace)
+            files[path] = timeline_run(given.trace, (traces[paths[0]] or given).trace)
         else:
-            loaded[path] = load_run(path, spec, config, used=used)
+            files[path] = _load(path, spec, config, used=used)
+    readings = {path: each for path, each in files.items() if isinstance(each, Reading)}
+    newest = newest_runs(list(readings.values()))
+    files |= zip(readings, newest.readings, strict=True)
+    loaded = {path: _as_run(each) for path, each in files.items()}
     runs = [loaded[path] for path in paths]
     problems: list[str] = []
     past = []
@@ -90,6 +111,12 @@ def compare_files(
         comparison.warnings += idle_rules.of_runs(config, runs, used)
     comparison.profiles = explanation([traces[path] for path in paths])
     doubt_appended(comparison)
+    if newest.doubted:
+        comparison.warnings.append(
+            f"The files hold {newest.doubted[0]} unequally often. SGLang appends to its file, "
+            "so only the newest runs were compared."
+        )
+        comparison.doubted = True
     return comparison
 
 

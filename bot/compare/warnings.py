@@ -60,7 +60,7 @@ def doubt_zero_times(comparison: Comparison) -> None:
 
 
 def doubt_appended(comparison: Comparison) -> None:
-    """A tool that appends to its file, as SGLang does, leaves an older run in first place."""
+    """A script that appends to its file leaves an older run in first place."""
     compared = {row.key.name for row in comparison.rows if row.verdict != "new"}
     added = (row.key.name.rpartition(" #") for row in comparison.rows if row.verdict == "new")
     if name := next((name for name, _, tag in added if tag.isdigit() and name in compared), None):

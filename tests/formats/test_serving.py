@@ -58,13 +58,32 @@ def test_a_rate_of_something_else_is_not_in_tokens():
     assert units["input_throughput"] == ("tokens/s", "higher")
 
 
-@pytest.mark.parametrize(("runs", "doubted"), [((1, 2), True), ((2, 2), False), ((1, 1), False)])
-def test_a_run_that_was_appended_to_an_older_one(tmp_path, runs, doubted):
+@pytest.mark.parametrize(
+    ("base", "head", "pairs", "doubted"),
+    [
+        ([4], [4, 2], [(4, 2)], False),
+        ([9, 4], [9, 4, 2], [(4, 2)], False),
+        ([9, 4], [9, 4, 8, 2], [(4, 2), (9, 8)], False),
+        ([4], [5, 2], [(4, 2)], True),
+        ([4], [None, 2], [(4, 2)], True),
+        ([1, 4], [2], [(4, 2)], True),
+        ([9, 4], [8, 2], [(4, 2), (9, 8)], False),
+    ],
+)
+def test_the_newest_of_appended_runs_is_compared(tmp_path, base, head, pairs, doubted):
     paths = tmp_path / "base.jsonl", tmp_path / "head.jsonl"
-    for path, count in zip(paths, runs, strict=True):
-        path.write_text(f"{json.dumps(SERVED)}\n" * count)
+    for path, rates in zip(paths, (base, head), strict=True):
+        runs = ({"request_throughput": rate} if rate else {"completed": 0} for rate in rates)
+        path.write_text("".join(f"{json.dumps(SERVED | run)}\n" for run in runs))
 
     comparison = compare_files(paths, None, Config())
 
-    assert comparison.doubted == doubted
-    assert any("appended" in each for each in comparison.warnings) == doubted
+    rates = [tuple(r.values) for r in comparison.rows if r.key.metric == "request_throughput"]
+    assert (sorted(rates), comparison.failures, comparison.doubted) == (pairs, [], doubted)
+
+
+def test_another_tools_appended_file_is_doubted(tmp_path):
+    paths = tmp_path / "base.csv", tmp_path / "head.csv"
+    for count, path in enumerate(paths, 1):
+        path.write_text("m,us\n1,5\n" * count)
+    assert any("appended" in each for each in compare_files(paths, None, Config()).warnings)
