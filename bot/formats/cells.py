@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.formats import tritonbench
+from bot.formats.checks import Checks
 from bot.formats.reading import (
     NUMBER,
     Results,
@@ -27,31 +27,6 @@ _TITLE = re.compile(
 )
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 _TORCH_UNIT = re.compile(r"\s*Times are in \w+ \((\w+)\)\.")
-#: A column in which a script says whether its answer was right, and how it says no. In one that
-#: could also be a parameter, like `check_nan` or `two_pass`, `False` is no answer.
-_CHECK = re.compile(
-    r"(?P<bare>ok|pass|valid|(?:(?:out|outputs?|results?)[\W_])?match|close|equal)\??"
-    r"|(?:.*[\W_])?(?:(?P<flag>all_?close|correct(?:ness)?|passed|verified|matches|success)"
-    r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism)(?:[\W_].*)?",
-    re.IGNORECASE,
-)
-_WRONG = re.compile(
-    r"\W*(?:(?:fail(?:s|ed|ure)?|mismatch|differs?|wrong|incorrect|invalid|error|not ok|ng)\b"
-    r"|[❌✗✘✖])",
-    re.IGNORECASE,
-)
-_RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?)\b|[✅✓✔])", re.IGNORECASE)
-_NO, _YES = {"false", "no"}, {"true", "yes"}
-#: A column that may say no with a 0. In `matches` or `allclose_diff`, that is a measurement.
-_RIGHT_IF_SET = re.compile(
-    r"(?:\w*[\W_])?(?<!not[\W_])(?:all_?close|correct|passed|verified|success|ok)\??", re.IGNORECASE
-)
-#: A column in which yes is a fault. `check_nan` and `allow_inf` are parameters.
-_WRONG_IF_SET = re.compile(
-    r"(?:(?:has|any|found|out|output)[\W_])?(?:nans?|inf|mismatch|failed|wrong|incorrect)"
-    r"(?:[\W_](?:leak(?:s|ed)?|found|detected))?\??",
-    re.IGNORECASE,
-)
 _REPEAT = re.compile(r"(.*?)((?: #\d+)?)")
 
 
@@ -81,16 +56,6 @@ def number_repeats(table: Table) -> None:
     table.forget_places()
 
 
-def is_check(column: str, cells: Sequence[str]) -> bool:
-    """Whether it certainly says if the answer was right, and so is no parameter."""
-    if not (found := _CHECK.fullmatch(column[:200])):
-        return False
-    if found["flag"] or column.lower().endswith(("result", "status")):
-        return True
-    said = _NO | _YES if found["bare"] else ()
-    return any(each.lower() in said or _WRONG.match(each) or _RIGHT.match(each) for each in cells)
-
-
 def first_of(column: str) -> str:
     """The header as it was printed, without the number of a repeat."""
     return _split_repeat(column)[0]
@@ -118,9 +83,9 @@ def add_table(table: Table, roles: Roles, source: Source, results: Results) -> N
         {name: fold(column) for name, column in each.items()} for each in (roles.name, roles.labels)
     )
     other_keys = {column: fold(column) for column in roles.others}
-    faults = ((c, _faults_in(c[:200])) for c in table.columns if c not in roles.name.values())
-    checks = {column: words for column, words in faults if words is not None}
-    answers = {fold(c) for c in table.columns if is_tritonbench and tritonbench.is_check(c)}
+    rest_of = [c for c in table.columns if c not in roles.name.values()]
+    answers = {fold(c) for c in rest_of if is_tritonbench and tritonbench.is_check(c)}
+    checks = Checks(c for c in rest_of if fold(c) not in answers)
     unit_key = fold(roles.unit_column)
     if records and "gfx" in table.places:  # as in aiter's
         results.name_gpu(arch=records[0].text("gfx"))
@@ -129,16 +94,17 @@ def add_table(table: Table, roles: Roles, source: Source, results: Results) -> N
         if other_keys or record.section:
             rest = {column: record.label(key) for column, key in other_keys.items()}
             results.describe(*description({"section": record.section, **rest}))
-        if checks and (wrong := _wrong_answer(record, checks)):
-            results.fail(name, wrong)
+        checks.add(name, record, results)
         labels = (
             {key: record.text(each) for key, each in label_keys.items()} if label_keys else None
         )
         own = record.text(unit_key) if unit_key else ""
         for key, metric, unit, note in values:
             value = record.quantity(key)
-            if key in answers and value == 0:
-                results.fail(name, tritonbench.WRONG, metric)
+            if key in answers:
+                tritonbench.add_answer(name, metric, value, results)
+            elif isinstance(value, str) and checks.is_verdict(key, value):
+                continue
             elif (type(value) is float and value > 0) or not results.is_blank(name, metric, value):
                 unit, note = (parse_unit(own), None) if own else (unit, note)
                 results.add(name, metric, value, unit, labels=labels, note=note)
@@ -148,24 +114,6 @@ def _title(table: Table, source: Source) -> str:
     above = source.lines[max(table.line - 3, 0) : table.line - 1]
     titles = [title for line in above if (title := _TITLE.fullmatch(line.strip()))]
     return next(filter(None, titles[-1].groups())) if titles else ""
-
-
-def _faults_in(column: str) -> set[str] | None:
-    """For a column that says if the answer was right: its own ways of saying no."""
-    if _WRONG_IF_SET.fullmatch(column):
-        return _YES
-    if not (check := _CHECK.fullmatch(column)):
-        return None
-    zero = {"0", "0.0"} if _RIGHT_IF_SET.fullmatch(column) else set()
-    return zero | _NO if check["flag"] or check["bare"] else zero
-
-
-def _wrong_answer(record: TableRow, checks: dict[str, set[str]]) -> str | None:
-    for column, faults in checks.items():
-        text = record.text(fold(column))
-        if _WRONG.match(text) or text.lower() in faults:
-            return f"{column} is {text}"
-    return None
 
 
 def _unit_below(table: Table, source: Source) -> str:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from bot.formats import tritonbench
-from bot.formats.cells import Roles, add_table, first_of, is_check, number_repeats
+from bot.formats.cells import Roles, add_table, first_of, number_repeats
+from bot.formats.checks import is_check, may_be_check
 from bot.formats.reading import (
     Results,
     Source,
@@ -91,11 +92,19 @@ def _torn_starts(lines: list[str], headers: set[int]) -> Iterator[tuple[int, str
 def _add(table: Table, source: Source, results: Results) -> bool:
     if not (roles := _roles(table, source)):
         return False
-    last = table.records[-1].cells if table.records[1:] else []
-    if next(filter(None, last), "").lower() in _SUMMARIES and not tritonbench.printed(table):
+    if _ends_in_summary(table) and not tritonbench.printed(table):
         table.records.pop()
     add_table(table, roles, source, results)
     return True
+
+
+def _ends_in_summary(table: Table) -> bool:
+    """Below `sum` or `softmax`, `mean` is one more operator."""
+    if len(table.records) < 2:
+        return False
+    cells = zip(table.records[-2].cells, table.records[-1].cells, strict=False)
+    above, last = next(((above, last.lower()) for above, last in cells if last), ("", ""))
+    return last in _SUMMARIES and not (last == "mean" and above[:1].isalpha())
 
 
 def _tables(source: Source) -> list[Table]:
@@ -219,7 +228,8 @@ def _roles(table: Table, source: Source) -> Roles | None:
     elif measured:
         first = min(map(columns.index, measured))
         # aiter gives some times no unit, and may print them before the others.
-        first = first or len(columns)  # with none before it, any column may name a row
+        has_names = not all(may_be_check(c, cells[c]) for c in columns[:first])
+        first = first if has_names else len(columns)  # then any column may name a row
         unknown = (c for c in columns[:first] if c not in measured and not is_parameter(c))
         guessed = {c for c in unknown if any(map(_is_a_measurement, cells[c]))}
     else:
@@ -239,11 +249,20 @@ def _roles(table: Table, source: Source) -> Roles | None:
             is_number = column in measured or any(map(is_value, cells[column]))
             (roles.value if is_number and not is_chosen else roles.labels)[column] = column
             roles.others += [column] if column not in measured else []
+    _drop_unswept_checks(roles.name, {"": index, **cells})
     # Beside `TFLOPS`, aiter's and tritonbench's `flops` is how many operations there are.
     counts = [column for column in roles.value if _A_COUNT_OF_FLOPS.fullmatch(column)]
     if any(unit_of_name(column).base == "FLOP/s" for column in roles.value.keys() - counts):
         roles.units = dict.fromkeys(counts, Unit("", 1.0, None))
     return roles
+
+
+def _drop_unswept_checks(names: dict[str, str], cells: dict[str, list[str]]) -> None:
+    """`acc` or `check` is a parameter if rows differ in nothing else."""
+    for column in [each for each in names if may_be_check(each, cells[each])]:
+        cases = list(zip(*(cells[each] for each in names if each != column), strict=True))
+        if cases and len(set(cases)) == len(set(zip(cases, cells[column], strict=True))):
+            del names[column]
 
 
 def _is_a_measurement(cell: str) -> bool:

@@ -16,8 +16,6 @@ from bot.formats.reading import (
 )
 from bot.units import Unit, parse_unit
 
-WRONG = "its answer is not that of the baseline"
-
 _UNITS = {
     **dict.fromkeys(("latency", "walltime", "compile_time", "cuda_time"), parse_unit("ms")),
     **dict.fromkeys(("cpu_peak_mem", "gpu_peak_mem"), parse_unit("GB")),
@@ -49,8 +47,8 @@ def _add(metrics: dict[str, Any], results: Results) -> None:
         if not found or found[2] in _SUMMARIES or _TEXT.match(found[4]):
             continue
         name, column = f"{found[1]} x={found[2]}", f"{found[3]}-{found[4]}"
-        if is_check(column) and as_number(value) == 0:
-            results.fail(name, WRONG, column)
+        if is_check(column):
+            add_answer(name, column, value, results)
         elif not results.is_blank(name, column, value):
             known = unit_of(column)
             note = None if known else doubt_about(column)
@@ -63,8 +61,16 @@ def unit_of(column: str) -> Unit | None:
 
 
 def is_check(column: str) -> bool:
-    """Its `accuracy` is 1 for a right answer, and 0 for a wrong one."""
+    """Its `accuracy` is 1 or `True` for a right answer, and 0 or `False` for a wrong one."""
     return column.lower().endswith("-accuracy")
+
+
+def add_answer(name: str, column: str, printed: object, results: Results) -> None:
+    number = {"true": 1.0, "false": 0.0}.get(as_text(printed).lower(), printed)
+    if as_number(number) == 0:
+        results.fail(name, "its answer is not that of the baseline", column)
+    elif not results.is_blank(name, column, number):
+        results.add(name, column, number, _UNITS["accuracy"])
 
 
 def has_columns(columns: list[str]) -> bool:

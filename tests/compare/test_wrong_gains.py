@@ -231,3 +231,25 @@ def test_a_speedup_is_judged_only_without_its_times():
     assert (
         verdicts(table("speedup", 20, 4), table("speedup", 20, 2))["m=1", "speedup"] == "regressed"
     )
+
+
+@pytest.mark.parametrize(
+    ("header", "base", "head", "verdict"),
+    [
+        ("fwd_us,bwd_us", "20,7,4", "20,7,2", "regressed"),
+        ("fwd_us,bwd_us", "20,5,4", "20,5,2", "regressed"),
+        ("ref_ms,own_ms", "0.025,0.006,3.9", "0.012,0.006,1.9", "incomparable"),
+    ],
+)
+def test_a_speedup_is_judged_beside_times_that_are_not_its_own(header, base, head, verdict):
+    texts = (f"m,{header},speedup\n1,{cells}\n" for cells in (base, head))
+    assert verdicts(*texts)["m=1", "speedup"] == verdict
+
+
+@pytest.mark.parametrize("spec", [None, "{csv: {name: [m]}}", "{csv: {name: [m], value: us}}"])
+@pytest.mark.parametrize("layout", ["m,us,{0}\n1,5,{1}\n", "m,{0},us\n1,{1},5\n"])
+@pytest.mark.parametrize("column", ["acc", "check"])
+def test_a_flag_that_may_be_a_parameter_fails_only_when_it_falls(column, layout, spec):
+    right, wrong = (layout.format(column, cell) for cell in (True, False))
+    pairs = (right, right), (wrong, wrong), (right, wrong)
+    assert [passes(compared(*pair, spec)) for pair in pairs] == [True, True, False]

@@ -141,3 +141,62 @@ def test_a_negative_rate_fails():
 def test_full_width_digits_and_brackets_but_not_those_of_a_name():
     text = "op,time\uff08ms\uff09\n卷积\uff08前向\uff09,\uff11\uff12\uff0e\uff15\n"
     assert values(read(text)) == {("卷积\uff08前向\uff09", "time"): 0.0125}
+
+
+def test_a_flag_that_is_swept_names_its_rows():
+    assert list(values(read("m,acc,us\n1,True,5\n1,False,6\n"))) == [
+        ("m=1 acc=1", "us"),
+        ("m=1 acc=0", "us"),
+    ]
+
+
+@pytest.mark.parametrize("spec", [None, "{csv: {name: [m]}}"])
+@pytest.mark.parametrize(
+    ("column", "right", "wrong"),
+    [
+        ("accuracy", "True", "False"),
+        ("accuracy", "PASS", "FAIL"),
+        ("mismatch", "False", "True"),
+        ("is_close", "True", "False"),
+        ("correct", "Y", "N"),
+    ],
+)
+def test_a_verdict_is_not_a_number_that_is_missing(column, right, wrong, spec):
+    base, head = (f"m,us,{column}\n1,5,{cell}\n" for cell in (right, wrong))
+    assert verdicts(base, base, spec) == {("m=1", "us"): "unchanged"}
+    assert verdicts(base, head, spec) == {("m=1", "us"): "failed"}
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "x_val,a-latency,a-accuracy\n1,5,{}\n",
+        '{{"tritonbench_op[x_1-a]_latency": 5, "tritonbench_op[x_1-a]_accuracy": {}}}',
+    ],
+)
+def test_tritonbenchs_accuracy_as_a_flag(layout):
+    right, wrong = (layout.format(cell) for cell in ("true", "false"))
+    assert list(verdicts(right, right).values()) == ["unchanged", "unchanged"]
+    assert list(verdicts(right, wrong).values()) == ["unchanged", "failed"]
+
+
+@pytest.mark.parametrize(
+    ("other", "is_row"),
+    [("blur (ms)", True), ("time (ms)", False), ("gpu_time_ms", False), ("mean (ms)", False)],
+)
+def test_noise_is_a_kernel_among_kernels(other, is_row):
+    assert (("n=1", "noise") in values(read(f"n,{other},noise (ms)\n1,2,3\n"))) == is_row
+
+
+@pytest.mark.parametrize(("above", "is_row"), [("sum", True), ("64", False)])
+def test_mean_is_an_operator_among_operators(above, is_row):
+    assert (("mean", "us") in values(read(f"case,us\n{above},4\nmean,4\n"))) == is_row
+
+
+def test_the_order_of_columns_loses_no_row():
+    cells = {"m": 64, "blur (ms)": 2, "noise (ms)": 3, "speedup": 4, "check": True}
+    forward, backward = (
+        values(read(f"{','.join(keys)}\n{','.join(str(cells[key]) for key in keys)}\n"))
+        for keys in (list(cells), list(reversed(cells)))
+    )
+    assert (forward, len(forward)) == (backward, 4)

@@ -28,6 +28,9 @@ _REVERSING = {
     *("drop", "stall", "stalls", "saved", "ratio", "pct", "percent", "share", "diff", "delta"),
 }
 _SPREADS = {"std", "stddev", "stdev", "variance", "cv", "noise"}
+#: These name kernels too.
+_SPREADS_OR_KERNELS = {"noise", "variance"}
+_STATISTICS = {"mean", "avg", "average", "median", "min", "max", "best", "p50", "p90", "p95", "p99"}
 _OF_A_SPREAD = {"dev", "deviation", "err", "error", "rel", "pct", "percent", "%", "of"}
 _FRACTIONAL = {
     *("scale", "eps", "epsilon", "dropout", "p", "prob", "sparsity", "density", "alpha", "beta"),
@@ -189,8 +192,23 @@ def spreads_among(names: Sequence[str]) -> set[str]:
     return {
         name
         for name, words in subjects.items()
-        if words & _SPREADS and any(words - _SPREADS <= each for each in [set(), *measured])
+        if words & _SPREADS
+        and any(words - _SPREADS <= each for each in [set(), *measured])
+        and not (words <= _SPREADS_OR_KERNELS and _is_among_kernels(name, names))
     }
+
+
+def _is_among_kernels(name: str, names: Sequence[str]) -> bool:
+    """`noise (ms)` is a kernel's time beside `blur (ms)`, and a spread beside `time (ms)`."""
+    if not (base := unit_of_name(name).base):
+        return False
+    own = set(_words(name))
+    alike = [each for each in names if each != name and unit_of_name(each).base == base]
+    before = [each for each in names[: names.index(name)] if each in alike]
+    # `time` or `mean` may leave its unit to the spread.
+    nearest = before[-1:] or alike or [each for each in names if not unit_of_name(each).base]
+    general = (_LOWER | _HIGHER | _STATISTICS) - own
+    return all(_subject(each) and general.isdisjoint(_words(each)) for each in nearest if each)
 
 
 def _subject(name: str) -> set[str]:

@@ -12,6 +12,7 @@ from bot.formats.reading.headers import is_latency, is_speedup, quality_of_row
 from bot.formats.reading.limits import MAX_LABEL, MAX_NAME, MAX_ROWS, TOO_MANY_ROWS
 from bot.formats.reading.namesakes import Origin, Output, as_tag, tell_apart
 from bot.formats.reading.naming import gpu_machine, printable, without_addresses
+from bot.formats.reading.speedups import leave_explained_unjudged
 from bot.formats.reading.values import Quantity, Unreadable, as_number, as_quantity, as_text
 from bot.results import Count, Failure, Machine, Reading, Row
 from bot.row_names import TITLE, settings_in
@@ -154,6 +155,11 @@ class Results:
     ) -> None:
         self.add(name, "time", printed, unit, case=case, labels=labels, cure=cure)
 
+    def add_flag(self, name: str, metric: str, is_right: bool) -> None:
+        """Add a yes or no, which regresses when it turns to no."""
+        self.add(name, metric, float(is_right), Unit("", 1.0, "higher"), exact=True)
+        self._rows[self._name(name), _clean(metric), "", self._origin].quality = "score"
+
     def is_blank(self, name: str, metric: str, printed: object) -> bool:
         """Note a table's cell that holds no measurement, and say whether this is one."""
         is_empty = printed is None or (isinstance(printed, str) and printed.lower() in _BLANK)
@@ -226,7 +232,7 @@ class Results:
         if ratios := {
             metric for metric, unit in self._kinds.values() if not unit and is_speedup(metric)
         }:
-            _leave_ratios_unjudged(kept, ratios)
+            leave_explained_unjudged(kept.values(), ratios)
         if any(output.used and output.tags.get(TITLE) for output in self.outputs):
             _label_with_titles(kept)
         if any(output.settings and output.used for output in self.outputs):
@@ -282,17 +288,6 @@ def _dressed(printed: object, expected: Unit) -> Quantity | None:
         return found
     unit = found.unit._replace(better=expected.better)
     return Quantity(found.number, unit) if unit.base == expected.base else None
-
-
-def _leave_ratios_unjudged(rows: dict[_Key, Row], ratios: set[str]) -> None:
-    """A speedup falls when its reference gets faster. Where both times are rows, they tell more."""
-    speeds = Counter(
-        (row.name, row.unit) for row in rows.values() if row.unit == "s" or row.unit.endswith("/s")
-    )
-    explained = {name for (name, _), count in speeds.items() if count > 1}
-    for row in rows.values():
-        if row.metric in ratios and row.name in explained:
-            row.better, row.quality = None, "ratio"
 
 
 def _label_with_titles(rows: dict[_Key, Row]) -> None:

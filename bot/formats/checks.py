@@ -1,0 +1,95 @@
+"""The columns of a table in which a script says whether its answer was right."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from bot.formats.reading import Results, TableRow, fold
+
+#: A column in which a script says whether its answer was right, and how it says no. In one that
+#: could also be a parameter, like `check_nan` or `two_pass`, `False` is no answer.
+_CHECK = re.compile(
+    r"(?P<bare>(?:is[\W_])?(?:ok|pass|valid|close|equal|accurate)|(?:.*[\W_])?accuracy"
+    r"|(?:(?:out|outputs?|results?)[\W_])?match)\??"
+    r"|(?:.*[\W_])?(?:(?P<flag>all_?close|correct(?:ness)?|passed|verified|matches|success)"
+    r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism)(?:[\W_].*)?",
+    re.IGNORECASE,
+)
+#: `False` may be a wrong answer here, or a parameter that is off. Only a fall from `True` tells.
+_MAY_BE_A_CHECK = re.compile(
+    r"(?P<prefix>.*[\W_])?(?:acc|check|result|status|verif\w+|validation)\??", re.IGNORECASE
+)
+_WRONG = re.compile(
+    r"\W*(?:(?:fail(?:s|ed|ure)?|mismatch|differs?|wrong|incorrect|invalid|error|not ok|ng)\b"
+    r"|[❌✗✘✖])",
+    re.IGNORECASE,
+)
+_RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?)\b|[✅✓✔])", re.IGNORECASE)
+_NO, _YES = {"false", "no", "n"}, {"true", "yes", "y"}
+#: A column that may say no with a 0. In `matches` or `allclose_diff`, that is a measurement.
+_RIGHT_IF_SET = re.compile(
+    r"(?:\w*[\W_])?(?<!not[\W_])(?:all_?close|correct|passed|verified|success|ok)\??", re.IGNORECASE
+)
+#: A column in which yes is a fault. `check_nan` and `allow_inf` are parameters.
+_WRONG_IF_SET = re.compile(
+    r"(?:(?:has|any|found|out|output)[\W_])?(?:nans?|inf|mismatch|failed|wrong|incorrect)"
+    r"(?:[\W_](?:leak(?:s|ed)?|found|detected))?\??",
+    re.IGNORECASE,
+)
+
+
+class Checks:
+    """Those among these columns of a table."""
+
+    def __init__(self, columns: Iterable[str]) -> None:
+        faults = ((column, _faults_in(column[:200])) for column in columns)
+        self._faults = {fold(c): (c, words) for c, words in faults if words is not None}
+        self._uncertain = {
+            key
+            for key, (column, words) in self._faults.items()
+            if not words and _MAY_BE_A_CHECK.fullmatch(column[:200])
+        }
+
+    def add(self, name: str, record: TableRow, results: Results) -> None:
+        for key, (column, faults) in self._faults.items():
+            text = record.text(key)
+            if _WRONG.match(text) or text.lower() in faults:
+                results.fail(name, f"{column} is {text}")
+            elif key in self._uncertain and (flag := _flag(text)) is not None:
+                results.add_flag(name, column, flag)
+
+    def is_verdict(self, key: str, cell: str) -> bool:
+        """Whether `add` has dealt with this cell."""
+        return key in self._faults and (
+            _flag(cell) is not None or bool(_RIGHT.match(cell) or _WRONG.match(cell))
+        )
+
+
+def is_check(column: str, cells: Sequence[str]) -> bool:
+    """Whether it certainly says if the answer was right, and so is no parameter."""
+    if not (found := _CHECK.fullmatch(column[:200])):
+        return False
+    if found["flag"] or column.lower().endswith(("result", "status")):
+        return True
+    said = _NO | _YES if found["bare"] else ()
+    return any(each.lower() in said or _WRONG.match(each) or _RIGHT.match(each) for each in cells)
+
+
+def may_be_check(column: str, cells: Sequence[str]) -> bool:
+    """Whether it is a bare `acc` or `check` that holds `True` or `False`."""
+    found = _MAY_BE_A_CHECK.fullmatch(column[:200])
+    return bool(found and not found["prefix"]) and any(_flag(each) is not None for each in cells)
+
+
+def _faults_in(column: str) -> set[str] | None:
+    """For a column that says if the answer was right: its own ways of saying no."""
+    if _WRONG_IF_SET.fullmatch(column):
+        return _YES
+    if not (check := _CHECK.fullmatch(column)):
+        return None
+    zero = {"0", "0.0"} if _RIGHT_IF_SET.fullmatch(column) else set()
+    return zero | _NO if check["flag"] or check["bare"] else zero
+
+
+def _flag(cell: str) -> bool | None:
+    word = cell.lower()
+    return True if word in _YES else False if word in _NO else None
