@@ -131,9 +131,8 @@ class Standing:
         """The results that stand, and are red only for what a maintainer may accept."""
         return list(filter(_is_acceptable, self._red(suite)))
 
-    def accepted_losses(self, suite: str) -> set[str]:
-        """The `lost` of the results that were accepted."""
-        return {name for r in self._standing(suite) if self._acceptance(r) for name in r.lost}
+    def accepted(self, suite: str) -> list[Result]:
+        return [result for result in self._standing(suite) if self._acceptance(result)]
 
     def has_ended(self, run: int) -> bool:
         return run in self.runs and self.runs[run].ended is not None

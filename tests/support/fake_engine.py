@@ -38,6 +38,10 @@ class FakeEngine:
     def set_image_env(self, variables):
         (self.folder / "image-env").write_text(json.dumps(variables))
 
+    def set_env_of(self, image, variables):
+        """Variables that only containers built on this image have."""
+        (self.folder / f"env-{image.replace('/', '_')}").write_text(json.dumps(variables))
+
     def instead_of(self, verb, script):
         """Answer a verb with this shell script, which gets the last argument, and then all."""
         (self.folder / f"{verb}.sh").write_text(script)
@@ -64,11 +68,17 @@ def main(folder, args):
     elif verb == "image":
         return 0 if (folder / args[-1].replace("/", "_")).exists() else 1
     elif verb == "build":
-        (folder / values_of("--tag", args)[0].replace("/", "_")).touch()
+        base = values_of("--build-arg", args)[0].removeprefix("BASE=").replace("/", "_")
+        own = folder / f"env-{base}"
+        image = folder / values_of("--tag", args)[0].replace("/", "_")
+        image.write_text(own.read_text() if own.exists() else "")
     elif verb == "run":
         env = dict(each.split("=", 1) for each in values_of("--env", args))
         env["BENCHBOT_SYSFS"] = os.environ["BENCHBOT_SYSFS"]
         env |= json.loads((folder / "image-env").read_text())
+        for tag in (word for word in args if word.startswith("localhost/benchbot:")):
+            image = folder / tag.replace("/", "_")
+            env |= json.loads((image.exists() and image.read_text()) or "{}")
         command = [sys.executable, "-m", "bot", *args[-2:]]
         return subprocess.call(command, cwd=ROOT, env={"PATH": os.environ["PATH"], **env})
     return 0

@@ -276,7 +276,7 @@ class _Report:
         names = set[str]()
         for pull in pulls:
             if accepted := accepted_in(self._action, pull, {suite}):
-                names |= accepted[suite]
+                names |= accepted[suite].lost
                 if covers_lost(names, comparison, suite):
                     return True
         return False

@@ -27,8 +27,12 @@ def names_of_lost(comparison: Comparison, suite: str) -> tuple[str, ...]:
 def covers_lost(names: Collection[str], comparison: Comparison, suite: str) -> bool:
     """Whether the suite has no other lost row that fails its gate."""
     rows = (row for row in comparison.rows if row.key.suite == suite)
-    others = [row for row in rows if not any(name in names for name in _names(row.key))]
+    others = [row for row in rows if not is_named(row.key, names)]
     return not gate.blockers(replace(comparison, rows=others))[suite] & UNCOMPARED
+
+
+def is_named(key: RowKey, names: Collection[str]) -> bool:
+    return any(name in names for name in _names(key))
 
 
 def _names(key: RowKey) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from bot.action import messages
 from bot.action.context import ActionContext, optional
 from bot.action.events.owed import subject_of
+from bot.action.report.lost_rows import is_named
 from bot.action.report.recovery import levels_line
 from bot.blame.steps import Step
 from bot.compare.result import Column, ComparedRow, Comparison
@@ -16,6 +17,7 @@ from bot.github.api import ApiError
 from bot.github.markers import ACCEPTED, REGRESSION, About
 from bot.github.payloads import PullRequest
 from bot.github.posts import Issues, Thread
+from bot.github.records import Result
 from bot.report.comment import render_comment
 from bot.report.context import Context
 from bot.report.ratios import size_of_change
@@ -25,6 +27,24 @@ from bot.results import RowKey
 MOST_COMMITS = 20
 #: GitHub's limit, less room for the hidden lines.
 LIMIT = 65_536 - 20_000
+_SLOWDOWNS = frozenset({"regression", "geomean", "suspect", "unconfirmed"})
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """What a maintainer saw of one suite when they accepted it."""
+
+    saw_slowdown: bool
+    #: The names of the rows that were missing or could not be compared.
+    lost: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, results: Sequence[Result]) -> "Acceptance":
+        saw_slowdown = any(_SLOWDOWNS.intersection(each.blockers) for each in results)
+        return cls(saw_slowdown, frozenset(name for each in results for name in each.lost))
+
+    def covers_step(self, key: RowKey) -> bool:
+        return self.saw_slowdown and not is_named(key, self.lost)
 
 
 @dataclass(frozen=True)
@@ -78,11 +98,8 @@ def suspects_of(step: Step) -> str:
 
 def accepted_in(
     action: ActionContext, pull: PullRequest | None, suites: set[str]
-) -> dict[str, set[str]]:
-    """Those of the suites that were accepted for the head that was merged, and are green there.
-
-    Each has the names of the lost rows that this covered.
-    """
+) -> dict[str, Acceptance]:
+    """Those of the suites that were accepted for the head that was merged, and are green there."""
     if pull is None:
         return {}
     posts = (About.read(each.body) for each in Thread(action.github, pull.number).find(ACCEPTED))
@@ -91,11 +108,11 @@ def accepted_in(
     if covered and (ledger := action.statuses(pull.head.sha).ledger()).of_pull(pull.number).owed:
         standing = ledger.of(subject_of(pull))
         return {
-            suite: standing.accepted_losses(suite)
+            suite: Acceptance.of(standing.accepted(suite))
             for suite, status in standing.suites.items()
             if suite in covered and status.state == "success"
         }
-    return {suite: set() for suite in covered}
+    return {suite: Acceptance(saw_slowdown=True) for suite in covered}
 
 
 class AuthorNotifier:
@@ -117,11 +134,15 @@ class AuthorNotifier:
     def tell(self) -> Notification:
         rows, said = self._step.rows, []
         # One pull request's acceptance says nothing of the others in a range.
-        suites = {row.key.suite for row in rows} if self._sources else set()
+        accepted = rows if self._sources else []
         for pull in self._sources:
-            suites = suites and set(accepted_in(self._action, pull, suites))
-        if accepted := [row for row in rows if row.key.suite in suites]:
-            rows = [row for row in rows if row.key.suite not in suites]
+            suites = {row.key.suite for row in accepted}
+            found = accepted_in(self._action, pull, suites) if suites else {}
+            accepted = [
+                r for r in accepted if (a := found.get(r.key.suite)) and a.covers_step(r.key)
+            ]
+        if keys := {row.key for row in accepted}:
+            rows = [row for row in rows if row.key not in keys]
             said.append(f"Accepted in {', '.join(f'#{p.number}' for p in self._sources if p)}.")
         for number, about in self._earlier_posts() if rows else ():
             if any(about.covers(row.key.suite) for row in rows):
