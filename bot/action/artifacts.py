@@ -168,8 +168,9 @@ def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
     others = plan.config.suites.keys() - plan.runners_by_suite.keys()
     measurement.removed = [target for target in measurement.removed if target.suite not in others]
     measurement.removed_checks = [suite for suite in measurement.removed_checks if suite in gone]
-    if keys := plan.unapplied.get(job.runner):
-        why = f"the change to {', '.join(keys)} of runner {job.runner} was not measured"
-        measurement.obstacles += (Obstacle(target, why) for target in targets)
-        measurement.doubts.append(f"T{why[1:]}. Only `env` and an image's tag or digest can be.")
+    unapplied = {s: why for s in job.suites if (why := plan.unapplied.get(s, {}).get(job.runner))}
+    measurement.obstacles += (
+        Obstacle(t, unapplied[t.suite]) for t in targets if t.suite in unapplied
+    )
+    measurement.doubts += (f"T{why[1:]}." for why in dict.fromkeys(unapplied.values()))
     return replace(measurement, share=job.share, filter=plan.filter, chosen=plan.chosen)

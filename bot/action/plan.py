@@ -60,8 +60,8 @@ class Plan(BaseModel):
     borrowed: list[str] = []
     #: The runners whose `image` or `env` it changes, as head gets them.
     head_runners: dict[str, Runner] = {}
-    #: By runner, the keys that it changes in vain, and that could move a result.
-    unapplied: dict[str, list[str]] = {}
+    #: By suite and runner, the change to `runners` that could move a result and is not applied.
+    unapplied: dict[str, dict[str, str]] = {}
     #: With one, head is on both sides.
     experiment: Experiment = Experiment()
     #: Names of stored runs to show beside base and head.

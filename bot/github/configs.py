@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from bot.config import Config, Selector
-from bot.github.runner_changes import RunnerChanges, runner_changes
+from bot.github.runner_changes import RunnerChanges, is_like_any, runner_changes
 from bot.results import Place
 
 S = TypeVar("S", bound=Selector)
@@ -46,6 +46,27 @@ class PullConfigs:
     def runner_changes(self) -> RunnerChanges:
         before = self.before or self.trusted
         return runner_changes(self.own.runners, before.runners, self.trusted.runners)
+
+    def unapplied(self, runner: str, suite: str) -> str | None:
+        """Why the suite's result on this runner says nothing of what the pull request changes."""
+        if keys := self.runner_changes.refused.get(runner):
+            return (
+                f"the change to {', '.join(keys)} of runner {runner} was not measured; "
+                "only `env` and an image's tag or digest can be"
+            )
+        own, before = self.own, self.before
+        if not (before and suite in own.suites and suite in before.suites):
+            return None
+        if runner in own.runners_of(suite) or runner not in before.runners_of(suite):
+            return None
+        known = {*before.runners, *self.trusted.runners}
+        new = {name: own.runners[name] for name in own.runners_of(suite) if name not in known}
+        if not new or is_like_any(before.runners[runner], new.values()):
+            return None
+        return (
+            f"the move from runner {runner} to {', '.join(new)} was not measured; "
+            "a new runner is used once it is on the default branch"
+        )
 
     @property
     def without_runner(self) -> list[str]:

@@ -1,6 +1,6 @@
 """What a pull request does to `runners`. Only `env` and an image's tag or digest are applied."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from bot.config import Runner
@@ -42,6 +42,10 @@ def runner_changes(own: Runners, before: Runners, trusted: Runners) -> RunnerCha
         if refused:
             changes.refused[name] = [key.replace("_", "-") for key in refused]
     return changes
+
+
+def is_like_any(runner: Runner, others: Iterable[Runner]) -> bool:
+    return any(not _differing(runner, other) for other in others)
 
 
 def _applied(own: Runner, old: Runner, mains: Runner) -> Runner:

@@ -9,6 +9,7 @@ from bot.action.plan import Plan
 from bot.action.settle import CommentError
 from bot.github.api import ApiError
 from bot.github.commands import Measure
+from bot.github.configs import PullConfigs
 from bot.github.records import Ended, Queued, Work
 from bot.github.selection import Selection
 from bot.github.standing import Standing
@@ -93,7 +94,7 @@ def make_plan(
         borrowed=pinned.configs.borrowed,
         rebuild="--rebuild" in asked.flags,
         head_runners=changes.applied,
-        unapplied={} if experiment else changes.refused,
+        unapplied={} if experiment else _unapplied(pinned.configs, work),
         experiment=experiment,
         base_is_main=not experiment and pinned.pull.base.ref == action.default_branch,
         sha=pinned.pull.head.sha,
@@ -111,6 +112,13 @@ def make_plan(
         with open_clone(action.workflow) as repo:
             named_runs(repo, pinned.config, plan.compare, warn=lambda _: None)
     return plan
+
+
+def _unapplied(configs: PullConfigs, work: list[Work]) -> dict[str, dict[str, str]]:
+    return {
+        each.suite: {r: why for r in each.runners if (why := configs.unapplied(r, each.suite))}
+        for each in work
+    }
 
 
 def _leads(work: list[Work], debt: Debt, standing: Standing, run: int) -> bool:
