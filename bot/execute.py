@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from bot import devices
 from bot.config.touched import idle_paths
+from bot.errors import InputError
 from bot.git import Repo
 from bot.history.baselines import stored_baseline
 from bot.job import MAIN, Job
@@ -25,7 +27,7 @@ from bot.measure.session import Known, Session
 from bot.measure.sides.checkout import origin_of
 from bot.measure.sides.reuse import Reuse
 from bot.measure.sides.workspace import BuildPlan, Workspace
-from bot.results import Machine, Measurement, SideName, Target
+from bot.results import BenchmarkRun, Failure, Machine, Measurement, Run, SideName, Target
 
 #: Empty for a job that measures in place.
 Images = dict[SideName, Image]
@@ -66,7 +68,13 @@ class Executor:
         """Logs and kept files go under `folder`."""
         runner, output = job.runner_settings, Output(folder.resolve())
         demand = devices.demand_of(job.runner, runner, self._host)
-        images, warnings = self._images(job, output), list[str]()
+        try:
+            images, warnings = self._images(job, output), list[str]()
+        except InputError as error:
+            # Otherwise a change that replaces a deleted image could not even be accepted.
+            if job.base and not job.base.image and job.runner_of("head").image in self._resolved:
+                return self._head_alone(job, folder, str(error).partition("\n")[0])
+            raise
         measurement = self._with_cache(job, demand, images, output, warnings)
         measurement = measurement or self._measure(job, demand, images, None, output, warnings)
         machine = measurement.head.machine
@@ -97,6 +105,20 @@ class Executor:
             self._store.drop_expired()
             if self._cache_size is not None:
                 self._store.trim(self._cache_size)
+
+    def _head_alone(self, job: Job, folder: Path, reason: str) -> Measurement:
+        """A base whose image cannot be pulled counts as one that does not build."""
+        base, failure = job.sides["base"], Failure(None, reason)
+        measurement = self.execute(replace(job, base=None), folder)
+        failed = [
+            BenchmarkRun(*each.target, failures=[failure], rounds=0, stopped="failure")
+            for each in measurement.head.benchmarks
+            if base.has(each.target) and job.baseline_of(each.suite) != "none"
+        ]
+        measurement.base = Run(job.runner, failed, base.commit)
+        for check in measurement.kernel_checks:
+            check.base_failure = failure
+        return replace(measurement, removed=job.removed, removed_checks=job.removed_checks)
 
     def _images(self, job: Job, output: Output) -> Images:
         runner = job.runner_settings

@@ -205,7 +205,11 @@ class _Search:
         return suspects[min(untried, key=lambda index: abs(index + 1 - len(suspects) / 2))]
 
     def _probe(self, name: str, threshold: float) -> None:
-        comparison = self._measure(self._good, name, threshold)
+        try:
+            comparison = self._measure(self._good, name, threshold)
+        except BotError as error:  # such as an image that the registry no longer has
+            self._note(Probe(name, "skipped", str(error).partition("\n")[0]))
+            return
         rows = self._followed(comparison)
         verdict = rows[0].verdict if rows else None
         suspects = self.result.suspects

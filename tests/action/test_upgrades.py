@@ -95,3 +95,43 @@ def test_versions_are_bisected_by_dispatch(hub, plan):
 def test_a_dispatch_names_no_other_repositorys_image(hub, engine):
     step = WorkflowRun(hub, hub.dispatch({"over-image": "rocm/dev:6,evil/dev:7"})).step("plan")
     assert (step.status, "runner's own, rocm/dev" in step.log) == (2, True)
+
+
+@pytest.mark.slow
+def test_accepting_what_was_not_compared_does_not_accept_its_step_on_main(hub, plan, engine):
+    engine.set_env_of("rocm/dev:6", {"COST": "100"})
+    engine.set_env_of("rocm/next:7", {"COST": "150"})
+    hub.commit_to_main(config=config(image="rocm/dev:6", env={}))
+    plan(hub.pushed()).finish()
+    pull = hub.open_pull(config=config(image="rocm/next:7", env={}))
+    plan(hub.changed(pull)).finish()
+    plan(hub.comment(pull, "/benchmark accept it cannot be measured here"))
+    assert hub.states(pull.head)["benchbot"] == "success"
+    hub.merge(pull)
+    assert plan(hub.pushed()).finish().outputs["passed"] == "false"
+    assert "This pull request made these rows worse" in hub.said(pull)[-1]
+
+
+def test_moving_a_suite_to_a_new_runner_does_not_pass_on_the_old_one(hub, plan):
+    hub.commit_to_main(config=config())
+    moved = config()
+    moved["runners"]["next"] = {"gpus": 0, "env": {"COST": 150}}
+    moved["suites"]["s"]["runners"] = "next"
+    pull = hub.open_pull(config=moved)
+    run = plan(hub.changed(pull))
+    run.finish()
+    assert hub.states(pull.head)["benchbot"] == "failure"
+    assert [row["verdict"] for row in run.report_json["rows"]] == ["incomparable"]
+
+
+@pytest.mark.slow
+def test_replacing_an_image_that_is_gone_can_be_accepted(hub, plan, engine):
+    engine.instead_of("build", 'case "$2" in *=rocm/dev:6*) echo manifest unknown; exit 1;; esac')
+    pull = hub.open_pull(config=config(image="rocm/dev:7"))
+    run = plan(hub.changed(pull))
+    run.finish()
+    assert [row["verdict"] for row in run.report_json["rows"]] == ["incomparable"]
+    assert "manifest unknown" in hub.said(pull)[0]
+    assert hub.states(pull.head)["benchbot"] == "failure"
+    plan(hub.comment(pull, "/benchmark accept the old tag was deleted"))
+    assert hub.states(pull.head)["benchbot"] == "success"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import kernels
+from tests.support.fake_engine import FakeEngine
 from tests.support.project import Project
 
 PRINT = (
@@ -85,3 +86,15 @@ def test_it_goes_on_inside_a_submodule(project, tmp_path, monkeypatch, cloned):
     assert done.stdout.splitlines()[-1] == f"{inner[2]} Step 2 (in lib)"
     assert f"the submodule `lib` (`{inner[1][:10]}` → `{inner[2][:10]}`)" in done.stdout
     assert project.git("status", "--porcelain") == ""
+
+
+@pytest.mark.slow
+def test_an_image_that_cannot_be_had_is_skipped(project, tmp_path, monkeypatch):
+    engine = FakeEngine(tmp_path / "engine", monkeypatch)
+    engine.instead_of("build", 'case "$2" in *BASE=dev:gone*) echo manifest unknown; exit 1;; esac')
+    for tag, cost in ("6", 100), ("gone", 100), ("7", 150):
+        runners = {"lab": {"gpus": 0, "image": f"dev:{tag}"}}
+        project.commit({"cost": str(cost)}, config(top={"runners": runners}))
+    done = project.benchbot("bisect", "--good", "HEAD~2", "--bad", "HEAD")
+    assert "Skipped commits hide which of these is guilty" in done.stdout, done.stderr
+    assert "manifest unknown" in done.stdout + done.stderr
