@@ -1,1 +1,1 @@
-"""The GitHub Action. `stages` tells its story from the event to the comment."""
+"""The GitHub Action. Start reading in `stages`."""

@@ -1,7 +1,7 @@
 """The folder that the run jobs upload and the report job downloads.
 
 It holds `PLAN/JOB/ATTEMPT/`, so that results of different plans, jobs and attempts never collide.
-A pull request's code ran beside these files, so nothing in them is believed unchecked.
+A pull request's code ran beside these files, so everything in them is validated.
 """
 
 import re
@@ -23,21 +23,21 @@ from bot.trace_results import Profile
 
 T = TypeVar("T")
 
-#: In place of a measurement: why the job could not start.
+#: Written instead of a measurement; it says why the job could not start.
 ERROR = "error.txt"
-#: Beside a job's own logs, and so out of the container's reach: the outputs of its further steps.
+#: The outputs of rechecks and probes. It is outside the logs folder, which a container can write.
 STEPS = "steps"
 MAX_BYTES = 128 << 20
 MAX_TOTAL_BYTES = 1 << 30
 MAX_LOG_BYTES = 128 << 20
-#: Each of them can get a status.
+#: Limited, since each removed suite can get a status.
 MAX_REMOVED_SUITES = 100
 
 
 @dataclass
 class Collected:
     measurements: list[Measurement] = field(default_factory=list)
-    #: The jobs that gave those.
+    #: The jobs that the measurements came from.
     finished: list[Shard] = field(default_factory=list)
     lost: list[LostJob] = field(default_factory=list)
 
@@ -69,7 +69,7 @@ def write(folder: Path, result: object) -> None:
 
 
 def copy_logs(source: Path, target: Path) -> None:
-    """The logs of a job and of its further steps: plain files only, and of a long one its end.
+    """Copy the logs of a job and its steps. Only plain files, and only the end of a long one.
 
     Code in the container can write among them, and the upload would follow a link to any file of
     the host. It would also fail as a whole over one name that Windows does not allow.
@@ -79,7 +79,7 @@ def copy_logs(source: Path, target: Path) -> None:
     for path in logs:
         room = MAX_LOG_BYTES // len(logs)
         name = ".".join((*path.relative_to(source).parts[1:-2], path.name))
-        with suppress(OSError), path.open("rb") as file:  # no log is worth the measurement
+        with suppress(OSError), path.open("rb") as file:  # a bad log must not fail the job
             file.seek(max(path.stat().st_size - room, 0))
             (target / re.sub(r"[^\w.=+ -]", "_", name)).write_bytes(file.read(room))
 
@@ -105,7 +105,7 @@ def _file_name(kind: type) -> str:
 
 
 def read(workflow: Workflow, plan: Plan, job: Shard, kind: type[T]) -> T:
-    """What the job's latest attempt left. An error's message follows the job's name."""
+    """The result of the job's latest attempt. Callers put the job's name before an error's text."""
     attempts = _attempts(workflow, plan, job)
     limit = min(MAX_BYTES, MAX_TOTAL_BYTES // len(plan.shards))
     numbered = [each for each in attempts.glob("*") if each.name.isdecimal()]
@@ -134,7 +134,7 @@ def _start_of(path: Path, size: int) -> bytes | None:
 
 
 def check_explanations(kernels: list[SuiteKernels], profiles: list[Profile], job: Shard) -> None:
-    """Their figures and lengths were checked as they were decoded."""
+    """Check that they belong to this job. Decoding has checked their figures and lengths."""
     suites = [each.suite for each in kernels]
     traced = [Target(each.suite, each.benchmark, each.variant) for each in profiles]
     if (
@@ -146,7 +146,7 @@ def check_explanations(kernels: list[SuiteKernels], profiles: list[Profile], job
 
 
 def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
-    """The result, if it is of the planned work, on the plan's terms."""
+    """Check that the result is of the planned work, and apply the plan's filter and share."""
     targets = job.own(measurement.found)
     if not all(finds_files(plan.config, each) for each in measurement.found):
         raise InputError("gave a result for other benchmarks than its own")

@@ -34,7 +34,7 @@ class ActionContext:
 
     @cached_property
     def default_ref(self) -> str:
-        """Where the trusted files are. A comment's run first starts on that branch's tip."""
+        """The default branch. For a comment, GITHUB_SHA is its tip, which a checkout may have."""
         workflow, sha = self.workflow, self.workflow.sha
         at_tip = workflow.event_name == "issue_comment" and workflow.attempt == 1
         if at_tip and sha and self._holder_of(sha):
@@ -46,7 +46,7 @@ class ActionContext:
         return self.event.repository.default_branch or self.github.default_branch()
 
     def statuses(self, sha: str) -> CommitStatuses:
-        """One object for each commit, so that a stage reads its statuses no more than it must."""
+        """Cached by commit, to save requests."""
         return self._statuses.setdefault(sha, CommitStatuses(self.github, sha))
 
     @property
@@ -105,7 +105,7 @@ class ActionContext:
 
 @contextmanager
 def optional(what: str, kind: type[ApiError] = ApiError) -> Iterator[None]:
-    """For requests that are not worth losing a measurement over."""
+    """Turn a failed request into a warning."""
     try:
         yield
     except kind as error:

@@ -36,7 +36,7 @@ class GpuJob:
         return not self._measure(self.job).interrupted
 
     def measure_head_and_recheck(self) -> bool:
-        """Head alone is handed over first. It is what is stored, however the suspects turn out."""
+        """Head's own result is written first, so that it is stored even if the recheck fails."""
         from bot.blame.recheck import Recheck
 
         fresh = self._measure(replace(self.job, base=None))
@@ -104,7 +104,7 @@ def open_gpu_job(
 
 
 def _hand_over_files(scratch: Path, target: Path) -> None:
-    """What the job kept, and then what each of its further steps did."""
+    """Copy the job's kept files, and then those of its rechecks and probes."""
     steps = sorted(scratch.glob(f"{artifacts.STEPS}/*"))
     places = [(scratch, target), *((each, target / each.name) for each in steps)]
     kept_files.hand_over((source / kept_files.FOLDER, to) for source, to in places)
@@ -113,7 +113,7 @@ def _hand_over_files(scratch: Path, target: Path) -> None:
 def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Path | None]) -> Job:
     def recipe(side: SideName, commit: str) -> Recipe:
         repo.fetch_commit(commit)
-        # The plan's config is head's own, but for a bisection, which has the default branch's.
+        # The plan has head's config, except in a bisection, where it has the default branch's.
         is_head = side == "head" or plan.kind == "experiment"
         path = None if is_head and plan.kind != "bisection" else plan.config_path
         made = make_recipe(repo, commit, plan.config, path)
@@ -140,7 +140,7 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
 
 
 def _with_borrowed(recipe: Recipe, plan: Plan) -> Recipe:
-    """A suite that the base branch has added since is no new one: base is measured too."""
+    """Run the suites that the base branch added after the branch point on this side too."""
     lacking = [s for s in plan.borrowed if s in plan.config.suites and not recipe.has_suite(s)]
     targets = [target for suite in lacking for target in targets_of(plan.config, suite)]
     checks = [suite for suite in lacking if not plan.config.suites[suite].benchmarks]

@@ -102,6 +102,6 @@ def help_for(config: Config) -> str:
 
 
 def _first(lines: list[str]) -> list[str]:
-    """As many as a comment surely has room for."""
+    """As many lines as fit in a comment."""
     count = sum(size <= 25_000 for size in accumulate(len(line) + 1 for line in lines))
     return lines[:count] + ([f"\n… and {len(lines) - count} more"] if lines[count:] else [])

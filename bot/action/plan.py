@@ -46,7 +46,7 @@ class Plan(BaseModel):
     subject: Subject = Subject()
     #: A command asked for the work, owed or not.
     commanded: bool = False
-    #: No earlier run that gates the pull request is of use beside this one.
+    #: This run makes the pull request's earlier gate runs unnecessary, so it may cancel them.
     leads: bool = False
     filter: str | None = None
     #: The user's `--benchmark` globs.
@@ -54,15 +54,15 @@ class Plan(BaseModel):
     #: The suites of which the change touches only some benchmarks, each with those.
     touched: dict[str, list[str]] = {}
     rebuild: bool = False
-    #: It is to be merged into the default branch, so its base is a commit of that.
+    #: The pull request targets the default branch, so base's code is trusted.
     base_is_main: bool = False
-    #: The suites that neither commit's config has, but the base branch's.
+    #: The suites that the base branch added after the branch point.
     borrowed: list[str] = []
     #: The runners whose `image` or `env` it changes, as head gets them.
     head_runners: dict[str, Runner] = {}
     #: By suite and runner, the change to `runners` that could move a result and is not applied.
     unapplied: dict[str, dict[str, str]] = {}
-    #: With one, head is on both sides.
+    #: In an experiment, both sides are head.
     experiment: Experiment = Experiment()
     #: Names of stored runs to show beside base and head.
     compare: list[str] = []
@@ -75,7 +75,7 @@ class Plan(BaseModel):
     #: A glob for the row's name.
     row: str | None = None
     seconds: float | None = None
-    #: The settings of one commit to go through, in place of commits.
+    #: For `over-env` and `over-image`: the settings to bisect, instead of commits.
     versions: list[Settings] = []
 
     @cached_property
@@ -150,6 +150,6 @@ class Decision:
     plan: Plan | None = None
     #: The chosen suites, and the other names in `ci-exactly`.
     selected: list[str] = field(default_factory=list)
-    #: Without a plan: why, as plain text, and whether that leaves the gate open.
+    #: If there is no plan: why, as plain text, and whether the gate passes.
     reason: str = ""
     passed: bool = True

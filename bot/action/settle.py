@@ -13,7 +13,7 @@ from bot.github.records import Record
 from bot.github.statuses import CommitStatuses
 from bot.github.sticky import StickyComment
 
-#: Two passes do, unless another job writes meanwhile.
+#: Two passes are enough, unless another job writes meanwhile.
 MOST_PASSES = 5
 
 

@@ -3,7 +3,7 @@
 A workflow has three jobs. `plan_stage` decides what an event asks for. `run_stage` measures one
 shard of that plan on a GPU. `report_stage` judges what all of them measured, and posts it.
 
-The later stages import what they need themselves: plan has few packages installed.
+The later stages import what they need themselves: the plan job installs few packages.
 """
 
 import json
@@ -100,7 +100,7 @@ def page_stage(action: ActionContext, plan: Plan) -> None:
 
 
 def plan_to_report(action: ActionContext, packed: str | None) -> Plan:
-    """If it cannot be read, nothing else would end the statuses that it made pending."""
+    """Unpack the plan. If that fails, end the run first, or its statuses would stay pending."""
     from bot.action.report.give_up import give_up
 
     try:
@@ -129,7 +129,7 @@ def report_stage(action: ActionContext, plan: Plan) -> bool:
 
 
 def all_stages(action: ActionContext, config: Path, prebuilt: Prebuilt) -> bool:
-    """The three stages in one job. Whatever ends the measuring, there is a report."""
+    """The three stages in one job. It reports even if measuring fails or is cancelled."""
     decision = plan_stage(action, config)
     if (plan := decision.plan) is None:
         counts = {"regressed": 0, "improved": 0, "failed": 0}

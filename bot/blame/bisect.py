@@ -69,7 +69,7 @@ class Bisection:
 
     @property
     def conclusion(self) -> str:
-        """The end in words, which lead up to the suspects."""
+        """The sentence that comes before the list of suspects."""
         return _CONCLUSIONS[self.end].format(self.noun)
 
     @property
@@ -101,7 +101,7 @@ def bisect(
 
 
 def _look_inside(outer: "_Search", guilty: str, executor: Executor, output: Path) -> None:
-    """The guilty commit stands, whatever comes of this."""
+    """Bisect the submodule that the guilty commit moves, if any. The outer result is kept."""
     ends = map(outer.candidates.recipe, (outer.before[guilty], guilty))
     try:
         inside = of_submodules(executor.repo, *ends)
@@ -168,7 +168,7 @@ class _Search:
             self._confirm()
 
     def _narrow_to_printed(self, wanted: Selector) -> None:
-        """One launch of the bad end tells the rows' names, before the good one is even built."""
+        """Launch the bad end once to learn the rows' names, before building the good one."""
         job = replace(self.job, base=None, rounds=Rounds(min=1, max=1, warmup=0))
         run = self._execute(job, "rows").head
         keys = [
@@ -177,7 +177,7 @@ class _Search:
             for row in each.rows
         ]
         if found := [(t, key.name) for t, key in keys if wanted.selects(key, Machine())]:
-            # Its first round is whole, which shows whether another case slows these.
+            # The first round still runs every case, to show whether another case slows these.
             self._keep_only([t for t, _ in found], case_filter({name for _, name in found}))
             return
         if fault := next((each.fault for each in run.benchmarks if each.fault), None):
@@ -225,7 +225,7 @@ class _Search:
             self._note(Probe(name, "skipped", _obstacle(comparison, rows)))
 
     def _confirm(self) -> None:
-        """Where many steps each add a little, the one that tips the scale is not guilty."""
+        """Compare the suspect with the one before it, in case the slowdown built up gradually."""
         comparison = self._measure(self._last_good, self.result.suspects[0])
         rows = self._followed(comparison)
         verdict = rows[0].verdict if rows else None
@@ -245,7 +245,7 @@ class _Search:
 
     def _measure(self, base: str, head: str, threshold: float | None = None) -> Comparison:
         old, new = (self.candidates.recipe(name).running(self.job.targets) for name in (base, head))
-        # Only the step to a candidate from the one before it shows what that one did.
+        # Explain only neighbours: a wider range mixes several candidates' changes.
         explain = self.before[head] == base
         job = replace(
             self.job, base=old, head=new, baseline="measure", threshold=threshold, explain=explain

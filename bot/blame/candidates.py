@@ -19,7 +19,7 @@ from bot.measure.sides.checkout import check_out, origin_of
 
 Noun = Literal["commit", "value", "image"]
 
-#: Commits that only this search knows, and that git removes in time.
+#: The author of the temporary probe commits. No ref has them, so git collects them later.
 _AUTHOR = {
     f"GIT_{who}_{what}": "benchbot" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
 }
@@ -39,7 +39,7 @@ def short(name: str, digits: int = 10) -> str:
 
 
 def commits_between(repo: Repo, good: str, bad: str) -> list[str]:
-    """After `good`, up to `bad`. A merge stands for its branch, as it does for its pull request."""
+    """After `good`, up to `bad`. First parents only, so a merged branch is one commit."""
     if good == bad or repo.ask("merge-base", "--is-ancestor", good, bad) is None:
         cure = "; the clone is shallow, so try `git fetch --unshallow`" if repo.shallow else ""
         raise InputError(f"the good commit {good[:7]} must come before the bad {bad[:7]}{cure}")
@@ -116,7 +116,7 @@ def _log(repo: Repo, commit: str, move: _Move) -> dict[str, str]:
 
 
 def _clone(repo: Repo, commit: str, path: str, folder: Path) -> Repo:
-    """Through a checkout of the project, so that git works out the submodule's address."""
+    """Clone the submodule from a checkout of the project, so that git resolves its URL."""
     check_out(repo, commit, folder, Checkout())
     copy = Repo(folder, {**repo.env, "GIT_LFS_SKIP_SMUDGE": "1"})
     copy.run("remote", "add", "origin", origin_of(repo))
@@ -125,7 +125,7 @@ def _clone(repo: Repo, commit: str, path: str, folder: Path) -> Repo:
 
 
 def _pinned(repo: Repo, parent: str, pins: dict[str, str]) -> str:
-    """A commit after `parent` that moves submodules, so that any way to check them out works."""
+    """Make a real commit on `parent` that moves the submodules, so that any checkout works."""
     entries = "".join(f"{SUBMODULE_MODE} {commit}\t{path}\0" for path, commit in pins.items())
     with tempfile.TemporaryDirectory(prefix="benchbot-index-") as folder:
         apart = Repo(repo.path, {**repo.env, **_AUTHOR, "GIT_INDEX_FILE": f"{folder}/index"})

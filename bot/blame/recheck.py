@@ -1,6 +1,6 @@
-"""Holding a fresh run of the default branch against the history, and finding who slowed it.
+"""Comparing a new run of the default branch with the history, and finding what slowed it.
 
-The history only raises suspects. A commit is named once it was measured beside an earlier one.
+The history only gives suspects. A commit is blamed only after it is interleaved with an older one.
 """
 
 import time
@@ -33,9 +33,9 @@ from bot.trends.suspects import Suspect, find_suspects
 
 T = TypeVar("T")
 
-#: How long a job may bisect unasked.
+#: The time limit for a postsubmit job's automatic bisection.
 BISECT_SECONDS = 3600.0
-#: How long it may measure commits that were passed over, when nothing is known to have moved.
+#: The time limit for measuring skipped commits, whose steps may have cancelled each other.
 PASSED_OVER_SECONDS = 600.0
 #: The seconds before each further try to read the history.
 READ_PAUSES = (1.0, 3.0, 8.0)
@@ -53,7 +53,7 @@ class RecheckResult:
     gains: list[Step] = field(default_factory=list)
     #: The commit that first printed each row that is new within a range.
     additions: list[tuple[RowKey, str]] = field(default_factory=list)
-    #: For the stored run: the ranges in which each benchmark's steps are all placed.
+    #: For the stored run: the ranges that were fully searched, for each benchmark.
     searched: list[tuple[Target, str]] = field(default_factory=list)
     #: By suite, the commits that its checks span, oldest first.
     spans: dict[str, list[str]] = field(default_factory=dict)
@@ -73,7 +73,7 @@ def past_of(history: History, fresh: Run, *, with_unsettled: bool = False) -> li
     entries = [entry for entry in entries if entry.commit != fresh.commit] or entries
     alike = filter(has_values, map(usable, comparable(history, entries, fresh.machine)))
     past = []
-    # A suite that runs only at night has its past behind many pushes.
+    # Count runs by suite: a nightly suite's runs lie far apart among those of pushes.
     wanted = Counter({each.suite: LOOKBACK + 1 for each in fresh.benchmarks})
     for run in alike:
         if suites := {each.suite for each in run.benchmarks} & wanted.keys():
@@ -121,7 +121,7 @@ def _from_history(repo: Repo, config: Config, warn: Warn, look_up: Callable[[His
 def suspects_to_confirm(
     fresh: Run, past: Sequence[Run], config: Config
 ) -> Iterator[tuple[Target, Suspect]]:
-    """The rows to measure again, each with its benchmark. Those good the longest ago come first."""
+    """The rows to measure again, each with its benchmark. The oldest last good run comes first."""
     order = [run.commit for run in past]
     targets = {
         RowKey(*each.target.on(fresh.runner), row.name, row.metric): each.target
@@ -136,7 +136,7 @@ def suspects_to_confirm(
 def _uncompared(fresh: Run, past: list[Run], config: Config) -> dict[Target, str]:
     """The benchmarks that the history cannot judge, each with the commit of its last run.
 
-    A stored run has the workload and the machine of its day. Its commit can be given today's.
+    The workload or machine may have changed, so that commit is measured again with today's.
     """
     comparison = compare_with_history([Evidence(Measurement(fresh), past, [])], [], config)
     last = {each.target: run.commit for run in past for each in run.benchmarks if each.rows}
@@ -164,7 +164,7 @@ def _range(good: Run, bad: Run) -> str:
 
 
 def _unsearched(past: Sequence[Run], fresh: Run) -> dict[tuple[int, int], list[Target]]:
-    """The neighbours among the runs that no job has held against each other, by their places.
+    """The pairs of consecutive runs that no job has compared, as indexes, with their benchmarks.
 
     Each benchmark's last pair ends in `fresh`. Others are left by runs that ended out of order,
     or were cancelled. A new benchmark's first run is paired with the run before it.
@@ -231,7 +231,7 @@ def _compare_check(check: Measurement, past: Sequence[Run], config: Config) -> C
 
 
 class Recheck:
-    """`result` holds what is known so far, whatever ends the work."""
+    """`result` is filled in as it goes, so it is usable after an error or a cancel."""
 
     def __init__(self, job: Job, executor: Executor, output: Path) -> None:
         self.result = RecheckResult()
@@ -246,7 +246,7 @@ class Recheck:
         # An unsettled run is no baseline, but it may show a step that has since been undone.
         past, every = _from_history(self._repo, self._config, self._progress.say, both)
         runs = [*every, fresh]
-        # Every suspect gets its verdict before any time goes into a search.
+        # Confirm every suspect first, so that a long search cannot use up their time.
         goods: dict[Target, str] = {}
         for target, suspect in suspects_to_confirm(fresh, past, self._config):
             goods.setdefault(target, suspect.good)
@@ -270,7 +270,7 @@ class Recheck:
                 self.result.searched += ((t, _range(runs[good], runs[bad])) for t in targets)
         spare = job.within(PASSED_OVER_SECONDS)
         for (good, bad), targets in ranges.items() if spare.seconds_left > 0 else ():
-            with suppress(InputError):  # as for runs that are in no order
+            with suppress(InputError):  # such as when neither is the other's ancestor
                 inside = self._passed_over(spare, runs[good], runs[bad], targets, build_seconds)
                 chain = [*runs[:bad], *inside, _only(runs[bad], targets)]
                 for place in range(bad, len(chain)) if inside else ():
@@ -279,7 +279,7 @@ class Recheck:
     def _passed_over(
         self, job: Job, old: Run, new: Run, targets: list[Target], build_seconds: float
     ) -> list[Run]:
-        """Runs of the commits between two that touch a suite, as their own pushes would give."""
+        """Measure each commit between `old` and `new` that touches a suite, on its own."""
         good, suites, runs = old.commit or "", self._config.suites, []
         compared = [each for each in targets if suites[each.suite].baseline != "none"]
         touching = between_changes(self._repo, good, new.commit or "", compared, suites)
@@ -297,7 +297,7 @@ class Recheck:
     def _search_undone(
         self, search: StepSearch, run: Run, past: list[Run], within: list[Run]
     ) -> None:
-        """Place the moves since a run `within` the range that no known step accounts for.
+        """Find the commits for changes since a run in `within` that no known step explains.
 
         Gains too, since a pull request is not told of what it won back itself.
         """
@@ -315,7 +315,7 @@ class Recheck:
                 search.place(self._measure(good, bad, suspected, past, checks=[]))
 
     def _search(self, search: StepSearch, run: Run, past: list[Run], targets: list[Target]) -> bool:
-        """Look for losses that no suspect of head's stands for. False if there was no time."""
+        """Look for losses in older ranges, or hidden by a gain. False if the time ran out."""
         run = _only(run, targets)
         bad, goods = run.commit or "", dict[Target, str]()
         if not targets or self._job.head.prebuilt:  # those files exist for two commits only
@@ -324,7 +324,7 @@ class Recheck:
             goods.setdefault(target, suspect.good)
         for target, suspect in _suspected_gains(run, past, self._config):
             self._repo.fetch_commit(bad)
-            if suspect.good not in self._repo.parents(bad)[:1]:  # one commit hides no other
+            if suspect.good not in self._repo.parents(bad)[:1]:  # one commit cannot hide a loss
                 goods.setdefault(target, suspect.good)
         for good, suspected in _by_commit(goods).items():
             if search.job.seconds_left > 0:

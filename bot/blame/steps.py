@@ -37,7 +37,7 @@ class Step:
     environment: list[SuiteDifferences] = field(default_factory=list)
 
     def explain_with(self, other: "Step | Comparison") -> None:
-        """Add those of other suites and benchmarks than it has."""
+        """Take the explanations for the suites and benchmarks that have none yet."""
         suites = {(each.runner, each.suite) for each in self.kernels}
         traced = {(each.runner, each.suite, each.label) for each in self.profiles}
         compared = {(each.runner, each.suite) for each in self.environment}
@@ -47,14 +47,14 @@ class Step:
 
 
 def moved(comparison: Comparison) -> list[ComparedRow]:
-    """The worst first. A budget that covers an exact row has the last word on it."""
+    """The worst first. An exact row that has a budget is judged only by that."""
     rows = (r for r in comparison.rows if r.verdict in ("regressed", "improved") and r.confirmed)
     return sorted((row for row in rows if not row.budgeted), key=size_of_change, reverse=True)
 
 
 @dataclass
 class StepSearch:
-    """`losses` and `gains` hold what is placed so far, whatever ends the search."""
+    """`losses` and `gains` are filled in as it goes, so they are usable after a cancel."""
 
     job: Job
     executor: Executor
@@ -65,7 +65,7 @@ class StepSearch:
     additions: list[tuple[RowKey, str]]
 
     def place_added(self, commits: list[str], rows: Mapping[RowKey, Target]) -> None:
-        """For rows that the last commit has, and the one before the first lacked."""
+        """For rows that are new in this range: find the commit that added each, and later steps."""
         if not rows or len(commits) < 2:
             self.additions += ((key, commit) for key in rows for commit in commits)
             return
@@ -76,16 +76,16 @@ class StepSearch:
         self.place_added(commits[cut:], {k: t for k, t in rows.items() if k not in known})
 
     def place(self, whole: Step, *, measured: bool = True) -> set[RowKey]:
-        """Divide a move among its commits. Returns the rows for which a loss was named.
+        """Find the commits that moved the rows. Returns the rows for which a loss was found.
 
-        Unless it was `measured`, the rows are those of a wider range whose rest showed nothing.
+        With `measured=False`, the move is inferred: the other half of a wider range showed none.
         """
         if len(whole.commits) == 1 and not measured:
             alone, _ = self._measure(whole.good, whole.commits, _targets(whole.rows))
             return self.place(alone)
         placed: set[RowKey] = set()
         rows, line = whole.rows, [whole.good, *whole.commits]
-        # A commit that gives no answer for a row is passed over for its neighbour.
+        # Cut in the middle. If that commit gives no result for a row, try its neighbours.
         for cut in sorted(range(1, len(line) - 1), key=lambda at: abs(2 * at - len(line) + 1)):
             if not rows or self.job.seconds_left <= 0:
                 break

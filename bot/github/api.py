@@ -1,4 +1,4 @@
-"""Requests to GitHub's REST API, with bounded patience.
+"""Requests to GitHub's REST API, with limited retries and waits.
 
 PyGithub's own retries are off, because they repeat a POST that may already have taken effect.
 """
@@ -150,7 +150,7 @@ class Api:
 
 
 def _rate_limit_wait(error: GithubException) -> float | None:
-    """How long GitHub asks us to stay away; a minute where it does not say."""
+    """How long GitHub asks us to wait; a minute if it does not say."""
     headers = error.headers or {}
     if error.status not in (403, 429):
         return None

@@ -59,7 +59,7 @@ class RemoteFiles:
 
 
 def changed_files(workflow: Workflow, base: str, head: str) -> list[str]:
-    """The API would list those of whichever head it knows, up to 3,000."""
+    """From git, since the API can lag a push and lists at most 3,000 files."""
     with open_clone(workflow) as repo:
         checkout = job_checkout(workflow)
         if not (checkout and checkout.find(base) and checkout.find(head)):
@@ -68,7 +68,7 @@ def changed_files(workflow: Workflow, base: str, head: str) -> list[str]:
 
 
 def files_between(repo: Repo, base: str, head: str) -> list[str]:
-    """Old and new names alike. A submodule's ends in a slash."""
+    """A renamed file is listed under both names. A submodule's path ends in a slash."""
     options = "-r", "--raw", "--no-renames", "--ignore-submodules=none"
     fields = repo.paths("diff-tree", *options, base, head)
     return [
@@ -83,7 +83,7 @@ def _fetch_names(repo: Repo, *refs: str) -> None:
 
 
 def fetch_range(repo: Repo, good: str, bad: str) -> None:
-    """Get the commits from `good` to `bad`, and few others: a project's whole past is large."""
+    """Get the commits from `good` to `bad`, without fetching the whole history."""
     repo.fetch_commit(bad)
     for depth in 2, 16, 128, 1024, 8192:
         if not repo.shallow or repo.ask("merge-base", "--is-ancestor", good, bad) is not None:

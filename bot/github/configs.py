@@ -1,4 +1,4 @@
-"""The configs that have a say in a pull request, and the one that it is measured with."""
+"""The configs that apply to a pull request, and the merged one that it is measured with."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ S = TypeVar("S", bound=Selector)
 class PullConfigs:
     #: Head's.
     own: Config
-    #: That of the commit which head is compared with. None if it has no valid one.
+    #: The base commit's. None if it has no valid config.
     before: Config | None
     #: The base branch's, as it is now.
     target: Config
@@ -88,7 +88,7 @@ class PullConfigs:
         usable = merged.under(self.trusted), target.under(self.trusted), self.trusted
         for name, suite in suites.items():
             mine, theirs, mains = (c.runners_of(name) if name in c.suites else [] for c in usable)
-            # Neither may know the present name of a runner that the default branch has renamed.
+            # If the default branch renamed the runner, both may still have the old name.
             if (runners := list(dict.fromkeys(mine + theirs)) or mains) != mine:
                 suites[name] = suite.model_copy(update={"runners": runners})
         return merged.model_copy(update={"suites": suites}).under(self.trusted)

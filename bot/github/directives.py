@@ -13,7 +13,7 @@ _LABEL = re.compile(r"\s*(ci-exactly|benchmarks)\s*:(.*)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Directives:
-    """None stands for "not given", which differs from an empty list."""
+    """None means "not given", which differs from an empty list."""
 
     skip_reason: str | None
     exactly: list[str] | None
@@ -25,7 +25,7 @@ class Directives:
 
 
 def read_directives(description: str, labels: Iterable[str]) -> Directives:
-    # Of a repeated trailer the last counts, whereas labels add up.
+    # If a trailer is repeated, the last one wins. Labels add up.
     matches = filter(None, map(_TRAILER.fullmatch, plain_lines(description)))
     trailers = {match[1].lower(): match[2].strip() for match in matches}
     lists = {key: split_names(value) for key, value in trailers.items() if key != "skip-ci"}

@@ -1,7 +1,7 @@
 """All records of a commit, and the statuses that follow from them.
 
 GitHub shows a commit's statuses on every pull request that has it as its head. So a status is the
-worst of where each of those stands, and of the default branch's own run.
+worst result among those pull requests and the default branch's own run.
 """
 
 from collections.abc import Sequence
@@ -35,11 +35,11 @@ class Ledger:
         return Standing(own, owed if owed and owed.subject == subject else None)
 
     def of_pull(self, pull: int) -> Standing:
-        """Against the base branch that was recorded last."""
+        """Its standing against the base branch that was recorded last."""
         return self.of(self._subjects.get(pull, Subject(pull)))
 
     def under_way(self, pull: int) -> list[Queued]:
-        """Against any base branch."""
+        """The pull request's unfinished runs, against any base branch."""
         subjects = dict.fromkeys(r.subject for r in self.records if r.subject.pull == pull)
         return [queued for subject in subjects for queued in self.of(subject).under_way]
 
@@ -65,7 +65,7 @@ class Ledger:
 
     @cached_property
     def _shown(self) -> dict[str, Standing]:
-        """A closed pull request keeps its statuses until another one needs them."""
+        """Closed pull requests count only while no open one has this commit."""
         pulls = self.open_pulls or sorted(self._left)
         return {f"#{pull}" if pull else "On the branch": self.of_pull(pull) for pull in (0, *pulls)}
 

@@ -91,7 +91,7 @@ class PullRequest(Payload):
         return [label.name for label in self.labels]
 
     def is_fork_of(self, repository: str) -> bool:
-        """It is one unless its name or id shows otherwise, and neither says that it is."""
+        """True unless the head repository's name or id matches, and neither differs."""
         head, base = self.head.repo or Repository(), self.base.repo or Repository()
         same = [head.full_name.lower() == repository.lower()] if head.full_name else []
         same += [head.id == base.id] if head.id and base.id else []

@@ -1,4 +1,4 @@
-"""The lines of a comment or description that its author means, rather than shows."""
+"""The lines of a comment or description that can hold a command or a trailer."""
 
 import re
 

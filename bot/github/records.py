@@ -17,7 +17,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
-#: The `measured` of a suite that cannot run. It is the same finding whenever it is made.
+#: The `measured` of a suite that cannot run. It is constant, so that an acceptance keeps matching.
 NOT_MEASURED = 1
 #: GitHub states no limit for a link, so a long batch of records is spread over several statuses.
 PIECE = 800
@@ -31,10 +31,10 @@ class Work:
 
     suite: str
     runners: tuple[str, ...] = ()
-    #: Stands for the benchmarks that the change touches. Empty for all of them.
+    #: A hash of the benchmarks that the change touches. Empty for all of them.
     benchmarks: str = ""
     #: `whole` is every benchmark on every runner, and `some` is what the pull request selects.
-    #: A command cut `narrowed` work, which can turn a suite red but never green.
+    #: `narrowed` is a part that a command chose. It can turn a suite red but never green.
     extent: Literal["whole", "some", "narrowed"] = "whole"
 
     def runners_left_by(self, done: Iterable["Work"]) -> list[str]:
@@ -64,7 +64,7 @@ class Subject:
 
     #: 0 for no pull request.
     pull: int = 0
-    #: Empty for what holds against any base: acceptances, and results that a project made itself.
+    #: Empty for records that hold for any base: acceptances, and those of the input `results`.
     base: str = ""
 
 
@@ -86,7 +86,7 @@ class Owed(_Record):
 
     #: When the pull request had last changed, by GitHub's clock.
     as_of: int
-    #: Stands for the labels and trailers that this follows from.
+    #: A hash of the labels and trailers at the time.
     asked: str = ""
     work: tuple[Work, ...] = ()
     #: `error` is a fault in the set-up. `unknown` is for another pull request on the same commit.
@@ -120,14 +120,14 @@ class Queued(_Record):
 @dataclass(frozen=True)
 class Result(_Record):
     work: Work
-    #: In milliseconds since the epoch. It also names the result.
+    #: In milliseconds since the epoch. It also identifies the result.
     measured: int
     text: str
     #: What fails the gate.
     blockers: tuple[str, ...] = ()
-    #: No run found this. It stands only while the suite is among `Owed.missing`.
+    #: Made by the plan stage, not by a run. It counts only while the suite is in `Owed.missing`.
     planned: bool = False
-    #: Stand for the rows that fail the gate for want of a verdict.
+    #: Hashes of the rows that fail the gate as missing or incomparable.
     lost: tuple[str, ...] = ()
     kind: Literal["result"] = field(default="result", kw_only=True)
 
@@ -136,7 +136,7 @@ class Result(_Record):
 class Ended(_Record):
     """The run is over. Queued work without a result by now is lost."""
 
-    #: Why, for a suite that `reasons` lacks.
+    #: The reason for any suite that is not in `reasons`.
     text: str
     reasons: dict[str, str] = field(default_factory=dict)
     state: Literal["failure", "error"] = "failure"

@@ -160,7 +160,7 @@ class RepositoryApi:
 
     @property
     def login(self) -> str:
-        """Whom the token writes as."""
+        """The account that the token writes as."""
         return self._own_login or (f"{self._own_app}[bot]" if self._own_app else ACTIONS_LOGIN)
 
     @cached_property

@@ -25,7 +25,7 @@ class RunnerChanges:
 
 
 def runner_changes(own: Runners, before: Runners, trusted: Runners) -> RunnerChanges:
-    """From `before` to `own`, laid over `trusted`. A branch that is only behind changes nothing."""
+    """Apply the change from `before` to `own` on top of `trusted`. Being behind is no change."""
     changes = RunnerChanges()
     added = [runner for name, runner in own.items() if name not in before and name not in trusted]
     for name, mains in trusted.items():
@@ -36,7 +36,7 @@ def runner_changes(own: Runners, before: Runners, trusted: Runners) -> RunnerCha
             refused = [key for key in refused if key in _differing(own[name], head)]
             if _differing(head, mains):
                 changes.applied[name] = head
-        else:  # it may be renamed, and changed in the same go
+        else:  # it may have been both renamed and changed
             candidates = (_differing(each, old) for each in added if name in before)
             refused = min(candidates, key=len, default=[])
         if refused:

@@ -52,7 +52,7 @@ class Selection:
         return replace(self, pairs=self.pairs & pairs)
 
     def work(self, command: Measure | None = None, owed: "Selection | None" = None) -> list[Work]:
-        """A command that leaves a part of a suite out narrows it, unless just that is `owed`."""
+        """A command's part of a suite is `narrowed`, unless it covers all that is `owed`."""
         due = {each.suite: each for each in owed.work()} if owed else {}
         found = []
         for suite, runners in self.runners_by_suite.items():
@@ -69,7 +69,7 @@ class Selection:
         return found
 
     def join(self, other: "Selection", reason: str) -> None:
-        """Add what the other has of this one's suites. Where they differ, a suite runs whole."""
+        """Add the other's suites that this config has. If their benchmarks differ, all run."""
         own = self.runners_by_suite
         for suite, runners in other.runners_by_suite.items():
             if suite not in self.config.suites:
@@ -200,7 +200,7 @@ def select_for_command(owed: Selection, asked: Directives, command: Measure) -> 
 
 
 def runners_for_images(config: Config, names: Collection[str], images: Sequence[str]) -> list[str]:
-    """Those that may run the images. Only the default branch can name another repository."""
+    """The runners whose own image is from the same repository as all of `images`."""
     own = {name: config.runners[name].image for name in names}
     if fitting := [n for n in names if all(same_repository(each, own[n]) for each in images)]:
         return fitting

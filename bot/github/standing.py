@@ -23,7 +23,7 @@ class Status:
     state: State
     description: str
     url: str
-    #: The record that it rests on.
+    #: The record that caused it.
     cause: Record | None = field(default=None, compare=False)
 
     @classmethod
@@ -52,7 +52,7 @@ def as_description(text: str) -> str:
 
 @dataclass
 class Run:
-    """The latest plan of a workflow run. `start` and `end` are places among the records."""
+    """The latest plan of a workflow run. `start` and `end` are indexes into the records."""
 
     queued: Queued
     start: int
@@ -116,7 +116,7 @@ class Standing:
     def coming(self, owed: Sequence[Work], *, but: int) -> list[Work]:
         """The queued work that is worth waiting for, leaving out one run's.
 
-        A suite has no result until all its runners answer. One that is no longer owed may never.
+        A suite's result waits for all its runners, and one that is no longer owed may be offline.
         """
         runners = {each.suite: set(each.runners) for each in owed}
         return [
@@ -143,7 +143,7 @@ class Standing:
         done = [each.work for each in results]
         awaited = list(self._awaited(suite))
         if waiting := [(run, work) for run, work in awaited if self._is_waiting(run, work)]:
-            # A run that is about to replace what was found before it makes that pending.
+            # A red result shows as pending while a later run is queued to replace it.
             for run, work in waiting:
                 before = self._records[: run.start]
                 replaced = [r for r in results if work.replaces(r.work) and r in before]
@@ -151,7 +151,7 @@ class Standing:
             return _worst(red) or Status.of("pending", waiting[-1][0].queued, "Queued")
         lacking = owed is not None and not owed.is_within(done)
         for run, work in awaited:
-            # A command's lost work lapses with the next plan, unless a part found something.
+            # A command's lost run stops counting at the next plan, unless part of it was red.
             lapsed = run.end < self._planned and not any(each.blockers for each in results)
             counts = lacking or (run.queued.commanded and not lapsed)
             if run.ended and counts and not work.is_within(done):
@@ -169,7 +169,7 @@ class Standing:
         return Status.of("success", latest, latest.text)
 
     def _awaited(self, suite: str) -> Iterator[tuple[Run, Work]]:
-        """The suite's queued work that someone asked for, or that serves what is owed now."""
+        """The suite's queued work that a command asked for, or that is still owed."""
         owed = self._owed_work.get(suite)
         for run in sorted(self.runs.values(), key=lambda each: each.start):
             for work in run.queued.work:
@@ -209,7 +209,7 @@ def _worst(statuses: Sequence[Status]) -> Status | None:
 
 
 def summed_up(statuses: Mapping[str, Status], plural: str) -> Status | None:
-    """The worst of the statuses, under its name."""
+    """The worst of the statuses, with its name put before its description."""
     if not statuses:
         return None
     name, worst = max(statuses.items(), key=lambda each: (each[1].severity, each[1].run))

@@ -13,7 +13,7 @@ from bot.github.repository import RepositoryApi, parsed
 from bot.github.standing import Status
 
 CONTEXT = "benchbot"
-#: Of more suites than this, only so many red ones get a status of their own. Each costs two writes
+#: With more suites than this, only red ones get a status, up to this many. Each costs two writes
 #: a run, and GitHub allows 500 an hour.
 MOST_SUITES = 20
 LAPSED = "No longer asked for"
@@ -89,7 +89,7 @@ class CommitStatuses:
 
 
 def _suite_statuses(ledger: Ledger, overall: Status, shown: dict[str, Status]) -> dict[str, Status]:
-    """GitHub cannot take a status away, so one that was ever shown is kept true."""
+    """GitHub cannot delete a status, so any that was ever posted must be kept up to date."""
     suites = ledger.suites
     red = [suite for suite, status in suites.items() if status.red]
     chosen = suites if len(suites) <= MOST_SUITES else red[:MOST_SUITES]

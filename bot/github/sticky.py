@@ -1,7 +1,7 @@
 """The one comment that every run edits.
 
-From the top it holds a notice, such as "queued"; what the commit's records say beyond the rest of
-the comment; and the report that was measured last.
+It has three parts: a notice, such as "queued"; lines for the statuses that the other two parts
+do not show; and the report that was measured last.
 """
 
 import hashlib
@@ -19,10 +19,10 @@ from bot.report.markdown import code, web_address
 
 #: GitHub's limit, less room for the markers, the longest notice and the lines about statuses.
 REPORT_LIMIT = 65_536 - 9_500
-#: Of the bot's comments, the one that tells of the statuses. Each `results` step has another.
+#: The name of the comment that shows the statuses. Each `results` step has its own comment.
 MAIN_COMMENT = "report"
 MOST_LINES = 4
-#: In place of the run, for a notice that stays when its run has ended.
+#: Used as `Part.run` for a notice that stays until the next report.
 UNTIL_A_REPORT = 0
 _MOST_SHOWN = 100
 
@@ -45,7 +45,7 @@ class Part:
     text: str
     #: When a report was measured, as in a record. 0 if it has no result.
     measured: int = 0
-    #: The fingerprints of the statuses that a report's own text tells of.
+    #: The fingerprints of the statuses that the report's text already shows.
     shows: tuple[str, ...] = ()
 
     def is_about(self, pull: PullRequest) -> bool:
@@ -91,7 +91,7 @@ class CommentParts:
         return "\n\n".join([*blocks, self.report.markdown("report")] if self.report else blocks)
 
     def _untold(self, pull: PullRequest, standing: Standing) -> list[str]:
-        """A line for each error and status that neither part tells of, the worst first."""
+        """A line for each error and status that neither part shows, the worst first."""
         announced = self.notice.run if self.notice else None
         lines = [
             f"⚠️ **Red until it is mended:** {code(error.text)}{_link(error.run_url)}. "
@@ -127,10 +127,10 @@ def _link(url: str) -> str:
 
 @dataclass(frozen=True)
 class StickyComment:
-    """The comment, and what one stage has for it."""
+    """The comment, and the notice or report that this stage wants to put in it."""
 
     thread: Thread
-    #: As it is now.
+    #: The pull request's current state.
     pull: PullRequest
     notice: Part | None = None
     report: Part | None = None
@@ -141,9 +141,9 @@ class StickyComment:
     name: str = MAIN_COMMENT
 
     def write(self, ledger: Ledger, *, again: bool = False) -> bool:
-        """Make the comment true of where head stands. False if it was already.
+        """Update the comment to match head's records. False if it already did.
 
-        A notice is put up once: written `again`, it would fight another stage's.
+        With `again` the notice is not rewritten, or two stages would keep overwriting each other.
         """
         subject = Subject(self.pull.number, self.pull.base.ref)
         standing = ledger.of(subject) if self.name == MAIN_COMMENT else Standing()
@@ -160,7 +160,7 @@ class StickyComment:
         return True
 
     def _merged(self, old: CommentParts, standing: Standing, again: bool) -> CommentParts:
-        """What is about the head beats what is not. After that, the later measurement wins."""
+        """Prefer a report on the current head, and then the later measurement."""
         notice = old.notice
         if notice and (
             not notice.is_about(self.pull)

@@ -89,7 +89,7 @@ def _append(path: str | None, text: str) -> None:
 
 
 def inert(text: str) -> str:
-    """One line, which is no workflow command if it follows a prefix. `##[` counts anywhere."""
+    """One line that cannot be a workflow command. The runner obeys `##[` anywhere in a line."""
     return " ".join(text.split()).replace("##[", "## [")
 
 

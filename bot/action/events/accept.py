@@ -24,7 +24,7 @@ Covered = Mapping[str, Sequence[int]]
 
 
 def accept(request: CommandRequest, pull: PullRequest, reason: str) -> None:
-    """The reply comes first, so that no status is green without one. A re-run abides by it."""
+    """Reply first, so that no status turns green without a reply. A re-run reuses that reply."""
     action, thread = request.action, Thread(request.action.github, pull.number)
     if replies := thread.find(*(f"{kind}{request.key} -->" for kind in (ACCEPTED, _REFUSED))):
         sha, covered = _read_reply(replies[0].body.replace("\r\n", "\n"))

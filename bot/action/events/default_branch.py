@@ -16,7 +16,7 @@ from bot.shards import choose_suites
 
 #: The inputs that make a dispatch a bisection.
 BISECT_INPUTS = ("good", "bad", "row")
-#: With one of these it goes through settings of `bad`, and needs none of those.
+#: These bisect a list of settings on one commit, and make the inputs above optional.
 OVER_INPUTS = ("over-env", "over-image")
 
 
@@ -51,7 +51,7 @@ def on_push(action: ActionContext, config_path: str) -> Decision:
         action.workflow.summarize(f"Nothing to do: {reason}.")
         return Decision(reason=reason)
     action.workflow.summarize(f"Measured on `{head[:7]}`: {messages.names(suites)}.")
-    # Not every input of a build can be known, so nothing that is kept outlasts the next schedule.
+    # The cache cannot know every input of a build, so scheduled runs rebuild from scratch.
     fields = {"base": parent, "rebuild": event == "schedule"}
     return _decide(action, "default_branch", config, config_path, head, suites, **fields)
 
@@ -98,7 +98,7 @@ def on_bisect(action: ActionContext, config_path: str) -> Decision:
 def _on_default_branch(action: ActionContext, ref: str) -> str:
     github, branch = action.github, action.default_ref
     bad = github.commit(ref)
-    # GitHub knows the commits of forks too, and these run with main's $BENCHBOT_SHARED.
+    # GitHub also resolves a fork's commits, which must not run with main's $BENCHBOT_SHARED.
     if github.merge_base(branch, bad) != bad:
         raise InputError(f"the bad commit {bad[:7]} is not on {branch}")
     return bad

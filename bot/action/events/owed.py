@@ -75,7 +75,7 @@ def _owed(
 
 
 def is_recorded(action: ActionContext, pull: PullRequest) -> bool:
-    """Whether the head's records are of the pull request as it is, or as it was later."""
+    """Whether the records are up to date with the pull request's base, labels and trailers."""
     owed = action.statuses(pull.head.sha).ledger().of_pull(pull.number).owed
     if owed is None or owed.state == "unknown":
         return False
@@ -84,10 +84,10 @@ def is_recorded(action: ActionContext, pull: PullRequest) -> bool:
 
 
 def catch_up(action: ActionContext, pull: PullRequest, config_path: str) -> list[Record]:
-    """The records that are lacking, for a stage that is about to turn something green.
+    """Work out again what is owed, if the records may be stale. Call before turning green.
 
-    A fork's labels and base change with no event that may write, and the default branch's
-    config is mended with no event at all.
+    A fork's events cannot record a new label or base, and a fix to the default branch's
+    config sends the pull request no event.
     """
     error = action.statuses(pull.head.sha).ledger().of_pull(pull.number).error
     if is_recorded(action, pull) and not error:
@@ -113,7 +113,7 @@ def record(
 ) -> None:
     """Add records to the pull request's head, and put a notice at the top of its comment.
 
-    The pull request can change meanwhile, and its next event be quicker. So this looks again.
+    It then reads the pull request again, in case that changed while this was writing.
     """
     sha, statuses = pull.head.sha, action.statuses(pull.head.sha)
     part = Part(action.workflow.run_id, sha, pull.base.ref, notice) if notice else None
@@ -131,13 +131,13 @@ def record(
 
 
 def _neighbours(action: ActionContext, pull: PullRequest) -> Iterator[Record]:
-    """Other pull requests with this head see the same statuses, so each must have its say."""
+    """Records for other pull requests with this head, since they share its statuses."""
     sha, url = pull.head.sha, action.workflow.run_url
     ledger = action.statuses(sha).ledger()
     known = set(ledger.open_pulls)
     others = {each.number: each for each in action.github.pulls_with_head(pull)}
     for number in sorted(others.keys() - known - {pull.number}):
-        # It yields to whatever that pull request's own plan records meanwhile.
+        # Dated so that any record from that pull request's own plan overrides it.
         reopened = others[number].as_of if ledger.of_pull(number).owed else 0
         yield Owed(subject_of(others[number]), url, reopened, state="unknown")
     for number in sorted(known - others.keys() - {pull.number}):

@@ -60,7 +60,7 @@ def pin(action: ActionContext, pull: PullRequest, path: str) -> PinnedPull:
     before = target
     if config != target:
         before = None
-        with suppress(InputError):  # the pull request may be what mends it
+        with suppress(InputError):  # the pull request may be fixing it
             before = action.config(base, path)
     configs = PullConfigs(config, before, target or config, trusted or config)
     return PinnedPull(pull, path, configs, head, base)

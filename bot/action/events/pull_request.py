@@ -52,7 +52,7 @@ def on_pull_request(action: ActionContext, config_path: str) -> Decision:
 
 
 def on_merge_group(action: ActionContext, _config_path: str) -> Decision:
-    """A required `benchbot` must end on the queue's commit too. Each pull request had its gate."""
+    """Pass the queue's commit, which needs the status too. Its pull requests were checked."""
     workflow, reason = action.workflow, "not measured in the merge queue"
     if not workflow.sha:
         raise InputError("GITHUB_SHA is not set, so no commit can get the status")
@@ -81,7 +81,7 @@ def _ignore(action: ActionContext, reason: str) -> Decision:
 
 
 def _leave(action: ActionContext, pull: PullRequest, sha: str) -> None:
-    """The pull request has no more use for this commit."""
+    """Cancel the pull request's runs on this commit, after a push or a close."""
     left = Left(subject_of(pull), action.workflow.run_url, pull.as_of)
     with optional("end the runs that are no longer needed"):
         statuses = action.statuses(sha)
@@ -97,7 +97,7 @@ def _start_owed(action: ActionContext, debt: Debt) -> Decision:
     if pull.draft:
         wanted = lacking.only(select_for_change(debt.pinned.config, debt.asked, []).pairs)
     plan = start(action, debt, wanted)
-    # Only now: `start` has looked again, in case a label was put back meanwhile.
+    # Cancel after `start`, which reads the labels again in case one was put back.
     with optional("end the runs that are no longer needed"):
         needless = action.statuses(pull.head.sha).ledger().needless(pull.number)
         if ended := cancel_runs(action, needless):

@@ -1,7 +1,7 @@
-"""Taking away a green that is for less than a pull request owes now. Nothing is measured.
+"""Setting a green pull request back to pending when it now owes more. Nothing is measured.
 
 A fork's own events cannot write, and a change to a base branch's config sends no pull request an
-event. Of the event, this takes only the hint which pull requests to look at; the API says the rest.
+event. This job's event only chooses which pull requests to look at; their state comes from the API.
 """
 
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def refresh(action: ActionContext, config_path: str) -> None:
 
 
 def _concerned(action: ActionContext, path: str) -> Iterator[tuple[PullRequest, bool]]:
-    """Each with whether a config may have changed, which its records cannot tell."""
+    """The pull requests to look at, each with whether a config may have changed."""
     event, pulls = action.event, action.github.open_pulls
     match action.workflow.event_name:
         case "workflow_run" if event.workflow_run:

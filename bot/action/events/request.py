@@ -11,14 +11,14 @@ _REPLY = "<!-- benchbot:reply "
 
 
 class RefusedError(InputError):
-    """A refusal that has more to say in a comment than in a log."""
+    """A refusal with a longer Markdown text for the reply."""
 
     def __init__(
         self, message: str, markdown: str, *, fork: bool = False, kind: str = _REPLY
     ) -> None:
         super().__init__(message)
         self.markdown, self.kind = markdown, kind
-        #: What was refused is a fork's code, which so stays unmeasured.
+        #: It refused to run a fork's code, so the gate has not passed.
         self.fork = fork
 
 
@@ -29,9 +29,9 @@ class CommandRequest:
     number: int
     sender: str
     arguments: str
-    #: Tells this request's reply from any other, so that a re-run does not repeat it.
+    #: Identifies this request's reply, so that a re-run does not post it again.
     key: str
-    #: By GitHub's clock. A dispatch does not say.
+    #: When the comment was posted, by GitHub's clock. None for a dispatch.
     typed: datetime | None = None
 
     def reply(self, text: str, kind: str = _REPLY) -> None:

@@ -1,4 +1,4 @@
-"""What events and commands share: from a selection to a plan, and saying so."""
+"""Turning a selection into a plan and announcing it, for both events and commands."""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ def start(
         plan = make_plan(action, debt, selection, command)
         headline = messages.queued(plan, action.workflow.run_url)
         action.workflow.summarize(messages.explained(headline, selection))
-        with optional("comment and set the statuses"):  # the report records what is lacking
+        with optional("comment and set the statuses"):  # the report job catches up
             record(action, pull, path, [*debt.records, plan.queued(action.workflow)], headline)
         return plan
     notice = None
@@ -52,7 +52,7 @@ def standing_of(action: ActionContext, debt: Debt) -> Standing:
 
 
 def cancel_runs(action: ActionContext, runs: Iterable[Queued]) -> list[Ended]:
-    """Free their GPUs. Returns the records of that."""
+    """Cancel the runs to free their GPUs. Returns the records that end them."""
     ended = []
     for queued in runs:
         if queued.run != action.workflow.run_id:
@@ -69,7 +69,7 @@ def cancel_runs(action: ActionContext, runs: Iterable[Queued]) -> list[Ended]:
 def make_plan(
     action: ActionContext, debt: Debt, selection: Selection, command: Measure | None
 ) -> Plan:
-    """Raises InputError for whatever would only come out after the GPU's time is spent."""
+    """Raises InputError now for mistakes that would otherwise show only after measuring."""
     pinned, asked = debt.pinned, command or Measure()
     work = selection.work(asked, debt.selection) if command else selection.work()
     experiment, changes = asked.experiment, pinned.configs.runner_changes
@@ -122,7 +122,7 @@ def _unapplied(configs: PullConfigs, work: list[Work]) -> dict[str, dict[str, st
 
 
 def _leads(work: list[Work], debt: Debt, standing: Standing, run: int) -> bool:
-    """Whether the work leaves the pull request no use for any earlier run that gates it."""
+    """Whether this work covers all that is queued, and all that is owed and not yet measured."""
     owed = debt.selection.work()
     return (
         all(each.extent != "narrowed" for each in work)

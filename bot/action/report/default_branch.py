@@ -1,4 +1,4 @@
-"""The report stage on the default branch: store the run, report it, and tell the regressions."""
+"""The report stage on the default branch: store the run, report it, and notify the authors."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -59,7 +59,7 @@ def page_of_default_branch(action: ActionContext, plan: Plan) -> None:
 
 
 class _Report:
-    """Storing, telling and the statuses are each tried, whichever of the others failed."""
+    """Storing, notifying and setting the statuses are each tried, even if another fails."""
 
     def __init__(self, action: ActionContext, plan: Plan) -> None:
         self._action, self._plan, self._config = action, plan, plan.config
@@ -90,7 +90,7 @@ class _Report:
             add_trends(comparison, repo, self._config, warn)
             notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in losses]
             context = self._context(notes)
-            # Stored as settled, a step would never be looked for again. So it is told first.
+            # Notify before storing: once the run is stored as settled, no later run retries.
             comparison.accepted = self._accepted(
                 comparison, *self._tell(losses, comparison, context)
             )
@@ -113,7 +113,7 @@ class _Report:
         return gate.passes(comparison)
 
     def _compare(self, repo: Repo) -> tuple[Comparison, list[str]]:
-        """With notes on it. The runs that will be stored get their marks here."""
+        """The comparison and its notes. Also sets `searched` and `unsettled` on the runs."""
         jobs = zip(self._collected.measurements, self._pasts(repo), self._rechecks, strict=True)
         evidence = []
         for fresh, past, recheck in jobs:
@@ -162,7 +162,7 @@ class _Report:
         return " ".join(map(prose, lines))
 
     def _lost_shards(self) -> Iterator[Measurement]:
-        """So that the stored run itself says what it lacks."""
+        """Failed results for the lost jobs, so that the stored run shows what is missing."""
         jobs = [job for job in self._plan.shards if job not in self._collected.finished]
         for job, lost in zip(jobs, self._collected.lost, strict=True):
             failures = [Failure(None, lost.reason)]
@@ -233,7 +233,7 @@ class _Report:
                 comparison.failures.append(
                     ReportedFailure(*each.target.on(run.runner), column, failure)
                 )
-                # The gate asks about regressions, so it fails on one that may be there.
+                # The suite is gated on regressions, so one that was not ruled out fails it.
                 comparison.gates[each.suite] = [*comparison.gates[each.suite], "failure"]
                 suites.add(each.suite)
         note = (
@@ -249,7 +249,7 @@ class _Report:
     def _accepted(
         self, comparison: Comparison, accepted: set[RowKey], others: set[RowKey]
     ) -> set[str]:
-        """The suites of which a maintainer accepted all that can be, before it was merged."""
+        """The suites whose findings, apart from failures and budgets, were all accepted."""
         worse = {row.key for row in moved(comparison) if row.verdict == "regressed"}
         open_ = {key.suite for key in (worse - accepted) | others}
         # A search that was cut short may have found only the accepted one of two steps.
@@ -269,7 +269,7 @@ class _Report:
         return suites - open_
 
     def _was_accepted(self, suite: str, comparison: Comparison) -> bool:
-        """With each of its lost rows, by pull requests since the commit it is compared with."""
+        """Whether the pull requests merged since the baseline accepted all of its lost rows."""
         spans = (each.spans.get(suite, []) for each in self._rechecks)
         commits = max(spans, key=len, default=[]) or [self._plan.sha]
         pulls = map(self._action.merged_by, reversed(commits[-_MOST_LOOKED_UP:]))
@@ -295,7 +295,7 @@ def _count(regression: Step) -> str:
 
 
 def _check(recheck: RecheckResult, job: Shard, head: str) -> None:
-    """Commits go into requests and Markdown as they are, and suites into records."""
+    """Validate the job's result, since its commits and suites go into requests unescaped."""
     for check in recheck.checks:
         if (check.head.runner, check.head.commit) != (job.runner, head):
             raise InputError("gave a result for another runner or commit")

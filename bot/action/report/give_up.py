@@ -12,7 +12,7 @@ from bot.github.sticky import Part, StickyComment
 
 
 def give_up(action: ActionContext, reason: str, number: int, sha: str | None = None) -> None:
-    """It needs no plan: that may be what cannot be read. `sha` is head, unless it is given."""
+    """Takes no plan, since the plan may be unreadable. `sha` defaults to the head."""
     url, run = action.workflow.run_url, action.workflow.run_id
     action.workflow.set_outputs({"passed": False})
     with optional("say that the report failed"), suppress(InputError):

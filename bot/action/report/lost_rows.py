@@ -1,6 +1,6 @@
 """Short names for the rows that have no verdict, so that an acceptance covers those and no others.
 
-They travel in a status's link. Where a suite has many, their benchmarks' names stand for them.
+They are stored in a status's link. If a suite has too many, their benchmarks are named instead.
 """
 
 import hashlib
@@ -36,7 +36,7 @@ def is_named(key: RowKey, names: Collection[str]) -> bool:
 
 
 def _names(key: RowKey) -> tuple[str, str]:
-    """The row's and its benchmark's, on any runner: a pull request may owe only one."""
+    """Hashes of the row and its benchmark. No runner, since a pull request may run on only one."""
     return _digest(key.benchmark, key.name, key.metric), _digest(key.benchmark)
 
 

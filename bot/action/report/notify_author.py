@@ -1,4 +1,4 @@
-"""Telling a regression on the default branch, once, to those who can mend it."""
+"""Reporting a regression on the default branch to its authors, once."""
 
 import hashlib
 import math
@@ -69,7 +69,7 @@ def merged(steps: Sequence[Step]) -> list[Step]:
 def net_losses(
     action: ActionContext, losses: list[Step], gains: list[Step], additions: Mapping[RowKey, str]
 ) -> list[Step]:
-    """Less what the same pull request won back with another commit, and the rows that it added."""
+    """Drop the losses that the same pull request won back, or that are in rows which it added."""
 
     def pull_of(step: Step) -> int | None:
         pull = action.merged_by(step.commits[0]) if len(step.commits) == 1 else None
@@ -153,7 +153,7 @@ class AuthorNotifier:
         return Notification(" ".join(said), accepted)
 
     def _earlier_posts(self) -> list[tuple[int, About]]:
-        """Those that name all of these commits; in their own pull request, any of them."""
+        """Issues that name all of these commits, and comments on the pull request that name any."""
         commits, found = About.of((), self._step.commits).commits, []
         if self._pull:
             comments = Thread(self._action.github, self._pull.number).find(REGRESSION)

@@ -51,7 +51,7 @@ class Destination:
     comment: str = MAIN_COMMENT
     #: The name of the folder for the report's files.
     folder: str = FOLDER
-    #: None for given results, which say nothing of what is owed.
+    #: None for the input `results`, which does not change what is owed.
     config_path: str | None = None
 
 
@@ -63,7 +63,7 @@ def publish(
     records: Sequence[Record],
     measured: int,
 ) -> None:
-    """`measured` is when the report was, and 0 if it has no result.
+    """`measured` is the time of the measurement, or 0 if there is no result.
 
     Raises ApiError if the comment or the statuses could not be set, after trying both.
     """
@@ -103,7 +103,7 @@ def publish(
         shows = tuple(fingerprint(*each) for each in shown.items())
         report: Part | None = Part(run, to.sha, to.subject.base, text, measured, shows)
         notice = None
-        # A run without a result has nothing to say where other runs answer for all of its suites.
+        # If this run has no result and other runs cover its suites, keep their report.
         if not measured and all(s in now.suites and now.suites[s].run != run for s in own):
             report = None
             earlier = (
@@ -142,7 +142,7 @@ def _outdated(to: Destination, pull: PullRequest | None) -> list[str]:
 
 
 def write_lone_page(workflow: Workflow, comparison: Comparison, context: Context) -> None:
-    """An unzipped artifact has its file's name, which one workflow run can use only once."""
+    """Each attempt needs its own file name, since an unzipped artifact is named after its file."""
     name = "report.html" if workflow.attempt == 1 else f"attempt-{workflow.attempt}-report.html"
     path = workflow.temp / "benchbot-page" / name
     path.parent.mkdir(exist_ok=True)

@@ -15,7 +15,7 @@ from bot.github.markers import REGRESSION
 from bot.github.posts import Issues
 from bot.results import RowKey, Run
 
-#: An issue is closed by its worst rows, if it has more than this.
+#: If an issue has more rows than this, only the worst must recover to close it.
 MOST_ROWS = 300
 
 _LINE = re.compile(r"(?:[^\n]*\n){2}<!-- after=(\w+) levels=(\S+) -->")

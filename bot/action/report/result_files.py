@@ -25,14 +25,14 @@ from bot.github.records import Subject, Work
 from bot.github.workflow import warn
 from bot.report.context import Context
 
-#: The default name of the status and the comment, which stand beside those of measured suites.
+#: The default name of the status and the comment.
 NAME = "results"
 
 
 def report_on_files(
     action: ActionContext, names: Sequence[str], config: Config, name: str
 ) -> tuple[bool, bool]:
-    """Returns whether the gate passed, and whether a status carries that."""
+    """Returns whether the gate passed, and whether a status was set."""
     if len(names) < 2:
         raise InputError(
             "`results` needs two files or more, one a line: reference first, head last"

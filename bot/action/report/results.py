@@ -22,7 +22,7 @@ def result_record(
     if work.suite in comparison.accepted and not blockers:
         text = "Accepted in the pull request"
     elif blockers or not whole:
-        # A row that regressed takes the suite's geomean with it.
+        # A regressed row moves the geomean too, so do not name both.
         kinds = [kind for kind in blockers if kind != "geomean" or "regression" not in blockers]
         lead = (", ".join(kinds) or "passed").capitalize()
         text = f"{lead}{'' if whole else ' (narrowed run)'}: {text}"
@@ -56,7 +56,7 @@ def records_of(
 
 
 def _without_unfinished(comparison: Comparison, collected: Collected) -> Comparison:
-    """Less the failures and the gaps that only a lost job or a cancel made."""
+    """Drop the failures and missing rows that are only due to a lost or cancelled job."""
     cut = {
         each.target.on(result.head.runner)
         for result in collected.measurements
