@@ -5,8 +5,6 @@ import re
 from contextlib import suppress
 from typing import Any
 
-import msgspec
-
 from bot.formats.reading.error import FormatError
 from bot.formats.reading.limits import MAX_ROWS
 
@@ -45,6 +43,8 @@ _DECODER = json.JSONDecoder()
 
 def whole_document(text: str) -> Any:
     """For a text that is one strict document, as most files are. Any other gives None."""
+    import msgspec  # the plan stage loads the formats, reads nothing, and lacks this
+
     if _START.match(text):
         with suppress(ValueError, RecursionError, msgspec.DecodeError):
             return msgspec.json.decode(text)
