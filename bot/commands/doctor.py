@@ -155,8 +155,9 @@ def _open_in_container(name: str, runner: Runner, host: Host, progress: Progress
     store.root.mkdir(parents=True, exist_ok=True)
     image = ensure_image(engine, runner.image, store.root / "image.log", store.images, progress.say)
     progress.status(f"Starting a container of {runner.image}")
-    passed = host.vendors[gpus[0].vendor].passthrough(gpus, engine) if gpus else Passthrough()
-    probe_container(image, runner, passed)
+    vendor = host.vendor_of(runner)
+    passed = vendor.passthrough(gpus, engine) if gpus else Passthrough()
+    probe_container(image, runner, passed, vendor.variables(gpus, passed) if gpus else {})
     return [str(gpu.render_node or gpu.uuid) for gpu in gpus]
 
 

@@ -17,20 +17,22 @@ from bot.text import one_line
 START_SECONDS = 1800
 
 
-def probe_container(image: Image, runner: Runner, gpus: Passthrough) -> None:
-    """Raises InputError with what does not work, and its cure."""
+def probe_container(image: Image, runner: Runner, gpus: Passthrough, env: dict[str, str]) -> None:
+    """`env` selects the GPUs. Raises InputError with what does not work, and its cure."""
     with tempfile.TemporaryDirectory(prefix="benchbot-", dir=os.environ.get("RUNNER_TEMP")) as name:
         (file := Path(name, "probe").resolve()).touch()
         access = Access([file.parent], gpus.arguments, device_groups(image, gpus))
         with contained("doctor", image, runner, access, time.time() + START_SECONDS) as place:
-            problem = place.call(_first_problem, file, mount_points(runner), gpus)
+            problem = place.call(_first_problem, file, mount_points(runner), gpus, env)
     if problem:
         raise InputError(
             f"in a container of {runner.image}, {one_line(problem)}\n{image.engine.cure}"
         )
 
 
-def _first_problem(file: Path, mounts: Sequence[Path], gpus: Passthrough) -> str | None:
+def _first_problem(
+    file: Path, mounts: Sequence[Path], gpus: Passthrough, env: dict[str, str]
+) -> str | None:
     if not (file.is_file() and os.access(file.parent, os.W_OK)):
         return (
             f"{file.parent} is not shared with the container, or cannot be written there; "
@@ -39,4 +41,5 @@ def _first_problem(file: Path, mounts: Sequence[Path], gpus: Passthrough) -> str
     for mount in mounts:
         if not os.access(mount, os.R_OK):
             return f"the mount {mount} cannot be read; let the runner's user read it"
+    os.environ.update(env)
     return runtime_problem(gpus) if gpus.names else None
