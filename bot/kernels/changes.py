@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
+from operator import le
 from typing import NamedTuple, get_args
 
 from bot.kernel_results import KernelChange, KernelDiff, KernelStatus, Spilling
@@ -88,6 +89,19 @@ def _replaced(pairing: Pairing, base: Copies) -> Iterator[tuple[Compiled, Spilli
     if not pairing.new:
         return
     family = cache(lambda name: signature(name).family)
+    most, chips = defaultdict[Hashable, Spilling](Spilling), set(map(chip, base))
+    for each in base:
+        for target in chip(each), None:
+            kin = family(each.kernel.name), target
+            most[kin] = Spilling(*map(max, most[kin], _spills(each)))
+
+    def allowed(added: Compiled) -> Spilling:
+        """A kernel that replaces none may spill as much as base's others of its function."""
+        return most[family(added.kernel.name), chip(added) if chip(added) in chips else None]
+
+    def is_allowed(added: Compiled) -> bool:
+        return all(map(le, _spills(added), allowed(added)))
+
     gone, new = pairing.gone, pairing.new
     keys: tuple[Key, ...] = (
         lambda each: (chip(each), each.content),
@@ -97,21 +111,16 @@ def _replaced(pairing: Pairing, base: Copies) -> Iterator[tuple[Compiled, Spilli
     for key in keys:
         groups, gone, new = side_by_side(gone, new, key), [], []
         for olds, news in groups:
-            # In the way that is kindest to head: its lowest against base's highest, rank by rank.
-            olds.sort(key=_spills)
-            news.sort(key=_spills)
-            unclaimed = max(len(olds) - len(news), 0)
-            yield from zip(news, map(_spills, olds[unclaimed:]), strict=False)
-            gone += olds[:unclaimed]
+            # If head has more, count as added those that would pass as added kernels.
+            news.sort(key=lambda each: (is_allowed(each), _spills(each)))
             new += news[len(olds) :]
-    # The rest were added. Each may take work from base's other kernels of its function.
-    most, chips = defaultdict[Hashable, Spilling](Spilling), set(map(chip, base))
-    for each in base:
-        for target in chip(each), None:
-            kin = family(each.kernel.name), target
-            most[kin] = Spilling(*map(max, most[kin], _spills(each)))
-    for each in new:
-        yield each, most[family(each.kernel.name), chip(each) if chip(each) in chips else None]
+            # Match the rest by rank against base's highest, which is the kindest to head.
+            replacing = sorted(news[: len(olds)], key=_spills)
+            olds.sort(key=_spills)
+            unclaimed = len(olds) - len(replacing)
+            yield from zip(replacing, map(_spills, olds[unclaimed:]), strict=True)
+            gone += olds[:unclaimed]
+    yield from ((each, allowed(each)) for each in new)
 
 
 def _spills(compiled: Compiled) -> Spilling:

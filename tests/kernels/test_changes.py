@@ -1,14 +1,17 @@
 """Which kernel is whose counterpart, and what its change is called."""
 
 import itertools
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.kernels.changes import compare_kernels
+from bot.kernels.compiled import Compiled, Footprint
 from bot.kernels.containers import FileReader
 from bot.kernels.inventory import Inventory
+from bot.kernels.targets import occupancy
 from tests.support.code_objects import (
     S_ENDPGM,
     S_NOP,
@@ -209,6 +212,39 @@ def test_triton_variants_are_paired_by_options_and_tiles(compare):
     head = triton_variant("C", 256, OTHER, spills=30) | triton_variant("D", 64, OTHER, spills=2)
     changes = [(c.status, c.base.variant == c.head.variant) for c in compare(base, head).changes]
     assert changes == [("worse", True), ("changed", True)]
+
+
+def test_an_added_kernel_does_not_take_the_place_of_a_renamed_one():
+    assert outcome({"attn": 60}, {"fwd": 41, "fill": 0})["fwd"] == ("new", None)
+    assert outcome({"attn": 60}, {"fwd": 61, "fill": 0})["fwd"] == ("worse", None)
+    both = outcome({"attn": 60}, {"fwd": 41, "bwd": 41, "fill": 0})
+    assert sorted(status for status, _ in both.values()) == ["new", "new", "worse"]
+
+
+def sized(chip, size, registers=32, lds=32768):
+    (found,) = named([("k", 0)]).compiled
+    footprint = Footprint(chip, registers, lds, 64 if chip == "gfx942" else 32, size)
+    figures = {"registers": registers, "vgprs": registers if chip == "gfx942" else None}
+    own = replace(found.kernel, target=chip, lds=lds, occupancy=occupancy(footprint)[0], **figures)
+    return Inventory([Compiled(own, b"", footprint)])
+
+
+@pytest.mark.parametrize(
+    ("chip", "base", "head", "expected"),
+    [
+        ("gfx942", [1024], [256], []),
+        ("gfx942", [512], [256], [("worse", 4, 2)]),
+        ("gfx942", [1024], [256, 32, 16384], [("worse", 8, 4)]),
+        ("gfx942", [256, 32, 8192], [1024], [("changed", 8, 8)]),
+        ("sm_80", [0], [128], []),
+        ("sm_80", [0], [128, 32, 49152], [("worse", 16, 12)]),
+        ("sm_80", [128], [0, 32, 49152], [("worse", 16, 12)]),
+        ("sm_80", [1024], [128], [("worse", 64, 16)]),
+    ],
+)
+def test_launch_bounds_on_one_side_hold_for_both(chip, base, head, expected):
+    changes = compare_kernels(sized(chip, *base), sized(chip, *head)).diff.changes
+    assert [(c.status, c.base.waves, c.head.waves) for c in changes] == expected
 
 
 def test_a_replaced_triton_config_is_an_inexact_pair(compare):
