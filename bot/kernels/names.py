@@ -33,13 +33,18 @@ def stable_name(name: str) -> str:
     return _UNSTABLE.sub("", name)
 
 
+def without_lambda_numbers(name: str) -> str:
+    """Compilers number a function's lambdas in order, so adding one renames the later ones."""
+    return _LAMBDA_NUMBER.sub("", name)
+
+
 def spelling_key(name: str) -> str:
     """Equal for one kernel, whichever demangler spelt its name. The profiler has its own."""
     name = stable_name(name)
     numbers = sorted(
         int(gnu) if gnu else int(llvm or -1) + 2 for gnu, llvm in _LAMBDA_NUMBER.findall(name)
     )
-    return _NOT_A_WORD.sub("", _LAMBDA_NUMBER.sub("", name)) + "".join(f"#{n}" for n in numbers)
+    return _NOT_A_WORD.sub("", without_lambda_numbers(name)) + "".join(f"#{n}" for n in numbers)
 
 
 class Signature(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bot.kernels.compiled import Compiled
 from bot.kernels.launch_bounds import at_same_size
-from bot.kernels.names import Signature, signature, stable_name
+from bot.kernels.names import Signature, signature, stable_name, without_lambda_numbers
 from bot.kernels.nearest import nearest_pairs
 from bot.kernels.targets import chip_of, runs_on
 
@@ -44,7 +44,8 @@ class Pairing:
 def pair_kernels(base: Copies, head: Copies) -> Pairing:
     """By name and chip. What is left pairs without its arguments, then with its nearest variant."""
     pairing, stable, named = Pairing(), cache(stable_name), cache(signature)
-    for before, after in side_by_side(base, head, lambda c: (stable(c.kernel.name), chip(c))):
+    namesakes = side_by_side(base, head, lambda c: (stable(c.kernel.name), chip(c)))
+    for before, after in [*_renumbered(namesakes), *namesakes]:
         _pair_namesakes(before, after, pairing)
     chips = set(map(chip, (*pairing.gone, *pairing.new)))
     served_by = {c: min((t for t in chips - {c} if runs_on(t, c)), default=c) for c in chips}
@@ -80,6 +81,26 @@ def _apply_launch_bounds(pairing: Pairing, named: Callable[[str], Signature]) ->
 
 def chip(compiled: Compiled) -> str:
     return chip_of(compiled.kernel.target)
+
+
+def _renumbered(namesakes: Iterable[tuple[Copies, Copies]]) -> Iterator[tuple[Copies, Copies]]:
+    """Moves out of `namesakes` the kernels that differ only in a lambda's number."""
+    alike: defaultdict[Hashable, tuple[list[Copies], list[Copies]]] = defaultdict(lambda: ([], []))
+    for sides in namesakes:
+        first = (sides[0] or sides[1])[0]
+        if "lambda" not in first.kernel.name:
+            continue
+        contents = [frozenset(each.content for each in copies) for copies in sides]
+        if contents[0] != contents[1]:
+            name = without_lambda_numbers(stable_name(first.kernel.name))
+            for side, copies in enumerate(sides):
+                if copies:
+                    alike[name, chip(first), contents[side]][side].append(copies)
+    for olds, news in alike.values():
+        for before, after in zip(olds, news, strict=False):
+            yield before.copy(), after.copy()
+            before.clear()
+            after.clear()
 
 
 def _take(pairing: Pairing, found: list[tuple[Compiled, Compiled]]) -> None:

@@ -221,6 +221,24 @@ def test_an_added_kernel_does_not_take_the_place_of_a_renamed_one():
     assert sorted(status for status, _ in both.values()) == ["new", "new", "worse"]
 
 
+def test_an_added_lambda_is_not_paired_with_the_one_that_had_its_number():
+    light, heavy = named([("a", 0), ("b", 0)]).compiled
+    heavy.kernel.occupancy = 2
+
+    def numbered(*kernels):
+        names = (f"void each<step()::'lambda{n}'(int)>(int)" for n in ("", 0))
+        pairs = zip(kernels, names, strict=False)
+        return Inventory([replace(c, kernel=replace(c.kernel, name=name)) for c, name in pairs])
+
+    def diff(base, head):
+        found = compare_kernels(numbered(*base), numbered(*head)).diff
+        return statuses(found), found.same
+
+    assert diff([light], [heavy, light]) == (["new"], 1)
+    assert diff([light, heavy], [heavy]) == (["gone"], 1)
+    assert diff([light, heavy], [heavy, heavy]) == (["worse"], 1)
+
+
 def sized(chip, size, registers=32, lds=32768):
     (found,) = named([("k", 0)]).compiled
     footprint = Footprint(chip, registers, lds, 64 if chip == "gfx942" else 32, size)
