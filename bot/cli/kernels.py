@@ -47,7 +47,7 @@ def command(
         raise click.UsageError(f"{flag} compares two builds, so it needs two paths")
     if glob is not None and as_json:
         raise click.UsageError("--diff prints text, so it does not go with --json")
-    # Kernels hold no cycles, and searching them for some is slow on large libraries.
+    # Kernels have no reference cycles, and garbage collection is slow on large libraries.
     gc.disable()
     if not head:
         kernels = _read(path, target).kernels()
@@ -78,7 +78,7 @@ def command(
 
 
 def _check(diff: "KernelDiff", base: "Inventory", head: "Inventory") -> None:
-    """What was not compared does not pass."""
+    """Exit with 1 if a kernel is worse, and with 2 if some were not compared."""
     from bot.kernels.changes import gaps_in
 
     if diff.counts["worse"]:
@@ -112,7 +112,7 @@ def _listings(
 
 
 def _matching(glob: str, paired: list["Changed"], *sides: "Inventory") -> list["Changed"]:
-    """A glob may fit the symbol, the whole name, or the name without what tables leave out."""
+    """A glob may match the symbol, the full name or a short form of it."""
     from fnmatch import fnmatchcase
 
     from bot.kernels.names import spellings
@@ -182,7 +182,7 @@ def _print_json(**fields: object) -> None:
 
     import msgspec
 
-    # As text, a name must not reach a terminal or a runner's log with escapes or commands in it.
+    # Escape names, so that they cannot inject terminal escapes or workflow commands.
     data = msgspec.json.encode({"version": 1, **fields})
     if not data.isascii():
         data = json.dumps(json.loads(data)).encode()

@@ -32,8 +32,8 @@ from bot.kernels.listing import Listing, Operation
 
 #: Between two functions, so that data at the end of one does not swallow the start of the next.
 _PADDING = struct.pack("<I", 0xBF800000) * 4
-#: Of a class that only appears or vanishes, so many instructions are given their line.
-#: The start of a division is moved out of loops, and then has another line than its own.
+#: How many instructions of these classes get a source line. The others all get one.
+#: Divisions get none: the compiler hoists their first instruction, so its line is wrong.
 _LOCATED = {"fp64": 100, "matrix": 100, "division": 0}
 _NOWHERE: SourceLine = None, None
 
@@ -120,7 +120,7 @@ def _functions_in(
 def _decode(
     functions: list[_Function], objdumps: Sequence[Path], path: Path, programs: Programs
 ) -> None:
-    """All are for one chip. Fills in what each holds, or its problem."""
+    """Disassemble functions of one chip, and set each one's `found` and `text`, or `problem`."""
     code, starts = bytearray(), []
     for each in functions:
         starts.append(len(code))
@@ -152,7 +152,7 @@ def _decode(
 
 
 def _locate(functions: list[_Function], objdump: Path, root: Path, programs: Programs) -> None:
-    """llvm-objdump's own lines are those of HIP's headers, for whatever was inlined from them."""
+    """Uses llvm-symbolizer, because llvm-objdump puts inlined code in HIP's headers."""
     asked = [(each, address) for each in functions for address in _worth_a_line(each.found)]
     if not asked:
         return

@@ -36,7 +36,7 @@ _BRANCHES = "s_branch", "s_cbranch_"
 _ENDS = "s_endpgm", "s_setpc_", "s_set_pc_"
 _GETS_PC = "s_getpc_", "s_get_pc_"
 _ADDS = "s_add_u32", "s_addc_u32", "s_add_co_u32", "s_add_co_ci_u32", "s_add_nc_u64"
-#: The additions that make an address follow within so many instructions.
+#: The additions that form an address come within this many instructions of s_getpc.
 _REACH = 6
 
 
@@ -53,7 +53,7 @@ def is_understood(lines: Sequence[Line]) -> bool:
 
 
 def operations(lines: Sequence[Line]) -> list[Found]:
-    """Of one function."""
+    """The operations in one function's lines."""
     found = [
         Found(int(address, 16), *meaning)
         for mnemonic, operands, address, _ in lines

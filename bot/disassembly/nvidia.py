@@ -1,4 +1,4 @@
-"""NVIDIA's kernels, through nvdisasm. cuobjdump only hands its own work to that program."""
+"""NVIDIA's kernels, through nvdisasm. cuobjdump just calls nvdisasm too."""
 
 import os
 from collections import Counter
@@ -51,7 +51,7 @@ class _Reader:
         self._line = cache(lambda frames: own_line(frames, roots))
 
     def listings(self, cubin: Elf, kernels: list[Wanted]) -> dict[Wanted, Listing | str]:
-        """Of those that are still there. One process serves them all."""
+        """Listings of the kernels still in this cubin, from one nvdisasm call."""
         symbols = [each for each in cubin.symbols() if each.is_function]
         codes = read_functions(cubin, symbols)
         by_name = {each.name: each for each in symbols}

@@ -57,7 +57,7 @@ class Function:
     """One section of code, with the callees that it holds."""
 
     instructions: list[Instruction] = field(default_factory=list)
-    #: The number of the instruction that follows each.
+    #: The index of the instruction after each label.
     labels: dict[str, int] = field(default_factory=dict)
 
 
@@ -82,7 +82,7 @@ def functions(output: str) -> dict[str, Function]:
 
 
 def operations(function: Function) -> Iterator[tuple[OperationKind, int, int | None, Frames]]:
-    """The kind, width, depth in loops and source of each that matters."""
+    """The kind, width, loop depth and source of each instruction that can give an event."""
     found = [
         (number, each, *meaning)
         for number, each in enumerate(function.instructions)
@@ -92,7 +92,7 @@ def operations(function: Function) -> Iterator[tuple[OperationKind, int, int | N
     depths = loop_depths(0, list(_jumps(function)), barriers) if barriers else None
     depth_at = dict(zip(barriers, depths or (), strict=False))
     for number, each, kind, width in found:
-        # The start of a division is moved out of loops, and then has another line than its own.
+        # The compiler hoists a division's first instruction, so its line is wrong.
         yield kind, width, depth_at.get(number), () if kind == "division" else each.frames
 
 
@@ -105,7 +105,7 @@ def _meaning(mnemonic: str) -> tuple[OperationKind, int] | None:
 
 
 def _jumps(function: Function) -> Iterator[Jump]:
-    """Instructions are known here by their numbers."""
+    """Uses instruction indexes as addresses."""
     for number, each in enumerate(function.instructions):
         opcode, label = each.mnemonic.partition(".")[0], _LABEL.search(each.operands)
         if opcode in ("BRA", "CALL") and label and label[1] in function.labels:

@@ -14,7 +14,7 @@ from bot.kernels.limits import MIB
 
 MAX_MEMORY, MAX_OUTPUT = 4096 * MIB, 512 * MIB
 _LIMITED = 'ulimit -c 0; ulimit -v "$1"; ulimit -f "$2"; ulimit -t "$3"; shift 3; exec "$@"'
-#: No other variable is handed on, so that LLVM asks no server for debug information.
+#: Only these variables are passed on, so that LLVM never contacts a debuginfod server.
 _KEPT = "PATH", "LD_LIBRARY_PATH"
 #: Without these, a crash spends a second on its own stack trace.
 _QUIET = {"LLVM_DISABLE_CRASH_REPORT": "1", "LLVM_DISABLE_SYMBOLIZATION": "1"}

@@ -13,7 +13,7 @@ class Code(NamedTuple):
 
     size: int
     fingerprint: bytes
-    #: The numbers of the functions that it calls. Any other number is passed over.
+    #: The numbers of the functions that it calls. Unknown numbers are ignored.
     reaches: Sequence[int] = ()
 
 

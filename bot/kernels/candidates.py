@@ -22,7 +22,7 @@ _MAX_SECTION_NAMES = 2**24
 
 
 def candidates_in(folder: str) -> Iterator[str]:
-    """In name order. Links to folders are not followed, and what cannot be opened is passed by."""
+    """In name order. Links to folders are not followed, and unreadable files are skipped."""
     pending = [folder]
     while pending:
         with suppress(OSError), os.scandir(pending.pop()) as entries:

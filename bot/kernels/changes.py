@@ -49,7 +49,7 @@ def compare_kernels(base: Inventory | None, head: Inventory) -> Compared:
 
 
 def gaps_in(diff: KernelDiff, head: Inventory) -> Iterator[str]:
-    """Why a gate cannot take it that no kernel got worse, though all files were read."""
+    """Reasons why a worse kernel could have been missed, even though all files were read."""
     gone = {chip_of(each.kernel.target) for each in diff.changes if not each.head}
     if gone and (dropped := gone - set(map(chip, head.compiled))):
         yield f"only base is built for {', '.join(sorted(dropped))[:200]}"
@@ -65,7 +65,7 @@ def worst_first(changes: Iterable[KernelChange]) -> list[KernelChange]:
 
 
 def interest(change: KernelChange) -> int:
-    """For a list with little room: the worse, then what else has something to tell, first."""
+    """Sort key for short lists: worse kernels first, then those with events or gains."""
     status = change.status
     if status == "worse":
         return 0

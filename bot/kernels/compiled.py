@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from bot.kernel_results import Kernel, OccupancyLimit
 
-#: How many waves fit, and what keeps them below the most that do. None for an unknown chip.
+#: How many waves fit, and the resource that limits them. None for an unknown chip.
 Occupancy = tuple[int | None, OccupancyLimit | None]
 
 
 class Footprint(NamedTuple):
-    """What a kernel takes of the chip. A vendor's rule for occupancy uses what applies to it."""
+    """The resources that a kernel uses. Each vendor's occupancy rule reads the ones it needs."""
 
     chip: str
     registers: int
@@ -27,7 +27,7 @@ class Footprint(NamedTuple):
 
 @dataclass(slots=True)
 class Compiled:
-    """With what is needed to find its like in another build, and to find its code again."""
+    """A kernel, plus what is needed to match it in another build and to reread its code."""
 
     kernel: Kernel
     fingerprint: bytes

@@ -125,7 +125,7 @@ class FileReader:
             if sum(each.size for each in bundles + others) > len(data):
                 raise DamageError("its sections overlap")
         except DamageError as error:
-            # Its code objects may be whole. A broken file with no sign of them is not our matter.
+            # Its code objects may be whole. Ignore a broken file that shows no sign of any.
             if self._thorough or _START.search(data) or _REGISTERS_CODE.search(data):
                 self._report(f"the file cannot be read whole: {error}")
                 self._search(data, offset, only_gpu_code=False)

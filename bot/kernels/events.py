@@ -1,7 +1,7 @@
 """What changed in a kernel's instructions.
 
 Counts mislead, since unrolling multiplies them. So an event is a class of instruction that appears
-or vanishes, a line whose widest access changes, or a barrier that is met more often.
+or vanishes, a line whose widest access changes, or a barrier that runs more often.
 """
 
 from collections import Counter, defaultdict
@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 from bot.kernel_results import MAX_EVENTS, EventKind, InstructionEvent
 from bot.kernels.listing import Listing, Operation
 
-#: Barriers have become more or fewer if their share of all operations moves by this factor too.
+#: A change in the barrier count is an event if barriers per access change by this factor.
 _DENSER = 1.4
-#: Among more lines than this, no changed access is looked for.
+#: With more source lines than this, access widths are not compared.
 _MOST_LINES = 500
 
 _CLASSES: tuple[EventKind, ...] = "fp64", "atomics", "matrix", "calls", "division", "barriers"
@@ -104,7 +104,7 @@ def _barriers(base: _Operations, head: _Operations, growth: float) -> Iterator[I
 def _odd_line(
     base: Counter[tuple[str, int]], head: Counter[tuple[str, int]]
 ) -> tuple[str, int] | tuple[None, None]:
-    """The one line of head's that has no like on base. Lines move, so their counts tell first."""
+    """The one line that is new on head. Line numbers shift, so match by counts first."""
     odd = Counter(head.values()) - Counter(base.values())
     lines = [line for line, times in head.items() if times in odd]
     if len(lines) > 1:
@@ -115,7 +115,7 @@ def _odd_line(
 def _widths(
     direction: _Direction, base: _Operations, head: _Operations
 ) -> Iterator[InstructionEvent]:
-    # Lines on one side only would seem to be as many accesses that came or went.
+    # Compare by line only if both sides have line tables, or every access would look changed.
     by_line = bool(_lines(base) and _lines(head))
     old, new = _sites(base, by_line=by_line), _sites(head, by_line=by_line)
     if max(len(old), len(new)) > _MOST_LINES:
@@ -148,7 +148,7 @@ def _by_width(operations: _Operations) -> Counter[int]:
 def _changed_sites(
     base: list[_Site], head: list[_Site], totals: tuple[Counter[int], Counter[int]]
 ) -> Iterator[tuple[_Site, _Site]]:
-    """Lines move between commits, so a change is a width that lost a line to another width."""
+    """Line numbers shift, so look for a width that has fewer lines and another that has more."""
     old, new = (Counter(site.width for site in side) for side in (base, head))
     lost, gained = old - new, new - old
     if len(base) == len(head):

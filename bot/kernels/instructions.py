@@ -9,7 +9,7 @@ from bot.kernels.listing import Listing, diff_excerpt
 
 
 def affordable(changes: Iterable[Changed]) -> list[Changed]:
-    """The first ones, up to the limits. One that does not fit leaves its room to later ones."""
+    """The first ones, up to the limits. One that is too large is skipped."""
     chosen, room = list[Changed](), MAX_DISASSEMBLED_BYTES
     for each in changes:
         size = max(each.base.kernel.code_bytes, each.head.kernel.code_bytes)
@@ -22,7 +22,7 @@ def affordable(changes: Iterable[Changed]) -> list[Changed]:
 def add_instructions(
     changes: Sequence[Changed], base: Sequence[Listing | str], head: Sequence[Listing | str]
 ) -> None:
-    """A side gives a reason in place of a listing that it lacks."""
+    """A string in place of a listing says why it is missing."""
     for (change, _, _), old, new in zip(changes, base, head, strict=False):
         if isinstance(old, Listing) and isinstance(new, Listing):
             change.instructions = events_between(old, new)

@@ -47,8 +47,8 @@ def take_inventory(
 ) -> Inventory:
     """Read `paths`, which are named from `root`.
 
-    `chip` leaves out the code for other GPUs, and `seen` the files that it holds. It gains the
-    others. `on_progress` is called before each code object, and may raise to stop the work.
+    `chip` leaves out the code for other GPUs, and `seen` is the files to skip. Files read are
+    added to it. `on_progress` is called before each code object, and may raise to stop the work.
     """
     inventory, seen = Inventory(), set() if seen is None else seen
     for path, named in _files(paths):
@@ -85,7 +85,7 @@ def _files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
 
 def mapped(path: Path) -> memoryview:
     with path.open("rb") as file:
-        # The mapping goes with its last view. Closing it would fail while a traceback holds one.
+        # Unmapped when its last view is freed. close() would fail while a traceback holds one.
         return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 

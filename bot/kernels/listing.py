@@ -15,10 +15,10 @@ OperationKind = Literal[
     "load", "store", "fp64", "atomics", "barriers", "matrix", "calls", "division"
 ]
 
-#: A report shows so many lines of a diff, and compares so many instructions to find them.
+#: The most diff lines that a report shows, and the most instructions compared to find them.
 _EXCERPT_LINES, _EXCERPT_WINDOW = 300, 2000
 _CONTEXT = 3
-#: A listing comes from a side's place, and is held to these bounds.
+#: Listings may come from a container, so they are validated against these bounds.
 _Count = Annotated[int, Meta(ge=0, lt=2**32)]
 
 

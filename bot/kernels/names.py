@@ -104,7 +104,7 @@ class _Template(NamedTuple):
     tail: str = ""
 
     def spelt(self, arguments: Iterable[str]) -> str:
-        """With these in place of its arguments. One mark stands for a run that is left out."""
+        """The name with these template arguments. Consecutive ellipses become one."""
         shown: list[str] = []
         for each in arguments:
             if each != "…" or shown[-1:] != ["…"]:
@@ -113,7 +113,7 @@ class _Template(NamedTuple):
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
-    """For each name, the least that says which of them it is.
+    """For each name, the shortest form that tells it from the others.
 
     The return type, namespaces and parameters go. A long name also loses the template arguments
     that its namesakes share. Names that would then be the same keep more.

@@ -9,7 +9,7 @@ from operator import itemgetter
 from bot.kernels.compiled import Compiled
 from bot.kernels.names import Signature
 
-#: Among more candidates than this, none is looked for.
+#: With more candidate pairs than this, the search is skipped.
 MAX_CANDIDATE_PAIRS = 300 * 300
 _WORD = re.compile(r"[\w.+-]+|[*&]")
 
@@ -39,7 +39,7 @@ def nearest_pairs(
 
 
 def _traits(named: Named, bits: dict[object, int]) -> tuple[int, ...]:
-    """Sets of traits as bits, the most telling first."""
+    """Sets of traits as bit masks, the most important first."""
     each, name = named
     levels: list[Sequence[object]] = [
         _words(f"{name.function} {each.tiles}") + (each.options or "").split(", "),

@@ -15,7 +15,7 @@ from bot.kernels.targets import chip_of, runs_on
 Copies = list[Compiled]
 Key = Callable[[Compiled], Hashable]
 
-#: Where a copy's counterpart is looked for, the nearest first.
+#: Keys for matching a copy with its counterpart, the strictest first.
 _PLACES: tuple[Key, ...] = (
     lambda each: (each.kernel.target, each.kernel.file, each.kernel.symbol),
     lambda each: (each.kernel.target, each.kernel.symbol),
@@ -35,7 +35,7 @@ class Pair(NamedTuple):
 @dataclass
 class Pairing:
     same: int = 0
-    #: Those that differ.
+    #: Only the pairs that differ.
     pairs: list[Pair] = field(default_factory=list)
     new: Copies = field(default_factory=list)
     gone: Copies = field(default_factory=list)
@@ -52,7 +52,7 @@ def pair_kernels(base: Copies, head: Copies) -> Pairing:
     keys: tuple[Key, ...] = (
         lambda each: (named(each.kernel.name).function, chip(each)),
         lambda each: (named(each.kernel.name).family, chip(each)),
-        # A build that serves several chips may take the place of one for a chip, or give way to it.
+        # A generic target may replace a specific one, or the other way round.
         lambda each: (stable(each.kernel.name), served_by[chip(each)]),
     )
     for key in keys:
@@ -163,7 +163,7 @@ def _pair_in_one_place(base: Copies, head: Copies) -> Iterator[tuple[Compiled, C
 
 
 def _pair_variants(base: Copies, head: Copies) -> Iterator[tuple[Compiled, Compiled]]:
-    """Two variants are one if nothing else on either side has their options, tiles and types."""
+    """Pair two variants if no other on either side has the same options, tiles and types."""
 
     def variant(each: Compiled) -> Hashable:
         return each.options, each.tiles, each.arguments

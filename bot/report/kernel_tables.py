@@ -66,7 +66,7 @@ class KernelTables:
 
     @cached_property
     def _traced(self) -> dict[str, str]:
-        """A profiler spells names in its own way, so its names are shortened apart."""
+        """A profiler spells names in its own way, so its names are shortened separately."""
         return short_names(k.name for profile in self._comparison.profiles for k in profile.kernels)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""NVIDIA's better-known models, for where no card can be asked: `check --gpu`, and typos."""
+"""Common NVIDIA models, for `check --gpu` and typo hints, which have no card to query."""
 
 ARCHES = {
     "V100": "sm_70",

@@ -32,7 +32,7 @@ class Survey:
 @dataclass(frozen=True)
 class NvidiaCard(Card):
     handle: Any = field(compare=False)
-    #: Those that this process can see. With MIG on, only they tell of their memory.
+    #: The MIG slices that this process can see. With MIG on, memory is reported per slice.
     slices: tuple[Any, ...] = field(default=(), compare=False)
 
     def memory_used(self) -> int | None:
@@ -150,13 +150,13 @@ def _lock_folder(device: Path, uuid: str) -> Path:
 
 
 def _memory(handle: Any) -> Any:
-    """Only the second version leaves out what the driver keeps for itself."""
+    """Prefer v2 of the call, which excludes the memory that the driver reserves."""
     read = nvml.nvmlDeviceGetMemoryInfo
     return _ask(read, handle, nvml.nvmlMemory_v2) or _ask(read, handle)
 
 
 def _ask(function: Callable[..., Any], *args: object) -> Any:
-    """None for what this card or driver does not tell."""
+    """None if this card or driver does not support the query."""
     try:
         return function(*args)
     except (nvml.NVMLError, nvml.NVMLLibraryMismatchError):

@@ -1,4 +1,4 @@
-"""NVIDIA's GPUs: which of them were handed down to this process, and how a command reaches them."""
+"""NVIDIA's GPUs: which ones this process may use, and how to pass them to a command."""
 
 import ctypes
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Nvidia(Vendor):
 
     @cached_property
     def _survey(self) -> "Survey | None":
-        """A machine without the driver is spared the import."""
+        """Skips importing pynvml on a machine without the driver."""
         try:
             ctypes.CDLL("libnvidia-ml.so.1")
         except OSError:

@@ -19,7 +19,7 @@ _ENTRY = Struct("<QQQ")
 _MAX_ENTRIES, _MAX_ID = 255, 255
 #: By version: the method, the total size (not in version 1), and the unpacked size.
 _COMPRESSED_HEADERS = {1: Struct("<6xHI8x"), 2: Struct("<6xHII8x"), 3: Struct("<6xHQQ8x")}
-#: So few bytes are unpacked at a time that they cannot grow past some 40 MB.
+#: Input is unpacked in chunks small enough that one cannot expand past about 40 MB.
 _STEP = 1024
 
 

@@ -12,7 +12,7 @@ _KIB = 1024
 
 
 class _Simd(NamedTuple):
-    #: For each lane, and the step in which they are handed out. On RDNA, for waves of 32 lanes.
+    #: VGPRs per lane, and their allocation unit. On RDNA, for waves of 32 lanes.
     vgprs: int
     vgpr_step: int
     most_waves: int
@@ -96,7 +96,7 @@ def vgpr_granule(target: str, lanes: int) -> int:
 
 @lru_cache(maxsize=4096)
 def occupancy(kernel: Footprint) -> Occupancy:
-    """Waves a SIMD by the compiler's rule, and what keeps them below the most that fit."""
+    """Waves a SIMD by the compiler's rule, and the resource that limits them."""
     simd = _SIMDS.get(kernel.chip)
     if not simd:
         return None, None

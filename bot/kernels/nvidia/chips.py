@@ -12,7 +12,7 @@ WARP, MAX_BLOCK = 32, 1024
 RESERVED_SHARED = 1024
 
 _TARGET = re.compile(r"sm_(\d{1,9})(\d)([af]?)", re.ASCII)
-#: Of a multiprocessor, and the step in which a warp gets them.
+#: Registers per multiprocessor, and the allocation unit per warp.
 _REGISTERS, _REGISTER_STEP = 65_536, 256
 
 
@@ -74,7 +74,7 @@ def occupancy(kernel: Footprint) -> Occupancy:
 
 
 def _resident(unit: _Multiprocessor, kernel: Footprint, warps: int) -> tuple[int, OccupancyLimit]:
-    """For blocks of so many `warps`."""
+    """Resident warps and their limit, for blocks of `warps` warps."""
     registers = _steps(max(kernel.registers, 1) * WARP, _REGISTER_STEP) * _REGISTER_STEP
     shared = _steps(kernel.lds + unit.reserved, unit.shared_step) * unit.shared_step
     if _REGISTERS // 4 // registers * 4 < warps:

@@ -1,6 +1,6 @@
-"""The kernels of one cubin: an ELF file with a section of code and one of records a function.
+"""The kernels of one cubin: an ELF file with a code and a record section per function.
 
-NVIDIA documents none of this. The tests hold it to what ptxas and cuobjdump print.
+NVIDIA documents none of this. The tests check it against what ptxas and cuobjdump print.
 """
 
 import re
@@ -29,20 +29,20 @@ _IS_KERNEL = 0x10
 #: A record's format, its attribute, and its value. In the last format that is a length.
 _RECORD, _SIZED = Struct("<BBH"), 4
 _PAIR, _TRIPLE = Struct("<II"), Struct("<III")
-#: Of the file. Each holds a symbol's number and a figure.
+#: File-level attributes. Each holds a symbol's number and a figure.
 _REGISTERS, _FRAME, _STACK = 0x2F, 0x11, 0x12
 _UNKNOWN = 2**32 - 1
-#: Of a function.
+#: Function-level attributes.
 _MOST_THREADS, _REQUIRED_THREADS, _BARRIERS, _ANNOTATIONS = 0x05, 0x10, 0x4C, 0x55
 _SPILL_OR_REFILL = 1
-#: Among the records of compatibility: the target ends in `a`.
+#: The compatibility attribute that marks a target such as `sm_90a`.
 _ONE_CHIP_ONLY = 0x09
 
 _OF_FILE, _OF_FUNCTION = (
     (_REGISTERS, _FRAME, _STACK),
     (_MOST_THREADS, _REQUIRED_THREADS, _BARRIERS, _ANNOTATIONS),
 )
-#: Nine records in ten are of no use here. This passes over a run of them, if they are short.
+#: Nine records in ten are of no use here. This skips a run of them, if they are short.
 _UNUSED = re.compile(
     rb"(?:\x04[^%(used)b](?:%(sized)b)|[\x01-\x03][^%(used)b]..){0,256}"
     % {
@@ -62,7 +62,7 @@ _Records = dict[int, list[memoryview]]
 
 
 def read_cubin(cubin: Elf, file: str, chip: str | None, target: str | None) -> list[Compiled]:
-    """It has none if it is not for `chip`. `target` is the one that its fat binary gives it."""
+    """The cubin's kernels, or none if it does not run on `chip`. `target` is the fat binary's."""
     sm, suffix = _sm(cubin)
     target = target or f"sm_{sm}{suffix}"
     if chip and not chips.runs_on(target, chip):
@@ -195,7 +195,7 @@ def _records(cubin: Elf, sections: Iterable[ElfSection]) -> _Records:
 
 
 def _check_apart(cubin: Elf, sections: Iterable[ElfSection]) -> None:
-    """Or a small file could have the same bytes read a great many times."""
+    """Reject overlapping sections, which could make a small file very slow to read."""
     if sum(each.size for each in sections) > cubin.size:
         raise DamageError("its sections overlap")
 

@@ -65,7 +65,7 @@ class FatBinary:
         return kinds.get(_PTX)
 
     def content(self, entry: Entry) -> memoryview:
-        """It holds only until the next call."""
+        """The result is valid only until the next call."""
         check_size("it has", entry.unpacked_size or len(entry.stored), MAX_CODE_OBJECT_BYTES)
         if not entry.flags & (_LZ4 | _ZSTD):
             return entry.stored
@@ -107,7 +107,7 @@ def _entries(data: memoryview) -> Iterator[Entry]:
 
 
 def _unpack_zstd(packed: memoryview, size: int) -> memoryview:
-    """In pieces, so that a size which is only stated takes no memory."""
+    """Unpacks in pieces, so that a false size in the header allocates nothing."""
     content, stream = bytearray(), zstandard.ZstdDecompressor().stream_reader(packed)
     while len(content) <= size and (piece := stream.read(MIB)):
         content += piece

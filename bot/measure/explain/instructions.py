@@ -1,4 +1,4 @@
-"""Disassembling a suite's changed kernels, on each side in its own place."""
+"""Disassembling a suite's changed kernels, on the host or in the container where each side ran."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from bot.results import SideName
 
 #: For one side of a suite. Instructions are only advice, and the GPU waits meanwhile.
 MOST_SECONDS = 30.0
-#: So many files are looked up in the commits, to link their lines.
+#: The most files to look up in git for source links.
 _MOST_FILES = 50
 
 
@@ -35,7 +35,7 @@ def explain_changes(
 
 def _listings(kernels: list[Wanted], side: Side, suite: str) -> list[Listing | str]:
     seconds = min(MOST_SECONDS, side.shell.deadline.seconds_left)
-    # A place that has ended fails the next launch, if there is one. It must not change a verdict.
+    # Disassembly is only advice, so a dead container must not fail the run here.
     with suppress(OSError, PlaceError):
         root, env = side.folders(suite).checkout, side.launch_env(suite, matrix={})
         return side.place.call(disassemble, kernels, root, env, seconds)

@@ -26,7 +26,7 @@ from bot.results import SideName
 from bot.text import counted, duration
 from bot.trace_results import Profile
 
-#: How long a suite's kernels are read where they are only advice. The GPU waits meanwhile.
+#: Time limit for reading a suite's kernels when they are not gated. The GPU is idle meanwhile.
 ADVICE_SECONDS = 120.0
 #: For each side of a suite.
 _MOST_WARNINGS = 3
@@ -34,7 +34,7 @@ _MOST_WARNINGS = 3
 _LOOKED_UP = 5
 #: How many kernels of a suite get the diff of their assembly, besides those that lost time.
 _DIFFED = 5
-#: What an event's figures take as JSON.
+#: The approximate size of an event as JSON, without its file name.
 _EVENT = 150
 _SIDES: tuple[SideName, ...] = "base", "head"
 
@@ -51,13 +51,13 @@ class KernelComparer:
         self._job, self._sides, self._builds, self._progress = job, sides, builds, progress
         self._found: dict[str, SuiteKernels] = {}
         self._paired: dict[str, list[Changed]] = {}
-        #: What was read in a build's whole folder, which the suites that share it need not repeat.
+        #: Scans of whole build folders, reused by suites that share a build.
         self._read_before: dict[Build, tuple[Inventory, set[FileStamp]]] = {}
         #: The names and symbols of head's kernels.
         self._names: set[str] = set()
 
     def expect(self, suite: str) -> None:
-        """Kernels that are owed must not pass if the run ends between the rounds and `compare`."""
+        """Record a failure up front, so that a gated suite fails if `compare` is never reached."""
         job = self._job
         is_owed = job.config.owes_kernels(suite) or self._was_gated(suite)
         if is_owed and job.explain and job.base and self._builds.worked("head", suite):
@@ -68,7 +68,7 @@ class KernelComparer:
         job = self._job
         if not (job.explain and job.base and self._builds.worked("head", suite)):
             return
-        # It stands if the deadline or an interrupt ends the work.
+        # This result stays if the deadline or an interrupt stops the comparison.
         self._found[suite] = SuiteKernels(job.runner, suite, problem="the run ended first")
         try:
             found = self._outcome(suite)
@@ -81,7 +81,7 @@ class KernelComparer:
             del self._found[suite]
 
     def results(self, profiles: Sequence[Profile]) -> list[SuiteKernels]:
-        """As much as a report has room for. The traces learn which kernels were compared."""
+        """The diffs, trimmed to fit a report. Also marks the traced kernels that were compared."""
         traced = [kernel for profile in profiles for kernel in profile.kernels[:_LOOKED_UP]]
         known = set(map(spelling_key, self._names)) if traced else set()
         for kernel in traced:
@@ -96,7 +96,7 @@ class KernelComparer:
         return list(self._found.values())
 
     def _outcome(self, suite: str) -> SuiteKernels | None:
-        """None where there is nothing to compare, and nothing was owed."""
+        """None if there is nothing to compare and the gate requires nothing."""
         job, base = self._job, self._job.sides["base"]
         own, owed = job.config.suites[suite], job.config.owes_kernels(suite)
         if not own.reads_kernels or job.baseline_of(suite) == "none":
@@ -118,7 +118,7 @@ class KernelComparer:
         return before.reads_kernels and "none" not in (before.baseline, job.baseline)
 
     def _gap(self, suite: str, why: str) -> SuiteKernels:
-        """Unlike a problem, it may be no fault of head's, so that it can be accepted."""
+        """A missed comparison that may not be head's fault, so `/benchmark accept` can lift it."""
         self.warnings[f"In {suite}, kernels were not compared: {why}."] = None
         return SuiteKernels(self._job.runner, suite, partial=True)
 
@@ -167,7 +167,7 @@ class KernelComparer:
         return bool(moved)
 
     def _misplaced(self, suite: str, base: Inventory, diff: KernelDiff) -> Iterator[str]:
-        """Where `kernels` finds something on one side only."""
+        """Messages for `kernels` globs that match on one side only."""
         recipe = self._job.sides["base"]
         if recipe.declares(suite) and recipe.suites[suite].kernels and not base.compiled:
             yield "base has none where its `kernels` says"
@@ -235,7 +235,7 @@ class KernelComparer:
         return [match.path for matches in found for match in matches]
 
     def _chip(self, suite: str) -> str | None:
-        """A suite without benchmarks checks every target, whatever machine it meets."""
+        """A suite without benchmarks checks every target, whatever machine it runs on."""
         arch = self._sides["head"].shell.device.machine.arch
         return chip_of(arch) if arch and self._job.config.suites[suite].benchmarks else None
 
@@ -246,7 +246,7 @@ class KernelComparer:
             self.warnings[f"{lead} {counted(more, 'more file')}."] = None
 
     def _trim(self, found: SuiteKernels, wanted: set[str]) -> None:
-        """The worst changes stay, and the worst of each `wanted` kernel."""
+        """Keep the worst changes that fit, plus the worst one for each `wanted` kernel."""
         changes, wanted = found.diff.changes, set(wanted)
         count = fitting(map(_text_in, changes), self._job, found.suite, len(self._found))
         kept, left_out = changes[:count], Counter(each.status for each in changes[count:])
@@ -266,7 +266,7 @@ def _text_in(change: KernelChange) -> int:
 
 
 def _keys(change: KernelChange) -> set[str]:
-    """What a trace may call it."""
+    """The names that a trace may use for this kernel."""
     return {spelling_key(change.kernel.name), change.kernel.symbol}
 
 
