@@ -5,7 +5,9 @@ Without them, occupancy is for a guessed workgroup size. The other side's size i
 
 from dataclasses import replace
 
+from bot.kernel_results import Kernel
 from bot.kernels.compiled import Compiled
+from bot.kernels.names import signature
 from bot.kernels.targets import occupancy
 
 #: What clang writes for an AMD kernel without launch bounds. NVIDIA's compilers write nothing.
@@ -17,14 +19,17 @@ def at_same_size(base: Compiled, head: Compiled) -> tuple[Compiled, Compiled]:
     old, new = base.footprint.workgroup_size, head.footprint.workgroup_size
     if old == new or base.options is not None:  # Triton always states its size
         return base, head
-    unstated = 0
-    # The default looks like a stated 1024. If the LDS changed too, assume that the size really did.
-    if base.kernel.vgprs is not None and base.kernel.lds == head.kernel.lds:
-        unstated = _AMD_DEFAULT
+    unstated = _AMD_DEFAULT if _may_be_amd_default(base.kernel, head.kernel) else 0
     return (
         _at_size(base, new) if old == unstated else base,
         _at_size(head, old) if new == unstated else head,
     )
+
+
+def _may_be_amd_default(base: Kernel, head: Kernel) -> bool:
+    """It looks like a stated 1024. Other LDS or template arguments suggest a real resize."""
+    same_function = signature(base.name).function == signature(head.name).function
+    return base.vgprs is not None and base.lds == head.lds and same_function
 
 
 def _at_size(compiled: Compiled, size: int) -> Compiled:

@@ -1,7 +1,7 @@
 """Pairing the kernels that have no exact counterpart with their nearest, where that is clear."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -19,7 +19,10 @@ Named = tuple[Compiled, Signature]
 def nearest_pairs(
     base: Sequence[Named], head: Sequence[Named]
 ) -> Iterator[tuple[Compiled, Compiled]]:
-    """The closest two pair first. A kernel with two equally close candidates stays unpaired."""
+    """The closest two pair first. A kernel with equally close candidates stays unpaired.
+
+    But if all of those have less occupancy, it got worse either way, and pairs with the best one.
+    """
     if len(base) * len(head) > MAX_CANDIDATE_PAIRS:
         return
     bits: dict[object, int] = {}
@@ -32,10 +35,24 @@ def nearest_pairs(
     done_base, done_head = set[int](), set[int]()
     for _, equal in groupby(distances, itemgetter(0)):
         free = [(i, j) for _, i, j in equal if i not in done_base and j not in done_head]
-        of_base, of_head = Counter(i for i, _ in free), Counter(j for _, j in free)
-        yield from ((base[i][0], head[j][0]) for i, j in free if of_base[i] == of_head[j] == 1)
+        of_base, of_head = defaultdict[int, list[int]](list), Counter(j for _, j in free)
+        for i, j in free:
+            of_base[i].append(j)
+        for i, tied in of_base.items():
+            # With more rivals than candidates, this kernel may just have been removed.
+            if any(of_head[j] > len(tied) for j in tied):
+                continue
+            old, left = base[i][0], [j for j in tied if j not in done_head]
+            if left and (len(tied) == 1 or all(_fewer_waves(head[j][0], old) for j in tied)):
+                best = max(left, key=lambda j: head[j][0].kernel.waves or 0)
+                done_head.add(best)
+                yield old, head[best][0]
         done_base.update(of_base)
         done_head.update(of_head)
+
+
+def _fewer_waves(new: Compiled, old: Compiled) -> bool:
+    return new.kernel.waves is not None and new.kernel.waves < (old.kernel.waves or 0)
 
 
 def _traits(named: Named, bits: dict[object, int]) -> tuple[int, ...]:

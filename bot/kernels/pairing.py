@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bot.kernels.compiled import Compiled
 from bot.kernels.launch_bounds import at_same_size
-from bot.kernels.names import Signature, signature, stable_name, without_lambda_numbers
+from bot.kernels.names import signature, stable_name, without_lambda_numbers
 from bot.kernels.nearest import nearest_pairs
 from bot.kernels.targets import chip_of, runs_on
 
@@ -61,22 +61,10 @@ def pair_kernels(base: Copies, head: Copies) -> Pairing:
             if all(sides):
                 found += nearest_pairs(*([(c, named(c.kernel.name)) for c in s] for s in sides))
         _take(pairing, found)
-    _apply_launch_bounds(pairing, named)
+    resized = [Pair(*at_same_size(old, new), inexact) for old, new, inexact in pairing.pairs]
+    pairing.pairs = [each for each in resized if each.base.content != each.head.content]
+    pairing.same += len(resized) - len(pairing.pairs)
     return pairing
-
-
-def _apply_launch_bounds(pairing: Pairing, named: Callable[[str], Signature]) -> None:
-    pairs, pairing.pairs = pairing.pairs, []
-    for old, new, inexact in pairs:
-        # Other template arguments often mean another workgroup size.
-        if not inexact or named(old.kernel.name).function == named(new.kernel.name).function:
-            before, after = at_same_size(old, new)
-        else:
-            before, after = old, new
-        if before.content == after.content:
-            pairing.same += 1
-        else:
-            pairing.pairs.append(Pair(before, after, inexact))
 
 
 def chip(compiled: Compiled) -> str:

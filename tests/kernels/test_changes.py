@@ -239,6 +239,24 @@ def test_an_added_lambda_is_not_paired_with_the_one_that_had_its_number():
     assert diff([light, heavy], [heavy, heavy]) == (["worse"], 1)
 
 
+@pytest.mark.parametrize(
+    ("base", "head", "worse"),
+    [
+        ({"k()": 8}, {"void k<true>()": 2, "void k<false>()": 4}, [(8, 4)]),
+        ({"k()": 8}, {"void k<true>()": 2, "void k<false>()": 8}, []),
+        ({"void k<true>()": 4, "void k<false>()": 8}, {"k()": 4}, []),
+        ({"void k<1>()": 8, "void k<2>()": 2}, {"void k<3>()": 2, "void k<4>()": 4}, [(8, 4)]),
+    ],
+)
+def test_a_kernel_is_worse_if_all_its_equally_near_candidates_lose_occupancy(base, head, worse):
+    sides = [named((name, 0) for name in each) for each in (base, head)]
+    for side, waves in zip(sides, (base, head), strict=True):
+        for each in side.compiled:
+            each.kernel.occupancy = waves[each.kernel.name]
+    changes = compare_kernels(*sides).diff.changes
+    assert [(c.base.waves, c.head.waves) for c in changes if c.status == "worse"] == worse
+
+
 def sized(chip, size, registers=32, lds=32768):
     (found,) = named([("k", 0)]).compiled
     footprint = Footprint(chip, registers, lds, 64 if chip == "gfx942" else 32, size)
