@@ -5,6 +5,7 @@ Real rounds and rehearsed ones both ask here, so the published error rates are t
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from bot.stats.interleaved import RowState, decide_pairs
 from bot.stats.judgement import Paired
 from bot.stats.narrowing import Doubt, doubt_of, lacks_whole_rounds
 from bot.stats.warmup import launch_agrees
-from bot.stats.whole_suite import wants_unfiltered_round
+from bot.stats.whole_suite import lone_case_may_be_worse, wants_unfiltered_round
 
 #: Unless `rounds.min` is set, a row that is plainly unchanged stops after this many rounds.
 FIRST_LOOK = 2
@@ -58,7 +59,10 @@ class Schedule:
         """`done` rounds have run, and the first `unfiltered` of them launched every row."""
         if done < min(self._first_look, self._limits.max) and not self._warmup_will_do(rows):
             return NextRound(range(len(rows)), whole=True)
-        decisions = decide_pairs(rows, self._share, self._limits)
+        counted = rows
+        if self._speaks_for_suite and lone_case_may_be_worse(rows, unfiltered, self._share):
+            counted = [replace(row, warmup=None) for row in rows]
+        decisions = decide_pairs(counted, self._share, self._limits)
         step = self._next(rows, decisions, done, unfiltered, timing)
         ended = sorted(set(range(len(rows))) - set(step.rows)) if 0 < unfiltered < done else []
         doubts = {}

@@ -101,6 +101,19 @@ def wants_unfiltered_round(
     return _leans(_part_with_warmup(rows, unfiltered, share) or part)
 
 
+def lone_case_may_be_worse(rows: Sequence[Paired], unfiltered: int, share: float) -> bool:
+    """By its suite's threshold. A benchmark of one case asks for no extra round for its suite.
+
+    So if its warm-up let it stop sooner, a small loss in each of many such would go unseen.
+    """
+    if rows[1:] and (rows[0].name is None or any(row.name != rows[0].name for row in rows)):
+        return False
+    if not (part := _part_with_warmup(rows, unfiltered, share)):
+        return False
+    reach = part.change + t_quantile(EQUIVALENCE_LEVEL, part.degrees) * part.error
+    return reach > math.log1p(part.threshold * SUITE_THRESHOLD)
+
+
 def _leans(part: SuitePart) -> bool:
     """Against the threshold of a suite of several cases, which even one case may belong to."""
     bar, gap = math.log1p(part.threshold * SUITE_THRESHOLD), abs(part.change)

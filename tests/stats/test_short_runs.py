@@ -110,6 +110,13 @@ def test_a_warmup_never_counts_towards_a_change():
         assert counted.verdict == "regressed" or without.verdict != "regressed"
 
 
+@pytest.mark.parametrize(("factor", "launches"), [(1, 2), (1.011, 3)])
+def test_a_lone_case_stops_on_its_warmup_only_if_its_suite_cannot_mind(factor, launches):
+    rows = [Recorded(normal(random.Random(0), 0.0005), "lower", 0.02, factor)]
+    (row,) = rehearse(rows, 1, Rounds(), random.Random(0), narrow=True).rows
+    assert (row.judgement.verdict, row.launches) == ("unchanged", launches)
+
+
 def test_a_cold_warmup_is_thrown_away():
     values = [300, 300, *normal(random.Random(0), 0.001)]
     (row,) = rehearse([Recorded(values, "lower", 0.02)], 1, Rounds(), random, narrow=True).rows
