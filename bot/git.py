@@ -10,6 +10,8 @@ from bot.errors import InputError, OutageError
 
 #: The mode of a submodule's entry in a tree.
 SUBMODULE_MODE = "160000"
+#: Git sets these for a hook or an alias. They would override `-C`, and aim it at the user's files.
+_LOCATION_VARIABLES = {"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}
 
 
 class GitError(OutageError):
@@ -32,11 +34,12 @@ class Repo:
         return cls(Path(top), env or {})
 
     def raw(self, *args: str, stdin: bytes = b"") -> bytes:
+        inherited = {k: v for k, v in os.environ.items() if k not in _LOCATION_VARIABLES}
         done = subprocess.run(
             ["git", "-C", self.path, *args],
             input=stdin,
             capture_output=True,
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0", **self.env},
+            env={**inherited, "GIT_TERMINAL_PROMPT": "0", **self.env},
         )
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()

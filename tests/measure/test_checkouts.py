@@ -31,6 +31,18 @@ def test_the_working_tree_against_the_merge_base(project):
     assert project.git("worktree", "list").count("\n") == 0
 
 
+@pytest.mark.parametrize("names", [["GIT_INDEX_FILE"], ["GIT_DIR", "GIT_INDEX_FILE"]])
+def test_a_run_from_a_git_hook_leaves_the_users_index_and_branch_alone(project, names):
+    project.commit({"cost": "10"}, config({"b": print_time("k", "$(cat cost)")}))
+    project.commit({"cost": "30"})
+    paths = {"GIT_DIR": project.path / ".git", "GIT_INDEX_FILE": project.path / ".git/index"}
+
+    outcome = project.run(env={name: str(paths[name]) for name in names})
+
+    assert outcome.rows["k"]["values"] == [0.01, 0.03]
+    assert project.git("status", "--short", "--branch") == "## main"
+
+
 def test_an_output_folder_in_the_checkout_holds_one_run_and_is_no_change(project):
     project.commit(costs(a=1), config({"b": RUN}, rounds={"max": 1, "warmup": 0}))
 
