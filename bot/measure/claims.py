@@ -28,6 +28,9 @@ class Claims:
         return None
 
 
+ALONE = Claims((EVERYTHING,))
+
+
 def of_files(checkout: Path, globs: Iterable[str]) -> list[str]:
     """A glob claims every file that starts with what comes before its first wildcard."""
     paths = (os.path.normpath(checkout / each) for each in globs)

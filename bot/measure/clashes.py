@@ -11,14 +11,12 @@ from pathlib import Path
 
 from bot.measure import claims
 from bot.measure.batch import Batch, Batches
-from bot.measure.claims import Claims
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.traffic import Traffic, traffic
 from bot.results import SideName
 
 _PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
-_ALONE = Claims((claims.EVERYTHING,))
 
 
 class Clashes:
@@ -59,7 +57,7 @@ class Clashes:
         def looks(batch: Batch) -> Iterator[Task]:
             for variant in batch.variants:
                 for name in filter(variant.works_on, variant.sides):
-                    yield Task(batch.title, _ALONE, partial(look, batch, variant, name))
+                    yield Task(batch.title, claims.ALONE, partial(look, batch, variant, name))
 
         self._lanes.run(task for batch in batches for task in looks(batch))
         every = list(chain(*seen.values()))

@@ -14,6 +14,7 @@ from bot.measure.batch import Batch, Batches
 from bot.measure.claims import Claims
 from bot.measure.clashes import Clashes
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
+from bot.measure.places.process import TIMED_OUT
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.sides.doubts import Doubts
@@ -39,6 +40,9 @@ class Dispatcher:
         self._batches, self._sides, self._lanes = batches, sides, lanes
         self._doubts, self._seconds, self._progress = doubts, seconds, progress
         self._pool, self._clashes = lanes.pool, Clashes(batches, sides, lanes)
+        #: Batches that failed on base too, or whose control launch failed.
+        #: They may need an earlier benchmark's output, or be disturbed by a neighbour.
+        self._unexplained: set[Batch] = set()
 
     def measure(self, batches: Sequence[Batch], done: Callable[[Batch], None]) -> None:
         def ended(batch: Batch) -> None:
@@ -46,12 +50,37 @@ class Dispatcher:
             done(batch)
 
         if self._pool.width == 1:
-            self._lanes.run(
-                Task(each.title, Claims(), partial(self._alone, each), partial(ended, each))
-                for each in batches
-            )
+            self._in_order(batches, ended)
             return
-        # One whose time is not known may be the longest.
+        launching = [each for each in batches if each.launches]
+        # `sizes` go last, since a launch may write their files.
+        last = {each for each in batches if not each.launches}
+
+        def ended_or_put_off(batch: Batch) -> None:
+            if launching[1:] and batch in self._unexplained and not _timed_out(batch):
+                self._progress.say(f"{batch.title}: failed beside others; will try it alone")
+                self._batches.reset(batch, self._sides)
+                last.add(batch)
+            else:
+                ended(batch)
+
+        self._in_parallel(launching, ended_or_put_off)
+        self._in_order([each for each in batches if each in last], ended)
+
+    def _in_order(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
+        """One at a time. No card is taken if none of them launches anything."""
+        if not any(each.launches for each in batches):
+            for batch in batches:
+                self._alone(batch, self._sides)
+                ended(batch)
+            return
+        self._lanes.run(
+            Task(each.title, claims.ALONE, partial(self._alone, each), partial(ended, each))
+            for each in batches
+        )
+
+    def _in_parallel(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
+        # Longest first. A batch with no known time may be the longest.
         owed = sorted(batches, key=lambda batch: -sum(map(self._seconds_of, batch.targets)))
         mixed_up = False
         if owed[1:]:
@@ -95,7 +124,7 @@ class Dispatcher:
         return self._seconds.get(target, math.inf)
 
     def _alone(self, batch: Batch, sides: Sides) -> Outcome:
-        self._batches.measure(batch, sides)
+        self._batches.measure(batch, sides if batch.launches else self._sides)
         return Outcome.WORKED
 
     def _undisturbed(self, batch: Batch, sides: Sides, seen: Traffic | None) -> bool:
@@ -116,18 +145,21 @@ class Dispatcher:
         return False
 
     def _outcome(self, batch: Batch, sides: Sides) -> Outcome:
-        """A faulty card would fail one benchmark after another, and faster than the others work.
+        """After a failure, run a control launch that should work: base's, or else head's again.
 
-        So a failure is held against a launch that should work: base's, or else head's own again.
+        A faulty card fails fast, so it would otherwise take and fail most of the benchmarks.
         """
+        self._unexplained.discard(batch)
         failed = next((each for each in batch.variants if _is_broken(each, "head")), None)
         if not failed:
             return Outcome.WORKED
         has_base = "base" in failed.sides and not _is_broken(failed, "base")
-        witness: SideName = "base" if has_base else "head"
-        if not sides["head"].shell.device.gpus or self._batches.works(failed, sides[witness]):
+        if self._batches.works(failed, sides["base" if has_base else "head"]):
+            if _is_broken(failed, "base"):  # both sides failed, and the cause has passed
+                self._unexplained.add(batch)
             return Outcome.FAILED
-        return Outcome.CARD_IN_DOUBT
+        self._unexplained.add(batch)
+        return Outcome.CARD_IN_DOUBT if sides["head"].shell.device.gpus else Outcome.FAILED
 
     def _looks(self, batches: Sequence[Batch]) -> Iterator[Task]:
         """Which files base opens can be seen only while nothing else launches in those folders."""
@@ -187,6 +219,12 @@ class Dispatcher:
                 why = f"they use the same files, such as {file!r}; put those under $BENCHBOT_OUTPUT"
             self._progress.say(f"{one.title} and {other.title} take turns, since {why}")
             return
+
+
+def _timed_out(batch: Batch) -> bool:
+    """Another try could cost hours."""
+    runs = (side.samples.run for each in batch.variants for side in each.sides.values())
+    return any(run.fault and TIMED_OUT in run.fault.reason for run in runs)
 
 
 def _is_broken(variant: VariantRounds, side: SideName) -> bool:

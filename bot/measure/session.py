@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
+from itertools import dropwhile
 
 from bot.compare.runs import has_suspects
 from bot.devices import GpuWaitError, Pool
@@ -253,11 +254,12 @@ class Session:
         return self._launching(batches)
 
     def _launching(self, batches: list[Batch]) -> list[Batch]:
-        launching = [each for each in batches if each.launches]
-        for batch in (each for each in batches if each not in launching):
+        """Finish the batches before the first launch now. Later `sizes` may need its files."""
+        later = list(dropwhile(lambda batch: not batch.launches, batches))
+        for batch in batches[: len(batches) - len(later)]:
             self._batches.measure(batch, self._sides)
             self._ended(batch)
-        return launching
+        return later
 
     def _check_kernels(self, suite: str) -> None:
         job, check = self._job, KernelCheck(suite, self._builds.ready("head", suite))

@@ -16,7 +16,7 @@ def reasons(outcome):
     return [each["reason"] for each in outcome.report["failures"] if each["column"] == "head"]
 
 
-@pytest.mark.parametrize("silent_from", [0, 2])
+@pytest.mark.parametrize("silent_from", [0, 1])
 def test_a_head_that_prints_nothing_fails_though_it_has_sizes(project, silent_from):
     command = f'{COUNT}; [ "$n" -ge "$(cat silent-from)" ] || {RUN}'
     benchmarks = {

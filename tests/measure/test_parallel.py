@@ -110,6 +110,19 @@ def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, file)
     assert ("take turns" in outcome.done.stderr) == ("$N" not in file)
 
 
+@pytest.mark.parametrize(("gpus", "parallel"), [(3, 1), (3, 3), (0, 3)])
+def test_a_benchmark_may_use_the_file_of_an_earlier_one(project, gpus, parallel):
+    cards(3)
+    compiles = f"[ -e m.bin ] || {{ sleep 0.5; cp model m.bin; }}; {print_time('c', '1')}"
+    runs = f"cost=$(cat m.bin); {print_time('r', '$cost')}"
+    benchmarks = {"compile": compiles, "run": runs, "size": {"sizes": "m.bin"}}
+    runners = {"lab": {"gpus": min(gpus, 1), "parallel": parallel}}
+    project.commit({"model": "5"}, config(benchmarks, rows=EXACT, rounds=ONCE, runners=runners))
+    project.commit({"model": "15"})
+    outcome = project.run()
+    assert values(outcome) == {"c": (1, 1), "r": (5, 15), "m.bin": (1000, 2000)}
+
+
 def test_a_log_that_nobody_reads_keeps_no_launches_apart(project):
     cards(2)
     benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": f"{COST} | tee -a run.log"}}
