@@ -143,7 +143,7 @@ class Executor:
         output: Output,
         warnings: list[str],
     ) -> Measurement | None:
-        """None where no suite has `cache`, or the store fails: that must not cost the run."""
+        """None if no suite has `cache` or the store fails. The caller then runs without it."""
         if not job.cached_suites:
             return None
         self._cache_size = job.runner_settings.cache_size

@@ -23,12 +23,12 @@ LOOK_EVERY_SECONDS = 0.25
 
 @dataclass(eq=False)
 class Device:
-    """The hardware of one benchmark at a time, watched for what casts doubt on samples."""
+    """The GPUs and CPUs for one benchmark at a time, monitored for signs of noise."""
 
     machine: Machine
     #: Empty unless they are held.
     gpus: list[Gpu] = field(default_factory=list)
-    #: Theirs, as `doctor` numbers them.
+    #: The GPUs' indices, as `doctor` shows them.
     numbers: list[int] = field(default_factory=list)
     #: The variables that select the GPUs.
     env: dict[str, str] = field(default_factory=dict)
@@ -109,7 +109,7 @@ class Pool:
         self._warnings: list[str] = []
         #: The cards that another program was found on, and that were used all the same.
         self._shared: set[Card] = set()
-        #: How many devices can be lent at once. GPUs that it cannot hand out, it cannot divide.
+        #: How many devices can be lent at once. It is 1 if benchbot does not control the GPUs.
         self.width = runner.parallel
         if launches_elsewhere(runner) or (demand.shortage and host.has_gpus):
             self.width = 1
@@ -125,14 +125,14 @@ class Pool:
         self._warnings.append(text)
 
     def take(self, seconds: float) -> Device:
-        """Waits for other jobs, so only a job that holds nothing may. Raises GpuWaitError."""
+        """Blocks, so call it only with no card held, to avoid deadlock. Raises GpuWaitError."""
         with ExitStack() as held:
             gpus = lock.wait_for(self._demand, held, seconds, self._say) if self._vendor else []
             self._wait_until_idle([gpu for gpu in gpus if gpu.card not in self._shared])
             return self._lend(gpus, held.pop_all())
 
     def take_if_free(self) -> Device | None:
-        """A busy card is left alone, unless the job has already had to make do with one."""
+        """Never blocks. Skips busy cards, unless this job has already had to use one."""
         held = ExitStack()
         if not self._vendor:
             return self._lend([], held)

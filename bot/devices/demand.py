@@ -1,4 +1,4 @@
-"""Which GPUs would do for a runner, and the cure when the machine lacks them."""
+"""Which GPUs satisfy a runner, and how to fix it when the machine lacks them."""
 
 import math
 from collections import Counter
@@ -42,7 +42,7 @@ class Demand:
 
     @property
     def width(self) -> int:
-        """How many times over the pool meets it. A card is held whole, whatever its partitions."""
+        """How many lanes the pool can fill. A partitioned card is still held as a whole."""
         per_card = len(self.pool) // len(self.cards)
         return max(len(self.cards) // math.ceil(self.count / per_card), 1)
 
@@ -68,7 +68,7 @@ def demand_of(name: str, runner: Runner, host: Host) -> Demand:
 
 
 def launches_elsewhere(runner: Runner) -> bool:
-    """Whether the GPUs are another node's. Of an unknown launcher, only `gpus` says otherwise."""
+    """Whether launches run on another node. Assumed for unknown launchers without `gpus`."""
     words = [PurePath(word).name for word in (runner.launcher or "").split()]
     if not words or _SCHEDULERS.intersection(words):
         return bool(words)
@@ -89,7 +89,7 @@ def _these(indices: list[int], vendor: Vendor) -> Demand:
 
 
 def _any(count: int, vendor: Vendor) -> Demand:
-    """Always the same kind, the largest, so that a CPU's own graphics never stand in for a card."""
+    """Always pick the largest kind, so that integrated graphics never replace a real card."""
     kinds = Counter(gpu.kind for gpu in vendor.offered)
     enough = [kind for kind, number in kinds.items() if number >= count]
     if not enough:

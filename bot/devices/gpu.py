@@ -28,7 +28,7 @@ class Clock(NamedTuple):
 
 
 class Throttling(NamedTuple):
-    """Running counts of about a millisecond: all of them, and those slowed for each cause."""
+    """Counters of ticks of about a millisecond: the total, and those throttled by each cause."""
 
     ticks: int
     power: int

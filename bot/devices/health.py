@@ -15,7 +15,7 @@ HEAT_MARGIN = 5
 #: A heavy load is at the power cap most of the time, so only a gap between the sides' shares of
 #: throttled time is worth a warning.
 THROTTLED_GAP = 0.15
-#: A tick is about a millisecond. Fewer on a side say too little of its share.
+#: A tick is about a millisecond. With fewer on a side, its share is too noisy.
 FEWEST_TICKS = 200
 #: An idle card lowers its clock, so only readings from this load on count.
 LOADED_PERCENT = 90
@@ -58,7 +58,7 @@ class Watch:
             self._counters = self._card.throttling() or self._counters
 
     def stop_counting(self, subject: Subject) -> None:
-        """Put the throttling since `start_counting` down to this subject."""
+        """Attribute the throttling since `start_counting` to this subject."""
         before = self._counters
         if not (before and (now := self._card.throttling())):
             return

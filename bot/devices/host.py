@@ -14,7 +14,7 @@ from bot.devices.sysfs import read_text
 from bot.devices.vendor import Vendor
 from bot.results import Machine
 
-#: A processor's own graphics have at most so many compute units.
+#: Integrated GPUs have at most this many compute units.
 _INTEGRATED_UNITS = 16
 
 
@@ -35,7 +35,7 @@ class Host:
 
     @property
     def preferred(self) -> Vendor:
-        """AMD, unless only NVIDIA has a card to offer. A processor's own graphics are no card."""
+        """AMD, unless only NVIDIA has a card to offer. Integrated GPUs do not count."""
         if any(not 0 < gpu.compute_units <= _INTEGRATED_UNITS for gpu in self.amd.offered):
             return self.amd
         if self.nvidia.offered or (self.nvidia.has_gpus and not self.amd.has_gpus):

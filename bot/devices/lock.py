@@ -43,7 +43,7 @@ def take_if_free(demand: Demand, held: ExitStack, *, only_idle: bool) -> list[Gp
     with ExitStack() as turn, ExitStack() as own:
         if not _has_turn(demand, turn):
             return []
-        # Only a card that no job holds is asked, since that disturbs a launch a little.
+        # Read sensors only on unlocked cards, since reading them disturbs a launch a little.
         free = (card for card in demand.cards if _is_free(card))
         cards = (card for card in free if not (only_idle and card.occupation()))
         if gpus := _gather(demand, cards, set(), own):

@@ -49,7 +49,7 @@ class Vendor(ABC):
     @property
     @abstractmethod
     def has_gpus(self) -> bool:
-        """Whether or not this process may use or see them."""
+        """Whether the machine has any, even if this process cannot use or see them."""
 
     @property
     def numbered(self) -> list[Gpu]:
@@ -67,7 +67,7 @@ class Vendor(ABC):
 
     @abstractmethod
     def variables(self, gpus: Sequence[Gpu], inside: Passthrough | None) -> dict[str, str]:
-        """They make a command see only these GPUs, here or in a container."""
+        """The variables that limit a command to these GPUs, here or in a container."""
 
     @abstractmethod
     def passthrough(self, gpus: Sequence[Gpu], engine: EngineKind) -> Passthrough: ...

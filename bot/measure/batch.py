@@ -1,4 +1,4 @@
-"""Wiring a benchmark's variants to their sides, for the rounds, which know nothing of the job."""
+"""Connects a benchmark's variants to their sides, so that the rounds need not know the job."""
 
 import re
 import threading
@@ -36,7 +36,7 @@ Failures = dict[SideName, Failure | None]
 class Batch:
     """Variants that go through their rounds together, on sides that are built."""
 
-    #: For each, the sides that it is wanted on, with why that side cannot launch.
+    #: For each target, the sides to run it on, each with the failure that stops it, if any.
     wanted: dict[Target, Failures]
     variants: list[VariantRounds]
 
@@ -56,7 +56,7 @@ class Batch:
 
 
 class Batches:
-    """`runs` holds what has been measured so far, whatever ends the work."""
+    """`runs` holds the results so far, and is valid even after an interrupt."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Batches:
         self.tracer = Tracer(job, sides, self._serving, self.kept_files, progress)
         self._job, self._sides, self._builds = job, sides, builds
         self._doubts, self._progress = doubts, progress
-        # One set for both sides, so that a row has one name. What the config holds is no secret.
+        # Mask the same secrets on both sides, so row names match. Config values are not secret.
         given = {f"{n}_{k}": v for n, s in sides.items() for k, v in s.recipe.overrides.items()}
         self._secrets = sides["head"].inherited | given
         self._variants = {t.whole: Variants(job.benchmark(t)) for t in job.targets}
@@ -103,7 +103,7 @@ class Batches:
         return [t._replace(variant=label) for t, each in fixed for label in each.only_on_base]
 
     def divide(self, targets: Sequence[Target]) -> list[list[Target]]:
-        """Those that share a server go together."""
+        """Group targets into batches. Variants that share a server go in one batch."""
         batches: dict[object, list[Target]] = {}
         for target in targets:
             variants, shares = self._variants[target.whole], self._job.benchmark(target).server
@@ -129,7 +129,7 @@ class Batches:
     def measure(
         self, batch: Batch, sides: Mapping[SideName, Side], watch: Watch | None = None
     ) -> None:
-        """All rounds, from the first, in the lane that `sides` belong to."""
+        """Run all its rounds from the start, in the lane that `sides` belong to."""
         self.reset(batch, sides)
         spec, deadline = batch.variants[0].spec, sides["head"].shell.deadline
         serve = (lambda name: self._serving(spec, sides[name])) if spec.benchmark.server else None
@@ -137,7 +137,7 @@ class Batches:
         RoundLoop(batch.variants, serve, watch, deadline, self._progress).measure()
 
     def works(self, variant: VariantRounds, side: Side, seconds: float | None = None) -> bool:
-        """One launch that is no sample, and leaves no artifact. It is ended after `seconds`."""
+        """Launch once, for at most `seconds`, without recording samples or artifacts."""
         spec = variant.spec
         if seconds:
             limits = {"timeout": min(seconds, spec.benchmark.timeout), "retries": 0}
@@ -150,14 +150,14 @@ class Batches:
             return False
 
     def move(self, variant: VariantRounds, sides: Mapping[SideName, Side]) -> None:
-        """Its further launches go to another lane."""
+        """Send the variant's later launches to another lane."""
         variant.sides = {
             name: replace(each, launcher=self._launcher(sides[name], variant.spec))
             for name, each in variant.sides.items()
         }
 
     def conclude(self, batch: Batch) -> None:
-        """Call once its samples stand."""
+        """Call once the batch's samples are final."""
         for variant in batch.variants:
             self.tracer.note(variant)
             if (head := variant.sides.get("head")) and not head.samples.broken:
@@ -181,7 +181,7 @@ class Batches:
             side = self._sides[name]
             failures[name] = self._builds.ready(name, target.suite) or self._look(side, target)
             if failures["head"]:
-                break  # base has nothing to be compared with, so its build is spared
+                break  # head failed, so building base would be wasted
             if sides[1:] and side.builds[target.suite].identity.command:
                 self._doubts.note_build(name, target.suite)
         return failures

@@ -1,4 +1,4 @@
-"""What a piece of work must have to itself while others run beside it."""
+"""Resources that a task needs exclusive or shared use of while other tasks run."""
 
 import os
 import re
@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-#: The start of every name.
+#: A prefix of every name, so it clashes with any claim.
 EVERYTHING = ""
 FIXED_PORT = "a fixed port"
 
 
 @dataclass(frozen=True)
 class Claims:
-    """A name covers all that start with it."""
+    """Names match by prefix, so a folder covers its files. `own` is exclusive."""
 
     own: tuple[str, ...] = ()
-    #: What it uses, and others may use too unless they own it.
+    #: These clash only with another task's `own`.
     shared: tuple[str, ...] = ()
 
     def clash(self, other: "Claims") -> str | None:
@@ -38,5 +38,5 @@ def of_files(checkout: Path, globs: Iterable[str]) -> list[str]:
 
 
 def of_build(root: Path) -> str:
-    """Launching there."""
+    """The claim for launching in this build's folder."""
     return f"launches in {root}/"

@@ -1,4 +1,4 @@
-"""What batches turn out to share as they run side by side, beyond what their config names."""
+"""Detects files and ports that parallel batches share but the config does not mention."""
 
 import os
 import re
@@ -22,11 +22,11 @@ _PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
 class Clashes:
     def __init__(self, batches: Batches, sides: Sides, lanes: Lanes) -> None:
         self._batches, self._sides, self._lanes = batches, sides, lanes
-        #: The names that each must have to itself.
+        #: The exclusive claims found so far, by batch.
         self.own: dict[Batch, list[str]] = defaultdict(list)
 
     def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Traffic]:
-        """For signs in the files that the config does not name."""
+        """Watch the batches' folders, ignoring files that the config already names."""
         trees: set[Path] = set()
         named: set[str] = set()
         for variant in (each for batch in batches for each in batch.variants):
@@ -36,7 +36,7 @@ class Clashes:
         return traffic(trees, named)
 
     def learn_port(self, batch: Batch) -> bool:
-        """Whether it failed for a port, such as torchrun's, that it is only now known to need."""
+        """True the first time the batch fails on a busy port. It then claims the fixed port."""
         sides = (side for variant in batch.variants for side in variant.sides.values())
         said = (f"{e.reason} {e.output}" for side in sides for e in side.samples.run.failures)
         if claims.FIXED_PORT in self.own[batch] or not any(map(_PORT_IS_TAKEN.search, said)):
@@ -45,7 +45,7 @@ class Clashes:
         return True
 
     def learn_files(self, batches: Sequence[Batch]) -> None:
-        """Launch each variant once on each side, with nothing beside it."""
+        """Launch each variant alone on each side, to see which files the batches share."""
         seen: dict[Batch, list[Traffic]] = defaultdict(list)
 
         def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:

@@ -99,7 +99,7 @@ class Dispatcher:
     def _side_by_side(
         self, batches: list[Batch], ended: Callable[[Batch], None], seen: Traffic | None
     ) -> list[Batch]:
-        """Returns those that a neighbour may have disturbed. Their samples are thrown away."""
+        """Returns the batches that another may have disturbed, with their samples dropped."""
         disturbed: set[Batch] = set()
 
         def work(batch: Batch, sides: Sides) -> Outcome:
@@ -128,7 +128,7 @@ class Dispatcher:
         return Outcome.WORKED
 
     def _undisturbed(self, batch: Batch, sides: Sides, seen: Traffic | None) -> bool:
-        """Measure it, until there is a sign that it shares a file or a port."""
+        """Measure the batch. Returns False as soon as it seems to share a file or a port."""
 
         def check(*_: object) -> AbstractContextManager[None]:
             if seen and seen.is_reused:
@@ -162,7 +162,7 @@ class Dispatcher:
         return Outcome.CARD_IN_DOUBT if sides["head"].shell.device.gpus else Outcome.FAILED
 
     def _looks(self, batches: Sequence[Batch]) -> Iterator[Task]:
-        """Which files base opens can be seen only while nothing else launches in those folders."""
+        """Extra launches that check which files base opens. Each needs the folders to itself."""
 
         def look(variant: VariantRounds, sides: Sides) -> Outcome:
             with self._doubts.watch(alike[variant.spec.target], "base"):
@@ -204,7 +204,7 @@ class Dispatcher:
         return tuple(claims.of_build(s.folders(target.suite).root) for s in self._sides.values())
 
     def _tell_turns(self, tasks: Sequence[Task]) -> None:
-        """The first pair that cannot run at once, and how to change that."""
+        """Log the first pair of tasks that cannot run at once, and how to fix that."""
         claiming = list({task.claims: task for task in tasks}.values())
         pairs = ((a, b) for a in tasks if a.claims.own for b in claiming if a is not b)
         for one, other in pairs:

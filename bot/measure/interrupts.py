@@ -1,4 +1,4 @@
-"""Ending early, tidily."""
+"""The deadline, and clean shutdown on a signal."""
 
 import signal
 import threading
@@ -26,7 +26,7 @@ class Deadline:
             raise DeadlineError
 
     def allow(self, seconds: float) -> float:
-        """As many of `seconds` as are left. Raises DeadlineError if none is."""
+        """`seconds`, capped at the time left. Raises DeadlineError if time is up."""
         self.check()
         return min(seconds, self.seconds_left)
 

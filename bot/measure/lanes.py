@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.1
 class Outcome(Enum):
     WORKED = auto()
     FAILED = auto()
-    #: It failed, and so did a launch that should have worked.
+    #: The task failed, and so did a control launch on the same card.
     CARD_IN_DOUBT = auto()
 
 
@@ -45,7 +45,7 @@ class Task:
     claims: Claims
     #: Runs in a thread of its own. It starts afresh if it is called again.
     work: Callable[[Sides], Outcome]
-    #: Called in the main thread, once its outcome stands.
+    #: Called in the main thread, once the outcome is final.
     done: Callable[[], None] = lambda: None
     failed_on: _Lane | None = None
 
@@ -59,7 +59,7 @@ class Lanes:
         self._running: dict[Future[Outcome], tuple[Task, _Lane]] = {}
 
     def run(self, tasks: Iterable[Task]) -> None:
-        """They start in this order, as far as their claims allow. No card is held afterwards.
+        """Start the tasks in order, as their claims allow. No card is held afterwards.
 
         If it raises, the cards stay held until the pool closes, after the sides' processes end.
         """
@@ -89,7 +89,7 @@ class Lanes:
             elif wants_a_card := not task.failed_on:
                 break
         self._give_back_idle()
-        if not self._running:  # no other card is to be had, so the failures stand
+        if not self._running:  # no other card is available, so the failures are final
             for task in [each for each in self._waiting if each.failed_on]:
                 self._waiting.remove(task)
                 self._settle(task, blames_card=False)
@@ -113,7 +113,7 @@ class Lanes:
             return ready
         if len(trusted) < self.pool.width and (new := self._open()):
             return new
-        # What fails on every card must not leave them all in doubt.
+        # If every lane is in doubt, retry on one of them: the benchmark may fail everywhere.
         return idle[0] if idle and task.failed_on and not trusted else None
 
     def _open(self) -> _Lane | None:
@@ -139,7 +139,7 @@ class Lanes:
     def _settle(self, task: Task, *, blames_card: bool) -> None:
         if lane := task.failed_on:
             lane.in_doubt = False
-            # One that is busy has been trusted with another's second try.
+            # A busy lane is retrying another task, so it cannot be retired.
             if blames_card and lane in self._idle():
                 self._lanes.remove(lane)
                 self.pool.warn(

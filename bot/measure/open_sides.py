@@ -1,4 +1,4 @@
-"""Starting each side's place for a job, and giving it only what is that side's."""
+"""Starts each side's place for a job, with access to only the folders that it needs."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -58,7 +58,7 @@ def open_sides(
     output: Output,
     progress: Progress,
 ) -> Iterator[dict[SideName, Side]]:
-    """The pool's machine gains what only the places know: an image's ROCm, and a node's GPUs."""
+    """Also adds the image's ROCm version, or the Slurm node's GPUs, to the pool's machine."""
     runner, deadline = job.runner_settings, Deadline(max(job.seconds_left, 1.0))
     image, gpus, device = images.get("head"), pool.passthrough, pool.unheld
     groups = device_groups(image, gpus) if image else []
@@ -74,7 +74,7 @@ def open_sides(
         for place in places.values():
             stack.callback(place.link.hang_up)  # so that they end at the same time
             place.greet()
-        # Head's code cannot end what base's place holds.
+        # Hold the Slurm allocation from base's place, where head's code cannot kill it.
         trusted = places.get("base", places["head"])
         prefix = LaunchPrefix(
             (runner.launcher or "").strip(), {}, devices.launches_elsewhere(runner)

@@ -18,7 +18,7 @@ LONGEST_SILENCE = 25
 
 class Progress(Protocol):
     def say(self, line: str) -> None:
-        """A line that stays."""
+        """Print a permanent line."""
 
     def status(self, text: str) -> None:
         """What is happening now. The next one replaces it, and a log shows it after a silence."""

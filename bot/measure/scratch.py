@@ -11,9 +11,9 @@ from bot.measure.places.link import STOP_SECONDS
 from bot.measure.places.strays import kill_marked
 from bot.measure.trees import remove
 
-#: The file that its run holds locked.
+#: A run keeps this file locked while it is alive.
 _LOCK = ".benchbot-running"
-# Its input ends without a line if the run is killed. The agents first end their processes.
+# If the run is killed, `read` hits EOF. The sleep lets the agents stop their processes first.
 _JANITOR = f'read -r || {{ sleep {STOP_SECONDS}; chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }}'
 
 
@@ -45,7 +45,7 @@ class Scratch:
 
 
 def _remove_abandoned(parent: Path) -> None:
-    """What a run left that was killed together with its janitor and its agents."""
+    """Clean up after runs that were killed along with their janitor and agents."""
     for file in parent.glob(f"benchbot-*/{_LOCK}"):
         with suppress(OSError), file.open("rb+") as lock:
             if file.parent.lstat().st_uid == os.getuid():

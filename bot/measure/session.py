@@ -1,4 +1,4 @@
-"""Measuring a job: every benchmark, whatever happens to the others.
+"""Measures a job. One benchmark's failure does not stop the others.
 
 The work goes in waves. All suites of a wave are built, and only then are GPUs taken for its rounds.
 """
@@ -45,7 +45,7 @@ from bot.trace_results import Profile
 
 _HEAD: Sequence[SideName] = ("head",)
 _BOTH: Sequence[SideName] = ("head", "base")
-#: How long a job whose verdicts are known waits for a GPU to explain them on.
+#: How long to wait for a GPU to trace regressions on, once the verdicts are in.
 _TRACE_WAIT_SECONDS = 120
 _UNKNOWN_BUILD = (
     "base's config is bad, and may build this suite in another way than head's; "
@@ -87,7 +87,7 @@ class Session:
         )
         self._runs, self._found = batches.runs, batches.found
         self._dispatcher = Dispatcher(batches, sides, self._lanes, doubts, known.seconds, progress)
-        #: The targets that are held against the stored run, and those of them that look slower.
+        #: The targets compared with the stored run, and those of them that look slower.
         self._against_stored: set[Target] = set()
         self._suspects: list[Target] = []
         self._kernels = KernelComparer(job, sides, self._builds, progress)
@@ -109,7 +109,7 @@ class Session:
         except (PlaceError, GpuWaitError) as error:
             ended = str(error).partition("\n")[0]
             self._end_early("failure", f"not finished: {ended}")
-        # What a traced launch does to the GPU casts no doubt on the rounds.
+        # Read before tracing: GPU warnings from traced launches do not concern the rounds.
         of_device = self._pool.warnings
         profiles = self._trace(ended)
         base, narrowed = self._job.base, self._job.filter or self._job.chosen
@@ -143,13 +143,13 @@ class Session:
         )
 
     def _of_this_workload(self, stored: Run) -> Run:
-        """Where a stored run did other work, base is measured."""
+        """Drop stored benchmarks whose workload has changed, so base is measured for them."""
         job, changed = self._job, self._doubts.changed
         alike = [each for each in stored.benchmarks if workload.still_holds(job, each, changed)]
         return replace(stored, benchmarks=alike)
 
     def _measure_suites(self) -> None:
-        """Those that share head's build go together, so that no other's set-up comes between."""
+        """Suites that share head's build run in a row, so no other set-up runs between them."""
         heads = self._sides["head"].builds
         order = list(heads.values())
         suites = sorted(self._job.suites, key=lambda suite: order.index(heads[suite]))
@@ -178,7 +178,7 @@ class Session:
             yield wave
 
     def _would_disturb(self, suite: str, waiting: Iterable[str]) -> bool:
-        """Another set-up may replace their data, and another build what theirs have installed."""
+        """Whether preparing `suite` could overwrite the waiting suites' data or installs."""
         built, head = self._builds_of(waiting), self._sides["head"].builds[suite]
         if head.identity.setup and head not in built:
             return True
@@ -204,7 +204,7 @@ class Session:
             return tracer.trace_all(INTERRUPTED)
 
     def _builds_base_first(self, suite: str) -> bool:
-        """So that a pull request's head can take base's objects. Base may not take head's."""
+        """Head may reuse base's compiled objects but not the reverse, so base goes first."""
         job, base = self._job, self._sides.get("base")
         kept = job.is_pull_request and base and base.builds[suite].is_kept
         return bool(
@@ -242,7 +242,7 @@ class Session:
         return [each for each in self._job.own(self._found) if each not in self._finished]
 
     def _prepare(self, suite: str) -> list[Batch]:
-        """Build it. What needs no GPU is measured at once, and the rest is returned."""
+        """Build the suite, and return the batches that are left to measure."""
         if self._builds_base_first(suite):
             self._builds.ready("base", suite)
         if suite in self._job.kernel_checks:
@@ -292,7 +292,7 @@ class Session:
         return _BOTH if compares and base and base.has(target) else _HEAD
 
     def _stored(self, whole: Target) -> list[Target]:
-        """The benchmark's variants that are held against the stored run."""
+        """The benchmark's variants that are compared with the stored run."""
         if self._job.baseline_of(whole.suite) != "stored" or self._sides_of(whole) == _HEAD:
             return []
         runs = self._past[-1].benchmarks if self._past else []
@@ -303,7 +303,7 @@ class Session:
             self._reuse.note_launching()
         try:
             self._dispatcher.measure(batches, self._ended)
-        finally:  # what is decided stands, whatever cuts the others short
+        finally:  # keep the finished variants, even if the rest were interrupted
             variants = (each for batch in batches for each in batch.variants)
             ended = (e.spec.target for e in variants if e.stopped and e.stopped not in CUT_SHORT)
             unsure = self._finished | self._against_stored
@@ -361,7 +361,7 @@ class Session:
         self._progress.say(f"{target.suite}: {target.title}: {outcome}")
 
     def _cut_short(self, pending: list[Target], why: Stop, reason: str) -> None:
-        """Work that was owed and not shown is a failure, whatever its rounds showed until then."""
+        """Mark unfinished targets as failed, whatever their rounds have shown so far."""
         for target in pending:
             run = self._runs["head"].setdefault(target, BenchmarkRun(*target, rounds=0))
             run.stopped = why

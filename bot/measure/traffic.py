@@ -19,7 +19,7 @@ _PAUSE_SECONDS = 0.02
 
 
 class Traffic:
-    """Any thread may ask. It lacks the folders that the kernel had no watch left for."""
+    """Thread-safe. Folders are skipped once the kernel runs out of inotify watches."""
 
     def __init__(self, watcher: INotify | None, ignored: Iterable[str]) -> None:
         self.written: set[str] = set()
@@ -40,7 +40,7 @@ class Traffic:
 
     @property
     def is_overwritten(self) -> bool:
-        """A weaker sign, which one launch of each can give: a file was written twice, and read."""
+        """A file was written twice and read. Weaker than `is_reused`, but shows up sooner."""
         self.catch_up()
         with self._lock:
             return any(map(self._counts, self._rewritten & self._read_back))
@@ -53,7 +53,7 @@ class Traffic:
             self._folders[self._watcher.add_watch(folder, mask)] = folder, deep
             for entry in list(os.scandir(folder)) if deep else ():
                 if not entry.is_dir(follow_symlinks=False):
-                    if is_new:  # the launch was faster than the watch
+                    if is_new:  # written before the watch was set
                         self._note(entry.path, _WRITE)
                 elif not entry.name.startswith(_CACHES):
                     self.watch(entry.path, deep=True, is_new=is_new)
@@ -87,7 +87,7 @@ class Traffic:
 
 @contextmanager
 def traffic(trees: Iterable[Path], ignored: Iterable[str] = ()) -> Iterator[Traffic]:
-    """In these folders, and directly in /tmp. Files under the `ignored` globs give no sign."""
+    """Watch these trees and the top of /tmp. Files under `ignored` never count as reused."""
     try:
         watcher = INotify()
     except OSError:

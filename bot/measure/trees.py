@@ -12,7 +12,7 @@ _COARSE_CLOCK = 5
 
 
 def top_up(source: Path, target: Path) -> None:
-    """Copy what `target` lacks, or has an older file of. Raises OSError.
+    """Copy the files that are missing or older in `target`. Raises OSError.
 
     Where the file system can share blocks between copies, this takes no room.
     """
@@ -23,10 +23,10 @@ def top_up(source: Path, target: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    """As far as it can be removed. A link is never followed."""
+    """Best effort. Never follows links."""
     subprocess.run(["rm", "-rf", "--", path], stdin=subprocess.DEVNULL, capture_output=True)
     if path.is_symlink() or path.exists():
-        # A temporary folder's clean-up also opens read-only folders, which Go and Bazel leave.
+        # TemporaryDirectory's clean-up can remove read-only folders, which Go and Bazel leave.
         with (
             suppress(OSError),
             tempfile.TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as trash,
@@ -46,7 +46,7 @@ def empty(folder: Path) -> None:
 
 
 def entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
-    """All that is below it, without following links. Many times faster than `rglob`."""
+    """Everything under the folder, without following links. Many times faster than `rglob`."""
     with suppress(OSError):
         for entry in list(os.scandir(folder)):
             yield entry
@@ -55,13 +55,13 @@ def entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
 
 
 def stamps(folder: Path) -> set[tuple[str, int, int]]:
-    """Something that differs once a file in the folder has been added, changed or removed."""
+    """A snapshot that changes when a file in the folder is added, changed or removed."""
     found = ((each.path, each.stat(follow_symlinks=False)) for each in entries(folder))
     return {(path, status.st_size, status.st_mtime_ns) for path, status in found}
 
 
 def mentions(folder: Path, path: Path) -> bool:
-    """Whether a file or a link in the folder holds the path, or may."""
+    """Whether a file or link in the folder contains the path. True if the search fails."""
     search = ["grep", "--recursive", "--quiet", "--fixed-strings", "--", str(path), str(folder)]
     in_no_file = subprocess.run(search, stderr=subprocess.DEVNULL).returncode == 1
     links = (Path(each).readlink() for each in entries(folder) if each.is_symlink())
@@ -69,7 +69,7 @@ def mentions(folder: Path, path: Path) -> bool:
 
 
 def file_time() -> int:
-    """A time after that of every file so far, and not after that of any that is written next.
+    """A timestamp that separates files written before this call from those written after.
 
     Files get the time of the kernel's last tick, so this waits for the next one.
     """

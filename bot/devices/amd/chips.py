@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Chip(NamedTuple):
     model: str
     arch: str
-    #: With those of its virtual functions and variants.
+    #: Including the ids of its virtual functions and variants.
     ids: tuple[int, ...]
     #: The compute dies of a whole card that can be partitioned.
     dies: int = 1
@@ -34,7 +34,7 @@ CHIPS = (
     Chip("RX 9070 XT", "gfx1201", (0x7550,), compute_units=64),
     Chip("R9700", "gfx1201", (0x7551,)),
 )
-#: With those of models that are not listed.
+#: Including the targets of models that are not listed.
 TARGETS = (
     *dict.fromkeys(chip.arch for chip in CHIPS),
     *("gfx900", "gfx906", "gfx1010", "gfx1031", "gfx1032", "gfx1101", "gfx1102", "gfx1103"),

@@ -10,7 +10,7 @@ SECONDS = 60
 
 
 def rocminfo_problem(rocm_path: Path) -> str | None:
-    """An image whose ROCm comes with a Python package has no rocminfo, and is taken on trust."""
+    """An image whose ROCm comes with a Python package has no rocminfo, so it is assumed to work."""
     program = shutil.which("rocminfo") or shutil.which("rocminfo", path=rocm_path / "bin")
     if not program:
         return None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import zstandard
 
-#: An archive's last member. Neither tar nor zstd minds an archive that was cut short.
+#: An archive's last member. It detects truncation, which tar and zstd can miss.
 _END = "end-of-archive"
 
 

@@ -96,7 +96,7 @@ def _set_up_sccache(root: str, cache: str, stack: ExitStack, *, rebuild: bool) -
     env = os.environ
     if not (rebuild or "SCCACHE_RECACHE" in env):
         env["BENCHBOT_SCCACHE_READS"] = "1"
-    # Only the wrapper lifts this, so an sccache that is called past it always compiles.
+    # Only the wrapper unsets this, so calling sccache directly always compiles.
     env.update(SCCACHE_RECACHE="1", SCCACHE_DIRECT="false")
     # A server reads its settings once, so each build has its own.
     env.pop("SCCACHE_SERVER_UDS", None)

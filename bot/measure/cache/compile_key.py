@@ -145,7 +145,7 @@ class Key:
                 self._add(self._rootless(file.read()))
 
     def _rootless(self, text: bytes) -> bytes:
-        """Where the side's path reaches the code, it is in a pass's text, which is left whole."""
+        """Strip the side's path. If it affects the code, the preprocessed text still has it."""
         return text.replace(self._root, b"\0")
 
     def _add(self, part: bytes) -> None:

@@ -113,7 +113,7 @@ def first_change(inputs: Inputs, shared: Shared) -> str | None:
 
 
 def without_written(inputs: Inputs, shared: Shared, since: int) -> Inputs:
-    """Less the data that launches have written since. Another process may have changed the code."""
+    """Stop counting data that launches wrote as input, unless code there changed too."""
     seen = []
     for then in inputs.seen:
         entries = [] if then.source.is_system else list(_entries(then.source, shared.folder))
@@ -158,7 +158,7 @@ def _is_binary(path: Path) -> bool:
 
 
 def _outputs(source: Source, entries: list[_Entry], shared: Shared, since: int) -> set[bytes]:
-    """Code is an input, and so is what the set-up wrote, whatever is done to it afterwards."""
+    """The data files written since then. Code and the set-up's files always stay inputs."""
     written = {e.name for e in entries if min(e.written, e.changed) >= since and not e.is_program}
     return written if source.path else written.difference(shared.set_up)
 

@@ -79,7 +79,7 @@ class JobStore:
     def keep(self, root: Path, inputs: Inputs, *, for_main: bool) -> None:
         scope = self._mains if for_main else self._own
         archive = scope / "builds" / f"{root.name}{_BUILD}"
-        # A build without its inputs is never used, so those go first and come last.
+        # Delete the inputs first and write them last, so a half-saved build is never used.
         for stale in (self._own / "builds", archive.parent):
             (stale / f"{root.name}{_INPUTS}").unlink(missing_ok=True)
         pack(root, archive)
@@ -119,5 +119,5 @@ def _read(file: Path) -> Inputs:
 
 
 def _write(file: Path, inputs: Inputs) -> None:
-    """One that is cut short cannot be read, and so counts as absent."""
+    """Not atomic: a truncated file fails to parse, and then counts as missing."""
     file.write_bytes(msgspec.msgpack.encode(inputs, enc_hook=os.fsencode))

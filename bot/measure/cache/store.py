@@ -68,8 +68,8 @@ class Store:
     def claim(self, name: str, is_kept: Callable[[str], bool]) -> Iterator[Path]:
         """An empty folder for a build, at a path that no other job is using.
 
-        A build holds its own path, so it works only where it was made. A job that finds that place
-        taken does not wait with its GPU: it takes the next, and keeps a build for that one too.
+        Builds embed their path, so they work only where they were made. If that path is in use,
+        the job does not wait: it takes the next slot, and keeps a build for that one too.
         """
         work = self.root / "work"
         work.mkdir(parents=True, exist_ok=True)
@@ -180,7 +180,7 @@ def _is_expired(folder: Path) -> bool:
 
 
 def _files(top: Path) -> Iterator[tuple[int, str, os.stat_result]]:
-    """Each with its open folder, which a running pull request cannot swap for a link."""
+    """Each file with its folder's descriptor, so a job cannot swap the folder for a link."""
     with suppress(FileNotFoundError, NotADirectoryError):
         for _, _, names, folder in os.fwalk(top):
             for name in names:

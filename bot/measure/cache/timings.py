@@ -9,7 +9,7 @@ from bot.results import Run, Target
 
 
 def read_timings(file: Path) -> dict[Target, float]:
-    """A file that is missing or cut short only costs the order."""
+    """Empty if the file is missing or damaged. That only affects the start order."""
     with suppress(OSError, msgspec.DecodeError):
         return dict(msgspec.json.decode(file.read_bytes(), type=list[tuple[Target, float]]))
     return {}

@@ -22,7 +22,7 @@ class _Workers:
         self._pids: dict[Connection, int] = {}
 
     def relay(self) -> int:
-        """Until a worker dies, whose exit status it returns. Raises EOFError as the pipe closes."""
+        """Relay until a worker dies, and return its status. Raises EOFError if the pipe closes."""
         while True:
             for pipe in cast("list[Connection]", wait([self._requests, *self._pids])):
                 if pipe is self._requests:
@@ -51,7 +51,7 @@ class _Workers:
                 worker.work(theirs, channel)
             theirs.close()
             self._pids[self._pipes[channel]] = pid
-        with suppress(BrokenPipeError):  # the end of its pipe then tells of its death
+        with suppress(BrokenPipeError):  # `relay` notices the dead worker
             self._pipes[channel].send_bytes(message, CHANNEL.size)
 
 

@@ -17,7 +17,7 @@ _LONGEST_LINE = 1 << 20
 #: The last lines are searched again with the next, for a pattern that spans several.
 _OVERLAP = 4096
 _SHOWN = 1000
-#: Of those that are known by their shape. A private key is the longest.
+#: The longest secret that is recognised by its shape, which is a private key.
 _LONGEST_TOKEN = 4096
 
 
@@ -79,7 +79,7 @@ class _Ends:
 
 class Capture:
     def __init__(self, env: Mapping[str, str], fail_if: str | None = None) -> None:
-        """`env` holds the secrets, of which no cut may leave a part."""
+        """`env` holds the secrets. Truncating the output must not leave part of one visible."""
         self.stdout = bytearray()
         self._env, self._fail_if = env, fail_if
         self._searches: dict[int, _Search] = {}

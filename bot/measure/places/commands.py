@@ -93,7 +93,7 @@ def abort() -> None:
 def start(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], cpus: frozenset[int] | None
 ) -> int:
-    """It adopts its own daemons, so that they are not taken for those of a launch."""
+    """Start a background process. It adopts its daemons, so a launch's clean-up spares them."""
     process = start_process(argv, cwd, env, cpus, subprocess.STDOUT, first=strays.adopt_orphans)
     _running[process.pid] = _Background(process, env)
     return process.pid

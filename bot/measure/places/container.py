@@ -65,7 +65,7 @@ def mount_points(runner: Runner) -> list[Path]:
 
 def run_arguments(engine: Engine, runner: Runner, access: Access) -> list[str]:
     """No variable of the host is passed on, and so no token."""
-    # SELinux lets a container at only the files that `z` has labelled for it.
+    # Under SELinux, a container can access only files that `z` has labelled.
     label = ["z"] if engine.selinux else []
     own = [_volume(folder, *label) for folder in access.folders]
     own += [_volume(folder, "ro", *label) for folder in access.read_only]

@@ -87,7 +87,7 @@ class Engine:
         return [word for word in done.stdout.split() if "@" in word]
 
     def identity_arguments(self, groups: Sequence[int]) -> list[str]:
-        """Be the runner's user, so that the files are its own, and be let at the devices.
+        """Run as the runner's user, so that it owns the files, with access to the devices.
 
         Groups go by number, since an image may lack `render` or number it otherwise.
         """

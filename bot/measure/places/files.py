@@ -70,7 +70,7 @@ def remove_within(paths: Iterable[Path], root: Path) -> None:
 
 
 def make_empty(folder: Path) -> None:
-    """A folder that is there stays, since another node or a server may know it."""
+    """Empty or create the folder. It is not replaced: a server or node may have it open."""
     if folder.is_symlink() or not folder.is_dir():
         remove(folder)
         folder.mkdir()
@@ -83,6 +83,6 @@ def which(program: str, folders: str) -> Path | None:
 
 
 def identify(path: Path) -> tuple[int, int]:
-    """Equal in two places if they share the folder, or would once it is made."""
+    """Device and inode of the path or its nearest parent, to tell if two places share it."""
     status = next(each for each in (path, *path.parents) if os.access(each, os.F_OK)).stat()
     return status.st_dev, status.st_ino

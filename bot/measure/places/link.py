@@ -26,7 +26,7 @@ _LATE_SECONDS = 300
 
 
 class PlaceError(InputError):
-    """The agent is gone or makes no sense, so nothing more can run on its side."""
+    """The agent died or sent an invalid reply, so nothing more can run on its side."""
 
 
 class _Notice(Enum):
@@ -64,7 +64,7 @@ class Link:
         self._reader.start()
 
     def ask(self, channel: int, request: bytes) -> memoryview:
-        """A KeyboardInterrupt aborts the call, whose reply the next one passes over."""
+        """A KeyboardInterrupt aborts the call. The next call discards the late reply."""
         inbox = self._inbox(channel)
         try:
             self._asked[channel] += 1
@@ -125,7 +125,7 @@ class Link:
     def _read(self, replies: Connection) -> None:
         with replies:
             try:
-                replies.recv_bytes(0)  # an image's banner must not pass for a long reply's length
+                replies.recv_bytes(0)  # fail fast if the image prints a banner
                 while self._deliver(replies.recv_bytes(MAX_REPLY_BYTES)):
                     pass
                 self._fault = NONSENSE
@@ -138,7 +138,7 @@ class Link:
             inbox.put(_Notice.ENDED)
 
     def _deliver(self, message: bytes) -> bool:
-        """False for what nobody asked for."""
+        """False if the reply matches no request."""
         (channel,) = CHANNEL.unpack_from(message.ljust(CHANNEL.size))
         if self._answered[channel] >= self._asked[channel]:
             return False

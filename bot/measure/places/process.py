@@ -41,7 +41,7 @@ class Finished:
 
 
 class Watcher(threading.Thread):
-    """Waits for the exit, which the pipes do not tell: a child may keep them open."""
+    """Waits for the process to exit. Pipes cannot show that: a child may keep them open."""
 
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         super().__init__(daemon=True)
@@ -66,7 +66,7 @@ def run_process(
     abort: int | None = None,
     fail_if: str | None = None,
 ) -> Finished:
-    """Run to the end. However that comes, the process's whole group is gone afterwards.
+    """Run a process. However it ends, its whole process group is killed afterwards.
 
     It is ended as soon as the descriptor `abort` can be read.
     """

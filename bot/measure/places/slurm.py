@@ -22,7 +22,7 @@ from bot.results import Machine
 from bot.text import one_line
 
 _SRUN, _SALLOC = (re.compile(rf"(?<!\S)(?:\S*/)?{name}(?!\S)") for name in ("srun", "salloc"))
-#: For an allocation it means whole nodes. For a step it would keep a client from its server.
+#: Removed from steps, where it would stop a client from running beside its server.
 _EXCLUSIVE = re.compile(r"\s--exclusive(=\S+)?(?!\S)")
 _HOLD = """
 env | grep ^SLURM_

@@ -1,6 +1,6 @@
 """What travels between a place and its agent.
 
-A request is a pickle, since the runner is trusted. A reply is MessagePack, and is held to the
+A request is a pickle, since the runner is trusted. A reply is MessagePack, checked against the
 return type of the function that was called, since a pull request's code runs beside the agent.
 """
 

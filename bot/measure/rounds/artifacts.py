@@ -1,4 +1,4 @@
-"""Which files of a launch a benchmark's `artifacts` stand for."""
+"""Picks the files that a benchmark's `artifacts` globs match after a launch."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ Keep = Callable[[Mapping[File, Path]], None]
 
 
 class Artifacts:
-    """Those of one benchmark on one side."""
+    """The artifacts of one benchmark on one side."""
 
     def __init__(
         self, place: Place, checkout: Path, output: Path, globs: Sequence[str], keep: Keep
@@ -26,9 +26,9 @@ class Artifacts:
 
     @contextmanager
     def of_one_launch(self) -> Iterator[None]:
-        """Any launch may be the last, and its result files are gone soon after.
+        """Save artifacts after every launch: it may be the last, and results get deleted.
 
-        Where it writes nothing that a glob matches, the glob stands for what the build left.
+        If the launch writes nothing that matches a glob, the build's matches are used.
         """
         before = {file for found in self._find() for file in found}
         built = self._built = before if self._built is None else self._built
@@ -43,14 +43,14 @@ class Artifacts:
             self._keep(chosen)
 
     def _find(self) -> list[dict[File, Path]]:
-        """For each glob."""
+        """The matching files and their new names, one dict per glob."""
         if not self._globs:
             return []
         found = self._place.call(find, self._checkout, self._globs, within=True)
         return [{f: self._name(m, f) for m in matches for f in m.files} for matches in found]
 
     def _name(self, match: Match, file: File) -> Path:
-        """From the checkout or `$BENCHBOT_OUTPUT`, or else from the side's folder."""
+        """The path relative to `$BENCHBOT_OUTPUT`, the checkout or the side's folder."""
         plain = file.path.is_relative_to(self._checkout) and ".." not in file.path.parts
         whole = (
             file.path if plain else match.real.joinpath(*file.path.parts[len(match.path.parts) :])

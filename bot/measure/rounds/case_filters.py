@@ -15,10 +15,10 @@ class CaseFilters:
         self._obeyed = spec.benchmark.narrow
         self._unlearnt = spec.wanted is not None
         name = only_name(spec.wanted.pattern) if spec.wanted else None
-        #: For all that the user wants. A filter of one row is tried at once, since the launch
+        #: Selects every case the user wants. A one-row filter is tried at once, since the launch
         #: itself shows whether that row came.
         self._asked = name and case_filter([name.removesuffix(f" [{spec.variant.label}]")])
-        #: For the cases that are still open, once others are decided.
+        #: Selects the undecided cases, once some are decided.
         self.narrowed: str | None = None
         self._has_user_filter = self._unlearnt
 
@@ -27,7 +27,7 @@ class CaseFilters:
         return (self.narrowed or self._asked) if self._obeyed else None
 
     def was_misread(self, launches: Sequence[Launch]) -> bool:
-        """If so, the round is to be repeated with whole launches."""
+        """Whether the tool misread the filter. The round must then be repeated without it."""
         if not self.next:
             return False
         if self._unlearnt:

@@ -1,4 +1,4 @@
-"""What a benchmark says of itself once it knows how long a round takes."""
+"""Log lines that predict a benchmark's cost and sensitivity from its first round."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -12,7 +12,7 @@ from bot.text import counted, duration
 
 #: A benchmark that may take longer than this says so as soon as it knows.
 LONG_SECONDS = 30
-#: One round cannot tell the noise, so the forecast is for a quiet and for a loud benchmark.
+#: One round cannot tell the noise, so the forecast is for a quiet and a noisy benchmark.
 _NOISES = (0.01, 0.03)
 
 
@@ -29,7 +29,7 @@ def forecast_cost(limits: Rounds, seconds: float, *, has_base: bool) -> str | No
 def forecast_reach(
     rows: Sequence[Paired], share: float, limits: Rounds, seconds: float
 ) -> str | None:
-    """What size of change the limits leave room to show. None if they are wide and cost little."""
+    """The smallest change detectable within the limits. None if they are ample and cheap."""
     usual, most = affordable_rounds(limits, seconds)
     if not rows or (usual >= Rounds().max and usual * seconds <= LONG_SECONDS):
         return None

@@ -33,7 +33,7 @@ class Launch:
     fault: Failure | None = None
     output: str = ""
     retries: int = 0
-    #: The command itself told of some case, wanted or not. `sizes` are rows whatever it does.
+    #: The command reported at least one case, wanted or not. Rows from `sizes` do not count.
     printed: bool = False
 
 
@@ -80,7 +80,7 @@ class Launcher:
         self._artifacts = Artifacts(shell.place, command.cwd, own.output, artifacts, keep)
         self._files = ResultFiles(shell.place, own.folders, results, benchmark.format)
         named = *results, *artifacts, *self._sizes[0], *self._sizes[1]
-        #: The globs for what is read after a launch, and another launch could have written.
+        #: Globs that are read after a launch, and that a parallel launch could also write.
         self.files = [each for each in named if not Path(each).is_relative_to(own.output)]
         self._output = own.output
         # With `$BENCHBOT_HEAD`, base prints head's folder too.
@@ -94,7 +94,7 @@ class Launcher:
 
     @property
     def unmatched_artifacts(self) -> list[str]:
-        """As the config has them."""
+        """The globs that matched nothing, as written in the config."""
         globs = enumerate(self._spec.benchmark.artifacts)
         return [glob for number, glob in globs if self._artifacts.matched.get(number) is False]
 
@@ -108,7 +108,7 @@ class Launcher:
     def launch_under(
         self, tool: Wrapper, case_filter: str | None, seconds: float, server: Serving | None = None
     ) -> tuple[str | None, set[str]]:
-        """A launch that is no sample. Gives why it failed, and the names of its rows."""
+        """Launch under a tool, without sampling. Returns the error, if any, and the row names."""
         command = self._filtered(self._beside(server, tool.env).under(tool.argv), case_filter)
         self._shell.place.call(make_empty, self._output)
         with self._files.of_one_launch():
@@ -121,7 +121,7 @@ class Launcher:
         return self._command_with(env) if env else self._command
 
     def _filtered(self, command: Command, case_filter: str | None) -> Command:
-        """With the plugin that makes pytest obey the filter, and a sampler's wishes."""
+        """Add the filter, and the pytest plugin that filtering and profiling need."""
         if not case_filter and "BENCHBOT_SAMPLED" not in command.env:
             return command
         path = ":".join(filter(None, (command.env.get("PYTHONPATH"), str(self._plugins))))
@@ -207,7 +207,7 @@ class Launcher:
         return mask(self._without_folders(text), self.env)
 
     def _without_folders(self, text: str) -> str:
-        """They differ between the sides, and from run to run."""
+        """Strip the side's paths, which differ between sides and between runs."""
         return self._own_path.sub("", text.replace(str(self._output), "$BENCHBOT_OUTPUT"))
 
     def _names(self, names: tuple[str, ...]) -> tuple[str, ...]:

@@ -94,7 +94,7 @@ class RoundLoop:
                     variant.spec.variant.label or None, error.reason, None, error.output
                 )
                 variant.sides[side].samples.give_up(fault, [])
-                if not variant.works_on("head"):  # base's server is not worth starting for it
+                if not variant.works_on("head"):  # head failed, so skip base's server
                     variant.stop("failure")
 
     def _launch(self, variant: VariantRounds, side: SideName, server: Serving | None) -> Launch:
@@ -109,7 +109,7 @@ class RoundLoop:
         return launch
 
     def _charge(self, variants: list[VariantRounds]) -> dict[VariantRounds, float]:
-        """Each pays for its own launches, and for an equal part of the rest, such as a start."""
+        """Charge each variant its own launches, plus an equal share of server start-up."""
         own, now = self._launching, time.monotonic()
         shared = now - self._since - sum(own.values())
         self._since, self._launching = now, defaultdict(float)

@@ -1,4 +1,4 @@
-"""Reading results so that no secret is in their text, and masking changes no value."""
+"""Reads results with secrets masked, without letting the masking change any value."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,7 +16,7 @@ def read_masked(
 ) -> Reading:
     """A reader cuts and rewrites text, after which a secret could no longer be recognised.
 
-    So output with a secret is read again without it. That reading counts if it found the same.
+    So output with a secret is read again without it. That is used if the values match.
     """
     masked = mask(text, secrets), mask(printed, secrets)
 
@@ -43,7 +43,7 @@ def _findings(reading: Reading) -> object:
 
 
 def mask_texts(reading: Reading, secrets: Mapping[str, str]) -> None:
-    """For what a reader has decoded, as from JSON's escapes, or has taken from a database."""
+    """Mask secrets that appear only after parsing, as from JSON escapes or a database."""
 
     def masked(text: str) -> str:
         return mask(text, secrets)

@@ -36,7 +36,7 @@ class ResultFiles:
 
     @contextmanager
     def of_one_launch(self) -> Iterator[None]:
-        """Inside, only what is written from now on counts; afterwards that is removed.
+        """Only files written inside this block are read, and they are removed afterwards.
 
         So no result is read twice, even from a file that the tool appends to.
         """

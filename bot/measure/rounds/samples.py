@@ -22,7 +22,7 @@ class SampleLog:
         return self.run.stopped == "failure"
 
     def note_warmup(self, launch: Launch) -> None:
-        """Its values go to the rows of the first round. They are no samples."""
+        """Remember warm-up values for the first round's rows. They do not count as samples."""
         self._warmup = {(row.name, row.metric, row.unit): row.value for row in launch.rows}
 
     def add_round(self, launch: Launch, *, filtered: bool) -> None:
@@ -79,7 +79,7 @@ class SampleLog:
 
 
 def _either(seen: dict[str, str], new: dict[str, str]) -> dict[str, str]:
-    """A label that differs between launches, as a tuner's choice may, lists what it was."""
+    """Merge labels. One that varies between launches, like a tuner's choice, becomes `a or b`."""
     labels = new | seen
     for key in seen.keys() & new.keys():
         texts = seen[key].split(" or ")

@@ -1,4 +1,4 @@
-"""One variant's rounds: what each brought, and whether there is another."""
+"""One variant's rounds: records each round's results, and decides whether to go on."""
 
 import math
 from collections.abc import Container, Mapping
@@ -25,7 +25,7 @@ class LaunchedSide:
 
 
 class VariantRounds:
-    """The sample logs are whole after any round, so an interrupt loses only one."""
+    """The sample logs are consistent after every round, so an interrupt loses at most one."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class VariantRounds:
         self._rounds = 0
         #: Narrowed launches gave other results than whole ones, and were thrown away.
         self.needs_whole_launches = False
-        #: By row. While there are any, launches are whole, and only settle these.
+        #: Rows that narrowing may have distorted. Whole launches check these, and add no samples.
         self._doubts: dict[tuple[str, str], Doubt] = {}
         self._whole_changes: dict[tuple[str, str], float] = {}
         self._elapsed = self._round_seconds = 0.0
@@ -139,7 +139,7 @@ class VariantRounds:
             self.doing = "round 1"
 
     def _filter_changes_results(self, launches: Mapping[SideName, Launch]) -> bool:
-        """The user's filter narrows all but the first round, so the second is held against that."""
+        """With `--filter` only the first round is whole, so compare the second with it."""
         if len(launches) < 2 or any(each.fault for each in launches.values()):
             return False
         changes = _changes(launches["base"], launches["head"])
@@ -211,7 +211,7 @@ class VariantRounds:
         return None
 
     def _an_undirected_row_differs(self, base: SampleLog, head: SampleLog) -> bool:
-        """No rule asks for its rounds, and one launch a side cannot tell a move from noise."""
+        """A row with no direction has moved. One round cannot tell that from noise."""
         for key, new in head.rows.items():
             if new.better is None and (old := base.rows.get(key)):
                 before, after = old.samples[0] or 0, new.samples[0] or 0
@@ -227,7 +227,7 @@ def _changes(base: Launch, head: Launch) -> dict[tuple[str, str], float]:
 
 
 def _printed_otherwise(*sides: tuple[SampleLog, Launch]) -> bool:
-    """As when only one side obeys the filter, so that a whole launch meets a narrowed one."""
+    """Whether the sides printed different rows, as when only one obeys the filter."""
     (one, ours), (other, theirs) = sides
     printed = [{(row.name, row.metric) for row in launch.rows} for launch in (ours, theirs)]
     return any(key in one.rows and key in other.rows for key in printed[0] ^ printed[1])
@@ -245,5 +245,5 @@ def _on_base(base: SampleLog, head: SampleLog) -> dict[tuple[str, str], tuple[st
 
 
 def _may_stop_early(head: SampleLog, pairs: Container[tuple[str, str]]) -> bool:
-    """A noisy row that base lacks has no verdict to say that fewer than `rounds.min` will do."""
+    """A new noisy row gets no verdict that could end it early, so it needs `rounds.min`."""
     return all(key in pairs or not row.better or is_exact(row) for key, row in head.rows.items())

@@ -13,7 +13,7 @@ from bot.results import Failure, SideName
 
 
 class Variants:
-    """Those of one benchmark."""
+    """The variants of one benchmark."""
 
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark = benchmark
@@ -21,7 +21,7 @@ class Variants:
 
     @property
     def labels(self) -> list[str]:
-        """Head's come first, so that shards agree on them whatever becomes of base's build."""
+        """Head's come first, so that shards agree on the order even if base's build fails."""
         return list(self._known.get("head", {}) | self._known.get("base", {}))
 
     def look(
@@ -57,14 +57,14 @@ class Variants:
         return label in self._known[side]
 
     def of(self, label: str) -> Variant:
-        """Without variables, if no side is known to have it."""
+        """The variant with this label. It has no variables if neither side is known to have it."""
         if variant := next((each[label] for each in self._known.values() if label in each), None):
             return variant
         listed = (each for each in self._benchmark.variants() if each.label == label)
         return next(listed, Variant(label))
 
     def for_server(self, label: str) -> dict[str, str]:
-        """The variant's variables, but for those that the config says only `run` reads."""
+        """The variant's variables, except those in `shared-by`."""
         assert self._benchmark.server
         shared = self._benchmark.server.shared_by
         # In a list of combinations, `name` differs for each.
@@ -86,7 +86,7 @@ def _find(
 
 
 def _paths(glob: str, place: Place, checkout: Path, env: Mapping[str, str]) -> Iterator[str]:
-    """As values of `env`. A folder such as `$BENCHBOT_INPUT/` stays as written, for both sides."""
+    """As `env` values. A folder such as `$BENCHBOT_INPUT/` stays as written, for both sides."""
     written = re.match(r"(?:[^*?\[]*/)?", glob)
     assert written
     folder, rest = written[0], glob[written.end() :]

@@ -1,4 +1,4 @@
-"""Whether a script that base takes from `$BENCHBOT_HEAD` leads it on to head's code."""
+"""Detects when a script that base runs from `$BENCHBOT_HEAD` loads head's code."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from bot.measure.sides.openings import opened
 from bot.measure.sides.side import Side
 
 _SOURCES = (".py", ".so", ".c", ".cc", ".cpp", ".cu", ".hip", ".cl", ".h", ".hpp", ".cuh", ".mlir")
-#: Of each kind, so many files are watched. A user has 8,192 watches or more.
+#: The most files of each kind to watch. A user has 8,192 watches or more.
 _MOST = 1000
 
 
@@ -27,7 +27,7 @@ class Borrowing:
 
     @contextmanager
     def watch(self, changed: Collection[str], *, built: bool) -> Iterator[None]:
-        """Around a launch of base. `changed` sources count, and with `built` what head built."""
+        """Watch a base launch for `changed` sources and, with `built`, head's build outputs."""
         base, head = (side.folders(self._suite).checkout for side in (self._base, self._head))
         made = self._made(self._head) if built else []
         packages = self._packages(changed)
@@ -36,7 +36,7 @@ class Borrowing:
             # Base has no file of its own for what only head's commit or the set-up has.
             files += islice((each for each in kind if (base / each).exists()), _MOST)
         own = self._bases_code() if any(each.suffix == ".py" for each in files) else []
-        # So that a script which asks git about head opens none of them.
+        # Refresh git's index, so that a `git status` in the script does not open these files.
         self._head.place.call(lookups.settle_index, head, self._head.inherited)
         with opened([*own, *(top / each for each in files for top in (base, head))]) as seen:
             yield
@@ -46,17 +46,17 @@ class Borrowing:
             for each in files
             if head / each in seen
             and base / each not in seen
-            # Where base ran code of its own too, head's Python is taken for the script's helper.
+            # If base also ran its own code, assume that head's Python file is just a helper.
             and not (each.suffix == ".py" and (".py" in ran if each in packages else ran))
         ]
 
     def _packages(self, changed: Collection[str]) -> list[Path]:
-        """The `__init__.py` of those that hold a changed file of any kind."""
+        """The `__init__.py` of each package that holds a changed file."""
         marks = {str(folder / "__init__.py") for each in changed for folder in Path(each).parents}
         return self._sources([each for each in marks if each in self._tracked])
 
     def _sources(self, paths: Collection[str]) -> list[Path]:
-        """Those that may be the product."""
+        """The source files that may be the code under test, as opposed to the harness."""
         return [
             path
             for path in map(Path, sorted(paths))

@@ -1,4 +1,4 @@
-"""Getting a side ready: head's set-up, and a build that is made only where none can be used."""
+"""Gets a side ready: runs head's set-up, then builds unless a build can be reused."""
 
 import shlex
 import time
@@ -20,7 +20,7 @@ from bot.measure.trees import file_time
 from bot.results import Failure, SideName
 from bot.text import duration
 
-#: What git says where a build asks for the history that a checkout lacks.
+#: Git's errors when a build needs history that the checkout lacks.
 _NO_HISTORY = ("cannot describe anything", "No tags can describe")
 
 
@@ -36,14 +36,14 @@ class Builds:
         progress: Progress,
         on_ready: Callable[[SideName, str], None],
     ) -> None:
-        #: What set-ups, builds and kept builds have taken.
+        #: Time spent on set-ups, builds and unpacking kept builds.
         self.seconds = 0.0
         self._sides, self._workspace, self._reuse = sides, workspace, reuse
         self._checkout, self._progress = job.config.checkout, progress
         self._rebuild, self._on_ready = job.cache != "use", on_ready
         #: By head's build, in whose checkout the set-up ran.
         self._setups: dict[Build, Failure | None] = {}
-        #: Those that this job has made, or has found to be still good.
+        #: The builds that this job has made, or has found to be still valid.
         self._current: set[Build] = set()
         self._made_last: dict[SideName, Build] = {}
         self._worked: set[tuple[SideName, str]] = set()

@@ -62,7 +62,7 @@ def _overlooked_edits(repo: Repo) -> Iterator[str]:
 
 
 def files_of(repo: Repo, recipe: Recipe) -> dict[str, str]:
-    """A side's own files, each with its mode and a name for its content. Submodules are closed."""
+    """A side's files, each with its mode and content hash. Submodules are not entered."""
     entries = (
         each.partition("\t") for each in repo.paths("ls-tree", "-r", "--full-tree", recipe.commit)
     )
@@ -98,7 +98,7 @@ def submodules_of(repo: Repo, recipe: Recipe) -> dict[str, str]:
 
 
 def _copy_commit(source: Repo, commit: str, copy: Repo) -> None:
-    """As `git fetch --depth=1` does, which takes four times as long to check each object again."""
+    """Like `git fetch --depth=1`, but four times as fast: it does not verify every object."""
     own = source.path / source.run("rev-parse", "--git-path", "objects")
     objects = copy.path.absolute() / ".git/objects"
     quoted = re.sub(r'["\\]', r"\\\g<0>", str(own.absolute()))
@@ -156,7 +156,7 @@ def _overlay(source: Repo, folder: Path) -> None:
             (folder / path).unlink()
     for path in paths:
         original, copy = source.path / path, folder / path
-        # A file is gone if a link has replaced its folder, though the link may lead to its like.
+        # If a link has replaced its folder, the file is deleted, even if the path still resolves.
         if (
             _is_file(original)
             and original.parent.resolve() == source.path.resolve() / Path(path).parent

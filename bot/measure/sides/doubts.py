@@ -43,9 +43,9 @@ class Doubts:
         #: The files in which the sides differ.
         self.changed = {path for path, _ in base.items() ^ head.items()}
         self._imports = Imports(head, self.changed)
-        # Each once, and in the order found.
+        # These dicts are used as ordered sets.
         self.warnings = dict.fromkeys(workload.edited_benchmarks(job))
-        #: A pass may prove nothing.
+        #: Reasons why a pass may not be trustworthy.
         self.doubts = dict.fromkeys(workload.edited_setups(job, self.changed))
         #: Why a target's sides cannot be compared.
         self.obstacles: dict[Target, str] = {}
@@ -53,7 +53,7 @@ class Doubts:
         self._answers: dict[tuple[object, ...], list[str]] = {}
         self._inputs: dict[str, set[bytes]] = {}
         self._installed: object = None
-        #: The paths that a target takes from head, and whether head's programs are barred to it.
+        #: The paths that a target takes from head, and whether base must not run head's programs.
         self._unwatched: dict[Target, tuple[list[str], bool]] = {}
 
     def note_build(self, side: SideName, suite: str) -> None:
@@ -65,7 +65,7 @@ class Doubts:
                 self._one_python.add(suite)
 
     def examine(self, target: Target, variant: Variant, envs: Envs) -> None:
-        """Look at one benchmark, once both sides are built. With a server, that is measured."""
+        """Check one benchmark once both sides are built. If it has a server, check that."""
         benchmark, suite = self._job.benchmark(target), target.suite
         run = self._filled(benchmark.run, target, variant)
         command = self._filled(benchmark.server.start, target, variant) if benchmark.server else run
@@ -87,7 +87,7 @@ class Doubts:
             self._unwatched[target] = named, not self._is_pointed(command, suite, envs["base"])
 
     def to_watch(self, targets: Iterable[Target]) -> list[list[Target]]:
-        """Those that take files from head. One of a group can be watched for all of it."""
+        """Group the targets that use head's files. Watching one per group is enough."""
         groups: dict[object, list[Target]] = {}
         for target in (each for each in targets if each in self._unwatched):
             named, built = self._unwatched[target]
@@ -96,7 +96,7 @@ class Doubts:
 
     @contextmanager
     def watch(self, targets: Sequence[Target], side: SideName) -> Iterator[None]:
-        """Around one side's launches of some variants, and their server. Base's first are seen."""
+        """Wrap one side's launches and server. Only base's first launch of each is watched."""
         targets = [each for each in targets if side == "base" and each in self._unwatched]
         if not targets:
             yield
@@ -189,21 +189,21 @@ class Doubts:
                 yield f"`run` names the {path} that head built"
 
     def _is_pointed(self, command: str, suite: str, base_env: Mapping[str, str]) -> bool:
-        """Head's program may rightly be pointed at each side's library."""
+        """Whether the command is given base's own files, as when it loads each side's library."""
         base = self._sides["base"].folders(suite)
         own = f"{base.checkout}/", f"{base.input}/"
         in_env = any(folder in value for value in base_env.values() for folder in own)
         return in_env or bool(variables_in(command) & {"BENCHBOT_CHECKOUT", "BENCHBOT_INPUT"})
 
     def _is_code(self, path: Path) -> bool:
-        """Of a path in the user's checkout. Data may rightly be read from there."""
+        """Whether a path in the user's checkout is code. Reading data from there is fine."""
         is_script = path.name.endswith(_SCRIPTS)
         holds_source = any(Path(each).is_relative_to(path) for each in self.changed)
         place = self._sides["head"].place
         return is_script or holds_source or place.call(lookups.is_program, self._repo.path / path)
 
     def _one_installation(self, suite: str, launched: Set[Path]) -> Iterator[str]:
-        """Where only one build wrote a launched program, the other took that to be up to date."""
+        """Find programs installed to a shared path. One build may have skipped it as current."""
         base, head = (self._sides[side].builds[suite].installed for side in ("base", "head"))
         place = self._sides["head"].place
         for name in sorted({name for name, _ in base.items() ^ head.items()}):

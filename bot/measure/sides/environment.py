@@ -66,7 +66,7 @@ def inheritable(environ: Mapping[str, str], *, has_home: bool) -> dict[str, str]
 
 
 def steering(env: Mapping[str, str]) -> dict[str, str]:
-    """Those that could change what a build makes."""
+    """The variables that could affect a build's output."""
     return {name: value for name, value in env.items() if not _PASSING.fullmatch(name)}
 
 
@@ -111,7 +111,7 @@ def redirected(inherited: Mapping[str, str], original: Path, checkout: Path) -> 
 
 
 def layered(env: Mapping[str, str], *levels: Mapping[str, str]) -> dict[str, str]:
-    """Each level over the ones before it, whose variables it may use."""
+    """Apply the levels in order. Each may expand variables from the earlier ones."""
     result = dict(env)
     for level in levels:
         for name, value in level.items():
@@ -122,7 +122,7 @@ def layered(env: Mapping[str, str], *levels: Mapping[str, str]) -> dict[str, str
 def overridden(
     env: Mapping[str, str], levels: Sequence[Mapping[str, str]], last: Mapping[str, str]
 ) -> dict[str, str]:
-    """`last` over the levels. They see its values in place of their own defaults, where they can.
+    """Apply the levels, then `last`. Where possible, the levels expand with `last`'s values.
 
     Otherwise `LIB: lib$ADAPTER.so` would keep the default adapter whatever `last` says.
     """

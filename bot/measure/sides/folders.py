@@ -56,7 +56,7 @@ def furnish(folders: Folders, caches: Iterable[Path], user_bases: Sequence[str])
 
 
 def _lend_packages(pattern: str, own_base: Path) -> None:
-    """The side sees them behind its own, and installs none among them."""
+    """Put the user's packages on the side's path, after its own. It never installs there."""
     for packages in Path("/").glob(f"{pattern.lstrip('/')}/{_PACKAGES}"):
         if os.access(packages, os.R_OK | os.X_OK):
             own = own_base.joinpath(*packages.parts[-3:])

@@ -1,4 +1,4 @@
-"""What makes two builds one. Suites share a build, and runs keep one, by the same identity."""
+"""A build's identity, which decides both sharing between suites and reuse across runs."""
 
 import hashlib
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Identity:
     prebuilt: Path | None
     checkout: str
     command: str | None
-    #: Set where there is nothing to build, and so no reason to share what launches write.
+    #: Set if there is no build command, so that such suites get separate checkouts.
     suite: str | None
     #: The runner's, the suite's and the command line's, each in the order that it is expanded in.
     env: tuple[Variables, ...]
@@ -64,7 +64,7 @@ class Identity:
 
     @property
     def can_be_kept(self) -> bool:
-        """A commit says what its sources are."""
+        """Only if the commit alone determines its sources."""
         return not (self.working_tree or self.prebuilt or self.head)
 
     @property

@@ -35,7 +35,7 @@ class Imports:
         names = {folder.name for folder in packages} | self._changed.keys()
         self._names = set(filter(_may_be_product, names))
         self._edited = edited | set(code)
-        #: Wherever these lie, they are the project's if Python finds them in the user's checkout.
+        #: These names count as the project's only if Python finds them in the user's checkout.
         parts = {part for each in code for part in each.with_suffix("").parts}
         self._others = set(filter(_may_be_product, parts))
 

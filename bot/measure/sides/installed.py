@@ -12,14 +12,14 @@ from urllib.parse import unquote
 from bot.measure.sides.folders import Folders
 from bot.measure.sides.lookups import ask_python
 
-#: Of one kind. More than any real machine has, and small beside a measurement.
+#: The most packages or libraries to record. Real machines have fewer.
 MOST_NAMES = 5000
 _DISTRIBUTION = re.compile(r"([^-]+)-([^-]+)(?:-.*)?\.(?:dist|egg)-info")
 _SEARCH_PATH = "import sys; print(*sys.path[1:], sep='\\n')"
 _LOADED = re.compile(rb"calling init: (/.+)")
-#: A package's version says all about its modules.
+#: Extension modules are skipped: their package's version covers them.
 _PYTHON_MODULE = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$")
-#: A larger library is known by this much of each end. Its build id is at the start.
+#: Only this much of each end of a large library is hashed. Its build id is at the start.
 _END_BYTES = 16 << 20
 
 

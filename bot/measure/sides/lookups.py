@@ -112,7 +112,7 @@ def packages_named(top: Path, names: Set[str]) -> list[Path]:
 
 
 def settle_index(checkout: Path, env: Mapping[str, str]) -> None:
-    """Git reads each file again that is as new as its index, or was unpacked since."""
+    """Refresh the index, or git would reopen every file that is not older than it."""
     with suppress(OSError):
         commands.run(["git", "update-index", "-q", "--refresh"], checkout, env, _PROBE_SECONDS)
         os.utime(checkout / ".git/index", (later := time.time() + 1, later))

@@ -36,7 +36,7 @@ class _InUse:
     suite: str
     #: What its HOME held before any launch.
     home: object
-    #: When its launches began. What other builds wrote before that is not their doing.
+    #: When its launches began. Earlier writes came from builds, not from launches.
     since: int | None = None
 
 
@@ -52,7 +52,7 @@ class Reuse:
     ) -> None:
         self.kept: list[KeptBuild] = []
         self.warnings: list[str] = []
-        #: No command of a pull request has run yet, so what base builds is as good as main's own.
+        #: No pull request code has run yet, so base's build is safe to keep for main.
         self.untouched = job.is_pull_request and job.base_is_main
         self._job, self._job_store, self._workspace = job, job_store, workspace
         self._progress, self._many_jobs = progress, many_jobs
@@ -161,7 +161,7 @@ class Reuse:
                     self._job_store.keep_home(folders.root, folders.home, before, self._workload)
 
     def _change(self, side: Side, suite: str, then: Inputs) -> str | None:
-        """What is no longer as it was when the build was made."""
+        """Which input has changed since the build was made, if any."""
         if side.builds[suite].is_kept and then.variables != self._variables(side, suite):
             return inputs.changed_variable(then.variables, self._variables(side, suite))
         changed = side.place.call(inputs.first_change, then, self._shared(side))

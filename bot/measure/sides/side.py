@@ -33,7 +33,7 @@ class Side:
     name: SideName
     recipe: Recipe
     shell: Shell
-    #: By suite, its own and head's.
+    #: By suite: this side's builds, and head's.
     builds: Mapping[str, Build]
     heads: Mapping[str, Build]
     #: `$BENCHBOT_SHARED`.
@@ -75,14 +75,14 @@ class Side:
         return [self.runner_env, self.recipe.suites[suite].env]
 
     def setup_env(self, suite: str, home: Folders) -> dict[str, str]:
-        """It serves both sides, so it gets neither side's variables of the command line."""
+        """The set-up serves both sides, so it gets neither `--base-env` nor `--head-env`."""
         build = self.heads[suite]
         start = self._start(build.folders, home) | NO_COMPILER_CACHE | self._head(suite)
         assert build.identity.setup
         return layered(start, self.runner_env, dict(build.identity.setup.env))
 
     def build_env(self, suite: str) -> dict[str, str]:
-        """A kept build serves beside other heads, so it cannot have read this one."""
+        """A kept build is reused with other heads, so it does not get `$BENCHBOT_HEAD`."""
         return self._env(suite, {} if self.builds[suite].is_kept else self._head(suite), [], {})
 
     def launch_env(self, suite: str, *levels: Level, matrix: Level) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The paths that a command's text seems to name. They raise doubts, and allow no shortcut."""
+"""Guesses the paths in a command's text. Used to raise doubts, never to skip work."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ HEAD = r"\$\{?BENCHBOT_HEAD\b\}?"
 
 
 def heads_paths(command: str) -> list[str]:
-    """From the top of head's checkout."""
+    """The paths under `$BENCHBOT_HEAD`, relative to it."""
     found = re.findall(rf"""{HEAD}["']?/+([\w./+@-]{{1,255}})""", command)
     return [str(Path(each)) for each in found]
 
@@ -28,7 +28,7 @@ def read_paths(command: str, env: Mapping[str, str]) -> set[Path]:
 
 
 def possible_programs(command: str) -> list[Path]:
-    """From the checkout. There are none if the command may start Python."""
+    """Paths relative to the checkout. Empty if the command may start Python."""
     if re.search(r"python|pytest|torchrun|\.(py|sh)\b", command):
         return []
     folders = [Path(), *map(Path, re.findall(r"\bcd\s+([\w./+@-]{1,255})", command))]

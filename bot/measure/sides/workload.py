@@ -18,7 +18,7 @@ _KEYS = ("run", "server", "env", "matrix", "results", "format")
 
 
 def digest(job: Job, repo: Repo) -> str:
-    """Of all that head says about launches: its benchmarks, and the folders of its scripts."""
+    """A hash of head's workload: its benchmarks, and the folders of its scripts."""
     benchmarks = (
         each for suite in job.config.suites.values() for each in suite.benchmarks.values()
     )
@@ -30,7 +30,7 @@ def digest(job: Job, repo: Repo) -> str:
         whole = len(paths) < len(mentions) or () in tops
         files = files_of(repo, job.head).items()
         scripts = [(k, v) for k, v in files if whole or (k.partition("/")[0],) in tops]
-        if job.head.working_tree:  # an uncommitted file's content has no name
+        if job.head.working_tree:  # uncommitted files have no hash, so never match
             scripts = os.urandom(8)
     return hashlib.sha256(ascii((text, scripts)).encode()).hexdigest()[:12]
 
@@ -46,7 +46,7 @@ def still_holds(job: Job, stored: BenchmarkRun, changed: Collection[str]) -> boo
         return False
     if _setup_edit(job, target.suite, changed):
         return False
-    # It may be the run of an ancestor, whose config was another.
+    # The stored run may come from an older commit with a different config.
     variant = next((each.env for each in new.variants() if each.label == target.variant), None)
     levels = job.runner_of("base").env, base.suites[target.suite].env, new.env, variant or {}
     written = mask_settings({name: value for level in levels for name, value in level.items()}, {})
@@ -92,6 +92,6 @@ def _setup_edit(job: Job, suite: str, changed: Collection[str]) -> str | None:
 
 
 def _part(benchmark: Benchmark, key: str) -> object:
-    """How long a server may take, and which variants share it, is no part of the work."""
+    """One key of the workload. A server's `timeout` and `shared-by` do not count."""
     value = getattr(benchmark, key)
     return (value.start, value.ready) if key == "server" and value else value

@@ -41,7 +41,7 @@ class Build:
 
     @property
     def is_kept(self) -> bool:
-        """It is taken from the store, or put there."""
+        """Whether this build is read from and saved to the store."""
         return self.cached and self.identity.can_be_kept
 
 
@@ -67,7 +67,7 @@ class Workspace:
     ) -> BuildPlan:
         """Raises OSError if the store cannot be used.
 
-        What no kept build can stand in for is checked out at once: the user may go on editing.
+        Builds that cannot be kept are checked out now, since the user may go on editing.
         """
         plan: BuildPlan = {}
         for side in job.sides:
@@ -124,6 +124,6 @@ class Workspace:
 
 
 def _is_needed(job: Job, side: SideName, suite: str) -> bool:
-    """Base's commit can be checked out later, should it come to be measured."""
+    """Whether to check out now. Base's commit can wait until it has to be measured."""
     recipe = job.sides[side]
     return side == "head" or recipe.working_tree or job.baseline_of(suite) == "measure"
