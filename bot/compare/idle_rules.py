@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from bot.compare.unmeasured import removed
 from bot.config import Config
 from bot.config.rows import RowRule, Selector
 from bot.results import Measurement, Place, RowKey, Run
@@ -21,7 +22,22 @@ def of_measurements(config: Config, measurements: Sequence[Measurement]) -> Iter
     } - seen
     used = {number for each in measurements for number in each.rules or ()}
     used |= {n for n, rule in enumerate(config.rows) if any(map(rule.selects_place, unseen))}
+    used |= {
+        number
+        for number, rule in enumerate(config.rows)
+        if number not in used
+        and any(rule.selects(key, m.head.machine) for m in measurements for key in _unlaunched(m))
+    }
     yield from of_runs(config, runs, used)
+
+
+def _unlaunched(measurement: Measurement) -> Iterator[RowKey]:
+    """A report also has rows that no launch printed: removed benchmarks, and stored rows."""
+    yield from (key for key, _, _ in removed(measurement))
+    for stored in measurement.past[-1:]:
+        for each in stored.benchmarks:
+            place = each.target.on(measurement.head.runner)
+            yield from (RowKey(*place, row.name, row.metric) for row in each.rows)
 
 
 def of_runs(config: Config, runs: Sequence[Run], used: Collection[int]) -> Iterator[str]:

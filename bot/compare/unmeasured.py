@@ -15,7 +15,7 @@ def removed_rows(
     """One row for each benchmark or variant that head's config no longer has."""
     rows = {}
     for measurement in measurements:
-        for key, variant, reason in _removed(measurement):
+        for key, variant, reason in removed(measurement):
             settings = config.row_settings(key.place, measurement.head.machine)(key.name, "")
             if not settings.ignore:
                 rows[key] = ComparedRow(
@@ -34,8 +34,8 @@ def removed_rows(
     return list(rows.values())
 
 
-def _removed(measurement: Measurement) -> Iterator[tuple[RowKey, str, str]]:
-    """Each with its variant, and why it is missing."""
+def removed(measurement: Measurement) -> Iterator[tuple[RowKey, str, str]]:
+    """The key, variant and reason of each benchmark that head no longer has."""
     runner = measurement.head.runner
     for targets, reason in (
         (measurement.removed, "base's config has this benchmark, and head's does not"),

@@ -2,6 +2,10 @@
 
 import json
 
+from bot.compare.runs import compare_measurements
+from bot.config import Config
+from bot.results import Measurement, Target
+from tests.support.history import make_run
 from tests.support.standins import config, echo
 
 ONCE = {"min": 1, "max": 1, "warmup": 0}
@@ -47,3 +51,12 @@ def test_compare_warns_too(project):
     project.write({"a.json": json.dumps(rows)}, {"rows": RULES})
     warnings = named(project.report("compare", "a.json", "a.json"), "`rows`")
     assert [rule in each for rule, each in zip(IDLE, warnings, strict=True)] == [True, True]
+
+
+def test_a_rule_for_what_head_has_removed_gets_no_warning():
+    rules = [{"benchmark": "gone"}, {"row": "stored"}, {"row": "typo"}]
+    config = Config.model_validate({"rows": [rule | {"ignore": True} for rule in rules]})
+    head, stored = make_run({"a": 1.0}), make_run({"a": 1.0, "stored": 1.0})
+    measurement = Measurement(head, past=[stored], removed=[Target("s", "gone")], rules=[])
+    (warning,) = compare_measurements([measurement], config).warnings
+    assert "typo" in warning
