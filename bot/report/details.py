@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from bot.compare.result import BenchmarkDetail, Comparison
@@ -11,6 +12,7 @@ from bot.results import BenchmarkRun, Target
 from bot.text import clip, counted, duration
 
 _MOST_CHARACTERS = 200
+_WORD = re.compile(r"[^\W_]+|.", re.DOTALL)
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 # A line of JSON or XML: brackets, a key, a whole document on one line, an item of a list, a tag.
 _DATA_LINE = re.compile(
@@ -88,8 +90,8 @@ def reproduce_command(
     titles = _few(e.target.title for e in wanted) or _few(e.target.benchmark for e in wanted)
     for title in titles:
         words += "--benchmark", _as_glob(title)
-    if rows := "|".join(map(_literal, names := _few(each.row for each in wanted))):
-        words += "--filter", f"^({rows})$" if names[1:] else f"^{rows}$"
+    if pattern := _row_filter(list(dict.fromkeys(each.row for each in wanted))):
+        words += "--filter", pattern
     return shlex.join(["benchbot", "run", *more, *words, "--keep"])
 
 
@@ -98,6 +100,30 @@ def _few(names: Iterable[str]) -> list[str]:
     distinct = list(dict.fromkeys(names))
     fits = not distinct[1:] or sum(len(each) + 10 for each in distinct) <= _MOST_CHARACTERS
     return distinct if fits and all(distinct) else []
+
+
+def _row_filter(names: Sequence[str]) -> str:
+    """A short expression that matches all of `names`. Empty if it would match every row.
+
+    If the names are too long, write their common start once and drop words from their ends.
+    """
+    if not all(names):
+        return ""
+    if _few(names):
+        rows = "|".join(map(_literal, names))
+        return f"^({rows})$" if names[1:] else f"^{rows}$"
+    split = [[*map(_literal, _WORD.findall(name)), "$"] for name in names]
+    shared = sum(
+        1 for _ in takewhile(lambda words: len(set(words)) == 1, zip(*split, strict=False))
+    )
+    start = "".join(split[0][:shared])
+    pattern = f"^{start}" if start else ""
+    for end in range(shared + 1, max(map(len, split)) + 1):
+        rests = "|".join(dict.fromkeys("".join(words[shared:end]) for words in split))
+        if len(rests) > _MOST_CHARACTERS:
+            break
+        pattern = f"^{start}({rests})"
+    return pattern
 
 
 def _as_glob(title: str) -> str:

@@ -102,6 +102,18 @@ def test_next_reproduces_every_regressed_row(count):
     assert count > 4 or not re.search(pattern, "copy/0")
 
 
+@pytest.mark.parametrize("count", [4, 300])
+def test_next_leaves_out_other_cases_though_the_names_are_long(count):
+    name = "bench/test_primitives.py::test_{}[BaseConverter-{}]".format
+    slow = [name(("dump_int", "load")[i % 2], i) for i in range(count)]
+    rows = [row(each, 1.0, 2.0, verdict="regressed") for each in slow]
+    (pattern,) = values_of("--filter", shlex.split(next_step(*rows).split("`")[1]))
+    assert len(pattern) < 250
+    assert all(re.search(pattern, each) for each in slow)
+    assert not re.search(pattern, name("dump_float", 0))
+    assert count > 4 or not re.search(pattern, name("load", 11))
+
+
 def test_a_size_keeps_the_kind_of_prefix_that_its_tool_printed(project):
     for name, value in ("a", 1000), ("b", 1500.5):
         rows = [{"name": unit, "unit": unit, "value": value} for unit in ("MiB", "MB")]
