@@ -291,6 +291,9 @@ def format_values(values: Sequence[float | None], unit: str, *, binary: bool = F
     for value in values:
         if value is None:
             cells.append("")
+        elif not unit and 0.9999 < round(value, 7) < 1:
+            # A similarity can regress in its fifth digit, and both sides would read 1.000.
+            cells.append(str(round(value, 7)))
         elif 0.1 <= abs(number := value / scale) < 999.9 and not (whole and scale == 1):
             cells.append(f"{number:#.4g}{suffix}")
         else:
