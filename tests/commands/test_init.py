@@ -74,6 +74,14 @@ def test_the_extras_and_groups_for_tests_are_installed(project):
     )
 
 
+def test_an_extra_that_a_benchmark_imports_is_installed(project):
+    files = {
+        "pyproject.toml": "[project.optional-dependencies]\norjson = []\njax = []\nyaml = []",
+        "test_a.py": "import jax\nfrom own.orjson import dump\ndef test_a(benchmark): 'yaml'",
+    }
+    assert "-e '.[orjson,jax]'" in init(project, files)[0].suites["python"].build
+
+
 def test_hip_programs_are_built_and_need_a_gpu_in_a_rocm_container(project):
     config, said = init(project, HIP)
     assert "hipcc -O3 './src/bench axpy.hip' -o build/bench_axpy" in config.suites["hip"].build

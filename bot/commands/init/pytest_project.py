@@ -12,13 +12,14 @@ from bot.commands.init.sources import DetectedSuite, Sources
 from bot.errors import InputError
 
 _PYTEST_BENCHMARK = re.compile(r"def test\w*\([^)]*\bbenchmark\b")
+_IMPORT = re.compile(r"^(?:from|import) +([\w.]+)", re.MULTILINE)
 #: The files that pytest looks into by default.
 _COLLECTED = ("test_*.py", "*_test.py")
 _FOR_TESTS = re.compile(r"test(s|ing)?|bench(marks?|marking)?|perf", re.IGNORECASE)
 
 
 def detect_pytest(sources: Sources) -> DetectedSuite | None:
-    files = [path for path, text in sources.read(".py") if _PYTEST_BENCHMARK.search(text)]
+    files = {path: text for path, text in sources.read(".py") if _PYTEST_BENCHMARK.search(text)}
     if not files:
         return None
     # A folder, so that a benchmark in a new file is run too.
@@ -30,7 +31,7 @@ def detect_pytest(sources: Sources) -> DetectedSuite | None:
     return DetectedSuite(
         "python",
         "tests that use pytest-benchmark",
-        _pip_installs(sources),
+        _pip_installs(sources, _imported(files.values())),
         {"pytest": {"run": run, "results": "benchmark.json"}},
         python=True,
     )
@@ -42,11 +43,17 @@ def _pattern_of(path: PurePosixPath) -> str:
     return (f"{found[0]}*.py" if found[1] else f"*{found[0]}") if found else path.name
 
 
-def _pip_installs(sources: Sources) -> list[str]:
-    """Install the project, with the extras and dependency groups that are for tests."""
+def _imported(texts: Iterable[str]) -> set[str]:
+    """Every part of the module paths that these files import at their top level."""
+    return {part for text in texts for path in _IMPORT.findall(text) for part in path.split(".")}
+
+
+def _pip_installs(sources: Sources, imported: set[str]) -> list[str]:
+    """Install the project with its extras and groups for tests, and any extra that is imported."""
     settings = _pyproject(sources)
-    extras = _for_tests(settings.get("project", {}).get("optional-dependencies", {}))
-    groups = _for_tests(settings.get("dependency-groups", {}))
+    declared = settings.get("project", {}).get("optional-dependencies", {})
+    extras = [name for name in declared if _FOR_TESTS.fullmatch(name) or name in imported]
+    groups = [name for name in settings.get("dependency-groups", {}) if _FOR_TESTS.fullmatch(name)]
     wanted = []
     if sources.has("setup.py") or settings.keys() & {"project", "build-system"}:
         wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
@@ -64,7 +71,3 @@ def _pyproject(sources: Sources) -> dict[str, Any]:
         return tomli.loads(texts.get(PurePosixPath("pyproject.toml"), ""))
     except tomli.TOMLDecodeError as error:
         raise InputError(f"pyproject.toml is not valid TOML: {error}") from None
-
-
-def _for_tests(names: Iterable[str]) -> list[str]:
-    return [name for name in names if _FOR_TESTS.fullmatch(name)]
