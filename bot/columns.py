@@ -10,7 +10,7 @@ GAP = "  "
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str, widest: int = 1000) -> Iterator[str]:
-    """One item a row, made harmless. `sides` has `<` or `>` for each column.
+    """One string a row, without control characters. `sides` has `<` or `>` for each column.
 
     A cell on the left that is wider than `widest` gets a line to itself, so that the figures stay
     under their headings. The last column is never padded on its right.

@@ -1,4 +1,4 @@
-// Searches and sorts the table of rows, and shows those that travel as data, a page at a time.
+// Searches and sorts the table of rows, and shows those that are embedded as JSON, a page at a time.
 // Their words and their markup come with the data: see bot/report/page_rows.py.
 const PAGE = 500;
 const batches = JSON.parse(document.getElementById("further").textContent).rows;

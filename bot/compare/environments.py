@@ -1,4 +1,4 @@
-"""What differs around the code, suite by suite."""
+"""Differences in image, variables and packages between the sides, for each suite."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ def between(base: Run, head: Run, suites: Sequence[str]) -> Iterator[SuiteDiffer
 
 
 def of_measurement(measurement: Measurement) -> Iterator[SuiteDifferences]:
-    """Against base, or the stored run where that stood in for it."""
+    """Compare head with base, or with the stored run if that was used instead."""
     base, stored = measurement.base, measurement.past[-1:]
     launched = {each.suite for each in base.benchmarks if each.rounds} if base else set()
     in_store = {each.suite for run in stored for each in run.benchmarks}

@@ -1,7 +1,7 @@
-"""The gate: whether all that was owed was shown, and is fine.
+"""The gate: whether every required suite ran and passed.
 
-`Comparison.gates` names the suites that were owed. Work that was owed and not shown has become a
-failure by now, so the gate is a pure function of the comparison and the config's `fail-on`.
+`Comparison.gates` names the required suites. Any that gave no results is already recorded as a
+failure, so the gate is a pure function of the comparison and the config's `fail-on`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,7 +36,7 @@ def all_blockers(comparison: Comparison) -> set[FailOn]:
 
 
 def blockers(comparison: Comparison) -> dict[str, set[FailOn]]:
-    """For each suite that was owed, the kinds of thing that fail its gate."""
+    """For each required suite, the kinds of thing that fail its gate."""
     found: dict[str, set[FailOn]] = {suite: set() for suite in comparison.gates}
     for kind, suite, own in _objections(comparison):
         accepted = suite in comparison.accepted and kind not in UNACCEPTABLE
@@ -90,7 +90,7 @@ def _objections_to_kernels(comparison: Comparison) -> Iterator[Objection]:
     for found in comparison.kernels:
         if found.partial or found.diff.counts["worse"]:
             yield Objection("kernel", found.suite)
-    # A suite without benchmarks has no row to say that base did not build.
+    # A kernel-only suite has no rows to mark incomparable when base fails to build.
     for each in comparison.failures:
         if each.suite in comparison.kernel_checks and each.column.role == "reference":
             yield Objection("incomparable", each.suite)
@@ -104,7 +104,7 @@ def _objection_to(row: ComparedRow, candidate: int) -> FailOn | None:
             return "suspect"
         case "missing":
             return "missing"
-        # A row without a direction, such as a count of iterations, was never to be judged.
+        # A row without a direction, such as a count of iterations, never blocks here.
         case "incomparable" if row.better is not None:
             return "incomparable"
     return None
@@ -118,6 +118,6 @@ def _past_fail_threshold(row: ComparedRow, candidate: int) -> bool:
 
 
 def _suite_past_fail_threshold(whole: ComparedSuite, comparison: Comparison) -> bool:
-    """That of its strictest row."""
+    """A suite uses the lowest `fail-threshold` among its rows."""
     own = (r for r in comparison.rows if (r.key.runner, r.key.suite) == (whole.runner, whole.suite))
     return (whole.change or 0) > min((row.fail_threshold for row in own), default=0)

@@ -1,4 +1,4 @@
-"""The `rows:` rules that select nothing, where all that they could select has been seen."""
+"""Warns of `rows:` rules that match nothing, if every benchmark that they could match ran."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -41,7 +41,7 @@ def _unlaunched(measurement: Measurement) -> Iterator[RowKey]:
 
 
 def of_runs(config: Config, runs: Sequence[Run], used: Collection[int]) -> Iterator[str]:
-    """A rule for another GPU may be right there. One may also name a count of work, and no row."""
+    """Skip rules for another GPU, and rules that match a count of work instead of a row."""
     for number, rule in enumerate(config.rows):
         is_here = any(rule.selects_machine(run.machine) for run in runs)
         if number not in used and is_here and not any(_selects_work(rule, run) for run in runs):

@@ -1,4 +1,4 @@
-"""Giving matched rows their verdicts, each by the rule that its evidence allows."""
+"""Gives each matched row a verdict, by the rule for how it was measured."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,7 @@ class Judge:
         self._parts: dict[SuiteKey, list[SuitePart]] = {}
 
     def add_interleaved(self, lineup: Lineup, share: float, limits: Rounds, *, whole: bool) -> None:
-        """`whole` is false under the user's filter, whose rows cannot speak for their suite."""
+        """`whole` is false under a user's filter; the suite then gets no verdict from these."""
         # These load NumPy, which `compare` can do without.
         from bot.stats.interleaved import judge_pairs
         from bot.stats.whole_suite import estimate_part
@@ -60,7 +60,7 @@ class Judge:
         pairs = pair_up(base, head, lineup.lookup)
         judged = dict(zip(pairs, judge_pairs(list(pairs.values()), share, limits), strict=True))
         rows = self._open_rows(lineup)
-        # A change that may not fail the gate must not fail it by way of its suite.
+        # Leave advisory rows out of the suite's verdict, or they could fail the gate through it.
         advisory = {
             (row.key.name, row.key.metric)
             for row in rows
@@ -113,7 +113,7 @@ class Judge:
         return self._rows
 
     def suites(self) -> list[ComparedSuite]:
-        """To be asked after `rows`."""
+        """Call this after `rows`."""
         return judge_suites(self._rows, self._parts)
 
     def _open_rows(self, lineup: Lineup) -> list[ComparedRow]:

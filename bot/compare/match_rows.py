@@ -27,7 +27,7 @@ class Lineup:
     runs: list[BenchmarkRun | None]
     candidate: int
     lookup: Lookup
-    #: Why the reference has no run of this benchmark, should it have none.
+    #: The reason to show if the reference has no run of this benchmark.
     no_reference: str
     #: How the reference's hardware differs from the candidate's.
     hardware: Sequence[str] = ()
@@ -153,7 +153,7 @@ def _labels(cells: Sequence[Series | None], candidate: int) -> dict[str, list[st
 
 
 def _follow_unit_changes(before: dict[_Name, Series], after: dict[_Name, Series]) -> None:
-    """Where a format names the metric by the unit, a new unit must not pass for a new row."""
+    """Some formats name the metric after the unit. Still pair the rows if the unit changes."""
     gone = [name for name in before if name not in after]
     if not gone or not (added := after.keys() - before.keys()):
         return
@@ -207,7 +207,7 @@ def _absence(
 def _mismatch(
     lineup: Lineup, old: Series, new: Series, settings: RowSettings
 ) -> tuple[Verdict, str] | None:
-    """Each reason ends in what mends it."""
+    """Why the two rows can't be compared, followed by how to fix that."""
     if old.unit != new.unit:
         before, after = (format_values([_median(row)], row.unit)[0] for row in (old, new))
         cause = f"the units do not convert: {before} against {after}"

@@ -1,4 +1,4 @@
-"""Rows whose values look comparable and are not, and rows that base was never meant to have."""
+"""Corrects verdicts: incomparable if the measurement was flawed, new if base can't run it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.compare.result import ComparedRow
 from bot.results import Measurement
 
-#: Whatever else is wrong, a row that is confirmed worse, or is lost, says so.
+#: Only these verdicts are overridden. A regressed or missing row keeps its own.
 _PASSING = ("unchanged", "improved", "inconclusive")
 
 
@@ -27,7 +27,7 @@ def apply_obstacles(rows: Sequence[ComparedRow], measurements: Sequence[Measurem
 
 
 def unjudged_moves(rows: Sequence[ComparedRow]) -> list[ComparedRow]:
-    """The rows that moved in a case of which no row has a direction: a slowdown would look so."""
+    """Rows that moved in a case where no metric has a direction. They could be slowdowns."""
     moved = defaultdict(list)
     for row in (each for each in rows if each.moved):
         moved[row.key.place, row.key.name].append(row)

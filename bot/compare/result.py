@@ -48,7 +48,7 @@ class ComparedRow:
     changes: list[float | None]
     threshold: float
     verdict: Verdict
-    #: Why, for every verdict other than regressed, improved and unchanged. Plain, foreign text.
+    #: Why, for every verdict other than regressed, improved and unchanged. Not escaped.
     reason: str | None = None
     #: The candidate's entry in `changes`, and its 95% interval.
     change: float | None = None
@@ -75,15 +75,15 @@ class ComparedRow:
     least_change: float = 0.0
     #: `min-change` as it was typed.
     min_change: str | None = None
-    #: That has raised its threshold, so the row is too small to speak for its suite.
+    #: `min-change` raised this row's threshold, so it is left out of the suite's verdict.
     is_small: bool = False
     #: Inconclusive, but probably worse: past the threshold, with an interval that excludes 0.
     suspect: bool = False
-    #: Text that explains the values, one entry a column. Plain, foreign text.
+    #: Text that explains the values, one entry a column. Not escaped.
     labels: Mapping[str, Sequence[str | None]] | None = None
     #: What the format had to assume.
     note: str | None = None
-    #: It says how right an answer is, and so has no part in the geomean or its suite's verdict.
+    #: Set for accuracy and error rows, which stay out of the geomean and the suite's verdict.
     quality: Quality | None = None
     #: It has no direction and so no verdict, but its value is clearly not what it was.
     moved: bool = False
@@ -186,9 +186,9 @@ class Comparison:
     environment: list[SuiteDifferences] = field(default_factory=list)
     #: The suites that have no benchmarks, and only compare kernels.
     kernel_checks: set[str] = field(default_factory=set)
-    #: Doubts about the measurement, which the report shows near the top. Plain, foreign text.
+    #: Doubts about the measurement, which the report shows near the top. Not escaped.
     warnings: list[str] = field(default_factory=list)
-    #: One of the warnings is that a pass may prove nothing, so the headline is not green.
+    #: A warning says that a pass may be meaningless, so the headline is not green.
     doubted: bool = False
 
     @property

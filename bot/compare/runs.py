@@ -122,7 +122,7 @@ def _unmet(asked: Measurement, measurements: Sequence[Measurement], comparison: 
 
 
 def has_suspects(measurement: Measurement, config: Config, base: str | None) -> bool:
-    """Whether a run that was held against a stored one has a regression to confirm."""
+    """Whether a run that was compared with a stored one has a regression to confirm."""
     # An exact row needs no confirming, unless commits between the stored run and base moved it.
     stored_is_base = measurement.past[-1].commit == base
     return any(
@@ -229,7 +229,7 @@ def _add_measurement(
 
 
 def _add_kernels(comparison: Comparison, measurement: Measurement, config: Config) -> None:
-    """Kernels that could not be compared are a failure where they were owed."""
+    """If kernels could not be compared, that is a failure where the suite requires them."""
     checks = {each.suite for each in measurement.kernel_checks}
     answered = {each.suite for each in measurement.kernels}
     for check in measurement.kernel_checks:
@@ -272,7 +272,7 @@ def _why_no_base(measurement: Measurement, *, budgets_only: bool) -> str:
 
 def _failures(lineup: Lineup, run: BenchmarkRun | None, column: Column) -> list[ReportedFailure]:
     def own_gate(failure: Failure) -> Sequence[FailOn] | None:
-        """Only a row has one. A launch that failed as a whole may hide any row."""
+        """The failed row's own `fail-on`. A whole launch has none, since it may hide any row."""
         if run is None or failure.name in (None, run.variant):
             return None
         return lineup.lookup(failure.name or "", failure.metric or "").fail_on
@@ -286,7 +286,7 @@ def _failures(lineup: Lineup, run: BenchmarkRun | None, column: Column) -> list[
 def _fell_silent(reference: BenchmarkRun, head: BenchmarkRun, *, interleaved: bool) -> bool:
     """Whether head gave only `sizes` where the reference printed results.
 
-    A command may rightly print nothing, as a compiler does. Only the other side can tell.
+    Some commands, such as a compiler, normally print nothing, so compare with the other side.
     """
 
     def printing(run: BenchmarkRun) -> set[int]:
@@ -295,7 +295,7 @@ def _fell_silent(reference: BenchmarkRun, head: BenchmarkRun, *, interleaved: bo
 
     if interleaved:
         return any(number < head.rounds for number in printing(reference) - printing(head))
-    # A stored row need not say where it came from, so head's row of the same name does.
+    # A stored row may not record its origin, so use that of head's row of the same name.
     sized = {(row.name, row.metric) for row in head.rows if row.origin == "sizes"}
     others = [row for row in reference.rows if (row.name, row.metric) not in sized]
     return bool(printing(replace(reference, rows=others))) and not printing(head)
@@ -322,7 +322,7 @@ def _runners(measurements: Sequence[Measurement]) -> list[RunnerSummary]:
 
 
 def _run_on(runner: str, runs: Sequence[Run]) -> Run | None:
-    """An imported run may name no runner, and then serves every one."""
+    """An imported run may name no runner, and is then used for all of them."""
     return next((run for name in (runner, "") for run in runs if run.runner == name), None)
 
 

@@ -1,4 +1,4 @@
-"""What no launch tells of, and a report must still show: what head has lost, or no job took."""
+"""Reports what was never launched: benchmarks that head removed, and files that no job ran."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -59,7 +59,7 @@ def _gone_without_rows(measurement: Measurement) -> list[Target]:
 
 
 def disagreements(measurements: Sequence[Measurement], column: Column) -> list[ReportedFailure]:
-    """Shards deal out the files that each found. If the lists differ, some may be left out."""
+    """Shards split the files by position, so if their lists differ, some may not be run."""
     lists: dict[Place, set[tuple[Target, ...]]] = defaultdict(set)
     for each in measurements:
         for whole, found in groupby(each.found, lambda target: target.whole):

@@ -1,4 +1,4 @@
-"""The warnings that come of comparing: what a reader should know before trusting the rows."""
+"""Warnings about a comparison that the reader should see before trusting its rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -33,7 +33,7 @@ def of_machines(one_label: str, one: Run, other_label: str, other: Run) -> Itera
 
 
 def of_rows(rows: Sequence[ComparedRow]) -> list[str]:
-    """What their formats had to assume, and each `min-change` that fits none of its rows."""
+    """What the parsers had to assume, and each `min-change` whose unit fits none of its rows."""
     notes = [row.note for row in rows if row.note]
     used = {row.min_change for row in rows if row.least_change}
     idle = {row.min_change: row.unit for row in rows if row.min_change not in (None, *used)}
@@ -46,7 +46,7 @@ def of_rows(rows: Sequence[ComparedRow]) -> list[str]:
 
 
 def doubt_zero_times(comparison: Comparison) -> None:
-    """A kernel that never started is the fastest of all."""
+    """Warn when a time falls to zero, which usually means that the code didn't run."""
     candidate = comparison.candidate
     names = [
         row.key.name
@@ -60,7 +60,7 @@ def doubt_zero_times(comparison: Comparison) -> None:
 
 
 def doubt_appended(comparison: Comparison) -> None:
-    """A script that appends to its file leaves an older run in first place."""
+    """Warn if a tool seems to have appended to its file, so that an old run was compared."""
     compared = {row.key.name for row in comparison.rows if row.verdict != "new"}
     added = (row.key.name.rpartition(" #") for row in comparison.rows if row.verdict == "new")
     if name := next((name for name, _, tag in added if tag.isdigit() and name in compared), None):

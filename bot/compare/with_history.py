@@ -10,7 +10,7 @@ from bot.config import Config, FailOn
 from bot.results import BenchmarkRun, Measurement, Run
 from bot.stats.exact import judge_exact
 
-#: The findings that say of a row only that it has no verdict.
+#: The findings that only mean that a row could not be compared.
 UNCOMPARED: frozenset[FailOn] = frozenset({"missing", "incomparable"})
 
 
@@ -32,7 +32,7 @@ def compare_with_history(
     comparison = compare_measurements(
         parts, config, base_label="before", head_label="this commit", lost=lost
     )
-    # Only a benchmark with a suspect has a base here, so kernels explain and decide nothing.
+    # Only a benchmark with a suspect has a base here, so kernels never fail the gate.
     comparison.gates = {
         suite: [kind for kind in gate if kind != "kernel"]
         for suite, gate in comparison.gates.items()
@@ -74,7 +74,7 @@ def _runs_of_base(check: Measurement, past: Sequence[Run]) -> list[Run]:
 
 
 def _machine_notes(job: Evidence, check: Measurement, comparison: Comparison) -> Iterator[str]:
-    """What a change of the machine did: the good commit as it was stored, and as it is today."""
+    """Describe a machine change by comparing the good commit's stored and fresh results."""
     stored = _runs_of_base(check, job.past)
     causes = stored[-1].machine.differences(check.head.machine) if stored else []
     if not causes or not check.base:
@@ -105,7 +105,7 @@ def _got_worse(row: ComparedRow, then: float, today: float) -> bool:
 
 
 def _parts(job: Evidence) -> Iterator[Measurement]:
-    """Each benchmark beside its check's base, or else the last run that did not lose it."""
+    """Pair each benchmark with its check's base, or else the last stored run that has it."""
     left = {each.target: each for each in job.fresh.head.benchmarks}
     for check in job.checks:
         done = [each for each in check.head.benchmarks if each.rounds and each.target in left]

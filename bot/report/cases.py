@@ -1,4 +1,4 @@
-"""What a reader tells apart: the kinds of result, and cases, whose metrics count as one."""
+"""The kinds of result that a report shows, and cases: the rows that share a name."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -41,13 +41,13 @@ KINDS = {
     "undirected": Kind("", "without a direction", "green"),
     "measured": Kind("", "measured", "green"),
 }
-#: The kinds that say nothing of a change.
+#: The kinds that report no change.
 QUIET = ("unchanged", "undirected", "measured")
 _PRECEDENCE = {kind: (kind in QUIET, place) for place, kind in enumerate(KINDS)}
 
 
 def kind_of(row: ComparedRow) -> str:
-    """The verdict, but for the rows whose verdict alone would mislead."""
+    """The row's verdict, or a more specific kind where the verdict would mislead."""
     verdict = row.verdict
     if verdict == "failed":
         return verdict
@@ -61,7 +61,7 @@ def kind_of(row: ComparedRow) -> str:
 
 
 class Case(NamedTuple):
-    """The rows of one name. The one that most needs a reader speaks for them."""
+    """The rows of one name. `row` is the worst of them, and is the one shown."""
 
     kind: str
     row: ComparedRow

@@ -16,7 +16,7 @@ from bot.trends.ranking import Finding, Kind, RankedChange
 from bot.trends.timeline import Point, Timeline
 from bot.units import format_values
 
-#: Without --all, the findings take this many lines at most. Each keeps at least so many rows.
+#: Without --all, the findings take this many lines at most. Each keeps at least MIN_ROWS.
 MAX_LINES, MIN_ROWS = 90, 3
 
 #: How the last line counts each kind, and the title of their section.

@@ -23,21 +23,21 @@ from bot.text import clip, counted, tail
 
 COMMENT_LIMIT = 65_536
 
-#: What is given up when the comment is too long, in order. A step's parts are cut to one length,
-#: and to no less than its number.
+#: What to drop when the comment is too long, in order. Each step has the fewest items to keep,
+#: and the parts that it shortens.
 _STEPS = (
     (0, ("details", "held")),
     (0, ("grouped",)),
     (1, ("notable", "broken", "tails", "groups", "kernels", "runners", "warnings")),
 )
-#: Hardly a row's line is shorter, so more rows than the limit over this need not be tried.
+#: About the shortest that a table line gets. It bounds how many rows can fit.
 _SHORTEST_LINE = 50
-#: A report of so few cases has them all in its summary.
+#: With this many cases or fewer, the summary lists them all.
 _FEW_CASES = 10
 #: The summary's table shows this many lines, and this many of one group. The rest is folded.
 _IN_VIEW = 10
 _IN_VIEW_OF_GROUP = 5
-#: Of the cases that are too noisy to tell, the summary lists so many. Their groups have them all.
+#: The summary lists at most this many noisy cases. The groups list them all.
 _MOST_NOISY = 10
 #: The comment never lists more of these. report.html has them all.
 _MOST = {"groups": 100, "kernels": 10, "tails": 10}
@@ -81,14 +81,14 @@ def _safely(function: Callable[..., str]) -> Callable[..., Markup]:
 
 
 def _escape(value: object) -> object:
-    """Whatever a template prints is foreign text, unless a filter has made Markdown of it."""
+    """Escape all that a template prints, unless a filter has already made it Markdown."""
     if isinstance(value, Markup | Undefined):
         return value
     return Markup(markdown.prose(clip(str(value), 1000)))
 
 
 class _Parts:
-    """The template's variables, for any room. A case is put into words when it is first shown."""
+    """Builds the template's variables, given how many items each part may show."""
 
     def __init__(self, digest: Digest) -> None:
         self._digest = digest
@@ -151,7 +151,7 @@ class _Parts:
         }
 
     def _fold(self, summary: list[Case | Incident]) -> tuple[list[Line], list[Line]]:
-        """In view is what needs action. Where nothing does, it is whatever has a verdict."""
+        """Show what needs action and fold the rest. If nothing does, show what has a verdict."""
         shown: list[Line] = []
         folded: list[Line] = []
         of_group: Counter[object] = Counter()
@@ -171,7 +171,7 @@ class _Parts:
         return self._lines[id(item)]
 
     def _in_group(self, case: Case) -> Line:
-        """Why a case was too noisy is left to the summary and the full report."""
+        """Groups omit why a case was too noisy; the summary and the full report say it."""
         line = self._line(case)
         return replace(line, reason="") if case.kind == "inconclusive" else line
 
@@ -250,6 +250,6 @@ def _fullest(
 
 
 def _cut(text: str, limit: int) -> str:
-    """At a line's end, since half a code span would set its text free."""
+    """Cut at a line's end, because an unclosed code span would leave its text unescaped."""
     kept = text[: max(0, limit - len(_CUT))].rpartition("\n")[0]
     return (kept + _CUT)[:limit]

@@ -1,4 +1,4 @@
-"""Where and how the rows were measured, and the doubts that come of it."""
+"""Where and how the rows were measured, and the warnings about that."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -26,7 +26,7 @@ _STOPS = {"deadline": "The deadline", "interrupt": "An interrupt"}
 class Conditions:
     #: Each runner's name, and its hardware, method and time. Result files have no name.
     runners: list[tuple[str, str]]
-    #: The bot's own words on verdicts that are not confirmed.
+    #: A sentence on why some verdicts are not confirmed. It holds no user text.
     caveat: str
     warnings: list[str]
 

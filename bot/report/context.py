@@ -8,7 +8,7 @@ from bot import action_source
 
 @dataclass(frozen=True)
 class OtherSuite:
-    """A suite that this run left alone, as its commit status remembers it."""
+    """A suite that this run left alone, with the result from its commit status."""
 
     name: str
     state: str
@@ -29,7 +29,7 @@ class Context:
     source_url: str | None = None
     #: The manual's page for the reader of a red or yellow comment.
     help_url: str | None = field(default_factory=action_source.help_url)
-    #: The bot's own Markdown, near the top. Foreign text in it must already be escaped.
+    #: The bot's own Markdown, near the top. User text in it must already be escaped.
     notes: Sequence[str] = ()
     other_suites: Sequence[OtherSuite] = ()
     #: The project's templates: file name to source.

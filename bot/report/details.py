@@ -54,7 +54,7 @@ def _cards(run: BenchmarkRun) -> str:
 
 
 def _without_results(output: str) -> str:
-    """What the command said to people. The end of its JSON or XML is in the tables already."""
+    """Drop JSON and XML lines from the output, since the tables already show those results."""
     kept = (line for line in output.splitlines() if not _DATA_LINE.fullmatch(clip(line, 400)))
     return "\n".join(kept).strip("\n")
 
@@ -96,7 +96,7 @@ def reproduce_command(
 
 
 def _few(names: Iterable[str]) -> list[str]:
-    """None of them if one stands for all, or if they would not fit on a line or two."""
+    """The distinct names. Empty if one is blank, which means all, or if they are too long."""
     distinct = list(dict.fromkeys(names))
     fits = not distinct[1:] or sum(len(each) + 10 for each in distinct) <= _MOST_CHARACTERS
     return distinct if fits and all(distinct) else []

@@ -1,4 +1,4 @@
-"""A comparison in the order in which it is read. The comment, the page and the terminal share it.
+"""A comparison, sorted and grouped for the comment, the page and the terminal.
 
 Only the counting and sorting touch every row; words are made for the rows that are shown.
 """
@@ -36,7 +36,7 @@ class Group:
     runner: str
     suite: str
     cases: list[Case]
-    #: Of each case that has one. A case counts once, whatever its metrics.
+    #: One gain for each case that has one, averaged over its metrics.
     gains: list[float]
 
     @property
@@ -160,7 +160,7 @@ class Digest:
 
     @property
     def reproduce(self) -> str:
-        """The command for all of the kind that leads the headline, if that needs action."""
+        """The command that measures the headline's worst kind of result again, if any."""
         whole: list[ComparedSuite] | list[SuiteKernels]
         if self.tally.concerns == ["suite"]:
             whole = self.tally.slower_suites

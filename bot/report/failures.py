@@ -1,4 +1,4 @@
-"""Failures as a reader counts them: each once, with the rows that it cost."""
+"""Groups failures so that each is reported once, with the rows that it affected."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ class Incident:
 
     @property
     def hidden_rows(self) -> list[ComparedRow]:
-        """The rows whose values the failure's one line has no place for."""
+        """The rows whose values don't fit on the failure's single line."""
         return self.rows[1:] if self.is_case else self.rows
 
     @property
@@ -46,7 +46,7 @@ class Incident:
 
 
 def incidents_of(comparison: Comparison, failed_rows: Sequence[ComparedRow]) -> list[Incident]:
-    """The candidate's failures first. One that another column shares is still one."""
+    """The candidate's failures first. The same failure in several columns counts once."""
     incidents = []
     known: dict[Scope, Incident] = {}
     variants = {

@@ -1,4 +1,4 @@
-"""Whether to worry: what there is of each kind, and what the gate makes of it."""
+"""The headline: counts of each kind of result, its colour, and a note on the gate."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ _FAIL_ON_WORDS = {
     "kernel ungated": "kernel",
     "suite": "geomean",
 }
-#: A red headline with one of these needs no word on why the gate fails.
+#: These obviously fail the gate, so the headline doesn't explain them.
 _PLAINLY_FAILING = {"regression", "failure", "budget"}
 _SUITE_WORDS = {"inconclusive": "undecided"}
 
@@ -37,11 +37,11 @@ _SUITE_WORDS = {"inconclusive": "undecided"}
 @dataclass(frozen=True)
 class Tally:
     comparison: Comparison
-    #: All cases as they were measured, and those of each kind. Failed rows are in `incidents`.
+    #: All cases in measured order, and the same cases by kind. Failed rows are in `incidents`.
     in_order: list[Case]
     cases: dict[str, list[Case]]
     incidents: list[Incident]
-    #: Of cases, failures and budgets: only the kinds that there are, in their order.
+    #: How many cases, failures and budgets of each kind, in the order of KINDS. No zeros.
     counts: dict[str, int]
 
     @classmethod
@@ -87,7 +87,7 @@ class Tally:
 
     @property
     def lead(self) -> str:
-        """The few words that a reader must see."""
+        """The bold start of the headline."""
         if not self.counts:
             return "No results" if len(self.comparison.columns) > 1 else "No budget applies"
         if self.concerns == ["doubted"]:
@@ -107,7 +107,7 @@ class Tally:
 
     @cached_property
     def slower_suites(self) -> list[ComparedSuite]:
-        """The suites that regressed though none of their rows did, so that nothing else says so."""
+        """The suites that regressed as a whole, though none of their rows did."""
         rows = (case.row for case in self.cases.get("regressed", ()))
         told = {(row.key.runner, row.key.suite) for row in rows}
         return [
@@ -129,13 +129,13 @@ class Tally:
 
     @cached_property
     def _whole_suites(self) -> list[ComparedSuite]:
-        """The worst first. One of a single case, or with no interval, adds nothing to its rows."""
+        """The worst first. Skips suites with one case or no interval: their rows say it all."""
         suites = (each for each in self.comparison.suites if each.interval and each.cases > 1)
         return sorted(suites, key=lambda each: each.change or 0, reverse=True)
 
     @cached_property
     def gate(self) -> str:
-        """What the gate does, where the colour leaves that open."""
+        """Says whether the gate passes, if the colour doesn't make that obvious."""
         comparison = self.comparison
         if failing := all_blockers(comparison):
             words = " and ".join(f"`{word}`" for word in sorted(failing))
@@ -202,12 +202,12 @@ class Tally:
 
 
 def owed_kernels(comparison: Comparison) -> list[SuiteKernels]:
-    """Those of the suites whose `fail-on` lists `kernel`. The others are advice."""
+    """The kernel results that can fail the gate: their suite's `fail-on` lists `kernel`."""
     return [each for each in comparison.kernels if "kernel" in comparison.gates.get(each.suite, ())]
 
 
 def _kernel_counts(comparison: Comparison) -> dict[str, int]:
-    """Advice is yellow in a suite that has nothing else to tell, and green beside rows."""
+    """An ungated worse kernel is yellow in a suite without benchmarks, and otherwise green."""
     owed = owed_kernels(comparison)
     checks = [each for each in comparison.kernels if each.suite in comparison.kernel_checks]
     gated, asked, every = (

@@ -1,4 +1,4 @@
-"""A row, a failure or a budget in words and figures. All of it is plain, foreign text."""
+"""Turns a row, a failure or a budget into text. None of it is escaped yet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ _WORDED = ("regressed", "suspect", "improved", "budgeted")
 _MOST_METRICS = 4
 _MOST_LABELS = 3
 _LABEL_LENGTH = 100
-#: A metric whose change is within this share of the leading one's, or its interval, repeats it.
+#: A metric is only named if its change is within this share, or the interval, of the lead's.
 _REPEATS = 0.1
 
 
@@ -49,9 +49,9 @@ class Line:
     trend: str = ""
     #: The labels that changed, each as its name and its old and new text.
     relabelled: Sequence[tuple[str, str, str]] = ()
-    #: What became of the case's other metrics, where that is news.
+    #: How the case's other metrics changed, if they did.
     others: str = ""
-    #: The tail of a failure's output, or the config lines that would mend a budget.
+    #: The tail of a failure's output, or the config lines that would fix a budget.
     more: str = ""
 
     @property
@@ -106,7 +106,7 @@ class Describer:
 
     def case(self, case: Case) -> Line:
         line = self.row(case.row)
-        # One noisy metric is no news beside a verdict on another.
+        # Don't mention a noisy metric when another one has a verdict.
         news = [row for row in case.others if kind_of(row) not in (*QUIET, "inconclusive")]
         repeats = [row.key.metric for row in news if _repeats(row, case.row)]
         phrases = [f"also {', '.join(repeats[:_MOST_METRICS])}"] if repeats else []
@@ -209,7 +209,7 @@ def _sides(row: ComparedRow, candidate: int) -> tuple[float, float]:
 
 
 def _repeats(row: ComparedRow, leader: ComparedRow) -> bool:
-    """As a bandwidth repeats the time that it was worked out from."""
+    """Whether both changed alike, such as a time and the bandwidth computed from it."""
     own, led = row.loss, leader.loss
     if own is None or led is None or kind_of(row) != kind_of(leader):
         return False
@@ -219,7 +219,7 @@ def _repeats(row: ComparedRow, leader: ComparedRow) -> bool:
 
 
 def _signed_change(row: ComparedRow, column: int) -> str:
-    """Against a reference that is zero or negative, a ratio says nothing: give the difference."""
+    """A percentage, or the difference if the reference is zero or negative."""
     reference, value, change = row.values[0], row.values[column], row.changes[column]
     if reference is None or value is None:
         return ""

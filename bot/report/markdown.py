@@ -1,4 +1,4 @@
-"""Foreign text in GitHub's Markdown: never HTML, a mention, a link or a table's end."""
+"""Escapes user text for GitHub, so that it can't add HTML, mentions or links, or break a table."""
 
 import html
 import re

@@ -13,7 +13,7 @@ Rule = dict[str, object]
 
 
 def mend(tally: Tally, kind: str) -> tuple[str, str]:
-    """The bot's own words that lead to the line, and the line, which holds foreign text as YAML."""
+    """Returns the sentence that introduces the rule, and the rule as YAML, with user text."""
     row = tally.cases[kind][0].row
     place: Rule = {"suite": row.key.suite, "benchmark": row.key.benchmark}
     rule: Rule
@@ -31,7 +31,7 @@ def mend(tally: Tally, kind: str) -> tuple[str, str]:
 
 
 def _mend_missing(tally: Tally, row: ComparedRow) -> tuple[str, Rule]:
-    """For all that the row's benchmark has lost."""
+    """One rule that covers every missing row of this row's benchmark."""
     own = [each for each in tally.comparison.rows if each.key.place == row.key.place]
     # Rows pair only within a variant, whatever they are renamed to.
     variants = {each.variant for each in own if each.verdict == "missing"}

@@ -43,7 +43,7 @@ _ACCEPT = "If it is worth it, comment `/benchmark accept REASON`."
 
 
 class NextStep(NamedTuple):
-    """The bot's own words, around a command that holds foreign text."""
+    """Our own text before and after a command, which holds user text and must be escaped."""
 
     before: str
     command: str
@@ -51,7 +51,7 @@ class NextStep(NamedTuple):
 
 
 def next_step(tally: Tally, command: str, *, can_accept: bool) -> NextStep | None:
-    """`command` measures the first result again. None where there is nothing to do."""
+    """`command` measures the headline's results again. Returns None if there is nothing to do."""
     if not tally.concerns:
         return None
     concern = tally.concerns[0]

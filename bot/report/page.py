@@ -19,8 +19,8 @@ from bot.report.templates import PAGE, Filters, with_template
 from bot.report.why import Quoted, Words
 from bot.text import block
 
-#: A browser is slow with more table rows than this. The others travel as data, and a script shows
-#: them on demand.
+#: A browser is slow with more table rows than this. The rest are embedded as JSON, and a script
+#: shows them on demand.
 TABLE_ROWS = 500
 ROW_TEMPLATE = "shipped/report.row.html.j2"
 

@@ -22,7 +22,7 @@ LONG_LABEL = 24
 _PLOTTED = ("regressed", "suspect", "improved", "budgeted")
 _ROLES = {"reference": "the reference", "candidate": "the judged input"}
 _QUOTED = re.compile("`([^`\n]+)`")
-#: All that the words of a plain row depend on, besides its change.
+#: Every field that affects a plain row's text, besides its change.
 _circumstances = attrgetter(
     *("key.metric", "unit", "better", "threshold", "quality"),
     *("verdict", "reason", "suspect", "budgeted", "moved"),
@@ -114,10 +114,9 @@ class RowData:
             yield Markup(f",{batch}" if start else batch)
 
     def _shared_wordings(self, rows: Sequence[ComparedRow]) -> list[int | None]:
-        """The number of each plain row's wording, found by wording only a few of them.
+        """The index of each plain row's wording, found by formatting only a few rows.
 
-        Among rows in the same circumstances, sorted by their change, those between two that read
-        the same read the same too.
+        Similar rows are sorted by their change. If two have the same text, so do all between.
         """
         groups: dict[Hashable, list[int]] = defaultdict(list)
         for index, row in enumerate(rows):
@@ -174,7 +173,7 @@ def _equal_stretches(
 ) -> Iterator[tuple[_Wording, list[int]]]:
     """Each wording with its items, by bisection. Items of one wording must be adjacent."""
     start, wording = 0, word(items[0])
-    # The items ahead that have been worded, the nearest last. All up to `end` have `wording`.
+    # `ahead` is a stack of formatted items, the nearest on top. All up to `end` have `wording`.
     end, ahead = 0, [(len(items) - 1, word(items[-1]))]
     while ahead:
         place, found = ahead[-1]

@@ -1,7 +1,7 @@
 """Jinja: the shipped templates, and a project's own in their place.
 
-A project's template is code from a repository, so it runs in the sandbox. One that is broken costs
-only itself: the shipped one is used, and the report says what went wrong.
+A project's template is code from a repository, so it runs in the sandbox. If it is broken, the
+shipped one is used, and the report says what went wrong.
 """
 
 import logging
@@ -59,7 +59,7 @@ def _environment(
     filters: tuple[tuple[str, Callable[..., Any]], ...],
     finalize: Callable[[Any], Any] | None,
 ) -> jinja2.Environment:
-    """Kept, since a report draws its comment twice, and compiling takes longer than drawing."""
+    """Cached, since a report renders its comment twice and compiling is the slow part."""
     ours = jinja2.FileSystemLoader(shipped("templates"))
     loaders = [_Overrides(dict(own)), ours, jinja2.PrefixLoader({"shipped": ours})]
     kind = ImmutableSandboxedEnvironment if own else jinja2.Environment

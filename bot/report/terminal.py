@@ -1,4 +1,4 @@
-"""The comparison in a terminal or a CI log. The headline comes last, where the eye is."""
+"""The comparison in a terminal or a CI log. The headline comes last, so it stays on screen."""
 
 import sys
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from bot.report.lines import Line, change_heading
 from bot.report.why import as_text
 from bot.text import block, clip, counted, inline, tail
 
-#: How many are printed of what needs attention, and of the rest.
+#: How many rows to print of those that need attention, and of the others.
 MOST_NOTABLE = 100
 MOST_QUIET = 30
 TAILS = 10
@@ -35,7 +35,7 @@ def print_digest(digest: Digest) -> None:
 
 
 def _say(text: str, colour: str | None = None, *, bold: bool = False) -> str:
-    """Every printed line passes here."""
+    """Strip control characters and add colour. Use it for every line with user text."""
     return click.style(block(text), fg=colour, bold=bold or None) if colour or bold else block(text)
 
 

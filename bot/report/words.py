@@ -1,15 +1,15 @@
-"""Text that keeps foreign words apart from the bot's own, for any view to lay out."""
+"""Sentences in which user text is marked, so that each view can escape it."""
 
 from typing import NamedTuple
 
 
 class Quoted(NamedTuple):
-    """Foreign text, to be shown as code."""
+    """User text, to be shown as code."""
 
     text: str
     #: The page that it links to, if any.
     url: str = ""
 
 
-#: The bot's own words, and foreign text between them.
+#: Our own text, mixed with user text.
 Words = list[str | Quoted]

@@ -67,7 +67,7 @@ class Change:
 
     @property
     def outcome(self) -> str:
-        """The verdict as a reader is told it."""
+        """The verdict as reports word it."""
         return "recovered" if self.recovers else self.verdict or "changed"
 
     @property
@@ -107,7 +107,7 @@ class ChangeGroup:
     causes: list[str]
     #: False for a jump in the last two runs. The next runs will tell a step from an outlier.
     settled: bool = True
-    #: The causes are not the machine's: the tool did another amount of work.
+    #: The cause is that the tool did a different amount of work, not a machine change.
     other_work: bool = False
 
     @property
@@ -132,7 +132,7 @@ def find_changes(timelines: Sequence[Timeline], config: Config) -> list[ChangeGr
 
 
 def _latest_first(groups: Sequence[ChangeGroup]) -> list[ChangeGroup]:
-    """A drift counts from its middle, or one that still goes on would always lead."""
+    """Date a drift by its middle; otherwise an ongoing one would always come first."""
 
     def recency(group: ChangeGroup) -> tuple[float, int, int]:
         index = (group.at + group.last) // 2
@@ -164,7 +164,7 @@ def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
 
 
 def _new_jump(row: RowHistory, steps: Sequence[Step], run_count: int) -> Step | None:
-    """A row that is no longer measured has none. One that skips some runs may."""
+    """A jump in the last runs. Skips rows that are exact or no longer measured."""
     longest_gap = max((b - a for a, b in pairwise(row.runs[-NEAR:])), default=0)
     if row.exact or run_count - 1 - row.runs[-1] > longest_gap:
         return None
@@ -179,7 +179,7 @@ def _row_history(timeline: Timeline, track: Track, config: Config) -> RowHistory
 
 
 def _steps(timeline: Timeline, changes: list[Change], config: Config) -> Iterator[ChangeGroup]:
-    """A step at which a row's work changed is no gain or loss, so it stands apart."""
+    """A step at which a row's work changed is no gain or loss, so it is grouped separately."""
     by_work: dict[tuple[int, str | None], list[Change]] = {}
     for change in changes:
         cause = timeline.other_work(change.track, change.step.at, config)

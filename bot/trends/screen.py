@@ -1,4 +1,4 @@
-"""Which changes of level to report: not those that a machine makes by itself.
+"""Filters out the changes of level that are only the machine's noise.
 
 One row tells whether a step is large, and whether it lasted. The other rows of its runs tell
 whether the whole machine swayed or was disturbed at that time.
@@ -99,7 +99,7 @@ class Screen:
         return step.exceeds(least) and step.exceeds(least + tuning.sway * self._sway(row, step))
 
     def _sway(self, row: RowHistory, step: Step) -> float:
-        """How far the median row moved the same way. 0 if past the threshold: that is a change."""
+        """How far the median row moved the same way. 0 if past the threshold: a real change."""
         if not step.sides or not row.better:
             return 0
         stretches = (self._costs[row.runs[side[0]] : row.runs[side[-1]] + 1] for side in step.sides)
@@ -124,7 +124,7 @@ class Screen:
 
     @cached_property
     def _costs(self) -> Values:
-        """A line a run and a column a row: logarithms, larger where worse, and NaN in the gaps."""
+        """A runs × rows matrix of logarithms, where larger is worse and gaps are NaN."""
         rows = [row for row in self._noisy if row.better and min(row.values) > 0]
         table = np.full((max(row.runs[-1] for row in self._noisy) + 1, len(rows)), np.nan)
         for column, row in enumerate(rows):

@@ -21,7 +21,7 @@ CLIP, PROPOSE = 2.5, 4.0
 STRAY = 10.0
 #: In standard errors: what keeps a cut. It is high because the best of many places was chosen.
 KEEP = 4.5
-#: How many runs on each side tell a cut's levels and its place.
+#: How many runs on each side are used to find a cut's levels and its place.
 NEAR = 60
 #: The G statistic above which two sides are two levels, and not one level with two modes.
 APART = 20.0

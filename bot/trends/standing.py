@@ -7,7 +7,7 @@ from bot.results import Better
 from bot.trends.screen import TUNED, RowHistory
 from bot.trends.steps import Step
 
-#: How many of a noisy row's latest values tell its level, at most.
+#: A noisy row's level is the median of at most this many latest values.
 LEVEL_RUNS = 9
 
 

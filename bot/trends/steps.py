@@ -47,7 +47,7 @@ class Step:
     error: float = 0.0
     #: How many values earlier and later the step could lie as well, given the noise.
     leeway: tuple[int, int] = (0, 0)
-    #: The indices of the values that tell the two levels. Exact rows have none.
+    #: The indices of the values used for the two levels. Exact rows have none.
     sides: tuple[range, range] | None = None
 
     @property

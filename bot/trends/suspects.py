@@ -1,7 +1,7 @@
 """Which rows of a fresh run are worth measuring again, beside the last good commit.
 
-A suspect blames nobody until interleaving confirms it, so the rule is quick to suspect: one run
-is enough. It raises each move once, though the row stays at its new level.
+No commit is blamed until an interleaved run confirms it, so one bad run is enough to flag a row.
+Each move is flagged once, even if the row stays at its new level.
 """
 
 import math
@@ -19,7 +19,7 @@ from bot.trends.timeline import Timeline
 
 #: In standard deviations of the row's noise.
 SUSPICIOUS = 3.0
-#: How many earlier values tell the level, and how many it takes to tell the noise.
+#: How many earlier values give the level, and how many are needed to estimate the noise.
 LEVEL_RUNS, NOISE_RUNS = 7, 5
 
 
@@ -65,7 +65,7 @@ class _Rule:
     exact: bool
 
     def newly_worse_from(self, values: Sequence[float]) -> int | None:
-        """Where the row got worse, unless an earlier run raised that move already."""
+        """Where the row got worse, unless an earlier run flagged that move already."""
         first = self._worse_from(values)
         if first is None or first == len(values) - 1:
             return first
@@ -73,7 +73,7 @@ class _Rule:
         return None if any(each is not None for each in earlier) else first
 
     def leapt_ahead(self, values: Sequence[float]) -> bool:
-        """The last value alone is better, by as much as would make a worse one a suspect."""
+        """Whether the last value improved by as much as a suspect gets worse."""
         opposite = replace(self, better="higher" if self.better == "lower" else "lower")
         return opposite.newly_worse_from(values) == len(values) - 1
 

@@ -59,7 +59,7 @@ class Track:
 
 @dataclass(slots=True, eq=False)
 class Timeline:
-    """The runs of one name on one runner, oldest first. A row that changes its unit is two."""
+    """The runs of one name on one runner, oldest first. A new unit starts a new track."""
 
     name: str
     runner: str
@@ -127,7 +127,7 @@ class Timeline:
             track.add(index, row, value, samples)
 
     def _follow_names(self, before: BenchmarkRun, now: BenchmarkRun) -> None:
-        """A row whose name says that the tool was run in another way goes on in its track."""
+        """Keep a row in its track when only a tool setting in its name changed."""
         names = row_successors(before, now)
         for row in before.rows if names else ():
             place, was = (now.suite, now.benchmark), (row.name, row.metric)

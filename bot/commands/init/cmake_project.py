@@ -21,7 +21,7 @@ _FOR_THE_GPU = '${BENCHBOT_GPU_ARCH:+"-DCMAKE_HIP_ARCHITECTURES=$BENCHBOT_GPU_AR
 def detect_cmake(
     sources: Sources, note: Callable[[str], None], *, hip: bool
 ) -> DetectedSuite | None:
-    """`note` is told what is unsure, and what was left out."""
+    """Calls `note` for each guess, and for each target that is left out."""
     lists = CMakeLists(sources)
     tops = (top for top in lists.tops() if sounds_like_a_benchmark(lists.text(top)))
     attempts = ((top, _find(sources, lists, top, note)) for top in tops)

@@ -1,4 +1,4 @@
-"""What the detectors read, and what they give."""
+"""The project detectors' input and output types."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from bot.git import Repo
 
-#: A starter config is for reading; the user adds the rest.
+#: Keeps the starter config short; the user adds the rest.
 MOST_BENCHMARKS = 8
 _HEAD_BYTES = 200_000
 _VENDORED = {"third_party", "third-party", "thirdparty", "3rdparty", "extern", "external", "vendor"}
@@ -27,7 +27,7 @@ class DetectedSuite:
 
 
 class Sources:
-    """The files that git knows or would add, but for other projects' code."""
+    """Tracked and untracked files, without ignored files and vendored code."""
 
     def __init__(self, repo: Repo) -> None:
         self.root = repo.path

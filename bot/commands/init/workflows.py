@@ -45,7 +45,7 @@ def repoint(folder: Path, action: str) -> list[Path]:
 
 
 def _copies_in(text: bytes) -> set[bytes]:
-    """A copy of the action may have any name, so it is known by its `stage`s."""
+    """Find the `uses` that name benchbot. A fork may be renamed, so also go by `stage` inputs."""
     stages = defaultdict(set)
     with suppress(yaml.YAMLError, AttributeError, KeyError, TypeError):
         for job in yaml.safe_load(text)["jobs"].values():
