@@ -21,6 +21,12 @@ _BEYOND_BELIEF = 4
 _NOTABLE = 0.02
 #: For finding which kernel a new one has replaced.
 _MOST_CANDIDATES, _NEARLY_ALL, _ALIKE = 20, 0.8, 0.7
+#: A kernel with this many calls is probably no set-up.
+_IN_A_LOOP = 10
+#: The share of the launches that must be of such kernels, with equal calls on both sides.
+_STEADY_SHARE = 0.2
+#: Two times that differ by less than this share may be the same fixed time.
+_SAME_TIME = 0.05
 
 
 def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
@@ -59,7 +65,8 @@ def _shares_of_work(
     ratios = [each.head.calls / each.base.calls for each in shared]
     half = _total(each.base for each in shared) / 2
     if _total(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio < 1) > half:
-        return [min(ratio, 1) for ratio in ratios]
+        same_work = _does_same_work(shared, base, head)
+        return [1 if same_work else min(ratio, 1) for ratio in ratios]
     more = _total(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio > 1)
     if slowdown and more > half:
         scale = sum(k.base.time * ratio for k, ratio in zip(shared, ratios, strict=True)) / half / 2
@@ -67,6 +74,22 @@ def _shares_of_work(
         if head.kernels > base.kernels * enough or head.span > base.span * enough:
             return ratios
     return [1] * len(shared)
+
+
+def _does_same_work(shared: Sequence[TracedKernel], base: Timeline, head: Timeline) -> bool:
+    """Head calls its main kernels less often because its code changed, not because time ran out.
+
+    It may batch the calls, or give some to another kernel. A fixed-time harness can show any one
+    of these signs by chance, so two are needed.
+    """
+    steady = sum(k.base.calls for k in shared if k.head.calls == k.base.calls >= _IN_A_LOOP)
+    signs = (
+        steady >= _STEADY_SHARE * base.launches,
+        head.launches >= base.launches,
+        abs(head.span - base.span) > _SAME_TIME * base.span
+        or head.kernels > (1 + _SAME_TIME) * base.kernels,
+    )
+    return sum(signs) >= 2
 
 
 def _weigh_swaps(kernels: Sequence[TracedKernel], scale: float) -> tuple[str, str] | None:

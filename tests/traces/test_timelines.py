@@ -29,6 +29,15 @@ def document(*events):
     return json.dumps({"traceEvents": listed})
 
 
+def in_steps(kernels):
+    """50 steps of these kernels, each with its name and duration and then an idle gap."""
+    events, now = [], 1
+    for name, took in kernels * 50:
+        events.append({"cat": "kernel", "name": name, "pid": 0, "ts": now, "dur": took})
+        now += took + 200
+    return json.dumps({"traceEvents": events})
+
+
 @pytest.fixture
 def compare(tmp_path):
     def compare(head, base=None):
@@ -71,6 +80,19 @@ def test_a_planted_slowdown_gets_its_sentence_however_busy_the_gpu_is(compare, k
 )
 def test_a_cause_is_named_only_if_it_holds_most_of_the_loss(compare, head, said):
     assert why(compare(torch_trace(**head))) == said
+
+
+@pytest.mark.parametrize("others", [[("relu", 20)], []])
+def test_calls_that_go_to_another_kernel_are_not_less_work(compare, others):
+    base, head = [("small", 100)] * 2, [("small", 100), ("large", 180)]
+    said = why(compare(in_steps(head + others), in_steps(base + others)))
+    assert said == "100% of the lost time is in `large`. It is not launched on base."
+
+
+def test_calls_that_were_batched_lose_no_time(compare):
+    base, head = [("gemm", 100), ("gemm", 100), ("relu", 20)], [("gemm", 150), ("relu", 20)]
+    said = why(compare(in_steps(head), in_steps(base)))
+    assert said == "There are 100 launches of kernels, against 150 on base."
 
 
 @pytest.mark.parametrize(("slowdown", "cause"), [(0.05, "kernels"), (0.5, None)])
