@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.demangle import demangle
 from bot.errors import InputError
@@ -13,7 +14,9 @@ from bot.traces import rocprof, torch_json
 from bot.traces.files import events_in, find_traces
 from bot.traces.limits import TraceError
 from bot.traces.split import compare_traces, timeline_beside
-from bot.traces.trace import Trace, sum_up
+
+if TYPE_CHECKING:
+    from bot.traces.trace import Trace
 
 #: A folder with one of these is read as a workload of rocprof-compute.
 _WORKLOAD = *TIME_FILES, "roofline.csv"
@@ -21,7 +24,7 @@ _WORKLOAD = *TIME_FILES, "roofline.csv"
 
 @dataclass(frozen=True)
 class Given:
-    trace: Trace
+    trace: "Trace"
     #: It has no rows but those of its timeline. rocprofv3's database and CSV have their own.
     is_timeline: bool
 
@@ -35,22 +38,26 @@ def read_given(path: Path, *, has_format: bool = False) -> Given | None:
     try:
         # A workload directory has the same kernels once for each pass over the counters.
         files = {} if any(path.glob("**/sysinfo.csv")) else find_traces(path)
+        if not files:
+            return None
+        from bot.traces.trace import sum_up  # it loads NumPy, which result files do not need
+
         has_rows = not path.is_dir() or any(any(path.glob(each)) for each in _WORKLOAD)
         is_timeline = not (has_format or (has_rows and set(files.values()) <= {rocprof}))
-        trace = sum_up(events_in(files), demangle) if files else None
+        trace = sum_up(events_in(files), demangle)
     except (TraceError, OSError) as error:
         if not is_timeline:
             return None  # its format has the better message, or can read a part of it
         cause = str(error).removeprefix(f"{path.name}: ")
         raise InputError(f"{path}: {cause}") from None
-    if trace and not trace.kernels and is_timeline:
+    if not trace.kernels and is_timeline:
         by_torch = torch_json in files.values()
         cure = "profile with ProfilerActivity.CUDA" if by_torch else "pass --kernel-trace"
         raise InputError(f"{path}: it holds no kernel; {cure}")
-    return Given(trace, is_timeline) if trace and trace.kernels else None
+    return Given(trace, is_timeline) if trace.kernels else None
 
 
-def timeline_run(trace: Trace, reference: Trace) -> Run:
+def timeline_run(trace: "Trace", reference: "Trace") -> Run:
     """Copies and idle time get no row, since a small one of them doubles by chance."""
     timeline = timeline_beside(trace, reference)
     rows = [

@@ -2,13 +2,14 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, NamedTuple
 
 from bot.kernel_results import MAX_NAME
 from bot.traces.limits import MAX_EVENT_SECONDS, MAX_EVENTS, MAX_KERNEL_NAMES, TraceError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 #: A kernel's name or None for a copy, the GPU, and the start and duration in the tracer's unit.
 Event = tuple[str | None, Hashable, float, float]
@@ -23,14 +24,16 @@ _PROGRESS_EVERY = 50_000
 class Events(NamedTuple):
     names: list[str]
     #: For each event: its place in `names` or COPY, its GPU, and its times in seconds.
-    kernel: NDArray[np.int64]
-    gpu: NDArray[np.int64]
-    start: NDArray[np.float64]
-    duration: NDArray[np.float64]
+    kernel: "NDArray[np.int64]"
+    gpu: "NDArray[np.int64]"
+    start: "NDArray[np.float64]"
+    duration: "NDArray[np.float64]"
 
 
 def collect(events: Iterable[Event], unit: float, on_progress: Progress) -> Events:
     """`unit` is in seconds. Raises TraceError."""
+    import numpy as np  # slow to load, and not needed to tell whether a file is a trace
+
     names: list[str] = []
     known: dict[str | None, int] = {None: COPY}
     lanes: dict[Hashable, int] = {}

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 from codecs import BOM_UTF8
 
 import pytest
@@ -136,6 +138,15 @@ def test_rocprofv3s_json_is_a_trace_too(compare):
 def test_a_format_that_the_user_names_reads_the_rows(tmp_path):
     (path := tmp_path / "t.json").write_text(document(("cpu_op", 0, 1, 5)))
     assert read_given(path, has_format=True) is None
+
+
+def test_result_files_are_compared_without_numpy(tmp_path):
+    result = {"name": "a", "run_type": "iteration", "real_time": 1, "time_unit": "ns"}
+    (path := tmp_path / "r.json").write_text(json.dumps({"context": {}, "benchmarks": [result]}))
+    argv = [sys.executable, "-X", "importtime", "-m", "bot", "compare", path, path]
+    imported = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
+    assert "bot.traces.files" in imported
+    assert "numpy" not in imported
 
 
 def test_streams_that_overlap_count_once_and_each_gpu_by_itself(tmp_path):
