@@ -25,8 +25,11 @@ _MOST_RATE = 1000
 #: These count as the function that they stand in.
 _NAMELESS = re.compile(r"<(listcomp|dictcomp|setcomp|genexpr)>$")
 #: Calls into native code, which py-spy does not see, that return when the GPU is done.
-_WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(|\.cpu\(\)|while not .*\.query\(\)")
-_WAITS_IF_ON_GPU = re.compile(r"\.(item|tolist)\(\)")
+_WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(|while not .*\.query\(\)")
+#: These wait only for a tensor that is on a GPU. NumPy's arrays have the last two as well.
+_TO_CPU, _TO_PYTHON = re.compile(r"\.cpu\(\)"), re.compile(r"\.(item|tolist)\(\)")
+#: Without one of these, no process here can use a GPU.
+_GPU_DEVICES = "/dev/kfd", "/dev/nvidiactl", "/dev/dxg", "/dev/dri"
 _REFUSED = (
     "it may not read its own child's memory; add `--cap-add SYS_PTRACE` to the runner's `options`,"
     " or set kernel.yama.ptrace_scope to 1"
@@ -128,4 +131,5 @@ def _cut_short(thread: list[tuple[int, ...]], own: Mapping[int, Function]) -> It
 def _waits(frame: _Frame, sources: Sources) -> bool:
     lines = sources.lines(frame.file or "")
     text = "".join(lines[(frame.line or 0) - 1 : frame.line]).partition("#")[0]
-    return bool(_WAITS.search(text) or (_WAITS_IF_ON_GPU.search(text) and "cuda" in "".join(lines)))
+    fetches = _TO_CPU.search(text) or (_TO_PYTHON.search(text) and "cuda" in "".join(lines))
+    return bool(_WAITS.search(text) or (fetches and any(Path(d).exists() for d in _GPU_DEVICES)))

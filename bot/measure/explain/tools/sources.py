@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bot.kernel_results import MAX_NAME
+from bot.measure.explain.tools.python_functions import PythonFunctions
 from bot.traces.stacks import Frame
 
 _MAX_SOURCE_BYTES = 8 << 20
@@ -23,14 +24,20 @@ class Sources:
         self._lines: dict[str, list[str]] = {}
         self._places: dict[str, tuple[str, bool]] = {}
         self._definitions: dict[tuple[str, str], int] = {}
+        self._functions: dict[str, PythonFunctions] = {}
 
     def frame(self, name: str, path: str, line: int) -> Frame:
         """`line` is any of the function's. The frame has the one that defines it."""
         if path not in self._places:
             self._places[path] = self._locate(path)
+        file, own = self._places[path]
+        if own and path.endswith(".py"):
+            if path not in self._functions:
+                self._functions[path] = PythonFunctions("\n".join(self.lines(path)))
+            if found := self._functions[path].at(name, line):
+                return Frame(found.name[:MAX_NAME], file[:MAX_NAME], found.line, own)
         if (name, path) not in self._definitions:
             self._definitions[name, path] = self._definition(name, path, max(line, 0))
-        file, own = self._places[path]
         return Frame(name[:MAX_NAME], file[:MAX_NAME], self._definitions[name, path], own)
 
     def lines(self, path: str) -> list[str]:

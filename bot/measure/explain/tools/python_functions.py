@@ -1,0 +1,54 @@
+"""The function of a Python file that a sampled line belongs to.
+
+Before Python 3.11 a frame has no class in its name, so each `forward` of a file would look like
+the same function.
+"""
+
+import ast
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class Definition(NamedTuple):
+    #: As in `__qualname__`.
+    name: str
+    line: int
+    #: With its decorators.
+    lines: range
+
+
+class PythonFunctions:
+    def __init__(self, source: str) -> None:
+        """Source that this Python cannot parse has no functions."""
+        self._by_name: dict[str, list[Definition]] = defaultdict(list)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                found = list(_definitions(ast.parse(source.removeprefix("\ufeff")), ""))
+        except (SyntaxError, ValueError, RecursionError):
+            found = []
+        for each in found:
+            self._by_name[_last_part(each.name)].append(each)
+
+    def at(self, name: str, line: int) -> Definition | None:
+        """The innermost function of this name that has the line."""
+        namesakes = reversed(self._by_name.get(_last_part(name), []))
+        return next((each for each in namesakes if line in each.lines), None)
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
+def _definitions(node: ast.AST, scope: str) -> Iterator[Definition]:
+    if isinstance(node, ast.ClassDef):
+        scope += f"{node.name}."
+    elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+        name = scope + getattr(node, "name", "<lambda>")
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        yield Definition(name, node.lineno, range(first, (node.end_lineno or first) + 1))
+        scope = f"{name}.<locals>."
+    for child in ast.iter_child_nodes(node):
+        yield from _definitions(child, scope)

@@ -1,0 +1,50 @@
+"""Which function a frame of py-spy's stands for."""
+
+import json
+
+import pytest
+
+from bot.measure.explain.tools import Site, py_spy
+
+MODEL = """\
+class Embed:
+    def forward(self): ...
+class Norm:
+    @traced
+    def forward(self):
+        return rows.tolist()
+first = lambda: "cuda"
+"""
+
+
+@pytest.fixture
+def stack(tmp_path):
+    def stack(*frames, source=MODEL):
+        (tmp_path / "model.py").write_text(source)
+        listed = [{"name": n, "file": str(tmp_path / "model.py"), "line": at} for n, at in frames]
+        threads = [{"samples": [list(range(len(frames)))]}]
+        document = {"shared": {"frames": listed}, "profiles": threads}
+        (tmp_path / "samples.json").write_text(json.dumps(document))
+        ((found, _),) = py_spy.read(Site(tmp_path, {}, {}, (tmp_path, tmp_path), 1), 10)
+        return [(each.name, each.line) for each in found]
+
+    return stack
+
+
+def test_functions_of_one_name_are_told_apart(stack):
+    assert stack(("forward", 2), ("forward", 4), ("<lambda>", 7)) == [
+        ("Embed.forward", 2),
+        ("Norm.forward", 5),
+        ("<lambda>", 7),
+    ]
+
+
+def test_a_file_in_newer_syntax_keeps_the_names_that_py_spy_gave(stack):
+    assert stack(("Norm.forward", 5), source=MODEL + "?") == [("Norm.forward", 5)]
+
+
+@pytest.mark.parametrize("has_gpu", [True, False])
+def test_tolist_is_no_wait_where_there_is_no_gpu(stack, tmp_path, monkeypatch, has_gpu):
+    monkeypatch.setattr(py_spy, "_GPU_DEVICES", [tmp_path if has_gpu else tmp_path / "absent"])
+    name, _ = stack(("Norm.forward", 6))[-1]
+    assert name == ("[waiting for the GPU]" if has_gpu else "Norm.forward")
