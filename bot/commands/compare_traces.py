@@ -25,7 +25,7 @@ _WORKLOAD = *TIME_FILES, "roofline.csv"
 @dataclass(frozen=True)
 class Given:
     trace: "Trace"
-    #: It has no rows but those of its timeline. rocprofv3's database and CSV have their own.
+    #: Its rows come from its timeline. rocprofv3's database and CSV have a row for each kernel.
     is_timeline: bool
 
 
@@ -47,7 +47,7 @@ def read_given(path: Path, *, has_format: bool = False) -> Given | None:
         trace = sum_up(events_in(files), demangle)
     except (TraceError, OSError) as error:
         if not is_timeline:
-            return None  # its format has the better message, or can read a part of it
+            return None  # the reader of result files has a better message, or can read a part
         cause = str(error).removeprefix(f"{path.name}: ")
         raise InputError(f"{path}: {cause}") from None
     if not trace.kernels and is_timeline:
@@ -68,6 +68,6 @@ def timeline_run(trace: "Trace", reference: "Trace") -> Run:
 
 
 def explanation(given: Sequence[Given | None]) -> list[Profile]:
-    """Of the last against the first."""
+    """Compare the last file with the first, if both are traces."""
     first, last = given[0], given[-1]
     return [compare_traces(Profile("", "", ""), first.trace, last.trace)] if first and last else []

@@ -12,16 +12,16 @@ from typing import TypeVar
 
 Stack = TypeVar("Stack", bound=Hashable)
 
-#: A stack that came up less often says nothing about bursts.
+#: A run is consecutive samples of one stack. A stack with fewer runs cannot show bursts.
 _LEAST_RUNS = 5
-#: Chance alone gives a spread of 1 or less.
+#: Above this `_spread`, the samples came in bursts. Independent samples give 1 or less.
 _BURSTY = 1.5
 
 
 def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], float]:
-    """How often each stack was seen, and how many of those samples are worth one.
+    """How often each stack was seen, and how many samples equal one independent sample.
 
-    A long call repeats too. But its runs are of like length, and other stacks do not share them.
+    A long call also gives long runs, but of a steady length. Bursts vary, and hit every stack.
     """
     runs = defaultdict(list)
     for thread in threads:
@@ -31,14 +31,14 @@ def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], 
     if _spread(runs) <= _BURSTY:
         return counts, 1.0
     often = {stack: lengths for stack, lengths in runs.items() if len(lengths) >= _LEAST_RUNS}
-    # One bound for all stacks, so that it favours none. A call that is always long keeps its runs.
+    # All stacks get the same cap on run length, except those whose runs are nearly always longer.
     longest = 2 * median_low(chain(*often.values()))
     cut = {
         stack: [min(each, longest) for each in lengths]
         for stack, lengths in often.items()
         if sorted(lengths)[len(lengths) // 10] <= longest
     }
-    # Together they keep their time, or all that was not cut would seem to have grown.
+    # Scale the capped stacks back to their old total, or the others' shares would grow.
     left = list(chain(*cut.values()))
     scale = sum(counts[stack] for stack in cut) / sum(left)
     for stack, lengths in cut.items():
@@ -47,7 +47,7 @@ def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], 
 
 
 def _spread(runs: Mapping[Stack, Sequence[int]]) -> float:
-    """The variance of a typical stack's runs, over their mean."""
+    """The variance of a stack's run lengths divided by their mean, as a median over all runs."""
     total, spreads = sum(map(sum, runs.values())), list[float]()
     for lengths in runs.values():
         if len(lengths) >= _LEAST_RUNS:

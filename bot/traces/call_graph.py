@@ -1,4 +1,4 @@
-"""One side's samples in the part of a launch that counts, summed by function and by call."""
+"""One side's samples in one region of a launch, summed by function and by call."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from bot.traces import stacks
 from bot.traces.stacks import WAITING, Frame, Samples
 
 Function = tuple[str, str]
-#: Below a harness's timing loop; what runs the project's code once it has started; everything.
+#: Which stacks count. timed: those inside a harness's timing loop. started: all but imports and
+#: library loading. own: those of `started` that have a frame of the project's.
 Region = Literal["timed", "own", "started", "all"]
 
 #: The caller of the outermost frames, and the callee that stands for a function's own lines.
@@ -65,7 +66,7 @@ def _in_region(samples: Samples, region: Region) -> Iterator[tuple[list[Frame], 
         ):
             continue
         if not gpu.isdisjoint(stack):
-            # It stands alone, so that its callers are not blamed for the GPU's time.
+            # Drop the rest of the stack, so that the callers are not blamed for the GPU's time.
             yield [WAITING], count
             continue
         if stack and stack[-1] in others:

@@ -44,7 +44,7 @@ def collect(events: Iterable[Event], unit: float, on_progress: Progress) -> Even
             assert name is not None
             known[name] = COPY if name.startswith(_COPY_KERNELS) else len(names)
             names += [] if known[name] == COPY else [name[:MAX_NAME]]
-        # Nanoseconds since boot pass what a float holds exactly.
+        # Count from the first event, since a float cannot hold nanoseconds since boot exactly.
         origin = start if origin is None else origin
         kernels.append(known[name])
         gpus.append(lanes.setdefault(gpu, len(lanes)))

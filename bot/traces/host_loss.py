@@ -2,7 +2,7 @@
 
 Seconds of two launches cannot be subtracted: a harness that runs for a fixed time takes as long on
 both sides, and a machine's speed drifts. So this compares each function's *share* of the samples,
-after growing head's whole by the slowdown.
+with head's total scaled up by the measured slowdown.
 """
 
 import math
@@ -14,16 +14,16 @@ from bot.trace_results import HostCause, HostFunction, HostProfile
 from bot.traces.call_graph import ITSELF, ROOT, CallGraph, Function, Region
 from bot.traces.stacks import WAITING, Samples, is_timing_loop, waits_for_others
 
-#: Fewer samples on a side show nothing.
+#: With fewer samples on a side, nothing is compared.
 LEAST_SAMPLES = 50
 MOST_FUNCTIONS = 100
-#: The standard errors by which a share must rise to count as risen. Thousands are looked at.
+#: A share must rise by this many standard errors. It is high, as thousands of functions are tested.
 _RISEN = 3.5
-#: A function with this share is all that runs.
+#: A function with this share of the samples is nearly the whole benchmark.
 _NEARLY_ALL = 0.9
-#: Samples that show less of the slowdown may hold set-up, or hide a second cause.
+#: If the samples show less of the slowdown, set-up or a second cause may skew a percentage.
 _MOST_OF_SLOWDOWN = 0.75
-#: How much sooner a sampler may start on one side. On a busy machine there is no telling.
+#: How much sooner a sampler may start on one side, on a quiet machine.
 _ATTACHING_SECONDS = 0.5
 _INTERPRETER = re.compile(r"(lib)?python[\d.]*t?(\.so[\d.]*)?")
 
@@ -42,7 +42,7 @@ class Measured(NamedTuple):
 def compare_samples(
     profiler: str, base: Samples, head: Samples, measured: Measured
 ) -> HostProfile | None:
-    """None with too few samples. It looks from the narrowest part of the launch outwards."""
+    """None with too few samples. It tries the narrowest region first, then wider ones."""
     regions: list[Region] = ["all"] if measured.whole_command else ["timed", "own", "started"]
     first = None
     for function in base.cut_short | head.cut_short:
@@ -73,10 +73,10 @@ def compare_samples(
 
 
 def most_telling(profiles: Sequence[HostProfile | None]) -> HostProfile | None:
-    """Of several profilers' views of one launch, given from the highest language down.
+    """The profile to report. `profiles` are of one launch, Python's first and then the native one.
 
-    A wait for the GPU or a native function of the project is below what Python can show.
-    Any other native function may only serve the interpreter, and its own say nothing.
+    The native one wins if it names a wait for the GPU or a function of the project, which py-spy
+    cannot see. It is dropped if it names a function of the interpreter.
     """
     profiles = [each for each in profiles if not (each and _is_of_interpreter(each))]
     causes = [(each, each.cause) for each in profiles if each and each.cause]
@@ -110,7 +110,7 @@ class _Loss:
 
     @property
     def is_in_waits(self) -> bool:
-        """The loss is in waiting for another thread or process, which a wider look may show."""
+        """The loss is in waiting for another thread or process, which a wider region may show."""
         waits = (f for f in self._lost if waits_for_others(self._frames[f]))
         return sum(map(self._lost.__getitem__, waits)) > self._total / 2
 
@@ -140,7 +140,7 @@ class _Loss:
         )
 
     def _deepest(self, risen: list[Function], holders: list[Function]) -> Function | None:
-        """A share that rose is the best evidence. A large share rises little, though."""
+        """Prefer a function whose share rose. If none did, take one with little room to rise."""
         depth = self._head.depth
         if risen:
             top = max(risen, key=depth)
@@ -151,9 +151,10 @@ class _Loss:
         return max(holders, key=depth, default=None)
 
     def _may_be_in_callee(self, function: Function) -> bool:
-        """`main` holds any loss. It says something only if the samples clear what it calls.
+        """Within the sampling error, one of its callees could hold nearly all of the loss.
 
-        The caller of a new function, or of a shared one, is worth naming in any case.
+        Naming the caller, such as `main`, would then mislead. Callees that are new or have other
+        callers do not count, since the change may well be in this caller.
         """
         return any(
             self._lost[each] + 2 * self._error(each) > 0.8 * self._total
@@ -168,7 +169,7 @@ class _Loss:
         return (
             self._total > 0
             and lost > max(self._total / 2 + error / 2, 3 * error)
-            # One that slowed by less than the benchmark did cannot have slowed the benchmark so.
+            # The function must itself have slowed by at least half as much as the benchmark.
             and lost >= self._before(function) * min(self._slowdown, 1) / 2
             and not waits_for_others(self._frames[function])
         )
@@ -176,8 +177,8 @@ class _Loss:
     def _caller(self, function: Function) -> Function | None:
         """The change may be in the caller, if the function is newly called or has several.
 
-        A function that itself got slower loses time under each caller by that caller's part of it.
-        So a caller must hold clearly more of the loss than that.
+        A function that itself got slower loses time under each caller in proportion to its calls.
+        So a caller is named only if it holds clearly more of the loss than that.
         """
         base, calls = self._base, dict(self._callers(function))
         for caller, count in calls.items() if not base.within[function] or len(calls) > 1 else ():
@@ -189,10 +190,11 @@ class _Loss:
         return None
 
     def _shown_slowdown(self) -> float:
-        """With unknown set-up among the samples, all that did not rise is the yardstick.
+        """Estimate the slowdown from samples that may include untimed set-up.
 
-        Each function that rose gives an estimate, and one with little beside it a poor one.
-        So the estimate counts whose lower bound is highest. Set-up can only dilute a slowdown.
+        Each function whose share rose gives an estimate, if all else is assumed to take as long as
+        before. Take the one with the highest lower bound. It is capped at the measured slowdown,
+        since set-up can only dilute that.
         """
         base, head = self._base, self._head
         estimates = []
@@ -201,7 +203,7 @@ class _Loss:
             if min(before, now) <= 0.02 or self._rise(function) < _RISEN:
                 continue
             error = self._error(function) / now
-            # The rise of a new function may only be that of a new name.
+            # A new function may only be an old one under a new name.
             if not base.within[function]:
                 before -= min(self._replaced_by(function), before)
             if before > now:
@@ -233,11 +235,11 @@ class _Loss:
     def _replaced_by(self, function: Function) -> float:
         callers = [each for each, _ in self._callers(function)]
         if any(each != ROOT and not self._base.within[each] for each in callers):
-            return 1.0  # its caller, which is new too, speaks for it
+            return 1.0  # its caller is new too, so use the caller's estimate
         return sum(map(self._given_up, callers))
 
     def _given_up(self, caller: Function) -> float:
-        """Base's share in those of its calls, or own lines, that have mostly gone on head."""
+        """The share that head saves in those callees, or own lines, that shrank by over 30%."""
         base, head = self._base, self._head
         growth = 1 + self._slowdown
         shares = (

@@ -1,4 +1,4 @@
-"""How much a trace or a profile may ask of its reader. docs/why.md states these figures."""
+"""Limits on the size of traces and profiles. docs/why.md states these figures."""
 
 #: One file, unpacked.
 MAX_TRACE_BYTES = 2 << 30

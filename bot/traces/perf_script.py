@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
 from bot.traces.stacks import check_stack_count
 
-#: They give the layout that is read.
+#: The options of `perf script` that give the layout which `read` expects.
 OPTIONS = "--no-inline", "--no-demangle", "-F", "tid,time,ip,sym,dso"
 
 _SAMPLE = re.compile(r" *(\d{1,10}) +(\d{1,12}\.\d{1,9}):")
@@ -23,7 +23,7 @@ Moment = tuple[int, float]
 
 class Address(NamedTuple):
     binary: str
-    #: In the file.
+    #: From the start of the binary's file.
     offset: int
     symbol: str
 

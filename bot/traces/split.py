@@ -15,7 +15,7 @@ Part = Literal["kernels", "copies", "idle"]
 
 #: A gap of this many seconds is a pause, unless there are more than so many like it.
 _PAUSE, _MOST_PAUSES = 0.05, 10
-#: Idle time that grew this many times as much as the benchmark did is the tracer's own doing.
+#: Idle time that grew this many times as much as the benchmark did is the tracer's overhead.
 _BEYOND_BELIEF = 4
 #: A kernel with less of the time than this is not worth naming as swapped.
 _NOTABLE = 0.02
@@ -60,7 +60,7 @@ def _shares_of_work(
     """For each kernel, how much of base's work head was asked to do.
 
     A harness that runs each case for a fixed time calls a slower one less often. It may also
-    guess high, so more calls are no cause where each call is already slower by enough.
+    choose more calls on head. Those are not blamed if the time per call explains the slowdown.
     """
     ratios = [each.head.calls / each.base.calls for each in shared]
     half = _total(each.base for each in shared) / 2
@@ -126,7 +126,7 @@ def _replaced_by(
 
 
 def timeline_beside(trace: "Trace", base: "Trace") -> Timeline:
-    """Without as many long pauses as base has, so that one which is new counts as idle time."""
+    """Leave out only as many long pauses as base has, so that a new pause counts as idle time."""
     recurring = base.gaps[_MOST_PAUSES] if base.gaps[_MOST_PAUSES:] else 0
     pauses = sum(gap >= max(_PAUSE, 2 * recurring) for gap in base.gaps[:_MOST_PAUSES])
     paused = sum(trace.gaps[:pauses])
@@ -157,7 +157,7 @@ class Split:
 
     @property
     def blames_gpu(self) -> bool:
-        """Kernels and copies together, since a host only waits for either."""
+        """Kernels and copies together hold most of the loss, so the host needs no profile."""
         return self.accounts and self.lost.get("idle", 0) < self.total / 2
 
 
@@ -173,7 +173,8 @@ def lost_in(timelines: Timelines) -> dict[Part, float]:
 def split_loss(timelines: Timelines, slowdown: float | None, threshold: float) -> Split:
     """A benchmark may time its kernels alone, its work on the GPU, or everything.
 
-    So each part is held against the least time that a benchmark which sees it would measure.
+    So kernels are compared with base's kernel time, copies with its busy time, and idle time with
+    its whole span.
     """
     base = timelines.base
     seen: dict[Part, float] = {

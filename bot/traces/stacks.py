@@ -1,4 +1,4 @@
-"""Samples of a host's stacks, and what their frames say about the work that they caught."""
+"""Samples of a host's stacks, and the patterns that find timing loops, waits and start-up."""
 
 import re
 from collections import Counter
@@ -77,7 +77,7 @@ class Samples:
     period: float
     #: The share of a timing loop's wall time in which the sampler saw it. perf sees no waiting.
     seen: float = 1.0
-    #: How many samples are worth one, since they came in a burst.
+    #: How many samples equal one independent sample. It is above 1 if they came in bursts.
     burst: float = 1.0
     #: The functions that had begun before the sampler did, and ran only that once.
     cut_short: frozenset[tuple[str, str]] = frozenset()

@@ -12,7 +12,7 @@ from bot.trace_results import KernelTime, Timeline
 from bot.traces.events import COPY, Events
 from bot.traces.limits import MAX_KERNEL_NAMES, TraceError
 
-#: How many gaps a trace remembers.
+#: How many of its longest idle gaps a trace keeps.
 LONGEST_GAPS = 32
 
 Demangle = Callable[[Iterable[str]], Mapping[str, str]]

@@ -18,7 +18,7 @@ _MAX_LENGTH = 1000
 
 
 class Recorder:
-    """Whatever it cannot learn is left out: that must not cost a verdict."""
+    """Whatever it cannot read is left out, so that it never fails a measurement."""
 
     def __init__(self, job: Job, sides: Mapping[SideName, Side], repo: Repo) -> None:
         self._job, self._sides = job, sides

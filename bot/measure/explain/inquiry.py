@@ -20,9 +20,9 @@ from bot.traces.trace import Trace
 
 T = TypeVar("T")
 
-#: The first that sees a kernel counts. A benchmark's own trace leaves out its start-up.
+#: The first that sees a kernel is used. torch's comes first, since it leaves out start-up.
 _TRACERS: Sequence[Tool[Trace]] = torch_profiler, rocprofv3
-#: From the highest language down. They share a launch.
+#: Python first, as `most_telling` expects. Both run in the same launch.
 _SAMPLERS: Sequence[Tool[Samples]] = py_spy, perf
 #: A change from or to zero counts as this many times slower.
 _MOST_SLOWDOWN = 1000
@@ -121,7 +121,7 @@ class Inquiry:
         host = self._profile.host = most_telling(profiles)
         if host:
             self._progress.say(f"{self._profile.suite}: {self._profile.label}: profiled")
-        # What a Python benchmark lacks of perf is not worth a note.
+        # If py-spy worked, a missing or failed perf is not worth a note.
         if not host or (not host.cause and py_spy.NAME in problems):
             few = f"the timed work gave fewer than {LEAST_SAMPLES} samples"
             raise _NothingSeenError(next((f"{n}: {why}" for n, why in problems.items()), few))
@@ -166,7 +166,7 @@ def _read_samples(done: Relaunched, problems: dict[str, str]) -> dict[str, Sampl
 
 
 def _mean_slowdown(rows: Sequence[ComparedRow], printed: set[str]) -> float:
-    """Over the cases of a launch. Of a case's metrics the least counts, since tails grow more."""
+    """The mean over a launch's cases. Each counts by its smallest change, as tails grow more."""
     by_case = {row.key.name: min(size_of_change(row), math.log(_MOST_SLOWDOWN)) for row in rows}
     ran = [by_case.get(name, 0.0) for name in printed]
     return math.expm1(sum(ran) / len(ran) if any(ran) else max(by_case.values()))

@@ -71,7 +71,7 @@ def hand_over(folders: Iterable[tuple[Path, Path]]) -> None:
     room, slots = 2 * MAX_BYTES, 2 * MAX_FILES
     for source, target in folders:
         for path in sorted(filter(Path.is_file, source.rglob("*"))):
-            with suppress(OSError):  # no file is worth the measurement
+            with suppress(OSError):  # losing a file must not fail the measurement
                 if slots and (size := path.stat().st_size) <= room:
                     moved = target / path.relative_to(source)
                     moved.parent.mkdir(parents=True, exist_ok=True)
@@ -80,6 +80,6 @@ def hand_over(folders: Iterable[tuple[Path, Path]]) -> None:
 
 
 def _harmless(name: Path) -> Path:
-    """It stays in its folder. An upload would fail as a whole over a name that Windows refuses."""
+    """Without `..`, and without characters that Windows refuses, which would fail the upload."""
     parts = (os.fsencode(p).decode(errors="replace") for p in name.parts if p.strip("/."))
     return Path(*(re.sub(r'[":<>|*?\\\x00-\x1f]', "_", part) for part in parts))

@@ -20,7 +20,7 @@ Regression = tuple[VariantRounds, list[ComparedRow]]
 #: Launches a variant once, for so many seconds at most. False if that failed.
 Launch = Callable[[VariantRounds, Side, float], bool]
 
-#: Of one suite, so many benchmarks are launched.
+#: At most this many benchmarks of a suite are launched.
 _MOST_BENCHMARKS = 3
 #: Nearly all libraries are loaded as a program starts.
 _SECONDS = 60

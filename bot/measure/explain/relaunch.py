@@ -33,7 +33,7 @@ _ATTACHING_SECONDS = 0.3
 
 @dataclass
 class Relaunched:
-    """Its tools' files last until the side's next one."""
+    """One finished launch. Its tools' files are deleted at the side's next launch."""
 
     side: Side
     variant: VariantRounds
@@ -83,7 +83,7 @@ class Relauncher:
     ) -> Relaunched:
         """The first tool is the outermost. `seconds` is a guess at the launch's length.
 
-        A tool goes round the server, if there is one. With no tool that applies, nothing starts.
+        A tool wraps the server, if there is one. With no tool that applies, nothing starts.
         """
         side, launched = self.sides[name], self.variant.sides[name]
         done, run = Relaunched(side, self.variant, self.kept), launched.samples.run
@@ -117,7 +117,7 @@ class Relauncher:
         env, suite = self.variant.sides[side.name].launcher.env, spec.target.suite
         checkouts = side.folders(suite).checkout, side.heads[suite].folders.checkout
         command = spec.benchmark.run or ""
-        # Under names of their own, since the launch may have another value for the same name.
+        # Prefixed, since the launch may have another value under the same name.
         secrets = {**{f"OTHER_{name}": value for name, value in spec.secrets.items()}, **env}
         side.place.call(files.make_empty, self._folder(side))
         for tool in tools:

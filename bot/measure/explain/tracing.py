@@ -28,9 +28,9 @@ from bot.text import clip
 from bot.trace_results import Profile
 
 INTERRUPTED = "the run was interrupted"
-#: The hosts of so many of a job's worst regressions are profiled.
+#: The host is profiled for at most this many of a job's regressions, the worst first.
 MOST_HOSTS = 5
-#: No trace explains these.
+#: Units of size, energy and power, which no trace explains.
 _NOT_TIME = "B", "J", "W"
 
 

@@ -44,7 +44,7 @@ class KernelCode:
         worse = [each for each in changes if each.status == "worse"]
         if worse:
             yield [*self._subject(worse[0].kernel, it, changes), *self._losses(worse[0])]
-        # A trace does not say which variant ran, so the one that was named is the one described.
+        # A trace does not say which variant ran, so describe the one that was named above.
         if costly := [each for each in worse[:1] or paired if _costly(each)]:
             subject = self._subject(costly[0].kernel, it, changes)
             yield self._events(costly[0], ["It"] if worse else subject + self._against(costly[0]))

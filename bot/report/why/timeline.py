@@ -101,7 +101,7 @@ class TimelineSentences:
         yield from self._code.of_traced(traced, self._profile.runner, it)
 
     def _of_changes(self, timelines: Timelines) -> Iterator[Words]:
-        """What is worth knowing whatever the cause."""
+        """A swapped kernel or a changed number of launches, even if it is not the cause."""
         if (swapped := self._profile.swapped) and not self._told_swap:
             yield [
                 "The kernel ",
@@ -116,7 +116,7 @@ class TimelineSentences:
             yield [f"There are {now:,} launches of kernels, against {before:,} on base{same_work}."]
 
     def _launches_due(self, timelines: Timelines) -> int:
-        """Where the harness chose the number of calls, only a large change is the code's."""
+        """Base's launches for head's work. A small change is ignored if the harness chose them."""
         due, now = round(timelines.base.launches * timelines.scale), timelines.head.launches
         return now if self._profile.per_call and due / 1.5 < now < due * 1.5 else due
 

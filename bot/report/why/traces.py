@@ -22,7 +22,7 @@ def of_traces(
     known = {(p.runner, p.suite, p.benchmark, p.variant): p for p in comparison.profiles}
     places = list(dict.fromkeys((row.key.runner, *row.target) for row in regressed))
     found = [known[place] for place in places if place in known]
-    # Two traces that were given have no rounds to wait for.
+    # Two traces given to `compare` are explained even without a confirmed regression.
     found = found or [each for each in comparison.profiles if each.timelines and not each.benchmark]
     told: dict[tuple[str | Quoted, ...], list[Words]] = {}
     blames_kernel = False
@@ -52,7 +52,7 @@ def _about(profile: Profile, sentences: list[Words]) -> list[Words]:
 
 
 def _note(profile: Profile) -> list[Words]:
-    """One is enough."""
+    """Only the first problem is reported."""
     return [
         [f"There is no {what}: ", Quoted(clip(why, 300)), "."]
         for what, why in list(profile.problems.items())[:1]

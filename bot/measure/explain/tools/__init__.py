@@ -27,17 +27,17 @@ _BLOCK = 4 << 20
 class Site:
     """One launch of one side, as one tool sees it."""
 
-    #: The tool's own. It starts empty.
+    #: A folder for this tool alone. It starts empty.
     folder: Path
     #: The launch's variables.
     env: Mapping[str, str]
-    #: Those, and any others whose secrets must not be kept.
+    #: The variables whose secrets are masked: `env` and any others.
     secrets: Mapping[str, str]
     #: The side's checkout, and then head's, whose workload it may run.
     checkouts: tuple[Path, Path]
     #: About how long the launch takes.
     seconds: float
-    #: The tool goes round a server, whose start-up it is to leave out.
+    #: The tool wraps a server, and must leave out its start-up.
     serves: bool = False
     #: The benchmark's `run`.
     command: str = ""
@@ -87,7 +87,7 @@ class Tool(Protocol[Result_co]):
         """None where the tool does not apply."""
 
     def begin(self, site: Site) -> None:
-        """Called once the server that it goes round is ready."""
+        """Called once the server that it wraps is ready."""
 
     def read(self, site: Site, seconds: float) -> Result_co | None:
         """None if it saw nothing."""

@@ -46,7 +46,7 @@ _REFUSED = (
 def wrap(site: Site) -> Wrapper | None:
     program = _program(site)
     options = [*_OPTIONS, "-F", str(site.rate(_MOST_RATE))]
-    # A perf that fails would take the launch with it, and so the other sampler's samples.
+    # Try it first: a perf that fails would fail the launch, and lose py-spy's samples too.
     tried = _run([program, "record", *options, "-o", os.devnull, "true"], site, 20)
     if tried.returncode:
         refused = re.search("paranoid|o permission|ermission denied|not permitted", tried.stderr)
@@ -105,7 +105,7 @@ def _frames(addresses: set[Address], sources: Sources, clock: Clock) -> dict[Add
     frames = {}
     for each in addresses:
         chain = found.get(each.binary, {}).get(each.offset) or [SourceLine(each.symbol)]
-        # A lambda that was inlined has no name but this, and counts as the function round it.
+        # An inlined lambda is named only `operator()`. It counts as the enclosing function.
         frames[each] = [frame(each, at) for at in chain if at.symbol != "operator()"]
     return frames
 

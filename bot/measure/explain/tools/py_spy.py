@@ -22,7 +22,7 @@ from bot.traces.stacks import WAITING, Frame, Samples
 
 NAME = "py-spy"
 _MOST_RATE = 1000
-#: These count as the function that they stand in.
+#: Comprehensions count as the function that contains them.
 _NAMELESS = re.compile(r"<(listcomp|dictcomp|setcomp|genexpr)>$")
 #: Calls into native code, which py-spy does not see, that return when the GPU is done.
 _WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(|while not .*\.query\(\)")

@@ -37,7 +37,7 @@ def wrap(site: Site) -> Wrapper | None:
 
 
 def begin(site: Site) -> None:
-    """It goes round no server, since it writes only as a process exits in good order."""
+    """It never wraps a server, since it writes its trace only when a process exits cleanly."""
 
 
 def read(site: Site, seconds: float) -> Trace | None:
