@@ -21,7 +21,7 @@ from bot.trace_results import Profile, Timeline, Timelines
 from bot.traces import json_files
 from bot.traces.split import compare_traces, split_loss
 from tests.report.rendering import Page
-from tests.support.traces import summed, torch_trace
+from tests.support.traces import summed, torch_trace, trace
 
 
 def document(*events):
@@ -133,6 +133,13 @@ def test_rocprofv3s_json_is_a_trace_too(compare):
     comparison = compare(rocprof_json(6000), rocprof_json(4000))
     assert why(comparison) == "100% of the lost time is in `gemm`."
     assert comparison.profiles[0].timelines.head == Timeline(6e-6, 1e-6, 1e-6, 1, 1)
+
+
+def test_a_process_that_rocprofv3_wrote_in_two_formats_counts_once(tmp_path):
+    for process in "7", "8":
+        (tmp_path / f"{process}_kernel_trace.csv").write_text(trace({"gemm": (1, 4)}))
+    (tmp_path / "7_results.json").write_text(rocprof_json(4000))
+    assert read_given(tmp_path).trace.timeline.launches == 2
 
 
 def test_a_format_that_the_user_names_reads_the_rows(tmp_path):
