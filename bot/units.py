@@ -306,6 +306,12 @@ def format_values(values: Sequence[float | None], unit: str, *, binary: bool = F
     return cells
 
 
+def prefix_for(level: float, unit: str, *, binary: bool) -> _Prefix:
+    """The scale and the unit under which a report shows `level`."""
+    scale, suffix = _prefix_of(abs(level) or 1.0, _prefixes(unit, binary))
+    return scale, suffix.strip()
+
+
 def _digits(number: float, *, whole: bool) -> str:
     size = abs(number)
     if not size or whole or 999.95 <= size < 1e9:

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
@@ -76,6 +77,7 @@ class Batches:
         self.rules: set[int] = set()
         self.warnings: list[str] = []
         self.kept_files = KeptFiles(sides["head"].shell.output)
+        self._matched = defaultdict[tuple[Target, str], bool](bool)
         self._keeping = threading.Lock()
         self.tracer = Tracer(job, sides, self._serving, self.kept_files, progress)
         self._job, self._sides, self._builds = job, sides, builds
@@ -161,11 +163,9 @@ class Batches:
         for variant in batch.variants:
             self.tracer.note(variant)
             if (head := variant.sides.get("head")) and not head.samples.broken:
-                self.warnings += (
-                    f"In {variant.spec.target.benchmark}, `artifacts` has {glob!r}, "
-                    "which matches no file."
-                    for glob in head.launcher.unmatched_artifacts
-                )
+                for glob in variant.spec.benchmark.artifacts:
+                    key = variant.spec.target.whole, glob
+                    self._matched[key] |= glob not in head.launcher.unmatched_artifacts
             if variant.needs_whole_launches:
                 self._whole_only.add(variant.spec.target)
                 self.warnings.append(
@@ -173,6 +173,15 @@ class Batches:
                     "the rest is left out, so only whole launches were counted. "
                     "A `--filter` of one row may not show it."
                 )
+
+    @property
+    def idle_artifacts(self) -> list[str]:
+        """A warning for each glob that matched no file in any variant."""
+        return [
+            f"In {whole.benchmark}, `artifacts` has {glob!r}, which matches no file."
+            for (whole, glob), matched in self._matched.items()
+            if not matched
+        ]
 
     def _prepare(self, target: Target, sides: Sequence[SideName]) -> Failures:
         """Build each side, head first, and learn which variants it has."""

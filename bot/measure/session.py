@@ -117,6 +117,7 @@ class Session:
         warnings = [f"{bad_config}: {base.config_error}"] if base and base.config_error else []
         warnings += [*self._reuse.warnings, *self._doubts.warnings, *self._batches.warnings]
         warnings += [*self._kernels.warnings, *self._batches.kept_files.warnings]
+        warnings += self._batches.idle_artifacts
         return Measurement(
             head=self._run("head"),
             base=self._run("base") if base else None,

@@ -147,7 +147,8 @@ class _Writer:
     def _row(self, ranked: RankedChange, *, name_timeline: bool) -> str:
         change, timeline = ranked.change, ranked.group.timeline
         step, track = change.step, change.track
-        before, after, now = format_values([step.before, step.after, change.now], track.unit)
+        levels = step.before, step.after, change.now
+        before, after, now = format_values(levels, track.unit, binary=track.binary)
         notes = [f"{before} → {after}", f"now {now}"]
         if change.fate != "stands":
             notes.append(change.fate)

@@ -5,7 +5,6 @@ They are scripts, not JSON, since a page that is opened from disk may load nothi
 
 import json
 import math
-import re
 from base64 import b64encode
 from bisect import bisect_left
 from collections import defaultdict
@@ -22,7 +21,7 @@ from bot.results import Machine, RowKey
 from bot.stats.stored import LOOKBACK, noise_bars
 from bot.trends.ranking import Finding, RankedChange
 from bot.trends.timeline import Timeline, Track
-from bot.units import format_values
+from bot.units import prefix_for
 
 #: The runs in one file of the comparison of two runs.
 RUNS_PER_FILE = 50
@@ -106,7 +105,9 @@ class DashboardData:
         # Values far below the median choose the unit, so that none reads 0.0030 s.
         recent = sorted(map(abs, track.values[-RECENT:]))
         low = recent[len(recent) // 10] or math.inf
-        scale, unit = _display_unit(min(recent[len(recent) // 2], 2 * low), track.unit)
+        scale, unit = prefix_for(
+            min(recent[len(recent) // 2], 2 * low), track.unit, binary=track.binary
+        )
         return {
             "label": row_label(track.key),
             "suite": track.key.suite,
@@ -144,13 +145,6 @@ class DashboardData:
             "weight": ranked.weight,
             "recurs": [self._line_of[each] for each in ranked.recurs],
         }
-
-
-def _display_unit(level: float, unit: str) -> tuple[float, str]:
-    """The scale and the unit under which a report would show `level`."""
-    level = level or 1.0
-    number, suffix = re.split(r" |(?=%)|$", format_values([level], unit)[0], maxsplit=1)
-    return 10.0 ** round(math.log10(level / float(number))), suffix
 
 
 def _limits(tracks: list[Track], settings: list[RowSettings], end: int) -> dict[str, str]:

@@ -34,6 +34,7 @@ class Track:
     better: Better | None = None
     exact: bool = False
     quality: Quality | None = None
+    binary: bool = False
     aliases: tuple[str, ...] = ()
     #: For each value, the index of its run among the timeline's points.
     runs: "array[int]" = field(default_factory=lambda: array("i"))
@@ -48,7 +49,7 @@ class Track:
         """`samples` are the row's, in ascending order."""
         spread = sorted(row.bounds) if row.bounds and len(samples) == 1 else samples
         self.better, self.exact, self.aliases = row.better, row.exact, row.aliases
-        self.quality = row.quality
+        self.quality, self.binary = row.quality, row.binary
         if row.work:
             self.counted[len(self.runs)] = row
         self.runs.append(run)
