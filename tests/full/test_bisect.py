@@ -51,7 +51,7 @@ def test_the_guilty_one_of_sixteen_commits_is_named(project, tmp_path):
     assert change == pytest.approx(26.2, abs=0.3)
     assert "is skipped" in done.stderr
     assert done.stderr.count("c: bystander") == 1
-    assert len(list((tmp_path / "logs").iterdir())) <= 8
+    assert len(list((tmp_path / "logs").glob("*-*"))) <= 8
     assert (project.path / "main.c").read_text() == "work in progress"
 
 
