@@ -21,6 +21,7 @@ _UNSTABLE = re.compile(
 )
 # GNU's demangler writes `{lambda(int)#2}` where LLVM's writes `'lambda0'(int)`.
 _LAMBDA_NUMBER = re.compile(r"#(\d{1,9})\}|(?<='lambda)(\d{0,9})'")
+_REGION = re.compile(r"(__omp_offloading_.*)_l(\d{1,9})(?:_\d{1,9})?")
 _NOT_A_WORD = re.compile(r"[\s{}']+")
 _QUALIFIER = re.compile(r"\(anonymous namespace\)::|(?<![\w:])(?:\w+::)+")
 _BRACKET = re.compile(r"[<>(){}\[\], ]")
@@ -36,6 +37,12 @@ def stable_name(name: str) -> str:
 def without_lambda_numbers(name: str) -> str:
     """Compilers number a function's lambdas in order, so adding one renames the later ones."""
     return _LAMBDA_NUMBER.sub("", name)
+
+
+def region_of(name: str) -> tuple[str, int] | None:
+    """OpenMP names a kernel after the function and the line of its target region."""
+    found = _REGION.fullmatch(name)
+    return (found[1], int(found[2])) if found else None
 
 
 def spelling_key(name: str) -> str:
@@ -57,7 +64,8 @@ class Signature(NamedTuple):
 
 def signature(name: str) -> Signature:
     function, parameters = _function_and_parameters(stable_name(name))
-    family = _QUALIFIER.sub("", function.partition("<")[0])
+    region = region_of(function)
+    family = region[0] if region else _QUALIFIER.sub("", function.partition("<")[0])
     return Signature(family, function, parameters)
 
 

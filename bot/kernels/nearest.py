@@ -21,7 +21,7 @@ def nearest_pairs(
 ) -> Iterator[tuple[Compiled, Compiled]]:
     """The closest two pair first. A kernel with equally close candidates stays unpaired.
 
-    But if all of those have less occupancy, it got worse either way, and pairs with the best one.
+    But if it or an equal rival loses occupancy whichever is which, they are paired by rank.
     """
     if len(base) * len(head) > MAX_CANDIDATE_PAIRS:
         return
@@ -38,17 +38,23 @@ def nearest_pairs(
         of_base, of_head = defaultdict[int, list[int]](list), Counter(j for _, j in free)
         for i, j in free:
             of_base[i].append(j)
-        for i, tied in of_base.items():
+        rivals = defaultdict[tuple[int, ...], list[Compiled]](list)
+        for i, own in of_base.items():
             # With more rivals than candidates, this kernel may just have been removed.
-            if any(of_head[j] > len(tied) for j in tied):
-                continue
-            old, left = base[i][0], [j for j in tied if j not in done_head]
-            if left and (len(tied) == 1 or all(_fewer_waves(head[j][0], old) for j in tied)):
-                best = max(left, key=lambda j: head[j][0].kernel.waves or 0)
-                done_head.add(best)
-                yield old, head[best][0]
+            if all(of_head[j] <= len(own) for j in own):
+                rivals[tuple(own)].append(base[i][0])
+        for tied, kernels in rivals.items():
+            left = sorted((j for j in tied if j not in done_head), key=lambda j: _rank(head[j][0]))
+            for old, j in zip(sorted(kernels, key=_rank), left, strict=False):
+                if len(tied) == 1 or _fewer_waves(head[j][0], old):
+                    done_head.add(j)
+                    yield old, head[j][0]
         done_base.update(of_base)
         done_head.update(of_head)
+
+
+def _rank(compiled: Compiled) -> int:
+    return -(compiled.kernel.waves or 0)
 
 
 def _fewer_waves(new: Compiled, old: Compiled) -> bool:

@@ -7,14 +7,16 @@ from functools import cache
 from typing import NamedTuple
 
 from bot.kernels.compiled import Compiled
-from bot.kernels.launch_bounds import at_same_size
-from bot.kernels.names import signature, stable_name, without_lambda_numbers
-from bot.kernels.nearest import nearest_pairs
+from bot.kernels.names import region_of, signature, stable_name, without_lambda_numbers
+from bot.kernels.nearest import Named, nearest_pairs
+from bot.kernels.renames import renamed
+from bot.kernels.same_launch import at_same_size, on_same_chip
 from bot.kernels.targets import chip_of, runs_on
 
 Copies = list[Compiled]
 Key = Callable[[Compiled], Hashable]
 
+_OPENMP = "__omp_offloading"
 #: Keys for matching a copy with its counterpart, the strictest first.
 _PLACES: tuple[Key, ...] = (
     lambda each: (each.kernel.target, each.kernel.file, each.kernel.symbol),
@@ -45,7 +47,7 @@ def pair_kernels(base: Copies, head: Copies) -> Pairing:
     """By name and chip. What is left pairs without its arguments, then with its nearest variant."""
     pairing, stable, named = Pairing(), cache(stable_name), cache(signature)
     namesakes = side_by_side(base, head, lambda c: (stable(c.kernel.name), chip(c)))
-    for before, after in [*_renumbered(namesakes), *namesakes]:
+    for before, after in [*_renumbered(namesakes), *_moved_regions(namesakes), *namesakes]:
         _pair_namesakes(before, after, pairing)
     chips = set(map(chip, (*pairing.gone, *pairing.new)))
     served_by = {c: min((t for t in chips - {c} if runs_on(t, c)), default=c) for c in chips}
@@ -55,13 +57,16 @@ def pair_kernels(base: Copies, head: Copies) -> Pairing:
         # A generic target may replace a specific one, or the other way round.
         lambda each: (stable(each.kernel.name), served_by[chip(each)]),
     )
+
+    def left(key: Key) -> Iterator[list[list[Named]]]:
+        for sides in filter(all, side_by_side(pairing.gone, pairing.new, key)):
+            yield [[(each, named(each.kernel.name)) for each in side] for side in sides]
+
     for key in keys:
-        found: list[tuple[Compiled, Compiled]] = []
-        for sides in side_by_side(pairing.gone, pairing.new, key):
-            if all(sides):
-                found += nearest_pairs(*([(c, named(c.kernel.name)) for c in s] for s in sides))
-        _take(pairing, found)
-    resized = [Pair(*at_same_size(old, new), inexact) for old, new, inexact in pairing.pairs]
+        _take(pairing, [pair for sides in left(key) for pair in nearest_pairs(*sides)])
+    renames = (each for sides in left(chip) for each in renamed(*sides))
+    _take(pairing, [pair for sides in renames for pair in nearest_pairs(*sides)])
+    resized = [Pair(*at_same_size(*on_same_chip(a, b)), inexact) for a, b, inexact in pairing.pairs]
     pairing.pairs = [each for each in resized if each.base.content != each.head.content]
     pairing.same += len(resized) - len(pairing.pairs)
     return pairing
@@ -72,23 +77,54 @@ def chip(compiled: Compiled) -> str:
 
 
 def _renumbered(namesakes: Iterable[tuple[Copies, Copies]]) -> Iterator[tuple[Copies, Copies]]:
-    """Moves out of `namesakes` the kernels that differ only in a lambda's number."""
-    alike: defaultdict[Hashable, tuple[list[Copies], list[Copies]]] = defaultdict(lambda: ([], []))
-    for sides in namesakes:
-        first = (sides[0] or sides[1])[0]
-        if "lambda" not in first.kernel.name:
-            continue
-        contents = [frozenset(each.content for each in copies) for copies in sides]
-        if contents[0] != contents[1]:
-            name = without_lambda_numbers(stable_name(first.kernel.name))
-            for side, copies in enumerate(sides):
+    """Moves out of `namesakes` the kernels that differ only in a lambda's number or a line."""
+
+    def key(copies: Copies) -> Hashable:
+        name = stable_name(copies[0].kernel.name)
+        region = region_of(name)
+        return region[0] if region else without_lambda_numbers(name), _contents(copies)
+
+    for olds, news in _differing(namesakes, ("lambda", _OPENMP), key):
+        yield from _moved_out(olds, news)
+
+
+def _moved_regions(namesakes: Iterable[tuple[Copies, Copies]]) -> Iterator[tuple[Copies, Copies]]:
+    """Moves out a function's changed OpenMP regions, in order, if both sides have as many."""
+
+    def place(copies: Copies) -> tuple[str, int]:
+        name = stable_name(copies[0].kernel.name)
+        return region_of(name) or (name, 0)
+
+    for olds, news in _differing(namesakes, (_OPENMP,), lambda copies: place(copies)[0]):
+        if len(olds) == len(news):
+            yield from _moved_out(sorted(olds, key=place), sorted(news, key=place))
+
+
+def _differing(
+    namesakes: Iterable[tuple[Copies, Copies]],
+    marks: tuple[str, ...],
+    key: Callable[[Copies], Hashable],
+) -> Iterable[tuple[list[Copies], list[Copies]]]:
+    """The kernels with one of `marks` in their name that are not the same, by `key` and chip."""
+    groups: defaultdict[Hashable, tuple[list[Copies], list[Copies]]] = defaultdict(lambda: ([], []))
+    for base, head in filter(any, namesakes):
+        name = (base or head)[0].kernel.name
+        if any(mark in name for mark in marks) and _contents(base) != _contents(head):
+            for side, copies in enumerate((base, head)):
                 if copies:
-                    alike[name, chip(first), contents[side]][side].append(copies)
-    for olds, news in alike.values():
-        for before, after in zip(olds, news, strict=False):
-            yield before.copy(), after.copy()
-            before.clear()
-            after.clear()
+                    groups[key(copies), chip(copies[0])][side].append(copies)
+    return groups.values()
+
+
+def _contents(copies: Copies) -> Hashable:
+    return frozenset(each.content for each in copies)
+
+
+def _moved_out(olds: list[Copies], news: list[Copies]) -> Iterator[tuple[Copies, Copies]]:
+    for before, after in zip(olds, news, strict=False):
+        yield before.copy(), after.copy()
+        before.clear()
+        after.clear()
 
 
 def _take(pairing: Pairing, found: list[tuple[Compiled, Compiled]]) -> None:

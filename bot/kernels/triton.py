@@ -11,7 +11,8 @@ from typing import Annotated
 
 import msgspec
 
-from bot.kernels.compiled import Compiled
+from bot.kernel_results import Kernel
+from bot.kernels.compiled import Compiled, Footprint
 from bot.kernels.limits import MIB, DamageError
 from bot.kernels.targets import occupancy
 
@@ -63,7 +64,12 @@ def describe_variant(compiled: Compiled, path: Path) -> None:
     largest = max(tiles, key=lambda tile: prod(map(int, tile.split("x"))), default=None)
     kernel.variant = f"tile {largest}, {options}" if largest else str(options)
     kernel.lds += options.shared
-    waves, _ = occupancy(compiled.footprint._replace(lds=kernel.lds))
+    set_launch_occupancy(kernel, compiled.footprint)
+
+
+def set_launch_occupancy(kernel: Kernel, footprint: Footprint) -> None:
+    """`kernel.lds` includes what Triton asks for at launch, and the footprint does not."""
+    waves, _ = occupancy(footprint._replace(lds=kernel.lds))
     if waves != kernel.occupancy:
         kernel.launch_occupancy = waves
 

@@ -25,6 +25,7 @@ from tests.support.code_objects import (
 )
 
 OTHER = S_NOP + S_ENDPGM
+OMP = "__omp_offloading_8_1f_step_l"
 CODES = (number.to_bytes(4, "little") for number in itertools.count())
 
 
@@ -246,9 +247,19 @@ def test_an_added_lambda_is_not_paired_with_the_one_that_had_its_number():
         ({"k()": 8}, {"void k<true>()": 2, "void k<false>()": 8}, []),
         ({"void k<true>()": 4, "void k<false>()": 8}, {"k()": 4}, []),
         ({"void k<1>()": 8, "void k<2>()": 2}, {"void k<3>()": 2, "void k<4>()": 4}, [(8, 4)]),
+        ({"k<1>": 8, "k<2>": 5}, {"k<3>": 3, "k<4>": 8}, [(5, 3)]),
+        ({"k<1>": 8, "k<2>": 5}, {"k<3>": 5, "k<4>": 8}, []),
+        ({"attn": 8}, {"flashAttnKernel": 4, "fill": 2}, [(8, 4)]),
+        ({"attn_v1": 8}, {"attn_v2": 4}, [(8, 4)]),
+        ({"a(half*, half*, int, int)": 8}, {"b(half*, half*, int, int)": 4}, [(8, 4)]),
+        ({"relu_kernel(half*, int)": 8}, {"softmax_kernel(half*, int)": 4}, []),
+        ({"add": 8, "relu": 8}, {"add_relu": 4}, []),
+        ({f"{OMP}9": 8, f"{OMP}12": 4}, {f"{OMP}12": 8, f"{OMP}15": 3}, [(4, 3)]),
+        ({f"{OMP}9": 4, f"{OMP}12": 8}, {f"{OMP}12": 4, f"{OMP}15": 8}, []),
+        ({f"{OMP}9": 8}, {f"{OMP}5": 2, f"{OMP}15": 8}, []),
     ],
 )
-def test_a_kernel_is_worse_if_all_its_equally_near_candidates_lose_occupancy(base, head, worse):
+def test_a_kernel_that_loses_occupancy_under_another_name(base, head, worse):
     sides = [named((name, 0) for name in each) for each in (base, head)]
     for side, waves in zip(sides, (base, head), strict=True):
         for each in side.compiled:
@@ -281,6 +292,34 @@ def sized(chip, size, registers=32, lds=32768):
 def test_launch_bounds_on_one_side_hold_for_both(chip, base, head, expected):
     changes = compare_kernels(sized(chip, *base), sized(chip, *head)).diff.changes
     assert [(c.status, c.base.waves, c.head.waves) for c in changes] == expected
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (["sm_80", 0, 32], ["sm_86", 0, 40], ("changed", 48, 48)),
+        (["sm_80", 0, 32], ["sm_86", 0, 64], ("worse", 48, 32)),
+        (["sm_86", 0, 40], ["sm_80", 0, 32], ("changed", 48, 48)),
+    ],
+)
+def test_two_targets_are_compared_on_the_chip_that_runs_both(base, head, expected):
+    (change,) = compare_kernels(sized(*base, lds=0), sized(*head, lds=0)).diff.changes
+    assert (change.status, change.base.waves, change.head.waves) == expected
+
+
+def test_a_helper_with_a_like_name_is_not_taken_for_a_kernel_that_was_only_renamed(compare):
+    head = library(kernel("fwd", spills=60), kernel("attn_fill", OTHER))
+    diff = compare({"k": library(kernel("attn", spills=60))}, {"k": head})
+    assert statuses(diff) == ["new", "new", "gone"]
+
+
+def test_an_openmp_region_that_moved_is_the_same(compare):
+    base = {"k": library(kernel(f"{OMP}3"), kernel(f"{OMP}8", OTHER))}
+    head = {
+        "k": library(kernel(f"{OMP}3", S_NOP * 3), kernel(f"{OMP}8"), kernel(f"{OMP}13", OTHER))
+    }
+    diff = compare(base, head)
+    assert (statuses(diff), diff.same) == (["new"], 2)
 
 
 def test_a_replaced_triton_config_is_an_inexact_pair(compare):

@@ -55,7 +55,8 @@ def test_a_kernel_that_head_no_longer_names_is_still_compared(measure):
 
 
 def test_a_new_kernel_is_not_counted_as_no_worse(measure):
-    comparison = measure(check(), check(), head_files={"library.txt": library_text(0, "fresh")})
+    base, head = {"library.txt": library_text(5)}, {"library.txt": library_text(0, "fresh")}
+    comparison = measure(check(), check(), base, head)
     line = "No regressions, 1 kernel no worse, 1 kernel new, 1 kernel gone"
     assert (gate.passes(comparison), status_line(comparison, "s")) == (True, line)
 
