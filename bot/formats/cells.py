@@ -12,6 +12,7 @@ from bot.formats.reading import (
     Source,
     Table,
     TableRow,
+    aligned_rows,
     description,
     doubt_about,
     fold,
@@ -25,6 +26,8 @@ from bot.units import Unit, parse_unit
 _TITLE = re.compile(
     r"(?:\[aiter\] )?(\w[\w .=-]{0,80}?)(?: \(markdown\))?:|#+ (.{1,80})|\[-+ (.{1,80}) -+\]"
 )
+#: Triton prints any `plot_name`. Text with a colon in it may be a log line with a timestamp.
+_PLOT_NAME = re.compile(r"(\w[^:]{0,300}):")
 _IS_NUMBER = re.compile(NUMBER).fullmatch
 _TORCH_UNIT = re.compile(r"\s*Times are in \w+ \((\w+)\)\.")
 _REPEAT = re.compile(r"(.*?)((?: #\d+)?)")
@@ -110,8 +113,16 @@ def add_table(table: Table, roles: Roles, source: Source, results: Results) -> N
                 results.add(name, metric, value, unit, labels=labels, note=note)
 
 
+def is_titled(table: Table, source: Source) -> bool:
+    """Whether it has Triton's layout: a line that ends in a colon, then rows numbered from 0."""
+    above = source.lines[table.line - 2] if table.line > 1 else ""
+    return above.endswith(":") and aligned_rows.is_indexed(source.lines, table.line - 1)
+
+
 def _title(table: Table, source: Source) -> str:
     above = source.lines[max(table.line - 3, 0) : table.line - 1]
+    if is_titled(table, source) and (plot := _PLOT_NAME.fullmatch(above[-1].strip())):
+        return plot[1]
     titles = [title for line in above if (title := _TITLE.fullmatch(line.strip()))]
     return next(filter(None, titles[-1].groups())) if titles else ""
 

@@ -11,6 +11,7 @@ from bot.errors import InputError
 from bot.formats import gpu_banners, other_layouts, rocpd, rocprof_workload, roofline, table
 from bot.formats.failure_signs import note_failures
 from bot.formats.reading import FormatError, Results, Source
+from bot.formats.reading.error import NoResultsError, NothingFoundError
 from bot.formats.reading.limits import MAX_BYTES, TOO_LARGE
 from bot.formats.registry import DETECTED, FORMATS, Reader, readers_for
 from bot.results import Reading
@@ -54,7 +55,8 @@ def read_text(
         if not found and spec is None and not _is_another_tools(parsed):
             found = _read(readers_for("table"), parsed, results, printed)
         if not found:
-            raise _nothing_in(parsed, list(readers))
+            why = _nothing_in(parsed, list(readers))
+            raise NothingFoundError(str(why), why.line)
         results.machine = gpu_banners.completed(results.machine, parsed.prose, printed)
         return results.reading("+".join(found))
 
@@ -187,4 +189,5 @@ def _blaming(name: str, source: Source | None = None) -> Iterator[None]:
         yield
     except FormatError as error:
         line = source.place(error.line) if source else error.line
-        raise InputError(f"{name}:{line}: {error}" if line else f"{name}: {error}") from None
+        kind = NoResultsError if isinstance(error, NothingFoundError) else InputError
+        raise kind(f"{name}:{line}: {error}" if line else f"{name}: {error}") from None

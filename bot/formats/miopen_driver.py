@@ -55,9 +55,17 @@ def read(source: Source, results: Results) -> None:
         if "MIOpenDriver " in line and (echoed := _COMMAND.search(line[:2000])):
             _add_run(command, source.lines[start:number], start, results)
             options = re.findall(r"(-\S+) +(\S+)", echoed[2])
-            kept = (f"{key} {value}" for key, value in options if key not in _HOW)
+            kept = (
+                f"{key} {value}" for key, value in options if _is_problem(echoed[1], key, value)
+            )
             command, start = " ".join([echoed[1], *kept]), number
     _add_run(command, source.lines[start:], start, results)
+
+
+def _is_problem(command: str, option: str, value: str) -> bool:
+    """Batch norm prints one title for training and for inference, which is `--forw 2`."""
+    is_inference = command.startswith("bnorm") and option in ("-F", "--forw") and value == "2"
+    return is_inference or option not in _HOW
 
 
 def _add_run(command: str, lines: list[str], start: int, results: Results) -> None:

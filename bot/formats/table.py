@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bot.formats import tritonbench
-from bot.formats.cells import Roles, add_table, first_of, number_repeats
+from bot.formats.cells import Roles, add_table, first_of, is_titled, number_repeats
 from bot.formats.checks import is_check, may_be_check
 from bot.formats.reading import (
     Results,
@@ -36,6 +36,12 @@ _WORDY = re.compile(r"\w")
 _CHOSEN = re.compile(r".*(?:kernel(?:name|id)?\d?|solution(?:name|id)?|solidx|instance|bestconfig)")
 _A_COUNT_OF_FLOPS = re.compile(r"(?:.*[\W_])?flops")
 _SUMMARIES = {"total", "average", "mean", "geomean"}
+_BELOW_AITER = re.compile(r"^\[aiter\] .*\n[ |+]", re.MULTILINE)
+
+
+def has_aiter_table(log: str) -> bool:
+    """Whether a message of aiter's logger goes on with what looks like a table's first line."""
+    return bool(_BELOW_AITER.search(log))
 
 
 def read_signed(source: Source, results: Results) -> None:
@@ -70,7 +76,7 @@ def read(source: Source, results: Results) -> None:
         reason = f"this table states no unit; give it a `format` like {cure}"
         source.hint(reason, table.line)
         # Beside tables that were read, one of Triton's must not go unseen.
-        if results.count > count and _is_titled(table, source):
+        if results.count > count and is_titled(table, source):
             results.begin(table.line)
             results.fail(source.lines[table.line - 2][:-1][:200].strip() or "a table", reason)
 
@@ -289,12 +295,7 @@ def _under_one_label(table: Table, source: Source) -> list[str]:
 
 
 def _is_tritons(table: Table, source: Source) -> bool:
-    return _is_titled(table, source) and table.columns[-1].endswith(")")
-
-
-def _is_titled(table: Table, source: Source) -> bool:
-    above = source.lines[table.line - 2] if table.line > 1 else ""
-    return above.endswith(":") and aligned_rows.is_indexed(source.lines, table.line - 1)
+    return is_titled(table, source) and table.columns[-1].endswith(")")
 
 
 def _is_aiters(table: Table, source: Source) -> bool:

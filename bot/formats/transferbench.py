@@ -17,7 +17,8 @@ _PART = re.compile(r"GB/s\s*[|│]\s*\S+ ms\s*[|│]\s*\d+ bytes\s*[|│].*(?:->
 _MIN_BYTES_FOR_TIME = 1 << 24
 _CORNER = re.compile(r"\s*SRC(?:\+EXE)?\\DST(?:\+EXE)?((?:\s+[CG]PU \d+)+)(.*)")
 _DEVICE = re.compile(r"[CG]PU \d+")
-_MATRIX_ROW = re.compile(r"\s*([CG]PU \d+)\s+(<->|->|<-)?(.*)")
+#: With SHOW_ITERATIONS, lines for the spread follow each row.
+_MATRIX_ROW = re.compile(r"\s*([CG]PU \d+)(?!\s+(?:min|max|sd)\s)\s+(<->|->|<-)?(.*)")
 _CELL = re.compile(rf"{NUMBER}|N/A")
 _SIZE = re.compile(r"Bytes Per Direction\W+(\d{1,20})|\[(\d{1,20}) bytes per Transfer\]")
 _KIND = re.compile(r"(Unidirectional|Bidirectional|All-To-All)", re.IGNORECASE)

@@ -28,6 +28,7 @@ _UNITS = {
 }
 _SUMMARIES = ("average", "hashes")
 _KEY = re.compile(r"tritonbench_([^\[]+)\[x_(.*)-([^-]+)\]_(.+)")
+_LATENCY = re.compile(r"\d+\.\d{6} \(±\d+\.\d\d%\)")
 _TEXT = re.compile(r"best_config|\w+_(?:trace|rep|rep_ir|hash)$|input_shape")
 
 
@@ -84,7 +85,9 @@ def printed(table: Table) -> bool:
         return False
     first = next(filter(None, table.columns)).lower()
     has_summary = len(without_summary(table)) < len(table.records)
-    return has_summary or first == "x_val" or first.startswith("(")
+    # An `average` without numbers is no row, but then the latencies have their own style.
+    has_spread = any(_LATENCY.fullmatch(cell) for row in table.records[:1] for cell in row.cells)
+    return has_summary or has_spread or first == "x_val" or first.startswith("(")
 
 
 def without_summary(table: Table) -> list[TableRow]:

@@ -330,6 +330,21 @@ def test_transferbenchs_matrix_of_all_to_all():
     }
 
 
+def test_transferbench_matrix_with_the_spread_of_its_iterations():
+    text = (
+        " SRC+EXE\\DST  GPU 00  GPU 01\n  GPU 00  ->  900.5  41.5\n  GPU 00 min  890.5  40.5\n"
+        "  GPU 00 max  910.5  42.5\n  GPU 00  sd  3.3e-01  9.6e-02\n"
+    )
+    assert list(values(read(text)).values()) == [900.5e9, 41.5e9]
+
+
+def test_miopen_batch_norm_inference_is_not_training():
+    time = "GPU Kernel Min Time Forward Batch Normalization Elapsed: 0.5 ms\n"
+    text = "".join(f"MIOpenDriver bnorm -n 2 --forw {mode} -t 1\n{time}" for mode in (2, 1))
+    name = "Forward Batch Normalization bnorm -n 2"
+    assert [row.name for row in read(text).rows] == [f"{name} --forw 2", name]
+
+
 def database(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)

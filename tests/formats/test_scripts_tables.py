@@ -200,3 +200,17 @@ def test_the_order_of_columns_loses_no_row():
         for keys in (list(cells), list(reversed(cells)))
     )
     assert (forward, len(forward)) == (backward, 4)
+
+
+def test_any_plot_name_keeps_tables_apart_when_one_is_added_before_them():
+    def plot(width, time):
+        return NORM.replace("norm", f"norm (fp16, width={width})").replace("1.5", time)
+
+    base = plot(1, "1.1") + plot(2, "2.2")
+    assert sorted(verdicts(base, plot(4, "4.4") + base).values()) == 2 * ["new"] + 4 * ["unchanged"]
+
+
+def test_tritonbench_latencies_alone_are_in_ms_under_any_label():
+    text = "  Shape          a-latency\n-------  -----------------\n"
+    text += "  16x16  0.006400 (±1.25%)\naverage\n"
+    assert values(read(text)) == {("16x16", "a-latency"): 6.4e-6}

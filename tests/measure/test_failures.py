@@ -160,6 +160,25 @@ def test_fail_if_finds_a_wrong_answer_anywhere_in_either_stream(project):
     }
 
 
+def test_aiters_table_is_read_from_standard_error(project):
+    log = "printf '[aiter] summary (markdown):\\n| m | us |\\n|--|--|\\n| 1 | 2.5 |\\n' >&2"
+    commands = {
+        "logged": f"echo building; {log}",
+        "printed too": f"{RUN}; {log}",
+        "wrong": f"echo '[aiter] [checkAllclose atol=0.01 rtol=0.01 failed!]' >&2; {log}",
+        "cut": f"{log}; head -c 5000000 <(yes 'a line of a debug log') >&2",
+    }
+    project.commit(costs(a=1), config(commands, rounds={"max": 1, "warmup": 0}))
+    project.commit()
+
+    outcome = project.run()
+
+    rows = {(row["benchmark"], row["name"]) for row in outcome.report["rows"]}
+    assert rows == {("logged", "m=1"), ("printed too", "a")}
+    assert "failed!" in reasons(outcome)["m=1"]
+    assert "2>&1" in reasons(outcome)["cut"]
+
+
 def test_a_place_that_dies_fails_what_is_left_and_keeps_the_rest(project):
     project.commit(costs(a=1), config({"first": RUN, "second": "kill -9 $PPID", "third": RUN}))
     project.commit()

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from bot.formats.reading.documents import split_documents, whole_document
-from bot.formats.reading.error import FormatError
+from bot.formats.reading.error import FormatError, NothingFoundError
 from bot.formats.reading.limits import MAX_BYTES, MAX_LINES, TOO_LARGE
 from bot.formats.reading.prefixes import without_prefixes
 from bot.formats.reading.values import as_fields, as_records, fold
@@ -102,7 +102,7 @@ def _tidy(text: str) -> str:
         text = text.replace("┃", "│")  # rich draws a header with heavier lines than its rows
         text = _FULL_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
     if not text or text.isspace():
-        raise FormatError("it is empty, so there are no results")
+        raise NothingFoundError("it is empty, so there are no results")
     if len(text) > MAX_LINES and text.count("\n") > MAX_LINES:
         raise FormatError(f"more than the limit of {MAX_LINES:,} lines; leave the logs out")
     return text

@@ -19,6 +19,12 @@ _OVERLAP = 4096
 _SHOWN = 1000
 #: The longest secret that is recognised by its shape, which is a private key.
 _LONGEST_TOKEN = 4096
+_LEFT_OUT = " bytes left out]\n"
+
+
+def is_cut(text: str) -> bool:
+    """Whether the middle of this captured text was left out."""
+    return _LEFT_OUT in text
 
 
 class _Search:
@@ -69,7 +75,7 @@ class _Ends:
             return kept.decode(errors="replace")
         start = self._masked(kept[: self._start_bytes])[: -self._margin]
         end = self._masked(kept[-self._end_bytes :])[self._margin :]
-        gap = f"\n[{left_out + 2 * self._margin:,} bytes left out]\n".encode()
+        gap = f"\n[{left_out + 2 * self._margin:,}{_LEFT_OUT}".encode()
         return (start + gap + end).decode(errors="replace")
 
     def _masked(self, data: bytearray) -> bytes:
