@@ -17,7 +17,7 @@ _Run = tuple[str, list[tuple[str | None, float | str]]]
 
 class Newest(NamedTuple):
     readings: list[Reading]
-    #: The loads of which runs were left out, though they may be a sweep and not older.
+    #: Loads whose earlier runs were dropped as stale, though they may have been a sweep.
     doubted: list[str]
 
 

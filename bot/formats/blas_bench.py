@@ -65,7 +65,7 @@ def read(source: Source, results: Results) -> None:
         else:
             problems.append(_BlasProblem(ended + 1, name, [record]))
         ended = record.line
-    # Each problem has a header of its own, and a damaged line may be any one's fastest solution.
+    # A damaged line could be any problem's fastest solution, so it fails them all.
     damage = next(_damage(source, tables), None)
     if damage and not problems:
         results.fail("a problem", damage)
@@ -160,7 +160,7 @@ def _key(column: str) -> str:
 
 
 def _implied(given: dict[str, str]) -> dict[str, str]:
-    """The values that go without saying: those of one product of packed matrices."""
+    """Defaults that are left out of names: those of a single product of packed matrices."""
     implied = {"alpha": 1, "batch_count": 1}
     sizes = [given.get(key, "") for key in "mnk"]
     if all(re.fullmatch(r"\d{1,15}", size) for size in sizes):

@@ -45,7 +45,7 @@ class Roles:
     #: The unit of all values, or else the header of the column that has each row's.
     unit: str | None = None
     unit_column: str = ""
-    #: By header, where a header alone would mislead.
+    #: Units that override what the header suggests, by header.
     units: dict[str, Unit] = field(default_factory=dict)
 
 
@@ -143,7 +143,7 @@ def _metrics(columns: dict[str, str]) -> dict[str, str]:
 
 
 def _name(record: TableRow, columns: dict[str, str]) -> str:
-    """`gemm M=256 N=256`: words speak for themselves, and a number needs its column."""
+    """`gemm M=256 N=256`: text cells stand alone, and numbers get their column's name."""
     parts = []
     for key, column in columns.items():
         if cell := record.label(column):

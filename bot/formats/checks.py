@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from bot.formats.reading import Results, TableRow, fold
 
 #: A column in which a script says whether its answer was right, and how it says no. In one that
-#: could also be a parameter, like `check_nan` or `two_pass`, `False` is no answer.
+#: could also be a parameter, like `check_nan` or `two_pass`, `False` is not a failure.
 _CHECK = re.compile(
     r"(?P<bare>(?:is[\W_])?(?:ok|pass|valid|close|equal|accurate)|(?:.*[\W_])?accuracy"
     r"|(?:(?:out|outputs?|results?)[\W_])?match)\??"
@@ -14,7 +14,7 @@ _CHECK = re.compile(
     r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism)(?:[\W_].*)?",
     re.IGNORECASE,
 )
-#: `False` may be a wrong answer here, or a parameter that is off. Only a fall from `True` tells.
+#: `False` may be a failed check or a parameter that is off, so only `True` to `False` regresses.
 _MAY_BE_A_CHECK = re.compile(
     r"(?P<prefix>.*[\W_])?(?:acc|check|result|status|verif\w+|validation)\??", re.IGNORECASE
 )
@@ -38,7 +38,7 @@ _WRONG_IF_SET = re.compile(
 
 
 class Checks:
-    """Those among these columns of a table."""
+    """The correctness columns of one table."""
 
     def __init__(self, columns: Iterable[str]) -> None:
         faults = ((column, _faults_in(column[:200])) for column in columns)
@@ -81,7 +81,7 @@ def may_be_check(column: str, cells: Sequence[str]) -> bool:
 
 
 def _faults_in(column: str) -> set[str] | None:
-    """For a column that says if the answer was right: its own ways of saying no."""
+    """The cell values that mean failure in this column, or None if it is not a check."""
     if _WRONG_IF_SET.fullmatch(column):
         return _YES
     if not (check := _CHECK.fullmatch(column)):

@@ -97,7 +97,7 @@ def _roles(given: "CsvColumns", table: Table) -> Roles:
 
 
 def _columns_called(name: str, table: Table) -> list[str]:
-    """Those that have this name, or else those that have it before their brackets."""
+    """The columns with this exact name, or else with this name before their brackets."""
     key = fold(name)
     exact = [each for each in table.columns if key in (fold(each), fold(first_of(each)))]
     return exact or [each for each in table.columns if key in answers_to(first_of(each))]

@@ -48,10 +48,10 @@ _TABLE_OPTIONS = "Triton's save_path, pandas' to_csv or tritonbench's --output"
 
 
 def note_failures(format_name: str, outputs: Sequence[Output], text: str, printed: str) -> None:
-    """Hold each sign against the output that it stands in.
+    """Attach each failure message to the output that it appears in.
 
-    `printed` is what the tool wrote elsewhere, such as on standard error. There a sign has no
-    place, and so counts against all outputs. One that names its failed cases needs no sign.
+    `printed` is what the tool wrote elsewhere, such as on standard error. A message there has no
+    position, so it fails all outputs, unless the results already name the failed cases.
     """
     outputs = [output for output in outputs if output.used]
     printed = TERMINAL_CODE.sub("", printed)

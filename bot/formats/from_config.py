@@ -1,4 +1,4 @@
-"""The config's say in reading: its `format` names, and its `rows:` settings."""
+"""Checks the config's `format` names, and applies its `rows:` settings to a reading."""
 
 import math
 from collections.abc import Iterable

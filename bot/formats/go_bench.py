@@ -14,14 +14,14 @@ _AFTER_A_NUMBER = re.compile(r"\nBenchmark[^\s=-]*[-=](?:\S*[-=])?\d+-(\d{1,4})\
 _ROW_START = re.compile(r"Benchmark\S*\s+\d+\s+[\d.e+]+ \S+/")
 _FAILED = re.compile(r"--- FAIL: (Benchmark\S*)")
 _SETTING = re.compile(r"\s?(goos|goarch|pkg|cpu): (\S.*)")
-# It stops before the first unit, or within one of Go's own.
+# A truncated result line: it ends before the first unit, or in the middle of one.
 _BEGUN = re.compile(
     rf"{_NAME.pattern}(?:(?:\s+{NUMBER}){{0,2}}\s*"
     r"|\s+\d+\s.*\d (?:n|ns|M|MB/?|B|a|al|all|allo|allocs?|(?:ns|B|allocs)/o?))"
 )
 _PART = re.compile(r"(?<!\S)(?:ns|B|allocs)/op(?!\S)|\s\d+\t *\d")
 _IS_NUMBER = re.compile(NUMBER).fullmatch
-#: Most lines. One match is quicker than a look at each word.
+#: Fast path for the usual result line.
 _USUAL_RESULT = re.compile(rf"({_NAME.pattern})\s+\d+((?:\s+\d+(?:\.\d+)?\s+[A-Za-z]+/[a-z]+)+)\s*")
 _SETTINGS = (PROCESSORS,)
 _METRICS = {
@@ -95,7 +95,7 @@ class _GoLog:
     def add(self, benchmark: str, pairs: list[str]) -> None:
         self._open, self._settings, self._seen_any = "", None, True
         stem, _, ending = benchmark.rpartition("-")
-        case = stem if stem and ending.isdigit() else benchmark  # -bench does not know that count
+        case = stem if stem and ending.isdigit() else benchmark  # -bench matches without the -8
         name, settings = self.package + benchmark, _SETTINGS if ending in self._processors else ()
         words = iter(pairs)
         for value in words:

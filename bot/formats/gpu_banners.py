@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.formats.reading import gpu_machine
 from bot.results import Machine
 
-#: The words that spare most texts the search, and the line.
+#: A substring that is checked first, and the regex for the line.
 _BANNERS = {
     "Device ID ": r"Device ID \d+ : (?P<model>.*?) ?(?P<arch>gfx\w+)",  # rocBLAS, hipBLASLt
     ", VMM: ": r"Device \d+: (?P<model>[^,\n]+), (?P<arch>gfx\w+)?.*, VMM: ",  # ggml
@@ -14,7 +14,7 @@ _BANNERS = {
 
 
 def completed(stated: Machine | None, *texts: str) -> Machine | None:
-    """The machine that the results state, with what only a banner says of it."""
+    """The machine from the results, with missing details filled in from a banner."""
     named = _named_in(texts)
     if not (stated and named):
         return stated or named

@@ -50,7 +50,7 @@ def read_text(
         if found and spec is None:
             found += _read({"table": table.read_signed}, parsed, results, printed)
         if not found and fallback and spec is None:
-            # A source of its own, so that its near misses do not become the message.
+            # Use a separate Source, so the fallback's hints do not end up in the error message.
             found = _read(readers_for(fallback), Source(text), results, printed)
         if not found and spec is None and not _is_another_tools(parsed):
             found = _read(readers_for("table"), parsed, results, printed)
@@ -166,7 +166,7 @@ def _read_times(files: dict[Path, str], results: Results) -> None:
 
 
 def _is_another_tools(source: Source) -> bool:
-    """Whether a table would be that of a known tool, whose refusal says more."""
+    """Whether this is a known tool's output, for which we have a more specific error."""
     return source.has_near_table or bool(other_layouts.refusal(source.text))
 
 

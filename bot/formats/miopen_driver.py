@@ -89,7 +89,7 @@ def _add_run(command: str, lines: list[str], start: int, results: Results) -> No
 
 
 def _rates(direction: _Direction) -> Iterator[tuple[str, float, str]]:
-    """The driver's own are whole numbers, too coarse to compare. It may count no bytes."""
+    """Compute the rates, since the driver rounds its own to integers. Its byte counts may be 0."""
     flop, read, written = (
         as_number(direction.stats.get(key)) or 0 for key in ("flopCnt", "bytesRead", "bytesWritten")
     )

@@ -17,6 +17,6 @@ def read(source: Source, results: Results) -> None:
             time = stats.get("median", stats.get("mean"))
             results.separate()
             name = as_text(test.get("fullname")) or case
-            # No filter could ask for an object at the address that it had in another process.
+            # Addresses change between processes, so drop such parameters from the filter name.
             case = case.partition("[")[0] if " at 0x" in case else case
             results.add_time(name, time, parse_unit("s"), case=case)

@@ -44,7 +44,7 @@ _MIN_BYTES_FOR_BANDWIDTH = 1 << 18
 
 @dataclass
 class _Collective:
-    """What the lines above a table have said."""
+    """The settings that are printed above a table."""
 
     name: str = ""
     program: str = ""
@@ -71,7 +71,7 @@ def read(source: Source, results: Results) -> None:
 
 
 def _add_entries(entries: list[dict[str, Any]], results: Results) -> None:
-    """The JSON of `-Z json`. Only its cycles are repetitions."""
+    """The JSON of `-Z json`. Entries are repetitions only across cycles."""
     seen: Counter[tuple[str, str]] = Counter()
     for entry in entries:
         if "busbw" not in entry or "inplace" not in entry or "size" not in entry:
@@ -209,7 +209,7 @@ def _name(collective: str, size: str, data_type: str, parameters: str) -> str:
 
 @lru_cache(maxsize=16)
 def _places(columns: tuple[str, ...]) -> list[int]:
-    """Of `redop` and `root`. 0 stands for one that the table lacks."""
+    """The column indexes of `redop` and `root`, or 0 for a missing column."""
     return [columns.index(key) if key in columns else 0 for key in ("redop", "root")]
 
 

@@ -19,7 +19,7 @@ _JOINED = (
     " JOIN rocpd_info_kernel_symbol S ON S.id = K.kernel_id AND S.guid = K.guid)"
 )
 _GRIDS = (("grid_x", "grid_y", "grid_z"), ("grid_size_x", "grid_size_y", "grid_size_z"))
-#: Functions that can fill the memory in one step, between two looks at the clock.
+#: SQL functions that can exhaust memory in one step, before the timeout is checked.
 _GREEDY = {"zeroblob", "randomblob", "printf", "format", "replace", "group_concat", "string_agg"}
 _MAX_VALUE = 16 << 20
 _NAME = f"substr(CAST(name AS TEXT), 1, {MAX_NAME + 1})"

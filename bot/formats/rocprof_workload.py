@@ -86,7 +86,7 @@ def _dispatches(table: Table, start: str, end: str) -> Iterator[Dispatch]:
     grid_columns = [column for column in _GRID if column in table.places]
     for record in table.records:
         kernel = record.name("kernelname")
-        if "\n" in kernel:  # any kernel may have lost a dispatch
+        if "\n" in kernel:  # we cannot tell which kernel it was, so refuse the file
             raise FormatError("other text has landed inside a kernel's name", record.line)
         record.require("kernelname", "dispatchid", "gpuid", *grid_columns)
         grid = _grid(tuple(map(record.label, grid_columns)))

@@ -27,7 +27,7 @@ _SECONDS = re.compile(r"(?:(?:prefill|median_decode|total)_)?latency|last_ttft")
 _SNAPSHOT = "last_gen_throughput"
 _BETWEEN_TOKENS = re.compile(r"_(?:tpot|itl)_ms$")
 _OF_OUTPUT = re.compile(r"output_throughput|_(?:ttft|tpot|itl)_ms$")
-#: The counts of work, and whether each is exact. A model that samples ends its answers at will.
+#: The counts of work, and whether each is exact. With sampling, the length of answers varies.
 _WORK = {
     "completed": True,
     "successful_requests": True,
@@ -38,7 +38,7 @@ _WORK = {
     "total_num_tokens": False,
 }
 #: The text differs at each launch, and splits into more or fewer tokens than the server made.
-#: Yet only it shows answers that end early, if `total_output_tokens` is what SGLang asked for.
+#: But only this count shows short answers when `total_output_tokens` is the requested number.
 _SLACK = {"total_output_tokens_retokenized": 0.25}
 #: What a sweep may vary.
 _LOAD = re.compile(
@@ -70,7 +70,7 @@ def read(source: Source, results: Results) -> None:
 
 
 def _runs(listed: list[_Document]) -> list[_Document]:
-    """A long list of something else is known by its first entries."""
+    """Look only at the first entries, so that a long unrelated list is skipped quickly."""
     keys = {key for each in listed[:3] for key in each}
     return listed if "avg_latency" in keys or any(map(_RATE.match, keys)) else []
 

@@ -29,7 +29,7 @@ def read(source: Source, results: Results) -> None:
         fields |= {key: record.text(key) for key in ("verification", *_TAGS.values())}
         _add(record.name("benchmarkname"), fields, record.value(_TIME), results)
     blocks = [each for each in _blocks(source) if each[2].keys() & {_TIME, "problemsize"}]
-    # All blocks of a run have the same keys, so one that lacks any has had other text put in it.
+    # All blocks of a run have the same keys, so a missing key means that the block is damaged.
     usual = {key for *_, fields in blocks for key in _NEEDED if key in fields}
     for line, name, fields in blocks:
         results.begin(line)

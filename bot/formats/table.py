@@ -24,7 +24,7 @@ from bot.units import Unit, parse_unit
 _LONGEST_HEADER = 10_000
 #: How far below a header its first row may be, past rules, empty rows and lines of a log.
 _NEAR = 8
-#: A cell that holds a number. Only a line without one, and just above one, may be a header.
+#: A numeric cell. A header is a line that has none, just above a line that has one.
 _CELL = re.compile(
     r"(?:^|[,;|│║\t]|  )[ \"]?(?:-?\d[\d.]*(?:[eE][-+]?\d+)?(?: ?\S{0,8}[sS])?|nan|NaN)"
     r"[ \"]?(?:$|[,;|│║\t(±]| \s|\+/?-)"
@@ -32,7 +32,7 @@ _CELL = re.compile(
 _IN_A_SENTENCE = re.compile(r"\s\d[\d.]* ?[nuµμm]?s$")
 _LABEL = re.compile(r"\([^()]+\)")
 _WORDY = re.compile(r"\w")
-#: What a library chose for the problem, which must not rename the row when it changes.
+#: Columns for the kernel that a library picked. They are labels, so a new pick keeps the name.
 _CHOSEN = re.compile(r".*(?:kernel(?:name|id)?\d?|solution(?:name|id)?|solidx|instance|bestconfig)")
 _A_COUNT_OF_FLOPS = re.compile(r"(?:.*[\W_])?flops")
 _SUMMARIES = {"total", "average", "mean", "geomean"}
@@ -45,7 +45,7 @@ def has_aiter_table(log: str) -> bool:
 
 
 def read_signed(source: Source, results: Results) -> None:
-    """Only the tables of the three tools, since another tool's log may hold tables too."""
+    """Read only Triton's, aiter's and tritonbench's tables; other tools' logs have tables too."""
     marks = "[aiter]", ")\n0 ", "-latency", "-tflops", "-gbps"
     if any(map(source.prose.__contains__, marks)):
         for table in _tables(source):
@@ -75,14 +75,14 @@ def read(source: Source, results: Results) -> None:
         cure = f"{{csv: {{name: [{', '.join(sizes) or table.columns[1]}], unit: ms}}}}"
         reason = f"this table states no unit; give it a `format` like {cure}"
         source.hint(reason, table.line)
-        # Beside tables that were read, one of Triton's must not go unseen.
+        # If other tables were read, fail this Triton table rather than drop it silently.
         if results.count > count and is_titled(table, source):
             results.begin(table.line)
             results.fail(source.lines[table.line - 2][:-1][:200].strip() or "a table", reason)
 
 
 def _torn_starts(lines: list[str], headers: set[int]) -> Iterator[tuple[int, str]]:
-    """Where other text has landed in the header or the first row of one of Triton's tables."""
+    """Find Triton tables whose header or first row has log text mixed into it."""
     for number, (title, header, first) in enumerate(
         zip(lines, lines[1:], lines[2:], strict=False), 2
     ):
@@ -147,7 +147,7 @@ def _headed_by(lines: list[str], index: int) -> Table | None:
     """The table whose header this line is: one that names a measurement above a number."""
     line, below = lines[index], lines[index + 1]
     near = lines[index + 1 : index + _NEAR]
-    # A row of words among cells like `2.5 ms` is no header.
+    # Check the lines above too: a row of words inside a table is not a new header.
     before = [row for row in lines[max(index - 2, 0) : index] if _WORDY.search(row)]
     # A comma is tried last, since it also stands in names such as `(M, N)`.
     for separator, header in reversed(list(separated_rows.headers(line))):
@@ -210,7 +210,7 @@ def _has_measurements(columns: list[str], rows: list[list[str]], *, by_cells: bo
 
 
 def _is_measured(column: str) -> bool:
-    """A size may as well be a parameter."""
+    """Whether the header names a measurement. A size in bytes is more likely a parameter."""
     unit = unit_of_name(column := first_of(column))
     is_size = unit.base == "B" and not column.endswith("))")  # unless it is Triton's label
     return bool((unit.better and not is_size) or doubt_about(column) or quality_of(column))
@@ -274,7 +274,7 @@ def _drop_unswept_checks(names: dict[str, str], cells: dict[str, list[str]]) -> 
 def _is_a_measurement(cell: str) -> bool:
     """A parameter is whole, or else small and short, like 0.25 or 1e-06.
 
-    In doubt it is a measurement, which as part of a name would rename its row at each launch.
+    If unsure, say measurement: a measured value in a name would change it at each launch.
     """
     whole, _, fraction = cell.partition("e-")[0].partition(".")
     digits = (whole + fraction).strip("-0")

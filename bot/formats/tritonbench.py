@@ -24,7 +24,7 @@ _UNITS = {
     "tflops": parse_unit("TFLOP/s"),
     "gbps": parse_unit("GB/s"),
     "tbps": parse_unit("TB/s"),
-    "flops": Unit("", 1.0, None),  # how many there are
+    "flops": Unit("", 1.0, None),  # an operation count, not a rate
 }
 _SUMMARIES = ("average", "hashes")
 _KEY = re.compile(r"tritonbench_([^\[]+)\[x_(.*)-([^-]+)\]_(.+)")
@@ -80,7 +80,7 @@ def has_columns(columns: list[str]) -> bool:
 
 
 def printed(table: Table) -> bool:
-    """Other scripts may write `triton-latency` too, in any unit. So more must fit."""
+    """Whether tritonbench printed it. Headers are not enough: other scripts use them too."""
     if not has_columns(table.columns):
         return False
     first = next(filter(None, table.columns)).lower()

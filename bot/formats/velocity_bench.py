@@ -9,11 +9,11 @@ from bot.units import parse_unit
 
 
 class _Workload(NamedTuple):
-    #: Empty where the line names it.
+    #: Empty if the result line has the name.
     name: str
-    #: Words that spare most texts the search.
+    #: A substring that is checked first, to skip the regex on most texts.
     words: str
-    #: The line. Where its value does not follow, the workload fails.
+    #: Matches the result line. If the value is missing from it, the workload fails.
     pattern: str
     unit: str = ""
 
@@ -81,7 +81,7 @@ def _values(source: Source, text: str) -> Iterator[tuple[int, str, str, str]]:
 
 
 def _lost_digits(text: str, match: re.Match[str]) -> bool:
-    """Whether the value starts a line, and its first digits stand before a log's line above."""
+    """Whether a log line split the value, leaving its first digits on the line above."""
     start = match.start("value")
     if start < 1 or text[start - 1] != "\n":
         return False

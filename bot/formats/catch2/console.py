@@ -12,7 +12,7 @@ _HEADER = re.compile(r"\s*(benchmark name\s+)samples\s+iterations\s+(mean)?")
 _COUNTS = re.compile(rf"(?<!\S)\d+\s+\d+\s+{_TIME}(?!\S)")
 _ESTIMATES = re.compile(rf"(?<!\S){_TIME}\s+{_TIME}\s+{_TIME}\s*$")
 _PART = re.compile(rf"(?:^|\s\s){_TIME}(?:\s\s|\s?$)|\s{{9}}\d+\s{{6,}}\d+\s\s")
-# A padded name, and less than its counts and the time.
+# A truncated row: the padded name, then only some of the counts and the time.
 _BEGUN = re.compile(rf"\S.*\s\s\d+(?:\s+{NUMBER}(?: [nu]?)?)?\s*")
 _FAILED = re.compile(r"Benchmark failed \((.*)")
 _FAILED_CHECK = re.compile(r"[:(]\d+\)?: FAILED:")

@@ -11,7 +11,7 @@ from bot.formats.reading import NUMBER, Source
 _HEADER = re.compile(r"(\s*Benchmark\s+Time)\s+CPU\s+Iterations(.*)", re.IGNORECASE)
 _PROGRAM = re.compile(r"\s?Running (\S+)\s*")
 _TIMES = re.compile(rf"\s({NUMBER}) ([num]?s)\s+{NUMBER} [num]?s\s+(\d{{1,20}})(?!\S)")
-# A name, its padding, and at most the two times. A spread has percentages in their place.
+# A truncated row: a padded name and at most the two times. A spread has percentages in their place.
 _BEGUN = re.compile(rf"\S[^%]*\s\s{NUMBER}(?: [num]?s| [num])?\s*|\S+\s{{2,}}")
 _ERROR = re.compile(r"\sERROR OCCURRED: '(.*)")
 #: Two cells of a row, with the padding that a log does not have.
@@ -61,7 +61,7 @@ def _entries(lines: list[str], body: range, header: re.Match[str]) -> list[Entry
                 shifted.append(damaged(line, index + 1))
         elif _PART.search(line):
             found.append(damaged(line, index + 1))
-    # Names are padded to one width, so a row that stands apart has gained or lost some text.
+    # Names are padded to one width, so a misaligned row is damaged.
     return found + shifted if aligned else found
 
 
@@ -76,5 +76,5 @@ def _refuse_cut_row(source: Source, entries: list[Entry]) -> None:
         return
     source.refuse_cut_row(_BEGUN)
     if last and last.name and not _ERROR.search(source.lines[-1]) and "%" not in source.lines[-1]:
-        # Only its likeness to the name above tells a part of a name from a word of a log.
+        # Treat a last word as a truncated name only if it starts like the name above.
         source.refuse_cut_row(re.compile(rf"{re.escape(last.name[:3])}\S*\s?"))

@@ -27,7 +27,7 @@ def counters(rest: str, columns: str) -> Iterator[tuple[str, object, Unit]]:
         names = columns.split()
         if len(names) != len(amounts):
             names = [name.strip() for name in _COLUMN.findall(columns)]
-        # With a cell short, the others may stand under any of the names.
+        # If a cell is missing, we cannot tell which column the others belong to.
         whole = len(amounts) >= len(names)
         for name, amount in zip_longest(names, amounts[: len(names)] * whole, fillvalue=""):
             yield _counter(name, amount)

@@ -147,5 +147,5 @@ def _continues(entry: Entry | None, stem: str, iterations: object) -> bool:
 
 
 def _counts_alike(entry: Entry, iterations: object) -> bool:
-    """A damaged line has no count."""
+    """Whether the iteration counts match. A damaged line has none, and matches any."""
     return entry.iterations in (iterations, 0) or not entry.iterations or not iterations

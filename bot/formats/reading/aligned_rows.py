@@ -198,7 +198,7 @@ def _cut(line: str, start: int, columns: _Cells) -> list[str] | None:
 
 
 def _by_place(cells: _Cells, columns: _Cells) -> list[str] | None:
-    """Each cell under the column whose edge it shares, which leaves the blank ones blank."""
+    """Assign each cell to the column that it lines up with. Other columns stay blank."""
     ends = {column.end(): place for place, column in enumerate(columns)}
     starts = {column.start(): place for place, column in enumerate(columns)}
     placed = [""] * len(columns)
@@ -217,6 +217,6 @@ def _values(line: str) -> int:
 
 
 def _is_part_of_a_row(line: str) -> bool:
-    """A log has more words than numbers, and does not set its numbers apart."""
+    """Tell a broken row from a log line, which is mostly words and does not pad its numbers."""
     apart = sum(1 for cell in _PHRASE.findall(line) if _VALUE.fullmatch(cell))
     return apart > 0 or _values(line) * 2 > len(line.split())

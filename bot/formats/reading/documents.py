@@ -27,14 +27,14 @@ _C_NOT_FINITE = re.compile(r'": ?-?(?:nan|inf)(?=\s*[,}])')
 _NEXT_IN_LIST = re.compile(r"\s*(?:,\s*\{|\])")
 _CLOSER = re.compile(r"[}\]]")
 _CLOSING_LINE = re.compile(r"^[}\]]", re.MULTILINE)
-# A line that is only a number is a log's after a record, and the rest of a value elsewhere.
+# A line with only a number is log text if it follows a record, and part of a value otherwise.
 _LOG_LINE = re.compile(
     r'^(?![ \t",]|[\[\]{}],?$|[-+\d.eE]+,?$|.*"\s*:.*\},?$).+|(?<=^ {4}\})[^,\n].*'
     r"|(?<=^ {4}\}\n)[-+\d.eE\n]+$",
     re.MULTILINE,
 )
 
-# A JSON error counts the lines before it. So a start is tried on a short slice first, and only
+# JSON errors are slow on a long text, as they count lines. So try a short slice first; only
 # a few may fail on the whole text.
 _SLICE = 4096
 _MAX_LONG_FAILURES = 100
@@ -72,7 +72,7 @@ def split_documents(text: str, hints: list[FormatError]) -> tuple[list[Any], str
         scanner.refuse_entry(start.start(), position)
         documents.append(document)
         read = position
-        # With more on its line it may be part of a name, as in rocPRIM's.
+        # Keep JSON that has more text on its line: rocPRIM puts JSON in benchmark names.
         if _LINE_END.match(text, position):
             prose += [text[kept : start.start()], "\n" * text.count("\n", start.start(), position)]
             kept = position

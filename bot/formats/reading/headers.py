@@ -22,7 +22,7 @@ _NO_UNIT_IN_BRACKETS = re.compile(r"min|[mhbHS]|.*[,*] ?[A-Za-z]")
 _BITS_OR_BYTES = re.compile(r"[kmgt]bps")
 _LOWER = {"latency", "time", "walltime", "runtime", "duration", "elapsed"}
 _HIGHER = {"throughput", "goodput", "bandwidth", "bw", "speedup"}
-#: With one of these, a name's other words no longer tell which way is better.
+#: Words that can flip the direction, as in `latency reduction`. Such a name gets none.
 _REVERSING = {
     *("hiding", "hidden", "inverse", "reciprocal", "reduction", "improvement", "gain", "loss"),
     *("drop", "stall", "stalls", "saved", "ratio", "pct", "percent", "share", "diff", "delta"),
@@ -48,7 +48,7 @@ _SCORES: dict[str, Better] = {
     **dict.fromkeys(_SIMILARITIES, "higher"),
     **dict.fromkeys(("perplexity", "ppl", "wer", "errors", "mismatches"), "lower"),
 }
-#: A limit on an error is a parameter, and the others turn a score round.
+#: A tolerance is a parameter, not an error. The second set flips a score: `accuracy drop`.
 _NOT_THE_ANSWER = {"tol", "tolerance", "thr", "threshold", "limit", "stderr", "standard", "bar"}
 _OF_A_SCORE = {"drop", "loss", "gap", "dist", "distance", "gain", "change", *_DIFFERENCES}
 

@@ -18,7 +18,7 @@ _NOT_DESCRIBING = re.compile(
     r"|cv|err|errors?|cycles|p\d\d)(?:[\W_](?:id|index|no|number))?|index|id|samples?|",
     re.IGNORECASE,
 )
-#: What it follows decides: `time_max` is a measurement, and `seq_max` a parameter.
+#: Ignore these suffixes and judge the rest: `time_max` is measured, `seq_max` is a parameter.
 _BOUND = re.compile(r"(?:^|[\W_])(?:min|max|range)$", re.IGNORECASE)
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:e[-+]?\d+)?%?|[-+]?\d+e-\d+", re.IGNORECASE)
 
@@ -53,7 +53,7 @@ class Origin:
 def description(fields: Mapping[str, str]) -> tuple[dict[str, str], Hashable]:
     """An entry's other fields, as the arguments of `Results.describe`.
 
-    A fraction may be a parameter or a measurement. So it keeps entries apart, and names none.
+    A fraction may be a parameter or a measurement, so it separates entries but is not a tag.
     """
     given = {key: text for key, text in fields.items() if text and _describes(key)}
     unnamed = {key for key, text in given.items() if _FRACTION.fullmatch(text[:_MAX_TAG])}

@@ -21,9 +21,9 @@ _KINDS = (
     r"[a-z][\w.-]{0,80}[-_](?P<replica>\d{1,3}) +\|(?: |$)",
 )
 _PREFIX = re.compile("|".join(_KINDS))
-#: Nothing that a tool prints is mistaken for these, so one line is evidence enough.
+#: No tool's own output looks like these prefixes, so one matching line is enough.
 _CERTAIN = re.compile(r".*\dZ ?|\[(?:rank|default)\d+\]:")
-#: Quick tests that spare most texts a look at each line.
+#: Quick checks, so that most texts need no scan of each line.
 _MAY_START = re.compile(r"\n(?:\d+:|\d{4}-|\[[\drdA-Z]| {1,5}\d+:)")
 _MAY_HOLD = ("\t20", " | ")
 _MAX_STACKED = 3
@@ -86,7 +86,7 @@ def _strip_one(lines: list[str], ranks: list[int | None]) -> bool:
 
 
 def _by_rank(ranks: list[int | None]) -> list[int]:
-    """A line without a rank stays behind the line before it."""
+    """Order lines by rank. A line without one stays with the line before it."""
     filled, latest = [], -1
     for rank in ranks:
         latest = latest if rank is None else rank

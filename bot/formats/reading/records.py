@@ -57,14 +57,14 @@ class TableRow:
     """One row of a table. Columns are asked for by their folded names."""
 
     table: Table
-    #: At least one for each column. Those that the row stops before are empty.
+    #: At least one for each column. A short row is padded with empty cells.
     cells: list[str]
     line: int
     #: Why no value of this row can be trusted.
     damage: Unreadable | None = None
     #: The caption of the rule above it, in a table that has such rules.
     section: str = ""
-    #: How many cells the row stops before.
+    #: How many cells were missing at the end of the row.
     lacking: int = 0
 
     def __post_init__(self) -> None:

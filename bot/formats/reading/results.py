@@ -69,12 +69,12 @@ class Results:
         self.separate()
 
     def separate(self, tags: Mapping[str, str] = _NO_TAGS) -> None:
-        """What follows repeats nothing, as when an entry is already a mean of its own samples."""
+        """Never merge the next values with earlier ones, as when each entry is already a mean."""
         self._origins += 1
         self._origin = Origin(self._origins, self._output, tags)
 
     def describe(self, tags: Mapping[str, str], unnamed: Hashable = None) -> None:
-        """What follows repeats only the entries of this output that are described alike.
+        """Merge the next values only with entries of this output that have the same tags.
 
         `unnamed` tells entries apart too, but may differ from launch to launch.
         """
@@ -267,7 +267,7 @@ class Results:
 
 
 def no_measurement(number: float, unit: Unit, metric: str) -> str | None:
-    """Nothing takes no time, so 0 or less is rounding, a broken timer or a mark for an error.
+    """Why the value is invalid. A time of 0 or less is rounding, a bad timer or an error code.
 
     A rate below 0 was worked out from such a time.
     """
@@ -291,7 +291,7 @@ def _dressed(printed: object, expected: Unit) -> Quantity | None:
 
 
 def _label_with_titles(rows: dict[_Key, Row]) -> None:
-    """By its table's title, a row is found again once a second table has given it a tag."""
+    """Label rows with their table's title, so they still match when a second table adds tags."""
     for (*_, origin), row in rows.items():
         # A comment such as `# Date: …` differs at each launch.
         if (title := origin.output.tags.get(TITLE)) and ":" not in title:

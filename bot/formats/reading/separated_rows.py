@@ -112,7 +112,7 @@ class _Body:
         return any(len(cells) == self._width > 2 and has_number(cells) for cells in splits)
 
     def _belongs_under(self, words: _TextRow, row: _TextRow) -> bool:
-        """Whether these are a header and a row of some other table, and not one parted row."""
+        """Whether these are another table's header and row, rather than one row split in two."""
         above, below = len(words.cells), len(row.cells)
         parted = row.number == words.number + 1 and above + below == self._width + 1
         first = fold(self._table.columns[0])

@@ -75,7 +75,7 @@ class Source:
         return self._places[min(line, len(self._places)) - 1] if line and self._places else line
 
     def mentions(self, words: str) -> bool:
-        """A quick test, blind to case and spacing, that spares a format its search."""
+        """A quick check, ignoring case and spacing, that lets a reader skip unrelated text."""
         return fold(words) in self.folded
 
     def refuse_cut_row(self, begun: re.Pattern[str]) -> None:

@@ -1,4 +1,4 @@
-"""A speedup falls when its reference gets faster. Where both its times are rows, they tell more."""
+"""A speedup drops when its baseline gets faster, so judge the two times instead if we have them."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -9,12 +9,12 @@ from bot.results import Row
 
 #: A script may divide means and print medians.
 _SLACK = 0.02
-#: Among more times than this, some quotient fits any speedup.
+#: With more times than this, some ratio would match any speedup by chance.
 _MOST_SPEEDS = 32
 
 
 def leave_explained_unjudged(rows: Collection[Row], metrics: set[str]) -> None:
-    """Take the direction from each speedup that is the quotient of two rows of its case."""
+    """Clear the direction of each speedup that is the ratio of two rows of its case."""
     speeds, speedups = defaultdict(list), defaultdict(list)
     for row in rows:
         if row.metric in metrics:
