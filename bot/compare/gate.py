@@ -73,6 +73,7 @@ def _objections(comparison: Comparison) -> Iterator[Objection]:
             yield Objection(kind, row.key.suite, row.fail_on)
     moved = unjudged_moves(comparison.rows)
     yield from (Objection("incomparable", row.key.suite, row.fail_on) for row in moved)
+    yield from (Objection("incomparable", suite) for suite in comparison.unapplied)
     for whole in comparison.suites:
         if whole.verdict == "regressed" and _suite_past_fail_threshold(whole, comparison):
             yield Objection("geomean", whole.suite)

@@ -186,6 +186,8 @@ class Comparison:
     environment: list[SuiteDifferences] = field(default_factory=list)
     #: The suites that have no benchmarks, and only compare kernels.
     kernel_checks: set[str] = field(default_factory=set)
+    #: The suites whose kernels or budgets were checked without a change that could move them.
+    unapplied: set[str] = field(default_factory=set)
     #: Doubts about the measurement, which the report shows near the top. Not escaped.
     warnings: list[str] = field(default_factory=list)
     #: A warning says that a pass may be meaningless, so the headline is not green.

@@ -59,13 +59,19 @@ class PullConfigs:
             return None
         if runner in own.runners_of(suite) or runner not in before.runners_of(suite):
             return None
-        known = {*before.runners, *self.trusted.runners}
-        new = {name: own.runners[name] for name in own.runners_of(suite) if name not in known}
-        if not new or is_like_any(before.runners[runner], new.values()):
+        old, known = before.runners[runner], {*before.runners, *self.trusted.runners}
+        # A known runner with other labels is another machine, which is no change to measure.
+        new = {
+            name: own.runners[name]
+            for name in own.runners_of(suite)
+            if name not in before.runners_of(suite)
+            if name not in known or own.runners[name].labels == old.labels
+        }
+        if not new or is_like_any(old, new.values()):
             return None
         return (
             f"the move from runner {runner} to {', '.join(new)} was not measured; "
-            "a new runner is used once it is on the default branch"
+            "only a change to one runner's `env`, or to its image's tag or digest, can be"
         )
 
     @property

@@ -7,7 +7,7 @@ import pytest
 from bot.blame.steps import StepSearch
 from tests.support.cuts import Cut
 from tests.support.github import Fault
-from tests.support.kernels import config, cost, suite
+from tests.support.kernels import TWO_RUNNERS, config, cost, suite
 from tests.support.slowdown import run_with
 
 pytestmark = pytest.mark.slow
@@ -221,3 +221,24 @@ def test_a_step_whose_confirmation_was_cut_is_told_though_it_is_undone(hub, push
     assert push().outputs["passed"] == "true"
     push()
     assert (told(hub, pull, undoing), hub.issues) == ([1, 0], [])
+
+
+@pytest.mark.parametrize("part", ["benchmark", "runner"])
+def test_an_acceptance_does_not_cover_what_the_pull_request_did_not_run(hub, plan, part):
+    benchmarks = {
+        name: {"run": "cat src/gemm/cost.json", "paths": paths}
+        for name, paths in (("seen", "src/gemm/**"), ("unseen", "src/scan/**"))
+    }
+    settings, body = config(suites={"gemm": {"benchmarks": benchmarks}}), ""
+    if part == "runner":
+        settings, body = config(runners=TWO_RUNNERS), "ci-exactly: gemm,mi300"
+    hub.commit_to_main(config=settings)
+    plan(hub.pushed()).finish()
+    pull = hub.open_pull(cost("gemm", 150), body=body)
+    plan(hub.changed(pull)).finish()
+    plan(hub.comment(pull, "/benchmark accept it is more exact"))
+    assert hub.states(pull.head)["benchbot"] == "success"
+    hub.merge(pull)
+    step = plan(hub.pushed()).finish()
+    assert (step.outputs["passed"], told(hub, pull)) == ("false", [1])
+    assert f"Accepted in #{pull.number}." in step.summary  # the row that it did run

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import kernels
+from tests.support import kernels, spills
 from tests.support.fake_engine import FakeEngine, values_of
 from tests.support.stages import WorkflowRun
 
@@ -135,3 +135,40 @@ def test_replacing_an_image_that_is_gone_can_be_accepted(hub, plan, engine):
     assert hub.states(pull.head)["benchbot"] == "failure"
     plan(hub.comment(pull, "/benchmark accept the old tag was deleted"))
     assert hub.states(pull.head)["benchbot"] == "success"
+
+
+def test_nor_does_moving_it_to_another_runner_of_the_same_machines(hub, plan):
+    both = config()
+    both["runners"]["next"] = {"gpus": 0, "env": {"COST": 150}}
+    hub.commit_to_main(config=both)
+    both["suites"]["s"]["runners"] = "next"
+    pull = hub.open_pull(config=both)
+    plan(hub.changed(pull)).finish()
+    assert hub.states(pull.head)["benchbot"] == "failure"
+
+
+@pytest.mark.parametrize(
+    "suite",
+    [{"build": spills.BUILD, "kernels": "build/*.so"}, spills.suite(baseline="none")],
+    ids=["kernels", "budgets"],
+)
+def test_a_suite_with_no_compared_row_does_not_pass_without_the_new_image(hub, plan, suite):
+    hub.commit_to_main(spills.files(), spills.config({"runners": {"r": {"gpus": 0}}}, s=suite))
+    runners = {"r": {"gpus": 0, "image": "rocm/dev:7"}}
+    pull = hub.open_pull(config=spills.config({"runners": runners}, s=suite))
+    plan(hub.changed(pull)).finish()
+    assert hub.states(pull.head)["benchbot"] == "failure"
+    plan(hub.comment(pull, "/benchmark accept it cannot be measured here"))
+    assert hub.states(pull.head)["benchbot"] == "success"
+
+
+@pytest.mark.slow
+def test_a_runners_first_image_is_a_change_of_the_machine(hub, plan, engine, monkeypatch):
+    engine.set_env_of("rocm/dev:7", {"COST": "150"})
+    monkeypatch.setenv("COST", "100")
+    hub.commit_to_main(config=config(env={}))
+    plan(hub.pushed()).finish()
+    hub.commit_to_main(config=config(env={}, image="rocm/dev:7"))
+    summary = plan(hub.pushed()).finish().summary
+    assert "the runner has an image now" in summary
+    assert "The earlier commit itself is now worse" in summary

@@ -1,10 +1,10 @@
-"""Short names for the rows that have no verdict, so that an acceptance covers those and no others.
+"""Short names for rows, so that an acceptance covers the rows that it was given for and no others.
 
 They are stored in a status's link. If a suite has too many, their benchmarks are named instead.
 """
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from bot.compare import gate
@@ -19,9 +19,11 @@ MOST_ROWS = 100
 def names_of_lost(comparison: Comparison, suite: str) -> tuple[str, ...]:
     rows = [row for row in comparison.rows if row.key.suite == suite]
     lost = [r for r in rows if r.verdict == "missing" or (r.verdict in UNCOMPARED and r.better)]
-    names = [_names(row.key) for row in (*lost, *unjudged_moves(rows))]
-    own = {row for row, _ in names}
-    return tuple(sorted(own if len(own) <= MOST_ROWS else {benchmark for _, benchmark in names}))
+    return _few([_names(row.key) for row in (*lost, *unjudged_moves(rows))])
+
+
+def names_of_seen(comparison: Comparison, suite: str) -> tuple[str, ...]:
+    return _few([_names(r.key, r.key.runner) for r in comparison.rows if r.key.suite == suite])
 
 
 def covers_lost(names: Collection[str], comparison: Comparison, suite: str) -> bool:
@@ -35,9 +37,18 @@ def is_named(key: RowKey, names: Collection[str]) -> bool:
     return any(name in names for name in _names(key))
 
 
-def _names(key: RowKey) -> tuple[str, str]:
-    """Hashes of the row and its benchmark. No runner, since a pull request may run on only one."""
-    return _digest(key.benchmark, key.name, key.metric), _digest(key.benchmark)
+def was_seen(key: RowKey, names: Collection[str]) -> bool:
+    return any(name in names for name in _names(key, key.runner))
+
+
+def _few(names: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    own = {row for row, _ in names}
+    return tuple(sorted(own if len(own) <= MOST_ROWS else {benchmark for _, benchmark in names}))
+
+
+def _names(key: RowKey, *runner: str) -> tuple[str, str]:
+    """Hashes of the row and its benchmark. A row that is lost on one runner is lost on all."""
+    return _digest(*runner, key.benchmark, key.name, key.metric), _digest(*runner, key.benchmark)
 
 
 def _digest(*parts: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from bot.action import messages
 from bot.action.context import ActionContext, optional
 from bot.action.events.owed import subject_of
-from bot.action.report.lost_rows import is_named
+from bot.action.report.lost_rows import is_named, was_seen
 from bot.action.report.recovery import levels_line
 from bot.blame.steps import Step
 from bot.compare.result import Column, ComparedRow, Comparison
@@ -34,17 +34,24 @@ _SLOWDOWNS = frozenset({"regression", "geomean", "suspect", "unconfirmed"})
 class Acceptance:
     """What a maintainer saw of one suite when they accepted it."""
 
-    saw_slowdown: bool
+    #: A slowdown was accepted in a run of the whole suite.
+    whole: bool
+    #: The names of the rows in the parts of it where one was.
+    seen: frozenset[str] = frozenset()
     #: The names of the rows that were missing or could not be compared.
     lost: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Acceptance":
-        saw_slowdown = any(_SLOWDOWNS.intersection(each.blockers) for each in results)
-        return cls(saw_slowdown, frozenset(name for each in results for name in each.lost))
+        slower = [each for each in results if _SLOWDOWNS.intersection(each.blockers)]
+        return cls(
+            any(each.work.extent == "whole" for each in slower),
+            frozenset(name for each in slower for name in each.seen),
+            frozenset(name for each in results for name in each.lost),
+        )
 
     def covers_step(self, key: RowKey) -> bool:
-        return self.saw_slowdown and not is_named(key, self.lost)
+        return (self.whole or was_seen(key, self.seen)) and not is_named(key, self.lost)
 
 
 @dataclass(frozen=True)
@@ -112,7 +119,7 @@ def accepted_in(
             for suite, status in standing.suites.items()
             if suite in covered and status.state == "success"
         }
-    return {suite: Acceptance(saw_slowdown=True) for suite in covered}
+    return {suite: Acceptance(whole=True) for suite in covered}
 
 
 class AuthorNotifier:

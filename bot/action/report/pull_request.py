@@ -63,6 +63,12 @@ def compare_collected(action: ActionContext, plan: Plan, collected: Collected) -
         )
         add_trends(comparison, repo, config, warn)
     comparison.warnings += doubts
+    # In any other suite, the rows themselves are incomparable.
+    comparison.unapplied = {
+        suite
+        for suite, reasons in plan.unapplied.items()
+        if reasons and (config.owes_kernels(suite) or config.suites[suite].baseline == "none")
+    }
     return comparison
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.action.artifacts import Collected
 from bot.action.plan import Plan
-from bot.action.report.lost_rows import names_of_lost
+from bot.action.report.lost_rows import names_of_lost, names_of_seen
 from bot.compare import gate
 from bot.compare.result import Comparison
 from bot.compare.with_history import UNCOMPARED
@@ -27,7 +27,9 @@ def result_record(
         lead = (", ".join(kinds) or "passed").capitalize()
         text = f"{lead}{'' if whole else ' (narrowed run)'}: {text}"
     lost = names_of_lost(comparison, work.suite) if UNCOMPARED.intersection(blockers) else ()
-    return Result(subject, run_url, work, measured, as_description(text), blockers, lost=lost)
+    seen = names_of_seen(comparison, work.suite) if blockers and not whole else ()
+    text = as_description(text)
+    return Result(subject, run_url, work, measured, text, blockers, lost=lost, seen=seen)
 
 
 def records_of(
