@@ -100,6 +100,9 @@ def make_recipe(repo: Repo, commit: str, config: Config, own_path: str | None = 
     targets = [target for suite in own.suites for target in targets_of(own, suite)]
     checks = [name for name, suite in own.suites.items() if not suite.benchmarks]
     suites, runners = config.suites | own.suites, config.runners | own.runners
+    gone, added = own.runners.keys() - config.runners, config.runners.keys() - own.runners
+    if len(gone) == len(added) == 1:  # a renamed runner keeps the commit's own `env` and `image`
+        runners[added.pop()] = own.runners[gone.pop()]
     return Recipe(
         commit, suites, runners, targets, checks, error, unknown, before, own is not config
     )

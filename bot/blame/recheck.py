@@ -25,6 +25,7 @@ from bot.git import Repo
 from bot.github.clone import fetch_range
 from bot.history import History, Warn, open_history
 from bot.history.baselines import LOOKBACK
+from bot.history.layout import StoredFile
 from bot.history.lookup import MAX_SEARCHED, comparable, has_values, leading_up_to
 from bot.job import Job
 from bot.results import Better, Measurement, RowKey, Run, Target
@@ -69,8 +70,10 @@ def past_of(history: History, fresh: Run, *, with_unsettled: bool = False) -> li
     gives the same answer again, and makes up for a run that could not finish.
     """
     usable = (lambda run: run) if with_unsettled else _settled
-    entries = leading_up_to(history, fresh.commit or "", fresh.runner)
-    entries = [entry for entry in entries if entry.commit != fresh.commit] or entries
+    commit = fresh.commit or ""
+    own = leading_up_to(history, commit, fresh.runner)
+    # A runner that is new, or newly named, starts from the runs of the others.
+    entries = _earlier(own, fresh) or _earlier(leading_up_to(history, commit, None), fresh) or own
     alike = filter(has_values, map(usable, comparable(history, entries, fresh.machine)))
     past = []
     # Count runs by suite: a nightly suite's runs lie far apart among those of pushes.
@@ -88,7 +91,11 @@ def past_of(history: History, fresh: Run, *, with_unsettled: bool = False) -> li
             past.append(replace(run, benchmarks=[b for b in run.benchmarks if b.target in found]))
         if not (lacking := lacking - found):
             break
-    return past[::-1]
+    return [replace(run, runner=fresh.runner) for run in reversed(past)]
+
+
+def _earlier(entries: list[StoredFile], fresh: Run) -> list[StoredFile]:
+    return [entry for entry in entries if entry.commit != fresh.commit]
 
 
 def _with_rows(run: Run) -> set[Target]:

@@ -14,7 +14,7 @@ from bot.results import BenchmarkRun, Machine, Run, Series, Target
 MAX_SEARCHED = 288
 
 
-def leading_up_to(history: History, commit: str, runner: str) -> list[StoredFile]:
+def leading_up_to(history: History, commit: str, runner: str | None) -> list[StoredFile]:
     """Main's runs of `commit` and its ancestors, nearest first."""
     entries = history.select(MAIN, runner)[::-1]
     if not entries:

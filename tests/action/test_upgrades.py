@@ -172,3 +172,16 @@ def test_a_runners_first_image_is_a_change_of_the_machine(hub, plan, engine, mon
     summary = plan(hub.pushed()).finish().summary
     assert "the runner has an image now" in summary
     assert "The earlier commit itself is now worse" in summary
+
+
+@pytest.mark.slow
+def test_renaming_a_runner_hides_no_step_on_main(hub, plan):
+    hub.commit_to_main(config=config())
+    plan(hub.pushed()).finish()
+    renamed = config(env={"COST": 150})
+    renamed["runners"]["lab"] = renamed["runners"].pop("mi300")
+    renamed["suites"]["s"]["runners"] = "lab"
+    pull = hub.open_pull(config=renamed)
+    hub.merge(pull)
+    assert plan(hub.pushed()).finish().outputs["passed"] == "false"
+    assert "This pull request made these rows worse" in hub.said(pull)[-1]
