@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from bot.config import Checkout
+from bot.git import Repo
+from bot.measure.sides.checkout import check_out
 from tests.support.project import Project
 from tests.support.standins import RUN, config, costs, print_time
 
@@ -100,6 +103,33 @@ def test_an_edit_in_a_submodule_that_git_ignores(project, tmp_path, monkeypatch,
     project.write(edit)
 
     assert project.report("run").verdicts == {"k": "regressed"}
+
+
+@pytest.mark.parametrize("submodules", [False, True])
+@pytest.mark.parametrize("change", ["moved", "edited", "added", "renamed"])
+def test_a_builds_submodule_update_keeps_uncommitted_work(
+    project, tmp_path, monkeypatch, submodules, change
+):
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    Project.create(tmp_path / "library").commit({"cost": "10"})
+    commit = project.commit({"README": ""})
+    project.git("submodule", "--quiet", "add", "--name", "my.lib", tmp_path / "library", "a/lib")
+    commit = commit if change == "added" else project.commit()
+    path = "b" if change == "renamed" else "a/lib"
+    if change == "renamed":
+        project.git("mv", "a/lib", path)
+    library = Project(project.path / path)
+    (library.commit if change == "moved" else library.write)({"cost": "30"})
+    before = project.git("status", "--porcelain=2"), library.git("status", "--porcelain=2")
+    copy = Project(tmp_path / "copy")
+
+    options = Checkout(submodules=submodules)
+    check_out(Repo(project.path), commit, copy.path, options, working_tree=True)
+
+    assert (copy.path / path / "cost").exists() == submodules
+    copy.git("submodule", "--quiet", "update", "--init", "--recursive", "--force")
+    assert (copy.path / path / "cost").read_text() == "30"
+    assert before == tuple(each.git("status", "--porcelain=2") for each in (project, library))
 
 
 def test_a_folder_that_a_link_has_replaced(project):

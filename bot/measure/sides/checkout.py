@@ -9,9 +9,15 @@ from pathlib import Path
 from bot.config import Checkout
 from bot.git import SUBMODULE_MODE, Repo
 from bot.job import Recipe
+from bot.measure.trees import empty
 
 #: git's modes.
 EXECUTABLE, _PLAIN = "100755", "100644"
+_AUTHOR = {
+    f"GIT_{role}_{part}": "benchbot"
+    for role in ("AUTHOR", "COMMITTER")
+    for part in ("NAME", "EMAIL")
+}
 
 
 def check_out(
@@ -31,10 +37,10 @@ def check_out(
         copy.run("remote", "add", "origin", origin_of(source))
     if options.lfs:
         _pull_lfs(source, Repo(folder, source.env))
-    if options.submodules:
-        _check_out_submodules(source, copy, options, working_tree=working_tree)
-    if working_tree:
-        _overlay(source, folder)
+    edited = changed_paths(source) if working_tree else []
+    _overlay(source, folder, edited)
+    if options.submodules or edited:
+        _check_out_submodules(source, copy, options, edited)
 
 
 def origin_of(repo: Repo) -> str:
@@ -130,27 +136,65 @@ def _pull_lfs(source: Repo, copy: Repo) -> None:
     copy.run("config", "--unset", "lfs.storage")
 
 
-def _check_out_submodules(
-    source: Repo, copy: Repo, options: Checkout, *, working_tree: bool
-) -> None:
-    """Take each from the user's own clone of it where possible: it may hold unpushed commits."""
-    for entry in copy.paths("ls-files", "--stage"):
-        details, _, path = entry.partition("\t")
-        mode, commit, _ = details.split()
-        if mode != SUBMODULE_MODE:
+def _check_out_submodules(source: Repo, copy: Repo, options: Checkout, edited: list[str]) -> None:
+    """Take each from the user's own clone of it where possible: it may hold unpushed commits.
+
+    An edited one goes into the index as a commit, since a build may run `git submodule update`.
+    """
+    committed = _gitlinks(copy)
+    wanted = _gitlinks(source) if edited else committed
+    for path in committed.keys() - wanted.keys():
+        copy.run("update-index", "--force-remove", "--", path)
+    for path, commit in wanted.items():
+        if not (options.submodules or path in edited):
             continue
         local = Repo((source.nearby or source.path) / path, source.env)
-        found = (local.path / ".git").exists() and local.find("HEAD" if working_tree else commit)
+        own, is_edited = Repo(copy.path / path, copy.env), path in edited
+        found = (local.path / ".git").exists() and local.find("HEAD" if is_edited else commit)
         if found:
-            check_out(local, found, copy.path / path, options, working_tree=working_tree)
-        else:
+            check_out(local, found, own.path, options, working_tree=is_edited)
+        if is_edited:
+            link = f"{SUBMODULE_MODE},{_commit_edits(own) if found else commit},{path}"
+            copy.run("update-index", "--add", "--replace", "--cacheinfo", link)
+        if found and not options.submodules:
+            own.run("config", "remote.origin.url", origin_of(local))
+            _put_away(copy, path)
+        elif not found and options.submodules:
             update = "submodule", "update", "--quiet", "--init", "--recursive"
             copy.run(*update, *([] if options.history else ["--depth=1"]), "--", path)
 
 
-def _overlay(source: Repo, folder: Path) -> None:
+def _gitlinks(repo: Repo) -> dict[str, str]:
+    """The submodules in the index, each with its commit."""
+    entries = (each.partition("\t") for each in repo.paths("ls-files", "--stage"))
+    return {path: about.split()[1] for about, _, path in entries if about[:6] == SUBMODULE_MODE}
+
+
+def _commit_edits(copy: Repo) -> str:
+    copy.run("add", "--all", "--force")
+    if (tree := copy.run("write-tree")) != copy.run("rev-parse", "HEAD^{tree}"):
+        commit = Repo(copy.path, {**copy.env, **_AUTHOR}).run(
+            "commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Uncommitted changes", tree
+        )
+        copy.run("update-ref", "HEAD", commit)
+    return copy.commit("HEAD")
+
+
+def _put_away(copy: Repo, path: str) -> None:
+    """Leave a submodule empty, as base's is, with its commit where `git submodule` looks first."""
+    listing = "config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"
+    for entry in (copy.ask(*listing) or "").split("\0"):
+        key, _, value = entry.partition("\n")
+        name = key.removeprefix("submodule.").removesuffix(".path")
+        if value == path and ".." not in Path(name).parts:
+            os.renames(copy.path / path / ".git", f"{copy.path}/.git/modules/{name}")
+            break
+    (copy.path / path).mkdir(parents=True, exist_ok=True)
+    empty(copy.path / path)
+
+
+def _overlay(source: Repo, folder: Path, paths: list[str]) -> None:
     # Folders among these paths are submodules and nested repositories, or have replaced a file.
-    paths = changed_paths(source)
     for path in paths:
         if _is_file(folder / path):
             (folder / path).unlink()
