@@ -127,6 +127,15 @@ def test_what_setup_writes_into_heads_checkout_is_an_input(built, system):
     assert built.values(None, commit)[1] == 30
 
 
+@pytest.mark.parametrize("setup", ["ln -s build.sh made", "mkdir made"])
+def test_a_build_that_was_kept_as_base_lacks_what_setup_made_in_head(built, setup):
+    run = "test -e $BENCHBOT_HEAD/made; ./program"
+    first, second = built.commit(1, {}, built.config(run, setup=setup)), built.commit(2)
+    built.values(first, second)
+
+    assert built.values(None, first)[1] == 1
+
+
 @pytest.mark.parametrize("edited", ["env", "script"])
 def test_what_one_workload_compiled_is_not_given_to_another(built, edited):
     def commit(size):

@@ -15,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from bot.measure import trees
 from bot.measure.places.files import read
 
 #: A set-up may write the same file anew on every run, so up to this size the content counts.
@@ -127,6 +128,21 @@ def changed_since(folder: Path, since: int) -> dict[bytes, str]:
     """The files that were written or changed since then, each with a digest."""
     entries = _entries(Source(None, "all"), folder, since)
     return {each.name: _digest(each.stamp) for each in entries}
+
+
+def links_and_folders(top: Path, since: int) -> dict[bytes, str]:
+    """The links and empty folders made since then, each link with its target."""
+    found = {}
+    for entry in trees.entries(top):
+        name = os.fsencode(entry.path)[len(bytes(top)) + 1 :]
+        with suppress(OSError):
+            if name.startswith(b".git/") or entry.stat(follow_symlinks=False).st_ctime_ns < since:
+                continue
+            if entry.is_symlink():
+                found[name] = str(Path(entry).readlink())
+            elif entry.is_dir() and not any(Path(entry).iterdir()):
+                found[name] = ""
+    return found
 
 
 def programs_written(

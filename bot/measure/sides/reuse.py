@@ -100,6 +100,7 @@ class Reuse:
             self._set_up.update(head.place.call(inputs.changed_since, head.shared, started))
         if build.is_kept and not build.done:
             written = head.place.call(inputs.changed_since, build.folders.checkout, started)
+            written |= head.place.call(inputs.links_and_folders, build.folders.checkout, started)
             build.set_up = ascii(sorted(written.items())) if written else ""
 
     def note_built(self, side: Side, suite: str, started: int) -> None:
