@@ -145,8 +145,8 @@ class Session:
 
     def _of_this_workload(self, stored: Run) -> Run:
         """Drop stored benchmarks whose workload has changed, so base is measured for them."""
-        job, changed = self._job, self._doubts.changed
-        alike = [each for each in stored.benchmarks if workload.still_holds(job, each, changed)]
+        job, files = self._job, (self._doubts.changed, self._doubts.setup_files)
+        alike = [each for each in stored.benchmarks if workload.still_holds(job, each, *files)]
         return replace(stored, benchmarks=alike)
 
     def _measure_suites(self) -> None:

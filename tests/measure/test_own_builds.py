@@ -80,12 +80,14 @@ def test_base_has_a_virtual_environment_only_if_its_own_config_says_so(project):
         ({"setup": "./fetch.sh 2"}, {}, "edits `setup`"),
         ({"setup": None}, {}, "edits `setup`"),
         ({}, {"fetch.sh": "#!/bin/sh\n: 2"}, "edits fetch.sh, which `setup` uses"),
+        ({}, {"ci/pins.txt": "2"}, "edits ci/pins.txt, which `setup` uses"),
         ({"env": {"VERSION": "2"}}, {}, "edits the suite's `env`, which `setup` uses"),
     ],
 )
 def test_an_edit_of_the_setup_makes_the_headline_yellow(project, suite, files, words):
     benchmarks, before = {"b": echo(("k", 1))}, {"setup": "./fetch.sh 1"}
-    project.commit({"fetch.sh": "#!/bin/sh\n"}, config(benchmarks, before))
+    scripts = {"fetch.sh": "#!/bin/sh\nsh ci/get.sh", "ci/get.sh": 'cat "$(dirname $0)/pins.txt"'}
+    project.commit({**scripts, "ci/pins.txt": "1"}, config(benchmarks, before))
     project.commit(files, config(benchmarks, before | suite))
 
     outcome = project.run()

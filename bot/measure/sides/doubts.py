@@ -43,10 +43,11 @@ class Doubts:
         #: The files in which the sides differ.
         self.changed = {path for path, _ in base.items() ^ head.items()}
         self._imports = Imports(head, self.changed)
+        self.setup_files = workload.setup_files(job, repo, base.keys() | head.keys())
         # These dicts are used as ordered sets.
         self.warnings = dict.fromkeys(workload.edited_benchmarks(job))
         #: Reasons why a pass may not be trustworthy.
-        self.doubts = dict.fromkeys(workload.edited_setups(job, self.changed))
+        self.doubts = dict.fromkeys(workload.edited_setups(job, self.changed, self.setup_files))
         #: Why a target's sides cannot be compared.
         self.obstacles: dict[Target, str] = {}
         self._one_python: set[str] = set()

@@ -1,8 +1,9 @@
 """Guesses the paths in a command's text. Used to raise doubts, never to skip work."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from string import Template
 
 HEAD = r"\$\{?BENCHBOT_HEAD\b\}?"
@@ -19,6 +20,14 @@ def relative_paths(command: str) -> list[str]:
     words = (word.removeprefix("./") for word in re.findall(r"[\w$./{}+@-]+", unquoted))
     words = (re.sub(r"^\$\{?BENCHBOT_CHECKOUT\}?/", "", word) for word in words)
     return [word for word in words if not word.startswith(("/", "$")) and len(word) < 256]
+
+
+def script_paths(text: str, folder: PurePosixPath) -> list[str]:
+    """What a script in `folder` may name: from the checkout, from there, or after `$HERE/`."""
+    words = re.findall(r"[\w./+@-]{1,255}", re.sub(r"(?m)(^|\s)#.*", "", text))
+    names = (name for word in words for name in (word, word.partition("/")[2]) if name)
+    paths = (os.path.normpath(each) for name in names for each in (name, folder / name))
+    return list(dict.fromkeys(paths))
 
 
 def read_paths(command: str, env: Mapping[str, str]) -> set[Path]:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import PurePosixPath
 
 from bot.config import Benchmark
@@ -11,10 +11,13 @@ from bot.git import Repo
 from bot.job import Job
 from bot.masking import mask, mask_settings
 from bot.measure.sides.checkout import files_of
-from bot.measure.sides.words import HEAD, heads_paths, relative_paths
+from bot.measure.sides.words import HEAD, heads_paths, relative_paths, script_paths
 from bot.results import BenchmarkRun
 
 _KEYS = ("run", "server", "env", "matrix", "results", "format")
+_NAMES_OTHERS = re.compile(r"(\.(sh|bash|py)|requirements.*\.txt)$")
+#: By suite, the project's files that its `setup` names, by itself or through a script.
+SetupFiles = Mapping[str, list[str]]
 
 
 def digest(job: Job, repo: Repo) -> str:
@@ -35,7 +38,22 @@ def digest(job: Job, repo: Repo) -> str:
     return hashlib.sha256(ascii((text, scripts)).encode()).hexdigest()[:12]
 
 
-def still_holds(job: Job, stored: BenchmarkRun, changed: Collection[str]) -> bool:
+def setup_files(job: Job, repo: Repo, tracked: Collection[str]) -> SetupFiles:
+    """`tracked` are the files of both sides. Scripts and lists of requirements are followed."""
+    found = {}
+    for suite in job.suites:
+        named = relative_paths(job.head.suites[suite].setup or "")
+        paths = found[suite] = [each for each in dict.fromkeys(named) if each in tracked]
+        for path in filter(_NAMES_OTHERS.search, paths):  # it grows on the way
+            text = (repo.read(job.head.commit, path) or b"").decode(errors="replace")
+            named = script_paths(text, PurePosixPath(path).parent)
+            paths += [each for each in named if each in tracked and each not in paths]
+    return found
+
+
+def still_holds(
+    job: Job, stored: BenchmarkRun, changed: Collection[str], of_setups: SetupFiles
+) -> bool:
     """Whether a stored run did the work that head asks for. The sides differ in `changed`."""
     base, target = job.sides["base"], stored.target
     old, new = base.benchmark(target), job.benchmark(target)
@@ -44,7 +62,7 @@ def still_holds(job: Job, stored: BenchmarkRun, changed: Collection[str]) -> boo
     scripts = map(PurePosixPath, heads_paths(ascii([_part(new, key) for key in _KEYS])))
     if any(PurePosixPath(each).is_relative_to(path) for path in scripts for each in changed):
         return False
-    if _setup_edit(job, target.suite, changed):
+    if _setup_edit(job, target.suite, changed, of_setups):
         return False
     # The stored run may come from an older commit with a different config.
     variant = next((each.env for each in new.variants() if each.label == target.variant), None)
@@ -71,23 +89,25 @@ def edited_benchmarks(job: Job) -> Iterator[str]:
         )
 
 
-def edited_setups(job: Job, changed: Collection[str]) -> Iterator[str]:
+def edited_setups(job: Job, changed: Collection[str], of_setups: SetupFiles) -> Iterator[str]:
     """A set-up can install a dependency, so an edit of it can hide a slowdown."""
     for suite in job.suites:
         compared = job.base and job.base.has_suite(suite) and job.baseline_of(suite) != "none"
-        if compared and (what := _setup_edit(job, suite, changed)):
+        if compared and (what := _setup_edit(job, suite, changed, of_setups)):
             yield (
                 f"In {suite}, this change edits {what}. Both sides used the new set-up, so what it "
                 "changes, such as a dependency, was not measured. To measure it, use `build`."
             )
 
 
-def _setup_edit(job: Job, suite: str, changed: Collection[str]) -> str | None:
+def _setup_edit(
+    job: Job, suite: str, changed: Collection[str], of_setups: SetupFiles
+) -> str | None:
     old, new = job.sides["base"].suites[suite], job.head.suites[suite]
     if old.setup != new.setup:
         return "`setup`"
     used = ["the suite's `env`"] if new.setup and old.env != new.env else []
-    used += [path for path in relative_paths(new.setup or "") if path in changed]
+    used += [path for path in of_setups.get(suite, []) if path in changed]
     return f"{used[0]}, which `setup` uses" if used else None
 
 
