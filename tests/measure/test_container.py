@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import time
+import venv
 from pathlib import Path
 
 import pytest
@@ -164,6 +165,30 @@ def test_heads_container_cannot_see_bases_build_nor_write_a_sample(engine, built
     assert [each.name for each in written["base"] & written["head"]] == ["lab"]
     ours = [tmp_path / "out/logs", *Store.of_user().root.glob("kept/*/*/builds")]
     assert not any(each.is_relative_to(m) for each in ours for m in (*seen["base"], *seen["head"]))
+
+
+@pytest.mark.slow
+def test_a_build_that_installs_into_the_images_python_is_not_kept(engine, built, tmp_path):
+    venv.create(prefix := tmp_path / "venv", symlinks=True)
+    engine.set_image_env({"PATH": f"{prefix}/bin:/usr/bin:/bin"})
+    (site,) = prefix.glob("lib/python*/site-packages")
+    install = """\
+import pathlib, site
+site = pathlib.Path(site.getsitepackages()[0])
+(site / "lib/__init__.py").write_text(f"cost = {open('cost').read()}")
+(site / "lib-1.dist-info/RECORD").write_text("lib/__init__.py")
+"""
+    bench = """import lib; print('[{"name": "cost", "unit": "B", "value": %d}]' % lib.cost)"""
+    top = {"runners": {"lab": {"image": "rocm/dev:7"}}}
+    settings = built.config("python3 -B bench.py", top, build="python3 install.py")
+    head = built.commit(30, {"install.py": install, "bench.py": bench}, settings)
+
+    for _ in range(2):
+        # Each container starts with the image's own release.
+        for name, text in ("lib/__init__.py", "cost = 10"), ("lib-1.dist-info/RECORD", ""):
+            (site / name).parent.mkdir(exist_ok=True)
+            (site / name).write_text(text)
+        assert built.values(None, head)[-1] == 30
 
 
 def test_each_commit_has_its_own_image(engine, built):

@@ -167,6 +167,15 @@ def programs_written(
     return written
 
 
+def system_written(sources: Iterable[Source], shared: Path, since: int) -> dict[bytes, str]:
+    """The programs, libraries and packages that a build has installed into its container."""
+    return {
+        bytes((source.path or shared) / os.fsdecode(entry.name)): _digest(entry.stamp)
+        for source in dict.fromkeys(sources)
+        for entry in _entries(source, shared, since)
+    }
+
+
 def _is_binary(path: Path) -> bool:
     with suppress(OSError):
         return b"\0" in read(path, 0, 8192)

@@ -108,10 +108,7 @@ class Reuse:
         build = side.builds[suite]
         named = self._named(side, suite) if build.identity.command else []
         if build.identity.command:
-            places = [Source(None, "all"), *install_prefixes(side.build_env(suite)), *named]
-            build.installed = side.place.call(
-                inputs.programs_written, places, self._launched(side, build), side.shared, started
-            )
+            build.installed = self._installed(side, suite, named, started)
         if not (build.is_kept or self._many_jobs):
             return
         sources, variables = self._sources(side, suite, named), self._variables(side, suite)
@@ -194,6 +191,19 @@ class Reuse:
             *side.place.call(named_in, texts, own, MOST_IF_CONFIGURED),
             *side.place.call(named_in_build_files, side.folders(suite).checkout, own),
         ]
+
+    def _installed(
+        self, side: Side, suite: str, named: list[Source], started: int
+    ) -> dict[bytes, str]:
+        """What the build has left outside its own folder."""
+        place, env = side.place, side.build_env(suite)
+        places = [Source(None, "all"), *install_prefixes(env), *named]
+        launched = self._launched(side, side.builds[suite])
+        written = place.call(inputs.programs_written, places, launched, side.shared, started)
+        if not place.is_here:  # the next container has the image's files again
+            system = place.call(system_sources, env, self._own_folders, with_system=True)
+            written |= place.call(inputs.system_written, system, side.shared, started)
+        return written
 
     def _launched(self, side: Side, build: Build) -> set[Path]:
         """The paths that the benchmarks of a build's suites name."""
