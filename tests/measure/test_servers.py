@@ -195,12 +195,17 @@ def test_nothing_survives_a_kill(project, journal, tmp_path, helpers_too):
 
 
 @pytest.mark.parametrize(
-    "ready", [": http://localhost:$PORT/health", ": </dev/tcp/127.0.0.1/$PORT"]
+    ("start", "ready"),
+    [
+        ("sleep 60", ": http://localhost:$PORT/health"),
+        ("sleep 60", ": </dev/tcp/127.0.0.1/$PORT"),
+        pytest.param("sleep 60; ./serve --port $PORT", ": ./health.sh", marks=pytest.mark.slow),
+    ],
 )
-def test_another_server_on_a_fixed_port_does_not_answer_for_the_sides(project, ready):
+def test_another_server_on_a_fixed_port_does_not_answer_for_the_sides(project, start, ready):
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         port = stranger.getsockname()[1]
-        serve(project, server={"start": "sleep 60", "ready": ready}, env={"PORT": port})
+        serve(project, server={"start": start, "ready": ready}, env={"PORT": port})
 
         outcome = project.run()
 

@@ -22,6 +22,8 @@ _PAUSE_SHARE, _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.03, 0.01, 1.0
 #: A client can notice that its server has crashed before the server's shell has exited.
 _DYING_SECONDS = 0.2
 _PORT = re.compile(r"""(?:localhost|127\.0\.0\.1|0\.0\.0\.0|--port)["':=/ ]+(\d{2,5})\b""")
+#: Not every port in `start` is the server's own: it may name a database.
+_OWN_PORT = re.compile(r"""(?:0\.0\.0\.0|--port|(?<![\w-])PORT)["':= ]+(\d{2,5})\b""")
 _PORT_IS_OPEN = ': 2>/dev/null </dev/tcp/localhost/"$BENCHBOT_PORT"'
 
 #: A server that starts beside others may not have opened its port yet.
@@ -89,7 +91,10 @@ def _refuse_stranger(server: Server, start: Command, shell: Shell) -> None:
     """A server that is still up on a fixed port would answer for both sides."""
     if shell.prefix.elsewhere:
         return
-    for port in map(int, _PORT.findall(Template(server.ready or "").safe_substitute(start.env))):
+    ready, own = (
+        Template(t).safe_substitute(start.env) for t in (server.ready or "", server.start)
+    )
+    for port in map(int, [*_PORT.findall(ready), *_OWN_PORT.findall(own)]):
         if port < 1 << 16 and shell.place.call(commands.is_listening, port):
             raise ServerError(f"another server is on port {port}; stop it, or use $BENCHBOT_PORT")
 
