@@ -246,12 +246,12 @@ class Job(Shard):
 
     def between(self, repo: Repo, good: str, bad: str) -> "Job":
         """The same work on two other commits, both measured and each built its own way."""
-        known = {recipe.commit: recipe for recipe in self.sides.values()}
-        base, head = (
-            known.get(commit) or make_recipe(repo, commit, self.config, self.config_path)
-            for commit in (good, bad)
-        )
+        base, head = (self.recipe_of(repo, commit) for commit in (good, bad))
         return replace(self, base=base, head=head, baseline="measure")
+
+    def recipe_of(self, repo: Repo, commit: str) -> Recipe:
+        known = {recipe.commit: recipe for recipe in self.sides.values()}
+        return known.get(commit) or make_recipe(repo, commit, self.config, self.config_path)
 
     def within(self, seconds: float) -> "Job":
         return replace(self, deadline=min(self.deadline, time.time() + seconds))

@@ -39,11 +39,20 @@ def short(name: str, digits: int = 10) -> str:
 
 
 def commits_between(repo: Repo, good: str, bad: str) -> list[str]:
-    """After `good`, up to `bad`. First parents only, so a merged branch is one commit."""
+    """After `good`, up to `bad`, along the first parent that has `good` in its past.
+
+    So a merged branch is one commit. After `git pull`, the first parent lacks what was pulled.
+    """
     if good == bad or repo.ask("merge-base", "--is-ancestor", good, bad) is None:
         cure = "; the clone is shallow, so try `git fetch --unshallow`" if repo.shallow else ""
         raise InputError(f"the good commit {good[:7]} must come before the bad {bad[:7]}{cure}")
-    return repo.run("rev-list", "--first-parent", "--reverse", f"{good}..{bad}").split()
+    lines = repo.run("rev-list", "--topo-order", "--parents", "--ancestry-path", f"{good}..{bad}")
+    parents = {commit: own for commit, *own in map(str.split, lines.splitlines())}
+    start, commit, commits = repo.commit(good), next(iter(parents), None), []
+    while commit in parents:
+        commits.append(commit)
+        commit = next(each for each in parents[commit] if each == start or each in parents)
+    return commits[::-1]
 
 
 def of_commits(job: Job, repo: Repo) -> Candidates:

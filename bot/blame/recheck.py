@@ -353,7 +353,7 @@ class Recheck:
             return True
         fetch_range(self._repo, good, bad)
         with suppress(InputError):  # runs of two branches that were merged are in no order
-            search.place_added(commits_between(self._repo, good, bad), rows)
+            search.place_new(good, commits_between(self._repo, good, bad), rows)
         return search.job.seconds_left > 0
 
     def _measure(

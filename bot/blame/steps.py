@@ -63,17 +63,29 @@ class StepSearch:
     gains: list[Step]
     #: The commit that first printed each new row.
     additions: list[tuple[RowKey, str]]
+    #: These are run on every commit, whichever name its config has for them.
+    _renamed: list[Target] = field(default_factory=list, init=False)
 
-    def place_added(self, commits: list[str], rows: Mapping[RowKey, Target]) -> None:
-        """For rows that are new in this range: find the commit that added each, and later steps."""
+    def place_new(self, good: str, commits: list[str], rows: Mapping[RowKey, Target]) -> None:
+        """For rows that the stored run of `good` lacks. A renamed benchmark is not new."""
+        old, new = (self.job.recipe_of(self.executor.repo, each) for each in (good, commits[-1]))
+        gone = [old.benchmark(each) for each in old.targets if not new.has(each)]
+        renamed = {k: t for k, t in rows.items() if not old.has(t) and new.benchmark(t) in gone}
+        self._renamed += dict.fromkeys(renamed.values())
+        whole, known = self._measure(good, commits, renamed)
+        self.place(whole)
+        self._place_added(commits, {k: t for k, t in rows.items() if k not in known})
+
+    def _place_added(self, commits: list[str], rows: Mapping[RowKey, Target]) -> None:
+        """Find the commit that added each row, and later steps."""
         if not rows or len(commits) < 2:
             self.additions += ((key, commit) for key in rows for commit in commits)
             return
         cut = len(commits) // 2
         late, known = self._measure(commits[cut - 1], commits[cut:], rows)
         self.place(late)
-        self.place_added(commits[:cut], {k: t for k, t in rows.items() if k in known})
-        self.place_added(commits[cut:], {k: t for k, t in rows.items() if k not in known})
+        self._place_added(commits[:cut], {k: t for k, t in rows.items() if k in known})
+        self._place_added(commits[cut:], {k: t for k, t in rows.items() if k not in known})
 
     def place(self, whole: Step, *, measured: bool = True) -> set[RowKey]:
         """Find the commits that moved the rows. Returns the rows for which a loss was found.
@@ -114,8 +126,11 @@ class StepSearch:
         if not rows or self.job.seconds_left <= 0:
             return step, set()
         try:
+            job = self.job.of_rows_only().between(self.executor.repo, good, commits[-1])
             job = replace(
-                self.job.of_rows_only().between(self.executor.repo, good, commits[-1]),
+                job,
+                base=job.sides["base"].running(self._renamed),
+                head=job.head.running(self._renamed),
                 targets=list(dict.fromkeys(rows.values())),
                 filter=case_filter({key.name for key in rows}),
                 explain=len(commits) == 1,

@@ -86,9 +86,16 @@ def fetch_range(repo: Repo, good: str, bad: str) -> None:
     """Get the commits from `good` to `bad`, without fetching the whole history."""
     repo.fetch_commit(bad)
     for depth in 2, 16, 128, 1024, 8192:
-        if not repo.shallow or repo.ask("merge-base", "--is-ancestor", good, bad) is not None:
+        if not repo.shallow or _has_range(repo, good, bad):
             return
         repo.run("fetch", "--quiet", "--no-tags", f"--depth={depth}", "origin", bad)
+
+
+def _has_range(repo: Repo, good: str, bad: str) -> bool:
+    """A merged branch can reach `good` long before the first parents do."""
+    if repo.ask("merge-base", "--is-ancestor", good, bad) is None:
+        return False
+    return not repo.run("rev-list", "--first-parent", "--max-parents=0", f"{good}..{bad}")
 
 
 def _credentials(workflow: Workflow) -> dict[str, str]:

@@ -242,3 +242,39 @@ def test_an_acceptance_does_not_cover_what_the_pull_request_did_not_run(hub, pla
     step = plan(hub.pushed()).finish()
     assert (step.outputs["passed"], told(hub, pull)) == ("false", [1])
     assert f"Accepted in #{pull.number}." in step.summary  # the row that it did run
+
+
+def test_a_long_range_with_a_short_cut_through_a_merged_branch(hub, push, land):
+    late = hub.open_pull({"README.md": "More."})
+    guilty = land(150)
+    for number in range(17):
+        hub.project.commit({"count": f"commit {number}"})
+    hub.merge(late, "merge")
+    push()
+    assert (told(hub, guilty, late), [each.title for each in hub.issues]) == ([1, 0], [])
+
+
+@pytest.mark.parametrize(("value", "measured"), [(50, True), (150, False)])
+def test_a_push_after_git_pull_is_not_blamed_for_what_it_pulled(hub, push, land, value, measured):
+    git, old = hub.project.git, hub.git("rev-parse", "main")
+    if not measured:
+        hub.commit_to_main({"README.md": "More."})
+        push()
+    pull = land(value)
+    if measured:
+        push()
+    git("reset", "--quiet", "--hard", old)
+    hub.project.commit({"src/gemm/notes.txt": "Harmless."})
+    git("pull", "--quiet", "--no-rebase", "--no-edit", hub.bare, "main")
+    hub.push()
+    push()
+    assert (told(hub, pull), [each.title for each in hub.issues]) == ([int(value > 100)], [])
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_renamed_benchmark_does_not_hide_a_step(hub, push, land, at_once):
+    renamed = suite("gemm", benchmarks={"renamed": {"run": "cat src/gemm/cost.json"}})
+    pulls = [] if at_once else [land(150)]
+    pulls.append(land(150, config=config(suites={"gemm": renamed, "scan": suite("scan")})))
+    push()
+    assert (told(hub, *pulls), hub.issues) == ([1] if at_once else [1, 0], [])
