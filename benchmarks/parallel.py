@@ -44,11 +44,12 @@ Line = tuple[str, str, str]
 
 
 def variants(_: FakeMachine) -> Iterator[Line]:
-    configs = (f"runners: {{lab: {{gpus: 1, parallel: {n}}}}}\n{MATRIX}" for n in (CARDS, 1))
-    ours, peer = (measure(each, {"launch.sh": LAUNCH}, {"cost5": "1200"}) for each in configs)
-    same = "the same" if ours.verdicts == peer.verdicts else "OTHER"
-    gain = f"{ours} (1/{peer.seconds / ours.seconds:.1f} of the time, {same} verdicts)"
-    yield f"{VARIANTS} variants of 0.5 s on {CARDS} cards, one 20% slower", gain, str(peer)
+    configs = [f"runners: {{lab: {{gpus: 1, parallel: {n}}}}}\n{MATRIX}" for n in (CARDS, 1)]
+    for case, head in ("unchanged", {}), ("one 20% slower, and explained", {"cost5": "1200"}):
+        ours, peer = (measure(each, {"launch.sh": LAUNCH}, head) for each in configs)
+        same = "the same" if ours.verdicts == peer.verdicts else "OTHER"
+        gain = f"{ours} (1/{peer.seconds / ours.seconds:.1f} of the time, {same} verdicts)"
+        yield f"{VARIANTS} variants of 0.5 s on {CARDS} cards, {case}", gain, str(peer)
 
 
 def neighbours(_: FakeMachine, count: int = 1000) -> Iterator[Line]:

@@ -3,8 +3,9 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,6 +15,7 @@ from bot.measure.batch import Batch, Batches
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.traffic import Traffic, traffic
+from bot.measure.trees import mentions
 from bot.results import SideName
 
 _PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
@@ -29,11 +31,19 @@ class Clashes:
         """Watch the batches' folders, ignoring files that the config already names."""
         trees: set[Path] = set()
         named: set[str] = set()
+        texts: set[str] = set()
         for variant in (each for batch in batches for each in batch.variants):
             for name, launched in variant.sides.items():
                 trees.update(own := self._trees(variant, name))
                 named.update(os.path.normpath(own[0] / each) for each in launched.launcher.files)
-        return traffic(trees, named)
+                texts.update([variant.spec.benchmark.run or ""], launched.launcher.env.values())
+
+        def counts(file: str) -> bool:
+            if any(fnmatchcase(f"{file}/", f"{each.replace('**/', '*')}/*") for each in named):
+                return False
+            return Path(file).parent != Path("/tmp") or _is_named(file, texts, trees)
+
+        return traffic(trees, counts)
 
     def learn_port(self, batch: Batch) -> bool:
         """True the first time the batch fails on a busy port. It then claims the fixed port."""
@@ -70,3 +80,10 @@ class Clashes:
     def _trees(self, variant: VariantRounds, name: SideName) -> tuple[Path, Path]:
         folders = self._sides[name].folders(variant.spec.target.suite)
         return folders.checkout, folders.tmp
+
+
+def _is_named(file: str, texts: Collection[str], trees: Iterable[Path]) -> bool:
+    """Other programs work in /tmp too. A benchmark's own file starts with text that it holds."""
+    start = re.split(r"(?<=\w)[\d._-]", file)[0]
+    in_command = any(start in each or "/tmp/$" in each for each in texts)
+    return in_command or any(mentions(tree, Path(start)) for tree in trees)

@@ -5,9 +5,9 @@ The kernel does not say who touched a file. That is known only for a launch that
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from inotify_simple import INotify, flags
@@ -21,14 +21,14 @@ _PAUSE_SECONDS = 0.02
 class Traffic:
     """Thread-safe. Folders are skipped once the kernel runs out of inotify watches."""
 
-    def __init__(self, watcher: INotify | None, ignored: Iterable[str]) -> None:
+    def __init__(self, watcher: INotify | None, counts: Callable[[str], bool]) -> None:
         self.written: set[str] = set()
         self.read: set[str] = set()
         self._rewritten: set[str] = set()
         self._read_back: set[str] = set()
         self._reused = False
         self._watcher, self._lock = watcher, threading.Lock()
-        self._ignored = {each.replace("**/", "*") for each in ignored}
+        self._counts = cache(counts)
         #: By watch: the folder, and whether its new folders are watched too.
         self._folders: dict[int, tuple[str, bool]] = {}
 
@@ -81,19 +81,16 @@ class Traffic:
             if path in self.written:
                 self._read_back.add(path)
 
-    def _counts(self, path: str) -> bool:
-        return not any(fnmatchcase(f"{path}/", f"{each}/*") for each in self._ignored)
-
 
 @contextmanager
-def traffic(trees: Iterable[Path], ignored: Iterable[str] = ()) -> Iterator[Traffic]:
-    """Watch these trees and the top of /tmp. Files under `ignored` never count as reused."""
+def traffic(trees: Iterable[Path], counts: Callable[[str], bool] = bool) -> Iterator[Traffic]:
+    """Watch these trees and the top of /tmp. Only a file that `counts` is ever called reused."""
     try:
         watcher = INotify()
     except OSError:
-        yield Traffic(None, ignored)
+        yield Traffic(None, counts)
         return
-    seen, ended = Traffic(watcher, ignored), threading.Event()
+    seen, ended = Traffic(watcher, counts), threading.Event()
 
     def follow() -> None:
         while not ended.wait(_PAUSE_SECONDS):

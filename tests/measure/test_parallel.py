@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import subprocess
+import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
 from itertools import combinations
@@ -147,6 +148,17 @@ def test_commands_that_choose_their_own_card_take_turns(project, tmp_path):
     outcome = project.run()
     assert (outcome.status, outcome.report["warnings"]) == (0, [])
     assert "leave that to `gpus`" in outcome.done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_file_in_tmp_counts_only_if_the_benchmark_names_it(project, is_named):
+    cards(2)
+    with tempfile.NamedTemporaryFile(dir="/tmp", prefix="zq") as file:
+        path = file.name if is_named else f"$(echo {file.name[::-1]} | rev)"
+        run = f"for _ in 1 2; do echo >{path}; cat {path} >&2; done; {COST}"
+        commit(project, {"run": run}, 2, {"parallel": 2})
+        assert ("starting afresh" in project.run().done.stderr) == is_named
 
 
 def test_each_server_is_on_the_card_of_its_clients(project, tmp_path):
