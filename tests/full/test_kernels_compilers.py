@@ -185,7 +185,8 @@ def test_every_figure_equals_tritons_assembly(tmp_path):
 
 def test_real_triton_variants_are_paired_with_their_like(tmp_path):
     base = compile_triton(tmp_path / "base", VARIANTS)
-    head = compile_triton(tmp_path / "head", [*VARIANTS[1:], ("gfx942", 16, {})], "total * 3")
+    retuned = ("gfx942", 32, {"num_stages": 1})
+    head = compile_triton(tmp_path / "head", [*VARIANTS[1:], retuned], "total * 3")
     changes = kernels(base, head)["kernels"]
     alike = sorted((c["base"]["variant"] == c["head"]["variant"], c["inexact"]) for c in changes)
     assert alike == [(False, True), (True, False), (True, False)]
