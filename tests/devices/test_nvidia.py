@@ -68,8 +68,9 @@ def test_a_job_takes_an_idle_card_of_the_largest_model_that_no_job_holds(cards, 
     fcntl.flock(held, fcntl.LOCK_EX)
     budgets = [
         {"gpu": gpu, "row": "a", "max": limit}
-        for gpu, limit in [("H100", "2 ms"), ("sm_90", "0.5 ms"), ("A100", "0.1 ms")]
+        for gpu, limit in [("H100", "0.5 ms"), ("A100", "0.1 ms")]
     ]
+    budgets.append({"gpu": "sm_90", "metric": "time", "max": "2 ms"})
     outcome, env = measure({"gpus": 1}, budgets=budgets)
     os.close(held)
     assert (env["CUDA_VISIBLE_DEVICES"], env["BENCHBOT_GPU_ARCH"]) == (uuid(4), "sm_90")
@@ -77,8 +78,7 @@ def test_a_job_takes_an_idle_card_of_the_largest_model_that_no_job_holds(cards, 
     assert "H100 80GB HBM3" in outcome.comment
     assert "580.65.06" in (outcome.folder / "runs/head.json").read_text()
     assert (outcome.status, outcome.report["warnings"]) == (1, [])
-    assert "0.5 ms" in outcome.comment or "500 µs" in outcome.comment
-    assert "0.1 ms" not in outcome.comment
+    assert [each["passed"] for each in outcome.report["budgets"]] == [False, True]
 
 
 def test_only_what_was_handed_down_is_used(cards, measure):
