@@ -21,8 +21,8 @@ lint: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full -m slow
 
-test-full: tools test-slow
-	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadfile -rfEs tests/full
+test-full: tools
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadgroup -rfEs -m 'slow or full'
 
 bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)

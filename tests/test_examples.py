@@ -44,6 +44,7 @@ def runner(project, tmp_path):
     return {"PATH": path, "REAL_GIT": shutil.which("git"), "JOURNAL": str(tmp_path / "builds")}
 
 
+@pytest.mark.slow
 def test_compute_benchmarks_has_the_originals_groups_and_a_ratio_in_each(project, runner):
     project.commit(adapters(level_zero_v2=25))
 

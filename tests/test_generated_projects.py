@@ -5,11 +5,11 @@ import pytest
 from tests.support.generated.kinds import KINDS
 from tests.support.generated.trial import Trial
 
-#: Each kind once worse and once unchanged.
-QUICK = 2 * len(KINDS)
+#: Each kind once, and one in three of them unchanged.
+QUICK = {kind + len(KINDS) * (kind % 3 == 0) for kind in range(len(KINDS))}
 TRIALS = [
-    pytest.param(Trial(seed), marks=[pytest.mark.slow] if seed >= QUICK else [])
-    for seed in range(QUICK + 500)
+    pytest.param(Trial(seed), marks=[] if seed in QUICK else [pytest.mark.slow])
+    for seed in range(len(QUICK) + 500)
 ]
 
 

@@ -6,11 +6,13 @@ shipped one is used, and the report says what went wrong.
 
 import logging
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from types import CodeType
 from typing import Any, TypeVar
 
 import jinja2
+from jinja2.bccache import Bucket
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bot.assets import shipped
@@ -31,6 +33,23 @@ class _Overrides(jinja2.DictLoader):
         return source, template, current  # the file name, for tracebacks
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """Compiling a template takes longer than drawing it, and one job draws several reports."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+#: By whether it is for the sandbox, and whether it has a `finalize`. Both change the code.
+_COMPILED = defaultdict[tuple[bool, bool], _Compiled](_Compiled)
+
+
 def with_template(
     name: str,
     overrides: Mapping[str, str],
@@ -41,7 +60,7 @@ def with_template(
     """Call `render` with the template, and with the problems that the report should mention."""
 
     def load(own: Mapping[str, str]) -> jinja2.Template:
-        return _environment(tuple(own.items()), tuple(filters.items()), finalize).get_template(name)
+        return _environment(own, filters, finalize).get_template(name)
 
     if name not in overrides:
         return render(load({}), _misnamed(overrides))
@@ -53,18 +72,15 @@ def with_template(
         return render(load({}), [f"Broken template {problem}"])
 
 
-@lru_cache(maxsize=4)
 def _environment(
-    own: tuple[tuple[str, str], ...],
-    filters: tuple[tuple[str, Callable[..., Any]], ...],
-    finalize: Callable[[Any], Any] | None,
+    own: Mapping[str, str], filters: Filters, finalize: Callable[[Any], Any] | None
 ) -> jinja2.Environment:
-    """Cached, since a report renders its comment twice and compiling is the slow part."""
     ours = jinja2.FileSystemLoader(shipped("templates"))
     loaders = [_Overrides(dict(own)), ours, jinja2.PrefixLoader({"shipped": ours})]
     kind = ImmutableSandboxedEnvironment if own else jinja2.Environment
     environment = kind(
         loader=jinja2.ChoiceLoader(loaders),
+        bytecode_cache=_COMPILED[bool(own), bool(finalize)],
         undefined=jinja2.StrictUndefined,
         autoescape=True,
         finalize=finalize,

@@ -1,7 +1,11 @@
 """Statuses as the memory between runs: accepting, narrowing, and runs that overlap."""
 
+import pytest
+
 from tests.support import kernels
 from tests.support.kernels import SLOW_GEMM
+
+pytestmark = pytest.mark.slow
 
 
 def test_accept_turns_regressions_green_and_leaves_a_record(hub, plan):

@@ -8,6 +8,8 @@ from tests.support.builds import BUILD, Built
 from tests.support.github import serve
 from tests.support.stages import WorkflowRun
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def built(project, tmp_path):

@@ -6,6 +6,8 @@ from tests.support import kernels
 from tests.support.github import serve
 from tests.support.stages import WorkflowRun
 
+pytestmark = pytest.mark.slow
+
 BUILD = """printf '[{"name": "cost", "unit": "B", "value": %s, "exact": true}]' "$COST" > out"""
 
 

@@ -16,6 +16,12 @@ def pytest_pycollect_makemodule(module_path, parent):
     return _Lacking.from_parent(parent, path=module_path) if missing_for(module_path.name) else None
 
 
+def pytest_itemcollected(item):
+    """A file's tests share costly fixtures, so one worker runs them all."""
+    item.add_marker("full")
+    item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import expect, sync_playwright

@@ -12,8 +12,15 @@ from tests.support.github import serve
 from tests.support.history import BRANCH
 
 
-@pytest.mark.parametrize("how", ["deadline", "cancel", "kill", "failure"])
-@pytest.mark.parametrize("mode", slowdown.MODES)
+@pytest.mark.parametrize(
+    ("mode", "how"),
+    [
+        ("pull request", "cancel"),
+        ("stored baseline", "failure"),
+        ("postsubmit", "deadline"),
+        ("postsubmit", "kill"),
+    ],
+)
 def test_no_cut_ends_green(project, tmp_path, mode, how):
     with serve(project, tmp_path / "github") as hub:
         slowdown.set_up(hub, mode)

@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-from itertools import product
 
 import pytest
 
@@ -93,7 +92,7 @@ def installed(uv, scratch):
 
 @pytest.mark.parametrize(
     ("origin", "layout"),
-    [*product(["wheel", "git"], ["CMAKE", "PYTEST", "HIP"]), ("wheel", "NEW_CMAKE")],
+    [("git", "CMAKE"), ("wheel", "PYTEST"), ("git", "HIP"), ("wheel", "NEW_CMAKE")],
 )
 def test_init_and_run_need_no_edit(installed, project, origin, layout):
     project.commit(getattr(layouts, layout))

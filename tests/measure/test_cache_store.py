@@ -57,6 +57,7 @@ def test_a_full_disk_costs_the_cache_and_not_the_run(built, monkeypatch, tmp_pat
     assert Store.of_user().size("kept") == 0
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_leaves_nothing_wrong(built):
     """The steps are those that change the store: each process, rename and removal."""
     run = "echo kernel > ~/jit; ./program"

@@ -10,6 +10,8 @@ from bot.measure.sides.checkout import check_out
 from tests.support.project import Project
 from tests.support.standins import RUN, config, costs, print_time
 
+pytestmark = pytest.mark.slow
+
 
 def commits(outcome):
     return [column["commit"] for column in outcome.report["columns"]]

@@ -9,6 +9,8 @@ import pytest
 from bot.measure.cache.store import Store
 from tests.support.standins import print_time
 
+pytestmark = pytest.mark.slow
+
 
 def archives():
     return sorted(Store.of_user().root.glob("kept/*/*/builds/*.tar.zst"))

@@ -19,6 +19,8 @@ from tests.support.project import BENCHBOT, Outcome
 from tests.support.standins import config, launches, print_time
 from tests.support.sysfs import FakeMachine
 
+pytestmark = pytest.mark.slow
+
 EXACT = [{"exact": True}]
 ONCE = {"min": 1, "max": 1, "warmup": 0}
 CARDS = "$ROCR_VISIBLE_DEVICES"
@@ -150,7 +152,6 @@ def test_commands_that_choose_their_own_card_take_turns(project, tmp_path):
     assert "leave that to `gpus`" in outcome.done.stderr
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("is_named", [True, False])
 def test_a_file_in_tmp_counts_only_if_the_benchmark_names_it(project, is_named):
     cards(2)

@@ -12,6 +12,8 @@ from tests.support.jobs import job_for
 from tests.support.project import CONFIG
 from tests.support.standins import RUN, config, costs, echo, launches, print_time, side_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_setup_runs_once_and_its_folder_is_kept_within_one_scope(project, tmp_path):
     suite = {"setup": 'printf x >> "$BENCHBOT_SHARED/runs"'}

@@ -7,7 +7,6 @@ from tests.support.cuts import cutting
 from tests.support.stages import WorkflowRun
 from tests.support.standins import print_time
 
-MODES = ("pull request", "stored baseline", "postsubmit")
 #: Each launch prints the next of its side's times.
 NEXT = print_time("t", "$(echo >> n; sed -n $(wc -l < n)p src/times)")
 
