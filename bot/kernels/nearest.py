@@ -5,15 +5,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from operator import itemgetter
+from typing import NamedTuple
 
 from bot.kernels.compiled import Compiled
 from bot.kernels.names import Signature
 
-#: With more candidate pairs than this, the search is skipped.
+#: With more candidate pairs than this, only those with the nearest names are ranked.
 MAX_CANDIDATE_PAIRS = 300 * 300
+#: With more than this, the search is skipped.
+_MAX_NAME_PAIRS = 3000 * 3000
 _WORD = re.compile(r"[\w.+-]+|[*&]")
 
 Named = tuple[Compiled, Signature]
+
+
+class _Traits(NamedTuple):
+    content: object
+    words: set[str]
+    #: Sets of traits as bit masks, the most important first.
+    masks: tuple[int, ...]
 
 
 def nearest_pairs(
@@ -21,16 +31,16 @@ def nearest_pairs(
 ) -> Iterator[tuple[Compiled, Compiled]]:
     """The closest two pair first. A kernel with equally close candidates stays unpaired.
 
-    But if it or an equal rival loses occupancy whichever is which, they are paired by rank.
+    But if it or an equal rival gets worse whichever is which, they are paired by rank.
     """
-    if len(base) * len(head) > MAX_CANDIDATE_PAIRS:
+    if len(base) * len(head) > _MAX_NAME_PAIRS:
         return
     bits: dict[object, int] = {}
     olds, news = ([_traits(each, bits) for each in side] for side in (base, head))
     distances = sorted(
-        (tuple((a ^ b).bit_count() for a, b in zip(old, new, strict=True)), i, j)
+        (_distance(old, news[j]), i, j)
         for i, old in enumerate(olds)
-        for j, new in enumerate(news)
+        for j in _shortlist(old, news, MAX_CANDIDATE_PAIRS // len(olds))
     )
     done_base, done_head = set[int](), set[int]()
     for _, equal in groupby(distances, itemgetter(0)):
@@ -46,41 +56,59 @@ def nearest_pairs(
         for tied, kernels in rivals.items():
             left = sorted((j for j in tied if j not in done_head), key=lambda j: _rank(head[j][0]))
             for old, j in zip(sorted(kernels, key=_rank), left, strict=False):
-                if len(tied) == 1 or _fewer_waves(head[j][0], old):
+                all_spill_more = all(head[k][0].kernel.spills > old.kernel.spills for k in tied)
+                if len(tied) == 1 or all_spill_more or _fewer_waves(head[j][0], old):
                     done_head.add(j)
                     yield old, head[j][0]
         done_base.update(of_base)
         done_head.update(of_head)
 
 
-def _rank(compiled: Compiled) -> int:
-    return -(compiled.kernel.waves or 0)
+def _shortlist(old: _Traits, news: Sequence[_Traits], most: int) -> Sequence[int]:
+    """At most `most` candidates, by their names. Equally near ones are all in or all out."""
+    if len(news) <= most:
+        return range(len(news))
+    name = old.masks[0]
+    distances = [(name ^ new.masks[0]).bit_count() for new in news]
+    too_far = sorted(distances)[most]
+    return [j for j, distance in enumerate(distances) if distance < too_far]
+
+
+def _distance(old: _Traits, new: _Traits) -> tuple[int, ...]:
+    """Nearest of all is the same code under a name that only gained or only lost words."""
+    name, *rest = ((a ^ b).bit_count() for a, b in zip(old.masks, new.masks, strict=True))
+    other_code = old.content != new.content
+    is_same = not other_code and (old.words <= new.words or new.words <= old.words)
+    return not is_same, name, other_code, *rest
+
+
+def _rank(compiled: Compiled) -> tuple[int, int]:
+    return -(compiled.kernel.waves or 0), compiled.kernel.spills
 
 
 def _fewer_waves(new: Compiled, old: Compiled) -> bool:
     return new.kernel.waves is not None and new.kernel.waves < (old.kernel.waves or 0)
 
 
-def _traits(named: Named, bits: dict[object, int]) -> tuple[int, ...]:
-    """Sets of traits as bit masks, the most important first."""
+def _traits(named: Named, bits: dict[object, int]) -> _Traits:
     each, name = named
+    label, options = f"{name.function} {each.tiles}", (each.options or "").split(", ")
     levels: list[Sequence[object]] = [
-        _words(f"{name.function} {each.tiles}") + (each.options or "").split(", "),
-        [each.content],
+        _words(label) + options,
         _words(f"{name.parameters} {each.arguments}"),
         each.body.split(),
         [each.kernel.target, each.kernel.file],
     ]
-    return tuple(
-        sum(1 << bits.setdefault(trait, len(bits)) for trait in set(level)) for level in levels
-    )
+    masks = (sum(1 << bits.setdefault(t, len(bits)) for t in set(level)) for level in levels)
+    return _Traits(each.content, {*_WORD.findall(label), *options}, tuple(masks))
 
 
 def _words(text: str) -> list[object]:
     """Each word, and each two in a row: order counts, and one more argument shifts nothing."""
     words, seen = _WORD.findall(text), Counter[object]()
     traits: list[object] = []
-    for each in (*words, *pairwise(["", *words, ""])):
+    # The end is marked with the length, or `k<true>` would be nearest to `k<true, true>`.
+    for each in (*words, *pairwise(["", *words, len(words)])):
         seen[each] += 1
         traits.append((each, seen[each]))
     return traits

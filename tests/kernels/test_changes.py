@@ -177,7 +177,12 @@ def outcome(base, head):
         ),
         # Where it is not clear which is which, they are held against each other by rank.
         ({"k<1>": 23, "k<2>": 120}, {"k<3>": 120, "k<4>": 23}, [("new", None), ("new", None)]),
-        ({"k<1>": 23, "k<2>": 120}, {"k<3>": 120, "k<4>": 98}, [("new", None), ("worse", None)]),
+        ({"k<1>": 23, "k<2>": 120}, {"k<3>": 120, "k<4>": 98}, [("new", None), ("worse", "k<1>")]),
+        (
+            {"k<0>": 0, "k<1>": 99},
+            {"k<0, 0>": 60, "k<0, 1>": 50, "k<1, 0>": 99, "k<1, 1>": 99},
+            [("new", None), ("worse", "k<0>"), ("new", None), ("new", None)],
+        ),
         ({"k<1>": 30}, {"k<1>": 30, "k<2>": 30}, [("changed", "k<1>"), ("new", None)]),
         ({"k<1>": 30}, {"k<1>": 30, "k<2>": 31}, [("changed", "k<1>"), ("worse", None)]),
         ({"old": 40}, {"renamed": 40}, [("new", None)]),
@@ -249,6 +254,13 @@ def test_an_added_lambda_is_not_paired_with_the_one_that_had_its_number():
         ({"void k<1>()": 8, "void k<2>()": 2}, {"void k<3>()": 2, "void k<4>()": 4}, [(8, 4)]),
         ({"k<1>": 8, "k<2>": 5}, {"k<3>": 3, "k<4>": 8}, [(5, 3)]),
         ({"k<1>": 8, "k<2>": 5}, {"k<3>": 5, "k<4>": 8}, []),
+        ({"k<true>": 8}, {"k<true, false>": 8, "k<true, true>": 4}, []),
+        ({"k<true>": 8}, {"k<true, false>": 4, "k<true, true>": 2}, [(8, 4)]),
+        (
+            {f"k<{n}>": 8 for n in range(400)},
+            {f"k<{n}, false>": 3 if n == 7 else 8 for n in range(400)},
+            [(8, 3)],
+        ),
         ({"attn": 8}, {"flashAttnKernel": 4, "fill": 2}, [(8, 4)]),
         ({"attn_v1": 8}, {"attn_v2": 4}, [(8, 4)]),
         ({"a(half*, half*, int, int)": 8}, {"b(half*, half*, int, int)": 4}, [(8, 4)]),
@@ -311,6 +323,17 @@ def test_a_helper_with_a_like_name_is_not_taken_for_a_kernel_that_was_only_renam
     head = library(kernel("fwd", spills=60), kernel("attn_fill", OTHER))
     diff = compare({"k": library(kernel("attn", spills=60))}, {"k": head})
     assert statuses(diff) == ["new", "new", "gone"]
+
+
+def test_a_template_that_gains_a_flag_is_the_same_where_its_code_is(compare):
+    head = library(kernel("k<false, true>"), kernel("k<true, true>", OTHER, vgprs=128))
+    diff = compare({"k": library(kernel("k<true>"))}, {"k": head})
+    assert (statuses(diff), diff.same) == (["new"], 1)
+
+
+def test_an_added_instance_with_the_old_code_does_not_hide_a_loss(compare):
+    head = library(kernel("k<long, 0>"), kernel("k<int, 0>", OTHER, vgprs=128))
+    assert statuses(compare({"k": library(kernel("k<int>"))}, {"k": head})) == ["worse", "new"]
 
 
 def test_an_openmp_region_that_moved_is_the_same(compare):
