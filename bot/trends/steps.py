@@ -65,8 +65,17 @@ def candidate_steps(
     """The changes of level, oldest first. A noisy row's need only be half of `threshold`."""
     if exact:
         return list(_exact_steps(values, threshold))
-    steps = _noisy_steps(np.array(values, float), threshold)
-    return [step for step in steps if step.exceeds(threshold / 2)]
+    # A new jump is too short to be cut off. It counts as noise of the last level, and can hide the
+    # steps before it, such as a revert. So search without it too.
+    ends = len(values), *_new_jumps(values, threshold)
+    searches = (_noisy_steps(np.array(values[:end], float), threshold) for end in ends)
+    return max(([s for s in steps if s.exceeds(threshold / 2)] for steps in searches), key=len)
+
+
+def _new_jumps(values: Sequence[float], threshold: float) -> set[int]:
+    """Where the last runs jump away from the MIN_RUNS before them."""
+    starts = range(max(len(values) + 1 - 2 * MIN_RUNS, MIN_RUNS), len(values) - MIN_RUNS)
+    return {jump.at for since in starts if (jump := unsettled_step(values, threshold, since))}
 
 
 def unsettled_step(values: Sequence[float], threshold: float, since: int = 0) -> Step | None:

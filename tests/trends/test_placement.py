@@ -63,3 +63,12 @@ def test_a_step_at_any_run_is_placed_there_or_is_new(count, factor, noise, seed)
 def test_what_happens_around_a_step_does_not_move_it(tail, expected):
     level = 216.7 * np.random.default_rng(0).lognormal(0, 0.001, 30)
     assert places(a=[*level, *tail], b=[1] * (30 + len(tail)))["a"] == expected
+
+
+@pytest.mark.parametrize(("slow", "reverted"), [(3, 3), (5, 10), (5, 20), (12, 3)])
+@pytest.mark.parametrize("again", [1, 2])
+def test_a_regression_that_lands_again_after_its_revert_is_new(slow, reverted, again):
+    levels = np.repeat([1, 2, 1, 2], [30, slow, reverted, again])
+    values = levels * np.random.default_rng(0).lognormal(0, 0.01, len(levels))
+    expected = [(30, False), (30 + slow, False), (30 + slow + reverted, True)]
+    assert places(a=values)["a"] == expected
