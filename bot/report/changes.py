@@ -92,7 +92,7 @@ class _Writer:
         several = len({each.group.timeline for each in worse}) > 1
         rows = (
             f"{self._row(each, name_timeline=several)}, "
-            f"at {_short(each.group.timeline.points[each.change.at])}"
+            f"at {_short(each.group.timeline.points[each.change.at])}{_excuse(each.group)}"
             for each in worse[:MIN_ROWS]
         )
         return [f"Too new to be a step: {first}{more} just got worse.", *rows]
@@ -172,6 +172,13 @@ def _each_row_once(changes: Sequence[RankedChange]) -> list[RankedChange]:
     for each in changes:
         first.setdefault(each.change.track.key.on_any_runner, each)
     return list(first.values())
+
+
+def _excuse(group: ChangeGroup) -> str:
+    """Why the commit of a new jump may be innocent."""
+    if group.causes:
+        return f", where the machine changed: {', '.join(group.causes)}"
+    return ", in a second run of that commit" if group.same_commit else ""
 
 
 def _timelines(finding: Finding) -> list[str]:

@@ -5,10 +5,12 @@ from dataclasses import replace
 import pytest
 
 from bot.config import Config
+from bot.report.changes import changes_text
 from bot.trends.changes import find_changes
+from bot.trends.ranking import rank
 from bot.trends.suspects import NOISE_RUNS, find_suspects
 from bot.trends.timeline import Timeline
-from tests.support.history import MI300, make_run, save
+from tests.support.history import MI300, commit_of, make_run, save
 from tests.support.project import benchbot
 
 
@@ -115,6 +117,22 @@ def test_a_jump_in_the_latest_runs_is_mentioned(tmp_path):
     assert "at run11.json" in done.stdout
     entries = json.loads(benchbot("changes", tmp_path, "--json", cwd=tmp_path).stdout)
     assert (entries["changes"], [each["at"] for each in entries["new"]]) == ([], ["run11.json"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "ending"),
+    [
+        ({}, "(2025-01-31)"),
+        ({"machine": replace(MI300, rocm="9.9")}, "→ 9.9"),
+        ({"commit": commit_of(29)}, ", in a second run of that commit"),
+    ],
+)
+def test_a_new_jump_says_when_its_commit_may_be_innocent(fields, ending):
+    timeline = Timeline("main", "default")
+    for run in [*noisy_runs(30, a=lambda day: 1), make_run({"a": 2.0}, 30, **fields)]:
+        timeline.add(run)
+    text = changes_text(rank(find_changes([timeline], Config())), [timeline])
+    assert text.splitlines()[2].endswith(ending)
 
 
 def test_no_history_is_an_error_with_a_cure(project):
