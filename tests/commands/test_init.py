@@ -76,8 +76,9 @@ def test_the_extras_and_groups_for_tests_are_installed(project):
 
 def test_an_extra_that_a_benchmark_imports_is_installed(project):
     files = {
-        "pyproject.toml": "[project.optional-dependencies]\norjson = []\njax = []\nyaml = []",
-        "test_a.py": "import jax\nfrom own.orjson import dump\ndef test_a(benchmark): 'yaml'",
+        "pyproject.toml": "[project.optional-dependencies]\norjson = []\njax = []\ncuda = []",
+        "src/own/orjson.py": "",
+        "test_a.py": "import jax.cuda\nfrom own.orjson import dump\ndef test_a(benchmark): 'cuda'",
     }
     assert "-e '.[orjson,jax]'" in init(project, files)[0].suites["python"].build
 

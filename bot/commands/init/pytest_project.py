@@ -31,7 +31,7 @@ def detect_pytest(sources: Sources) -> DetectedSuite | None:
     return DetectedSuite(
         "python",
         "tests that use pytest-benchmark",
-        _pip_installs(sources, _imported(files.values())),
+        _pip_installs(sources, _imported(sources, files.values())),
         {"pytest": {"run": run, "results": "benchmark.json"}},
         python=True,
     )
@@ -43,9 +43,14 @@ def _pattern_of(path: PurePosixPath) -> str:
     return (f"{found[0]}*.py" if found[1] else f"*{found[0]}") if found else path.name
 
 
-def _imported(texts: Iterable[str]) -> set[str]:
-    """Every part of the module paths that these files import at their top level."""
-    return {part for text in texts for path in _IMPORT.findall(text) for part in path.split(".")}
+def _imported(sources: Sources, texts: Iterable[str]) -> set[str]:
+    """The packages that these files import at their top level, and the project's own modules.
+
+    `torch.cuda` is not the project's, so it says nothing about an extra named `cuda`.
+    """
+    own = {part for path in sources.paths if path.suffix == ".py" for part in path.parent.parts}
+    modules = (name.split(".") for text in texts for name in _IMPORT.findall(text))
+    return {part for parts in modules for part in (parts if parts[0] in own else parts[:1])}
 
 
 def _pip_installs(sources: Sources, imported: set[str]) -> list[str]:
