@@ -8,7 +8,7 @@ from bot.formats.reading import Results, TableRow, fold
 #: A column in which a script says whether its answer was right, and how it says no. In one that
 #: could also be a parameter, like `check_nan` or `two_pass`, `False` is not a failure.
 _CHECK = re.compile(
-    r"(?P<bare>(?:is[\W_])?(?:ok|pass|valid|close|equal|accurate)|(?:.*[\W_])?accuracy"
+    r"(?P<bare>(?:is[\W_])?(?:ok|pass|valid|close|equal|accurate|finite)|(?:.*[\W_])?accuracy"
     r"|(?:(?:out|outputs?|results?)[\W_])?match)\??"
     r"|(?:.*[\W_])?(?:(?P<flag>all_?close|correct(?:ness)?|passed|verified|matches|success)"
     r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism)(?:[\W_].*)?",
@@ -23,7 +23,8 @@ _WRONG = re.compile(
     r"|[❌✗✘✖])",
     re.IGNORECASE,
 )
-_RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?)\b|[✅✓✔])", re.IGNORECASE)
+#: tritonbench's `non_deterministic` answer varies, but within its tolerance.
+_RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?|non_deterministic)\b|[✅✓✔])", re.IGNORECASE)
 _NO, _YES = {"false", "no", "n"}, {"true", "yes", "y"}
 #: A column that may say no with a 0. In `matches` or `allclose_diff`, that is a measurement.
 _RIGHT_IF_SET = re.compile(

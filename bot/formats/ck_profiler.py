@@ -15,11 +15,11 @@ _RESULT = re.compile(
 _BLOCK = "Best configuration parameters:"
 _BLOCK_KEYS = {"name": "instance", "avg_time": "time", "tflops": "flops", "GB/s": "bandwidth"}
 _TENSOR = re.compile(r"\s*(\w[^:]{0,40}?) ?: dim[\d ]*, lengths \{([\d, ]+)\}")
-#: Normalization, pooling and softmax state their problem on the line above the result.
+#: Normalization, pooling and softmax state their problem above the result, or before it.
 _LENGTHS = re.compile(r"\s*lengths? = \d")
 #: What the profiler chose, though it is printed among the problem's parameters.
 _CHOSEN = re.compile(
-    r" ?\b(?:KBatch|Stream-K selection strategy|Grid size)\s*=\s*\S+", re.IGNORECASE
+    r" ?\b(?:KBatch|Stream-K selection strategy|Grid size|num_kernel)\s*=\s*\S+", re.IGNORECASE
 )
 _RATES = {"flops": parse_unit("TFLOP/s"), "bandwidth": parse_unit("GB/s")}
 _CURE = "did an instance support the problem, and was the kernel timed?"
@@ -41,7 +41,8 @@ def read(source: Source, results: Results) -> None:
             continue
         results.begin(start + 1)
         tensors = [] if problem else [x for x in source.lines[start:index] if "lengths {" in x]
-        lengths = [x for x in source.lines[start:index][-3:] if _LENGTHS.match(x)]
+        before = [*source.lines[start:index][-3:], line[: best.start()] if best else ""]
+        lengths = [x for x in before if _LENGTHS.match(x)]
         name = (
             problem or _shapes(tensors) or _problem(" ".join(lengths).replace(", ", " ")) or "best"
         )

@@ -126,6 +126,7 @@ def _directions(lines: list[str]) -> list[_Direction]:
 
 def _note_time(found: list[_Direction], time: re.Match[str], title: str, solution: str) -> None:
     """After one iteration there is only the least time. After more, their mean follows it."""
+    title = title.replace("Backwards Batch", "Backward Batch")  # the two lines spell it differently
     if "Avg Time" in time[0] and found and found[-1].title == title and found[-1].is_least:
         found.pop()
     elapsed = _ELAPSED.match(time[2])

@@ -15,7 +15,7 @@ _ROUTE = re.compile(r"\s*(\w+) *-> *(\w+(?:\.\w+)?:\d+|\w+) *-> *(\w+)\s*")
 _PART = re.compile(r"GB/s\s*[|│]\s*\S+ ms\s*[|│]\s*\d+ bytes\s*[|│].*(?:->|Overhead)")
 #: The time has three decimals, which is too coarse for smaller transfers.
 _MIN_BYTES_FOR_TIME = 1 << 24
-_CORNER = re.compile(r"\s*SRC(?:\+EXE)?\\DST(?:\+EXE)?((?:\s+[CG]PU \d+)+)(.*)")
+_CORNER = re.compile(r"\s*SRC(?:\+EXE)?\\(?:EXE\+)?DST(?:\+EXE)?((?:\s+[CG]PU \d+)+)(.*)")
 _DEVICE = re.compile(r"[CG]PU \d+")
 #: With SHOW_ITERATIONS, lines for the spread follow each row.
 _MATRIX_ROW = re.compile(r"\s*([CG]PU \d+)(?!\s+(?:min|max|sd)\s)\s+(<->|->|<-)?(.*)")
@@ -26,7 +26,7 @@ _BORDERS = str.maketrans(",|│", "   ")
 
 
 def read(source: Source, results: Results) -> None:
-    if "\\DST" in source.prose:
+    if _has_corner(source.prose):
         _read_matrices(source, results)
     if " bytes" not in source.prose or "GB/s" not in source.prose:
         return
@@ -38,6 +38,11 @@ def read(source: Source, results: Results) -> None:
             _add(line, start, results)
         elif _PART.search(line):
             results.unreadable(line)
+
+
+def _has_corner(text: str) -> bool:
+    """`EXE` stands beside the device that copies. With USE_REMOTE_READ, that is the destination."""
+    return "\\DST" in text or "\\EXE+DST" in text
 
 
 def _read_matrices(source: Source, results: Results) -> None:
@@ -53,7 +58,7 @@ def _read_matrices(source: Source, results: Results) -> None:
             targets = _DEVICE.findall(corner[1])
             width = len(targets) + len(corner[2].split())  # the totals
             results.begin(number)
-        elif "\\DST" in line and _DEVICE.search(line):
+        elif _has_corner(line) and _DEVICE.search(line):
             results.unreadable(line)
         elif targets and (row := _MATRIX_ROW.match(line)):
             cells = row[3].split()

@@ -50,6 +50,9 @@ def _add(metrics: dict[str, Any], results: Results) -> None:
         name, column = f"{found[1]} x={found[2]}", f"{found[3]}-{found[4]}"
         if is_check(column):
             add_answer(name, column, value, results)
+        elif found[4] == "determinism" and value in ("pass", "non_deterministic", "fail"):
+            if value == "fail":
+                results.fail(name, f"{column} is fail")
         elif not results.is_blank(name, column, value):
             known = unit_of(column)
             note = None if known else doubt_about(column)

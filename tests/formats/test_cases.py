@@ -319,6 +319,40 @@ def test_ck_profilers_other_operations():
     assert reading.rows[0].labels == {"instance": "DeviceNorm<64,1,8>"}
 
 
+def test_miopens_backward_batch_norm_is_one_row():
+    line = "GPU Kernel {} Batch Normalization Elapsed: {} ms\n".format
+    least, mean = line("Min Time Backwards", 0.015), line("Avg Time Backward", 0.02)
+    key = "Backward Batch Normalization", "time"
+    assert (values(read(least)), values(read(least + mean))) == ({key: 15e-6}, {key: 20e-6})
+
+
+@pytest.mark.parametrize("count", ["", "num_kernel = 3, "])
+def test_ck_profilers_problem_on_the_line_of_its_result(count):
+    line = f"length = {{}}, {count}best perf = 0.5 ms, 8 GB/s, DeviceNorm<64>\n".format
+    names = {row.name for row in read(line("1,16,32") + line("2,64,32")).rows}
+    assert names == {"length=1,16,32", "length=2,64,32"}
+
+
+def test_transferbenchs_matrix_with_remote_reads():
+    text = (
+        " SRC\\EXE+DST  GPU 00  GPU 01\n  GPU 00  ->  900.5  41.5\n"
+        "Bidirectional copy peak bandwidth GB/s\n SRC\\DST  GPU 00  GPU 01\n  GPU 00 <->  N/A  80\n"
+    )
+    assert list(values(read(text)).values()) == [900.5e9, 41.5e9, 80e9]
+    assert list(values(read(text.partition("Bidi")[0])).values()) == [900.5e9, 41.5e9]
+
+
+@pytest.mark.parametrize("word", ["pass", "non_deterministic", "fail"])
+def test_tritonbenchs_determinism_is_a_verdict(word):
+    key = "tritonbench_add[x_64-triton]_"
+    reading = read(f'{{"{key}latency": "0.5", "{key}determinism": "{word}"}}')
+    assert described(reading) == [
+        "add x=64 | failed: triton-determinism is fail"
+        if word == "fail"
+        else "add x=64 | triton-latency | 0.0005 s | lower"
+    ]
+
+
 def test_transferbenchs_matrix_of_all_to_all():
     text = (
         "GPU-GFX All-To-All benchmark:\nSRC\\DST  GPU 00  GPU 01  STotal  Actual\n"

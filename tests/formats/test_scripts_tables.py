@@ -158,6 +158,8 @@ def test_a_flag_that_is_swept_names_its_rows():
         ("accuracy", "PASS", "FAIL"),
         ("mismatch", "False", "True"),
         ("is_close", "True", "False"),
+        ("finite", "True", "False"),
+        ("triton-determinism", "non_deterministic", "fail"),
         ("correct", "Y", "N"),
     ],
 )
