@@ -10,6 +10,7 @@ import mmap
 import os
 import re
 import resource
+import select
 import shutil
 import struct
 import subprocess
@@ -21,10 +22,11 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 from zipfile import ZipFile
 
 import bot
-from benchmarks.cost.processes import BENCHBOT, Cost, machine, typical
+from benchmarks.cost.processes import BENCHBOT, machine
 from bot.demangle import demangle
 from bot.kernels.elf import Elf
 from bot.kernels.inventory import take_inventory
@@ -74,23 +76,36 @@ def processor_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+class Cost(NamedTuple):
+    wall: float
+    processor: float
+    #: The peak of RssAnon, which leaves out the pages of a mapped file.
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:.2f} s ({self.processor:.2f} s), {self.megabytes:.0f} MB"
+
+
 def private_cost(command: Sequence[str | Path]) -> Cost:
-    """The memory is the peak of RssAnon, which leaves out the pages of a mapped file."""
-    started, peak = processor_seconds(), 0
+    used, started, peak = processor_seconds(), time.perf_counter(), 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], 0.005)[0]:
             with suppress(OSError):
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
-            time.sleep(0.005)
+        os.close(ended)
+    wall = time.perf_counter() - started
     if process.returncode:
         raise SystemExit(f"{command[:4]} ended with status {process.returncode}")
-    return Cost(processor_seconds() - started, peak * 1024 / 1e6)
+    return Cost(wall, processor_seconds() - used, peak * 1024 / 1e6)
 
 
 def in_turns(repeats: int, *commands: Sequence[str | Path]) -> list[Cost]:
+    """For each command, the median times and the most memory."""
     rounds = [[private_cost(command) for command in commands] for _ in range(repeats)]
-    return [typical(costs) for costs in zip(*rounds, strict=True)]
+    figures = (zip(*costs, strict=True) for costs in zip(*rounds, strict=True))
+    return [Cost(median(wall), median(used), max(memory)) for wall, used, memory in figures]
 
 
 def a_tenth(counts: dict[Path, int], folder: Path) -> int:
@@ -121,7 +136,7 @@ def large_library(folder: Path, repeats: int) -> None:
     size = f"{library.stat().st_size / 1e9:.1f} GB, {total:,} kernels"
     print(f"| {PACKAGE}: {size} | {ours} | `llvm-readelf --notes` on its code objects: {peer} |")
     print(f"| {tenth:,} of them, as files | {few} | |")
-    ratios = f"{many.seconds / few.seconds:.1f}× and {many.megabytes / few.megabytes:.1f}×"
+    ratios = f"{many.processor / few.processor:.1f}× and {many.megabytes / few.megabytes:.1f}×"
     print(f"| All {total:,}, as files | {many} ({ratios}) | |")
     print(f"| Two copies compared, for gfx90a | {both} | |")
     change_some(folder / "all", folder / "base", folder / "head")
@@ -152,9 +167,11 @@ def cupy(_folder: Path, repeats: int) -> None:
     if as_cuobjdump_tells(found) != set().union(*map(told_by_cuobjdump, libraries)):
         raise SystemExit(f"{WHEEL}: benchbot and cuobjdump disagree")
     ours, *peers = in_turns(repeats, command, *map(cuobjdump, libraries))
-    peer = Cost(sum(each.seconds for each in peers), max(each.megabytes for each in peers))
+    wall, used, memory = zip(*peers, strict=True)  # it takes one file at a time
+    peer = Cost(sum(wall), sum(used), max(memory))
     title = f"{WHEEL}: {len(found):,} kernels, with the same figures"
-    print(f"| {title} | {ours} | `cuobjdump -res-usage`: {peer} |")
+    speed = f"{peer.wall / ours.wall:.2f} times as fast"
+    print(f"| {title} | {ours}: {speed} | `cuobjdump -res-usage`: {peer} |")
 
 
 def change_some(every: Path, base: Path, head: Path) -> None:
@@ -230,7 +247,7 @@ def no_gpu_code(folder: Path, repeats: int) -> None:
         subprocess.run(grep)
         peers.append(processor_seconds() - children)
     title = f"What a run pays for {BUILT_FILES:,} built files with no GPU code"
-    print(f"| {title} | {median(ours):.2f} s | `grep -rl .hip_fatbin`: {median(peers):.2f} s |")
+    print(f"| {title} | ({median(ours):.2f} s) | `grep -rl .hip_fatbin`: ({median(peers):.2f} s) |")
 
 
 def main() -> None:
@@ -244,7 +261,8 @@ def main() -> None:
     if repeats < 1:
         parser.error("--repeats takes a number from 1 up")
     compileall.compile_dir(bot.__path__[0], quiet=1)
-    print(f"On {machine()}. Medians of processor time; memory is the private peak.\n")
+    print(f"On {machine()}.")
+    print("Medians of wall time, with processor time in brackets; memory is the private peak.\n")
     print("| | benchbot | Peer |\n|---|---|---|")
     for name in args.only or parts:
         with TemporaryDirectory() as folder:
