@@ -4,9 +4,11 @@ A symbol comes from a pull request's binary. One that is nested deeply overflows
 stack, and 350 bytes that refer to themselves expand to gigabytes. Such a symbol stays mangled.
 """
 
-import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from subprocess import DEVNULL, PIPE, Popen
 
 from bot.kernel_results import MAX_NAME
 
@@ -17,29 +19,45 @@ _PROGRAM = f"""
 import resource, sys
 sys.path[:] = sys.argv[1:]
 from pydemumble import demangle
-symbols = sys.stdin.read().split()
+symbols, answers = sys.stdin.read().split(), sys.stdout.buffer
 seconds = 2 + len(symbols) // 5000
 for limit, most in (("AS", 256 << 20), ("CPU", seconds), ("CORE", 0)):
     resource.setrlimit(getattr(resource, "RLIMIT_" + limit), (most, most))
 for symbol in symbols:
     name = demangle(symbol)
-    print(name if 0 < len(name) <= {MAX_NAME} else symbol, flush=True)
+    answers.write((name if 0 < len(name) <= {MAX_NAME} else symbol).encode() + b"\\n")
+    answers.flush()
 """
 
 
-def demangle(symbols: Iterable[str]) -> dict[str, str]:
+def demangle(symbols: Iterable[str], started: Popen[bytes] | None = None) -> dict[str, str]:
     """The name of each symbol that is a mangled one."""
     pending = [each for each in dict.fromkeys(symbols) if _is_mangled(each)]
     names: dict[str, str] = {}
     for _ in range(_MAX_CRASHES):
         if not pending:
             break
-        command = [sys.executable, "-I", "-S", "-c", _PROGRAM, *sys.path]
-        done = subprocess.run(command, input="\n".join(pending), capture_output=True, text=True)
-        answers = done.stdout.split("\n")[:-1]
+        with started or _start() as process:
+            try:
+                output = process.communicate("\n".join(pending).encode())[0]
+            finally:
+                process.kill()
+        answers = output.decode(errors="replace").split("\n")[:-1]
         names.update(zip(pending, answers, strict=False))
-        pending = pending[len(answers) + 1 :]
+        pending, started = pending[len(answers) + 1 :], None
     return names
+
+
+@contextmanager
+def early_demangler() -> Iterator[Callable[[Iterable[str]], dict[str, str]]]:
+    """`demangle` for one call, whose process starts up while the caller finds the symbols."""
+    with _start() as process:
+        yield partial(demangle, started=process)
+
+
+def _start() -> Popen[bytes]:
+    command = [sys.executable, "-I", "-S", "-c", _PROGRAM, *sys.path]
+    return Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
 
 
 def _is_mangled(symbol: str) -> bool:

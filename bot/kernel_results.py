@@ -4,18 +4,35 @@ A job hands these to the report stage, which holds them to the bounds in their a
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Literal, NamedTuple
 
-from annotated_types import Interval, MaxLen
+
+class _Bounds:
+    """pydantic unpacks this into constraints. `benchbot kernels` is spared their slow import."""
+
+    __is_annotated_types_grouped_metadata__ = True
+
+    def __init__(self, *, below: int | None = None, length: int | None = None) -> None:
+        self._below, self._length = below, length
+
+    def __iter__(self) -> Iterator[object]:
+        from annotated_types import Interval, MaxLen
+
+        if self._below is not None:
+            yield from Interval(ge=0, lt=self._below)
+        if self._length is not None:
+            yield MaxLen(self._length)
+
 
 #: A longer symbol is taken for damage, and a longer name stays mangled.
 MAX_NAME = 32_768
 #: For one kernel: its events, and the characters of its assembly's diff.
 MAX_EVENTS, MAX_DIFF = 12, 40_000
 
-Count = Annotated[int, Interval(ge=0, lt=2**63)]
-Name = Annotated[str, MaxLen(MAX_NAME)]
+Count = Annotated[int, _Bounds(below=2**63)]
+Name = Annotated[str, _Bounds(length=MAX_NAME)]
 OccupancyLimit = Literal["vgprs", "sgprs", "lds", "workgroup", "registers", "barriers"]
 KernelStatus = Literal["worse", "changed", "new", "gone", "better"]
 EventKind = Literal[
@@ -84,7 +101,7 @@ class InstructionEvent:
     #: Which accesses changed, or that a barrier is now in a deeper loop.
     detail: Literal["load", "store", "both", "deeper"] | None = None
     #: The commit that has `file`, if it is one of the repository's own.
-    commit: Annotated[str, MaxLen(64)] | None = None
+    commit: Annotated[str, _Bounds(length=64)] | None = None
 
 
 class Spilling(NamedTuple):
@@ -116,9 +133,9 @@ class KernelChange:
     #: None where there is no base to hold it against.
     replaced: Spilling | None = None
     #: None where the kernel was not disassembled on both sides.
-    instructions: Annotated[list[InstructionEvent], MaxLen(MAX_EVENTS)] | None = None
+    instructions: Annotated[list[InstructionEvent], _Bounds(length=MAX_EVENTS)] | None = None
     #: The start of its assembly's diff. Only the worst few have it.
-    assembly: Annotated[str, MaxLen(MAX_DIFF)] | None = None
+    assembly: Annotated[str, _Bounds(length=MAX_DIFF)] | None = None
 
     def __post_init__(self) -> None:
         if not (self.base or self.head):

@@ -1,5 +1,6 @@
 """`benchbot kernels`."""
 
+import atexit
 import gc
 import os
 import sys
@@ -25,6 +26,8 @@ _NAME_WIDTH = 64
 _COLOURS = {"worse": "red", "better": "green"}
 _DIFF_COLOURS = {"-": "red", "+": "green", "@": "cyan"}
 _DISASSEMBLY_SECONDS = 60
+#: Kernels are printed this many at a time, since the JSON of a library takes tens of megabytes.
+_JSON_BATCH = 64
 
 
 @click.command("kernels", short_help="List the GPU kernels in built files, or compare two builds.")
@@ -49,9 +52,10 @@ def command(
         raise click.UsageError("--diff prints text, so it does not go with --json")
     # Kernels have no reference cycles, and garbage collection is slow on large libraries.
     gc.disable()
+    atexit.register(gc.freeze)  # Python collects once more as it exits
     if not head:
-        kernels = _read(path, target).kernels()
-        _print_json(kernels=kernels) if as_json else _print_kernels(kernels)
+        kernels = _read(path, target, fingerprints=False).kernels()
+        _print_json(kernels) if as_json else _print_kernels(kernels)
         return
     from bot.kernels.changes import compare_kernels, worst_first
     from bot.kernels.instructions import add_instructions, affordable
@@ -70,7 +74,7 @@ def command(
         add_instructions(chosen, *_listings(chosen, path, head, with_text=False))
         diff.changes = worst_first(diff.changes)
         if as_json:
-            _print_json(same=diff.same, kernels=[change_data(each) for each in diff.changes])
+            _print_json([change_data(each) for each in diff.changes], same=diff.same)
         else:
             _print_changes(diff)
     if check:
@@ -160,15 +164,16 @@ def _title(path: Path, kernel: "Kernel") -> str:
     return inline(f"{path}: {kernel.name}{variant} for {kernel.target}")
 
 
-def _read(path: Path, target: str | None) -> "Inventory":
-    from bot.demangle import demangle
+def _read(path: Path, target: str | None, *, fingerprints: bool = True) -> "Inventory":
+    from bot.demangle import early_demangler
     from bot.kernels.inventory import take_inventory
     from bot.kernels.targets import chip_of
     from bot.text import inline
 
     root = _root(path)
     chip = chip_of(target.lower()) if target else None
-    inventory = take_inventory([path], root, demangle, chip=chip)
+    with early_demangler() as demangle:
+        inventory = take_inventory([path], root, demangle, chip=chip, fingerprints=fingerprints)
     for warning in inventory.warnings:
         click.echo(f"Warning: in {inline(f'{root}, {warning}')}", err=True)
     if not inventory.compiled:
@@ -177,17 +182,24 @@ def _read(path: Path, target: str | None) -> "Inventory":
     return inventory
 
 
-def _print_json(**fields: object) -> None:
-    import json
+def _print_json(kernels: Sequence[object], **fields: object) -> None:
+    from msgspec.json import encode
 
-    import msgspec
+    click.echo(encode({"version": 1, **fields, "kernels": []}).removesuffix(b"]}"), nl=False)
+    for start in range(0, len(kernels), _JSON_BATCH):
+        items = _escaped(encode(kernels[start : start + _JSON_BATCH]))[1:-1]
+        click.echo(b"," + items if start else items, nl=False)
+    click.echo(b"]}")
 
-    # Escape names, so that they cannot inject terminal escapes or workflow commands.
-    data = msgspec.json.encode({"version": 1, **fields})
+
+def _escaped(data: bytes) -> bytes:
+    """JSON whose names cannot inject terminal escapes or workflow commands."""
     if not data.isascii():
+        import json
+
         data = json.dumps(json.loads(data)).encode()
-    click.echo(data.replace(b"##[", rb"#\u0023["), nl=False)
-    click.echo()
+    # One byte is found many times sooner than three.
+    return data.replace(b"##[", rb"#\u0023[") if b"#" in data else data
 
 
 def _print_kernels(kernels: list["Kernel"]) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from typing import NamedTuple
+
+import msgspec
 
 #: A change is seen through this many levels of calls.
 _DEPTH = 8
 
 
-class Code(NamedTuple):
+class Code(msgspec.Struct, frozen=True, gc=False):
     """A function. Each reader has its own numbers for the functions of a file."""
 
     size: int
@@ -27,7 +28,7 @@ def with_callees(own: Mapping[int, Code]) -> dict[int, Code]:
 
 def _joined(code: Code, codes: Mapping[int, Code]) -> Code:
     callees = (codes[each].fingerprint for each in code.reaches if each in codes)
-    return code._replace(fingerprint=sha256(b"".join((code.fingerprint, *callees))).digest())
+    return Code(code.size, sha256(b"".join((code.fingerprint, *callees))).digest(), code.reaches)
 
 
 def reached_from(start: int, codes: Mapping[int, Code]) -> list[int]:

@@ -64,7 +64,7 @@ def _may_have_gpu_section(file: int, header: bytes) -> bool:
     entry = os.pread(file, elf.SECTION.size, table + index * elf.SECTION.size)
     if len(entry) < elf.SECTION.size:
         return True
-    section = elf.ElfSection._make(elf.SECTION.unpack(entry))
+    section = elf.ElfSection(*elf.SECTION.unpack(entry))
     if section.size > _MAX_SECTION_NAMES:
         return True
     names = os.pread(file, section.size, section.offset)

@@ -1,12 +1,19 @@
 """A kernel as one file holds it."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 from bot.kernel_results import Kernel, OccupancyLimit
 
 #: How many waves fit, and the resource that limits them. None for an unknown chip.
 Occupancy = tuple[int | None, OccupancyLimit | None]
+
+_FIGURES = attrgetter(
+    *("registers", "agprs", "sgprs", "spills", "sgpr_spills"),
+    *("scratch", "dynamic_stack", "lds"),
+    *("occupancy", "launch_occupancy", "code_bytes"),
+)
 
 
 class Footprint(NamedTuple):
@@ -30,6 +37,7 @@ class Compiled:
     """A kernel, plus what is needed to match it in another build and to reread its code."""
 
     kernel: Kernel
+    #: Empty if the kernel was read only to be listed.
     fingerprint: bytes
     footprint: Footprint
     #: Where the code object or bundle that holds it starts in the file.
@@ -43,10 +51,7 @@ class Compiled:
 
     @property
     def figures(self) -> tuple[int | None, ...]:
-        k = self.kernel
-        registers = k.registers, k.agprs, k.sgprs, k.spills, k.sgpr_spills
-        memory = k.scratch, k.dynamic_stack, k.lds
-        return *registers, *memory, k.occupancy, k.launch_occupancy, k.code_bytes
+        return _FIGURES(self.kernel)
 
     @property
     def content(self) -> tuple[bytes, tuple[int | None, ...]]:

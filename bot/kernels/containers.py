@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import zip_longest
 
 from bot.kernels import elf
 from bot.kernels.amd.bundles import (
@@ -28,6 +30,7 @@ from bot.kernels.limits import (
 )
 from bot.kernels.nvidia.cubin import CUBIN_MAGICS, read_cubin
 from bot.kernels.nvidia.fat_binaries import FAT_MAGIC, Entry, FatBinary
+from bot.kernels.nvidia.unpacking import Unpacker
 
 ARCHIVE_MAGIC = b"!<arch>\n"
 _CODE_MAGICS = CODE_OBJECT_MAGIC, *CUBIN_MAGICS
@@ -63,8 +66,8 @@ def code_objects_at(data: memoryview, chip: str) -> Iterator[Elf]:
     if data[0] == elf.MAGIC[0]:
         yield Elf(data)
     elif data[0] == FAT_MAGIC[0]:
-        fat = FatBinary(data)
-        yield from (Elf(fat.content(each)) for each in fat.cubins(chip))
+        unpacker = Unpacker()
+        yield from (Elf(unpacker.content(each)) for each in FatBinary(data).cubins(chip))
     else:
         bundle = PlainBundle(data) if data[0] == PLAIN_MAGIC[0] else CompressedBundle(data)
         yield from map(Elf, code_objects_in(bundle, chip))
@@ -78,14 +81,23 @@ class FileReader:
     """Reads one file. With `thorough`, it also searches host code that has no GPU section."""
 
     def __init__(
-        self, name: str, chip: str | None, on_progress: Callable[[], None], *, thorough: bool
+        self,
+        name: str,
+        chip: str | None,
+        on_progress: Callable[[], None],
+        unpacker: Unpacker,
+        *,
+        thorough: bool,
+        fingerprints: bool = True,
     ) -> None:
         self.kernels: list[Compiled] = []
         self.problems: list[str] = []
         self._name = name
         self._chip = chip
         self._on_progress = on_progress
+        self._unpacker = unpacker
         self._thorough = thorough
+        self._fingerprints = fingerprints
         self._damaged = self._unpacked = 0
         self._most_unpacked = MAX_BUNDLE_BYTES
 
@@ -181,21 +193,22 @@ class FileReader:
     def _read_fat_binary(self, data: memoryview, offset: int) -> int | None:
         with self._reporting("a fat binary"):
             fat = FatBinary(data)
-            for entry in fat.cubins(self._chip):
+            cubins = fat.cubins(self._chip)
+            for entry, following in zip_longest(cubins, cubins[1:]):
                 with self._reporting("a code object"):
-                    self._read_code_object(self._unpack(fat, entry), offset, entry.target)
+                    self._read_code_object(self._unpack(entry, following), offset, entry.target)
             # Some hold no kernel, such as that of the program with which CMake tries nvcc.
-            if (ptx := fat.fallback(self._chip)) and _PTX_KERNEL.search(self._unpack(fat, ptx)):
+            if (ptx := fat.fallback(self._chip)) and _PTX_KERNEL.search(self._unpack(ptx)):
                 cure = f"build for {self._chip or 'a chip'} too"
                 self.problems.append(f"its kernels are in PTX, which has no registers yet; {cure}")
             return fat.size
         return None
 
-    def _unpack(self, fat: FatBinary, entry: Entry) -> memoryview:
+    def _unpack(self, entry: Entry, following: Entry | None = None) -> memoryview:
         self._on_progress()
         check_size("it unpacks to", entry.unpacked_size, MAX_CODE_OBJECT_BYTES)
         self._count_unpacked(entry.unpacked_size)
-        return fat.content(entry)
+        return self._unpacker.content(entry, following)
 
     def _count_unpacked(self, size: int) -> None:
         self._unpacked += size
@@ -212,10 +225,12 @@ class FileReader:
             if (magic := bytes(data[: len(CODE_OBJECT_MAGIC)])) not in _CODE_MAGICS:
                 raise DamageError("its header is corrupt")
             code_object = Elf(data)
-            if magic == CODE_OBJECT_MAGIC:
-                kernels = read_code_object(code_object, self._name, self._chip)
-            else:
-                kernels = read_cubin(code_object, self._name, self._chip, target)
+            read = (
+                read_code_object
+                if magic == CODE_OBJECT_MAGIC
+                else partial(read_cubin, target=target)
+            )
+            kernels = read(code_object, self._name, self._chip, fingerprints=self._fingerprints)
             for each in kernels:
                 each.offset = offset
                 self.kernels.append(each)

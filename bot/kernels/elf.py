@@ -1,8 +1,11 @@
 """The parts of a 64-bit, little-endian ELF file that lead to kernels."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import starmap
 from struct import Struct
-from typing import NamedTuple
+
+import msgspec
 
 from bot.kernels.limits import DamageError
 
@@ -17,7 +20,7 @@ _SYMBOL = Struct("<IBBHQQ")
 _NOTE = Struct("<III")
 #: e_ident, e_type, e_machine, e_version, e_shoff, e_flags, e_ehsize and the sections' three.
 _WHOLE_HEADER = Struct("<16sHHI16xQIH4xHHH")
-_PROGRAM, _SYMTAB, _STRINGS, _NOTES, _NOBITS, _DYNSYM = 1, 2, 3, 7, 8, 11
+PROGRAM, _SYMTAB, _STRINGS, _NOTES, _NOBITS, _DYNSYM = 1, 2, 3, 7, 8, 11
 #: From this kind on, only the processor's maker knows whether a section has bytes in the file.
 _PROCESSORS = 0x70000000
 _AMDGPU, _EXECUTABLE = 224, 6
@@ -26,7 +29,8 @@ _OBJECT, _FUNCTION = 1, 2
 _ESCAPE = 0xFFFF
 
 
-class ElfSection(NamedTuple):
+# A library has these by the hundred thousand, and msgspec makes them sooner than NamedTuple.
+class ElfSection(msgspec.Struct, frozen=True, gc=False):
     name_offset: int
     kind: int
     flags: int
@@ -37,7 +41,7 @@ class ElfSection(NamedTuple):
     info: int
 
 
-class Symbol(NamedTuple):
+class Symbol(msgspec.Struct, frozen=True, gc=False):
     name: bytes
     is_function: bool
     address: int
@@ -68,22 +72,27 @@ class Elf:
         first = ElfSection(*SECTION.unpack(cut(data, table, SECTION.size)))
         headers = cut(data, table, (count or first.size) * SECTION.size)
         self._names = first.link if names == _ESCAPE else names
-        self.sections = list(map(ElfSection._make, SECTION.iter_unpack(headers)))
-        stored = (s for s in self.sections[1:] if s.kind != _NOBITS and s.kind < _PROCESSORS)
+        self.sections = list(starmap(ElfSection, SECTION.iter_unpack(headers)))
+        self.by_kind: defaultdict[int, list[ElfSection]] = defaultdict(list)
+        for each in self.sections[1:]:
+            self.by_kind[each.kind].append(each)
+        stored = (own for kind, own in self.by_kind.items() if _NOBITS != kind < _PROCESSORS)
+        ends = [max([each.offset + each.size for each in own]) for own in stored]
         segments, each_size, segment_count = _SEGMENTS.unpack_from(data)
         tables = table + len(headers), segments + each_size * segment_count
-        self.size: int = len(cut(data, 0, max(*tables, *(s.offset + s.size for s in stored))))
+        self.size: int = len(cut(data, 0, max(*tables, *ends)))
 
     def sections_named(self, name: bytes) -> list[ElfSection]:
         """Those that have bytes in the file."""
-        return [each for each in self.sections_starting(name + b"\0") if each.kind != _NOBITS]
+        stored = (each for each in self.sections if each.kind != _NOBITS)
+        return self.starting_with(name + b"\0", stored)
 
-    def sections_starting(self, prefix: bytes) -> list[ElfSection]:
-        names = bytes(self.content(self._section(self._names)))
-        return [each for each in self.sections if names.startswith(prefix, each.name_offset)]
+    def starting_with(self, prefix: bytes, sections: Iterable[ElfSection]) -> list[ElfSection]:
+        names, size = self.content(self._section(self._names)), len(prefix)
+        return [s for s in sections if names[s.name_offset : s.name_offset + size] == prefix]
 
     def notes(self, owner: bytes, kind: int) -> Iterator[memoryview]:
-        sections = [each for each in self.sections if each.kind == _NOTES]
+        sections = self.by_kind[_NOTES]
         if sum(each.size for each in sections) > self.size:
             raise DamageError("its notes overlap")
         for content in map(self.content, sections):
@@ -99,18 +108,17 @@ class Elf:
 
     def symbols(self) -> Iterator[Symbol]:
         """The file's functions and variables. A stripped file has only its exports."""
-        tables = {each.kind: each for each in self.sections}
-        table = tables.get(_SYMTAB) or tables.get(_DYNSYM)
-        if not table:
+        if not (tables := self.by_kind[_SYMTAB] or self.by_kind[_DYNSYM]):
             return
+        table = tables[-1]
         names = bytes(self.content(self._section(table.link)))
         entries = self.content(table)[: table.size - table.size % _SYMBOL.size]
         # Names may share their ends, which must not let a small file hold gigabytes of them.
         room = 8 * self.size
-        for number, fields in enumerate(_SYMBOL.iter_unpack(entries)):
-            start, info, other, index, address, size = fields
-            if info & 0xF in (_OBJECT, _FUNCTION) and 0 < index < len(self.sections):
-                name = names[start : names.find(b"\0", start)]
+        rows, count = enumerate(_SYMBOL.iter_unpack(entries)), len(self.sections)
+        for number, (start, info, other, index, address, size) in rows:
+            if _OBJECT <= info & 0xF <= _FUNCTION and 0 < index < count:
+                name = names[start : names.find(0, start)]
                 if (room := room - len(name)) < 0:
                     raise DamageError("its symbols' names overlap")
                 section = self.sections[index]
@@ -136,7 +144,7 @@ def with_only_code(identity: bytes, flags: int, code: bytes | bytearray) -> byte
         (
             _WHOLE_HEADER.pack(identity, 1, _AMDGPU, 1, HEADER.size, flags, 64, SECTION.size, 3, 2),
             bytes(SECTION.size),
-            section(1, _PROGRAM, _EXECUTABLE, start + len(names), len(code)),
+            section(1, PROGRAM, _EXECUTABLE, start + len(names), len(code)),
             section(7, _STRINGS, 0, start, len(names)),
             names,
             code,

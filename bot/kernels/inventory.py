@@ -11,12 +11,15 @@ from bot.kernels.candidates import GPU_SUFFIXES, candidates_in
 from bot.kernels.compiled import Compiled
 from bot.kernels.containers import FileReader
 from bot.kernels.limits import MAX_FILE_BYTES, MAX_KERNELS, DamageError, check_size
+from bot.kernels.nvidia.unpacking import Unpacker
 from bot.kernels.triton import describe_variant
 
 #: Gives the names of those symbols that it can demangle.
 Demangler = Callable[[Iterable[str]], Mapping[str, str]]
 #: Equal for two names of one file, until it is written again.
 FileStamp = tuple[int, ...]
+
+_TRITON_SUFFIXES = ".hsaco", ".cubin"
 
 
 @dataclass
@@ -44,16 +47,20 @@ def take_inventory(
     chip: str | None = None,
     seen: set[FileStamp] | None = None,
     on_progress: Callable[[], None] = lambda: None,
+    fingerprints: bool = True,
 ) -> Inventory:
     """Read `paths`, which are named from `root`.
 
     `chip` leaves out the code for other GPUs, and `seen` is the files to skip. Files read are
     added to it. `on_progress` is called before each code object, and may raise to stop the work.
+    Without `fingerprints` the code is not hashed, so the kernels can be listed but not compared.
     """
     inventory, seen = Inventory(), set() if seen is None else seen
+    unpacker = Unpacker()
     for path, named in _files(paths):
         name = os.fsencode(os.path.relpath(path, root)).decode(errors="replace")
-        reader = FileReader(name, chip, on_progress, thorough=named)
+        hashed = fingerprints or path.suffix in _TRITON_SUFFIXES  # to tell its variants apart
+        reader = FileReader(name, chip, on_progress, unpacker, thorough=named, fingerprints=hashed)
         try:
             status = path.stat()
             stamp = status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
@@ -97,5 +104,5 @@ def _read_file(path: Path, size: int, reader: FileReader) -> None:
             raise DamageError("it is empty")
         return
     reader.read(mapped(path), only_gpu_code=only_gpu_code)
-    if path.suffix in (".hsaco", ".cubin") and len(reader.kernels) == 1:
+    if path.suffix in _TRITON_SUFFIXES and len(reader.kernels) == 1:
         describe_variant(reader.kernels[0], path)

@@ -11,6 +11,7 @@ from bot.kernels.changes import compare_kernels
 from bot.kernels.compiled import Compiled, Footprint
 from bot.kernels.containers import FileReader
 from bot.kernels.inventory import Inventory
+from bot.kernels.nvidia.unpacking import Unpacker
 from bot.kernels.targets import occupancy
 from tests.support.code_objects import (
     S_ENDPGM,
@@ -149,7 +150,7 @@ def test_a_generic_target_is_compared_with_the_chip_that_it_replaces(compare):
 
 def named(kernels):
     """An inventory from (name, spills) pairs. Each has code of its own."""
-    reader = FileReader("k.co", None, lambda: None, thorough=True)
+    reader = FileReader("k.co", None, lambda: None, Unpacker(), thorough=True)
     entries = (kernel(name, next(CODES), spills=spills) for name, spills in kernels)
     reader.read(memoryview(code_object(*entries)), only_gpu_code=True)
     return Inventory(reader.kernels)

@@ -44,6 +44,14 @@ def test_one_path_as_json(builds):
     }
 
 
+def test_the_json_of_many_kernels(tmp_path):
+    names = [f"k{number}" for number in range(150)] + ["é##["]
+    write(tmp_path, {"k.so": library(*map(kernel, names))})
+    text = benchbot("kernels", tmp_path, "--json").stdout
+    assert [each["name"] for each in json.loads(text)["kernels"]] == names
+    assert text.isascii()
+
+
 def test_two_paths(builds):
     done = benchbot("kernels", "base", "head", cwd=builds)
     _, line, _, summary = done.stdout.splitlines()

@@ -3,11 +3,15 @@
 import struct
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import zstandard
 
-from bot.demangle import demangle
+from bot.codec import decode, encode
+from bot.demangle import demangle, early_demangler
+from bot.errors import InputError
+from bot.kernel_results import MAX_NAME, Kernel
 from tests.support.code_objects import (
     archive,
     bundle,
@@ -100,6 +104,19 @@ def test_symbols_that_would_end_the_demangler_stay_mangled():
     nested = "_Z1f" + "P" * 300_000 + "i"
     names = demangle(["_Z1av", nested, "_Z1bv", expanding, "_Z1cv", "_Z1\nd", "_Z!", "plain"])
     assert names == {"_Z1av": "a()", "_Z1bv": "b()", "_Z1cv": "c()", "_Z!": "_Z!"}
+
+
+def test_a_demangler_that_was_started_early_is_replaced_when_it_ends():
+    with early_demangler() as early:
+        names = early(["_Z1av", "_Z1f" + "P" * 300_000 + "i", "_Z1bv"])
+    assert names == {"_Z1av": "a()", "_Z1bv": "b()"}
+
+
+@pytest.mark.parametrize("change", [{"lds": -1}, {"lds": 2**63}, {"name": "n" * (MAX_NAME + 1)}])
+def test_a_kernel_from_a_job_is_held_to_its_bounds(read, change):
+    (found,) = read({"k.hsaco": GOOD}).kernels()
+    with pytest.raises(InputError, match=next(iter(change))):
+        decode(Kernel, encode(replace(found, **change)), "the kernel")
 
 
 def test_fuzzing(tmp_path):

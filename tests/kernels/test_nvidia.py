@@ -7,6 +7,8 @@ import sys
 import pytest
 
 from bot.kernels.changes import compare_kernels, gaps_in
+from bot.kernels.nvidia import unpacking
+from bot.kernels.nvidia.fat_binaries import FatBinary
 from tests.support.code_objects import archive, kernel, library, write
 from tests.support.cubins import cubin, cuda_library, entry, fat_binary
 from tests.support.project import ROOT, benchbot
@@ -53,6 +55,29 @@ def test_an_unknown_chip_gets_no_occupancy_and_more_registers_do_not_pass(read):
     diff = compare_kernels(base, head).diff
     assert [(each.status, each.head.occupancy) for each in diff.changes] == [("changed", None)]
     assert "occupancy is not known" in next(gaps_in(diff, head))
+
+
+@pytest.mark.parametrize("packing", ["lz4", "zstd"])
+def test_large_entries_are_unpacked_ahead_and_damage_costs_only_its_own(read, packing):
+    contents = [cubin(f"k{n}", registers=n) + bytes(2**19) for n in range(1, 9)]
+    stated = {2: 2**18, 4: 2**40, 5: 2**19}
+    entries = [entry(each, 90, packing, stated=stated.get(n)) for n, each in enumerate(contents, 1)]
+    inventory = read({"a.so": cuda_library(*entries), "b.so": cuda_library(*entries[-2:])})
+    found = [(each.kernel.symbol, each.kernel.registers) for each in inventory.compiled]
+    assert found == [(f"k{n}", n) for n in (1, 3, 6, 7, 8, 7, 8)]
+    (warning,) = inventory.warnings
+    assert "limit of 512 MiB" in warning
+
+
+def test_an_entry_that_was_unpacked_ahead_and_refused_is_not_taken_for_the_next(monkeypatch):
+    monkeypatch.setattr(unpacking, "_BUFFER_BYTES", 2**20)
+    contents = [letter * size for letter, size in ((b"a", 2**19), (b"b", 2**19), (b"c", 2**21))]
+    data = fat_binary(*(entry(each, 90, "lz4") for each in contents))
+    first, refused, large = FatBinary(memoryview(data)).cubins(None)
+    unpacker = unpacking.Unpacker()
+    assert unpacker.content(first, refused) == contents[0]
+    assert unpacker.content(large, first) == contents[2]
+    assert unpacker.content(first) == contents[0]
 
 
 def test_a_name_with_a_hash_of_its_path_is_paired_exactly(read):

@@ -150,3 +150,11 @@ def test_triton_variants_have_their_launch_lds(read):
         ("tile 64x64, num_warps=4", 32768, 8, 2),
         ("tile 64x32, num_warps=8", 0, 8, None),
     ]
+
+
+def test_a_listing_needs_no_fingerprints_but_those_of_tritons_variants(read):
+    files = triton_variant("A", 64, code=bytes(8)) | triton_variant("B", 64, code=b"\1" * 8)
+    files["k.so"] = library(kernel("a", spills=2))
+    listed = read(files, fingerprints=False).kernels()
+    assert listed == read(files).kernels()
+    assert [each.symbol for each in listed] == ["a", "mm", "mm"]

@@ -56,7 +56,9 @@ class _Metadata(msgspec.Struct, rename=lambda name: f"amdhsa.{name}"):
 _DECODER = msgspec.msgpack.Decoder(_Metadata)
 
 
-def read_code_object(elf: Elf, file: str, chip: str | None) -> list[Compiled]:
+def read_code_object(
+    elf: Elf, file: str, chip: str | None, *, fingerprints: bool
+) -> list[Compiled]:
     """Its kernels, named by their symbols. It has none if it is not for `chip`."""
     notes = list(_metadata(elf))
     if not notes:
@@ -67,7 +69,7 @@ def read_code_object(elf: Elf, file: str, chip: str | None) -> list[Compiled]:
     symbols = list(elf.symbols())
     by_name = {each.name: each for each in symbols}
     functions = (each for each in symbols if each.is_function)
-    codes = read_functions(elf.data, functions, generation(target))
+    codes = read_functions(elf.data, functions, generation(target), fingerprints=fingerprints)
     kernels = []
     # Code that was optimised in several parts has a note for each.
     for entry in (each for note in notes for each in note.kernels):

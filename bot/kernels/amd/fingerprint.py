@@ -29,12 +29,15 @@ _GET_PC = {
 _REACH = 36
 
 
-def read_functions(data: memoryview, symbols: Iterable[Symbol], generation: int) -> dict[int, Code]:
+def read_functions(
+    data: memoryview, symbols: Iterable[Symbol], generation: int, *, fingerprints: bool = True
+) -> dict[int, Code]:
     """The code of each function, by its offset in the file."""
     get_pc = _GET_PC[min(max(generation, 9), 11)]
     codes: dict[int, Code] = {}
     for offset, size in _extents(symbols):
-        digest, reached = _digest(cut(data, offset, size), get_pc)
+        code = cut(data, offset, size)
+        digest, reached = _digest(code, get_pc) if fingerprints else (b"", [])
         codes[offset] = Code(size, digest, [offset + each for each in reached] if reached else ())
     return with_callees(codes)
 

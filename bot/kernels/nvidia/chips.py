@@ -61,22 +61,34 @@ def runs_on(target: str, chip: str) -> bool:
     return code[2] == gpu[2] if code[3] == "a" else code[2] <= gpu[2]
 
 
-@lru_cache(maxsize=4096)
 def occupancy(kernel: Footprint) -> Occupancy:
     """Warps a multiprocessor. A kernel that states no block size gets the one that suits it."""
     unit = _MULTIPROCESSORS.get(kernel.chip)
     if not unit:
         return None, None
-    stated = _steps(kernel.workgroup_size, WARP)
-    sizes = [stated] if stated else range(MAX_BLOCK // WARP, 0, -1)
-    warps, limit = max((_resident(unit, kernel, each) for each in sizes), key=lambda each: each[0])
-    return warps, None if warps == unit.warps else limit
-
-
-def _resident(unit: _Multiprocessor, kernel: Footprint, warps: int) -> tuple[int, OccupancyLimit]:
-    """Resident warps and their limit, for blocks of `warps` warps."""
     registers = _steps(max(kernel.registers, 1) * WARP, _REGISTER_STEP) * _REGISTER_STEP
     shared = _steps(kernel.lds + unit.reserved, unit.shared_step) * unit.shared_step
+    return _best(unit, registers, shared, kernel.barriers, _steps(kernel.workgroup_size, WARP))
+
+
+@lru_cache(maxsize=4096)
+def _best(
+    unit: _Multiprocessor, registers: int, shared: int, barriers: int, stated: int
+) -> Occupancy:
+    """For the registers that a warp is given, and the shared memory that a block is given."""
+    fits = []
+    for size in [stated] if stated else range(MAX_BLOCK // WARP, 0, -1):
+        warps, limit = _resident(unit, registers, shared, barriers, size)
+        if warps == unit.warps:
+            return warps, None
+        fits.append((warps, limit))
+    return max(fits, key=lambda each: each[0])
+
+
+def _resident(
+    unit: _Multiprocessor, registers: int, shared: int, barriers: int, warps: int
+) -> tuple[int, OccupancyLimit]:
+    """Resident warps and their limit, for blocks of `warps` warps."""
     if _REGISTERS // 4 // registers * 4 < warps:
         return 0, "registers"  # sm_60 too refuses what four partitions could not hold
     blocks: dict[OccupancyLimit, int] = {
@@ -84,8 +96,8 @@ def _resident(unit: _Multiprocessor, kernel: Footprint, warps: int) -> tuple[int
         "lds": unit.shared_kib * 1024 // max(shared, 1),
         "workgroup": min(unit.blocks, unit.warps // warps),
     }
-    if unit.barriers and kernel.barriers:
-        blocks["barriers"] = unit.barriers // kernel.barriers
+    if unit.barriers and barriers:
+        blocks["barriers"] = unit.barriers // barriers
     tightest = min(blocks, key=blocks.__getitem__)
     return blocks[tightest] * warps, tightest
 

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import chain
 from math import prod
 from struct import Struct
 
@@ -15,7 +16,7 @@ from xxhash import xxh3_128_digest
 from bot.kernel_results import MAX_NAME, Kernel
 from bot.kernels import elf
 from bot.kernels.calls import Code, with_callees
-from bot.kernels.compiled import Compiled, Footprint
+from bot.kernels.compiled import Compiled, Footprint, Occupancy
 from bot.kernels.elf import Elf, ElfSection, Symbol, cut
 from bot.kernels.limits import DamageError
 from bot.kernels.nvidia import chips
@@ -30,7 +31,8 @@ _IS_KERNEL = 0x10
 _RECORD, _SIZED = Struct("<BBH"), 4
 _PAIR, _TRIPLE = Struct("<II"), Struct("<III")
 #: File-level attributes. Each holds a symbol's number and a figure.
-_REGISTERS, _FRAME, _STACK = 0x2F, 0x11, 0x12
+_REGISTERS, _FRAME, _STACK = _OF_FILE = 0x2F, 0x11, 0x12
+_FIGURE = Struct("<xB2xII")
 _UNKNOWN = 2**32 - 1
 #: Function-level attributes.
 _MOST_THREADS, _REQUIRED_THREADS, _BARRIERS, _ANNOTATIONS = 0x05, 0x10, 0x4C, 0x55
@@ -38,10 +40,7 @@ _SPILL_OR_REFILL = 1
 #: The compatibility attribute that marks a target such as `sm_90a`.
 _ONE_CHIP_ONLY = 0x09
 
-_OF_FILE, _OF_FUNCTION = (
-    (_REGISTERS, _FRAME, _STACK),
-    (_MOST_THREADS, _REQUIRED_THREADS, _BARRIERS, _ANNOTATIONS),
-)
+_OF_FUNCTION = _MOST_THREADS, _REQUIRED_THREADS, _BARRIERS, _ANNOTATIONS
 #: Nine records in ten are of no use here. This skips a run of them, if they are short.
 _UNUSED = re.compile(
     rb"(?:\x04[^%(used)b](?:%(sized)b)|[\x01-\x03][^%(used)b]..){0,256}"
@@ -51,6 +50,8 @@ _UNUSED = re.compile(
     },
     re.DOTALL,
 )
+#: A run of file-level records, which can be unpacked in one go.
+_FIGURES = re.compile(rb"(?:\x04[%b]\x08\0.{8}){1,256}" % re.escape(bytes(_OF_FILE)), re.DOTALL)
 
 #: nvcc marks what is private to a file with a hash of the file's path.
 _PRIVATE_NAMESPACE = re.compile(r"(?<!\d)(\d{2,4})(?=_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_)")
@@ -58,10 +59,44 @@ _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
 #: The registers that a store writes, by the three bits of its size.
 _STORED = 1, 1, 1, 1, 1, 2, 4, 4
 
-_Records = dict[int, list[memoryview]]
+
+class _Records:
+    """The attributes that are used, from some sections of records."""
+
+    def __init__(self, cubin: Elf, sections: list[ElfSection]) -> None:
+        #: By attribute, and then by the symbol's number.
+        self.figures: dict[int, dict[int, int]] = {each: {} for each in _OF_FILE}
+        #: By attribute, and then by the section of code that they describe.
+        self.values: defaultdict[int, dict[int, list[bytes]]] = defaultdict(dict)
+        _check_apart(cubin, sections)
+        for each in sections:
+            self._read(cubin.content(each).tobytes(), each.info)
+
+    def _read(self, content: bytes, owner: int) -> None:
+        position, end = 0, len(content)
+        while position < end and (unused := _UNUSED.match(content, position)):
+            if (position := unused.end()) + _RECORD.size > end:
+                break
+            form, attribute, value = _RECORD.unpack_from(content, position)
+            if not owner and attribute in _OF_FILE:
+                if not (run := _FIGURES.match(content, position)):
+                    break
+                for attribute, symbol, figure in _FIGURE.iter_unpack(run[0]):
+                    self.figures[attribute][symbol] = figure
+                position = run.end()
+            elif 0 < form <= _SIZED:
+                start = position + (_RECORD.size if form == _SIZED else 2)
+                position = start + (value if form == _SIZED else 2)
+                self.values[attribute].setdefault(owner, []).append(content[start:position])
+            else:
+                break
+        if position != end:
+            raise DamageError("its metadata is corrupt")
 
 
-def read_cubin(cubin: Elf, file: str, chip: str | None, target: str | None) -> list[Compiled]:
+def read_cubin(
+    cubin: Elf, file: str, chip: str | None, target: str | None, *, fingerprints: bool
+) -> list[Compiled]:
     """The cubin's kernels, or none if it does not run on `chip`. `target` is the fat binary's."""
     sm, suffix = _sm(cubin)
     target = target or f"sm_{sm}{suffix}"
@@ -70,50 +105,42 @@ def read_cubin(cubin: Elf, file: str, chip: str | None, target: str | None) -> l
     if cubin.data[_TYPE] == _UNLINKED:
         return []  # with `-rdc`, registers and stack are known once the callees are linked in
     if not (symbols := [s for s in cubin.symbols() if s.is_function]):
-        if any(each.kind == _RECORDS and each.info for each in cubin.sections):
+        if any(each.info for each in cubin.by_kind[_RECORDS]):
             raise DamageError("it has lost its symbols")
         return []
-    codes, records = read_functions(cubin, symbols), _records_by_section(cubin)
-    registers, frames, stacks = (_by_symbol(records[0], a) for a in _OF_FILE)
-    shared = {each.info: each.size for each in cubin.sections_starting(b".nv.shared.")}
+    codes = read_functions(cubin, symbols) if fingerprints else {}
+    records = _Records(cubin, cubin.by_kind[_RECORDS])
+    registers, frames, stacks = (records.figures[each] for each in _OF_FILE)
+    threads = records.values[_MOST_THREADS] | records.values[_REQUIRED_THREADS]
+    barriers, annotations = records.values[_BARRIERS], records.values[_ANNOTATIONS]
+    shared = _shared_memory(cubin)
     reserved = chips.RESERVED_SHARED if sm >= 90 else 0  # earlier files do not count it
     chip = chip or chips.chip_of(target)  # code for sm_80 gets the limits of the sm_89 that runs it
+    entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
+    _check_apart(cubin, [cubin.sections[number] for number in entries])
     kernels = []
-    for symbol in {each.section: each for each in symbols if each.other & _IS_KERNEL}.values():
-        section, own = cubin.sections[symbol.section], records[symbol.section]
-        footprint = Footprint(
-            chip=chip,
+    for number, symbol in entries.items():
+        section = cubin.sections[number]
+        footprint, (waves, limit) = _resources(
+            chip,
             # The older ABI has these two in the section's header.
-            registers=registers.get(symbol.number, section.info >> 24),
-            barriers=_barriers(own) or section.flags >> 20 & 0x1F,
-            lds=max(shared.get(symbol.section, 0) - reserved, 0),
-            lanes=chips.WARP,
-            workgroup_size=_block_size(own),
+            registers.get(symbol.number, section.info >> 24),
+            (number in barriers and _barriers(barriers[number][0])) or section.flags >> 20 & 0x1F,
+            shared.get(number, 0) - reserved,
+            threads[number][0] if number in threads else None,
         )
-        if not footprint.registers or footprint.lds > _UNKNOWN or len(symbol.name) > MAX_NAME:
-            raise DamageError("its metadata is corrupt")
-        name, stack = symbol.name.decode(errors="replace"), stacks.get(symbol.number)
-        waves, limit = chips.occupancy(footprint)
+        (name, mangled), stack = _names(symbol.name), stacks.get(symbol.number)
+        scratch = frames.get(symbol.number, 0) if stack is None or stack == _UNKNOWN else stack
+        # By position, which is much faster. The figures that are None are AMD's.
         kernel = Kernel(
-            name=without_path_hashes(name),
-            symbol=name,
-            target=target,
-            file=file,
-            vgprs=None,
-            agprs=None,
-            sgprs=None,
-            vgpr_spills=None,
-            sgpr_spills=None,
-            registers=footprint.registers,
-            spills=_spills(own, cubin.content(section), sm) if _ANNOTATIONS in own else 0,
-            scratch=frames.get(symbol.number, 0) if stack is None or stack == _UNKNOWN else stack,
-            dynamic_stack=stack == _UNKNOWN,
-            lds=footprint.lds,
-            occupancy=waves,
-            limited_by=limit,
-            code_bytes=section.size,
-        )
-        kernels.append(Compiled(kernel, codes[symbol.section].fingerprint, footprint))
+            name, mangled, target, file, None, None, None, None, None,
+            scratch, footprint.lds, waves, section.size, limit,
+        )  # fmt: skip
+        kernel.registers, kernel.dynamic_stack = footprint.registers, stack == _UNKNOWN
+        if marks := annotations.get(number):
+            kernel.spills = _spills(marks, cubin.content(section), sm)
+        fingerprint = codes[number].fingerprint if fingerprints else b""
+        kernels.append(Compiled(kernel, fingerprint, footprint))
     return kernels
 
 
@@ -121,7 +148,7 @@ def read_functions(cubin: Elf, symbols: Iterable[Symbol]) -> dict[int, Code]:
     """By the number of its section. Without `-rdc`, a kernel's section holds its callees too."""
     places = {each.number: each.section for each in symbols}
     sections = {number: cubin.sections[number] for number in places.values()}
-    graphs = [each for each in cubin.sections if each.kind == _CALL_GRAPH]
+    graphs = cubin.by_kind[_CALL_GRAPH]
     _check_apart(cubin, [*sections.values(), *graphs])
     calls = defaultdict(list)
     for caller, callee in _pairs(map(cubin.content, graphs)):
@@ -143,6 +170,26 @@ def read_functions(cubin: Elf, symbols: Iterable[Symbol]) -> dict[int, Code]:
 
 
 @lru_cache(maxsize=4096)
+def _resources(
+    chip: str, registers: int, barriers: int, shared: int, threads: bytes | None
+) -> tuple[Footprint, Occupancy]:
+    """Cached, since the instances of a template mostly use the same."""
+    if not registers or shared > _UNKNOWN:
+        raise DamageError("its metadata is corrupt")
+    block = 0 if threads is None else _block_size(threads)
+    footprint = Footprint(chip, registers, max(shared, 0), chips.WARP, block, barriers=barriers)
+    return footprint, chips.occupancy(footprint)
+
+
+@lru_cache(maxsize=4096)
+def _names(symbol: bytes) -> tuple[str, str]:
+    """A kernel's name and its symbol. Cached, since each target has the same kernels."""
+    if len(symbol) > MAX_NAME:
+        raise DamageError("its metadata is corrupt")
+    text = symbol.decode(errors="replace")
+    return without_path_hashes(text), text
+
+
 def without_path_hashes(symbol: str) -> str:
     """As it would be in any folder. A private namespace becomes the usual anonymous one."""
     if prefix := _PRIVATE_PREFIX.match(symbol):
@@ -160,74 +207,45 @@ def _sm(cubin: Elf) -> tuple[int, str]:
     """The chip's number, and the end of the target's name."""
     if cubin.data[: len(_OLDER)] == _OLDER:
         return cubin.flags & 0xFF, "a" if cubin.flags & 0x800 else ""
-    sections = [each for each in cubin.sections if each.kind == _COMPATIBILITY]
-    stated = _records(cubin, sections[:1]).get(_ONE_CHIP_ONLY, ())
+    sections = cubin.by_kind[_COMPATIBILITY]
+    stated = chain(*_Records(cubin, sections[:1]).values[_ONE_CHIP_ONLY].values())
     return cubin.flags >> 8 & 0xFF, "a" if cubin.flags & 0x8 or any(map(any, stated)) else ""
-
-
-def _records_by_section(cubin: Elf) -> defaultdict[int, _Records]:
-    """By the section of code that they describe. Those of the whole file are under 0."""
-    sections = [each for each in cubin.sections if each.kind == _RECORDS]
-    _check_apart(cubin, sections)
-    grouped = defaultdict(list)
-    for each in sections:
-        grouped[each.info].append(each)
-    return defaultdict(dict, {number: _records(cubin, own) for number, own in grouped.items()})
-
-
-def _records(cubin: Elf, sections: Iterable[ElfSection]) -> _Records:
-    """The values of each attribute that is used."""
-    records: _Records = {}
-    for content in map(cubin.content, sections):
-        position, end = 0, len(content)
-        while position < end and (unused := _UNUSED.match(content, position)):
-            if (position := unused.end()) + _RECORD.size > end:
-                break
-            form, attribute, value = _RECORD.unpack_from(content, position)
-            if not 0 < form <= _SIZED:
-                break
-            start = position + (_RECORD.size if form == _SIZED else 2)
-            position = start + (value if form == _SIZED else 2)
-            records.setdefault(attribute, []).append(content[start:position])
-        if position != end:
-            raise DamageError("its metadata is corrupt")
-    return records
 
 
 def _check_apart(cubin: Elf, sections: Iterable[ElfSection]) -> None:
     """Reject overlapping sections, which could make a small file very slow to read."""
-    if sum(each.size for each in sections) > cubin.size:
+    if sum([each.size for each in sections]) > cubin.size:
         raise DamageError("its sections overlap")
 
 
-def _pairs(values: Iterable[memoryview]) -> Iterable[tuple[int, ...]]:
+def _pairs(values: Iterable[bytes | memoryview]) -> Iterable[tuple[int, ...]]:
     joined = b"".join(values)
     if len(joined) % _PAIR.size:
         raise DamageError("its metadata is corrupt")
     return _PAIR.iter_unpack(joined)
 
 
-def _by_symbol(records: _Records, attribute: int) -> dict[int, int]:
-    return {pair[0]: pair[1] for pair in _pairs(records.get(attribute, ()))}
+def _shared_memory(cubin: Elf) -> dict[int, int]:
+    """By the section of code that uses it."""
+    others = (own for kind, own in cubin.by_kind.items() if kind not in (elf.PROGRAM, _RECORDS))
+    return {each.info: each.size for each in cubin.starting_with(b".nv.shared.", chain(*others))}
 
 
-def _barriers(records: _Records) -> int:
-    return cut(records[_BARRIERS][0], 0, 1)[0] if _BARRIERS in records else 0
+def _barriers(value: bytes) -> int:
+    return cut(memoryview(value), 0, 1)[0]
 
 
-def _block_size(records: _Records) -> int:
-    if not (stated := records.get(_REQUIRED_THREADS) or records.get(_MOST_THREADS)):
-        return 0
-    threads: int = prod(_TRIPLE.unpack(cut(stated[0], 0, _TRIPLE.size)))
+def _block_size(value: bytes) -> int:
+    threads: int = prod(_TRIPLE.unpack(cut(memoryview(value), 0, _TRIPLE.size)))
     return min(threads, chips.MAX_BLOCK)
 
 
-def _spills(records: _Records, code: memoryview, sm: int) -> int:
+def _spills(annotations: list[bytes], code: memoryview, sm: int) -> int:
     """The registers that are stored: a quarter of ptxas's "bytes spill stores".
 
     The file only marks the instructions that spill or refill, so each one's size is decoded.
     """
-    marked = _pairs(records[_ANNOTATIONS])
+    marked = _pairs(annotations)
     return sum(_stored(code, offset, sm) for kind, offset in marked if kind == _SPILL_OR_REFILL)
 
 

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from struct import Struct
 from typing import NamedTuple
 
-import cramjam
-import zstandard
-
 from bot.kernels.elf import cut
-from bot.kernels.limits import MAX_CODE_OBJECT_BYTES, MIB, DamageError, check_size
+from bot.kernels.limits import DamageError
 from bot.kernels.nvidia.chips import is_own, runs_on
 
 #: With its version, and the size of its header.
@@ -18,11 +15,9 @@ _HEADER = Struct("<8xQ")
 #: The kind, the sizes of header, payload and compressed bytes, the SM, flags and unpacked size.
 _ENTRY = Struct("<H2xIQI8xI8xQ8xQ")
 _PTX, _CUBIN, _FOR_THE_LINKER = 1, 2, 8
-_LZ4, _ZSTD = 0x2000, 0x8000
+LZ4, ZSTD = 0x2000, 0x8000
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _MAX_ENTRIES = 65_536
-#: No LZ4 block grows by more.
-_LZ4_RATIO = 255
 
 
 class Entry(NamedTuple):
@@ -46,7 +41,6 @@ class FatBinary:
         (size,) = _HEADER.unpack(cut(data, 0, _HEADER.size))
         self.size: int = _HEADER.size + size
         self._entries = list(_entries(cut(data, _HEADER.size, size)))
-        self._buffer = bytearray()
 
     def cubins(self, chip: str | None) -> list[Entry]:
         """All, or those that the driver would load on `chip`: the newest that run there."""
@@ -64,29 +58,6 @@ class FatBinary:
             return None
         return kinds.get(_PTX)
 
-    def content(self, entry: Entry) -> memoryview:
-        """The result is valid only until the next call."""
-        check_size("it has", entry.unpacked_size or len(entry.stored), MAX_CODE_OBJECT_BYTES)
-        if not entry.flags & (_LZ4 | _ZSTD):
-            return entry.stored
-        try:
-            unpack = self._unpack_lz4 if entry.flags & _LZ4 else _unpack_zstd
-            content = unpack(entry.stored, entry.unpacked_size)
-        except (cramjam.DecompressionError, zstandard.ZstdError):
-            raise DamageError("it does not unpack") from None
-        if len(content) != entry.unpacked_size:
-            raise DamageError("it unpacks to another size than it states")
-        return content
-
-    def _unpack_lz4(self, packed: memoryview, size: int) -> memoryview:
-        """Entries share one buffer, since getting fresh memory takes longer than unpacking."""
-        if not 0 < size <= _LZ4_RATIO * len(packed) or len(packed) > MAX_CODE_OBJECT_BYTES:
-            raise DamageError("it does not unpack")
-        if size > len(self._buffer):
-            self._buffer = bytearray(size + size // 4)
-        room = memoryview(self._buffer)[:size]
-        return room[: cramjam.lz4.decompress_block_into(packed, room, size)]
-
 
 def _entries(data: memoryview) -> Iterator[Entry]:
     position = 0
@@ -98,17 +69,9 @@ def _entries(data: memoryview) -> Iterator[Entry]:
         if header < _ENTRY.size:
             break
         stored = cut(data, position + header, size)
-        if flags & (_LZ4 | _ZSTD):
+        if flags & (LZ4 | ZSTD):
             yield Entry(kind, sm, flags, stored[:packed], unpacked)
         else:
             yield Entry(kind, sm, flags, stored, 0)
         position += header + size
     raise DamageError("its header is corrupt")
-
-
-def _unpack_zstd(packed: memoryview, size: int) -> memoryview:
-    """Unpacks in pieces, so that a false size in the header allocates nothing."""
-    content, stream = bytearray(), zstandard.ZstdDecompressor().stream_reader(packed)
-    while len(content) <= size and (piece := stream.read(MIB)):
-        content += piece
-    return memoryview(content)
