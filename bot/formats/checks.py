@@ -18,6 +18,8 @@ _CHECK = re.compile(
 _MAY_BE_A_CHECK = re.compile(
     r"(?P<prefix>.*[\W_])?(?:acc|check|result|status|verif\w+|validation)\??", re.IGNORECASE
 )
+#: Named like an order, so it may say whether the script checked at all: `check_correctness`.
+_SWITCH = re.compile(r"(?:check|verify|do|enable|skip)[ _-](?:correctness|accuracy)", re.IGNORECASE)
 _WRONG = re.compile(
     r"\W*(?:(?:fail(?:s|ed|ure)?|mismatch|differs?|wrong|incorrect|invalid|error|not ok|ng)\b"
     r"|[❌✗✘✖])",
@@ -47,7 +49,7 @@ class Checks:
         self._uncertain = {
             key
             for key, (column, words) in self._faults.items()
-            if not words and _MAY_BE_A_CHECK.fullmatch(column[:200])
+            if not words and (_MAY_BE_A_CHECK.fullmatch(column[:200]) or _SWITCH.fullmatch(column))
         }
 
     def add(self, name: str, record: TableRow, results: Results) -> None:
@@ -69,9 +71,10 @@ def is_check(column: str, cells: Sequence[str]) -> bool:
     """Whether it certainly says if the answer was right, and so is no parameter."""
     if not (found := _CHECK.fullmatch(column[:200])):
         return False
-    if found["flag"] or column.lower().endswith(("result", "status")):
+    is_sure = not _SWITCH.fullmatch(column)
+    if (found["flag"] and is_sure) or column.lower().endswith(("result", "status")):
         return True
-    said = _NO | _YES if found["bare"] else ()
+    said = _NO | _YES if found["bare"] and is_sure else ()
     return any(each.lower() in said or _WRONG.match(each) or _RIGHT.match(each) for each in cells)
 
 
@@ -87,6 +90,8 @@ def _faults_in(column: str) -> set[str] | None:
         return _YES
     if not (check := _CHECK.fullmatch(column)):
         return None
+    if _SWITCH.fullmatch(column):
+        return set()
     zero = {"0", "0.0"} if _RIGHT_IF_SET.fullmatch(column) else set()
     return zero | _NO if check["flag"] or check["bare"] else zero
 

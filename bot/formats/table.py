@@ -18,7 +18,7 @@ from bot.formats.reading import (
 )
 from bot.formats.reading.headers import is_parameter, last_bracket, quality_of, spreads_among
 from bot.formats.reading.records import is_value
-from bot.formats.reading.tables import read_records
+from bot.formats.reading.tables import SPREADSHEET_TOTALS, read_records
 from bot.units import Unit, parse_unit
 
 _LONGEST_HEADER = 10_000
@@ -35,7 +35,7 @@ _WORDY = re.compile(r"\w")
 #: Columns for the kernel that a library picked. They are labels, so a new pick keeps the name.
 _CHOSEN = re.compile(r".*(?:kernel(?:name|id)?\d?|solution(?:name|id)?|solidx|instance|bestconfig)")
 _A_COUNT_OF_FLOPS = re.compile(r"(?:.*[\W_])?flops")
-_SUMMARIES = {"total", "average", "mean", "geomean"}
+_AVERAGES = {"average", "mean", "geomean"}
 _BELOW_AITER = re.compile(r"^\[aiter\] .*\n[ |+]", re.MULTILINE)
 
 
@@ -105,12 +105,18 @@ def _add(table: Table, source: Source, results: Results) -> bool:
 
 
 def _ends_in_summary(table: Table) -> bool:
-    """Below `sum` or `softmax`, `mean` is one more operator."""
+    """Whether the last row only repeats the others.
+
+    Below `sum` or `softmax`, `mean` is one more operator. A program's total may hold time that
+    no other row does, so only a spreadsheet's is left out.
+    """
     if len(table.records) < 2:
         return False
     cells = zip(table.records[-2].cells, table.records[-1].cells, strict=False)
-    above, last = next(((above, last.lower()) for above, last in cells if last), ("", ""))
-    return last in _SUMMARIES and not (last == "mean" and above[:1].isalpha())
+    above, last = next(((above, last) for above, last in cells if last), ("", ""))
+    if last in SPREADSHEET_TOTALS:
+        return table.separator in (",", ";", "\t")
+    return last.lower() in _AVERAGES and not (last.lower() == "mean" and above[:1].isalpha())
 
 
 def _tables(source: Source) -> list[Table]:

@@ -92,9 +92,24 @@ def test_a_scripts_word_for_a_wrong_answer(layout, column, right, wrong):
     assert verdicts(base, head) == {("m=1", "us"): "failed"}
 
 
-@pytest.mark.parametrize("column", ["two_pass", "check_nan", "prefix_match"])
+@pytest.mark.parametrize("column", ["two_pass", "check_nan", "prefix_match", "check_correctness"])
 def test_a_switch_that_is_off_is_no_wrong_answer(column):
     assert values(read(f"m,{column},us\n1,False,5\n")) == {(f"m=1 {column}=0", "us"): 5e-6}
+
+
+@pytest.mark.parametrize("layout", ["m,us,{}\n1,5,{}\n", "m,{},us\n1,{},5\n"])
+def test_a_switch_for_a_check_that_goes_off_does_not_pass(layout):
+    base, head = (layout.format("check_correctness", cell) for cell in ("True", "False"))
+    assert set(verdicts(head, head).values()) == {"unchanged"}
+    assert {"regressed", "missing"} & set(verdicts(base, head).values())
+
+
+@pytest.mark.parametrize(
+    "layout",
+    ["phase,ms\nfwd,2\ntotal,{}\n", "| phase | ms |\n|--|--|\n| fwd | 2 |\n| Total | {} |\n"],
+)
+def test_time_that_only_a_programs_total_holds_is_judged(layout):
+    assert [*verdicts(layout.format(3), layout.format(9)).values()].count("regressed") == 1
 
 
 @pytest.mark.parametrize("cell", ["{}", "\"tensor({}, device='cuda:0')\"", "np.float32({})"])

@@ -174,7 +174,7 @@ def test_aiters_table_is_read_from_standard_error(project):
     outcome = project.run()
 
     rows = {(row["benchmark"], row["name"]) for row in outcome.report["rows"]}
-    assert rows == {("logged", "m=1"), ("printed too", "a")}
+    assert rows == {("logged", "m=1"), ("printed too", "a"), ("printed too", "m=1")}
     assert "failed!" in reasons(outcome)["m=1"]
     assert "2>&1" in reasons(outcome)["cut"]
 

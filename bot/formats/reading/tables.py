@@ -10,6 +10,8 @@ from bot.formats.reading.results import Results
 from bot.formats.reading.source import Source
 from bot.formats.reading.values import fold
 
+SPREADSHEET_TOTALS = ("Total", "TOTAL")
+
 
 def table_records(source: Source, results: Results, *required: str) -> Iterator[TableRow]:
     """The rows of each table that has the `required` columns. Each table is an output."""
@@ -41,7 +43,7 @@ def find_tables(
         if unnamed and unnamed not in map(fold, table.columns):
             table.columns.append(unnamed)
         read_records(source, table, end, may_end_at)
-        if not totals and table.records and table.records[-1].cells[0] in ("Total", "TOTAL"):
+        if not totals and table.records and table.records[-1].cells[0] in SPREADSHEET_TOTALS:
             table.records.pop()
         if not table.records:
             source.hint("the table has a header and no rows", table.line)

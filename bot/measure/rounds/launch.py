@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -172,27 +171,18 @@ class Launcher:
             )
         if benchmark.results:
             return self._files.read(done.aside, secrets)
+        text, source = done.stdout, "standard output"
+        # aiter's scripts print their tables with its logger, which writes to standard error.
+        if has_aiter_table(done.aside):
+            if is_cut(done.aside):
+                raise InputError("standard error is too long to read whole; add `2>&1` to `run`")
+            text, source = f"{text}\n{done.aside}", "standard output and error"
         try:
-            return read_masked(
-                done.stdout, "standard output", benchmark.format, done.aside, secrets
-            )
+            return read_masked(text, source, benchmark.format, done.aside, secrets)
         except NoResultsError:
-            if reading := self._read_aiter_log(done):
-                return reading
             if benchmark.run and (done.stdout.strip() or not benchmark.sizes):
                 raise
         return Reading("sizes", [])
-
-    def _read_aiter_log(self, done: Finished) -> Reading | None:
-        """aiter's scripts print their tables with its logger, which writes to standard error."""
-        if not has_aiter_table(done.aside):
-            return None
-        if is_cut(done.aside):
-            raise InputError("standard error is too long to read whole; add `2>&1` to `run`")
-        spec, secrets = self._spec.benchmark.format, self._spec.secrets
-        with suppress(NoResultsError):
-            return read_masked(done.aside, "standard error", spec, done.stdout, secrets)
-        return None
 
     def _named(self, reading: Reading, output: str) -> Launch:
         """The wanted rows and failures, under names that are the same on both sides."""
