@@ -1,5 +1,6 @@
 """Small helpers for text: counts, durations, and foreign text made harmless for a log."""
 
+import hashlib
 import re
 
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -24,6 +25,11 @@ def inline(text: str) -> str:
     if text.isprintable() and "#" not in text:
         return text
     return _harmless(text).replace("\n", " ").replace("\t", " ")
+
+
+def file_name(name: str) -> str:
+    plain = re.sub(r"[^\w.=+-]+", "_", name, flags=re.ASCII)[:100]
+    return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
 
 
 def colourless(text: str) -> str:

@@ -11,6 +11,7 @@ pin() {
 }
 
 pin full pyproject.toml "$@"
+pin installer requirements/installer.in "$@"
 for stage in plan report; do
   pin "$stage" "requirements/$stage.in" --constraint requirements/full.txt "$@"
 done

@@ -7,10 +7,14 @@ import fcntl
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
+from ast import literal_eval
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
 # benchbot itself is not installed, so that one environment serves every version with these pins.
@@ -19,6 +23,23 @@ START = "import sys; sys.path.insert(0, sys.argv.pop(1)); import bot.__main__"
 PIP_CAN_LEND = "import pip, sys; sys.exit(int(pip.__version__.split('.')[0]) < 23)"
 # These stages start cold on GitHub's machines, so each installs only what it imports.
 HOSTED = {"plan": "plan", "refresh": "plan", "page": "report", "report": "report"}
+INSTALLER = ROOT / "requirements/installer.txt"
+# pip and uv take the same words.
+INSTALL = "install", "--quiet", "--require-hashes", "--only-binary=:all:", "-r"
+# uv reads none of pip's settings. For each of these it has a variable, with this between values.
+UV_VARIABLES = {
+    "index-url": ("UV_DEFAULT_INDEX", " "),
+    "extra-index-url": ("UV_EXTRA_INDEX_URL", " "),
+    "find-links": ("UV_FIND_LINKS", ","),
+    "trusted-host": ("UV_INSECURE_HOST", " "),
+    "cert": ("SSL_CERT_FILE", " "),
+}
+# These have no bearing on where a package comes from.
+HARMLESS = {
+    *("break-system-packages", "cache-dir", "config-file", "default-timeout"),
+    *("disable-pip-version-check", "no-cache-dir", "no-color", "no-input", "progress-bar"),
+    *("require-virtualenv", "retries", "root-user-action", "timeout"),
+}
 
 
 def environment_for(requirements: Path) -> Path:
@@ -43,10 +64,58 @@ def install(requirements: Path, folder: Path) -> None:
             return
         print(f"Installing {requirements.name} into {folder}", flush=True)
         shutil.rmtree(folder, ignore_errors=True)
-        pip = [*make_environment(folder), "--disable-pip-version-check"]
-        options = ["--quiet", "--no-compile", "--require-hashes", "--only-binary=:all:"]
-        step([*pip, "install", *options, "-r", str(requirements)], "install its requirements")
+        pip = make_environment(folder)
+        if not install_with_uv(pip, requirements, folder):
+            options = "--no-compile", "--ignore-installed"  # uv may have left half a package
+            step([*pip, *INSTALL, str(requirements), *options], "install its requirements")
         ready.touch()
+
+
+def install_with_uv(pip: list[str], requirements: Path, folder: Path) -> bool:
+    """pip is slow to weigh every file that each package has published, so it fetches only uv.
+
+    False if pip has a setting that uv would not obey, or if anything fails.
+    """
+    with TemporaryDirectory(dir=folder) as temporary, ThreadPoolExecutor() as threads:
+        listing = threads.submit(run, [*pip, "config", "list"], capture=True)
+        fetched = run([*pip, *INSTALL, str(INSTALLER), "--target", temporary], capture=True)
+        variables = variables_for_uv(listing.result().stdout)
+        if fetched.returncode or variables is None:
+            return False
+        uv = [f"{temporary}/bin/uv", "pip", *INSTALL, str(requirements), "--no-config"]
+        uv += "--python", str(folder / "bin/python"), "--cache-dir", f"{temporary}/cache"
+        # Look in every index, as pip does. The hashes make that safe.
+        uv.append("--index-strategy=unsafe-best-match")
+        try:
+            return run(uv, variables, capture=True).returncode == 0
+        except OSError:
+            return False
+
+
+def variables_for_uv(listing: str) -> dict[str, str] | None:
+    """What `pip config list` printed, in uv's terms. None if it cannot all be put that way."""
+    found = re.findall(r"^(global|install|:env:)\.([^=]+)=(.*)", listing, re.MULTILINE)
+    found.sort(key=lambda each: ("global", "install", ":env:").index(each[0]))
+    settings = {name: value for _, name, text in found if (value := literal_eval(text))}
+    if "disable-pip-version-check" not in settings:  # `run` sets it, but a quiet pip lists nothing
+        return None
+    if not all(map(has_only_versions, settings.pop("constraint", "").split())):
+        return None
+    if settings.keys() - UV_VARIABLES.keys() - HARMLESS:
+        return None
+    return {
+        variable: separator.join(settings[name].split())
+        for name, (variable, separator) in UV_VARIABLES.items()
+        if name in settings
+    }
+
+
+def has_only_versions(constraints: str) -> bool:
+    """Versions cannot change an exact pin, but such a file may also name an index."""
+    try:
+        return not re.search(rb"^\s*-|://", (ROOT / constraints).read_bytes(), re.MULTILINE)
+    except OSError:
+        return False
 
 
 def make_environment(folder: Path) -> list[str]:
@@ -61,12 +130,26 @@ def make_environment(folder: Path) -> list[str]:
 
 
 def step(command: list[str], goal: str) -> None:
-    # `pip --python` starts a second Python without -I, which would obey PYTHONPATH.
-    hidden = "GITHUB_TOKEN", "PYTHON"
-    env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
-    if subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL).returncode:
+    if run(command).returncode:
         print(f"::error::benchbot could not {goal}", file=sys.stderr)
         sys.exit(2)
+
+
+def run(
+    command: list[str], variables: dict[str, str] | None = None, *, capture: bool = False
+) -> subprocess.CompletedProcess[str]:
+    # `pip --python` starts a second Python without -I, which would obey PYTHONPATH.
+    hidden = "GITHUB_TOKEN", "PYTHON", "UV_"
+    env = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    env |= {"PIP_DISABLE_PIP_VERSION_CHECK": "1", **(variables or {})}
+    return subprocess.run(
+        command,
+        cwd=ROOT,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        capture_output=capture,
+        errors="replace",
+    )
 
 
 def main(arguments: list[str]) -> None:

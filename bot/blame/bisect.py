@@ -10,20 +10,22 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from bot.blame.candidates import Candidates, Noun, of_submodules, short
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Rounds, Selector
 from bot.errors import BotError, InputError
-from bot.execute import Executor
 from bot.filters import case_filter, row_filter
 from bot.job import Job
-from bot.measure.places.shell import file_name
 from bot.report.changes import row_label, signed_percent
 from bot.report.ratios import size_of_change
 from bot.results import Machine, Measurement, RowKey, Target
+from bot.text import file_name
+
+if TYPE_CHECKING:  # the report stage lacks the packages that measure
+    from bot.execute import Executor
 
 ProbeResult = Literal["good", "bad", "skipped"]
 End = Literal["found", "not-slower", "gradual", "skipped", "time", "interrupt"]
@@ -83,7 +85,7 @@ class _StoppedError(Exception):
 
 
 def bisect(
-    job: Job, candidates: Candidates, executor: Executor, rows: Selector, output: Path
+    job: Job, candidates: Candidates, executor: "Executor", rows: Selector, output: Path
 ) -> Bisection:
     """Of the rows that `rows` selects, the one that regressed most is followed.
 
@@ -100,7 +102,7 @@ def bisect(
     return search.result
 
 
-def _look_inside(outer: "_Search", guilty: str, executor: Executor, output: Path) -> None:
+def _look_inside(outer: "_Search", guilty: str, executor: "Executor", output: Path) -> None:
     """Bisect the submodule that the guilty commit moves, if any. The outer result is kept."""
     ends = map(outer.candidates.recipe, (outer.before[guilty], guilty))
     try:
@@ -128,7 +130,9 @@ def _ending(result: Bisection) -> Iterator[None]:
 
 
 class _Search:
-    def __init__(self, job: Job, candidates: Candidates, executor: Executor, output: Path) -> None:
+    def __init__(
+        self, job: Job, candidates: Candidates, executor: "Executor", output: Path
+    ) -> None:
         self.job, self.candidates = job, candidates
         self._executor, self._progress, self._output = executor, executor.progress, output
         self._good = self._last_good = candidates.names[0]

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from bot.blame.candidates import commits_between
 from bot.blame.steps import Step, StepSearch, moved
@@ -20,7 +20,6 @@ from bot.compare.runs import compare_measurements
 from bot.compare.with_history import UNCOMPARED, Evidence, compare_with_history, stand_ins
 from bot.config import Config
 from bot.errors import BotError, InputError
-from bot.execute import Executor
 from bot.git import Repo
 from bot.github.clone import fetch_range
 from bot.history import History, Warn, open_history
@@ -31,6 +30,9 @@ from bot.job import Job
 from bot.results import Better, Measurement, RowKey, Run, Target
 from bot.text import counted
 from bot.trends.suspects import Suspect, find_suspects
+
+if TYPE_CHECKING:  # the report stage lacks the packages that measure
+    from bot.execute import Executor
 
 T = TypeVar("T")
 
@@ -240,7 +242,7 @@ def _compare_check(check: Measurement, past: Sequence[Run], config: Config) -> C
 class Recheck:
     """`result` is filled in as it goes, so it is usable after an error or a cancel."""
 
-    def __init__(self, job: Job, executor: Executor, output: Path) -> None:
+    def __init__(self, job: Job, executor: "Executor", output: Path) -> None:
         self.result = RecheckResult()
         self._job, self._executor, self._output = job, executor, output
         self._repo, self._progress = executor.repo, executor.progress

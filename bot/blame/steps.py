@@ -7,18 +7,21 @@ loss, so this halves the range and goes on in each half in which a row moved eit
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.environments import SuiteDifferences
 from bot.errors import BotError
-from bot.execute import Executor
 from bot.filters import case_filter
 from bot.job import Job
 from bot.kernel_results import SuiteKernels
 from bot.report.ratios import size_of_change
 from bot.results import RowKey, Target
 from bot.trace_results import Profile
+
+if TYPE_CHECKING:  # the report stage lacks the packages that measure
+    from bot.execute import Executor
 
 _ANSWERS = ("regressed", "improved", "unchanged", "inconclusive")
 
@@ -57,7 +60,7 @@ class StepSearch:
     """`losses` and `gains` are filled in as it goes, so they are usable after a cancel."""
 
     job: Job
-    executor: Executor
+    executor: "Executor"
     output: Path
     losses: list[Step]
     gains: list[Step]

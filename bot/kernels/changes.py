@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from operator import le
-from typing import NamedTuple, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from bot.kernel_results import KernelChange, KernelDiff, KernelStatus, Spilling
 from bot.kernels.compiled import Compiled
-from bot.kernels.inventory import Inventory
 from bot.kernels.names import signature
 from bot.kernels.pairing import Copies, Key, Pairing, chip, pair_kernels, side_by_side
 from bot.kernels.targets import chip_of
+
+if TYPE_CHECKING:  # the report stage lacks the packages that read binaries
+    from bot.kernels.inventory import Inventory
 
 _ORDER = {status: rank for rank, status in enumerate(get_args(KernelStatus))}
 
@@ -30,7 +32,7 @@ class Compared(NamedTuple):
     paired: list[Changed]
 
 
-def compare_kernels(base: Inventory | None, head: Inventory) -> Compared:
+def compare_kernels(base: "Inventory | None", head: "Inventory") -> Compared:
     """With no `base` at all, every kernel is new and none is worse."""
     pairing = pair_kernels(base.compiled if base else [], head.compiled)
     paired = [
@@ -48,7 +50,7 @@ def compare_kernels(base: Inventory | None, head: Inventory) -> Compared:
     return Compared(KernelDiff(pairing.same, worst_first(changes)), paired)
 
 
-def gaps_in(diff: KernelDiff, head: Inventory) -> Iterator[str]:
+def gaps_in(diff: KernelDiff, head: "Inventory") -> Iterator[str]:
     """Reasons why a worse kernel could have been missed, even though all files were read."""
     gone = {chip_of(each.kernel.target) for each in diff.changes if not each.head}
     if gone and (dropped := gone - set(map(chip, head.compiled))):

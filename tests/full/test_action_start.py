@@ -40,6 +40,15 @@ def test_an_installation_that_failed_is_not_taken_for_ready(tmp_path):
     assert not list(tmp_path.glob("cache/benchbot/environments/*/ready"))
 
 
+@pytest.mark.parametrize(("env", "installer"), [({}, "uv"), ({"PIP_PREFER_BINARY": "1"}, "pip")])
+def test_uv_installs_unless_pip_has_a_setting_that_it_lacks(tmp_path, env, installer):
+    (tmp_path / "cache").mkdir()
+    job = start(tmp_path, UV_OFFLINE="1", **env)
+    assert "Usage: benchbot action" in job.communicate()[0]
+    (record,) = tmp_path.glob("cache/benchbot/environments/*/lib/*/*/click-*/INSTALLER")
+    assert record.read_text().strip() == installer
+
+
 @pytest.mark.parametrize("python", ["3.10", "3.11", "3.12", "3.13", "3.14"])
 def test_every_pin_has_a_wheel_for_every_python(python, tmp_path):
     command = ["uv", "pip", "install", "--dry-run", "--target", tmp_path, "--only-binary=:all:"]

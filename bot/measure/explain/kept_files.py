@@ -10,9 +10,8 @@ from pathlib import Path
 from bot.measure.output import Output
 from bot.measure.places.files import File
 from bot.measure.places.place import Place
-from bot.measure.places.shell import file_name
 from bot.results import SideName, Target
-from bot.text import counted
+from bot.text import counted, file_name
 
 #: In `--output` and in a job's artifact.
 FOLDER = "artifacts"

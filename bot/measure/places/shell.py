@@ -1,8 +1,6 @@
 """Running one side's commands in its place: within the deadline, on the GPU, and logged."""
 
-import hashlib
 import math
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +13,7 @@ from bot.measure.output import Output
 from bot.measure.places import commands
 from bot.measure.places.place import Place
 from bot.measure.places.process import Finished
+from bot.text import file_name
 
 # The flags of a workflow's `shell: bash`: a failure in any line or pipe fails the command.
 BASH = ("bash", "-e", "-o", "pipefail", "-c")
@@ -126,8 +125,3 @@ class Shell:
         with path.open("a", encoding="utf-8") as log:
             log.write(f"$ {text}\n{done.log}\n[{ending}, {done.seconds:.3f} s]\n\n")
         return done
-
-
-def file_name(name: str) -> str:
-    plain = re.sub(r"[^\w.=+-]+", "_", name, flags=re.ASCII)[:100]
-    return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
