@@ -233,9 +233,23 @@ class Series:
 
     @classmethod
     def of(cls, row: Row) -> "Series":
-        extras = row.exact, row.bounds, row.labels, row.note, row.aliases, row.origin
-        declared = row.settings, row.work, row.quality, row.scale in BINARY_SCALES
-        return cls(row.name, row.metric, row.unit, row.better, [row.value], *extras, *declared)
+        return cls(
+            row.name,
+            row.metric,
+            row.unit,
+            row.better,
+            [row.value],
+            row.exact,
+            row.bounds,
+            row.labels,
+            row.note,
+            row.aliases,
+            row.origin,
+            row.settings,
+            row.work,
+            row.quality,
+            row.scale in BINARY_SCALES,
+        )
 
     def add_work(self, row: Row) -> None:
         """Take in the counts of another launch."""

@@ -3,6 +3,7 @@
 A subcommand's module imports what it drives inside its function, which keeps `--help` quick.
 """
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -57,5 +58,7 @@ def main() -> None:
     """
     # By default, the search for cycles slows the imports and delays a launch now and then.
     gc.set_threshold(50_000)
+    # Python would search all objects once more as it exits, only to free them one by one.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has µ and 🔴

@@ -1,8 +1,10 @@
 """Matching one benchmark's rows across columns, by name, and finding what cannot be compared."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from statistics import median, quantiles
 
 from bot.compare.result import Column, ComparedRow
@@ -64,31 +66,21 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
     _follow_unit_changes(tables[0], tables[lineup.candidate])
     reference, candidate = (_Failures(lineup.runs[index]) for index in (0, lineup.candidate))
     shown = [tables[lineup.candidate], tables[0], *(tables if lineup.extra_rows else ())]
-    suite, benchmark, variant = present[0].target
-    for name in dict.fromkeys(name for table in shown for name in table):
-        cells = [table.get(name) for table in tables]
+    place, variant = present[0].target.on(lineup.runner), present[0].variant
+    for name, cells, values in _by_row(reduce(or_, shown), tables, lineup.runs):
         old, new = cells[0], cells[lineup.candidate]
-        settings = lineup.lookup(
-            *name, *(new.aliases if new else ()), *(old.aliases if old else ())
-        )
+        aliases = (new.aliases if new else ()) + (old.aliases if old else ())
+        settings = lineup.lookup(*name + aliases)
         if settings.ignore:
             continue
         lead = new or old or next(filter(None, cells))
+        _keep_unit(lead.unit, cells, values)
+        key = RowKey._make(place + name)
+        exact = is_exact(lead) and (old is None or is_exact(old))
         row = ComparedRow(
-            key=RowKey(lineup.runner, suite, benchmark, *name),
-            unit=lead.unit,
-            better=lead.better,
-            exact=is_exact(lead) and (old is None or is_exact(old)),
-            values=[
-                _value(run, cell) if run and cell and cell.unit == lead.unit else None
-                for run, cell in zip(lineup.runs, cells, strict=True)
-            ],
-            changes=[],
-            threshold=settings.threshold,
-            verdict="inconclusive",
-            group=settings.group,
-            variant=variant,
+            key, lead.unit, lead.better, exact, values, [], settings.threshold, "inconclusive"
         )
+        row.group, row.variant = settings.group, variant
         row.note, row.quality, row.binary = lead.note, lead.quality, lead.binary
         _set_limits(row, settings, lineup.candidate)
         if lead.bounds:
@@ -104,6 +96,23 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
         if obstacle:
             row.verdict, row.reason = obstacle
         yield row, obstacle is None and None not in (row.values[0], row.values[lineup.candidate])
+
+
+def _by_row(
+    names: Collection[_Name],
+    tables: Sequence[dict[_Name, Series]],
+    runs: Sequence[BenchmarkRun | None],
+) -> Iterator[tuple[_Name, Sequence[Series | None], list[float | None]]]:
+    """Each name with its cells and their values. Going column by column is faster."""
+    cells = [list(map(table.get, names)) for table in tables]
+    values = zip(*map(_values, runs, cells), strict=True)
+    return zip(names, zip(*cells, strict=True), map(list, values), strict=True)
+
+
+def _keep_unit(unit: str, cells: Sequence[Series | None], values: list[float | None]) -> None:
+    for column, cell in enumerate(cells):
+        if cell and cell.unit != unit:
+            values[column] = None
 
 
 def _set_limits(row: ComparedRow, settings: RowSettings, candidate: int) -> None:
@@ -233,6 +242,10 @@ def _mismatch(
     else:
         return None
     return "incomparable", f"{cause}; {mend}"
+
+
+def _values(run: BenchmarkRun | None, cells: Sequence[Series | None]) -> list[float | None]:
+    return [_value(run, cell) if run and cell else None for cell in cells]
 
 
 def _value(run: BenchmarkRun, row: Series) -> float | None:
