@@ -155,6 +155,9 @@ class Session:
         order = list(heads.values())
         suites = sorted(self._job.suites, key=lambda suite: order.index(heads[suite]))
         for suite in suites:
+            if self._measures_base(suite):
+                self._reuse.unpack_ahead(self._sides["base"].builds[suite], heads[suite])
+        for suite in suites:
             if self._builds_base_first(suite) and not heads[suite].identity.setup:
                 self._builds.ready("base", suite)
         self._reuse.untouched = False
@@ -206,11 +209,12 @@ class Session:
 
     def _builds_base_first(self, suite: str) -> bool:
         """Head may reuse base's compiled objects but not the reverse, so base goes first."""
-        job, base = self._job, self._sides.get("base")
-        kept = job.is_pull_request and base and base.builds[suite].is_kept
-        return bool(
-            kept and job.baseline_of(suite) == "measure" and job.sides["base"].has_suite(suite)
-        )
+        first = self._job.is_pull_request and self._measures_base(suite)
+        return first and self._sides["base"].builds[suite].is_kept
+
+    def _measures_base(self, suite: str) -> bool:
+        base = self._job.base
+        return bool(base and base.has_suite(suite) and self._job.baseline_of(suite) == "measure")
 
     def _obstacles(self) -> list[Obstacle]:
         unknown = self._job.base.unknown_builds if self._job.base else ()

@@ -178,3 +178,16 @@ def test_git_describe_needs_the_history_and_says_so(built, project, tmp_path):
     project.path = tmp_path / "shallow"
     assert built.values(None, third)[1] == 3
     assert built.journal.with_suffix(".name").read_text().startswith("v1-2-g")
+
+
+def test_a_base_that_was_unpacked_beside_a_new_head_is_still_checked(built, monkeypatch):
+    clean = built.config(build="test ! -e program; ./build.sh")
+    base, one, two = built.commit(1, config=clean), built.commit(2), built.commit(3)
+    built.measure(None, base)
+    (archive,) = archives()
+    monkeypatch.setenv("CXXFLAGS", "-O0")
+    assert built.values(base, one) == [1, 2]
+    assert built.builds() == [base, one, base]
+    archive.write_bytes(archive.read_bytes()[:-20])
+    assert built.values(base, two) == [1, 3]
+    assert built.builds() == [two, base]

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
 import zstandard
 
@@ -33,8 +34,8 @@ def pack(folder: Path, archive: Path, members: Sequence[str] = ()) -> None:
         part.replace(archive)
 
 
-def unpack(archive: Path, folder: Path) -> bool:
-    """False if the archive is missing or damaged. `folder` may then hold a part of it."""
+def unpack(archive: Path, folder: Path, stop: Event | None = None) -> bool:
+    """False if the archive is missing or damaged, or on `stop`. `folder` may then hold a part."""
     (folder / _END).unlink(missing_ok=True)
     command = ["tar", "-xpf", "-", "--no-same-owner", "-C", str(folder)]
     with suppress(OSError, zstandard.ZstdError):
@@ -43,6 +44,9 @@ def unpack(archive: Path, folder: Path) -> bool:
             subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as tar,
         ):
             assert tar.stdin
-            zstandard.ZstdDecompressor().copy_stream(file, tar.stdin)
+            for chunk in zstandard.ZstdDecompressor().read_to_iter(file):
+                if stop and stop.is_set():
+                    return False
+                tar.stdin.write(chunk)
         return tar.returncode == 0 and (folder / _END).exists()
     return False

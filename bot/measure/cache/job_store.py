@@ -5,6 +5,7 @@ import tempfile
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 import msgspec
 
@@ -26,14 +27,14 @@ class Kept:
     #: Archives of its HOME after launches, which holds what they compiled. The best first.
     homes: list[Path]
 
-    def restore(self, root: Path, home: Path) -> bool:
-        """False if it is damaged."""
+    def restore(self, root: Path, home: Path, stop: Event | None = None) -> bool:
+        """False if it is damaged, or on `stop`."""
         empty(root)
-        if not unpack(self.archive, root):
+        if not unpack(self.archive, root, stop):
             return False
         for archive in self.homes:
             with tempfile.TemporaryDirectory(dir=root) as temporary:
-                if unpack(archive, Path(temporary)):
+                if unpack(archive, Path(temporary), stop):
                     remove(home)
                     Path(temporary, home.name).rename(home)
                     break

@@ -1,15 +1,17 @@
 """Using a build again, in a later job or a later run, as long as its inputs are the same."""
 
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from threading import Event
 
 from bot.job import Job
 from bot.measure.cache import inputs
 from bot.measure.cache.inputs import Inputs, Shared, Source
-from bot.measure.cache.job_store import JobStore
+from bot.measure.cache.job_store import JobStore, Kept
 from bot.measure.cache.sources import (
     MOST_IF_CONFIGURED,
     MOST_OTHERWISE,
@@ -58,6 +60,25 @@ class Reuse:
         self._progress, self._many_jobs = progress, many_jobs
         self._set_up: set[bytes] = set()
         self._in_use: dict[Build, _InUse] = {}
+        #: What was unpacked ahead, and has not been checked yet.
+        self._unpacked: dict[Build, Kept] = {}
+
+    def unpack_ahead(self, base: Build, head: Build) -> None:
+        """Unpack base's kept build while a new head is checked out. `find` still checks it."""
+        if base.done or base.clean or head.done or head.clean or base in self._unpacked:
+            return
+        if not (found := self._stored(base)) or self._stored(head):
+            return
+        self._progress.status("checking out head, and unpacking base's kept build")
+        stop = Event()
+        with ThreadPoolExecutor(1) as thread:
+            whole = thread.submit(found[0].restore, base.folders.root, base.folders.home, stop)
+            try:
+                self._workspace.fill(head, self._job.config.checkout)
+                if whole.result():
+                    self._unpacked[base] = found[0]
+            finally:
+                stop.set()
 
     def find(self, side: Side, suite: str) -> bool:
         """Whether the side's folder holds its build now, with no need to make it."""
@@ -66,19 +87,17 @@ class Reuse:
             return False
         if build.done and not (build.inputs and self._change(side, suite, build.inputs)):
             return True
-        if not (self._job_store and build.is_kept) or self._job.cache == "rebuild":
-            return False
-        whose, why = f"{suite} ({side.name})", None
-        for kept in self._job_store.find(build.folders.root.name, self._workload):
+        whose, why, unpacked = f"{suite} ({side.name})", None, self._unpacked.pop(build, None)
+        for kept in self._stored(build):
             if not (why := self._change(side, suite, kept.inputs)):
                 self._progress.status(f"{whose}: unpacking the kept build")
                 build.clean = build.done = False
-                if kept.restore(build.folders.root, build.folders.home):
+                if kept == unpacked or kept.restore(build.folders.root, build.folders.home):
                     build.done, build.failure, build.inputs = True, None, kept.inputs
                     self.kept.append(KeptBuild(side.name, suite))
                     self._progress.say(f"{whose}: using the kept build")
                     return True
-                why, build.done = "it is damaged", True
+                why, build.done, unpacked = "it is damaged", True, None
         if why:
             self._progress.say(f"{whose}: the kept build is not used, since {why}")
         return False
@@ -157,6 +176,11 @@ class Reuse:
                     self._job_store.amend(folders.root.name, build.inputs)
                 if build not in crashed and stamps(folders.home) != use.home:
                     self._job_store.keep_home(folders.root, folders.home, before, self._workload)
+
+    def _stored(self, build: Build) -> list[Kept]:
+        if not (self._job_store and build.is_kept) or self._job.cache == "rebuild":
+            return []
+        return self._job_store.find(build.folders.root.name, self._workload)
 
     def _change(self, side: Side, suite: str, then: Inputs) -> str | None:
         """Which input has changed since the build was made, if any."""
