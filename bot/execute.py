@@ -29,7 +29,7 @@ from bot.measure.sides.reuse import Reuse
 from bot.measure.sides.workspace import BuildPlan, Workspace
 from bot.results import BenchmarkRun, Failure, Machine, Measurement, Run, SideName, Target
 
-#: Empty for a job that measures in place.
+#: It lacks the sides that are measured in place.
 Images = dict[SideName, Image]
 _DISK_FULL = "No space left on device"
 
@@ -66,15 +66,19 @@ class Executor:
 
     def execute(self, job: Job, folder: Path) -> Measurement:
         """Logs and kept files go under `folder`."""
-        runner, output = job.runner_settings, Output(folder.resolve())
+        runner, output = job.runner_of("head"), Output(folder.resolve())
         demand = devices.demand_of(job.runner, runner, self._host)
-        try:
-            images, warnings = self._images(job, output), list[str]()
-        except InputError as error:
-            # Otherwise a change that replaces a deleted image could not even be accepted.
-            if job.base and not job.base.image and job.runner_of("head").image in self._resolved:
+        images, warnings = self._ready(job, "head", demand, output), list[str]()
+        if job.base:
+            try:
+                images |= self._ready(job, "base", demand, output)
+            except InputError as error:
+                if job.base.image:
+                    raise
+                # Otherwise a change that replaces a deleted image could not even be accepted.
                 return self._head_alone(job, folder, str(error).partition("\n")[0])
-            raise
+        if images:
+            remove_old_images(next(iter(images.values())).engine, self._store.images)
         measurement = self._with_cache(job, demand, images, output, warnings)
         measurement = measurement or self._measure(job, demand, images, None, output, warnings)
         machine = measurement.head.machine
@@ -107,7 +111,7 @@ class Executor:
                 self._store.trim(self._cache_size)
 
     def _head_alone(self, job: Job, folder: Path, reason: str) -> Measurement:
-        """A base whose image cannot be pulled counts as one that does not build."""
+        """A base that has no place to run counts as one that does not build."""
         base, failure = job.sides["base"], Failure(None, reason)
         measurement = self.execute(replace(job, base=None), folder)
         failed = [
@@ -120,20 +124,21 @@ class Executor:
             check.base_failure = failure
         return replace(measurement, removed=job.removed, removed_checks=job.removed_checks)
 
-    def _images(self, job: Job, output: Output) -> Images:
-        runner = job.runner_settings
-        if not runner.image:
+    def _ready(self, job: Job, side: SideName, demand: devices.Demand, output: Output) -> Images:
+        """Get the side's image, or check that it can use the GPUs without one."""
+        runner = job.runner_of(side)
+        if not (name := runner.image):
+            if problem := demand.problem_in_place(self._host):
+                raise InputError(f"{side} has no `image`, and {problem}")
             return {}
         volumes(runner)  # a missing folder should not cost a build
-        engine, stamps = Engine.find(runner.engine), self._store.images
-        names = {side: job.runner_of(side).image or runner.image for side in job.sides}
-        log, say = output.file("logs/image.log"), self.progress.say
-        given = {each.image for each in job.sides.values()}
-        for name in (each for each in names.values() if each not in self._resolved):
-            image = ensure_image(engine, name, log, stamps, say, refresh=name in given)
-            self._resolved[name] = image
-        remove_old_images(engine, stamps)
-        return {side: self._resolved[name] for side, name in names.items()}
+        if name not in self._resolved:
+            engine, log = Engine.find(runner.engine), output.file("logs/image.log")
+            is_given = any(name == each.image for each in job.sides.values())
+            self._resolved[name] = ensure_image(
+                engine, name, log, self._store.images, self.progress.say, refresh=is_given
+            )
+        return {side: self._resolved[name]}
 
     def _with_cache(
         self,
@@ -189,7 +194,7 @@ class Executor:
             job_store=job_store,
         )
         reuse = Reuse(job, job_store, self._workspace, progress, many_jobs=self._many_jobs)
-        engine = images["head"].engine if images else None
+        engine = next((image.engine for image in images.values()), None)
         with (
             closing(devices.Pool(demand, job.runner_settings, host, engine, progress.say)) as pool,
             interruptible(),

@@ -162,26 +162,25 @@ class Job(Shard):
     def runner_settings(self) -> Runner:
         runner = self.config.runner_for(self.runner, self.suites)
         runner = runner.model_copy(update={"parallel": self.parallel or runner.parallel})
-        if self.in_place:
-            return runner.in_place()
-        return runner.model_copy(update={"image": runner.image or self.head.image})
+        return runner.in_place() if self.in_place else runner
 
     def runner_of(self, side: SideName) -> Runner:
-        """With the side's own `env` and `image`. All else is the job's."""
+        """With the side's own `env` and `image`. All else is the job's.
+
+        A runner without an image says nothing of containers, so a side's own config does then.
+        """
         recipe = self.sides[side]
         runner, own = self.runner_settings, recipe.runners[self.runner]
-        image = runner.image and (recipe.image or own.image or runner.image)
+        if own.image and not runner.image:
+            of_container = {"engine": own.engine, "mounts": own.mounts, "options": own.options}
+            runner = runner.model_copy(update=of_container)
+        image = None if self.in_place else recipe.image or own.image
         return runner.model_copy(update={"env": own.env, "image": image})
 
     def check_images(self) -> None:
-        """Refuse an image from the command line that would not be used, or not be compared."""
-        given = [bool(each.image) for each in self.sides.values()]
-        if any(given) and self.in_place:
+        """Refuse an image from the command line that would not be used."""
+        if self.in_place and any(each.image for each in self.sides.values()):
             raise InputError("--in-place uses no image; leave out one of the two")
-        if any(given) and not all(given) and not self.config.runners[self.runner].image:
-            raise InputError(
-                f"runner {self.runner} has no `image`, so give both --base-image and --head-image"
-            )
 
     @property
     def removed(self) -> list[Target]:

@@ -125,7 +125,7 @@ class Machine:
 
     def software_differences(self, other: "Machine") -> list[str]:
         """A ROCm that came with a commit's new image is that commit's doing."""
-        rocm = [] if self._differences(other, "image") else ["rocm"]
+        rocm = ["rocm"] if self.image == other.image else []
         return self._differences(other, "driver", *rocm, "performance_level")
 
     def _differences(self, other: "Machine", *names: str) -> list[str]:

@@ -77,9 +77,6 @@ def _machine_notes(job: Evidence, check: Measurement, comparison: Comparison) ->
     """Describe a machine change by comparing the good commit's stored and fresh results."""
     stored = _runs_of_base(check, job.past)
     causes = stored[-1].machine.differences(check.head.machine) if stored else []
-    if stored and check.base and bool(stored[-1].machine.image) != bool(check.base.machine.image):
-        # Both sides of a job run in containers, or neither does.
-        causes = [*causes, f"the runner has {'an' if check.base.machine.image else 'no'} image now"]
     if not causes or not check.base:
         return
     then, today = stored[-1].values(), check.base.values()

@@ -30,8 +30,9 @@ class Device:
     gpus: list[Gpu] = field(default_factory=list)
     #: The GPUs' indices, as `doctor` shows them.
     numbers: list[int] = field(default_factory=list)
-    #: The variables that select the GPUs.
+    #: The variables that select the GPUs: on this machine, and in the job's containers.
     env: dict[str, str] = field(default_factory=dict)
+    env_inside: dict[str, str] = field(default_factory=dict)
     cpus: frozenset[int] | None = None
     #: Seconds to wait for memory to be released.
     patience: float = 0.0
@@ -101,7 +102,9 @@ class Pool:
         # A launcher's node is not this one, and nothing is known of it.
         machine = Machine() if runner.launcher and not seen else host.machine(seen)
         #: For builds: they see GPUs of the right model, and hold none.
-        self.unheld = Device(machine, env=self._variables(seen))
+        self.unheld = Device(
+            machine, env=self._variables(seen), env_inside=self._variables(seen, self._inside)
+        )
         #: The variable that chooses among the GPUs.
         self.selector = self._vendor.selector if self._vendor else None
         self._held: dict[Device, ExitStack] = {}
@@ -164,6 +167,7 @@ class Pool:
             gpus=gpus,
             numbers=[self._host.vendors[gpu.vendor].numbered.index(gpu) for gpu in gpus],
             env=self._variables(gpus),
+            env_inside=self._variables(gpus, self._inside),
             cpus=self._cpus(gpus) if self._runner.pin_cpus else None,
             patience=self._runner.gpu_wait,
         )
@@ -171,8 +175,8 @@ class Pool:
         self._lent.append(device)
         return device
 
-    def _variables(self, gpus: list[Gpu]) -> dict[str, str]:
-        return self._vendor.variables(gpus, self._inside) if self._vendor else {}
+    def _variables(self, gpus: list[Gpu], inside: Passthrough | None = None) -> dict[str, str]:
+        return self._vendor.variables(gpus, inside) if self._vendor else {}
 
     def _cpus(self, gpus: list[Gpu]) -> frozenset[int] | None:
         if self.width == 1 or not self._vendor:

@@ -46,6 +46,10 @@ class Demand:
         per_card = len(self.pool) // len(self.cards)
         return max(len(self.cards) // math.ceil(self.count / per_card), 1)
 
+    def problem_in_place(self, host: Host) -> str | None:
+        """Why this user cannot use the GPUs outside a container, and the cure."""
+        return host.vendors[self.pool[0].vendor].access_problem(self.pool) if self.pool else None
+
 
 def demand_of(name: str, runner: Runner, host: Host) -> Demand:
     if runner.gpus in (0, []) or launches_elsewhere(runner):
@@ -56,7 +60,7 @@ def demand_of(name: str, runner: Runner, host: Host) -> Demand:
             demand = _these(runner.gpus, vendor)
         else:
             demand = _any(runner.gpus or 1, vendor)
-        if not runner.image and (problem := vendor.access_problem(demand.pool)):
+        if not runner.image and (problem := demand.problem_in_place(host)):
             raise InputError(problem)
     except InputError as shortage:
         # A launcher may yet find the GPUs on another node.

@@ -187,7 +187,7 @@ class Dispatcher:
         for name, launched in variant.sides.items():
             side, env = self._sides[name], launched.launcher.env
             own += claims.of_files(side.folders(target.suite).checkout, launched.launcher.files)
-            if (chooser := self._pool.selector) and env[chooser] != side.shell.device.env[chooser]:
+            if (chooser := self._pool.selector) and env[chooser] != side.shell.device_env[chooser]:
                 own.append(claims.EVERYTHING)
         texts = f"{benchmark.run} {benchmark.server.start if benchmark.server else ''}"
         if self._pool.selector and re.search(rf"\b{self._pool.selector}=", texts):

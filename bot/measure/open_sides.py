@@ -60,14 +60,14 @@ def open_sides(
 ) -> Iterator[dict[SideName, Side]]:
     """Also adds the image's ROCm version, or the Slurm node's GPUs, to the pool's machine."""
     runner, deadline = job.runner_settings, Deadline(max(job.seconds_left, 1.0))
-    image, gpus, device = images.get("head"), pool.passthrough, pool.unheld
+    image, gpus, device = next(iter(images.values()), None), pool.passthrough, pool.unheld
     groups = device_groups(image, gpus) if image else []
 
     def place_of(side: SideName) -> AbstractContextManager[Place]:
-        if not image:
+        if side not in images:
             return here(side, job.deadline)
         access = replace(folders.access(side), gpus=gpus.arguments, groups=groups)
-        return contained(side, images[side], runner, access, job.deadline)
+        return contained(side, images[side], job.runner_of(side), access, job.deadline)
 
     with ExitStack() as stack:
         places = {side: stack.enter_context(place_of(side)) for side in job.sides}
@@ -100,7 +100,7 @@ def open_sides(
                 shared=folders.shared,
                 original=folders.original,
                 runner_env=job.runner_of(side).env,
-                image=images[side].base if images else None,
+                image=images[side].base if side in images else None,
             )
             for side, place in places.items()
         }

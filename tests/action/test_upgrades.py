@@ -163,15 +163,19 @@ def test_a_suite_with_no_compared_row_does_not_pass_without_the_new_image(hub, p
 
 
 @pytest.mark.slow
-def test_a_runners_first_image_is_a_change_of_the_machine(hub, plan, engine, monkeypatch):
-    engine.set_env_of("rocm/dev:7", {"COST": "150"})
+@pytest.mark.parametrize("added", [True, False])
+def test_a_runners_first_image_or_its_removal_is_told_on_main(
+    hub, plan, engine, monkeypatch, added
+):
+    engine.set_env_of("rocm/dev:7", {"COST": "150" if added else "50"})
     monkeypatch.setenv("COST", "100")
-    hub.commit_to_main(config=config(env={}))
+    configs = config(env={}), config(env={}, image="rocm/dev:7")
+    before, after = configs if added else configs[::-1]
+    hub.commit_to_main(config=before)
     plan(hub.pushed()).finish()
-    hub.commit_to_main(config=config(env={}, image="rocm/dev:7"))
-    summary = plan(hub.pushed()).finish().summary
-    assert "the runner has an image now" in summary
-    assert "The earlier commit itself is now worse" in summary
+    hub.merge(pull := hub.open_pull(config=after))
+    assert plan(hub.pushed()).finish().outputs["passed"] == "false"
+    assert "This pull request made these rows worse" in hub.said(pull)[-1]
 
 
 @pytest.mark.slow

@@ -67,6 +67,11 @@ class Shell:
     prefix: LaunchPrefix
     output: Output
 
+    @property
+    def device_env(self) -> Mapping[str, str]:
+        """A container numbers only the GPUs that it was given."""
+        return self.device.env if self.place.is_here else self.device.env_inside
+
     def prepare(self, command: Command, wrapper: Sequence[str] = ()) -> Finished:
         """Run a set-up or a build, which only the deadline limits."""
         argv, limit = [*wrapper, *BASH, command.text], self.deadline.allow(math.inf)

@@ -247,7 +247,7 @@ class Reuse:
         env, own = side.build_env(suite), self._own_folders
         inherited = [value for name, value in steering(side.inherited).items() if name != "PATH"]
         if not side.place.is_here:
-            inherited += map(str, mount_points(self._job.runner_settings))
+            inherited += map(str, mount_points(self._job.runner_of(side.name)))
         return [
             *sources,
             *side.place.call(system_sources, env, own, with_system=side.place.is_here),

@@ -112,7 +112,7 @@ class Side:
         return {
             **apart(self.inherited, home),
             **redirected(self.inherited, self.original, own.checkout),
-            **self.shell.device.env,
+            **self.shell.device_env,
             "PWD": str(own.checkout),
             "BENCHBOT_CHECKOUT": str(own.checkout),
             "BENCHBOT_SHARED": str(self.shared),
