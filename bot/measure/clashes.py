@@ -13,6 +13,7 @@ from pathlib import Path
 from bot.measure import claims
 from bot.measure.batch import Batch, Batches
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
+from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.traffic import Traffic, traffic
 from bot.measure.trees import mentions
@@ -45,6 +46,9 @@ class Clashes:
 
         return traffic(trees, counts)
 
+    def watching_ports(self) -> AbstractContextManager[Ports]:
+        return ports_of(side.place for side in self._sides.values())
+
     def learn_port(self, batch: Batch) -> bool:
         """True the first time the batch fails on a busy port. It then claims the fixed port."""
         sides = (side for variant in batch.variants for side in variant.sides.values())
@@ -54,13 +58,16 @@ class Clashes:
         self.own[batch].append(claims.FIXED_PORT)
         return True
 
-    def learn_files(self, batches: Sequence[Batch]) -> None:
-        """Launch each variant alone on each side, to see which files the batches share."""
+    def learn(self, batches: Sequence[Batch], ports: Ports) -> None:
+        """Launch each variant alone on each side, to see which files and ports it uses."""
         seen: dict[Batch, list[Traffic]] = defaultdict(list)
+        opened: dict[Batch, set[int]] = defaultdict(set)
 
         def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:
+            before = ports.openings
             with traffic(self._trees(variant, name)) as own:
                 self._batches.works(variant, sides[name])
+            opened[batch].update(ports.openings - before)
             seen[batch].append(own)
             return Outcome.WORKED
 
@@ -76,6 +83,11 @@ class Clashes:
         users = Counter(chain(*used.values()))
         for batch, files in used.items():
             self.own[batch] += sorted(f"{file}/" for file in files if users[file] > 1)
+        fixed = ports.fixed
+        # A port may have been open too briefly to be seen again. Then it could be anyone's.
+        is_unclaimed = bool(fixed.difference(*opened.values()))
+        for batch in (each for each in batches if is_unclaimed or opened[each] & fixed):
+            self.own[batch].append(claims.FIXED_PORT)
 
     def _trees(self, variant: VariantRounds, name: SideName) -> tuple[Path, Path]:
         folders = self._sides[name].folders(variant.spec.target.suite)

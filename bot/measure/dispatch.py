@@ -15,6 +15,7 @@ from bot.measure.claims import Claims
 from bot.measure.clashes import Clashes
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
 from bot.measure.places.process import TIMED_OUT
+from bot.measure.ports import Ports
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.sides.doubts import Doubts
@@ -23,7 +24,7 @@ from bot.results import SideName, Target
 
 
 class _MixUpError(Exception):
-    """Launches may be reading one another's files."""
+    """Launches may be reading one another's files, or calling one another's servers."""
 
 
 class Dispatcher:
@@ -82,42 +83,71 @@ class Dispatcher:
     def _in_parallel(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
         # Longest first. A batch with no known time may be the longest.
         owed = sorted(batches, key=lambda batch: -sum(map(self._seconds_of, batch.targets)))
-        mixed_up = False
         if owed[1:]:
-            with self._clashes.watching(owed) as seen:
-                owed = self._side_by_side(owed, ended, seen)
-                mixed_up = bool(owed) and seen.is_overwritten
-        if mixed_up:
-            self._progress.say(
-                "launches work in files outside $BENCHBOT_OUTPUT; "
-                "starting afresh, after one launch of each alone to see whose they are"
-            )
-            self._clashes.learn_files(owed)
+            owed = self._watched(owed, ended)
         while owed:
-            owed = self._side_by_side(owed, ended, None)
+            owed = self._side_by_side(owed, ended, None, None)
+
+    def _watched(self, batches: list[Batch], ended: Callable[[Batch], None]) -> list[Batch]:
+        """A first try, which learns what the batches share. Returns those that are still owed."""
+        take_turns = all(claims.FIXED_PORT in self._claims(each).own for each in batches)
+        with self._clashes.watching_ports() as ports:
+            with self._clashes.watching(batches) as seen:
+                owed = self._side_by_side(batches, ended, seen, None if take_turns else ports)
+                if owed and seen.is_overwritten:
+                    why = "launches work in files outside $BENCHBOT_OUTPUT"
+                elif owed and not take_turns and (fixed := ports.fixed):
+                    why = f"launches listen on the fixed port {min(fixed)}"
+                else:
+                    return owed
+            self._progress.say(
+                f"{why}; starting afresh, after one launch of each alone to see which do"
+            )
+            self._clashes.learn(owed, ports)
+        return owed
 
     def _side_by_side(
-        self, batches: list[Batch], ended: Callable[[Batch], None], seen: Traffic | None
+        self,
+        batches: list[Batch],
+        ended: Callable[[Batch], None],
+        seen: Traffic | None,
+        ports: Ports | None,
     ) -> list[Batch]:
         """Returns the batches that another may have disturbed, with their samples dropped."""
         disturbed: set[Batch] = set()
+        # These ended after a port had been opened. Only later launches show whether it is fixed.
+        unsure: list[Batch] = []
 
-        def work(batch: Batch, sides: Sides) -> Outcome:
-            if self._undisturbed(batch, sides, seen):
-                return self._outcome(batch, sides)
+        def drop(batch: Batch) -> None:
             disturbed.add(batch)
             self._batches.reset(batch, self._sides)
+
+        def work(batch: Batch, sides: Sides) -> Outcome:
+            if self._undisturbed(batch, sides, seen, ports):
+                return self._outcome(batch, sides)
+            drop(batch)
             return Outcome.FAILED
 
         def done(batch: Batch) -> None:
-            if batch not in disturbed:
+            if batch in disturbed:
+                return
+            if ports:
+                ports.look()
+            if ports and ports.openings:
+                unsure.append(batch)
+            else:
                 ended(batch)
 
         tasks = [
             Task(e.title, self._claims(e), partial(work, e), partial(done, e)) for e in batches
         ]
         self._tell_turns(tasks)
-        self._lanes.run([*self._looks(batches), *tasks])
+        try:
+            self._lanes.run([*self._looks(batches), *tasks])
+        finally:  # what has ended is reported after an interrupt too
+            settle = drop if ports and ports.fixed else ended
+            for batch in unsure:
+                settle(batch)
         return [each for each in batches if each in disturbed]
 
     def _seconds_of(self, target: Target) -> float:
@@ -127,11 +157,13 @@ class Dispatcher:
         self._batches.measure(batch, sides if batch.launches else self._sides)
         return Outcome.WORKED
 
-    def _undisturbed(self, batch: Batch, sides: Sides, seen: Traffic | None) -> bool:
+    def _undisturbed(
+        self, batch: Batch, sides: Sides, seen: Traffic | None, ports: Ports | None
+    ) -> bool:
         """Measure the batch. Returns False as soon as it seems to share a file or a port."""
 
         def check(*_: object) -> AbstractContextManager[None]:
-            if seen and seen.is_reused:
+            if (seen and seen.is_reused) or (ports and ports.fixed):
                 raise _MixUpError
             return nullcontext()
 

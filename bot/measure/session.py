@@ -79,8 +79,10 @@ class Session:
         self._reuse, self._progress = reuse, progress
         self._pool, self._lanes = pool, Lanes(sides, pool, progress)
         self._recorder = Recorder(job, sides, workspace.repo)
-        self._builds = Builds(job, sides, workspace, reuse, progress, self._recorder.note_packages)
         self._doubts = doubts = Doubts(job, sides, workspace.repo)
+        self._builds = Builds(
+            job, sides, workspace, reuse, progress, self._recorder.note_packages, doubts.watch_setup
+        )
         self._past = [self._of_this_workload(run) for run in known.past]
         self._batches = batches = Batches(
             job, sides, self._builds, doubts, known.whole_only, progress

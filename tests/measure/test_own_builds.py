@@ -97,6 +97,20 @@ def test_an_edit_of_the_setup_makes_the_headline_yellow(project, suite, files, w
     assert words in outcome.report["warnings"][0]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("edited", ["Makefile", "pins.mk", "kernel.c"])
+def test_the_files_that_the_setup_opens_count_and_no_others(project, edited):
+    files = {"Makefile": "include pins.mk\ndeps:\n\tgit status\n", "pins.mk": "", "kernel.c": ""}
+    project.commit(files, config({"b": echo(("k", 1))}, {"setup": "make deps"}))
+    project.commit({edited: f"{files[edited]}# edited\n"})
+
+    outcome, is_read = project.run(), edited != "kernel.c"
+
+    assert ("🟡" if is_read else "🟢") in outcome.comment.split("###")[0]
+    told = [f"edits {edited}, which `setup` uses" in each for each in outcome.report["warnings"]]
+    assert told == [True] * is_read
+
+
 def test_an_edit_of_the_workload_is_told_and_stays_green(project):
     for size in "1", "3":
         project.commit(config=config({"b": {"run": print_time("k", "$N"), "env": {"N": size}}}))

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import signal
+import socket
 import subprocess
 import tempfile
 from collections import defaultdict
@@ -16,7 +17,7 @@ from tests.support import servers
 from tests.support.fake_engine import FakeEngine
 from tests.support.processes import is_running, wait_until
 from tests.support.project import BENCHBOT, Outcome
-from tests.support.standins import config, launches, print_time
+from tests.support.standins import PYTHON, config, launches, print_time
 from tests.support.sysfs import FakeMachine
 
 pytestmark = pytest.mark.slow
@@ -141,6 +142,36 @@ def test_a_port_that_is_taken_fails_nothing_and_blames_no_card(project, tmp_path
     commit(project, {"run": f"{bind}; {COST}"}, 3, {"parallel": 3})
     outcome = project.run()
     assert (outcome.status, len(outcome.rows), outcome.report["warnings"]) == (0, 3, [])
+
+
+def test_a_daemon_on_a_port_that_only_a_script_knows_answers_no_other_lane(project, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    script = f"""if True:
+        import contextlib, socket, sys, threading, time
+        def serve():
+            with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", {port})) as own:
+                while True:
+                    own.accept()[0].sendall(sys.argv[1].encode() + b"\\n")
+        threading.Thread(target=serve, daemon=True).start()
+        time.sleep(0.15)
+        print(socket.create_connection(("127.0.0.1", {port})).recv(9).decode().strip())
+        time.sleep(0.15)
+    """
+    project.write({"ask.py": script})
+    cost = print_time("t", f"$({PYTHON} ask.py $(($N * $(cat factor$N 2>/dev/null || echo 1))))")
+    run = f"{meeting(tmp_path / 'met', 2)}; {cost}"
+    commit(project, {"run": run}, 2, {"gpus": 0, "parallel": 2}, head={"factor2": "3"})
+    outcome = project.run()
+    assert values(outcome) == {"t [N=1]": (1, 1), "t [N=2]": (2, 6)}
+    assert f"the fixed port {port}" in outcome.done.stderr
+
+
+def test_ports_that_the_kernel_chose_cost_no_turns(project):
+    listen = "import socket, time; own = socket.create_server(('127.0.0.1', 0)); time.sleep(0.1)"
+    commit(project, {"run": f'{PYTHON} -c "{listen}"; {COST}'}, 2, {"gpus": 0, "parallel": 2})
+    outcome = project.run()
+    assert (len(outcome.rows), "afresh" in outcome.done.stderr) == (2, False)
 
 
 def test_commands_that_choose_their_own_card_take_turns(project, tmp_path):

@@ -13,7 +13,7 @@ import pytest
 from tests.support.processes import children_of, is_running, wait_until
 from tests.support.project import BENCHBOT
 from tests.support.servers import FILES, SERVED, START
-from tests.support.standins import PYTHON, config
+from tests.support.standins import PYTHON, config, print_time
 
 
 @pytest.fixture
@@ -155,6 +155,24 @@ def test_a_client_that_fails_leaves_the_server_to_the_others(project, journal):
     assert list(outcome.verdicts.values()) == ["unchanged"] * 2
 
 
+@pytest.mark.slow
+def test_a_server_keeps_its_files_in_the_output_folder_and_a_launch_does_not(project):
+    start = """cd $BENCHBOT_OUTPUT; mkdir logs; echo 1 > cost
+        until [ -e asked ]; do sleep 0.01; done; exec sleep 900 > logs/late"""
+    run = f"""cd $BENCHBOT_OUTPUT; test ! -e asked; test ! -e logs/mine
+        [ $USERS = 1 ] || test -e logs/late
+        touch asked logs/mine; until [ -e logs/late ]; do sleep 0.01; done
+        {print_time("k", "$(cat cost)")}"""
+    server = {"start": start, "ready": "test -s $BENCHBOT_OUTPUT/cost"}
+    more = {"artifacts": "$BENCHBOT_OUTPUT/cost", "timeout": "10s"}
+    serve(project, None, server, run=run, rounds={"min": 2, "max": 2, "warmup": 0}, **more)
+
+    outcome = project.run()
+
+    assert (outcome.report["failures"], len(outcome.rows)) == ([], 3)
+    assert [each.read_text() for each in outcome.folder.rglob("cost")] == ["1\n"] * 6
+
+
 def test_nothing_survives_a_cancel(project, journal, tmp_path):
     deaf = f"trap '' TERM; setsid sleep 900 & echo $! $$ > {tmp_path}/pids; {START}; sleep 900"
     serve(project, None, {"start": deaf}, run=f"{PYTHON} client.py; sleep 900")
@@ -200,12 +218,17 @@ def test_nothing_survives_a_kill(project, journal, tmp_path, helpers_too):
         ("sleep 60", ": http://localhost:$PORT/health"),
         ("sleep 60", ": </dev/tcp/127.0.0.1/$PORT"),
         pytest.param("sleep 60; ./serve --port $PORT", ": ./health.sh", marks=pytest.mark.slow),
+        pytest.param("sleep 60", "bash -c ': </dev/tcp/$HOST/$PORT'", marks=pytest.mark.slow),
     ],
 )
 def test_another_server_on_a_fixed_port_does_not_answer_for_the_sides(project, start, ready):
     with socket.create_server(("127.0.0.1", 0)) as stranger:
         port = stranger.getsockname()[1]
-        serve(project, server={"start": start, "ready": ready}, env={"PORT": port})
+        serve(
+            project,
+            server={"start": start, "ready": ready},
+            env={"PORT": port, "HOST": "localhost"},
+        )
 
         outcome = project.run()
 

@@ -10,7 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from bot.measure.trees import empty, remove
+from bot.measure.places import strays
+from bot.measure.trees import empty, entries, remove
 
 
 class File(NamedTuple):
@@ -75,6 +76,22 @@ def make_empty(folder: Path) -> None:
         remove(folder)
         folder.mkdir()
     empty(folder)
+
+
+def contents(folder: Path) -> list[bytes]:
+    return [os.fsencode(each.path) for each in entries(folder)]
+
+
+def empty_beside(folder: Path, server: int, its_own: Iterable[bytes]) -> None:
+    """Empty the folder of all but a server's files: `its_own`, and those that it has open."""
+    real = folder.resolve()
+    held = (Path(each) for each in strays.held_by(server))
+    kept = {Path(os.fsdecode(each)) for each in its_own}
+    kept |= {folder / each.relative_to(real) for each in held if each.is_relative_to(real)}
+    kept |= {parent for each in kept for parent in each.parents}
+    for path in [Path(each.path) for each in entries(folder)]:
+        if path not in kept and path.parent in (folder, *kept):
+            remove(path)
 
 
 def which(program: str, folders: str) -> Path | None:

@@ -48,13 +48,34 @@ def kill_marked(marker: str) -> None:
     _send(list(marked), signal.SIGKILL)
 
 
+def held_by(ancestor: int) -> set[str]:
+    """What a process and its descendants have open: paths, and names such as `socket:[12]`."""
+    children = defaultdict(list)
+    for pid, parent in _parents():
+        children[parent].append(pid)
+    held = set()
+    for pid in (ancestor, *_below(ancestor, children)):
+        with suppress(OSError):
+            for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+                with suppress(OSError):
+                    held.add(str(descriptor.readlink()))
+    return held
+
+
 def _descendants(spared: Collection[int]) -> list[int]:
     children, own = defaultdict(list), os.getpid()
-    for pid, stat in _read_all("stat"):
-        parent = int(stat.rpartition(b")")[2].split()[1])
+    for pid, parent in _parents():
         if pid not in spared and not (parent == own and _reaped(pid)):
             children[parent].append(pid)
-    found = children[own]
+    return _below(own, children)
+
+
+def _parents() -> Iterator[tuple[int, int]]:
+    return ((pid, int(stat.rpartition(b")")[2].split()[1])) for pid, stat in _read_all("stat"))
+
+
+def _below(ancestor: int, children: dict[int, list[int]]) -> list[int]:
+    found = children.pop(ancestor, [])
     for pid in found:
         found += children.pop(pid, ())
     return found

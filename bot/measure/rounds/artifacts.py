@@ -28,16 +28,17 @@ class Artifacts:
     def of_one_launch(self) -> Iterator[None]:
         """Save artifacts after every launch: it may be the last, and results get deleted.
 
-        If the launch writes nothing that matches a glob, the build's matches are used.
+        If the launch writes nothing that matches a glob, the build's or the server's are used.
         """
         before = {file for found in self._find() for file in found}
         built = self._built = before if self._built is None else self._built
+        earlier = built | {file for file in before if file.path.is_relative_to(self._output)}
         yield
         chosen: dict[File, Path] = {}
         for number, found in enumerate(self._find()):
             self.matched[number] = self.matched.get(number) or bool(found)
             written = {file: name for file, name in found.items() if file not in before}
-            chosen |= written or {file: name for file, name in found.items() if file in built}
+            chosen |= written or {file: name for file, name in found.items() if file in earlier}
         if chosen != self._last:
             self._last = chosen
             self._keep(chosen)

@@ -102,9 +102,9 @@ class Launcher:
 
     def launch(self, case_filter: str | None, server: Serving | None = None) -> Launch:
         command = self._filtered(self._beside(server, {}), case_filter)
-        launch = self._attempt(command)
+        launch = self._attempt(command, server)
         while launch.fault and command.text and launch.retries < self._spec.benchmark.retries:
-            launch = replace(self._attempt(command), retries=launch.retries + 1)
+            launch = replace(self._attempt(command, server), retries=launch.retries + 1)
         return launch
 
     def launch_under(
@@ -112,7 +112,7 @@ class Launcher:
     ) -> tuple[str | None, set[str]]:
         """Launch under a tool, without sampling. Returns the error, if any, and the row names."""
         command = self._filtered(self._beside(server, tool.env).under(tool.argv), case_filter)
-        self._shell.place.call(make_empty, self._output)
+        self._clear_output(server)
         with self._files.of_one_launch():
             done = self._start(command, seconds)
             return done.problem, {row.name for row in self._collect(done).rows}
@@ -130,11 +130,17 @@ class Launcher:
         narrowing = {"BENCHMARK_FILTER": case_filter} if case_filter else {}
         return replace(command, env={**command.env, "PYTHONPATH": path, **narrowing})
 
-    def _attempt(self, command: Command) -> Launch:
+    def _clear_output(self, server: Serving | None) -> None:
+        if server:
+            server.clear(self._output)
+        else:
+            self._shell.place.call(make_empty, self._output)
+
+    def _attempt(self, command: Command, server: Serving | None) -> Launch:
         if not command.text:
             with self._artifacts.of_one_launch():
                 return self._collect(Finished(None, 0.0, "", ""))
-        self._shell.place.call(make_empty, self._output)
+        self._clear_output(server)
         with self._files.of_one_launch(), self._artifacts.of_one_launch():
             return self._collect(self._start(command, self._spec.benchmark.timeout))
 

@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 
 from filelock import FileLock, Timeout
 
@@ -35,12 +35,14 @@ class Builds:
         reuse: Reuse,
         progress: Progress,
         on_ready: Callable[[SideName, str], None],
+        watch_setup: Callable[[str], AbstractContextManager[None]],
     ) -> None:
         #: Time spent on set-ups, builds and unpacking kept builds.
         self.seconds = 0.0
         self._sides, self._workspace, self._reuse = sides, workspace, reuse
         self._checkout, self._progress = job.config.checkout, progress
         self._rebuild, self._on_ready = job.cache != "use", on_ready
+        self._watch_setup = watch_setup
         #: By head's build, in whose checkout the set-up ran.
         self._setups: dict[Build, Failure | None] = {}
         #: The builds that this job has made, or has found to be still valid.
@@ -78,7 +80,8 @@ class Builds:
             started = file_time()
             try:
                 with FileLock(f"{head.shared}.lock", max(head.shell.deadline.seconds_left, 0)):
-                    self._setups[build] = self._step(head, "setup", suite, command)
+                    with self._watch_setup(suite):
+                        self._setups[build] = self._step(head, "setup", suite, command)
                     self._reuse.note_setup(head, suite, started)
             except Timeout:
                 raise DeadlineError from None

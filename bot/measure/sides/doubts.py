@@ -19,6 +19,7 @@ from bot.measure.sides.borrowing import Borrowing
 from bot.measure.sides.checkout import EXECUTABLE, files_of
 from bot.measure.sides.environment import PRIVATE_FOLDERS
 from bot.measure.sides.imports import Imports, shown
+from bot.measure.sides.openings import opened
 from bot.measure.sides.side import Side
 from bot.measure.sides.words import (
     HEAD,
@@ -56,6 +57,23 @@ class Doubts:
         self._installed: object = None
         #: The paths that a target takes from head, and whether base must not run head's programs.
         self._unwatched: dict[Target, tuple[list[str], bool]] = {}
+
+    @contextmanager
+    def watch_setup(self, suite: str) -> Iterator[None]:
+        """Wrap head's set-up, to see which of the changed files it opens."""
+        head = self._sides["head"]
+        build = head.heads[suite]
+        files = {build.folders.checkout / path: path for path in sorted(self.changed)}
+        if files:  # or a `git status` in the set-up would open them all
+            head.place.call(lookups.settle_index, build.folders.checkout, head.inherited)
+        with opened(files) as seen:
+            yield
+        read = [path for file, path in files.items() if file in seen]
+        for each in (name for name, own in head.heads.items() if own is build):
+            self.setup_files[each] += read
+        self.doubts |= dict.fromkeys(
+            workload.edited_setups(self._job, self.changed, self.setup_files)
+        )
 
     def note_build(self, side: SideName, suite: str) -> None:
         """Call after head's build, and then after base's, which must not undo it."""

@@ -57,7 +57,7 @@ class Side:
         return self.builds[suite].folders
 
     def output(self, suite: str) -> Path:
-        """`$BENCHBOT_OUTPUT`. Each lane has one, which is emptied before every launch."""
+        """`$BENCHBOT_OUTPUT`. Each lane has one, which a launch shares only with its server."""
         return self.folders(suite).root / f"output-{self.place.channel:03}"
 
     def in_lane(self, number: int, device: Device) -> "Side":

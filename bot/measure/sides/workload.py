@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import PurePosixPath
 
 from bot.config import Benchmark
@@ -16,8 +16,8 @@ from bot.results import BenchmarkRun
 
 _KEYS = ("run", "server", "env", "matrix", "results", "format")
 _NAMES_OTHERS = re.compile(r"(\.(sh|bash|py)|requirements.*\.txt)$")
-#: By suite, the project's files that its `setup` names, by itself or through a script.
-SetupFiles = Mapping[str, list[str]]
+#: By suite, the project's files that its `setup` names, or was seen to open.
+SetupFiles = dict[str, list[str]]
 
 
 def digest(job: Job, repo: Repo) -> str:
@@ -39,7 +39,10 @@ def digest(job: Job, repo: Repo) -> str:
 
 
 def setup_files(job: Job, repo: Repo, tracked: Collection[str]) -> SetupFiles:
-    """`tracked` are the files of both sides. Scripts and lists of requirements are followed."""
+    """The files that each `setup` names. It may skip one this time, or head may have deleted it.
+
+    `tracked` are the files of both sides. Scripts and lists of requirements are followed.
+    """
     found = {}
     for suite in job.suites:
         named = relative_paths(job.head.suites[suite].setup or "")
