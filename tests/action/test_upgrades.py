@@ -179,6 +179,19 @@ def test_a_runners_first_image_or_its_removal_is_told_on_main(
 
 
 @pytest.mark.slow
+def test_nor_does_it_pass_once_the_earlier_commit_cannot_run_in_place(
+    hub, plan, engine, monkeypatch
+):
+    engine.set_env_of("rocm/dev:7", {"COST": "150"})
+    monkeypatch.setenv("COST", "100")
+    hub.commit_to_main(config=config(env={}))
+    plan(hub.pushed()).finish()
+    monkeypatch.setenv("COST", "no compiler")
+    hub.commit_to_main(config=config(env={}, image="rocm/dev:7"))
+    assert plan(hub.pushed()).finish().outputs["passed"] == "false"
+
+
+@pytest.mark.slow
 def test_renaming_a_runner_hides_no_step_on_main(hub, plan):
     hub.commit_to_main(config=config())
     plan(hub.pushed()).finish()

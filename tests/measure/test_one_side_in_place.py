@@ -50,3 +50,13 @@ def test_a_removed_image_that_cannot_be_had_does_not_pass(project, engine):
     commit(project)
     outcome = project.run()
     assert (outcome.status, outcome.verdicts) == (1, {"k": "incomparable"})
+
+
+def test_a_base_that_cannot_open_the_gpu_in_place_does_not_pass(project, tmp_path, monkeypatch):
+    FakeEngine(tmp_path / "engine", monkeypatch, "rootless docker")
+    FakeMachine("MI300X").devices(0)[0].unlink()
+    commit(project, gpus=1)
+    commit(project, "1", gpus=1, image="dev:7")
+    outcome = project.run()
+    assert (outcome.status, outcome.verdicts) == (1, {"k": "incomparable"})
+    assert "cannot open /dev/kfd" in outcome.comment
