@@ -218,7 +218,7 @@ def test_nothing_survives_a_kill(project, journal, tmp_path, helpers_too):
         ("sleep 60", ": http://localhost:$PORT/health"),
         ("sleep 60", ": </dev/tcp/127.0.0.1/$PORT"),
         pytest.param("sleep 60; ./serve --port $PORT", ": ./health.sh", marks=pytest.mark.slow),
-        pytest.param("sleep 60", "bash -c ': </dev/tcp/$HOST/$PORT'", marks=pytest.mark.slow),
+        pytest.param("sleep 60", ": </dev/tcp/localhost/$((PORT))", marks=pytest.mark.slow),
     ],
 )
 def test_another_server_on_a_fixed_port_does_not_answer_for_the_sides(project, start, ready):
@@ -227,7 +227,7 @@ def test_another_server_on_a_fixed_port_does_not_answer_for_the_sides(project, s
         serve(
             project,
             server={"start": start, "ready": ready},
-            env={"PORT": port, "HOST": "localhost"},
+            env={"PORT": port},
         )
 
         outcome = project.run()
