@@ -88,7 +88,8 @@ def add_table(table: Table, roles: Roles, source: Source, results: Results) -> N
     other_keys = {column: fold(column) for column in roles.others}
     rest_of = [c for c in table.columns if c not in roles.name.values()]
     answers = {fold(c) for c in rest_of if is_tritonbench and tritonbench.is_check(c)}
-    checks = Checks(c for c in rest_of if fold(c) not in answers)
+    unknown = (c for c in roles.others if fold(c) not in answers)
+    checks = Checks((c for c in rest_of if fold(c) not in answers), unknown)
     unit_key = fold(roles.unit_column)
     if records and "gfx" in table.places:  # as in aiter's
         results.name_gpu(arch=records[0].text("gfx"))

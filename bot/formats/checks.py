@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bot.formats.reading import Results, TableRow, fold
+from bot.results import Better
 
 #: A column in which a script says whether its answer was right, and how it says no. In one that
 #: could also be a parameter, like `check_nan` or `two_pass`, `False` is not a failure.
@@ -11,13 +12,12 @@ _CHECK = re.compile(
     r"(?P<bare>(?:is[\W_])?(?:ok|pass|valid|close|equal|accurate|finite)|(?:.*[\W_])?accuracy"
     r"|(?:(?:out|outputs?|results?)[\W_])?match)\??"
     r"|(?:.*[\W_])?(?:(?P<flag>all_?close|correct(?:ness)?|passed|verified|matches|success)"
-    r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism)(?:[\W_].*)?",
+    r"|pass|ok|match|result|status|check|verif\w+|validation|acc|accuracy|determinism"
+    r"|finite|valid|(?<!all_)close|equal)(?:[\W_].*)?",
     re.IGNORECASE,
 )
-#: `False` may be a failed check or a parameter that is off, so only `True` to `False` regresses.
-_MAY_BE_A_CHECK = re.compile(
-    r"(?P<prefix>.*[\W_])?(?:acc|check|result|status|verif\w+|validation)\??", re.IGNORECASE
-)
+_MAY_BE_A_CHECK = re.compile(r"(?:acc|check|result|status|verif\w+|validation)\??", re.IGNORECASE)
+_NEGATED = re.compile(r"(?<![a-z])no[tn]?[\W_]", re.IGNORECASE)
 #: Named like an order, so it may say whether the script checked at all: `check_correctness`.
 _SWITCH = re.compile(r"(?:check|verify|do|enable|skip)[ _-](?:correctness|accuracy)", re.IGNORECASE)
 _WRONG = re.compile(
@@ -28,6 +28,8 @@ _WRONG = re.compile(
 #: tritonbench's `non_deterministic` answer varies, but within its tolerance.
 _RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?|non_deterministic)\b|[✅✓✔])", re.IGNORECASE)
 _NO, _YES = {"false", "no", "n"}, {"true", "yes", "y"}
+#: Not `N` or `no`, which may be a layout or a mode.
+_BOOLEANS = {"true": True, "false": False}
 #: A column that may say no with a 0. In `matches` or `allclose_diff`, that is a measurement.
 _RIGHT_IF_SET = re.compile(
     r"(?:\w*[\W_])?(?<!not[\W_])(?:all_?close|correct|passed|verified|success|ok)\??", re.IGNORECASE
@@ -41,15 +43,20 @@ _WRONG_IF_SET = re.compile(
 
 
 class Checks:
-    """The correctness columns of one table."""
+    """The correctness columns of one table.
 
-    def __init__(self, columns: Iterable[str]) -> None:
+    Where `False` may be a failed check or a parameter that is off, the cell is a row, so that
+    only a change counts. So is `True` or `False` in an `unknown` column, with no direction.
+    """
+
+    def __init__(self, columns: Iterable[str], unknown: Iterable[str]) -> None:
         faults = ((column, _faults_in(column[:200])) for column in columns)
         self._faults = {fold(c): (c, words) for c, words in faults if words is not None}
-        self._uncertain = {
-            key
+        self._unknown = {fold(c): c for c in unknown if fold(c) not in self._faults}
+        self._uncertain: dict[str, Better | None] = {
+            key: None if _NEGATED.search(column) else "higher"
             for key, (column, words) in self._faults.items()
-            if not words and (_MAY_BE_A_CHECK.fullmatch(column[:200]) or _SWITCH.fullmatch(column))
+            if words.isdisjoint(_BOOLEANS)
         }
 
     def add(self, name: str, record: TableRow, results: Results) -> None:
@@ -58,10 +65,15 @@ class Checks:
             if _WRONG.match(text) or text.lower() in faults:
                 results.fail(name, f"{column} is {text}")
             elif key in self._uncertain and (flag := _flag(text)) is not None:
-                results.add_flag(name, column, flag)
+                results.add_flag(name, column, flag, self._uncertain[key])
+        for key, column in self._unknown.items():
+            if (flag := _BOOLEANS.get(record.text(key).lower())) is not None:
+                results.add_flag(name, column, flag, None)
 
     def is_verdict(self, key: str, cell: str) -> bool:
         """Whether `add` has dealt with this cell."""
+        if key in self._unknown:
+            return cell.lower() in _BOOLEANS
         return key in self._faults and (
             _flag(cell) is not None or bool(_RIGHT.match(cell) or _WRONG.match(cell))
         )
@@ -81,7 +93,7 @@ def is_check(column: str, cells: Sequence[str]) -> bool:
 def may_be_check(column: str, cells: Sequence[str]) -> bool:
     """Whether it is a bare `acc` or `check` that holds `True` or `False`."""
     found = _MAY_BE_A_CHECK.fullmatch(column[:200])
-    return bool(found and not found["prefix"]) and any(_flag(each) is not None for each in cells)
+    return bool(found) and any(_flag(each) is not None for each in cells)
 
 
 def _faults_in(column: str) -> set[str] | None:

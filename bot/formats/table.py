@@ -155,8 +155,10 @@ def _headed_by(lines: list[str], index: int) -> Table | None:
     near = lines[index + 1 : index + _NEAR]
     # Check the lines above too: a row of words inside a table is not a new header.
     before = [row for row in lines[max(index - 2, 0) : index] if _WORDY.search(row)]
+    # A piece of rule under each column shows the layout, whatever marks the names hold.
+    is_ruled = aligned_rows.is_rule(below) and "  " in below.strip()
     # A comma is tried last, since it also stands in names such as `(M, N)`.
-    for separator, header in reversed(list(separated_rows.headers(line))):
+    for separator, header in [] if is_ruled else reversed(list(separated_rows.headers(line))):
         columns = _names_with_units(lines, index, separator) or header
         if len(columns) > 1 and not any(map(_is_no_name, columns)):
             rows = (separated_rows.cells_under(line, row, separator) for row in near)

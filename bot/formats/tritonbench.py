@@ -26,6 +26,8 @@ _UNITS = {
     "tbps": parse_unit("TB/s"),
     "flops": Unit("", 1.0, None),  # an operation count, not a rate
 }
+#: These columns belong to no back end.
+_OF_THE_INPUT = {"hw_roofline", "input_shape", "flops"}
 _SUMMARIES = ("average", "hashes")
 _KEY = re.compile(r"tritonbench_([^\[]+)\[x_(.*)-([^-]+)\]_(.+)")
 _LATENCY = re.compile(r"\d+\.\d{6} \(±\d+\.\d\d%\)")
@@ -78,7 +80,7 @@ def add_answer(name: str, column: str, printed: object, results: Results) -> Non
 
 
 def has_columns(columns: list[str]) -> bool:
-    metrics = [each for each in filter(None, columns) if each.lower() != "hw_roofline"][1:]
+    metrics = [each for each in [*filter(None, columns)][1:] if each.lower() not in _OF_THE_INPUT]
     return all("-" in each for each in metrics) and any(map(unit_of, metrics))
 
 

@@ -48,6 +48,13 @@ def readings(header, cell=5):
         ("TFLOPS (min)", TFLOPS),
         ("time (min)", ("s", 60, "lower")),
         ("ms (speedup ratio)", NONE),
+        ("Triton (us (lower is better))", US),
+        ("Triton (Latency (us) (lower is better))", US),
+        ("Triton (Time (ms) - smaller is better)", MS),
+        ("Triton (GB/s, higher is better)", GBS),
+        ("TFLOPS (↑)", TFLOPS),
+        *((header, NONE) for header in ("saved_us", "time saved (ms)", "Savings (MB)")),
+        ("saved_tensors_ms", MS),
     ],
 )
 def test_a_header_with_one_reading(header, expected):

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.errors import InputError
-from tests.support.formats import failures, read, values, verdicts
+from tests.support.formats import compared, failures, read, values, verdicts
 
 NORM = "norm:\n       N  Triton (ms)\n0   64.0          1.5\n1  128.0          2.5\n"
 NORM_ROWS = {("N=64", "Triton"): 1.5e-3, ("N=128", "Triton"): 2.5e-3}
@@ -231,3 +231,34 @@ def test_tritonbench_latencies_alone_are_in_ms_under_any_label():
     text = "  Shape          a-latency\n-------  -----------------\n"
     text += "  16x16  0.006400 (±1.25%)\naverage\n"
     assert values(read(text)) == {("16x16", "a-latency"): 6.4e-6}
+
+
+@pytest.mark.parametrize("column", ["hip_ok", "ck match", "triton_pass", "asm out_finite"])
+def test_a_back_ends_check_that_turns_false_regresses(column):
+    base, head = (f"m,us,{column}\n1,5,{cell}\n" for cell in ("True", "False"))
+    assert set(verdicts(head, head).values()) == {"unchanged"}
+    assert verdicts(base, head)["m=1", column] == "regressed"
+
+
+@pytest.mark.parametrize("column", ["bitmatch", "det_nan", "not_close"])
+@pytest.mark.parametrize("cells", [("True", "False"), ("False", "True")])
+def test_any_other_flag_that_turns_has_moved(column, cells):
+    base, head = (f"m,us,{column}\n1,5,{cell}\n" for cell in cells)
+    assert [row.key.metric for row in compared(base, head).rows if row.moved] == [column]
+    assert not any(row.moved for row in compared(head, head).rows)
+
+
+@pytest.mark.parametrize("column", ["input_shape", "flops", "hw_roofline"])
+def test_tritonbenchs_columns_of_the_input(column):
+    reading = read(f"x_val;{column};a-latency;a-accuracy\n1;64;0.5;1\n2;128;0.75;0\n")
+    assert values(reading)["x_val=1", "a-latency"] == 0.5e-3
+    assert list(failures(reading)) == [("x_val=2", "a-accuracy")]
+
+
+def test_tritonbenchs_input_with_a_pipe_in_it():
+    text = (
+        "  (B, M) | Mask Type    eager-latency\n"
+        "--------------------  -----------------\n"
+        "(8, 16) |       noop  0.500000 (±2.00%)\n"
+    )
+    assert values(read(text)) == {("(8, 16) | noop", "eager-latency"): 0.5e-3}

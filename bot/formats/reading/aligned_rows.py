@@ -12,6 +12,7 @@ SPACES = " "
 #: Cells are words with single spaces between them or, in a tight table, single words.
 _PHRASE = re.compile(r"\S+(?: \S+)*")
 _WORD = re.compile(r"\S+")
+_PADDED_PART = re.compile(r" \| +")
 _RULE = re.compile(r"[-=─ ]*[-=─]{2}[-=─ ]*")
 _VALUE = re.compile(rf"{NUMBER}%?|\d[\d,.]*|N/A|None")
 _NUMBERED = re.compile(r"\s*\d+(?: |$)|\.\.+ +\.\.")
@@ -140,6 +141,8 @@ def _under_rule(line: str, spans: _Spans) -> list[str] | None:
     """The cells, if the line keeps within the pieces. They may be blank or hold any text."""
     gaps = (line[end:start] for (_, end), (start, _) in pairwise([*spans, (len(line), 0)]))
     cells = [line[start:end].strip() for start, end in spans]
+    # tritonbench pads the second part of an input like `(8, 16) |   causal`.
+    cells = [_PADDED_PART.sub(" | ", cell) for cell in cells] if " | " in line else cells
     torn = any("   " in cell for cell in cells)
     return None if "".join(gaps).strip() or torn or sum(map(bool, cells)) < 2 else cells
 

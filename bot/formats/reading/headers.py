@@ -19,6 +19,11 @@ _UNIT_AT_THE_END = re.compile(
 _UNIT_ANYWHERE = re.compile(r"[nuµμm]s|(?i:[kmgtp]flops|[kmgt]bps|[kmgt]\w{1,5}/s)")
 #: Dimensions like `(B, H, S)`, and a minimum, are no bytes, hours, seconds or minutes.
 _NO_UNIT_IN_BRACKETS = re.compile(r"min|[mhbHS]|.*[,*] ?[A-Za-z]")
+_DIRECTION = re.compile(
+    r"[ ,;:-]*(?P<open>[(\[])?(?:(?P<higher>(?:higher|bigger|larger|more) is better|↑)"
+    r"|(?:lower|smaller|less) is better|↓)(?(open)[)\]])",
+    re.IGNORECASE,
+)
 _BITS_OR_BYTES = re.compile(r"[kmgt]bps")
 _LOWER = {"latency", "time", "walltime", "runtime", "duration", "elapsed"}
 _HIGHER = {"throughput", "goodput", "bandwidth", "bw", "speedup"}
@@ -102,7 +107,12 @@ def _readings(name: str) -> set[Unit] | None:
 
     Triton puts one label after all its columns, which may list the units of them all.
     """
-    if not (bracket := last_bracket(name)):
+    if (units := _with_stated_direction(name)) is not None:
+        return units
+    bracket = last_bracket(name)
+    if _is_a_saving(bracket.before if bracket else name):
+        return None
+    if not bracket:
         return _in_words(name)
     outer, inner = _readings(bracket.before), _in_brackets(bracket.inside)
     last = _words(bracket.before)[-1]
@@ -116,6 +126,21 @@ def _readings(name: str) -> set[Unit] | None:
     fitting = {unit for unit in inner if wanted in (None, unit.better)}
     of_bytes = {unit for unit in fitting if unit.base == "B/s" and last in ("bandwidth", "bw")}
     return of_bytes or fitting
+
+
+def _with_stated_direction(name: str) -> set[Unit] | None:
+    """In `us (lower is better)` the bracket is no second unit."""
+    if not (stated := _DIRECTION.search(name)):
+        return None
+    units = _readings((name[: stated.start()] + name[stated.end() :]).strip())
+    better: Better = "higher" if stated["higher"] else "lower"
+    return None if units is None else {unit._replace(better=better) for unit in units}
+
+
+def _is_a_saving(name: str) -> bool:
+    """`saved_us` is the difference of two times: it may be below 0, and less is not better."""
+    subject = [word for word in _words(name) if not parse_unit(word).better]
+    return not {"saved", "savings"}.isdisjoint(subject[-1:])
 
 
 def _in_brackets(text: str) -> set[Unit] | None:

@@ -14,7 +14,7 @@ from bot.formats.reading.namesakes import Origin, Output, as_tag, tell_apart
 from bot.formats.reading.naming import gpu_machine, printable, without_addresses
 from bot.formats.reading.speedups import leave_explained_unjudged
 from bot.formats.reading.values import Quantity, Unreadable, as_number, as_quantity, as_text
-from bot.results import Count, Failure, Machine, Reading, Row
+from bot.results import Better, Count, Failure, Machine, Reading, Row
 from bot.row_names import TITLE, settings_in
 from bot.units import Unit, scaled
 
@@ -155,10 +155,11 @@ class Results:
     ) -> None:
         self.add(name, "time", printed, unit, case=case, labels=labels, cure=cure)
 
-    def add_flag(self, name: str, metric: str, is_right: bool) -> None:
-        """Add a yes or no, which regresses when it turns to no."""
-        self.add(name, metric, float(is_right), Unit("", 1.0, "higher"), exact=True)
-        self._rows[self._name(name), _clean(metric), "", self._origin].quality = "score"
+    def add_flag(self, name: str, metric: str, is_set: bool, better: Better | None) -> None:
+        """Add a yes or no, as an exact row of 1 or 0."""
+        self.add(name, metric, float(is_set), Unit("", 1.0, better), exact=True)
+        if better:
+            self._rows[self._name(name), _clean(metric), "", self._origin].quality = "score"
 
     def is_blank(self, name: str, metric: str, printed: object) -> bool:
         """Note a table's cell that holds no measurement, and say whether this is one."""
