@@ -2,6 +2,9 @@
 
 import hashlib
 import re
+from collections import defaultdict
+from collections.abc import Mapping
+from string import Template
 
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 # Controls, and the marks that reorder or break a line, or that UTF-8 cannot hold.
@@ -30,6 +33,11 @@ def inline(text: str) -> str:
 def file_name(name: str) -> str:
     plain = re.sub(r"[^\w.=+-]+", "_", name, flags=re.ASCII)[:100]
     return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+
+
+def expand(text: str, env: Mapping[str, str]) -> str:
+    """`$NAME` and `${NAME}`, empty if unset as in a shell. `$$` is a dollar sign."""
+    return Template(text).safe_substitute(defaultdict(str, env)) if "$" in text else text
 
 
 def colourless(text: str) -> str:

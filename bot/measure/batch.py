@@ -16,7 +16,8 @@ from bot.measure.explain.kept_files import KeptFiles
 from bot.measure.explain.tracing import Tracer
 from bot.measure.places.files import File, make_empty
 from bot.measure.places.server import CommandWith, ServerError, Serving, serving
-from bot.measure.places.shell import Command, Wrapper
+from bot.measure.places.shell import Command
+from bot.measure.places.wrapper import Wrapper
 from bot.measure.progress import Progress
 from bot.measure.rounds.artifacts import Keep
 from bot.measure.rounds.launch import Launcher, LaunchSpec, SideFiles

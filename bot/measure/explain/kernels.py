@@ -19,11 +19,10 @@ from bot.measure.interrupts import Deadline
 from bot.measure.places.files import find
 from bot.measure.progress import Progress
 from bot.measure.sides.builds import Builds
-from bot.measure.sides.environment import expand
 from bot.measure.sides.side import Side
 from bot.measure.sides.workspace import Build
 from bot.results import SideName
-from bot.text import counted, duration
+from bot.text import counted, duration, expand
 from bot.trace_results import Profile
 
 #: Time limit for reading a suite's kernels when they are not gated. The GPU is idle meanwhile.

@@ -12,7 +12,7 @@ from bot.measure.explain.tools import Site, Tool
 from bot.measure.places import files
 from bot.measure.places.process import TIMED_OUT
 from bot.measure.places.server import ServerError, Serving
-from bot.measure.places.shell import Wrapper
+from bot.measure.places.wrapper import Wrapper
 from bot.measure.rounds.launch import LaunchSpec
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.sides.side import Side

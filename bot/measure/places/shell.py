@@ -20,15 +20,6 @@ BASH = ("bash", "-e", "-o", "pipefail", "-c")
 
 
 @dataclass(frozen=True)
-class Wrapper:
-    """What a tool, such as a profiler, adds to a command."""
-
-    #: The command becomes its last arguments.
-    argv: list[str] = field(default_factory=list)
-    env: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
 class Command:
     text: str
     cwd: Path

@@ -11,7 +11,12 @@ from multiprocessing.connection import Connection
 from queue import Queue
 from typing import Any, NoReturn
 
-from bot.measure.places import commands, short_paths, strays
+from bot.measure.places import (
+    commands,
+    files,  # noqa: F401 - every launch needs it, so it is loaded once, before the agent forks
+    short_paths,
+    strays,
+)
 from bot.measure.places.process import GRACE_SECONDS
 from bot.measure.places.wire import encode_reply
 

@@ -17,13 +17,14 @@ from bot.measure.places.files import make_empty
 from bot.measure.places.place import PlaceError
 from bot.measure.places.process import Finished
 from bot.measure.places.server import CommandWith, Serving
-from bot.measure.places.shell import Command, Shell, Wrapper
+from bot.measure.places.shell import Command, Shell
+from bot.measure.places.wrapper import Wrapper
 from bot.measure.rounds.artifacts import Artifacts, Keep
 from bot.measure.rounds.masked_reading import mask_texts, read_masked
 from bot.measure.rounds.result_files import ResultFiles, sizes
-from bot.measure.sides.environment import expand
 from bot.measure.sides.folders import Folders
 from bot.results import Failure, Reading, Row, Target
+from bot.text import expand
 
 
 @dataclass

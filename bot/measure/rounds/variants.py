@@ -8,8 +8,8 @@ from bot.config.matrix import Matrix, Variant, file_globs, variants_of
 from bot.config.suite import Benchmark
 from bot.measure.places.files import find
 from bot.measure.places.place import Place
-from bot.measure.sides.environment import expand
 from bot.results import Failure, SideName
+from bot.text import expand
 
 
 class Variants:

@@ -3,13 +3,12 @@
 import glob
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from string import Template
 
 from bot.config.fields import variables_in
 from bot.measure.sides.folders import Folders
+from bot.text import expand
 
 # Tokens, the files through which a step talks to Actions, and whatever points git elsewhere.
 _WITHHELD = re.compile(
@@ -130,11 +129,6 @@ def overridden(
     early = {name: value for name, value in last.items() if not variables_in(value) & defined}
     later = ({k: v for k, v in level.items() if k not in early} for level in (*levels, last))
     return layered(env, early, *later)
-
-
-def expand(text: str, env: Mapping[str, str]) -> str:
-    """`$NAME` and `${NAME}`, empty if unset as in a shell. `$$` is a dollar sign."""
-    return Template(text).safe_substitute(defaultdict(str, env)) if "$" in text else text
 
 
 def activated(env: Mapping[str, str], venv: Path) -> dict[str, str]:

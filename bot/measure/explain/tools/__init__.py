@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from bot.masking import mask
-from bot.measure.places.shell import Wrapper
+from bot.measure.places.wrapper import Wrapper
 from bot.traces.limits import TraceError
 
 Result_co = TypeVar("Result_co", covariant=True)

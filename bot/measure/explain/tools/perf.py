@@ -13,7 +13,7 @@ from bot.demangle import demangle
 from bot.measure.explain.tools import Clock, Site, damage_as_os_error
 from bot.measure.explain.tools.addresses import SourceLine, look_up
 from bot.measure.explain.tools.sources import Sources
-from bot.measure.places.shell import Wrapper
+from bot.measure.places.wrapper import Wrapper
 from bot.text import one_line
 from bot.traces import perf_script
 from bot.traces.limits import MAX_SAMPLE_BYTES

@@ -12,7 +12,7 @@ import msgspec
 
 from bot.measure.explain.tools import Site, damage_as_os_error, under_py_spy
 from bot.measure.explain.tools.sources import Sources
-from bot.measure.places.shell import Wrapper
+from bot.measure.places.wrapper import Wrapper
 from bot.text import one_line
 from bot.traces.bursts import without_bursts
 from bot.traces.call_graph import Function

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from bot.demangle import demangle
 from bot.measure.explain.tools import Clock, Site, damage_as_os_error
-from bot.measure.places.shell import Wrapper
-from bot.measure.sides.environment import expand
+from bot.measure.places.wrapper import Wrapper
+from bot.text import expand
 from bot.traces import torch_json
 from bot.traces.events import Events
 from bot.traces.files import events_in, find_traces

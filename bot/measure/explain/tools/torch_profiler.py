@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.demangle import demangle
 from bot.measure.explain.tools import Clock, Site, damage_as_os_error
-from bot.measure.places.shell import Wrapper
+from bot.measure.places.wrapper import Wrapper
 from bot.traces import torch_json
 from bot.traces.files import events_in, find_traces
 from bot.traces.json_files import unpacked
