@@ -105,7 +105,7 @@ _UNWANTED = re.compile(
 _NOTE = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|@.*")
 _STATISTIC = re.compile(r"(?i)avg\.?|average|mean|median|min|max|peak|total|p\d\d(?:\.\d+)?")
 _STATED = re.compile(
-    r"(?i)(?P<higher>(?:higher|bigger|more) is better|↑)|(?:lower|smaller|less) is better|↓"
+    r"(?i)(?P<higher>(?:higher|bigger|larger|more) is better|↑)|(?:lower|smaller|less) is better|↓"
 )
 _PER = re.compile(r"/|(?:^|[ _])per[ _]", re.IGNORECASE)
 #: A slash divides a list, unless it is that of a rate like `GB/s`, or `tokens/ms`.

@@ -43,6 +43,7 @@ def test_spellings_of_one_unit(spellings, expected):
         ),
         ("tok/s/gpu|tokens/gpu/s|TFLOP/s/GPU|GB/s per GPU|TFLOPS (bf16)|TFLOPS bf16", "higher"),
         ("bytes/cycle|B/clk|GB/J|tokens/J|TFLOPS/W|FLOP/cycle|MB (higher is better)", "higher"),
+        ("score (larger is better)", "higher"),
         ("ms (median)|ms p99|ms/token (p50)|ms/GB|J/token|MB/GPU|bytes/element|score ↓", "lower"),
         ("bytes/widget|ms saved|MB free|errors/s|misses/sec|$/hour|s/s|% of peak|FLOP/B|x", None),
     ],

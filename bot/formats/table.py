@@ -72,8 +72,8 @@ def read(source: Source, results: Results) -> None:
             for place, column in enumerate(table.columns[:-1])
             if column and not any(_is_a_measurement(cells[place]) for cells in whole)
         )
-        cure = f"{{csv: {{name: [{', '.join(sizes) or table.columns[1]}], unit: ms}}}}"
-        reason = f"this table states no unit; give it a `format` like {cure}"
+        cure = f"{{csv: {{name: [{', '.join(sizes) or table.columns[1]}], unit: UNIT}}}}"
+        reason = f"this table states no unit, such as ms or TFLOPS; give it a `format` like {cure}"
         source.hint(reason, table.line)
         # If other tables were read, fail this Triton table rather than drop it silently.
         if results.count > count and is_titled(table, source):

@@ -163,7 +163,7 @@ def test_parameters_name_a_row_though_a_measurement_comes_first():
 
 
 def test_a_table_without_a_unit_is_refused_with_the_format_that_it_needs():
-    with pytest.raises(InputError, match=r"states no unit; give it a `format` like \{csv: "):
+    with pytest.raises(InputError, match=r"states no unit, .*; give it a `format` like \{csv: "):
         read("mm:\n     N  Triton\n0  1.0     2.5\n")
 
 

@@ -64,11 +64,11 @@ def test_a_progress_bar_is_no_row():
 
 
 def test_a_table_without_a_unit_is_named_and_its_cure_works():
-    cure = "{csv: {name: [N], unit: ms}}"
+    cure = "{csv: {name: [N], unit: UNIT}}"
     with pytest.raises(InputError) as refusal:
         read(NO_UNIT)
     assert cure in str(refusal.value)
-    assert values(read(NO_UNIT, cure))["N=64", "Torch"] == 2e-3
+    assert values(read(NO_UNIT, cure.replace("UNIT", "ms")))["N=64", "Torch"] == 2e-3
     for text in NORM + NO_UNIT, NO_UNIT + NORM:
         assert values(read(text)) == NORM_ROWS
         assert cure in failures(read(text))["gelu", None]
