@@ -10,7 +10,6 @@ import mmap
 import os
 import re
 import resource
-import select
 import shutil
 import struct
 import subprocess
@@ -86,26 +85,32 @@ class Cost(NamedTuple):
         return f"{self.wall:.2f} s ({self.processor:.2f} s), {self.megabytes:.0f} MB"
 
 
-def private_cost(command: Sequence[str | Path]) -> Cost:
-    used, started, peak = processor_seconds(), time.perf_counter(), 0
+def seconds(command: Sequence[str | Path]) -> tuple[float, float]:
+    """Wall time and processor time."""
+    used, started = processor_seconds(), time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started, processor_seconds() - used
+
+
+def private_megabytes(command: Sequence[str | Path]) -> float:
+    """From a run that is not timed, since the polling takes processor time from it."""
+    peak = 0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        ended = os.pidfd_open(process.pid)
-        while not select.select([ended], [], [], 0.005)[0]:
+        while process.poll() is None:
             with suppress(OSError):
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = max([peak, *map(int, re.findall(r"RssAnon:\s*(\d+)", status))])
-        os.close(ended)
-    wall = time.perf_counter() - started
-    if process.returncode:
-        raise SystemExit(f"{command[:4]} ended with status {process.returncode}")
-    return Cost(wall, processor_seconds() - used, peak * 1024 / 1e6)
+            time.sleep(0.005)
+    return peak * 1024 / 1e6
 
 
 def in_turns(repeats: int, *commands: Sequence[str | Path]) -> list[Cost]:
-    """For each command, the median times and the most memory."""
-    rounds = [[private_cost(command) for command in commands] for _ in range(repeats)]
-    figures = (zip(*costs, strict=True) for costs in zip(*rounds, strict=True))
-    return [Cost(median(wall), median(used), max(memory)) for wall, used, memory in figures]
+    """For each command, the median times and the peak of memory."""
+    peaks = [private_megabytes(command) for command in commands]
+    rounds = [[seconds(command) for command in commands] for _ in range(repeats)]
+    times = (zip(*own, strict=True) for own in zip(*rounds, strict=True))
+    pairs = zip(times, peaks, strict=True)
+    return [Cost(median(wall), median(used), peak) for (wall, used), peak in pairs]
 
 
 def a_tenth(counts: dict[Path, int], folder: Path) -> int:
