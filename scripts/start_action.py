@@ -64,10 +64,10 @@ def install(requirements: Path, folder: Path) -> None:
             return
         print(f"Installing {requirements.name} into {folder}", flush=True)
         shutil.rmtree(folder, ignore_errors=True)
-        pip = make_environment(folder)
+        pip, into = make_environment(folder)
         if not install_with_uv(pip, requirements, folder):
             options = "--no-compile", "--ignore-installed"  # uv may have left half a package
-            step([*pip, *INSTALL, str(requirements), *options], "install its requirements")
+            step([*pip, *into, *INSTALL, str(requirements), *options], "install its requirements")
         ready.touch()
 
 
@@ -78,7 +78,8 @@ def install_with_uv(pip: list[str], requirements: Path, folder: Path) -> bool:
     """
     with TemporaryDirectory(dir=folder) as temporary, ThreadPoolExecutor() as threads:
         listing = threads.submit(run, [*pip, "config", "list"], capture=True)
-        fetched = run([*pip, *INSTALL, str(INSTALLER), "--target", temporary], capture=True)
+        fetch = [*pip, *INSTALL, str(INSTALLER), "--no-compile", "--target", temporary]
+        fetched = run(fetch, capture=True)
         variables = variables_for_uv(listing.result().stdout)
         if fetched.returncode or variables is None:
             return False
@@ -118,15 +119,17 @@ def has_only_versions(constraints: str) -> bool:
         return False
 
 
-def make_environment(folder: Path) -> list[str]:
-    """Returns the command for pip. Borrowing the machine's saves a quarter of a cold start."""
+def make_environment(folder: Path) -> tuple[list[str], list[str]]:
+    """Returns a pip, and what points it at the folder. Borrowing the machine's saves seconds."""
     python, own = [sys.executable, "-I"], str(folder / "bin/python")
     borrow = subprocess.run([*python, "-c", PIP_CAN_LEND], capture_output=True).returncode == 0
     step(
         [*python, "-m", "venv", *(["--without-pip"] if borrow else []), str(folder)],
         "make a virtual environment; on Debian and Ubuntu, install python3-venv",
     )
-    return [*python, "-m", "pip", "--python", own] if borrow else [own, "-I", "-m", "pip"]
+    if borrow:
+        return [*python, "-m", "pip"], ["--python", own]
+    return [own, "-I", "-m", "pip"], []
 
 
 def step(command: list[str], goal: str) -> None:
