@@ -17,6 +17,8 @@ _MAX_NAME_PAIRS = 3000 * 3000
 _WORD = re.compile(r"[\w.+-]+|[*&]")
 
 Named = tuple[Compiled, Signature]
+#: For a kernel's index on one side, the indexes of its nearest on the other.
+_Candidates = dict[int, list[int]]
 
 
 class _Traits(NamedTuple):
@@ -45,23 +47,36 @@ def nearest_pairs(
     done_base, done_head = set[int](), set[int]()
     for _, equal in groupby(distances, itemgetter(0)):
         free = [(i, j) for _, i, j in equal if i not in done_base and j not in done_head]
-        of_base, of_head = defaultdict[int, list[int]](list), Counter(j for _, j in free)
+        of_base, of_head = (defaultdict[int, list[int]](list) for _ in range(2))
         for i, j in free:
             of_base[i].append(j)
-        rivals = defaultdict[tuple[int, ...], list[Compiled]](list)
-        for i, own in of_base.items():
-            # With more rivals than candidates, this kernel may just have been removed.
-            if all(of_head[j] <= len(own) for j in own):
-                rivals[tuple(own)].append(base[i][0])
-        for tied, kernels in rivals.items():
-            left = sorted((j for j in tied if j not in done_head), key=lambda j: _rank(head[j][0]))
-            for old, j in zip(sorted(kernels, key=_rank), left, strict=False):
+            of_head[j].append(i)
+        for rivals, tied in _ties(of_base, of_head):
+            open_base = sorted(set(rivals) - done_base, key=lambda i: (_rank(base[i][0]), i))
+            open_head = sorted(set(tied) - done_head, key=lambda j: (_rank(head[j][0]), j))
+            # If base has more, take its best as removed, which is the kindest to head.
+            for i, j in zip(open_base[-len(open_head) :], open_head, strict=False):
+                old, new = base[i][0], head[j][0]
                 all_spill_more = all(head[k][0].kernel.spills > old.kernel.spills for k in tied)
-                if len(tied) == 1 or all_spill_more or _fewer_waves(head[j][0], old):
+                if len(rivals) == len(tied) == 1 or all_spill_more or _fewer_waves(new, old):
+                    done_base.add(i)
                     done_head.add(j)
-                    yield old, head[j][0]
+                    yield old, new
         done_base.update(of_base)
         done_head.update(of_head)
+
+
+def _ties(of_base: _Candidates, of_head: _Candidates) -> Iterator[tuple[list[int], list[int]]]:
+    """Kernels of base and of head that are equally near, each group with all its candidates."""
+    split, merged = (defaultdict[tuple[int, ...], list[int]](list) for _ in range(2))
+    for i, own in of_base.items():
+        if all(len(of_head[j]) <= len(own) for j in own):
+            split[tuple(own)].append(i)
+    for j, own in of_head.items():
+        if any(len(of_base[i]) < len(own) for i in own):
+            merged[tuple(own)].append(j)
+    yield from ((rivals, list(tied)) for tied, rivals in split.items())
+    yield from ((list(rivals), tied) for rivals, tied in merged.items())
 
 
 def _shortlist(old: _Traits, news: Sequence[_Traits], most: int) -> Sequence[int]:

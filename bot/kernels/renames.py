@@ -16,7 +16,7 @@ _TELLING_PARAMETERS = 4
 class _Function(NamedTuple):
     kernels: list[Named]
     words: set[str]
-    #: Its kernels' code, and their lists of parameters. One in common suggests a rename.
+    #: Its name's letters, its kernels' code and their parameters. One in common suggests a rename.
     marks: set[object]
 
     def resembles(self, other: "_Function") -> bool:
@@ -48,7 +48,8 @@ def _functions(kernels: Sequence[Named]) -> dict[str, _Function]:
 
 
 def _function(family: str, kernels: list[Named]) -> _Function:
-    words = {word for word in map(str.lower, _WORD.findall(family)) if not _FILLER.fullmatch(word)}
+    words = [word for word in map(str.lower, _WORD.findall(family)) if not _FILLER.fullmatch(word)]
     lists = {name.parameters or compiled.arguments for compiled, name in kernels}
     telling = (each for each in lists if each.count(",") + 1 >= _TELLING_PARAMETERS)
-    return _Function(kernels, words, {*telling, *(compiled.content for compiled, _ in kernels)})
+    marks = {"".join(words) or family, *telling, *(compiled.content for compiled, _ in kernels)}
+    return _Function(kernels, set(words), marks)
