@@ -52,6 +52,8 @@ _START = re.compile(
       (?: \x28\xb5\x2f\xfd | \x78 )""",
     re.VERBOSE | re.DOTALL,
 )
+#: CuPy's cache puts a checksum before each code object.
+_CHECKSUM = re.compile(rb"[0-9a-f]{32,64}")
 _NOT_PADDING = re.compile(rb"[^\0]")
 _REGISTERS_CODE = re.compile(rb"__(?:hip|cuda)RegisterFatBinary")
 _PTX_KERNEL = re.compile(rb"\.entry\s")
@@ -110,6 +112,8 @@ class FileReader:
                 self._read_archive(data)
             elif start.startswith(elf.MAGIC) and not start.startswith(_CODE_MAGICS):
                 self._read_host(data, 0)
+            elif (checksum := _CHECKSUM.match(data)) and _START.match(data, checksum.end()):
+                self._search(data[checksum.end() :], checksum.end(), only_gpu_code=only_gpu_code)
             else:
                 self._search(data, 0, only_gpu_code=only_gpu_code or start.startswith(GPU_MAGICS))
 

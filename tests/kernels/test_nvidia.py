@@ -9,7 +9,7 @@ import pytest
 from bot.kernels.changes import compare_kernels, gaps_in
 from bot.kernels.nvidia import unpacking
 from bot.kernels.nvidia.fat_binaries import FatBinary
-from tests.support.code_objects import archive, kernel, library, write
+from tests.support.code_objects import archive, code_object, kernel, library, write
 from tests.support.cubins import cubin, cuda_library, entry, fat_binary
 from tests.support.project import ROOT, benchbot
 
@@ -80,14 +80,27 @@ def test_an_entry_that_was_unpacked_ahead_and_refused_is_not_taken_for_the_next(
     assert unpacker.content(first) == contents[0]
 
 
-def test_a_name_with_a_hash_of_its_path_is_paired_exactly(read):
+@pytest.mark.parametrize("outer", ["ops", "v2", "sm90"])
+@pytest.mark.parametrize("file", ["k_cu", "k" * 67 + "_cu", "k" * 140 + "_cu"], ids=len)
+def test_a_name_with_a_hash_of_its_path_is_paired_exactly(read, outer, file):
+    def symbol(path):
+        private = f"_GLOBAL__N__{path}_{len(file)}_{file}_{path}"
+        return f"_ZN{len(outer)}{outer}{len(private)}{private}1kEv"
+
     base, head = (
-        read({"k.cubin": cubin(f"_ZN36_GLOBAL__N__{path}_4_k_cu_{path}1kEv", spills=spills)})
+        read({"k.cubin": cubin(symbol(path), spills=spills)})
         for path, spills in (("8f32ebd0", 0), ("11aa22bb", 1))
     )
     (change,) = compare_kernels(base, head).diff.changes
     assert (change.status, change.inexact) == ("worse", False)
-    assert change.head.name == "(anonymous namespace)::k()"
+    assert change.head.name == f"{outer}::(anonymous namespace)::k()"
+
+
+def test_cupys_cache_has_a_checksum_before_each_file(read):
+    checksum = b"0123456789" + b"abcdef" * 5
+    inventory = read({"a.cubin": checksum + GOOD, "b.hsaco": checksum + code_object(kernel("k"))})
+    assert [each.symbol for each in inventory.kernels()] == ["good", "k"]
+    assert not inventory.warnings
 
 
 def test_the_shared_memory_that_triton_asks_for_at_launch(read):

@@ -54,7 +54,8 @@ _UNUSED = re.compile(
 _FIGURES = re.compile(rb"(?:\x04[%b]\x08\0.{8}){1,256}" % re.escape(bytes(_OF_FILE)), re.DOTALL)
 
 #: nvcc marks what is private to a file with a hash of the file's path.
-_PRIVATE_NAMESPACE = re.compile(r"(?<!\d)(\d{2,4})(?=_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_)")
+#: The groups are the digits before such a namespace, its start, and its file name's length.
+_PRIVATE_NAMESPACE = re.compile(r"(\d{2,3})(_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_(\d{1,3})_)")
 _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
 #: The registers that a store writes, by the three bits of its size.
 _STORED = 1, 1, 1, 1, 1, 2, 4, 4
@@ -198,8 +199,11 @@ def without_path_hashes(symbol: str) -> str:
         return symbol
     pieces, position = [], 0
     while found := _PRIVATE_NAMESPACE.search(symbol, position):
-        pieces += [symbol[position : found.start()], "12_GLOBAL__N_1"]
-        position = found.end() + int(found[1])
+        # Its length follows the name before it, which may end in a digit, as `sm90` does.
+        digits, least = found[1], len(found[2]) + int(found[3])
+        length = digits[-2:] if int(digits[-2:]) >= least else digits
+        pieces += [symbol[position : found.end(1) - len(length)], "12_GLOBAL__N_1"]
+        position = found.end(1) + int(length)
     return "".join([*pieces, symbol[position:]])
 
 
