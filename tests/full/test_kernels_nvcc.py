@@ -123,6 +123,24 @@ def test_every_figure_equals_nvidias_tools(tmp_path, warps_that_fit, mode, flag)
     assert {each["limited_by"] for each in found} >= {"registers", "lds", "workgroup", "barriers"}
 
 
+RECURSIVE = """
+__device__ int fib(int n) { return n < 2 ? 1 : fib(n - 1) + fib(n - 2); }
+__device__ __noinline__ int pick(int* p) { volatile int a[9]; a[p[1]] = 1; return a[*p]; }
+__device__ __noinline__ int outer(int* p) { return pick(p) + pick(p + 1); }
+extern "C" __global__ void recurses(int* p) { *p = fib(p[1]); }
+extern "C" __global__ void both(int* p) { volatile int a[99]; a[*p] = 1; *p = fib(a[p[1]]); }
+extern "C" __global__ void calls(int* p) { *p = outer(p) / p[2]; }
+extern "C" __global__ void points(int* p) { auto volatile f = *p ? pick : outer; *p = f(p); }
+"""
+
+
+def test_a_recursion_has_a_dynamic_stack(tmp_path):
+    (tmp_path / "k.cu").write_text(RECURSIVE)
+    nvcc("-fatbin", "-arch=compute_80", f"-code={','.join(TARGETS)}", "k.cu", cwd=tmp_path)
+    dynamic = {(k["name"], k["target"]) for k in kernels(tmp_path)["kernels"] if k["dynamic_stack"]}
+    assert dynamic == set(product(("recurses", "both"), TARGETS))
+
+
 def test_the_cubins_of_cuda_12(tmp_path):
     """Triton has its ptxas, which writes the older ABI and still knows the older chips."""
     (tmp_path / "k.cu").write_text(VARIED)

@@ -57,6 +57,9 @@ _FIGURES = re.compile(rb"(?:\x04[%b]\x08\0.{8}){1,256}" % re.escape(bytes(_OF_FI
 #: The groups are the digits before such a namespace, its start, and its file name's length.
 _PRIVATE_NAMESPACE = re.compile(r"(\d{2,3})(_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_(\d{1,3})_)")
 _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
+#: An add of a negative constant to R1, the stack pointer. This is its form from sm_70 on.
+_OPENS_FRAME = re.compile(rb"[\x10\x35\x36]\x78\x01\x01(...\xff)", re.DOTALL)
+_INSTRUCTION = 16
 #: The registers that a store writes, by the three bits of its size.
 _STORED = 1, 1, 1, 1, 1, 2, 4, 4
 
@@ -119,6 +122,7 @@ def read_cubin(
     chip = chip or chips.chip_of(target)  # code for sm_80 gets the limits of the sm_89 that runs it
     entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
     _check_apart(cubin, [cubin.sections[number] for number in entries])
+    callees = _first_callees(symbols) if sm >= 70 else {}
     kernels = []
     for number, symbol in entries.items():
         section = cubin.sections[number]
@@ -138,6 +142,8 @@ def read_cubin(
             scratch, footprint.lds, waves, section.size, limit,
         )  # fmt: skip
         kernel.registers, kernel.dynamic_stack = footprint.registers, stack == _UNKNOWN
+        if number in callees and _recurses(cubin.content(section), callees[number], scratch):
+            kernel.dynamic_stack = True
         if marks := annotations.get(number):
             kernel.spills = _spills(marks, cubin.content(section), sm)
         fingerprint = codes[number].fingerprint if fingerprints else b""
@@ -168,6 +174,26 @@ def read_functions(cubin: Elf, symbols: Iterable[Symbol]) -> dict[int, Code]:
             for n, each in sections.items()
         }
     )
+
+
+def _first_callees(symbols: list[Symbol]) -> dict[int, int]:
+    """By section, where the first function that is no kernel starts."""
+    starts: dict[int, int] = {}
+    for each in symbols:
+        if not each.other & _IS_KERNEL:
+            starts[each.section] = min(each.address, starts.get(each.section, each.address))
+    return starts
+
+
+def _recurses(code: memoryview, callees: int, stack: int) -> bool:
+    """Without `-rdc`, ptxas does not mark a recursion. It leaves its frames out of `stack`."""
+    frame = _largest_frame(code[callees:])
+    return bool(frame) and _largest_frame(code[:callees]) + frame > stack
+
+
+def _largest_frame(code: memoryview) -> int:
+    opened = (each for each in _OPENS_FRAME.finditer(code) if not each.start() % _INSTRUCTION)
+    return max((-int.from_bytes(each[1], "little", signed=True) for each in opened), default=0)
 
 
 @lru_cache(maxsize=4096)
