@@ -51,5 +51,5 @@ def _function(family: str, kernels: list[Named]) -> _Function:
     words = [word for word in map(str.lower, _WORD.findall(family)) if not _FILLER.fullmatch(word)]
     lists = {name.parameters or compiled.arguments for compiled, name in kernels}
     telling = (each for each in lists if each.count(",") + 1 >= _TELLING_PARAMETERS)
-    marks = {"".join(words) or family, *telling, *(compiled.content for compiled, _ in kernels)}
-    return _Function(kernels, set(words), marks)
+    codes = (compiled.content for compiled, _ in kernels)
+    return _Function(kernels, set(words), {"".join(words) or family, *telling, *codes})
