@@ -86,10 +86,10 @@ def _wanted(gpus: int | list[int]) -> str:
 
 
 def _these(indices: list[int], vendor: Vendor) -> Demand:
-    for index in indices:
-        if index >= len(vendor.numbered) or vendor.numbered[index] not in vendor.offered:
-            raise InputError(_supply(vendor))
-    return Demand([vendor.numbered[index] for index in indices], len(indices))
+    offered = {vendor.numbered.index(gpu): gpu for gpu in vendor.offered}
+    if not offered.keys() >= set(indices):
+        raise InputError(_supply(vendor))
+    return Demand([offered[index] for index in indices], len(indices))
 
 
 def _any(count: int, vendor: Vendor) -> Demand:

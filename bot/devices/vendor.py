@@ -52,9 +52,9 @@ class Vendor(ABC):
         """Whether the machine has any, even if this process cannot use or see them."""
 
     @property
-    def numbered(self) -> list[Gpu]:
-        """Those that a runner's `gpus` counts."""
-        return self.gpus
+    @abstractmethod
+    def numbered(self) -> Sequence[Gpu | None]:
+        """Those that a runner's `gpus` counts. None keeps the number of one that cannot be used."""
 
     @property
     @abstractmethod
@@ -96,10 +96,10 @@ class Vendor(ABC):
         return ", ".join(f"{self.numbered.index(gpu)} ({gpu.model})" for gpu in self.offered)
 
 
-def select(gpus: list[Gpu], wanted: str | None) -> list[Gpu]:
+def select(gpus: Sequence[Gpu | None], wanted: str | None) -> list[Gpu]:
     """Apply a list of indices and UUIDs. Like the runtimes, stop at the first that names no GPU."""
     if wanted is None:
-        return gpus
+        return list(filter(None, gpus))
     chosen: list[Gpu] = []
     for word in wanted.strip("\"'").lower().replace(" ", "").split(","):
         named = [
@@ -107,9 +107,10 @@ def select(gpus: list[Gpu], wanted: str | None) -> list[Gpu]:
         ]
         if not named:
             break
-        chosen += [gpu for gpu in named if gpu not in chosen]
+        chosen += [gpu for gpu in named if gpu and gpu not in chosen]
     return chosen
 
 
-def _has_uuid(gpu: Gpu, start: str) -> bool:
-    return len(start) > len("gpu-") and (gpu.uuid or "").lower().startswith(start)
+def _has_uuid(gpu: Gpu | None, start: str) -> bool:
+    uuid = gpu.uuid if gpu else None
+    return len(start) > len("gpu-") and (uuid or "").lower().startswith(start)

@@ -105,6 +105,17 @@ def test_a_card_that_cannot_be_used_is_not_blamed_on_amdgpu(cards, measure, faul
     assert "amdgpu" not in outcome.done.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("gpus", "env"), [([1], {}), (1, {"CUDA_VISIBLE_DEVICES": "0,1"})])
+def test_a_card_that_is_lost_keeps_its_number(cards, measure, gpus, env):
+    for _ in range(3):
+        cards.add("H100")
+    cards.set(0, error=15)
+    cards.set(1, processes=1)  # so that card 2 would be preferred
+    _, given = measure({"gpus": gpus, "gpu-wait": 0}, env=env)
+    assert given["CUDA_VISIBLE_DEVICES"] == uuid(1)
+
+
 def test_what_casts_doubt_on_the_numbers_is_told(cards, measure):
     cards.add("H100")
     cards.set(0, busy=99, clock=400, heat=86, reasons=0x40)

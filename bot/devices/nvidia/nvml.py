@@ -23,7 +23,8 @@ _EMERGENCIES = {
 
 @dataclass(frozen=True)
 class Survey:
-    gpus: list[Gpu] = field(default_factory=list)
+    #: None stands for a card that cannot be used, so the later ones keep their numbers.
+    gpus: list[Gpu | None] = field(default_factory=list)
     driver: str | None = None
     #: Why some or all of the machine's GPUs are not among `gpus`.
     problem: str | None = None
@@ -93,15 +94,15 @@ def survey(sysfs: Path) -> Survey:
             nvml.NVML_ERROR_DRIVER_NOT_LOADED,
         )
         return Survey(problem=None if absent else f"NVIDIA's driver does not answer ({error})")
-    gpus: list[Gpu] = []
+    gpus: list[Gpu | None] = []
     problem = None
     for index in range(count):
         try:
             if not (found := _gpus_of(nvml.nvmlDeviceGetHandleByIndex(index), sysfs)):
                 problem = f"NVIDIA's card {index} has MIG on, and no slice"
-            gpus += found
         except nvml.NVMLError as error:
-            problem = f"NVIDIA's card {index} does not answer ({error})"
+            found, problem = [], f"NVIDIA's card {index} does not answer ({error})"
+        gpus += found or [None]
     return Survey(gpus, _ask(nvml.nvmlSystemGetDriverVersion), problem)
 
 

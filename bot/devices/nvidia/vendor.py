@@ -37,6 +37,10 @@ class Nvidia(Vendor):
 
     @property
     def gpus(self) -> list[Gpu]:
+        return list(filter(None, self.numbered))
+
+    @property
+    def numbered(self) -> Sequence[Gpu | None]:
         return self._survey.gpus if self._survey else []
 
     @property
@@ -45,7 +49,7 @@ class Nvidia(Vendor):
 
     @property
     def offered(self) -> list[Gpu]:
-        return select(self.gpus, self.visible)
+        return select(self.numbered, self.visible)
 
     @property
     def driver(self) -> str | None:
