@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import starmap
+from itertools import compress, starmap
 from struct import Struct
 
 import msgspec
@@ -25,6 +25,8 @@ PROGRAM, _SYMTAB, _STRINGS, _NOTES, _NOBITS, _DYNSYM = 1, 2, 3, 7, 8, 11
 _PROCESSORS = 0x70000000
 _AMDGPU, _EXECUTABLE = 224, 6
 _OBJECT, _FUNCTION = 1, 2
+#: Where a symbol's st_info is, and a table for each of its values.
+_INFO, _IS_CODE_OR_DATA = 4, bytes(info & 0xF in (_OBJECT, _FUNCTION) for info in range(256))
 #: In place of a section's index, where that is in section 0 because it needs over 16 bits.
 _ESCAPE = 0xFFFF
 
@@ -115,9 +117,12 @@ class Elf:
         entries = self.content(table)[: table.size - table.size % _SYMBOL.size]
         # Names may share their ends, which must not let a small file hold gigabytes of them.
         room = 8 * self.size
-        rows, count = enumerate(_SYMBOL.iter_unpack(entries)), len(self.sections)
-        for number, (start, info, other, index, address, size) in rows:
-            if _OBJECT <= info & 0xF <= _FUNCTION and 0 < index < count:
+        # Most entries stand for sections, so only the others are unpacked.
+        infos, count = bytes(entries[_INFO :: _SYMBOL.size]), len(self.sections)
+        for number in compress(range(len(infos)), infos.translate(_IS_CODE_OR_DATA)):
+            entry = _SYMBOL.unpack_from(entries, number * _SYMBOL.size)
+            start, info, other, index, address, size = entry
+            if 0 < index < count:
                 name = names[start : names.find(0, start)]
                 if (room := room - len(name)) < 0:
                     raise DamageError("its symbols' names overlap")

@@ -56,7 +56,10 @@ class _Ahead(Thread):
 
 def _memory(size: int) -> memoryview:
     """Unlike a bytearray, it costs nothing until it is written."""
-    return memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
+    memory = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):  # only Linux has huge pages, and not every kernel
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memoryview(memory)
 
 
 def _unpack(entry: Entry, buffer: memoryview) -> memoryview:
