@@ -55,6 +55,8 @@ def gaps_in(diff: KernelDiff, head: "Inventory") -> Iterator[str]:
     gone = {chip_of(each.kernel.target) for each in diff.changes if not each.head}
     if gone and (dropped := gone - set(map(chip, head.compiled))):
         yield f"only base is built for {', '.join(sorted(dropped))[:200]}"
+    if waiting := head.unlinked & {each.kernel.file for each in diff.changes if not each.head}:
+        yield f"{min(waiting)[:200]} now has relocatable code; read the file that it is linked into"
     for old, new in ((each.base, each.head) for each in diff.changes):
         takes_more = old and new and (new.registers > old.registers or new.lds > old.lds)
         if old and new and takes_more and None in (old.waves, new.waves):

@@ -41,7 +41,9 @@ _FAT_SECTIONS = b".hip_fatbin", b".nv_fatbin"
 _OFFLOAD_SECTION = b".llvm.offloading"
 #: It names the files to which kpack has moved a library's code objects.
 _KPACK_SECTION = b".rocm_kpack_ref"
-GPU_SECTIONS = *_FAT_SECTIONS, _OFFLOAD_SECTION, _KPACK_SECTION
+#: Their names start like this where code waits for a device link, as with `-rdc` or `-fgpu-rdc`.
+_UNLINKED_SECTIONS = b"__nv_relfatbin", PLAIN_MAGIC, _OFFLOAD_SECTION
+GPU_SECTIONS = *_FAT_SECTIONS, *_UNLINKED_SECTIONS, _KPACK_SECTION
 
 # Each magic number also occurs by chance, or as a string, so the bytes after it must fit too.
 _START = re.compile(
@@ -94,6 +96,8 @@ class FileReader:
     ) -> None:
         self.kernels: list[Compiled] = []
         self.problems: list[str] = []
+        #: Whether it has an object whose kernels exist only once it is linked.
+        self.unlinked = False
         self._name = name
         self._chip = chip
         self._on_progress = on_progress
@@ -138,6 +142,7 @@ class FileReader:
             host = Elf(data)
             bundles = [each for name in _FAT_SECTIONS for each in host.sections_named(name)]
             others = host.sections_named(_OFFLOAD_SECTION)
+            waits = any(host.starting_with(each, host.sections) for each in _UNLINKED_SECTIONS)
             if sum(each.size for each in bundles + others) > len(data):
                 raise DamageError("its sections overlap")
         except DamageError as error:
@@ -148,11 +153,13 @@ class FileReader:
             return
         if host.sections_named(_KPACK_SECTION):
             self._report("its kernels are in .kpack files, which are not read; build without kpack")
+        known = len(self.kernels)
         for section in bundles + others:
             content = data[section.offset : section.offset + section.size]
             self._search(content, offset + section.offset, only_gpu_code=section in bundles)
         if self._thorough and not bundles + others:
             self._search(data, offset, only_gpu_code=False)
+        self.unlinked |= waits and len(self.kernels) == known
 
     def _search(self, data: memoryview, offset: int, *, only_gpu_code: bool) -> None:
         """`data` is at `offset` in the file.

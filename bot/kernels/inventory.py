@@ -28,6 +28,8 @@ class Inventory:
 
     compiled: list[Compiled] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    #: The files with code that waits for a device link.
+    unlinked: set[str] = field(default_factory=set)
 
     def kernels(self) -> list[Kernel]:
         """One for each symbol, target and variant, and one more for a copy with other figures."""
@@ -70,6 +72,8 @@ def take_inventory(
         except (OSError, DamageError) as error:
             reader.problems.append(f"not read whole: {getattr(error, 'strerror', error)}")
         inventory.compiled += reader.kernels
+        if reader.unlinked:
+            inventory.unlinked.add(name)
         if reader.problems:
             inventory.warnings.append(f"{name}: {'; '.join(dict.fromkeys(reader.problems))}")
         if len(inventory.compiled) > MAX_KERNELS:

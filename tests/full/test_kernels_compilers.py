@@ -219,3 +219,13 @@ def test_fuzzing_real_files(tmp_path):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert min(map(int, done.stdout.split())) > 500
+
+
+@pytest.mark.parametrize("driver", ["--no-offload-new-driver", "--offload-new-driver"])
+def test_a_file_that_turns_relocatable_is_not_compared(tmp_path, driver):
+    for side, flags in ("base", []), ("head", ["-fgpu-rdc", driver]):
+        compile_hip("KERNEL(64) k() {}", tmp_path / side / "k.o", "--offload-arch=gfx942", *flags)
+        compile_hip("KERNEL(64) other() {}", tmp_path / side / "other.o", "--offload-arch=gfx942")
+    done = benchbot("kernels", tmp_path / "base", tmp_path / "head", "--check")
+    assert done.returncode == 2
+    assert "k.o now has relocatable code" in done.stderr

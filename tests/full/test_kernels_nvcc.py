@@ -200,6 +200,16 @@ def test_with_relocatable_code_only_the_linked_file_has_kernels(tmp_path):
     assert kernels(*sides) == {"version": 1, "same": 3, "kernels": []}
 
 
+def test_a_file_that_turns_relocatable_is_not_compared(tmp_path):
+    base, head = build_private(tmp_path / "a", 90), build_private(tmp_path / "b", 90, "-rdc=true")
+    (tmp_path / "other.cu").write_text("__global__ void other() {}")
+    for side in base, head:
+        nvcc("-arch=sm_90", "-c", tmp_path / "other.cu", cwd=side)
+    done = benchbot("kernels", base, head, "--check")
+    assert done.returncode == 2
+    assert "k.o now has relocatable code" in done.stderr
+
+
 def test_a_commit_that_makes_a_kernel_spill_is_red(project, tmp_path):
     suite = check(build=f"{NVCC} -arch=sm_90 -c $PWD/k.cu", kernels="k.o")
     with serve(project, tmp_path / "github") as hub:

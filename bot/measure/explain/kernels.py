@@ -198,6 +198,7 @@ class KernelComparer:
         rewritten = {each.kernel.file for each in new.compiled}
         new.compiled[:0] = (each for each in earlier.compiled if each.kernel.file not in rewritten)
         new.warnings += earlier.warnings
+        new.unlinked |= earlier.unlinked
         if whole:
             self._read_before[build] = found
         return new
