@@ -129,7 +129,7 @@ class Result(_Record):
     planned: bool = False
     #: Hashes of the rows that fail the gate as missing or incomparable.
     lost: tuple[str, ...] = ()
-    #: For a red result of only a part of the suite, hashes of the rows that it had.
+    #: If it is red for a slowdown, hashes of the rows that were worse, or may have been.
     seen: tuple[str, ...] = ()
     kind: Literal["result"] = field(default="result", kw_only=True)
 

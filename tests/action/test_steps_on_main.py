@@ -244,6 +244,23 @@ def test_an_acceptance_does_not_cover_what_the_pull_request_did_not_run(hub, pla
     assert f"Accepted in #{pull.number}." in step.summary  # the row that it did run
 
 
+@pytest.mark.parametrize("unseen", ["benchmark", "row"])
+def test_nor_what_was_not_worse_until_it_was_merged(hub, plan, unseen):
+    script = "#!/bin/sh\nsed s/sort/scan/ src/{}/cost.json"
+    both = config()
+    both["suites"]["gemm"]["benchmarks"]["more"] = {"run": "./more.sh"}
+    files = cost("sort", 100) | {"more.sh": script.format("scan")}
+    hub.commit_to_main(files, None if unseen == "benchmark" else both)
+    pull = hub.open_pull(cost("gemm", 105) | cost("sort", 300))
+    plan(hub.changed(pull)).finish()
+    plan(hub.comment(pull, "/benchmark accept it is more exact"))
+    hub.commit_to_main({"more.sh": script.format("sort")}, both)
+    plan(hub.pushed()).finish()
+    hub.merge(pull)
+    assert (plan(hub.pushed()).finish().outputs["passed"], told(hub, pull)) == ("false", [1])
+    assert ("scan_cost" in hub.said(pull)[-1], "gemm_cost" in hub.said(pull)[-1]) == (True, False)
+
+
 def test_a_long_range_with_a_short_cut_through_a_merged_branch(hub, push, land):
     late = hub.open_pull({"README.md": "More."})
     guilty = land(150)

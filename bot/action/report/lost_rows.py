@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.compare import gate
 from bot.compare.obstacles import unjudged_moves
-from bot.compare.result import Comparison
+from bot.compare.result import ComparedRow, Comparison
 from bot.compare.with_history import UNCOMPARED
 from bot.results import RowKey
 
@@ -23,7 +23,13 @@ def names_of_lost(comparison: Comparison, suite: str) -> tuple[str, ...]:
 
 
 def names_of_seen(comparison: Comparison, suite: str) -> tuple[str, ...]:
-    return _few([_names(r.key, r.key.runner) for r in comparison.rows if r.key.suite == suite])
+    rows = (row for row in comparison.rows if row.key.suite == suite and _may_be_worse(row))
+    return _few([_names(row.key, row.key.runner) for row in rows])
+
+
+def _may_be_worse(row: ComparedRow) -> bool:
+    """A row that is just within its threshold may be just past it when it is measured again."""
+    return row.verdict not in ("unchanged", "improved") or (row.loss or 0) > row.threshold / 2
 
 
 def covers_lost(names: Collection[str], comparison: Comparison, suite: str) -> bool:

@@ -27,31 +27,26 @@ from bot.results import RowKey
 MOST_COMMITS = 20
 #: GitHub's limit, less room for the hidden lines.
 LIMIT = 65_536 - 20_000
-_SLOWDOWNS = frozenset({"regression", "geomean", "suspect", "unconfirmed"})
 
 
 @dataclass(frozen=True)
 class Acceptance:
     """What a maintainer saw of one suite when they accepted it."""
 
-    #: A slowdown was accepted in a run of the whole suite.
-    whole: bool
-    #: The names of the rows in the parts of it where one was.
-    seen: frozenset[str] = frozenset()
+    #: The names of the rows that were worse, or may have been.
+    seen: frozenset[str]
     #: The names of the rows that were missing or could not be compared.
-    lost: frozenset[str] = frozenset()
+    lost: frozenset[str]
 
     @classmethod
     def of(cls, results: Sequence[Result]) -> "Acceptance":
-        slower = [each for each in results if _SLOWDOWNS.intersection(each.blockers)]
         return cls(
-            any(each.work.extent == "whole" for each in slower),
-            frozenset(name for each in slower for name in each.seen),
+            frozenset(name for each in results for name in each.seen),
             frozenset(name for each in results for name in each.lost),
         )
 
     def covers_step(self, key: RowKey) -> bool:
-        return (self.whole or was_seen(key, self.seen)) and not is_named(key, self.lost)
+        return was_seen(key, self.seen) and not is_named(key, self.lost)
 
 
 @dataclass(frozen=True)
@@ -112,14 +107,14 @@ def accepted_in(
     posts = (About.read(each.body) for each in Thread(action.github, pull.number).find(ACCEPTED))
     head = About.of((), [pull.head.sha]).commits
     covered = {s for about in posts if head <= about.commits for s in filter(about.covers, suites)}
-    if covered and (ledger := action.statuses(pull.head.sha).ledger()).of_pull(pull.number).owed:
-        standing = ledger.of(subject_of(pull))
-        return {
-            suite: Acceptance.of(standing.accepted(suite))
-            for suite, status in standing.suites.items()
-            if suite in covered and status.state == "success"
-        }
-    return {suite: Acceptance(whole=True) for suite in covered}
+    if not covered:
+        return {}
+    standing = action.statuses(pull.head.sha).ledger().of(subject_of(pull))
+    return {
+        suite: Acceptance.of(standing.accepted(suite))
+        for suite, status in standing.suites.items()
+        if suite in covered and status.state == "success"
+    }
 
 
 class AuthorNotifier:

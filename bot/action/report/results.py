@@ -13,6 +13,8 @@ from bot.github.standing import as_description
 from bot.github.workflow import Workflow
 from bot.report.headline import status_line
 
+_SLOWDOWNS = frozenset({"regression", "geomean", "suspect", "unconfirmed"})
+
 
 def result_record(
     subject: Subject, run_url: str, comparison: Comparison, work: Work, measured: int
@@ -27,7 +29,11 @@ def result_record(
         lead = (", ".join(kinds) or "passed").capitalize()
         text = f"{lead}{'' if whole else ' (narrowed run)'}: {text}"
     lost = names_of_lost(comparison, work.suite) if UNCOMPARED.intersection(blockers) else ()
-    seen = names_of_seen(comparison, work.suite) if blockers and not whole else ()
+    seen = (
+        names_of_seen(comparison, work.suite)
+        if subject.pull and _SLOWDOWNS.intersection(blockers)
+        else ()
+    )
     text = as_description(text)
     return Result(subject, run_url, work, measured, text, blockers, lost=lost, seen=seen)
 
