@@ -12,6 +12,7 @@ from typing import Literal
 
 from bot.config import Benchmark, Config, Lookup, Rounds, Runner, Suite, Variant, parse_config
 from bot.config.experiment import Settings
+from bot.config.fields import variables_behind
 from bot.config.salvage import built_otherwise
 from bot.config.suite import Baseline
 from bot.errors import InputError
@@ -61,6 +62,10 @@ class Recipe:
 
     def benchmark(self, target: Target) -> Benchmark | None:
         return self.suites[target.suite].benchmarks.get(target.benchmark)
+
+    def env(self, runner: str, suite: str) -> dict[str, str]:
+        """The variables that are the side's own, as written."""
+        return self.runners[runner].env | self.suites[suite].env
 
     def variants(self, target: Target) -> list[Variant]:
         """Those that its own config lists for the target's benchmark."""
@@ -221,6 +226,24 @@ class Job(Shard):
 
     def benchmark(self, target: Target) -> Benchmark:
         return self.config.suites[target.suite].benchmarks[target.benchmark]
+
+    def benchmark_env(self, side: SideName, target: Target) -> dict[str, str]:
+        """Head's, and what the side needs of those that head keeps in its suite or runner.
+
+        A variable that head has moved there keeps the value that the side's benchmark gave it.
+        A commit from before the benchmark gets head's value of those that the benchmark names.
+        """
+        recipe, benchmark = self.sides[side], self.benchmark(target)
+        own, heads = (
+            e.env(self.runner, target.suite) for e in (recipe, self.workload or self.head)
+        )
+        if old := recipe.benchmark(target):
+            moved = {name for name, _ in heads.items() - own.items()}
+            needed = {name: value for name, value in old.env.items() if name in moved}
+        else:
+            named = variables_behind(benchmark.texts, heads) - own.keys()
+            needed = {name: value for name, value in heads.items() if name in named}
+        return {k: v for k, v in needed.items() if k not in benchmark.env} | benchmark.env
 
     def baseline_of(self, suite: str) -> Baseline:
         own = self.config.suites[suite].baseline

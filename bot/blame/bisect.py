@@ -72,6 +72,8 @@ class Bisection:
     @property
     def conclusion(self) -> str:
         """The sentence that comes before the list of suspects."""
+        if self.end == "not-slower" and self.comparison and self.comparison.doubted:
+            return "No slowdown was found, but see the warning."
         return _CONCLUSIONS[self.end].format(self.noun)
 
     @property

@@ -127,7 +127,8 @@ def _conclusion(result: "Bisection", repo: "Repo") -> list[str]:
             if result.inside:
                 lines += ["It only moves a submodule. In there:", *_conclusion(result.inside, repo)]
             return lines
-        return [change, result.conclusion]
+        warnings = result.comparison.warnings if result.comparison else []
+        return [*(inline(f"Warning: {each}") for each in warnings), change, result.conclusion]
     first, last = result.suspects[0], result.suspects[-1]
     if len(result.suspects) > LISTED:
         return [result.conclusion, f"{len(result.suspects)} {result.noun}s, {first} to {last}"]

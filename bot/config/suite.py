@@ -140,6 +140,12 @@ class Benchmark(Section):
         """Its variants are known only after the build."""
         return bool(file_globs(self.matrix))
 
+    @property
+    def texts(self) -> str:
+        """Its commands and values, in which it can name variables."""
+        server = (self.server.start, self.server.ready) if self.server else ()
+        return " ".join(filter(None, (self.run, *server, *self.env.values(), str(self.matrix))))
+
     def variants(self) -> list[Variant]:
         """With `finds_files`, one variant without a label stands for all."""
         return [Variant()] if self.finds_files else variants_of(self.matrix, {})

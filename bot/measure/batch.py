@@ -239,7 +239,8 @@ class Batches:
     def _launched(self, side: Side, spec: LaunchSpec) -> LaunchedSide:
         target, text, launcher = spec.target, spec.benchmark.run or "", self._launcher(side, spec)
         # Recorded as written: an expanded value could hold a secret of the machine.
-        levels = *side.levels(target.suite), spec.benchmark.env, spec.variant.env
+        of_benchmark = self._job.benchmark_env(side.name, target)
+        levels = *side.levels(target.suite), of_benchmark, spec.variant.env
         written = {k: v for level in (*levels, side.recipe.overrides) for k, v in level.items()}
         run = self.runs[side.name][target] = BenchmarkRun(
             *target,
@@ -266,7 +267,7 @@ class Batches:
     def _commands(
         self, side: Side, target: Target, text: str, matrix: Mapping[str, str]
     ) -> CommandWith:
-        level, log = self._job.benchmark(target).env, ".".join(filter(None, target))
+        level, log = self._job.benchmark_env(side.name, target), ".".join(filter(None, target))
         checkout, subject = side.folders(target.suite).checkout, Subject(target.title, side.name)
 
         def command_with(more: Mapping[str, str]) -> Command:

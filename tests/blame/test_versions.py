@@ -56,6 +56,23 @@ def test_a_benchmark_that_was_written_after_the_slowdown(project):
     assert done.stdout.splitlines()[-1].split()[0] == commits[2], done.stderr
 
 
+@pytest.mark.slow
+def test_a_later_benchmark_brings_the_variables_that_it_names(project):
+    old = kernels.config(suites={"s": {"benchmarks": {"other": {"run": PRINT}}}})
+    commits = [project.commit({"cost": str(cost)}, old) for cost in (100, 150, 150)]
+    run = PRINT.replace("$(cat cost)", "$(($(cat cost) * ${SIZE:-1}))")
+    project.commit(config=config(run, env={"SIZE": "4"}))
+    done = project.benchbot("bisect", "--good", commits[0], "--bad", "HEAD")
+    assert done.stdout.splitlines()[-1].split()[0] == commits[1], done.stderr
+
+
+def test_a_version_that_only_the_setup_reads_is_not_called_as_fast(project):
+    project.commit({"cost": "1", "get.sh": ": $V"}, config(setup="sh get.sh"))
+    done = project.benchbot("bisect", "--over-env", "V=1,2")
+    assert "the sides differ in `V`, but `setup` runs once" in done.stdout
+    assert done.stdout.splitlines()[-1] == "No slowdown was found, but see the warning."
+
+
 def test_a_row_that_is_not_printed_costs_one_launch_and_one_build(project, tmp_path):
     log = tmp_path / "log"
     noisy = f"echo launch >> {log}; {PRINT.replace('true', 'false')}"

@@ -1,8 +1,16 @@
 """A side owns its build and its settings, and head owns the workload."""
 
+from dataclasses import replace
+
 import pytest
 
+from bot.config import load_config
+from bot.config.experiment import Settings
+from bot.git import Repo
+from bot.measure.sides.workload import edited_setups
+from tests.support.jobs import job_for
 from tests.support.processes import is_running
+from tests.support.project import CONFIG
 from tests.support.standins import config, echo, print_time
 
 BUILT = print_time("k", "$(cat built)")
@@ -64,6 +72,53 @@ def test_a_suites_env_that_acts_at_run_time_is_each_sides_own(project, before):
     outcome = project.run()
 
     assert (outcome.status, outcome.rows["k"]["values"]) == (1, [0.01, 0.03])
+
+
+def test_base_keeps_a_variable_that_head_moves_to_the_suite(project):
+    run, env = print_time("k", "$(($(cat cost) / ${THREADS:-1}))"), {"env": {"THREADS": "4"}}
+    project.commit({"cost": "40"}, config({"b": {"run": run, **env}}))
+    project.commit({"cost": "120"}, config({"b": run}, env))
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.rows["k"]["values"]) == (1, [0.01, 0.03])
+    assert outcome.report["warnings"] == outcome.report["environment"] == []
+
+
+def test_a_command_with_a_variable_that_only_head_sets_does_not_pass(project):
+    project.commit({"cost": "10"}, config({"b": print_time("k", "$(($(cat cost) * 2))")}))
+    run = print_time("k", "$(($(cat cost) * ${SIZE:-8}))")
+    project.commit({"cost": "30"}, config({"b": run}, {"env": {"SIZE": "2"}}))
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.verdicts) == (1, {"k": "incomparable"})
+    assert "$SIZE, which base does not set" in outcome.rows["k"]["reason"]
+
+
+@pytest.mark.parametrize("setup", ["true", None])
+@pytest.mark.parametrize(
+    ("runner", "settings", "words"),
+    [
+        ({"image": "rocm:2"}, Settings(), "the image"),
+        ({"env": {"V": "2"}}, Settings(), "`V`"),
+        ({}, Settings(image="rocm:2"), "the image"),
+        ({}, Settings({"V": "2"}), "`V`"),
+    ],
+)
+def test_one_setup_for_two_settings_is_doubted(project, setup, runner, settings, words):
+    old, new = (
+        config({"b": "true"}, {"setup": setup}, runners={"r": {"image": "rocm:1", **own}})
+        for own in ({}, runner)
+    )
+    commits = project.commit(config=old), project.commit(config=new)
+    job = job_for(project, load_config(project.path / CONFIG), commits[1])
+    job = job.between(Repo(project.path), *commits)
+    job = replace(job, head=job.head.with_settings(settings))
+
+    told = [f"differ in {words}, but `setup`" in each for each in edited_setups(job, (), {})]
+
+    assert told == [True] * bool(setup)
 
 
 def test_base_has_a_virtual_environment_only_if_its_own_config_says_so(project):

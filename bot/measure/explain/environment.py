@@ -68,6 +68,9 @@ class Recorder:
         # A benchmark's own variables are the same on both sides, unless one side overrides them.
         benchmarks = self._job.config.suites[suite].benchmarks.values()
         shared = {k: v for each in benchmarks for k, v in each.env.items() if k in overridden}
+        for whole in dict.fromkeys(t.whole for t in self._job.targets if t.suite == suite):
+            own, heads = self._job.benchmark_env(name, whole), self._job.benchmark(whole).env
+            shared |= {k: v for k, v in own.items() if k not in heads}
         levels = *side.levels(suite), shared, side.recipe.overrides
         return {key: value for level in levels for key, value in level.items()}
 

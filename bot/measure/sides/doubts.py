@@ -101,6 +101,7 @@ class Doubts:
         if suite in self._one_python:
             others.append("their builds install into one Python. Set `python: true`")
         self._raise(target, commits, others)
+        self._check_variables(target, envs)
         texts = " ".join([run, command, *benchmark.env.values(), *variant.env.values()])
         if (named := heads_paths(texts)) and target not in self.obstacles:
             self._unwatched[target] = named, not self._is_pointed(command, suite, envs["base"])
@@ -168,6 +169,16 @@ class Doubts:
             )
             self._answers[question] = [*imports, *self._shared_libraries(suite, envs)]
         return self._answers[question]
+
+    def _check_variables(self, target: Target, envs: Envs) -> None:
+        """Head's command, with a hole in it on base, would do other work there."""
+        old, new = self._job.sides["base"].benchmark(target), self._job.benchmark(target)
+        named = variables_in(new.texts) - variables_in(old.texts) if old else set()
+        for name in sorted(named & (envs["head"].keys() - envs["base"].keys()))[:1]:
+            self.obstacles[target] = (
+                f"the benchmark now uses ${name}, which base does not set. "
+                "Set it in the benchmark's `env`, which both sides get"
+            )
 
     def _check_scripts(self, command: str) -> None:
         """Data that a command reads, such as a kernel's source, is meant to differ."""

@@ -80,7 +80,10 @@ def edited_benchmarks(job: Job) -> Iterator[str]:
     edits: dict[str, dict[str, list[str]]] = {}
     for whole in dict.fromkeys(each.whole for each in job.targets):
         old, new = job.base and job.base.benchmark(whole), job.benchmark(whole)
-        if old and (keys := [key for key in _KEYS if _part(old, key) != _part(new, key)]):
+        if not old:
+            continue
+        given = new.model_copy(update={"env": job.benchmark_env("base", whole)})
+        if keys := [key for key in _KEYS if _part(old, key) != _part(given, key)]:
             edits.setdefault(whole.suite, {})[whole.benchmark] = keys
     for suite, benchmarks in edits.items():
         keys = [key for key in _KEYS if any(key in each for each in benchmarks.values())]
@@ -96,11 +99,27 @@ def edited_setups(job: Job, changed: Collection[str], of_setups: SetupFiles) -> 
     """A set-up can install a dependency, so an edit of it can hide a slowdown."""
     for suite in job.suites:
         compared = job.base and job.base.has_suite(suite) and job.baseline_of(suite) != "none"
-        if compared and (what := _setup_edit(job, suite, changed, of_setups)):
+        if not compared:
+            continue
+        if what := _setup_edit(job, suite, changed, of_setups):
             yield (
                 f"In {suite}, this change edits {what}. Both sides used the new set-up, so what it "
                 "changes, such as a dependency, was not measured. To measure it, use `build`."
             )
+        elif job.head.suites[suite].setup and (what := _other_settings(job)):
+            yield (
+                f"In {suite}, the sides differ in {what}, but `setup` runs once for both. So any "
+                "effect on its files was not measured. To measure it, make them in `build`."
+            )
+
+
+def _other_settings(job: Job) -> str:
+    """What differs around the code. A set-up's compiler or scripts may depend on any of it."""
+    base, head = job.runner_of("base"), job.runner_of("head")
+    differing = base.env.items() ^ head.env.items()
+    differing |= job.sides["base"].overrides.items() ^ job.head.overrides.items()
+    names = sorted({f"`{name}`" for name, _ in differing})
+    return ", ".join(["the image"] * (base.image != head.image) + names)
 
 
 def _setup_edit(
