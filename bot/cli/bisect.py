@@ -3,6 +3,7 @@
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -69,8 +70,8 @@ def command(
     """
     from bot.blame.bisect import bisect
     from bot.blame.candidates import of_commits, of_versions
-    from bot.commands.local import checked_out, path_in
-    from bot.config import Selector, load_config
+    from bot.commands.local import checked_out, config_of, path_in
+    from bot.config import Selector
     from bot.config.experiment import parse_versions
     from bot.execute import open_executor
     from bot.git import Repo
@@ -84,7 +85,9 @@ def command(
     if not (versions or (good and bad)):
         raise click.UsageError("give --good and --bad, or --over-env, or --over-image")
     repo, file = Repo.containing(Path.cwd()), config_path(config_file)
-    config, path = load_config(file), path_in(repo, file)
+    config_commit = repo.commit(bad) if bad and not config_file else None
+    config = config_of(repo, config_commit, file, partial(click.echo, err=True))
+    path = path_in(repo, file)
     if bad:
         head = make_recipe(repo, repo.commit(bad), config, path)
     else:

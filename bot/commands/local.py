@@ -1,14 +1,14 @@
 """What the commands that measure in the user's own repository share: the job, and its commits."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.config import Config
+from bot.config import Config, load_config, parse_config
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
-from bot.git import Repo
+from bot.git import CommitFiles, Repo
 from bot.job import Job, Recipe
 from bot.shards import choose_suites, chosen_targets, make_shards
 
@@ -53,6 +53,16 @@ def path_in(repo: Repo, file: Path) -> str:
     """A file's path from the top of the repository, or its full path if it lies outside."""
     file = file.resolve()
     return str(file.relative_to(repo.path) if file.is_relative_to(repo.path) else file)
+
+
+def config_of(repo: Repo, commit: str | None, file: Path, say: Callable[[str], None]) -> Config:
+    """The commit's own, as on a pull request. Without one, it is the working tree's."""
+    path = path_in(repo, file)
+    if commit is None or (committed := repo.read(commit, path)) is None:
+        return load_config(file)
+    if file.is_file() and file.read_bytes().splitlines() != committed.splitlines():
+        say(f"using the config of {commit[:7]}; `--config {file}` uses the working tree's")
+    return parse_config(committed, path, CommitFiles(repo, commit))
 
 
 def checked_out(repo: Repo) -> str:

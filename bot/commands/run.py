@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bot.codec import encode
-from bot.commands.local import Choice, checked_out, merge_base, path_in
+from bot.commands.local import Choice, checked_out, config_of, merge_base, path_in
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
-from bot.config import Config, load_config, parse_config
+from bot.config import Config
 from bot.config.experiment import Experiment
 from bot.execute import open_executor
 from bot.filters import check_filter
-from bot.git import CommitFiles, Repo
+from bot.git import Repo
 from bot.history import check_name
 from bot.history.baselines import add_trends, named_runs, save_runs
 from bot.job import Job, Recipe, make_recipe
@@ -90,7 +90,8 @@ def _make_job(given: Arguments, repo: Repo, output: Path, progress: Progress) ->
     commit = repo.commit(given.head) if given.head else checked_out(repo)
     dirty = given.head is None and _has_changes(repo, output)
     path = path_in(repo, given.config_file)
-    config = _config(given, repo, commit, path, progress)
+    config_commit = commit if given.head and not given.config_given else None
+    config = config_of(repo, config_commit, given.config_file, progress.say)
     head = replace(make_recipe(repo, commit, config), working_tree=dirty)
 
     settings_differ = bool(given.experiment)
@@ -130,17 +131,6 @@ def _has_changes(repo: Repo, output: Path) -> bool:
     """An earlier run's reports are no change to the code."""
     ours = Output(output).recorded() | {output / name for name in _REPORTS}
     return any(repo.path / path not in ours for path in changed_paths(repo))
-
-
-def _config(arguments: Arguments, repo: Repo, head: str, path: str, progress: Progress) -> Config:
-    """Head's own config, as on a pull request."""
-    file = arguments.config_file
-    committed = repo.read(head, path) if arguments.head and not arguments.config_given else None
-    if committed is None:
-        return load_config(file)
-    if file.is_file() and file.read_bytes().splitlines() != committed.splitlines():
-        progress.say(f"using the config of {head[:7]}; `--config {file}` uses the working tree's")
-    return parse_config(committed, path, CommitFiles(repo, head))
 
 
 def _write_runs(measurement: Measurement, output: Output) -> None:

@@ -66,6 +66,14 @@ def test_a_later_benchmark_brings_the_variables_that_it_names(project):
     assert done.stdout.splitlines()[-1].split()[0] == commits[1], done.stderr
 
 
+def test_the_benchmarks_are_those_of_bad_whatever_is_checked_out(project):
+    good = project.commit({"cost": "100"}, config(PRINT.replace("$(cat cost)", "1")))
+    bad = project.commit({"cost": "150"}, config())
+    project.git("checkout", "--quiet", good)
+    done = project.benchbot("bisect", "--good", good, "--bad", bad)
+    assert done.stdout.splitlines()[-1].split()[0] == bad, done.stderr
+
+
 def test_a_version_that_only_the_setup_reads_is_not_called_as_fast(project):
     project.commit({"cost": "1", "get.sh": ": $V"}, config(setup="sh get.sh"))
     done = project.benchbot("bisect", "--over-env", "V=1,2")
