@@ -51,9 +51,7 @@ def test_compute_benchmarks_has_the_originals_groups_and_a_ratio_in_each(project
     outcome = project.run(env=runner)
 
     assert outcome.report["failures"] == []
-    *of_setups, of_rule = outcome.report["warnings"]
-    # The first set-up builds head's library to link against, so it opens the edited file.
-    assert ["level_zero_v2.so, which `setup` uses" in each for each in of_setups] == [True] * 5
+    (of_rule,) = outcome.report["warnings"]
     assert "*memory_*" in of_rule  # the stand-in for UMF prints no counter
     assert ratios(outcome.comment) == dict.fromkeys(GROUPS, "80.0%")
     assert set(outcome.verdicts.values()) == {"regressed"}

@@ -127,7 +127,7 @@ class Session:
             share=self._job.share,
             filter=self._job.filter,
             warnings=[*warnings, *of_device],
-            doubts=list(self._doubts.doubts),
+            doubts=self._doubts.doubts,
             obstacles=self._obstacles(),
             added=[
                 t for t, run in self._runs["base"].items() if run.failures and self._job.is_new(t)

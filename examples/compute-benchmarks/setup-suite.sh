@@ -23,8 +23,11 @@ compile() { # SOURCE BUILD [OPTION]...
 
 case "$1" in
 compute)
-  # Only to link against. It has no adapter, and each side's library takes its place in a launch.
-  compile "$BENCHBOT_HEAD" ur-build -DUR_BUILD_TESTS=OFF -DUMF_DISABLE_HWLOC=ON -DCMAKE_INSTALL_LIBDIR=lib
+  # A pinned copy to link against, since a set-up must not build the code that is measured.
+  # It has no adapter, and each side's library takes its place in a launch.
+  mkdir pinned
+  (cd pinned && fetch oneapi-src/unified-runtime 04882ba3abd976df81455ea5142b6b0d7c306efc)
+  compile pinned/src ur-build -DUR_BUILD_TESTS=OFF -DUMF_DISABLE_HWLOC=ON -DCMAKE_INSTALL_LIBDIR=lib
   cmake --install ur-build --prefix ur
   fetch intel/compute-benchmarks 9369275026229b182bc4a555b73c2ec995a9e2b7
   compile src build -DBUILD_SYCL=ON -DSYCL_COMPILER_ROOT="$SYCL" -DALLOW_WARNINGS=ON \

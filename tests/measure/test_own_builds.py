@@ -166,6 +166,16 @@ def test_the_files_that_the_setup_opens_count_and_no_others(project, edited):
     assert told == [True] * is_read
 
 
+def test_one_edit_is_told_once_for_all_suites_whose_setup_uses_it(project):
+    suite = {"setup": "cat pins.txt", "benchmarks": {"b": {"run": print_time("k", "1")}}}
+    project.commit({"pins.txt": "1"}, {"suites": {"one": suite, "two": suite}})
+    project.commit({"pins.txt": "2"})
+
+    (warning,) = project.run().report["warnings"]
+
+    assert warning.startswith("In one, two, this change edits pins.txt")
+
+
 def test_an_edit_of_the_workload_is_told_and_stays_green(project):
     for size in "1", "3":
         project.commit(config=config({"b": {"run": print_time("k", "$N"), "env": {"N": size}}}))

@@ -40,7 +40,8 @@ git)
 cmake)
   case "$1" in
   --build) echo "$PWD/$2" >>"$JOURNAL" && make_programs "$2" ;;
-  --install) mkdir -p "$4/lib" && cp "$BENCHBOT_CHECKOUT"/adapters/* "$4/lib" ;;
+  -S) [ ! -d "$2/adapters" ] || cat "$2"/adapters/* >/dev/null ;; # a build reads its sources
+  --install) mkdir -p "$4/lib" && if [ -d adapters ]; then cp adapters/* "$4/lib"; fi ;;
   esac
   exit 0
   ;;

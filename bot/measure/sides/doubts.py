@@ -47,8 +47,7 @@ class Doubts:
         self.setup_files = workload.setup_files(job, repo, base.keys() | head.keys())
         # These dicts are used as ordered sets.
         self.warnings = dict.fromkeys(workload.edited_benchmarks(job))
-        #: Reasons why a pass may not be trustworthy.
-        self.doubts = dict.fromkeys(workload.edited_setups(job, self.changed, self.setup_files))
+        self._of_same_code: dict[str, None] = {}
         #: Why a target's sides cannot be compared.
         self.obstacles: dict[Target, str] = {}
         self._one_python: set[str] = set()
@@ -57,6 +56,12 @@ class Doubts:
         self._installed: object = None
         #: The paths that a target takes from head, and whether base must not run head's programs.
         self._unwatched: dict[Target, tuple[list[str], bool]] = {}
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons why a pass may not be trustworthy."""
+        of_setups = workload.edited_setups(self._job, self.changed, self.setup_files)
+        return [*of_setups, *self._of_same_code]
 
     @contextmanager
     def watch_setup(self, suite: str) -> Iterator[None]:
@@ -71,9 +76,6 @@ class Doubts:
         read = [path for file, path in files.items() if file in seen]
         for each in (name for name, own in head.heads.items() if own is build):
             self.setup_files[each] += read
-        self.doubts |= dict.fromkeys(
-            workload.edited_setups(self._job, self.changed, self.setup_files)
-        )
 
     def note_build(self, side: SideName, suite: str) -> None:
         """Call after head's build, and then after base's, which must not undo it."""
@@ -136,7 +138,8 @@ class Doubts:
     def _raise(self, target: Target, commits: Sequence[str], others: Sequence[str]) -> None:
         """`commits` are the reasons that hold only between two commits."""
         for why in (*commits, *others):
-            self.doubts[f"It looks as if base and head load the same code: {why}."] = None
+            doubt = f"It looks as if base and head load the same code: {why}."
+            self._of_same_code[doubt] = None
         # Two settings of one commit may well share its code.
         if reasons := [*commits, *others] if self._sources_differ else others:
             self.obstacles[target] = f"both sides loaded the same code: {reasons[0]}"

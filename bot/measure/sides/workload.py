@@ -95,22 +95,30 @@ def edited_benchmarks(job: Job) -> Iterator[str]:
         )
 
 
-def edited_setups(job: Job, changed: Collection[str], of_setups: SetupFiles) -> Iterator[str]:
-    """A set-up can install a dependency, so an edit of it can hide a slowdown."""
+def edited_setups(job: Job, changed: Collection[str], of_setups: SetupFiles) -> list[str]:
+    """A set-up can install a dependency, so an edit of it can hide a slowdown.
+
+    Suites with the same cause share one warning.
+    """
+    suites_of: dict[str, list[str]] = {}
     for suite in job.suites:
         compared = job.base and job.base.has_suite(suite) and job.baseline_of(suite) != "none"
         if not compared:
             continue
         if what := _setup_edit(job, suite, changed, of_setups):
-            yield (
-                f"In {suite}, this change edits {what}. Both sides used the new set-up, so what it "
+            doubt = (
+                f"this change edits {what}. Both sides used the new set-up, so what it "
                 "changes, such as a dependency, was not measured. To measure it, use `build`."
             )
         elif job.head.suites[suite].setup and (what := _other_settings(job)):
-            yield (
-                f"In {suite}, the sides differ in {what}, but `setup` runs once for both. So any "
+            doubt = (
+                f"the sides differ in {what}, but `setup` runs once for both. So any "
                 "effect on its files was not measured. To measure it, make them in `build`."
             )
+        else:
+            continue
+        suites_of.setdefault(doubt, []).append(suite)
+    return [f"In {', '.join(suites)}, {doubt}" for doubt, suites in suites_of.items()]
 
 
 def _other_settings(job: Job) -> str:
