@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from bot.demangle import demangle
 from bot.errors import InputError
 from bot.formats.rocprof_workload import TIME_FILES
-from bot.results import Reading, Row, Run
+from bot.results import Count, Reading, Row, Run
 from bot.trace_results import Profile
 from bot.traces import rocprof, torch_json
 from bot.traces.files import events_in, find_traces
 from bot.traces.limits import TraceError
-from bot.traces.split import compare_traces, timeline_beside
+from bot.traces.split import compare_traces, repeats_same_work, timeline_beside
 
 if TYPE_CHECKING:
     from bot.traces.trace import Trace
@@ -60,9 +60,13 @@ def read_given(path: Path, *, has_format: bool = False) -> Given | None:
 def timeline_run(trace: "Trace", reference: "Trace") -> Run:
     """Copies and idle time get no row, since a small one of them doubles by chance."""
     timeline = timeline_beside(trace, reference)
+    # Fewer steps could hide a slowdown. Any other change of the launches is a change of the code.
+    launches = timeline.launches
+    is_work = launches <= reference.timeline.launches and repeats_same_work(reference, trace)
+    work = {"launches": Count(launches, launches, exact=False)} if is_work else None
     rows = [
-        Row("GPU timeline", "time", "s", "lower", timeline.span),
-        Row("GPU kernels", "time", "s", "lower", timeline.kernels),
+        Row("GPU timeline", "time", "s", "lower", timeline.span, work=work),
+        Row("GPU kernels", "time", "s", "lower", timeline.kernels, work=work),
     ]
     return Run.of(Reading("torch-trace", rows))
 

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Literal
 
 from bot.trace_results import KernelTime, Profile, Timeline, Timelines, TracedKernel
+from bot.traces.numbered import without_new_numbers
 
 if TYPE_CHECKING:  # reading needs numpy, which a report does not
     from bot.traces.trace import Trace
@@ -25,16 +26,19 @@ _MOST_CANDIDATES, _NEARLY_ALL, _ALIKE = 20, 0.8, 0.7
 _IN_A_LOOP = 10
 #: The share of the launches that must be of such kernels, with equal calls on both sides.
 _STEADY_SHARE = 0.2
+#: So many different kernels make a step of a model, and not a loop over one piece of work.
+_A_STEP = 5
 #: Two times that differ by less than this share may be the same fixed time.
 _SAME_TIME = 0.05
 
 
 def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
     """`profile`, with the kernels and the timelines of both traces."""
-    absent = "", KernelTime()
+    base, head = without_new_numbers(base, head)
+    absent, both = ("", KernelTime()), base.kernels | head.kernels
     kernels = [
         TracedKernel(name, base.kernels.get(key, absent)[1], head.kernels.get(key, absent)[1], 0.0)
-        for key, (name, _) in (base.kernels | head.kernels).items()
+        for key, (name, _) in both.items()
     ]
     shared = [each for each in kernels if each.base.calls and each.head.calls]
     shares = _shares_of_work(shared, base.timeline, head.timeline, profile.slowdown)
@@ -43,6 +47,8 @@ def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
         each.lost = round(each.head.time - seconds, 9)
     scale = sum(due) / whole if (whole := _total(each.base for each in shared)) else 1.0
     swapped = _weigh_swaps(kernels, scale)
+    alone = [head.alone.get(key, 0.0) for key in both]
+    _discount_hidden(kernels, alone, head.timeline.kernels - base.timeline.kernels * scale)
     kernels.sort(key=lambda each: (-each.lost, -each.head.time, each.name))
     return replace(
         profile,
@@ -108,6 +114,17 @@ def _weigh_swaps(kernels: Sequence[TracedKernel], scale: float) -> tuple[str, st
     return (replaced.name, chosen.name) if replaced else None
 
 
+def _discount_hidden(kernels: Sequence[TracedKernel], alone: Sequence[float], grown: float) -> None:
+    """A kernel that runs beside another can have delayed the GPU only by its time alone.
+
+    That says nothing where the streams are so full that the time alone misses most of `grown`.
+    """
+    shown = [min(each.lost, round(own, 9)) for each, own in zip(kernels, alone, strict=True)]
+    if sum(max(each, 0) for each in shown) > grown / 2 > 0:
+        for each, lost in zip(kernels, shown, strict=True):
+            each.lost = lost
+
+
 def _replaced_by(
     chosen: TracedKernel, gone: Sequence[TracedKernel], scale: float
 ) -> TracedKernel | None:
@@ -123,6 +140,19 @@ def _replaced_by(
 
     best = max(gone, key=likeness)
     return best if likeness(best) >= _ALIKE else None
+
+
+def repeats_same_work(base: "Trace", head: "Trace") -> bool:
+    """The launches of nearly all kernels differ by one factor, so at most the steps differ."""
+    base, head = without_new_numbers(base, head)
+    calls = [
+        (time.calls, head.kernels[key][1].calls)
+        for key, (_, time) in base.kernels.items()
+        if key in head.kernels
+    ]
+    factor = head.timeline.launches / max(base.timeline.launches, 1)
+    alike = [old for old, new in calls if math.isclose(old * factor, new, rel_tol=_SAME_TIME)]
+    return len(alike) >= _A_STEP and sum(alike) >= _NEARLY_ALL * base.timeline.launches
 
 
 def timeline_beside(trace: "Trace", base: "Trace") -> Timeline:

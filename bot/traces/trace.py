@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bot.kernels.names import spelling_key, stable_name
 from bot.trace_results import KernelTime, Timeline
+from bot.traces.collectives import on_critical_path
 from bot.traces.events import COPY, Events
 from bot.traces.limits import MAX_KERNEL_NAMES, TraceError
 
@@ -16,6 +17,7 @@ from bot.traces.limits import MAX_KERNEL_NAMES, TraceError
 LONGEST_GAPS = 32
 
 Demangle = Callable[[Iterable[str]], Mapping[str, str]]
+Times = NDArray[np.float64]
 
 
 @dataclass
@@ -26,6 +28,8 @@ class Trace:
     timeline: Timeline = field(default_factory=Timeline)
     #: The longest first.
     gaps: list[float] = field(default_factory=list)
+    #: By the keys of `kernels`: the seconds in which no other kernel ran on its GPU.
+    alone: dict[str, float] = field(default_factory=dict)
 
     def with_names(self, change: Callable[[str], str]) -> "Trace":
         kernels = {key: (change(name), time) for key, (name, time) in self.kernels.items()}
@@ -34,47 +38,58 @@ class Trace:
 
 def sum_up(files: Iterable[Events], demangle: Demangle) -> Trace:
     """Each process, and each GPU of it, adds its own time."""
-    by_name: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
+    by_name: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(3))
     parts, gaps, copy_calls = np.zeros(3), list[float](), 0
-    for events in files:
+    for events in on_critical_path(files):
         is_kernel = events.kernel != COPY
         kernel, copy_calls = events.kernel[is_kernel], copy_calls + int((~is_kernel).sum())
-        calls, seconds = np.bincount(kernel), np.bincount(kernel, events.duration[is_kernel])
-        for name, *figures in zip(events.names, calls, seconds, strict=True):
-            by_name[name] += figures
+        start, duration = events.start[is_kernel], events.duration[is_kernel]
+        calls, seconds = np.bincount(kernel), np.bincount(kernel, duration)
+        alone = _time_alone(kernel, start, duration)
+        for each in np.flatnonzero(calls):
+            by_name[events.names[each]] += calls[each], seconds[each], alone[each]
         if len(by_name) > MAX_KERNEL_NAMES:
             raise TraceError(f"it has more than the limit of {MAX_KERNEL_NAMES:,} kernels")
-        for gpu in np.unique(events.gpu):
-            busy, idle = _busy_and_gaps(events, events.gpu == gpu)
-            in_kernels, _ = _busy_and_gaps(events, (events.gpu == gpu) & is_kernel)
-            parts += in_kernels, max(busy - in_kernels, 0), idle.sum()
-            gaps += np.sort(idle)[-LONGEST_GAPS:].tolist()
-    kernels = _by_key({name: each.tolist() for name, each in by_name.items()}, demangle)
-    launches = sum(each.calls for _, each in kernels.values())
+        busy, idle = _busy_and_gaps(events.start, events.duration)
+        in_kernels, _ = _busy_and_gaps(start, duration)
+        parts += in_kernels, max(busy - in_kernels, 0), idle.sum()
+        gaps += np.sort(idle)[-LONGEST_GAPS:].tolist()
+    trace = _by_key({name: each.tolist() for name, each in by_name.items()}, demangle)
+    launches = sum(each.calls for _, each in trace.kernels.values())
     in_kernels, copies, all_gaps = parts.round(9).tolist()
     timeline = Timeline(in_kernels, copies, all_gaps, launches, copy_calls)
-    return Trace(kernels, timeline, sorted(gaps, reverse=True)[:LONGEST_GAPS])
+    return replace(trace, timeline=timeline, gaps=sorted(gaps, reverse=True)[:LONGEST_GAPS])
 
 
-def _busy_and_gaps(events: Events, chosen: NDArray[np.bool_]) -> tuple[float, NDArray[np.float64]]:
+def _busy_and_gaps(start: Times, duration: Times) -> tuple[float, Times]:
     """Streams overlap, so the busy time is the union of the events and not their sum."""
-    start = events.start[chosen]
     if not start.size:
         return 0.0, start
     order = start.argsort(kind="stable")
-    start, reached = start[order], np.maximum.accumulate((start + events.duration[chosen])[order])
+    start, reached = start[order], np.maximum.accumulate((start + duration)[order])
     gaps = np.maximum(start[1:] - reached[:-1], 0)
     return max(float(reached[-1] - start[0] - gaps.sum()), 0.0), gaps
 
 
-def _by_key(
-    by_name: Mapping[str, Sequence[float]], demangle: Demangle
-) -> dict[str, tuple[str, KernelTime]]:
+def _time_alone(kernel: NDArray[np.int64], start: Times, duration: Times) -> NDArray[np.float64]:
+    """For each kernel, how long it was the only one that ran."""
+    moments = np.concatenate([start, start + duration])
+    order = moments.argsort(kind="stable")
+    steps = np.where(order < start.size, 1, -1)
+    is_alone = steps.cumsum()[:-1] == 1
+    # While only one runs, the sum of the running kernels' numbers is its number.
+    running = (np.tile(kernel, 2)[order] * steps).cumsum()[:-1]
+    lengths = np.diff(moments[order])[is_alone]
+    return np.bincount(running[is_alone], lengths, kernel.max(initial=0) + 1).astype(float)
+
+
+def _by_key(by_name: Mapping[str, Sequence[float]], demangle: Demangle) -> Trace:
     """A tracer leaves mangled what its own demangler cannot read."""
     plain = demangle(map(stable_name, by_name))
-    kernels: dict[str, tuple[str, KernelTime]] = {}
-    for printed, (calls, seconds) in by_name.items():
+    trace = Trace()
+    for printed, (calls, seconds, alone) in by_name.items():
         name = stable_name(plain.get(stable_name(printed), printed))
-        name, earlier = kernels.get(key := spelling_key(name), (name, KernelTime()))
-        kernels[key] = name, KernelTime(earlier.calls + int(calls), earlier.time + seconds)
-    return kernels
+        name, earlier = trace.kernels.get(key := spelling_key(name), (name, KernelTime()))
+        trace.kernels[key] = name, KernelTime(earlier.calls + int(calls), earlier.time + seconds)
+        trace.alone[key] = trace.alone.get(key, 0.0) + alone
+    return trace

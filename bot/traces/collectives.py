@@ -1,0 +1,84 @@
+"""GPUs that work together: a collective kernel runs until the last of them has arrived."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bot.traces.events import COPY, Events
+
+#: NCCL's and RCCL's kernels, and the all-reduce of vLLM, SGLang, AITER and PyTorch.
+#: A send and its receive join stages of a pipeline, which do different work.
+_COLLECTIVE = re.compile(
+    r"(?!.*SendRecv).*([nr]ccl\w*Kernel|mscclKernel|cross_device_reduce|all_?reduce)", re.IGNORECASE
+)
+#: GPUs work together if the times from one collective's end to the next differ by less than this.
+_IN_STEP = 0.25
+
+
+class _Member(NamedTuple):
+    """One GPU's events in the order of their start, and the places of the collectives in them."""
+
+    events: Events
+    meetings: NDArray[np.intp]
+
+    @property
+    def ends(self) -> NDArray[np.float64]:
+        return self.events.start[self.meetings] + self.events.duration[self.meetings]
+
+    def works_with(self, other: "_Member") -> bool:
+        if self.meetings.size != other.meetings.size:
+            return False
+        ours, theirs = np.diff(self.ends), np.diff(other.ends)
+        return bool(abs(ours - theirs).sum() < _IN_STEP * ours.sum())
+
+
+def on_critical_path(files: Iterable[Events]) -> Iterator[Events]:
+    """Each GPU's events. Up to each collective, those of the GPU that the others waited for.
+
+    Otherwise a delay on one GPU would show as a slower collective on all the others.
+    """
+    teams: list[list[_Member]] = []
+    for file in files:
+        collective = [n for n, name in enumerate(file.names) if _COLLECTIVE.match(name)]
+        for gpu in np.unique(file.gpu):
+            own = np.flatnonzero(file.gpu == gpu)
+            events = _part(file, own[file.start[own].argsort(kind="stable")])
+            member = _Member(events, np.flatnonzero(np.isin(events.kernel, collective)))
+            if not member.meetings.size:
+                yield events
+            elif team := next((each for each in teams if member.works_with(each[0])), None):
+                team.append(member)
+            else:
+                teams.append([member])
+    for team in teams:
+        yield from [_of_the_last(team)] * len(team)
+
+
+def _of_the_last(team: Sequence[_Member]) -> Events:
+    """The GPU that arrives last has the shortest call. All calls end at once, on any clock."""
+    last = np.argmin([events.duration[meetings] for events, meetings in team], axis=0)
+    tails = [(each.events.start + each.events.duration).max() - each.ends[-1] for each in team]
+    last = np.append(last, np.argmax(tails))
+    names: dict[str, int] = {}
+    lengths = np.zeros(last.size)
+    parts = []
+    for number, member in enumerate(team):
+        events, meetings = member
+        begins = np.append(events.start[0], member.ends)
+        lengths[1:] += np.diff(begins) * (last[:-1] == number)
+        stretch = meetings.searchsorted(np.arange(events.start.size))
+        kept = last[stretch] == number
+        renamed = np.array([*(names.setdefault(each, len(names)) for each in events.names), COPY])
+        stretch, own = stretch[kept], _part(events, np.flatnonzero(kept))
+        parts.append((renamed[own.kernel], stretch, own.start - begins[stretch], own.duration))
+    kernel, stretch, start, duration = map(np.concatenate, zip(*parts, strict=True))
+    start += lengths.cumsum()[stretch]
+    return Events(list(names), kernel, np.zeros_like(kernel), start, duration)
+
+
+def _part(events: Events, places: NDArray[np.intp]) -> Events:
+    names, kernel, gpu, start, duration = events
+    return Events(names, kernel[places], gpu[places], start[places], duration[places])

@@ -1,0 +1,94 @@
+"""A kernel that only waits, runs beside another or has a new number is not the cause."""
+
+import json
+
+import pytest
+
+from bot.commands.compare import compare_files
+from bot.config import Config
+from bot.report.context import Context
+from bot.report.digest import Digest
+from bot.report.why import as_text
+
+
+def stream(step, steps=20):
+    """`step` has each kernel's name and microseconds. None names a gap."""
+    events, now = [], 1
+    for name, took in step * steps:
+        if name:
+            events.append({"cat": "kernel", "name": name, "pid": 0, "ts": now, "dur": took})
+        now += took
+    return events
+
+
+@pytest.fixture
+def compare(tmp_path):
+    def compare(base, head):
+        """Each side is a list of its processes' events."""
+        for side, processes in ("base", base), ("head", head):
+            (tmp_path / side).mkdir()
+            for rank, events in enumerate(processes):
+                (tmp_path / side / f"{rank}.json").write_text(json.dumps({"traceEvents": events}))
+        return compare_files([tmp_path / "base", tmp_path / "head"], None, Config())
+
+    return compare
+
+
+def why(comparison):
+    return as_text(Digest(comparison, Context()).why)
+
+
+def ranks(host=0, gemm=0, link=0):
+    """In each layer another of four GPUs is late, and the others wait in the collective."""
+
+    def layer(late):
+        own = [(None, 20 + host * late), ("gemm", 300 + gemm * late)]
+        return [*own, ("ncclDevKernel_Generic", 50 + link + (host + gemm) * (not late))]
+
+    return [stream([k for n in range(4) for k in layer(n == rank)]) for rank in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("slower", "said"),
+    [
+        ("host", "The kernels are as fast, but the GPU is idle for 37.92 ms, against 6.320 ms"),
+        ("gemm", "100% of the lost time is in `gemm`."),
+        ("link", "100% of the lost time is in `ncclDevKernel_Generic`."),
+    ],
+)
+def test_a_collective_is_blamed_only_for_its_own_time(compare, slower, said):
+    assert why(compare(ranks(), ranks(**{slower: 100}))).startswith(said)
+
+
+def test_processes_that_are_not_in_step_each_count_for_themselves(compare):
+    def side(scan):
+        return [stream([k, ("block_allreduce", 9)]) for k in (("gemm", 100), ("scan", scan))]
+
+    assert why(compare(side(500), side(700))) == "100% of the lost time is in `scan`."
+
+
+def test_a_kernel_that_stays_hidden_behind_another_is_not_blamed(compare):
+    def side(gemm, fetch):
+        return [
+            stream([("gemm", gemm), (None, 9)]) + stream([("f", fetch), (None, gemm + 9 - fetch)])
+        ]
+
+    assert why(compare(side(1000, 100), side(1200, 900))) == "100% of the lost time is in `gemm`."
+
+
+@pytest.mark.parametrize("numbers", [[1], [1, 2]])
+def test_compiled_kernels_that_a_new_one_renumbers_lose_nothing(compare, numbers):
+    base = [(f"triton_red_fused_norm_{n}", 300 * n) for n in numbers]
+    head = [(f"triton_red_fused_norm_{n + 1}", 300 * n) for n in numbers]
+    said = why(compare([stream(base)], [stream([("triton_poi_fused_clone_1", 99), *head])]))
+    assert said.startswith("100% of the lost time is in `triton_poi_fused_clone_1`. It is not")
+
+
+@pytest.mark.parametrize(
+    ("kernels", "steps", "verdict"),
+    [(6, 15, "incomparable"), (6, 20, "regressed"), (4, 20, "improved")],
+)
+def test_a_trace_of_fewer_steps_is_no_gain(compare, kernels, steps, verdict):
+    base = stream([(f"k{n}", 100) for n in range(6)])
+    head = stream([(f"k{n}", 120) for n in range(kernels)], steps)
+    assert {row.verdict for row in compare([base], [head]).rows} == {verdict}
