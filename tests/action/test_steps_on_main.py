@@ -74,8 +74,25 @@ def test_nor_for_a_search_that_was_cancelled_after_its_step(hub, plan, push, lan
 
 def test_a_gain_does_not_hide_a_loss(hub, push, land):
     pulls = [land(50), land(50), land(75)]
-    push()
+    assert push().outputs["passed"] == "false"
+    status = hub.statuses(hub.git("rev-parse", "main"))["benchbot"]
+    assert (status["state"], status["description"][:16]) == ("failure", "gemm: Regression")
     assert told(hub, *pulls) == [0, 0, 1]
+
+
+def test_an_accepted_step_behind_a_gain_passes(hub, push, land):
+    pulls = [land(50), land(75, accepted=True)]
+    assert (push().outputs["passed"], told(hub, *pulls)) == ("true", [0, 0])
+
+
+def test_a_step_in_a_renamed_suite_fails_the_gate(hub, plan, push):
+    renamed = config(suites={"mm": suite("gemm"), "scan": suite("scan")})
+    pull = hub.open_pull(cost("gemm", 150), renamed)
+    plan(hub.changed(pull)).finish()
+    plan(hub.comment(pull, "/benchmark accept it is only renamed"))
+    sha = hub.merge(pull)
+    push()
+    assert (told(hub, pull), hub.states(sha)["benchbot/mm"]) == ([1], "failure")
 
 
 @pytest.mark.parametrize(
@@ -123,7 +140,7 @@ def test_a_revert_whose_run_ends_before_the_gains_is_told_by_the_next(hub, plan,
     push()
     gain.finish()
     innocent = land(100)
-    assert push().outputs["passed"] == "true"
+    assert push().outputs["passed"] == "false"
     assert told(hub, revert, innocent) == [1, 0]
     land(100)
     run = plan(hub.pushed())

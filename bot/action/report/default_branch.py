@@ -9,6 +9,7 @@ from bot.action import artifacts, messages
 from bot.action.context import ActionContext, optional
 from bot.action.events.default_branch import commit_on_main
 from bot.action.plan import Plan
+from bot.action.report.hidden_steps import show_hidden_steps
 from bot.action.report.lost_rows import covers_lost
 from bot.action.report.notify_author import (
     AuthorNotifier,
@@ -74,20 +75,14 @@ class _Report:
 
     def write_page(self) -> None:
         with open_clone(self._action.workflow) as repo:
-            comparison, notes = self._compare(repo)
-            add_trends(comparison, repo, self._config, warn)
+            comparison, notes = self._compare(repo, self._losses())
         write_lone_page(self._action.workflow, comparison, self._context(notes))
 
     def make(self) -> bool:
         action, plan = self._action, self._plan
-        losses = merged([step for each in self._rechecks for step in each.regressions])
-        with optional("look up the pull requests"):
-            gains = merged([step for each in self._rechecks for step in each.gains])
-            additions = dict(pair for each in self._rechecks for pair in each.additions)
-            losses = net_losses(action, losses, gains, additions)
+        losses = self._losses()
         with open_clone(action.workflow) as repo:
-            comparison, notes = self._compare(repo)
-            add_trends(comparison, repo, self._config, warn)
+            comparison, notes = self._compare(repo, losses)
             notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in losses]
             context = self._context(notes)
             # Notify before storing: once the run is stored as settled, no later run retries.
@@ -112,7 +107,15 @@ class _Report:
             raise OutageError(f"{'; '.join(self._problems)}. The report is in the step summary")
         return gate.passes(comparison)
 
-    def _compare(self, repo: Repo) -> tuple[Comparison, list[str]]:
+    def _losses(self) -> list[Step]:
+        losses = merged([step for each in self._rechecks for step in each.regressions])
+        with optional("look up the pull requests"):
+            gains = merged([step for each in self._rechecks for step in each.gains])
+            additions = dict(pair for each in self._rechecks for pair in each.additions)
+            return net_losses(self._action, losses, gains, additions)
+        return losses
+
+    def _compare(self, repo: Repo, losses: Sequence[Step]) -> tuple[Comparison, list[str]]:
         """The comparison and its notes. Also sets `searched` and `unsettled` on the runs."""
         jobs = zip(self._collected.measurements, self._pasts(repo), self._rechecks, strict=True)
         evidence = []
@@ -122,7 +125,12 @@ class _Report:
                 each.searched = [text for t, text in recheck.searched if t == each.target]
         comparison = compare_with_history(evidence, self._collected.lost, self._config)
         comparison.warnings += dict.fromkeys(self._warnings)
-        return comparison, self._fail_unsettled(comparison, evidence)
+        notes = self._fail_unsettled(comparison, evidence)
+        add_trends(comparison, repo, self._config, warn)
+        if hidden := show_hidden_steps(comparison, losses):
+            names = messages.names(sorted({row.key.name for row in hidden}))
+            notes.append(f"The values of {names} are those just before and after the step.")
+        return comparison, notes
 
     def _recheck(self, job: Shard) -> RecheckResult:
         try:
