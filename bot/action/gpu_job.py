@@ -19,8 +19,8 @@ from bot.github.workflow import Workflow
 from bot.job import Job, Recipe, make_recipe
 from bot.measure.explain import kept_files
 from bot.measure.progress import open_progress
-from bot.results import Measurement, SideName
-from bot.shards import Shard, targets_of
+from bot.results import Measurement, SideName, Target
+from bot.shards import Shard
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,8 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
         settings = plan.experiment.head if side == "head" else plan.experiment.base
         # An experiment's sides are one commit, and so have the same prebuilt files.
         prebuilt = inputs["head" if is_head else side]
-        return _with_borrowed(replace(made.with_settings(settings), prebuilt=prebuilt), plan)
+        made = replace(made.with_settings(settings), prebuilt=prebuilt)
+        return made if is_head else _with_borrowed(made, plan)
 
     return Job(
         **vars(shard),
@@ -140,11 +141,16 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
 
 
 def _with_borrowed(recipe: Recipe, plan: Plan) -> Recipe:
-    """Run the suites that the base branch added after the branch point on this side too."""
-    lacking = [s for s in plan.borrowed if s in plan.config.suites and not recipe.has_suite(s)]
-    targets = [target for suite in lacking for target in targets_of(plan.config, suite)]
-    checks = [suite for suite in lacking if not plan.config.suites[suite].benchmarks]
-    return replace(recipe.running(targets), kernel_checks=[*recipe.kernel_checks, *checks])
+    """Base with what its branch has added since, so that it is held to the same as head."""
+    suites, checks = dict(recipe.suites), list(recipe.kernel_checks)
+    targets = [t for t in recipe.targets if t.benchmark not in plan.borrowed.get(t.suite, ())]
+    for suite, lent in plan.borrowed.items():
+        benchmarks = suites[suite].benchmarks | lent
+        suites[suite] = suites[suite].model_copy(update={"benchmarks": benchmarks})
+        targets += (Target(suite, key, v.label) for key in lent for v in lent[key].variants())
+        if not (benchmarks or recipe.has_suite(suite)):
+            checks.append(suite)
+    return replace(recipe, suites=suites, targets=targets, kernel_checks=checks)
 
 
 def _folder(workflow: Workflow, side: SideName, given: Path | None) -> Path | None:

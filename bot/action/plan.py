@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.config import Config, Runner
+from bot.config import Benchmark, Config, Runner
 from bot.config.experiment import Experiment, Settings
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
@@ -56,8 +56,8 @@ class Plan(BaseModel):
     rebuild: bool = False
     #: The pull request targets the default branch, so base's code is trusted.
     base_is_main: bool = False
-    #: The suites that the base branch added after the branch point.
-    borrowed: list[str] = []
+    #: By suite, what the base branch added after the branch point. `config` has it for head.
+    borrowed: dict[str, dict[str, Benchmark]] = {}
     #: The runners whose `image` or `env` it changes, as head gets them.
     head_runners: dict[str, Runner] = {}
     #: By suite and runner, the change to `runners` that could move a result and is not applied.

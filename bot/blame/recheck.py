@@ -3,12 +3,12 @@
 The history only gives suspects. A commit is blamed only after it is interleaved with an older one.
 """
 
+import itertools
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -77,10 +77,10 @@ def past_of(history: History, fresh: Run, *, with_unsettled: bool = False) -> li
     # A runner that is new, or newly named, starts from the runs of the others.
     entries = _earlier(own, fresh) or _earlier(leading_up_to(history, commit, None), fresh) or own
     alike = filter(has_values, map(usable, comparable(history, entries, fresh.machine)))
-    past = []
+    past, newest = [], list(itertools.islice(alike, 1))
     # Count runs by suite: a nightly suite's runs lie far apart among those of pushes.
     wanted = Counter({each.suite: LOOKBACK + 1 for each in fresh.benchmarks})
-    for run in alike:
+    for run in itertools.chain(newest, alike):
         if suites := {each.suite for each in run.benchmarks} & wanted.keys():
             past.append(run)
             if not (wanted := wanted - Counter(suites)):
@@ -93,7 +93,8 @@ def past_of(history: History, fresh: Run, *, with_unsettled: bool = False) -> li
             past.append(replace(run, benchmarks=[b for b in run.benchmarks if b.target in found]))
         if not (lacking := lacking - found):
             break
-    return [replace(run, runner=fresh.runner) for run in reversed(past)]
+    # Suites that are all new or renamed still need a commit to be followed back to.
+    return [replace(run, runner=fresh.runner) for run in reversed(past or newest)]
 
 
 def _earlier(entries: list[StoredFile], fresh: Run) -> list[StoredFile]:
@@ -187,7 +188,7 @@ def _unsearched(past: Sequence[Run], fresh: Run) -> dict[tuple[int, int], list[T
         searched = {text for each in settled for text in each.searched or ()}
         first = min(chain)
         is_new = first > 0 and (first == len(past) or chain[first].searched == [])
-        for good, bad in pairwise([first - 1, *chain] if is_new else chain):
+        for good, bad in itertools.pairwise([first - 1, *chain] if is_new else chain):
             older = bad < len(past)
             if older and (chain[bad].searched is None or _range(runs[good], runs[bad]) in searched):
                 continue

@@ -1,11 +1,12 @@
 """The configs that apply to a pull request, and the merged one that it is measured with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from bot.config import Config, Selector
+from bot.config import Benchmark, Config, Selector
+from bot.github.additions import additions
 from bot.github.runner_changes import RunnerChanges, is_like_any, runner_changes
 from bot.results import Place
 
@@ -28,6 +29,25 @@ class PullConfigs:
         """The suites that the base branch has added since the branch point."""
         known = {*self.own.suites, *(self.before.suites if self.before else ())}
         return [name for name in self.target.suites if name not in known]
+
+    @cached_property
+    def grown(self) -> dict[str, dict[str, Benchmark]]:
+        """By suite of head's, the benchmarks that the base branch has since added or added to."""
+        before, theirs = self.before.suites if self.before else {}, self.target.suites
+        return {
+            name: found
+            for name, own in self.own.suites.items()
+            if name in theirs and (found := additions(own, before.get(name), theirs[name]))
+        }
+
+    @property
+    def lent_to_base(self) -> dict[str, dict[str, Benchmark]]:
+        """The borrowed suites and grown benchmarks, without the pull request's own changes."""
+        suites = self.target.suites
+        lent = {name: suites[name].benchmarks for name in self.borrowed}
+        for name, grown in self.grown.items():
+            lent[name] = {key: suites[name].benchmarks[key] for key in grown}
+        return {name: each for name, each in lent.items() if name in self.combined.suites}
 
     @property
     def edited(self) -> list[str]:
@@ -80,15 +100,18 @@ class PullConfigs:
 
     @cached_property
     def combined(self) -> Config:
-        """Head's config with the borrowed suites, each suite on its base branch's runners too."""
+        """Head's config with the suites, benchmarks and runners that its base branch has added."""
         own, target = self.own, self.target
         suites = own.suites | {name: target.suites[name] for name in self.borrowed}
+        for name, grown in self.grown.items():
+            benchmarks = suites[name].benchmarks | grown
+            suites[name] = suites[name].model_copy(update={"benchmarks": benchmarks})
         merged = own.model_copy(
             update={
                 "suites": suites,
                 "presets": target.presets | own.presets,
-                "rows": _with_borrowed(own.rows, target.rows, self.borrowed),
-                "budgets": _with_borrowed(own.budgets, target.budgets, self.borrowed),
+                "rows": self._with_borrowed(own.rows, target.rows),
+                "budgets": self._with_borrowed(own.budgets, target.budgets),
             }
         )
         usable = merged.under(self.trusted), target.under(self.trusted), self.trusted
@@ -99,11 +122,24 @@ class PullConfigs:
                 suites[name] = suite.model_copy(update={"runners": runners})
         return merged.model_copy(update={"suites": suites}).under(self.trusted)
 
+    def _with_borrowed(self, own: Sequence[S], theirs: Sequence[S]) -> list[S]:
+        """Add the rules that name a borrowed suite, or only benchmarks that head lacks."""
+        heads = {name: suite.benchmarks for name, suite in self.own.suites.items()}
+        of_suites = _naming(theirs, self.borrowed)
+        borrowed = (
+            rule
+            for rule in theirs
+            if rule in of_suites
+            or (rule.benchmark and _selects_any(rule, self.grown) and not _selects_any(rule, heads))
+        )
+        return [*own, *(rule for rule in borrowed if rule not in own)]
+
 
 def _naming(rules: Sequence[S], suites: Sequence[str]) -> list[S]:
     named = (rule for rule in rules if rule.suite or rule.within)
     return [rule for rule in named if any(rule.selects_place(Place(suite=name)) for name in suites)]
 
 
-def _with_borrowed(own: Sequence[S], theirs: Sequence[S], borrowed: Sequence[str]) -> list[S]:
-    return [*own, *(rule for rule in _naming(theirs, borrowed) if rule not in own)]
+def _selects_any(rule: Selector, benchmarks: Mapping[str, Iterable[str]]) -> bool:
+    places = (Place(suite=s, benchmark=name) for s, names in benchmarks.items() for name in names)
+    return any(map(rule.selects_place, places))

@@ -36,6 +36,12 @@ class Work:
     #: `whole` is every benchmark on every runner, and `some` is what the pull request selects.
     #: `narrowed` is a part that a command chose. It can turn a suite red but never green.
     extent: Literal["whole", "some", "narrowed"] = "whole"
+    #: A hash of what can change under one head: the merge base, and the suite's workload.
+    basis: str = ""
+
+    def same_basis(self, done: Iterable["Work"]) -> list["Work"]:
+        """The work that has this one's basis. No other counts towards what is owed."""
+        return [each for each in done if each.basis == self.basis]
 
     def runners_left_by(self, done: Iterable["Work"]) -> list[str]:
         shown = {runner for each in self._like(done) for runner in each.runners}

@@ -35,6 +35,8 @@ class Selection:
     #: The suites of which only the touched benchmarks run, each with those.
     touched: dict[str, list[str]] = field(default_factory=dict)
     conflict: str | None = None
+    #: A pull request's. A result holds only for the one that it was measured with.
+    merge_base: str = ""
 
     @property
     def runners_by_suite(self) -> dict[str, list[str]]:
@@ -58,7 +60,7 @@ class Selection:
         for suite, runners in self.runners_by_suite.items():
             touched = "\0".join(self.touched.get(suite, ())).encode()
             benchmarks = hashlib.sha256(touched).hexdigest()[:12] if suite in self.touched else ""
-            work = Work(suite, tuple(runners), benchmarks, "some")
+            work = Work(suite, tuple(runners), benchmarks, "some", self._basis(suite))
             if command and (command.filter or command.benchmarks):
                 work = replace(work, extent="narrowed")
             elif runners == self.config.runners_of(suite) and not benchmarks:
@@ -67,6 +69,11 @@ class Selection:
                 work = replace(work, extent="narrowed")
             found.append(work)
         return found
+
+    def _basis(self, suite: str) -> str:
+        benchmarks = self.config.suites[suite].benchmarks
+        workload = [(name, each.matrix, each.sizes) for name, each in sorted(benchmarks.items())]
+        return hashlib.sha256(repr((self.merge_base, workload)).encode()).hexdigest()[:8]
 
     def join(self, other: "Selection", reason: str) -> None:
         """Add the other's suites that this config has. If their benchmarks differ, all run."""
@@ -173,7 +180,7 @@ def select_for_command(owed: Selection, asked: Directives, command: Measure) -> 
     config = owed.config
     _require("suite, runner or preset", command.words, [*_names(config), "help", "accept"])
     _require("runner", command.runners, list(config.runners))
-    selection = Selection(config)
+    selection = Selection(config, merge_base=owed.merge_base)
     if command.words:
         selection.add("the command", command.words)
     elif asked.conflict:

@@ -149,7 +149,7 @@ class Standing:
                 replaced = [r for r in results if work.replaces(r.work) and r in before]
                 red = [status for status in red if status.cause not in replaced]
             return _worst(red) or Status.of("pending", waiting[-1][0].queued, "Queued")
-        lacking = owed is not None and not owed.is_within(done)
+        lacking = owed is not None and not owed.is_within(owed.same_basis(done))
         for run, work in awaited:
             # A command's lost run stops counting at the next plan, unless part of it was red.
             lapsed = run.end < self._planned and not any(each.blockers for each in results)
@@ -174,7 +174,8 @@ class Standing:
         for run in sorted(self.runs.values(), key=lambda each: each.start):
             for work in run.queued.work:
                 if work.suite == suite and work.extent != "narrowed":
-                    serves = owed and len(owed.runners_left_by([work])) < len(owed.runners)
+                    left = owed.runners_left_by(owed.same_basis([work])) if owed else []
+                    serves = owed and len(left) < len(owed.runners)
                     if run.queued.commanded or serves:
                         yield run, work
 

@@ -63,7 +63,67 @@ def test_a_suite_that_main_added_since_is_owed_and_compared(hub, plan):
     run.finish()
     assert [row["values"] for row in run.report_json["rows"]] == [[100, 150]]
     assert len(run.report_json["budgets"]) == 1
-    assert "`main` has since added `gemm`" in hub.said(pull)[0]
+    assert "`main` has since added or extended `gemm`" in hub.said(pull)[0]
+
+
+def gemm_with(**benchmarks):
+    return config(suites={"gemm": suite("gemm", benchmarks=benchmarks)})
+
+
+def costs(*names, **fields):
+    return {"run": "cat src/$OF/cost.json", "matrix": {"OF": list(names)}, **fields}
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        gemm_with(cost=costs("gemm"), more=costs("scan", paths="src/scan/**")),
+        gemm_with(cost=costs("gemm", "scan")),
+    ],
+    ids=["benchmark", "value"],
+)
+def test_what_main_adds_to_a_suite_is_owed_and_compared(hub, plan, later):
+    hub.commit_to_main(config=gemm_with(cost=costs("gemm")))
+    pull = hub.open_pull(HARMLESS | cost("scan", 200))
+    plan(hub.changed(pull)).finish()
+    assert overall(hub, pull) == "success"
+    hub.commit_to_main(config=later)
+    run = plan(hub.label(pull, "ready"))
+    assert overall(hub, pull) == "pending"
+    run.finish()
+    assert sorted(row["values"] for row in run.report_json["rows"]) == [[100, 101], [100, 200]]
+    assert (overall(hub, pull), run.report_json["warnings"]) == ("failure", [])
+
+
+def test_an_addition_that_cannot_run_says_to_update_the_branch(hub, plan):
+    hub.commit_to_main(config=gemm_with(cost=costs("gemm")))
+    pull = hub.open_pull(HARMLESS)
+    hub.commit_to_main(cost("fft", 1), gemm_with(cost=costs("gemm"), more=costs("fft")))
+    plan(hub.changed(pull)).finish()
+    assert overall(hub, pull) == "failure"
+    assert all(words in hub.said(pull)[0] for words in ("`gemm/more`", "update the branch"))
+
+
+def test_a_result_lapses_when_the_merge_base_moves_and_not_when_the_base_does(hub, plan):
+    below = hub.open_pull(SLOW_GEMM)
+    hub.push(below.branch)
+    pull = hub.open_pull(cost("gemm", 151), base=below.branch)
+    plan(hub.changed(pull)).finish()
+    hub.push_to(below, {"words": "more"})
+    hub.push(below.branch)
+    assert (plan(hub.label(pull, "seen")).started, overall(hub, pull)) == (False, "success")
+    hub.git("update-ref", f"refs/heads/{below.branch}", "main")
+    plan(hub.label(pull, "ready")).finish()
+    assert overall(hub, pull) == "failure"
+
+
+def test_an_acceptance_does_not_pass_a_result_of_an_old_merge_base(hub, plan):
+    hub.branch("release", cost("gemm", 200))
+    pull = hub.open_pull(cost("gemm", 210), base="release")
+    plan(hub.changed(pull)).finish()
+    hub.git("update-ref", "refs/heads/release", "main")
+    plan(hub.comment(pull, "/benchmark accept it is only 5%"))
+    assert overall(hub, pull) == "pending"
 
 
 @pytest.mark.parametrize("base", ["main", "release"])

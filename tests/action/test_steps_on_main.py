@@ -86,8 +86,7 @@ def test_an_accepted_step_behind_a_gain_passes(hub, push, land):
 
 
 def test_a_step_in_a_renamed_suite_fails_the_gate(hub, plan, push):
-    renamed = config(suites={"mm": suite("gemm"), "scan": suite("scan")})
-    pull = hub.open_pull(cost("gemm", 150), renamed)
+    pull = hub.open_pull(cost("gemm", 150), config(suites={"mm": suite("gemm")}))
     plan(hub.changed(pull)).finish()
     plan(hub.comment(pull, "/benchmark accept it is only renamed"))
     sha = hub.merge(pull)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from bot.action import messages
-from bot.action.events.owed import catch_up, record, subject_of
+from bot.action.events.owed import reassess, record, subject_of
 from bot.action.events.request import CommandRequest, RefusedError
 from bot.action.settle import settle
 from bot.errors import InputError
@@ -39,7 +39,7 @@ def accept(request: CommandRequest, pull: PullRequest, reason: str) -> None:
         return
     # A `results` step needs no config, and then nothing is owed.
     if statuses.ledger().of_pull(pull.number).owed:
-        records = [*catch_up(action, pull, request.config_path), *records]
+        records = [*reassess(action, pull, request.config_path), *records]
     record(action, pull, request.config_path, records, create=False)
 
 

@@ -40,6 +40,7 @@ def assess(action: ActionContext, pinned: PinnedPull) -> Debt:
     files = changed_files(action.workflow, pinned.base, pinned.head) if watched else []
     asked = read_directives(pull.body, pull.label_names)
     selection = select_owed(configs, pinned.config_path, asked, files)
+    selection.merge_base = pinned.merge_base
     if asked.conflict:
         return Debt(pinned, asked, selection, [set_up_error(action, pull, asked.conflict)])
     subject, url, work = subject_of(pull), action.workflow.run_url, tuple(selection.work())

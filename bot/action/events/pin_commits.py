@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bot.action import messages
 from bot.action.context import ActionContext
 from bot.config import Config
 from bot.config.root import TRUSTED_KEYS
@@ -24,6 +25,8 @@ class PinnedPull:
     configs: PullConfigs
     head: str
     base: str
+    #: It differs from `base` with `checkout.merge`, where that moves with every push.
+    merge_base: str
 
     @property
     def config(self) -> Config:
@@ -33,10 +36,11 @@ class PinnedPull:
     def notes(self) -> list[str]:
         """Markdown for the report."""
         configs, notes = self.configs, _changes(self.config_path, self.configs)
-        if configs.borrowed:
+        grown = [f"{suite}/{name}" for suite, names in configs.grown.items() for name in names]
+        if added := [*configs.borrowed, *grown]:
             notes.append(
-                f"{code(self.pull.base.ref)} has since added {_spans(configs.borrowed)}. "
-                "If that needs files which this branch lacks, update the branch."
+                f"{code(self.pull.base.ref)} has since added or extended {messages.names(added)}. "
+                "If that fails for want of something that this branch lacks, update the branch."
             )
         if dropped := configs.without_runner:
             notes.append(f"Not run, for want of a runner on the default branch: {_spans(dropped)}.")
@@ -52,18 +56,19 @@ def pin(action: ActionContext, pull: PullRequest, path: str) -> PinnedPull:
         raise InputError(f"a fork is measured only once {path} is on the default branch")
     if not (config := own or target):
         raise InputError(f"{path}: no such file; `benchbot init` writes one")
+    merge_base = action.merge_base(pull)
     if config.checkout.merge:
         head, base = _merge_commit(action, pull)
         config = (own and _read(action, head, path, "the merge commit")) or config
     else:
-        head, base = pull.head.sha, action.merge_base(pull)
+        head, base = pull.head.sha, merge_base
     before = target
     if config != target:
         before = None
         with suppress(InputError):  # the pull request may be fixing it
             before = action.config(base, path)
     configs = PullConfigs(config, before, target or config, trusted or config)
-    return PinnedPull(pull, path, configs, head, base)
+    return PinnedPull(pull, path, configs, head, base, merge_base)
 
 
 def _read(action: ActionContext, ref: str, path: str, where: str) -> Config | None:

@@ -115,7 +115,8 @@ def _lacking(action: ActionContext, debt: Debt) -> Selection:
     standing, run = standing_of(action, debt), action.workflow.run_id
     owed = debt.selection.work()
     done = [*standing.measured(but=run), *standing.coming(owed, but=run)]
-    return debt.selection.only({(w.suite, r) for w in owed for r in w.runners_left_by(done)})
+    left = {(w.suite, r) for w in owed for r in w.runners_left_by(w.same_basis(done))}
+    return debt.selection.only(left)
 
 
 def _hold_fork(action: ActionContext, debt: Debt) -> Decision:

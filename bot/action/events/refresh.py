@@ -22,9 +22,9 @@ LOOKBACK = timedelta(days=1)
 
 def refresh(action: ActionContext, config_path: str) -> None:
     failed, changed = [], 0
-    for pull, config_changed in _concerned(action, config_path):
+    for pull, base_changed in _concerned(action, config_path):
         try:
-            changed += _refresh(action, pull, config_path, config_changed=config_changed)
+            changed += _refresh(action, pull, config_path, base_changed=base_changed)
         except BotError as error:
             warn(f"#{pull.number}: {error}")
             failed.append(f"#{pull.number}")
@@ -34,12 +34,12 @@ def refresh(action: ActionContext, config_path: str) -> None:
 
 
 def _concerned(action: ActionContext, path: str) -> Iterator[tuple[PullRequest, bool]]:
-    """The pull requests to look at, each with whether a config may have changed."""
+    """The pull requests to look at, each with whether its base branch may have changed."""
     event, pulls = action.event, action.github.open_pulls
     match action.workflow.event_name:
         case "workflow_run" if event.workflow_run:
             head = event.workflow_run.head_label
-            yield from ((pull, False) for pull in (pulls(head=head) if head else ()))
+            yield from ((pull, True) for pull in (pulls(head=head) if head else ()))
         case "schedule":
             since = datetime.now(timezone.utc) - LOOKBACK
             for pull in pulls():
@@ -66,10 +66,10 @@ def _changes_config(action: ActionContext, path: str) -> bool:
     return True
 
 
-def _refresh(action: ActionContext, pull: PullRequest, path: str, *, config_changed: bool) -> bool:
+def _refresh(action: ActionContext, pull: PullRequest, path: str, *, base_changed: bool) -> bool:
     """False if nothing was recorded."""
     statuses = action.statuses(pull.head.sha)
-    if not statuses.ledger().records or (is_recorded(action, pull) and not config_changed):
+    if not statuses.ledger().records or (is_recorded(action, pull) and not base_changed):
         return False
     records = reassess(action, pull, path)
     if not any(map(statuses.ledger().needs, records)):

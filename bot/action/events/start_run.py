@@ -91,7 +91,7 @@ def make_plan(
         filter=asked.filter,
         chosen=asked.benchmarks,
         touched=selection.touched,
-        borrowed=pinned.configs.borrowed,
+        borrowed=pinned.configs.lent_to_base,
         rebuild="--rebuild" in asked.flags,
         head_runners=changes.applied,
         unapplied={} if experiment else _unapplied(pinned.configs, work),
@@ -127,5 +127,5 @@ def _leads(work: list[Work], debt: Debt, standing: Standing, run: int) -> bool:
     return (
         all(each.extent != "narrowed" for each in work)
         and all(each.is_within(work) for each in standing.coming(owed, but=run))
-        and all(each.is_within([*work, *standing.measured()]) for each in owed)
+        and all(each.is_within(each.same_basis([*work, *standing.measured()])) for each in owed)
     )
