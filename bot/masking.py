@@ -20,7 +20,7 @@ _SECRETS = [
     for names, values in (
         (
             r"(TOKEN|PASSWORD)(?![A-Z])|SECRET|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION"
-            r"|(API|ACCESS|PRIVATE)_?KEY|._PWD$",
+            r"|(API|ACCESS|PRIVATE)_?KEY|._PWD$|SSHPASS",
             r"(?!\d{1,9}$).{6,}",
         ),
         (r"(?<![A-Z])(KEY|PASS|PAT|AUTH|COOKIE|DSN|WEBHOOK|WEBHOOK_URL)$", r"(?=.*\d).{12,}"),
@@ -51,6 +51,8 @@ _SHAPES = [
 _AFTER_A_LEAD = [
     re.compile(r"(://[^\s/:@]*:)[^\s/@$][^\s/@]*(?=@)"),
     re.compile(r"(://)[^\s/:@$]{16,}(?=:?@)"),
+    re.compile(r"(AccountKey=)[\w+/]{16,}=*"),
+    re.compile(r"([?&](?i:[\w-]{0,20}(?:token|signature|api[_-]?key)|sig)=)[\w%.~+/-]{10,}=*"),
     re.compile(r"(Bearer )[\w.~+/-]{16,}=*"),
     re.compile(r"(uthorization: (?:Basic|token) )[\w.~+/-]{12,}=*"),
 ]

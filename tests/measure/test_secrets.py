@@ -22,7 +22,7 @@ def everything_in(folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["HF_TOKEN", "db_password", "OPENAI_API_KEY", "LICENSE_KEY", "DB_SECRETKEY"]
+    "name", ["HF_TOKEN", "db_password", "OPENAI_API_KEY", "LICENSE_KEY", "DB_SECRETKEY", "SSHPASS"]
 )
 def test_a_variable_with_a_telling_name(name):
     assert mask(f"login {SECRET}.", {name: SECRET}) == "login ***."
@@ -52,6 +52,10 @@ def test_an_ordinary_setting_is_no_secret(env):
         ("sk-proj-" + "aB3" * 12, "***"),
         ("https://me:s3cret@example.com/simple", "https://me:***@example.com/simple"),
         ("https://" + "aB3" * 8 + "@example.com/simple", "https://***@example.com/simple"),
+        ("/m?n=1&X-Amz-Signature=" + "a1" * 8 + "&v=2", "/m?n=1&X-Amz-Signature=***&v=2"),
+        ("/m?token=" + "a1" * 8, "/m?token=***"),
+        ("AccountName=a;AccountKey=" + "aB3" * 8 + "==;", "AccountName=a;AccountKey=***;"),
+        ("/v1?max_tokens=1000000000&per_token=true", None),
         ("ssh://git@example.com/a", None),
         ("Authorization: Bearer " + "x" * 20, "Authorization: Bearer ***"),
         ("mask-attention-fp16-causal-batch-128-heads-32", None),
