@@ -41,6 +41,8 @@ def system(tmp_path):
         ('cat "$SDK/c.h"', {}, {"SDK": "{}/my sdk"}, "my sdk/c.h"),
         ('cat "{}/my sdk/c.h"', {}, {}, "my sdk/c.h"),
         ("make -s", {}, {}, "lib/libm.a"),
+        ("script/link", {}, {}, "lib/libm.a"),
+        ("cat $(cut -d= -f2 $PC/m.pc)/libm.a", {"PC": "{}/pkgconfig"}, {}, "lib/libm.a"),
     ],
 )
 def test_an_upgrade_of_the_machine_makes_a_new_build(
@@ -55,6 +57,9 @@ def test_an_upgrade_of_the_machine_makes_a_new_build(
     settings = built.config(build=build, env={k: filled(v) for k, v in env.items()})
     makefile = filled("LIBS = -L{}/lib\nall:\n\tcat $(LIBS:-L%=%)/libm.a\n")
     makefile += filled("DEP = {}/include\nsource:\n\tcat $(DEP)/k.c\n")
+    system.write({"pkgconfig/m.pc": filled("libdir={}/lib")})
+    if "script" in reads:
+        built.project.write({"script/link": filled("#!/bin/sh\ncat {}/lib/libm.a")})
     if "linked" in reads:
         (built.project.path / "linked").symlink_to(system.path / "lib")
     commit = built.commit(1, {"Makefile": makefile} if "make" in reads else {}, settings)

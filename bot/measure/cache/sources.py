@@ -40,6 +40,7 @@ _PATHS = (
 _BUILD_FILE = re.compile(
     r"(GNU)?[Mm]akefile.*|CMake(Lists|Cache)\.txt|CMake\w*Presets\.json|(setup|build\w*)\.py"
     r"|pyproject\.toml|meson\.build|.*\.(mk|sh|bash|cmake|ninja|d)"
+    r"|SCons(truct|cript)|[Jj]ustfile|build\.rs|\.bazelrc"
 )
 _BUILD_FILE_BYTES = 1 << 20
 #: The system's own folders are watched by their packages, and the others hold no inputs.
@@ -75,8 +76,13 @@ def install_prefixes(env: Mapping[str, str]) -> list[Source]:
 
 
 def named_in(texts: Iterable[str], own: Sequence[Path], most: int) -> list[Source]:
-    """The files and folders that a build's command and variables name. They need not exist."""
-    return [Source(path, "all", most) for path in _paths_in(texts, own)]
+    """The files and folders that a build's command and variables name. They need not exist.
+
+    Also where pkg-config's files in those folders lead.
+    """
+    paths = _paths_in(texts, own)
+    further = set(_paths_in(_descriptions(paths), own)).difference(paths)
+    return [Source(path, "all", most) for path in (*paths, *sorted(further))]
 
 
 def named_in_build_files(checkout: Path, own: Sequence[Path]) -> list[Source]:
@@ -92,6 +98,12 @@ def _paths_in(texts: Iterable[str], own: Sequence[Path]) -> list[Path]:
     return [path for path in paths if _is_foreign(path, own)]
 
 
+def _descriptions(folders: Iterable[Path]) -> Iterator[str]:
+    for folder in folders:
+        with suppress(OSError):
+            yield from (_text_of(each) for each in folder.glob("*.pc") if each.is_file())
+
+
 def _is_foreign(path: Path, own: Sequence[Path]) -> bool:
     """Not one of benchbot's folders, nor above one."""
     related = (path.is_relative_to(each) or each.is_relative_to(path) for each in own)
@@ -103,9 +115,18 @@ def _build_files(checkout: Path) -> Iterator[str]:
         with suppress(OSError):
             if entry.is_symlink():
                 yield os.path.realpath(entry)
-            elif _BUILD_FILE.fullmatch(entry.name) and entry.is_file():
-                with Path(entry).open(encoding="utf-8", errors="replace") as file:
-                    yield file.read(_BUILD_FILE_BYTES)
+            elif entry.is_file() and (_BUILD_FILE.fullmatch(entry.name) or _is_script(entry)):
+                yield _text_of(Path(entry))
+
+
+def _is_script(entry: os.DirEntry[str]) -> bool:
+    """One such as `configure` or `script/build`, whose name does not say so."""
+    return "." not in entry.name and "/.git/" not in entry.path and _text_of(Path(entry), 2) == "#!"
+
+
+def _text_of(path: Path, most: int = _BUILD_FILE_BYTES) -> str:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(most)
 
 
 def _site_folders(env: Mapping[str, str], path: Sequence[Path], own: Sequence[Path]) -> list[Path]:
