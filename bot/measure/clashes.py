@@ -15,7 +15,7 @@ from bot.measure.batch import Batch, Batches
 from bot.measure.lanes import Lanes, Outcome, Sides, Task
 from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
-from bot.measure.traffic import Traffic, traffic
+from bot.measure.traffic import Traffic, Tree, traffic
 from bot.measure.trees import mentions
 from bot.results import SideName
 
@@ -30,19 +30,21 @@ class Clashes:
 
     def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Traffic]:
         """Watch the batches' folders, ignoring files that the config already names."""
-        trees: set[Path] = set()
+        trees: set[Tree] = set()
+        checkouts: set[Path] = set()
         named: set[str] = set()
         texts: set[str] = set()
         for variant in (each for batch in batches for each in batch.variants):
             for name, launched in variant.sides.items():
-                trees.update(own := self._trees(variant, name))
-                named.update(os.path.normpath(own[0] / each) for each in launched.launcher.files)
+                trees.update(self._trees(variant, name))
+                checkouts.add(own := self._sides[name].folders(variant.spec.target.suite).checkout)
+                named.update(os.path.normpath(own / each) for each in launched.launcher.files)
                 texts.update([variant.spec.benchmark.run or ""], launched.launcher.env.values())
 
         def counts(file: str) -> bool:
             if any(fnmatchcase(f"{file}/", f"{each.replace('**/', '*')}/*") for each in named):
                 return False
-            return Path(file).parent != Path("/tmp") or _is_named(file, texts, trees)
+            return Path(file).parent != Path("/tmp") or _is_named(file, texts, checkouts)
 
         return traffic(trees, counts)
 
@@ -63,10 +65,18 @@ class Clashes:
         seen: dict[Batch, list[Traffic]] = defaultdict(list)
         opened: dict[Batch, set[int]] = defaultdict(set)
 
-        def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:
-            before = ports.openings
+        def launch(variant: VariantRounds, name: SideName, sides: Sides) -> Traffic:
             with traffic(self._trees(variant, name)) as own:
                 self._batches.works(variant, sides[name])
+            return own
+
+        def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:
+            before, own = ports.openings, launch(variant, name, sides)
+            # If a file has another name each time, whoever lists its folder may take a neighbour's.
+            for folder, names in launch(variant, name, sides).found.items() if own.found else ():
+                if folder in own.found and names - own.found[folder]:
+                    own.written.add(folder)
+                    own.read.add(folder)
             opened[batch].update(ports.openings - before)
             seen[batch].append(own)
             return Outcome.WORKED
@@ -89,9 +99,15 @@ class Clashes:
         for batch in (each for each in batches if is_unclaimed or opened[each] & fixed):
             self.own[batch].append(claims.FIXED_PORT)
 
-    def _trees(self, variant: VariantRounds, name: SideName) -> tuple[Path, Path]:
-        folders = self._sides[name].folders(variant.spec.target.suite)
-        return folders.checkout, folders.tmp
+    def _trees(self, variant: VariantRounds, name: SideName) -> list[Tree]:
+        side = self._sides[name]
+        folders = side.folders(variant.spec.target.suite)
+        apart = folders.checkout.name, folders.venv.name, folders.plugins.name, "output-"
+        return [
+            Tree(folders.checkout, hidden=True),
+            Tree(folders.root, skipped=apart),
+            Tree(side.shared, depth=1),  # it may hold a data set of millions of files
+        ]
 
 
 def _is_named(file: str, texts: Collection[str], trees: Iterable[Path]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import PurePath
 
 from bot.config.fields import variables_behind
@@ -44,6 +45,7 @@ class Dispatcher:
         #: Batches that failed on base too, or whose control launch failed.
         #: They may need an earlier benchmark's output, or be disturbed by a neighbour.
         self._unexplained: set[Batch] = set()
+        self._configured: Sequence[Batch] = ()
 
     def measure(self, batches: Sequence[Batch], done: Callable[[Batch], None]) -> None:
         def ended(batch: Batch) -> None:
@@ -53,7 +55,7 @@ class Dispatcher:
         if self._pool.width == 1:
             self._in_order(batches, ended)
             return
-        launching = [each for each in batches if each.launches]
+        self._configured = launching = [each for each in batches if each.launches]
         # `sizes` go last, since a launch may write their files.
         last = {each for each in batches if not each.launches}
 
@@ -94,7 +96,7 @@ class Dispatcher:
         with self._clashes.watching_ports() as ports:
             with self._clashes.watching(batches) as seen:
                 owed = self._side_by_side(batches, ended, seen, None if take_turns else ports)
-                if owed and seen.is_overwritten:
+                if owed and (seen.is_reused or seen.is_overwritten):
                     why = "launches work in files outside $BENCHBOT_OUTPUT"
                 elif owed and not take_turns and (fixed := ports.fixed):
                     why = f"launches listen on the fixed port {min(fixed)}"
@@ -115,8 +117,14 @@ class Dispatcher:
     ) -> list[Batch]:
         """Returns the batches that another may have disturbed, with their samples dropped."""
         disturbed: set[Batch] = set()
-        # These ended after a port had been opened. Only later launches show whether it is fixed.
+        # These have ended, but later launches may show that a port is fixed, or that an earlier
+        # benchmark writes a file which they read.
         unsure: list[Batch] = []
+        running = set(batches)
+
+        def settle(batch: Batch) -> None:
+            unsure.remove(batch)
+            (drop if _is_mixed_up(seen, ports) else ended)(batch)
 
         def drop(batch: Batch) -> None:
             disturbed.add(batch)
@@ -129,14 +137,14 @@ class Dispatcher:
             return Outcome.FAILED
 
         def done(batch: Batch) -> None:
-            if batch in disturbed:
-                return
+            running.discard(batch)
+            if batch not in disturbed:
+                unsure.append(batch)
             if ports:
                 ports.look()
-            if ports and ports.openings:
-                unsure.append(batch)
-            else:
-                ended(batch)
+            sure = [e for e in unsure if not seen or running.isdisjoint(self._before(e))]
+            for each in [] if ports and ports.openings else sure:
+                settle(each)
 
         tasks = [
             Task(e.title, self._claims(e), partial(work, e), partial(done, e)) for e in batches
@@ -145,10 +153,14 @@ class Dispatcher:
         try:
             self._lanes.run([*self._looks(batches), *tasks])
         finally:  # what has ended is reported after an interrupt too
-            settle = drop if ports and ports.fixed else ended
-            for batch in unsure:
-                settle(batch)
+            while unsure:
+                settle(unsure[0])
         return [each for each in batches if each in disturbed]
+
+    def _before(self, batch: Batch) -> Iterator[Batch]:
+        """Those of the benchmarks that come earlier in the config."""
+        whole = batch.targets[0].whole
+        return takewhile(lambda each: each.targets[0].whole != whole, self._configured)
 
     def _seconds_of(self, target: Target) -> float:
         return self._seconds.get(target, math.inf)
@@ -163,7 +175,7 @@ class Dispatcher:
         """Measure the batch. Returns False as soon as it seems to share a file or a port."""
 
         def check(*_: object) -> AbstractContextManager[None]:
-            if (seen and seen.is_reused) or (ports and ports.fixed):
+            if _is_mixed_up(seen, ports):
                 raise _MixUpError
             return nullcontext()
 
@@ -251,6 +263,10 @@ class Dispatcher:
                 why = f"they use the same files, such as {file!r}; put those under $BENCHBOT_OUTPUT"
             self._progress.say(f"{one.title} and {other.title} take turns, since {why}")
             return
+
+
+def _is_mixed_up(seen: Traffic | None, ports: Ports | None) -> bool:
+    return bool((seen and seen.is_reused) or (ports and ports.fixed))
 
 
 def _timed_out(batch: Batch) -> bool:

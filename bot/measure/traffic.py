@@ -3,38 +3,59 @@
 The kernel does not say who touched a file. That is known only for a launch that runs alone.
 """
 
+import math
 import os
+import re
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from inotify_simple import INotify, flags
 
 #: Folders that tools keep for themselves, and share safely.
-_CACHES = (".", "__pycache__", "torchinductor_")
+_CACHES = re.compile(r"\.(git|.*env|[tn]ox|pixi|.*cache|hypothesis)|__pycache__|torchinductor_.*")
 _WRITE, _READ = flags.CLOSE_WRITE | flags.MOVED_TO, flags.CLOSE_NOWRITE | flags.MOVED_FROM
+_MADE = flags.CREATE | flags.MOVED_TO
 _PAUSE_SECONDS = 0.02
+
+
+class Tree(NamedTuple):
+    top: Path
+    #: How many levels of folders below the top are watched.
+    depth: float = math.inf
+    #: Whether hidden folders are watched. Outside a checkout, they are the tools' own.
+    hidden: bool = False
+    #: The folders directly in the top whose names start so are left out.
+    skipped: tuple[str, ...] = ()
+
+
+_TMP = Tree(Path("/tmp"), 0)
 
 
 class Traffic:
     """Thread-safe. Folders are skipped once the kernel runs out of inotify watches."""
 
     def __init__(self, watcher: INotify | None, counts: Callable[[str], bool]) -> None:
+        #: A folder or a link that a launch makes is in both.
         self.written: set[str] = set()
         self.read: set[str] = set()
+        #: By folder, the new entries that were read after it was listed, as `ls -t` finds them.
+        self.found: dict[str, set[str]] = {}
+        self._unlisted: dict[str, set[str]] = defaultdict(set)
+        self._listed: set[str] = set()
         self._rewritten: set[str] = set()
-        self._read_back: set[str] = set()
         self._reused = False
         self._watcher, self._lock = watcher, threading.Lock()
         self._counts = cache(counts)
-        #: By watch: the folder, and whether its new folders are watched too.
-        self._folders: dict[int, tuple[str, bool]] = {}
+        self._trees: dict[int, Tree] = {}
 
     @property
     def is_reused(self) -> bool:
-        """A file was written, read and written again, as when each launch works in it."""
+        """A file was written after it had been read, as when each launch works in it."""
         self.catch_up()
         return self._reused
 
@@ -43,47 +64,63 @@ class Traffic:
         """A file was written twice and read. Weaker than `is_reused`, but shows up sooner."""
         self.catch_up()
         with self._lock:
-            return any(map(self._counts, self._rewritten & self._read_back))
+            return any(map(self._counts, self._rewritten & self.read))
 
-    def watch(self, folder: str, *, deep: bool, is_new: bool = False) -> None:
+    def watch(self, tree: Tree, *, is_new: bool = False) -> None:
         if not self._watcher:
             return
         with suppress(OSError):
             mask = _WRITE | _READ | flags.CREATE | flags.DONT_FOLLOW
-            self._folders[self._watcher.add_watch(folder, mask)] = folder, deep
-            for entry in list(os.scandir(folder)) if deep else ():
-                if not entry.is_dir(follow_symlinks=False):
-                    if is_new:  # written before the watch was set
-                        self._note(entry.path, _WRITE)
-                elif not entry.name.startswith(_CACHES):
-                    self.watch(entry.path, deep=True, is_new=is_new)
+            self._trees[self._watcher.add_watch(tree.top, mask)] = tree
+            for entry in list(os.scandir(tree.top)) if tree.depth else ():
+                if entry.is_dir(follow_symlinks=False):
+                    self._enter(tree, entry.name, is_new=is_new)
+                elif is_new:  # written before the watch was set
+                    self._note_file(tree, entry.name, flags.CREATE | flags.CLOSE_WRITE)
 
     def catch_up(self) -> None:
         with self._lock:
             for event in self._watcher.read(timeout=0) if self._watcher else ():
-                if not (event.name and event.wd in self._folders):
+                if not (tree := self._trees.get(event.wd)):
                     continue
-                folder, deep = self._folders[event.wd]
-                path = f"{folder}/{event.name}"
-                if not event.mask & flags.ISDIR:
-                    self._note(path, event.mask)
-                elif deep and event.mask & flags.CREATE and not event.name.startswith(_CACHES):
-                    self.watch(path, deep=True, is_new=True)
+                if not event.name:
+                    self._listed.update(self._unlisted.pop(str(tree.top), ()))
+                elif not event.mask & flags.ISDIR:
+                    self._note_file(tree, event.name, event.mask)
+                elif event.mask & _MADE:
+                    self._enter(tree, event.name, is_new=True)
 
-    def _note(self, path: str, mask: int) -> None:
-        if mask & _WRITE:
+    def _enter(self, tree: Tree, name: str, *, is_new: bool) -> None:
+        skipped = tree.skipped if tree.hidden else (".", *tree.skipped)
+        if not tree.depth or name.startswith(skipped) or _CACHES.fullmatch(name):
+            return
+        if is_new:
+            self._note_file(tree, name, flags.CREATE | flags.CLOSE_WRITE)
+            self.read.add(f"{tree.top}/{name}")
+        self.watch(Tree(tree.top / name, tree.depth - 1, tree.hidden), is_new=is_new)
+
+    def _note_file(self, tree: Tree, name: str, mask: int) -> None:
+        path = f"{tree.top}/{name}"
+        if mask & _MADE and tree is not _TMP:  # other programs list that
+            self._unlisted[str(tree.top)].add(path)
+            self._reused = self._reused or (str(tree.top) in self.found and self._counts(path))
+        # Reading through a link shows only at its target.
+        is_link = mask & _MADE and os.path.islink(path)  # noqa: PTH114 - a Path may raise
+        if mask & _WRITE or is_link:
             if path in self.written:
                 self._rewritten.add(path)
             self.written.add(path)
-            self._reused = self._reused or (path in self._read_back and self._counts(path))
-        elif mask & _READ:
+            self._reused = self._reused or (path in self.read and self._counts(path))
+        if mask & _READ or is_link:
             self.read.add(path)
-            if path in self.written:
-                self._read_back.add(path)
+        if mask & flags.CLOSE_NOWRITE and path in self.written:
+            for each in (Path(path), *Path(path).parents):
+                if str(each) in self._listed and self._counts(path):
+                    self.found.setdefault(str(each.parent), set()).add(each.name)
 
 
 @contextmanager
-def traffic(trees: Iterable[Path], counts: Callable[[str], bool] = bool) -> Iterator[Traffic]:
+def traffic(trees: Iterable[Tree], counts: Callable[[str], bool] = bool) -> Iterator[Traffic]:
     """Watch these trees and the top of /tmp. Only a file that `counts` is ever called reused."""
     try:
         watcher = INotify()
@@ -97,9 +134,8 @@ def traffic(trees: Iterable[Path], counts: Callable[[str], bool] = bool) -> Iter
             seen.catch_up()
 
     with watcher:
-        seen.watch("/tmp", deep=False)
-        for tree in trees:
-            seen.watch(str(tree), deep=True)
+        for tree in _TMP, *trees:
+            seen.watch(tree)
         follower = threading.Thread(target=follow, daemon=True)
         follower.start()
         try:

@@ -114,6 +114,37 @@ def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, file)
     assert ("take turns" in outcome.done.stderr) == ("$N" not in file)
 
 
+@pytest.mark.parametrize(
+    ("write", "read", "take_turns"),
+    [
+        ("cat >~/r", "cat ~/r", True),
+        ("mkdir -p ../build; cat >../build/r", "cat ../build/r", True),
+        ("cat >$BENCHBOT_SHARED/r", "cat $BENCHBOT_SHARED/r", True),
+        ("mkdir -p .asv; cat >.asv/$$.json", "cat $(ls -t .asv/* | head -1)", True),
+        ("rm -rf out; mkdir -p out; cat >out/$N", "cat out/*", True),
+        ("cat >r$N; ln -sf r$N now", "cat now", True),
+        ("cat >r$N", "ls >&2; cat r$N", False),
+        ("cat >$BENCHBOT_OUTPUT/r", "cat $BENCHBOT_OUTPUT/*", False),
+    ],
+)
+def test_other_ways_to_pass_on_a_file_mix_up_no_numbers(project, write, read, take_turns):
+    run = f"{COST} | {{ {write}; }}; sleep 0.0$((9 - 3 * N)); {read}"
+    benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": run}}
+    project.commit({}, config(benchmarks, rows=EXACT))
+    project.commit({"factor1": "3"})
+    outcome = project.run("--parallel", 2)
+    assert values(outcome) == {"t [N=1]": (1, 3), "t [N=2]": (2, 2)}
+    assert ("take turns" in outcome.done.stderr) == take_turns
+
+
+def test_a_benchmark_does_not_keep_what_it_read_before_an_earlier_one_wrote_it(project):
+    tune = f"sleep 0.3; cp model tuned; {print_time('c', '1')}"
+    benchmarks = {"tune": tune, "use": print_time("u", "$(cat tuned)")}
+    project.commit({"model": "5", "tuned": "5"}, config(benchmarks, rows=EXACT, rounds=ONCE))
+    project.commit({"model": "15"})
+    assert values(project.run("--parallel", 2)) == {"c": (1, 1), "u": (5, 15)}
+
+
 @pytest.mark.parametrize(("gpus", "parallel"), [(3, 1), (3, 3), (0, 3)])
 def test_a_benchmark_may_use_the_file_of_an_earlier_one(project, gpus, parallel):
     cards(3)
