@@ -12,7 +12,8 @@ from bot.environments import Difference
 from bot.results import Better, Verdict
 from bot.stats.exact import direction
 from bot.trends.screen import RowHistory, Screen
-from bot.trends.segments import NEAR
+from bot.trends.segments import MIN_RUNS, NEAR
+from bot.trends.stairs import split_stairs
 from bot.trends.standing import latest_level, recoveries, standing_levels
 from bot.trends.steps import Step, unsettled_step
 from bot.trends.timeline import Timeline, Track
@@ -147,26 +148,39 @@ def _groups(timeline: Timeline, config: Config) -> Iterator[ChangeGroup]:
     rows = [_row_history(timeline, track, config) for track in tracks]
     changes: list[Change] = []
     jumps: list[Change] = []
-    for track, row, steps in zip(tracks, rows, Screen(rows).steps(), strict=True):
-        jump = _new_jump(row, steps, len(timeline.points))
-        recovers = recoveries([*steps, jump] if jump else steps, row.better, row.threshold)
+    for track, row, found in zip(tracks, rows, Screen(rows).steps(), strict=True):
+        steps, new = _settled_and_new(row, found, len(timeline.points))
+        recovers = recoveries([*steps, *new], row.better, row.threshold)
         kept = standing_levels(steps, latest_level(row, steps), row.threshold)
         kept_now = standing_levels(steps, row.values[-1], row.threshold)
         changes += (
             Change(track, step, row.better, kept[n], recovers[n], wavers=kept_now[n] is None)
             for n, step in enumerate(steps)
         )
-        if jump:
-            jumps.append(Change(track, jump, row.better, jump.after, recovers[-1]))
+        jumps += (
+            Change(track, jump, row.better, jump.after, recovers[n])
+            for n, jump in enumerate(new, len(steps))
+        )
     yield from _steps(timeline, [each for each in changes if each.until is None], config)
     yield from _drifts_together(timeline, [each for each in changes if each.until is not None])
     yield from (replace(group, settled=False) for group in _steps(timeline, jumps, config))
 
 
+def _settled_and_new(
+    row: RowHistory, found: list[Step], run_count: int
+) -> tuple[list[Step], list[Step]]:
+    if row.exact:
+        return found, []
+    jump = _new_jump(row, found, run_count)
+    steps = split_stairs([*found, jump] if jump else found, row.values, row.threshold)
+    settled = sum(step.at <= len(row.values) - MIN_RUNS for step in steps)
+    return steps[:settled], steps[settled:]
+
+
 def _new_jump(row: RowHistory, steps: Sequence[Step], run_count: int) -> Step | None:
-    """A jump in the last runs. Skips rows that are exact or no longer measured."""
+    """A jump in the last runs. Skips rows that are no longer measured."""
     longest_gap = max((b - a for a, b in pairwise(row.runs[-NEAR:])), default=0)
-    if row.exact or run_count - 1 - row.runs[-1] > longest_gap:
+    if run_count - 1 - row.runs[-1] > longest_gap:
         return None
     return unsettled_step(row.values, row.threshold, steps[-1].at if steps else 0)
 

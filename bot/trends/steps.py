@@ -84,12 +84,12 @@ def unsettled_step(values: Sequence[float], threshold: float, since: int = 0) ->
     `since` is the index at which the row's last level began.
     """
     recent = np.array(values[-NEAR:], float)
-    scaled = _comparable(recent)
+    scaled = comparable(recent)
     start = max(since - (len(values) - len(recent)), 0)
     jumps = [
         at
         for at in range(max(len(recent) + 1 - MIN_RUNS, start + MIN_RUNS), len(recent))
-        if _gap(scaled[start:at], scaled[at:]) > UNSETTLED * _cautious_noise(scaled[:at])
+        if _gap(scaled[start:at], scaled[at:]) > UNSETTLED * cautious_noise(scaled[:at])
     ]
     if not jumps:
         return None
@@ -113,7 +113,7 @@ def _opening_step(values: Values, scaled: Values, end: int) -> Step | None:
         at
         for at in range(1, min(MIN_RUNS, end - 2 * MIN_RUNS + 1))
         if _gap(scaled[at:end], scaled[:at])
-        > max(float(np.ptp(scaled[at:end])), UNSETTLED * _cautious_noise(scaled[at:end]))
+        > max(float(np.ptp(scaled[at:end])), UNSETTLED * cautious_noise(scaled[at:end]))
     ]
     if not places:
         return None
@@ -129,12 +129,12 @@ def _gap(level: Values, few: Values) -> float:
     return float(max(above, below))
 
 
-def _cautious_noise(values: Values) -> float:
+def cautious_noise(values: Values) -> float:
     """A few values can be close together by luck, so their noise is taken to be larger."""
     return noise(values) * (1 + (2 * MIN_RUNS / len(values)) ** 2)
 
 
-def _comparable(values: Values) -> Values:
+def comparable(values: Values) -> Values:
     """Logarithms, since noise grows with the level. A row that reaches zero is only scaled."""
     return np.log(values) if values.min() > 0 else values / (np.abs(values).max() or 1)
 
@@ -154,7 +154,7 @@ def _exact_steps(values: Sequence[float], threshold: float) -> Iterator[Step]:
 def _noisy_steps(values: Values, threshold: float) -> Iterator[Step]:
     if len(values) < 2 * MIN_RUNS or values.min() == values.max():
         return
-    scaled = _comparable(values)
+    scaled = comparable(values)
     raw = without_strays(scaled)
     clean = without_outliers(raw)
     edges = [0, *find_cuts(scaled, raw, clean), len(raw)]
@@ -178,7 +178,7 @@ def _steps_or_drift(
     # Each stair takes two parameters, and the ramp three in all. It may fit worse by what it saves.
     spared = 2 * (len(edges) - 2) - 3
     allowance = spared * PARAMETER_COST * noise(stretch) ** 2
-    if error < squared_error(clean, edges) + allowance:
+    if error < squared_error(clean, edges) + allowance and not _leaps(stretch):
         before, after = _ramp_levels(values[offset : edges[-1]], start, end)
         yield _drift(clean, Step(offset + start + 1, before, after, until=offset + end))
         return
@@ -190,6 +190,12 @@ def _steps_or_drift(
     yield from _steps_or_drift(values, clean, edges[: largest + 2], threshold)
     yield steps[largest]
     yield from _steps_or_drift(values, clean, edges[largest + 1 :], threshold)
+
+
+def _leaps(values: Values) -> bool:
+    """One run takes far more of the way than it could on a ramp."""
+    leap = float(np.abs(np.diff(values)).max())
+    return leap > max(float(np.ptp(values)) / 4, 2 * UNSETTLED * noise(values))
 
 
 def _step(values: Values, clean: Values, start: int, cut: int, end: int) -> Step:

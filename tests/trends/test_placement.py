@@ -72,3 +72,28 @@ def test_a_regression_that_lands_again_after_its_revert_is_new(slow, reverted, a
     values = levels * np.random.default_rng(0).lognormal(0, 0.01, len(levels))
     expected = [(30, False), (30 + slow, False), (30 + slow + reverted, True)]
     assert places(a=values)["a"] == expected
+
+
+@settings(max_examples=4, deadline=None)
+@given(
+    factors=st.tuples(st.floats(1.3, 2), st.floats(1.3, 2)),
+    noise=st.floats(0, 0.003),
+    seed=st.integers(0, 1000),
+)
+def test_two_slowdowns_close_together_are_each_placed_on_their_own_run(factors, noise, seed):
+    random, runs = np.random.default_rng(seed), np.arange(30)
+    for first in range(20, 29):
+        for second in range(first + 1, min(first + 5, 30)):
+            levels = np.where(runs < first, 1, factors[0]) * np.where(runs < second, 1, factors[1])
+            values = levels * random.lognormal(0, noise, 30)
+            found = places(slower=values, faster=1 / values)
+            assert (
+                found["slower"] == found["faster"] == [(first, first > 27), (second, second > 27)]
+            )
+
+
+@pytest.mark.parametrize("tail", [[130, 130, 200, 200], [130, 200], [130, *[200] * 9]], ids=str)
+def test_each_of_two_close_slowdowns_has_its_own_size(tail):
+    groups = find_changes([timeline_of({"a": [100] * 20 + tail})], Config())
+    steps = [change.step for group in groups for change in group.changes]
+    assert [(step.before, step.after) for step in steps] == [(130, 200), (100, 130)]

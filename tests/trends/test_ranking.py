@@ -119,7 +119,7 @@ def test_a_revert_is_no_gain(steps, outcomes):
 def test_now_is_the_latest_run_in_every_entry_of_a_row():
     timeline = levels(a={20: 3.6, 58: 1.2, 59: 1})
     text = changes_text(ranked(timeline), [timeline], everything=True)
-    assert re.findall("now (.*)", text) == ["1.000 s, back in the latest run", "1.000 s"]
+    assert re.findall("now (.*)", text) == ["1.000 s, back in the latest run", *["1.000 s"] * 2]
 
 
 def test_the_loss_is_what_stands_and_adds_up_over_rows():
