@@ -28,9 +28,9 @@ _SECRETS = [
 ]
 #: These name a secret's file or a setting, as in `TOKEN_PATH` and `EOS_TOKEN_ID`.
 _ABOUT_A_SECRET = re.compile(r"TOKEN_IDS?$|_(PATH|FILE|DIR|COUNT|LEN|LENGTH|SIZE|LIMIT)$", re.I)
+#: Fixed text that a shape has, its pattern, and what replaces it. The text is quick to look for.
 _SHAPES = [
-    # Each starts with fixed text, which makes the search fast.
-    re.compile(rf"{start}(?<![A-Za-z0-9]{start}){rest}")
+    (start, re.compile(rf"{start}(?<![A-Za-z0-9]{start}){rest}"), MASK)
     for start, rest in (
         ("hf_", r"[A-Za-z0-9]{30,}"),
         ("gh", r"[pousr]_[A-Za-z0-9]{30,}"),
@@ -49,12 +49,15 @@ _SHAPES = [
     )
 ]
 _AFTER_A_LEAD = [
-    re.compile(r"(://[^\s/:@]*:)[^\s/@$][^\s/@]*(?=@)"),
-    re.compile(r"(://)[^\s/:@$]{16,}(?=:?@)"),
-    re.compile(r"(AccountKey=)[\w+/]{16,}=*"),
-    re.compile(r"([?&](?i:[\w-]{0,20}(?:token|signature|api[_-]?key)|sig)=)[\w%.~+/-]{10,}=*"),
-    re.compile(r"(Bearer )[\w.~+/-]{16,}=*"),
-    re.compile(r"(uthorization: (?:Basic|token) )[\w.~+/-]{12,}=*"),
+    (sign, re.compile(f"({lead}){rest}"), rf"\1{MASK}")
+    for sign, lead, rest in (
+        ("@", r"://[^\s/:@]*:", r"[^\s/@$][^\s/@]*(?=@)"),
+        ("@", "://", r"[^\s/:@$]{16,}(?=:?@)"),
+        ("=", "AccountKey=", r"[\w+/]{16,}=*"),
+        ("=", r"[?&](?i:[\w-]{0,20}(?:token|signature|api[_-]?key)|sig)=", r"[\w%.~+/-]{10,}=*"),
+        ("Bearer ", "Bearer ", r"[\w.~+/-]{16,}=*"),
+        ("uthorization: ", "uthorization: (?:Basic|token) ", r"[\w.~+/-]{12,}=*"),
+    )
 ]
 
 
@@ -63,6 +66,8 @@ def mask(text: str, env: Mapping[str, str]) -> str:
 
     A command inherits only some of this machine's variables, but may be given any one's value.
     """
+    if not text:
+        return text
     text = _mask(text, env)
     # A report drops the colours, which would bring out a secret that they had hidden.
     if (shown := colourless(text)) != text and (masked := _mask(shown, env)) != shown:
@@ -76,10 +81,9 @@ def _mask(text: str, env: Mapping[str, str]) -> str:
         if "…" in text:  # a message has shortened what it quotes
             for size in range(len(line) - 1, 3, -1):
                 text = text.replace(f"{line[:size]}…", MASK).replace(f"…{line[-size:]}", MASK)
-    for shape in _SHAPES:
-        text = shape.sub(MASK, text)
-    for shape in _AFTER_A_LEAD:
-        text = shape.sub(rf"\1{MASK}", text)
+    for sign, shape, masked in (*_SHAPES, *_AFTER_A_LEAD):
+        if sign in text:
+            text = shape.sub(masked, text)
     return text
 
 

@@ -51,11 +51,10 @@ class _Search:
 class _Ends:
     """The start and the end of some streams. They are masked before the middle is cut out."""
 
-    def __init__(self, start_bytes: int, env: Mapping[str, str]) -> None:
-        self._env, self._size = env, 0
+    def __init__(self, start_bytes: int, env: Mapping[str, str], margin: int) -> None:
+        """`margin` is kept beyond the cut, so that a secret which lies across it is still whole."""
+        self._env, self._size, self._margin = env, 0, margin
         self._kept = bytearray()
-        # Kept beyond the cut, so that a secret which lies across it is still whole.
-        self._margin = max(_LONGEST_TOKEN, longest_secret(env))
         self._start_bytes, self._end_bytes = start_bytes + self._margin, KEPT_BYTES + self._margin
         #: By stream. A line waits for its end, so that the other stream cannot land inside it.
         self._unfinished: dict[int, bytes] = {}
@@ -89,7 +88,8 @@ class Capture:
         self.stdout = bytearray()
         self._env, self._fail_if = env, fail_if
         self._searches: dict[int, _Search] = {}
-        self._log, self._aside = _Ends(KEPT_BYTES, env), _Ends(SEARCHED_BYTES, env)
+        margin = max(_LONGEST_TOKEN, longest_secret(env))
+        self._log, self._aside = _Ends(KEPT_BYTES, env, margin), _Ends(SEARCHED_BYTES, env, margin)
 
     def take(self, descriptor: int, *, whole: bool) -> bool:
         """Read once. False at the end of the stream."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from bot.assets import PACKAGE
 from bot.measure.places import strays
 from bot.measure.places.capture import Capture
+from bot.measure.places.files import make_empty
 from bot.measure.places.process import (
     GRACE_SECONDS,
     Finished,
@@ -75,8 +76,14 @@ def run(
     cpus: frozenset[int] | None = None,
     server: int | None = None,
     fail_if: str | None = None,
+    emptied: Path | None = None,
 ) -> Finished:
-    """The command is ended as soon as its `server` exits."""
+    """The command is ended as soon as its `server` exits.
+
+    The folder `emptied` is emptied first. A call of its own would lengthen every launch's gap.
+    """
+    if emptied:
+        make_empty(emptied)
     abort = _running[server].watcher.exited if server else None
     done = run_process(
         argv, cwd, env, timeout, keep_stdout=keep_stdout, cpus=cpus, abort=abort, fail_if=fail_if

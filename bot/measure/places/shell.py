@@ -30,6 +30,8 @@ class Command:
     server: int | None = None
     #: What it measures. The GPU is watched while such a command is launched.
     subject: Subject | None = None
+    #: A folder that each launch finds empty.
+    emptied: Path | None = None
 
     def under(self, tool: Sequence[str]) -> "Command":
         """As the argument of a tool, such as a profiler."""
@@ -84,6 +86,7 @@ class Shell:
                 cpus=self.device.cpus,
                 server=command.server,
                 fail_if=fail_if,
+                emptied=command.emptied,
             )
         return self._end(command, done)
 

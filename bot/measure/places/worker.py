@@ -13,7 +13,6 @@ from typing import Any, NoReturn
 
 from bot.measure.places import (
     commands,
-    files,  # noqa: F401 - every launch needs it, so it is loaded once, before the agent forks
     short_paths,
     strays,
 )

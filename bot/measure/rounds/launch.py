@@ -13,7 +13,6 @@ from bot.formats import NoResultsError, has_aiter_table
 from bot.formats.from_config import apply_settings
 from bot.masking import mask
 from bot.measure.places.capture import is_cut
-from bot.measure.places.files import make_empty
 from bot.measure.places.place import PlaceError
 from bot.measure.places.process import Finished
 from bot.measure.places.server import CommandWith, Serving
@@ -113,7 +112,7 @@ class Launcher:
     ) -> tuple[str | None, set[str]]:
         """Launch under a tool, without sampling. Returns the error, if any, and the row names."""
         command = self._filtered(self._beside(server, tool.env).under(tool.argv), case_filter)
-        self._clear_output(server)
+        command = self._with_clear_output(command, server)
         with self._files.of_one_launch():
             done = self._start(command, seconds)
             return done.problem, {row.name for row in self._collect(done).rows}
@@ -131,17 +130,17 @@ class Launcher:
         narrowing = {"BENCHMARK_FILTER": case_filter} if case_filter else {}
         return replace(command, env={**command.env, "PYTHONPATH": path, **narrowing})
 
-    def _clear_output(self, server: Serving | None) -> None:
-        if server:
-            server.clear(self._output)
-        else:
-            self._shell.place.call(make_empty, self._output)
+    def _with_clear_output(self, command: Command, server: Serving | None) -> Command:
+        if not server:
+            return replace(command, emptied=self._output)
+        server.clear(self._output)
+        return command
 
     def _attempt(self, command: Command, server: Serving | None) -> Launch:
         if not command.text:
             with self._artifacts.of_one_launch():
                 return self._collect(Finished(None, 0.0, "", ""))
-        self._clear_output(server)
+        command = self._with_clear_output(command, server)
         with self._files.of_one_launch(), self._artifacts.of_one_launch():
             return self._collect(self._start(command, self._spec.benchmark.timeout))
 
