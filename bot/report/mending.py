@@ -8,6 +8,7 @@ from itertools import takewhile
 from bot.compare.result import ComparedRow
 from bot.config.rows import RowRule
 from bot.report.headline import Tally
+from bot.results import RowKey
 
 Rule = dict[str, object]
 
@@ -43,12 +44,19 @@ def _mend_missing(tally: Tally, row: ComparedRow) -> tuple[str, Rule]:
     lead = "If it was removed on purpose, add"
     if new:
         lead = f"Pair each renamed row by a `rename` rule. {lead}"
-    if not (others or new):
-        return lead, {"ignore": True}
-    if not lost[1:]:
-        return lead, {"row": lost[0], "ignore": True}
+    # The widest rule that ignores no row which is still measured.
+    gone = [each.key for each in alike if each.verdict == "missing"]
+    kept = [each.key for each in own if each.verdict != "missing"]
+    name, metric = gone[0].name, gone[0].metric
+    for rule in {}, {"row": name}, {"metric": metric}, {"row": name, "metric": metric}:
+        if all(_is_in(rule, key) for key in gone) and not any(_is_in(rule, key) for key in kept):
+            return lead, {**rule, "ignore": True}
     gate = tally.comparison.gates.get(row.key.suite, [])
     return lead, {"fail-on": [kind for kind in gate if kind != "missing"]}
+
+
+def _is_in(rule: dict[str, str], key: RowKey) -> bool:
+    return rule.get("row", key.name) == key.name and rule.get("metric", key.metric) == key.metric
 
 
 def _names(rows: Sequence[ComparedRow]) -> list[str]:

@@ -223,6 +223,26 @@ def test_whatever_is_not_green_has_a_next_step(rows, fields, says, accept):
     assert ("`/benchmark accept REASON`" in step) == accept
 
 
+@pytest.mark.parametrize(
+    ("gone", "rule"),
+    [
+        (["a p99"], 'row: "a", metric: "p99", ignore: true}'),
+        (["a p99", "b p99"], 'metric: "p99", ignore: true}'),
+        (["a p99", "a time"], 'row: "a", ignore: true}'),
+        (["a p99", "b time"], "fail-on: "),
+    ],
+)
+def test_the_rule_for_a_removed_metric_ignores_none_that_is_still_measured(gone, rule):
+    rows = [
+        row(name, 1.0, None, verdict="missing", metric=metric)
+        if f"{name} {metric}" in gone
+        else row(name, 1.0, 1.0, metric=metric)
+        for name in "ab"
+        for metric in ("time", "p99")
+    ]
+    assert rule in next_step(*rows)
+
+
 def test_green_has_no_next_step_and_only_a_pull_request_can_accept():
     assert next_step(*steady(2)) is None
     assert "accept" not in next_step(SLOWER, context=CONTEXT)
