@@ -18,7 +18,7 @@ from bot.formats.reading import (
 )
 from bot.formats.reading.headers import is_parameter, last_bracket, quality_of, spreads_among
 from bot.formats.reading.records import is_value
-from bot.formats.reading.tables import SPREADSHEET_TOTALS, read_records
+from bot.formats.reading.tables import SPREADSHEET_TOTALS, read_records, with_named_indexes
 from bot.units import Unit, parse_unit
 
 _LONGEST_HEADER = 10_000
@@ -133,6 +133,7 @@ def _tables(source: Source) -> list[Table]:
         and _WORDY.search(line)
         and (table := _headed_by(lines, index))
     ]
+    tables = with_named_indexes(tables, source, lambda columns: any(map(_is_measured, columns)))
     ends = [table.line - 1 for table in tables[1:]] + [len(lines)]
     for table, end in zip(tables, ends, strict=False):
         read_records(source, table, end)

@@ -58,28 +58,32 @@ def _by_edges(header: str, below: list[str]) -> list[str]:
     rows = list(takewhile(lambda row: is_flush(header, row) and not is_rule(row), below))
     if not rows:
         return []
-    edges = set.intersection(*map(_edges, [header, *rows]))
-    if not edges.issuperset(phrase.end() for phrase in _PHRASE.finditer(header)):
+    shared = set.intersection(*map(edges, [header, *rows]))
+    if not shared.issuperset(phrase.end() for phrase in _PHRASE.finditer(header)):
         return []
-    return [header[left:right].strip() for left, right in pairwise([0, *sorted(edges)])]
+    return [header[left:right].strip() for left, right in pairwise([0, *sorted(shared)])]
 
 
-def _edges(line: str) -> set[int]:
+def edges(line: str) -> set[int]:
     """Where its words end, but not inside brackets."""
     if "(" not in line and "[" not in line:
         return {word.end() for word in _WORD.finditer(line)}
-    edges, depth = set(), 0
+    ends, depth = set(), 0
     for word in _WORD.finditer(line):
         depth += sum(map(word[0].count, "([")) - sum(map(word[0].count, ")]"))
         if depth <= 0:
-            edges.add(word.end())
-    return edges
+            ends.add(word.end())
+    return ends
+
+
+def refuse_shortened(header: str, table: Table) -> None:
+    if header.rstrip().endswith(" \\") or "..." in table.columns:
+        raise FormatError(_SHORTENED, table.line)
 
 
 def records(lines: list[str], table: Table, end: int) -> list[TableRow]:
     header = lines[table.line - 1]
-    if header.rstrip().endswith(" \\") or "..." in table.columns:
-        raise FormatError(_SHORTENED, table.line)
+    refuse_shortened(header, table)
     columns = _located(header, table.columns[1:])
     spans = _spans(lines[table.line] if table.line < end else "", columns)
     # With single spaces the header is a list of words, and no cell need stand below its name.
@@ -87,10 +91,10 @@ def records(lines: list[str], table: Table, end: int) -> list[TableRow]:
     first = _index_in(lines[table.line], columns) if is_indexed(lines, table.line - 1) else None
     if numbered := bool(first and first[0] == "0"):
         end = _end_of_numbered(lines, table.line, end)
-    body = list(_body(lines, table.line, end, spans))
-    indexed = numbered or _has_index([line for _, line in body], columns)
+    rows = list(body(lines, table.line, end, spans))
+    indexed = numbered or _has_index([line for _, line in rows], columns)
     found = []
-    for number, line in body:
+    for number, line in rows:
         if spans and (ruled := _under_rule(line, spans)):
             found.append(TableRow(table, ruled, number))
             continue
@@ -101,7 +105,7 @@ def records(lines: list[str], table: Table, end: int) -> list[TableRow]:
         cells = _cells(line, start, columns, loose=loose) if index or not indexed else None
         if cells and _values(line) and (not loose or _VALUE.fullmatch(cells[-1])):
             found.append(TableRow(table, [index[0] if index else "", *cells], number))
-        elif _is_part_of_a_row(line):
+        elif is_part_of_a_row(line):
             words = line.split() if indexed else ["", *line.split()]
             found.append(TableRow(table, words, number, Unreadable.line(line)))
     return found
@@ -147,7 +151,7 @@ def _under_rule(line: str, spans: _Spans) -> list[str] | None:
     return None if "".join(gaps).strip() or torn or sum(map(bool, cells)) < 2 else cells
 
 
-def _body(lines: list[str], start: int, end: int, spans: _Spans) -> Iterator[tuple[int, str]]:
+def body(lines: list[str], start: int, end: int, spans: _Spans) -> Iterator[tuple[int, str]]:
     """The lines up to the header of some other table."""
     for index in range(start, end):
         line = lines[index]
@@ -171,7 +175,7 @@ def _index_in(line: str, columns: _Cells) -> re.Match[str] | None:
 
 def _has_index(lines: list[str], columns: _Cells) -> bool:
     """pandas prints an index to the left of the first column."""
-    rows = [line for line in lines if _is_part_of_a_row(line)]
+    rows = [line for line in lines if is_part_of_a_row(line)]
     indexed = 0
     for line in rows:
         if (first := _PHRASE.search(line)) and first.end() < columns[0].start():
@@ -185,7 +189,7 @@ def _cells(line: str, start: int, columns: _Cells, *, loose: bool) -> list[str] 
         return [each[0] for each in phrases]
     if loose:
         return [each[0] for each in words] if len(words) == len(columns) else None
-    if not _is_part_of_a_row(line):
+    if not is_part_of_a_row(line):
         cut = _cut(line, start, columns)
         return cut if cut and _VALUE.fullmatch(cut[-1]) else None
     return _by_place(phrases, columns) or _by_place(words, columns) or _cut(line, start, columns)
@@ -219,7 +223,7 @@ def _values(line: str) -> int:
     return sum(1 for word in line.split() if _VALUE.fullmatch(word))
 
 
-def _is_part_of_a_row(line: str) -> bool:
+def is_part_of_a_row(line: str) -> bool:
     """Tell a broken row from a log line, which is mostly words and does not pad its numbers."""
     apart = sum(1 for cell in _PHRASE.findall(line) if _VALUE.fullmatch(cell))
     return apart > 0 or _values(line) * 2 > len(line.split())

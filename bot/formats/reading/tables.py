@@ -1,8 +1,8 @@
 """Tables amid log lines, as programs print them and as spreadsheets save them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from bot.formats.reading import aligned_rows, separated_rows
+from bot.formats.reading import aligned_rows, named_index, separated_rows
 from bot.formats.reading.error import quoted
 from bot.formats.reading.headers import last_bracket
 from bot.formats.reading.records import Table, TableRow, has_number
@@ -38,6 +38,10 @@ def find_tables(
     if required[0] not in source.folded:
         return
     tables = list(_headers(source, required, aligned=aligned))
+    if aligned:
+        tables = with_named_indexes(
+            tables, source, lambda columns: set().union(*map(answers_to, columns)) >= {*required}
+        )
     ends = [table.line - 1 for table in tables[1:]] + [len(source.lines)]
     for table, end in zip(tables, ends, strict=False):
         if unnamed and unnamed not in map(fold, table.columns):
@@ -50,9 +54,21 @@ def find_tables(
         yield table
 
 
+def with_named_indexes(
+    tables: list[Table], source: Source, is_wanted: Callable[[list[str]], bool]
+) -> list[Table]:
+    """Add the tables whose header takes several lines, in place of any reading of one line."""
+    named = [each for each in named_index.tables(source.lines) if is_wanted(each.columns)]
+    taken = {index for each in named for index in each.header_lines}
+    others = (each for each in tables if each.line - 1 not in taken)
+    return sorted([*others, *named], key=lambda each: each.line)
+
+
 def read_records(source: Source, table: Table, end: int, may_end_at: str | None = None) -> None:
     """Give the table the rows between its header and the line `end`."""
-    if table.separator == aligned_rows.SPACES:
+    if isinstance(table, named_index.IndexedTable):
+        table.records = named_index.records(source.lines, table, end)
+    elif table.separator == aligned_rows.SPACES:
         table.records = aligned_rows.records(source.lines, table, end)
     else:
         last = len(table.columns) - 1
