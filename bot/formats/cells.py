@@ -90,7 +90,7 @@ def add_table(table: Table, roles: Roles, source: Source, results: Results) -> N
     answers = {fold(c) for c in rest_of if is_tritonbench and tritonbench.is_check(c)}
     unknown = (c for c in roles.others if fold(c) not in answers)
     checks = Checks((c for c in rest_of if fold(c) not in answers), unknown)
-    unit_key = fold(roles.unit_column)
+    unit_key, has_checks = fold(roles.unit_column), bool(checks)
     if records and "gfx" in table.places:  # as in aiter's
         results.name_gpu(arch=records[0].text("gfx"))
     for record in records:
@@ -98,7 +98,8 @@ def add_table(table: Table, roles: Roles, source: Source, results: Results) -> N
         if other_keys or record.section:
             rest = {column: record.label(key) for column, key in other_keys.items()}
             results.describe(*description({"section": record.section, **rest}))
-        checks.add(name, record, results)
+        if has_checks:
+            checks.add(name, record, results)
         labels = (
             {key: record.text(each) for key, each in label_keys.items()} if label_keys else None
         )
@@ -148,5 +149,7 @@ def _name(record: TableRow, columns: dict[str, str]) -> str:
     parts = []
     for key, column in columns.items():
         if cell := record.label(column):
-            parts.append(f"{key}={cell}" if key and _IS_NUMBER(cell) else cell)
+            parts.append(
+                f"{key}={cell}" if key and (cell.isdecimal() or _IS_NUMBER(cell)) else cell
+            )
     return " ".join(parts) or (record.name(next(iter(columns.values()))) if columns else "result")

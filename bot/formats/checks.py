@@ -59,6 +59,9 @@ class Checks:
             if words.isdisjoint(_BOOLEANS)
         }
 
+    def __bool__(self) -> bool:
+        return bool(self._faults or self._unknown)
+
     def add(self, name: str, record: TableRow, results: Results) -> None:
         for key, (column, faults) in self._faults.items():
             text = record.text(key)

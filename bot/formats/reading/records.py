@@ -119,7 +119,7 @@ class TableRow:
         text = self.text(column)
         if text.isdigit() or not text:
             return text
-        if self.damage or not NUMERIC.fullmatch("".join(text.split())):
+        if self.damage or text[0].isalpha() or not NUMERIC.fullmatch("".join(text.split())):
             return as_label(text)
         if re.fullmatch(r"\d+\.\d+", text) and self.table.is_decimal("."):
             return as_label(text)

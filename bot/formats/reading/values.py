@@ -26,6 +26,9 @@ _DRESSED = re.compile(
 )
 #: As PyTorch and NumPy print a number: `tensor(0.31, device='cuda:0')`.
 _SCALAR = re.compile(rf"(?:tensor|np\.float\d+)\(({NUMBER})(?:, \w+=[^()]*)?\)")
+#: Not every number: as a version, 1.10 is not 1.1.
+_RESPELT = re.compile(r"-?\d+(\.0+|\.\d{4,}|(\.\d+)?[eE][-+]?\d{1,2})")
+_FLAGS = {"true": "1", "false": "0"}
 _NOT_IN_A_KEY = " _-#:/()[]"
 _TO_LOWER = bytes(range(256)).lower()
 
@@ -87,13 +90,10 @@ def as_flag(value: object) -> bool:
 
 def as_label(value: object) -> str:
     """A parameter for a row's name, the same from `256`, `256.000000` and `2.56e2`."""
-    text = as_text(int(value) if isinstance(value, bool) else value)
-    if text.lower() in ("true", "false"):
-        return str(int(as_flag(text)))
-    # Not every number: as a version, 1.10 is not 1.1.
-    if re.fullmatch(r"-?\d+(\.0+|\.\d{4,}|(\.\d+)?[eE][-+]?\d{1,2})", text):
-        return repr(float(text)).removesuffix(".0")
-    return text
+    text = value.strip() if isinstance(value, str) else as_text(value)
+    if text[:1].isalpha():
+        return _FLAGS.get(text.lower(), text)
+    return repr(float(text)).removesuffix(".0") if _RESPELT.fullmatch(text) else text
 
 
 def as_labels(fields: dict[str, Any]) -> dict[str, str]:
