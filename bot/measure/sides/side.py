@@ -109,9 +109,9 @@ class Side:
         return activated(env, own.venv) if self.recipe.suites[suite].python else env
 
     def _start(self, own: Folders, home: Folders) -> dict[str, str]:
+        own_home = home.home if self.place.is_here else None
         return {
-            **apart(self.inherited, home),
-            **redirected(self.inherited, self.original, own.checkout),
+            **apart(redirected(self.inherited, self.original, own.checkout, own_home), home),
             **self.shell.device_env,
             "PWD": str(own.checkout),
             "BENCHBOT_CHECKOUT": str(own.checkout),

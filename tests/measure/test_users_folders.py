@@ -1,0 +1,58 @@
+"""What the user's shell says of their checkout and HOME does not give both sides one program."""
+
+import os
+
+import pytest
+
+from tests.support import kernels
+
+PRINT = """printf '[{"name": "t", "unit": "ms", "value": %s, "exact": true}]' """
+
+
+def config(run, **suite):
+    benchmarks = {"b": {"run": run, "profile": False}}
+    return kernels.config(suites={"s": {"benchmarks": benchmarks, **suite}})
+
+
+def program(cost):
+    return f"#!/bin/sh\n{PRINT} {cost}\n"
+
+
+def first_on_path(monkeypatch, folder):
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+@pytest.fixture
+def slowdown(project):
+    def measure(config):
+        project.commit({"bin/tool": program(10)}, config)
+        project.commit({"bin/tool": program(30)})
+        return project.run("--base", "HEAD~")
+
+    return measure
+
+
+def test_a_search_path_that_reaches_the_checkout_through_a_link(
+    project, slowdown, monkeypatch, tmp_path_factory
+):
+    (link := tmp_path_factory.mktemp("links") / "work").symlink_to(project.path)
+    first_on_path(monkeypatch, link / "bin")
+    assert "1 regressed" in slowdown(config("tool")).done.stdout
+
+
+def test_a_variable_that_holds_the_top_of_the_checkout(project, slowdown, monkeypatch):
+    monkeypatch.setenv("PROJECT_ROOT", str(project.path))
+    assert "1 regressed" in slowdown(config("$PROJECT_ROOT/bin/tool")).done.stdout
+
+
+def test_what_a_build_installs_in_home_comes_before_the_users_copy(
+    slowdown, monkeypatch, tmp_path_factory
+):
+    home = tmp_path_factory.mktemp("user")
+    (folder := home / ".local/bin").mkdir(parents=True)
+    (folder / "tool").write_text(program(20))
+    (folder / "tool").chmod(0o755)
+    monkeypatch.setenv("HOME", str(home))
+    first_on_path(monkeypatch, folder)
+    build = "install -D bin/tool ~/.local/bin/tool"
+    assert "1 regressed" in slowdown(config("tool", build=build)).done.stdout
