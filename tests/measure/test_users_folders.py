@@ -1,6 +1,7 @@
 """What the user's shell says of their checkout and HOME does not give both sides one program."""
 
 import os
+import venv
 
 import pytest
 
@@ -56,3 +57,12 @@ def test_what_a_build_installs_in_home_comes_before_the_users_copy(
     first_on_path(monkeypatch, folder)
     build = "install -D bin/tool ~/.local/bin/tool"
     assert "1 regressed" in slowdown(config("tool", build=build)).done.stdout
+
+
+def test_an_editable_install_in_the_interpreter_that_run_names(project, tmp_path_factory):
+    venv.create(own := tmp_path_factory.mktemp("venv"), symlinks=True)
+    (next(own.glob("lib/*/site-packages")) / "lib.pth").write_text(str(project.path / "src"))
+    files = {"bench/b.py": "import lib; print(lib.COST)", "src/lib/__init__.py": "COST = 10"}
+    project.commit(files, config(f"{PRINT} $({own}/bin/python bench/b.py)"))
+    project.commit({"src/lib/__init__.py": "COST = 30"})
+    assert "1 incomparable" in project.run("--base", "HEAD~").done.stdout

@@ -25,6 +25,7 @@ from bot.measure.sides.words import (
     HEAD,
     heads_paths,
     possible_programs,
+    python_of,
     python_starts,
     read_paths,
     relative_paths,
@@ -166,10 +167,10 @@ class Doubts:
         paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
         programs = [head / each for each in possible_programs(command)]
         native = place.call(lookups.any_native_program, programs)
-        if (question := (suite, native, *starts, *scripts, *paths)) not in self._answers:
-            imports = (
-                () if native else self._imports.shared(self._sides, suite, starts, scripts, envs)
-            )
+        python = python_of(command)
+        if (question := (suite, native, python, *starts, *scripts, *paths)) not in self._answers:
+            asked = self._sides, suite, python, starts, scripts, envs
+            imports = () if native else self._imports.shared(*asked)
             self._answers[question] = [*imports, *self._shared_libraries(suite, envs)]
         return self._answers[question]
 

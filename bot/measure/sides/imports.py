@@ -43,6 +43,7 @@ class Imports:
         self,
         sides: Mapping[SideName, Side],
         suite: str,
+        python: str,
         starts: Sequence[Path],
         scripts: Collection[Path],
         envs: Mapping[SideName, Mapping[str, str]],
@@ -57,7 +58,9 @@ class Imports:
         if not (names := sorted(own | self._others)):
             return
         ours, theirs = (
-            s.place.call(lookups.origins, s.folders(suite).checkout, starts, names, envs[s.name])
+            s.place.call(
+                lookups.origins, s.folders(suite).checkout, python, starts, names, envs[s.name]
+            )
             for s in (head, base)
         )
         for name in sorted(ours.keys() & theirs.keys()):

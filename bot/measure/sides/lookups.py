@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from bot.measure.cache.inputs import COMPILED
 from bot.measure.places import commands, files
 from bot.measure.sides.folders import Folders
+from bot.text import expand
 
 # The first argument holds the folders that the command would put first on the path.
 _WHERE = """\
@@ -34,11 +35,16 @@ _PROBE_SECONDS = 30
 
 
 def origins(
-    checkout: Path, starts: Sequence[Path], names: Sequence[str], env: Mapping[str, str]
+    checkout: Path,
+    python: str,
+    starts: Sequence[Path],
+    names: Sequence[str],
+    env: Mapping[str, str],
 ) -> dict[str, Path]:
     """The file that Python would import for each name. `starts` are from the checkout."""
     first = "\n".join(str(checkout / start) for start in starts)
-    lines = (line.partition(" ") for line in ask_python(checkout, env, _WHERE, first, *names))
+    answer = ask_python(checkout, env, _WHERE, first, *names, named=python)
+    lines = (line.partition(" ") for line in answer)
     return {name: Path(origin) for name, _, origin in lines}
 
 
@@ -118,8 +124,13 @@ def settle_index(checkout: Path, env: Mapping[str, str]) -> None:
         os.utime(checkout / ".git/index", (later := time.time() + 1, later))
 
 
-def ask_python(cwd: Path, env: Mapping[str, str], program: str, *arguments: str) -> list[str]:
-    python = shutil.which("python3", path=env.get("PATH"))
+def ask_python(
+    cwd: Path, env: Mapping[str, str], program: str, *arguments: str, named: str = "python3"
+) -> list[str]:
+    """`named` is a command's word for the interpreter. If it is no program, `python3` is asked."""
+    path, named = env.get("PATH"), expand(named, env)
+    python = shutil.which(str(cwd / named) if "/" in named else named, path=path)
+    python = python or shutil.which("python3", path=path)
     if not python:
         return []
     argv = [python, "-c", program, *arguments]
