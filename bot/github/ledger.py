@@ -47,16 +47,11 @@ class Ledger:
         """The runs under way that are for another base, or that nothing asks for any more."""
         if (owed := self._owed.get(pull)) is None:
             return []
-        suites = {each.suite for each in owed.work}
+        standing = self.of(owed.subject)
         return [
             queued
             for queued in self.under_way(pull)
-            if queued.subject != owed.subject
-            or (
-                owed.state == "known"
-                and not queued.commanded
-                and suites.isdisjoint(each.suite for each in queued.work)
-            )
+            if queued.subject != owed.subject or standing.is_needless(queued.run)
         ]
 
     @property

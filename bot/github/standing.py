@@ -137,6 +137,13 @@ class Standing:
     def has_ended(self, run: int) -> bool:
         return run in self.runs and self.runs[run].ended is not None
 
+    def is_needless(self, run: int) -> bool:
+        """Whether an event started the run, and none of its suites is owed any more."""
+        if run not in self.runs or not (self.owed and self.owed.state == "known"):
+            return False
+        queued = self.runs[run].queued
+        return not (queued.commanded or any(each.suite in self._owed_work for each in queued.work))
+
     def _status(self, suite: str) -> Status | None:
         red = [Status.of("failure", each, each.text) for each in self._red(suite)]
         results, owed = self._standing(suite), self._owed_work.get(suite)

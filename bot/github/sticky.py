@@ -169,8 +169,15 @@ class StickyComment:
             or (notice.run == UNTIL_A_REPORT and self.report)
         ):
             notice = None
-        reports = filter(None, (old.report, self.report) if again else (self.report, old.report))
+        both = (old.report, self.report) if again else (self.report, old.report)
+        reports = [each for each in both if each and not self._is_moot(each, standing)]
         report = max(
             reports, key=lambda each: (each.is_about(self.pull), each.measured), default=None
         )
         return CommentParts(notice if again else self.notice or notice, report)
+
+    def _is_moot(self, report: Part, standing: Standing) -> bool:
+        """The bot cancels obsolete runs itself, so their lack of a result is no failure to show."""
+        if report.measured or self.name != MAIN_COMMENT:
+            return False
+        return not report.is_about(self.pull) or standing.is_needless(report.run)

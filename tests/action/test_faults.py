@@ -112,7 +112,7 @@ def test_the_longest_notice_fits_above_the_longest_report(hub, plan, pull):
     runners = {f"{number:r>64}": {} for number in range(20)}
     suites = {f"{number:s>64}": kernels.suite("gemm") for number in range(20)}
     hub.commit_to_main(template)
-    plan(hub.comment(pull, "/benchmark")).report()
+    plan(hub.comment(pull, "/benchmark")).finish()
     hub.commit_to_main(config=kernels.config(runners=runners, suites=suites))
     hub.push_to(pull, {CONFIG: None})
     plan(hub.comment(pull, "/benchmark"))

@@ -33,6 +33,16 @@ def test_a_removed_labels_suite_lapses(hub, plan, cancelled_first):
     for step in steps if cancelled_first else reversed(steps):
         step()
     assert hub.states(pull.head) == {"benchbot": "success", "benchbot/scan": "success"}
+    assert ["🔴" in each for each in hub.said(pull)] == [False]
+
+
+def test_a_run_that_a_push_cancelled_shows_no_failure(hub, plan):
+    pull = hub.open_pull(HARMLESS)
+    run, before = plan(hub.changed(pull)), pull.head
+    hub.push_to(pull, cost("gemm", 100) | {"words": ""})
+    plan(hub.changed(pull, before=before))
+    run.report()
+    assert (overall(hub, pull), ["🔴" in each for each in hub.said(pull)]) == ("success", [False])
 
 
 def test_but_not_what_it_found(hub, plan):
