@@ -69,6 +69,10 @@ def signature(name: str) -> Signature:
     return Signature(family, function, parameters)
 
 
+def template_arguments(function: str) -> list[str]:
+    return _template(function).arguments
+
+
 def spellings(name: str) -> tuple[str, ...]:
     """The ways in which someone may type a kernel's name."""
     family, function, _ = signature(name)

@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
-from bot.kernels.compiled import Compiled
-from bot.kernels.names import Signature
+from bot.kernels.added_arguments import without_added_arguments
+from bot.kernels.compiled import Compiled, Named
 
 #: With more candidate pairs than this, only those with the nearest names are ranked.
 MAX_CANDIDATE_PAIRS = 300 * 300
@@ -16,7 +16,6 @@ MAX_CANDIDATE_PAIRS = 300 * 300
 _MAX_NAME_PAIRS = 3000 * 3000
 _WORD = re.compile(r"[\w.+-]+|[*&]")
 
-Named = tuple[Compiled, Signature]
 #: For a kernel's index on one side, the indexes of its nearest on the other.
 _Candidates = dict[int, list[int]]
 
@@ -37,6 +36,7 @@ def nearest_pairs(
     """
     if len(base) * len(head) > _MAX_NAME_PAIRS:
         return
+    base, head = without_added_arguments(base, head)
     bits: dict[object, int] = {}
     olds, news = ([_traits(each, bits) for each in side] for side in (base, head))
     distances = sorted(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from bot.kernels.compiled import Compiled
+from bot.kernels.compiled import Compiled, Named
 from bot.kernels.names import region_of, signature, stable_name, without_lambda_numbers
-from bot.kernels.nearest import Named, nearest_pairs
+from bot.kernels.nearest import nearest_pairs
 from bot.kernels.renames import renamed
 from bot.kernels.same_launch import at_same_size, on_same_chip
 from bot.kernels.targets import chip_of, runs_on

@@ -286,6 +286,44 @@ def test_a_kernel_that_loses_occupancy_under_another_name(base, head, worse):
     assert [(c.base.waves, c.head.waves) for c in changes if c.status == "worse"] == worse
 
 
+@pytest.mark.parametrize("spelt", ["k<{}>", "k<Settings<half, {}>>"])
+@pytest.mark.parametrize("place", ["{new}, {old}", "{old}, {new}"])
+@pytest.mark.parametrize(
+    ("without", "with_flag", "worse"),
+    [
+        ((28, 56), (28, 56), []),
+        ((28, 56), (90, 112), []),
+        ((28, 112), (28, 112), [("true", 112)]),
+        ((28, 112), None, [("true", 112)]),
+        ((90, 56), (90, 56), [("false", 90)]),
+    ],
+)
+def test_a_template_gains_a_flag_in_any_place(compare, spelt, place, without, with_flag, worse):
+    def side(registers):
+        kernels = (kernel(spelt.format(k), next(CODES), vgprs=n) for k, n in registers.items())
+        return {"k": library(*kernels)}
+
+    head = {
+        place.format(new=new, old=old): count
+        for new, counts in (("false", without), ("true", with_flag or ()))
+        for old, count in zip(("false", "true"), counts, strict=False)
+    }
+    changes = compare(side({"false": 26, "true": 55}), side(head)).changes
+    found = [(c.base.name, c.head.vgprs) for c in changes if c.status == "worse"]
+    assert found == [(spelt.format(old), count) for old, count in worse]
+
+
+def test_an_added_argument_may_have_a_value_that_an_old_one_has():
+    assert outcome({"k<1>": 0, "k<2>": 9}, {"k<2, 1>": 0, "k<2, 2>": 9}) == {
+        "k<2, 1>": ("changed", "k<1>"),
+        "k<2, 2>": ("changed", "k<2>"),
+    }
+    assert outcome({"k<2, 1>": 0, "k<2, 2>": 9}, {"k<1>": 0, "k<2>": 9}) == {
+        "k<1>": ("changed", "k<2, 1>"),
+        "k<2>": ("changed", "k<2, 2>"),
+    }
+
+
 def sized(chip, size, registers=32, lds=32768):
     (found,) = named([("k", 0)]).compiled
     footprint = Footprint(chip, registers, lds, 64 if chip == "gfx942" else 32, size)
