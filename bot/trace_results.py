@@ -100,6 +100,8 @@ class HostProfile:
     #: The most time lost first.
     functions: list[HostFunction]
     cause: HostCause | None = None
+    #: The one case that was sampled, where others regressed too.
+    case: Name = ""
 
 
 @dataclass(slots=True)

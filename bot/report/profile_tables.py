@@ -26,7 +26,8 @@ def profile_tables(comparison: Comparison, names: KernelTables) -> Iterator[Kern
             ]
             yield KernelTable(f"{title}kernels", ["Calls", *sides, lost, "Share"], lines, 0)
         if host := profile.host:
-            title = f"{title}host functions, by {host.profiler}"
+            case = f" of {host.case}" if host.case else ""
+            title = f"{title}host functions{case}, by {host.profiler}"
             yield KernelTable(title, ["Where", *sides, "Lost"], _functions(host), 0, "Function")
 
 

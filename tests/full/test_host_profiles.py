@@ -39,6 +39,13 @@ with socket.create_connection(("127.0.0.1", int(os.environ["BENCHBOT_PORT"]))) a
         server.send(b"?")
         server.recv(1)
 """
+TWO_CASES = """\
+import os, re, time
+for name, ms in ("parse", {parse}), ("render", {render}):
+    if re.search(os.environ.get("BENCHMARK_FILTER", ""), name):
+        time.sleep(1 if os.environ.get("BENCHBOT_SAMPLED") else 0)
+        print(name, ms)
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -97,3 +104,10 @@ def test_a_server_is_profiled_without_its_start_up(project):
     project.commit(base | {"client.py": CLIENT}, config(s=run))
     project.commit({"server.py": SERVER.format(loading=0.8, scheduling=0.005), "times": "step 9"})
     assert " time in `schedule` (`server.py:4`)." in project.run().comment
+
+
+def test_the_sampled_case_is_named_where_others_regressed_too(project):
+    run = suite(f"{sys.executable} work.py", build=None)
+    project.commit({"work.py": TWO_CASES.format(parse=40, render=10)}, config(s=run))
+    project.commit({"work.py": TWO_CASES.format(parse=80, render=30)})
+    assert "**Why.** For `render`, " in project.run().comment

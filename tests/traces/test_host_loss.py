@@ -8,6 +8,7 @@ import pytest
 
 from bot.report.why import as_text
 from bot.report.why.host import of_host
+from bot.report.why.words import Quoted
 from bot.trace_results import HostCause, HostFunction, HostProfile
 from bot.traces import perf_script
 from bot.traces.host_loss import Measured, compare_samples, most_telling
@@ -137,6 +138,12 @@ def test_a_function_of_the_interpreter_is_no_explanation():
 
     assert most_telling([profile("libpython3.11.so.1.0")]) is None
     assert most_telling([profile("libz.so.1")])
+
+
+def test_a_profile_of_one_case_among_several_speaks_only_of_that_case():
+    function = HostFunction("f", "app.py", 7, 1, 2, 1)
+    (words,) = of_host(HostProfile("perf", [function], HostCause(function, 1), "small"))
+    assert words[:3] == ["For ", Quoted("small"), ", the host spends 100% of the lost time in "]
 
 
 def test_too_few_samples_give_no_profile():

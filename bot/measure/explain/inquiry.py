@@ -12,6 +12,7 @@ from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import cases_behind
 from bot.report.ratios import size_of_change
 from bot.results import SideName
+from bot.text import clip
 from bot.trace_results import Profile
 from bot.traces.host_loss import LEAST_SAMPLES, Measured, compare_samples, most_telling
 from bot.traces.split import compare_traces, split_loss
@@ -107,19 +108,23 @@ class Inquiry:
         base = self._launch("base", _SAMPLERS, case_filter)
         problems = dict(base.refusals)
         before = _read_samples(base, problems)
-        profiles = []
+        profiles, case = [], ""
         if before:
             head = self._launch("head", _SAMPLERS, case_filter)
             after = _read_samples(head, problems)
+            regressed = {row.key.name for row in self._rows}
+            if len(regressed) > 1 and regressed & head.printed == {worst[0].key.name}:
+                case = worst[0].key.name
             measured = Measured(
                 _mean_slowdown(self._rows, head.printed),
-                only_regressed=head.printed <= {row.key.name for row in self._rows},
+                only_regressed=head.printed <= regressed,
                 whole_command=self._times_whole_command,
             )
             both = (name for name in before if name in after)
             profiles = [compare_samples(name, before[name], after[name], measured) for name in both]
         host = self._profile.host = most_telling(profiles)
         if host:
+            host.case = clip(case, 200)
             self._progress.say(f"{self._profile.suite}: {self._profile.label}: profiled")
         # If py-spy worked, a missing or failed perf is not worth a note.
         if not host or (not host.cause and py_spy.NAME in problems):

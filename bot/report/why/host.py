@@ -4,26 +4,34 @@ from bot.kernels.names import short_names, within
 from bot.report.why.shares import share_text
 from bot.report.why.words import Quoted, Words
 from bot.text import clip
-from bot.trace_results import HostFunction, HostProfile
+from bot.trace_results import HostCause, HostFunction, HostProfile
 
 
 def of_host(host: HostProfile | None) -> list[Words]:
     if not host:
         return []
-    if not (cause := host.cause):
-        return [["No function of the host holds most of the lost time."]]
+    lead, rest = _of_cause(host.cause)
+    if host.case:
+        return [["For ", Quoted(host.case), f", {lead[0].lower()}{lead[1:]}", *rest, "."]]
+    return [[lead, *rest, "."]]
+
+
+def _of_cause(cause: HostCause | None) -> tuple[str, Words]:
+    """The plain start of the sentence, and the rest."""
+    if not cause:
+        return "No function of the host holds most of the lost time", []
     if cause.waits:
-        return [["The host spends the lost time waiting for the GPU."]]
+        return "The host spends the lost time waiting for the GPU", []
     lead = "The host lost the most time in "
     if cause.share is not None:
         lead = f"The host spends {share_text(cause.share)} of the lost time in "
-    words: Words = [lead, *_placed(cause.function)]
+    words = _placed(cause.function)
     if cause.caller:
         called = "called" if cause.function.base else "newly called"
         words += [f", {called} from ", *_placed(cause.caller)]
     if cause.callee:
         words += [", most of it within ", _name(cause.callee)]
-    return [[*words, "."]]
+    return lead, words
 
 
 def _placed(function: HostFunction) -> Words:
