@@ -44,7 +44,8 @@ def compare_samples(
 ) -> HostProfile | None:
     """None with too few samples. It tries the narrowest region first, then wider ones."""
     regions: list[Region] = ["all"] if measured.whole_command else ["timed", "own", "started"]
-    first = None
+    first, idle = None, base.idle & head.idle
+    base, head = base.without_own_lines(idle), head.without_own_lines(idle)
     for function in base.cut_short | head.cut_short:
         difference = abs(head.seconds_in(function) - base.seconds_in(function))
         if difference < _ATTACHING_SECONDS or max(base.burst, head.burst) > 1:

@@ -75,12 +75,14 @@ class Samples:
     stacks: list[tuple[list[int], int]]
     #: The seconds that one sample stands for.
     period: float
-    #: The share of a timing loop's wall time in which the sampler saw it. perf sees no waiting.
+    #: The share of a timing loop's time in which the sampler saw it. perf sees no waiting.
     seen: float = 1.0
     #: How many samples equal one independent sample. It is above 1 if they came in bursts.
     burst: float = 1.0
     #: The functions that had begun before the sampler did, and ran only that once.
     cut_short: frozenset[tuple[str, str]] = frozenset()
+    #: The functions in which a thread only slept or waited, while others worked.
+    idle: frozenset[tuple[str, str]] = frozenset()
 
     @classmethod
     def of(cls, stacks: Iterable[tuple[Sequence[Frame], int]], period: float) -> "Samples":
@@ -104,6 +106,11 @@ class Samples:
     def without(self, function: tuple[str, str]) -> "Samples":
         places = {place for place, each in enumerate(self.frames) if each.function == function}
         return replace(self, stacks=[each for each in self.stacks if places.isdisjoint(each[0])])
+
+    def without_own_lines(self, functions: frozenset[tuple[str, str]]) -> "Samples":
+        """What these functions call is kept."""
+        places = {place for place, each in enumerate(self.frames) if each.function in functions}
+        return replace(self, stacks=[each for each in self.stacks if each[0][-1] not in places])
 
     def with_text(self, change: Callable[[str], str]) -> "Samples":
         frames = [replace(f, name=change(f.name), file=change(f.file)) for f in self.frames]

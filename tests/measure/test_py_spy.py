@@ -5,6 +5,7 @@ import json
 import pytest
 
 from bot.measure.explain.tools import Site, py_spy
+from bot.traces.host_loss import Measured, compare_samples
 
 MODEL = """\
 class Embed:
@@ -48,3 +49,43 @@ def test_tolist_is_no_wait_where_there_is_no_gpu(stack, tmp_path, monkeypatch, h
     monkeypatch.setattr(py_spy, "_GPU_DEVICES", [tmp_path if has_gpu else tmp_path / "absent"])
     name, _ = stack(("Norm.forward", 6))[-1]
     assert name == ("[waiting for the GPU]" if has_gpu else "Norm.forward")
+
+
+THREADS = """\
+def monitor():
+    time.sleep(1)
+def parse():
+    total += 1
+def render():
+    {}
+"""
+
+
+@pytest.fixture
+def cause(tmp_path):
+    def samples(threads):
+        names = "monitor", "parse", "render"
+        file = str(tmp_path / "app.py")
+        frames = [{"name": n, "file": file, "line": 2 * i + 2} for i, n in enumerate(names)]
+        profiles = [{"samples": [[place] for place in each]} for each in threads]
+        document = {"shared": {"frames": frames}, "profiles": profiles}
+        (tmp_path / "samples.json").write_text(json.dumps(document))
+        return py_spy.read(Site(tmp_path, {}, {}, (tmp_path, tmp_path), 1), 10)
+
+    def cause(line, base, head, slowdown):
+        (tmp_path / "app.py").write_text(THREADS.format(line))
+        found = compare_samples("p", samples(base), samples(head), Measured(slowdown)).cause
+        return found and (found.function.name, found.share)
+
+    return cause
+
+
+@pytest.mark.parametrize("monitors", [1, 20])
+def test_threads_that_sleep_beside_the_work_share_none_of_the_loss(cause, monitors):
+    base, head = ([work, *[[0] * len(work)] * monitors] for work in ([1, 2] * 500, [1, 2, 2] * 500))
+    assert cause("total += 1", base, head, 0.5) == ("render", pytest.approx(1))
+
+
+def test_a_sleep_that_is_all_of_the_work_is_named(cause):
+    name, _ = cause("time.sleep(1)", [[2] * 1000], [[2] * 1500], 0.5)
+    assert name == "render"

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from importlib import metadata
 from itertools import dropwhile
 from pathlib import Path
@@ -17,8 +18,9 @@ from bot.text import one_line
 from bot.traces.bursts import without_bursts
 from bot.traces.call_graph import Function
 from bot.traces.host_loss import LEAST_SAMPLES
+from bot.traces.idle_threads import idle_stacks
 from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
-from bot.traces.stacks import WAITING, Frame, Samples
+from bot.traces.stacks import WAITING, Frame, Samples, is_timing_loop, waits_for_others
 
 NAME = "py-spy"
 _MOST_RATE = 1000
@@ -28,6 +30,11 @@ _NAMELESS = re.compile(r"<(listcomp|dictcomp|setcomp|genexpr)>$")
 _WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(|while not .*\.query\(\)")
 #: These wait only for a tensor that is on a GPU. NumPy's arrays have the last two as well.
 _TO_CPU, _TO_PYTHON = re.compile(r"\.cpu\(\)"), re.compile(r"\.(item|tolist)\(\)")
+#: Calls into native code that wait for a time, or for input.
+_BLOCKS = re.compile(
+    r"\b_?(sleep|read\w*|recv\w*|accept|select|poll|wait\w*|acquire)\(|\.get\((block|timeout|\))"
+    r"|for \w+ in \S*(std(in|out|err)|pipe)\b"
+)
 #: Without one of these, no process here can use a GPU.
 _GPU_DEVICES = "/dev/kfd", "/dev/nvidiactl", "/dev/dxg", "/dev/dri"
 _REFUSED = (
@@ -115,7 +122,20 @@ def _parse(path: Path, sources: Sources, period: float) -> Samples:
     stacks = ((stack_of(places), n) for places, n in counts.items() if ours.isdisjoint(places))
     own = {place: frame.function for place, frame in frames.items() if frame.own}
     cut_short = frozenset(f for each in document.profiles for f in _cut_short(each.samples, own))
-    return replace(Samples.of(stacks, period), burst=burst, cut_short=cut_short)
+    samples = Samples.of(stacks, period)
+
+    @cache
+    def blocks(places: tuple[int, ...]) -> bool:
+        stack = stack_of(places)
+        if not stack or stack[-1] == WAITING or any(map(is_timing_loop, stack)):
+            return False
+        return waits_for_others(stack[-1]) or bool(_BLOCKS.search(_code(raw[places[-1]], sources)))
+
+    threads = [list(filter(ours.isdisjoint, each.samples)) for each in document.profiles]
+    waiting = (stack_of(each)[-1] for each in idle_stacks(threads, blocks))
+    # The known waits are left out already, except within a timing loop, where they count.
+    idle = frozenset(each.function for each in waiting if not waits_for_others(each))
+    return replace(samples, burst=burst, cut_short=cut_short, idle=idle)
 
 
 def _cut_short(thread: list[tuple[int, ...]], own: Mapping[int, Function]) -> Iterator[Function]:
@@ -128,8 +148,12 @@ def _cut_short(thread: list[tuple[int, ...]], own: Mapping[int, Function]) -> It
             return
 
 
-def _waits(frame: _Frame, sources: Sources) -> bool:
+def _code(frame: _Frame, sources: Sources) -> str:
     lines = sources.lines(frame.file or "")
-    text = "".join(lines[(frame.line or 0) - 1 : frame.line]).partition("#")[0]
+    return "".join(lines[(frame.line or 0) - 1 : frame.line]).partition("#")[0]
+
+
+def _waits(frame: _Frame, sources: Sources) -> bool:
+    lines, text = sources.lines(frame.file or ""), _code(frame, sources)
     fetches = _TO_CPU.search(text) or (_TO_PYTHON.search(text) and "cuda" in "".join(lines))
     return bool(_WAITS.search(text) or (fetches and any(Path(d).exists() for d in _GPU_DEVICES)))
