@@ -12,12 +12,12 @@ from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
 from bot.traces.stacks import check_stack_count
 
 #: The options of `perf script` that give the layout which `read` expects.
-OPTIONS = "--no-inline", "--no-demangle", "-F", "tid,time,ip,sym,dso"
+OPTIONS = "--no-inline", "--no-demangle", "--show-switch-events", "-F", "tid,time,ip,sym,dso"
 
-_SAMPLE = re.compile(r" *(\d{1,10}) +(\d{1,12}\.\d{1,9}):")
+_SAMPLE = re.compile(r" *(\d{1,10}) +(\d{1,12}\.\d{1,9}):(?: +PERF_RECORD_SWITCH (OUT preempt))?")
 _FRAME = re.compile(r"\t *([0-9a-f]{1,16}) (.*?) \((.*)\)$")
 
-#: A thread, and the time of a sample.
+#: A thread, and the time of a sample by its clock.
 Moment = tuple[int, float]
 
 
@@ -31,8 +31,12 @@ class Address(NamedTuple):
 def read(
     lines: Iterable[str], on_progress: Callable[[], None]
 ) -> dict[tuple[Address, ...], list[Moment]]:
-    """When each stack was seen. It has the outermost frame first. Raises TraceError."""
+    """When each stack was seen. It has the outermost frame first. Raises TraceError.
+
+    A thread's clock stops while it could run but is given no CPU, as on a busy machine.
+    """
     seen = defaultdict(list)
+    preempted, stopped = dict[int, float](), defaultdict[int, float](float)
     moment, stack, size = None, list[Address](), 0
     for line in chain(lines, [""]):
         if (size := size + len(line)) > MAX_SAMPLE_BYTES:
@@ -44,8 +48,13 @@ def read(
             seen[tuple(reversed(stack))].append(moment)
             check_stack_count(len(seen))
             on_progress()
-        header = _SAMPLE.match(line)
-        moment, stack = (int(header[1]), float(header[2])) if header else None, []
+        moment, stack = None, []
+        if header := _SAMPLE.match(line):
+            thread, time = int(header[1]), float(header[2])
+            stopped[thread] += time - preempted.pop(thread, time)
+            if header[3]:
+                preempted[thread] = time
+            moment = thread, time - stopped[thread]
     return seen
 
 
@@ -59,7 +68,7 @@ def _address(line: str) -> Address | None:
 
 
 def share_seen(moments: Sequence[Moment], period: float) -> float:
-    """How much of the wall time between these samples their threads ran in user space."""
+    """How much of the time between these samples their threads ran in user space."""
     pairs = pairwise(sorted(moments))
     breaks = [b[1] - a[1] for a, b in pairs if a[0] == b[0]]
     return min(len(breaks) * period / sum(breaks), 1.0) if sum(breaks) else 1.0

@@ -163,3 +163,12 @@ def test_perfs_text_gives_stacks_from_the_outermost_frame():
         (("/l.so", 0x3B, "[l.so]"), ("/b", 0x1A0, "_Z1fv")),
         [(12, 5.001)] * 2,
     )
+
+
+@pytest.mark.parametrize(("switch", "seen"), [("OUT preempt", 1), ("OUT        ", 0.25)])
+def test_a_busy_machine_is_not_taken_for_a_sleep(switch, seen):
+    sample = " 12 {}: \n\t 1a0 f (/b)\n\n".format
+    away = f" 12 5.0005: PERF_RECORD_SWITCH {switch}\n 12 5.0035: PERF_RECORD_SWITCH IN \n"
+    text = sample("5.000") + away + sample("5.004")
+    (moments,) = perf_script.read(text.splitlines(True), lambda: None).values()
+    assert perf_script.share_seen(moments, 0.001) == pytest.approx(seen)

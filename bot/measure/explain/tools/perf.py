@@ -27,6 +27,8 @@ _OPTIONS = (
     *("-e", "cpu-clock:u", "--user-callchains"),
     # Release builds keep no frame pointers, so each sample copies the top of the stack.
     *("--call-graph", "dwarf,8192"),
+    # These tell a thread that sleeps from one that a busy machine keeps from running.
+    "--switch-events",
     *("--quiet", "--no-buildid", "--no-buildid-cache", "--no-bpf-event"),
 )
 #: The parts and copies that a compiler makes of a function.
