@@ -26,6 +26,7 @@ from bot.measure.scratch import Scratch
 from bot.measure.session import Known, Session
 from bot.measure.sides.checkout import origin_of
 from bot.measure.sides.reuse import Reuse
+from bot.measure.sides.users_checkout import UsersCheckout
 from bot.measure.sides.workspace import BuildPlan, Workspace
 from bot.results import BenchmarkRun, Failure, Machine, Measurement, Run, SideName, Target
 
@@ -187,7 +188,7 @@ class Executor:
         folders = JobFolders(
             builds=self._builds,
             heads=self._workspace.heads,
-            original=self.repo.path,
+            users=UsersCheckout(job, self.repo),
             setup_home=self._workspace.setup_home,
             shared=self._shared(job, warnings, inherit=bool(job_store)),
             mains_shared=mains if job_store and mains.exists() else None,

@@ -18,6 +18,7 @@ from bot.measure.places.shell import LaunchPrefix, Shell
 from bot.measure.progress import Progress
 from bot.measure.sides.environment import inheritable, layered
 from bot.measure.sides.side import Side
+from bot.measure.sides.users_checkout import UsersCheckout
 from bot.measure.sides.workspace import Build, BuildPlan
 from bot.results import SideName
 
@@ -27,8 +28,7 @@ class JobFolders:
     builds: BuildPlan
     #: By suite, the builds whose checkouts are `$BENCHBOT_HEAD`.
     heads: Mapping[str, Build]
-    #: The user's own checkout.
-    original: Path
+    users: UsersCheckout
     #: The HOME of head's `setup`.
     setup_home: Path
     shared: Path
@@ -98,7 +98,7 @@ def open_sides(
                 builds=folders.builds[side],
                 heads=folders.heads,
                 shared=folders.shared,
-                original=folders.original,
+                users=folders.users,
                 runner_env=job.runner_of(side).env,
                 image=images[side].base if side in images else None,
             )

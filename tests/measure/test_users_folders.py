@@ -2,9 +2,12 @@
 
 import os
 import venv
+from unittest.mock import Mock
 
 import pytest
 
+from bot.git import Repo
+from bot.measure.sides.users_checkout import UsersCheckout
 from tests.support import kernels
 
 PRINT = """printf '[{"name": "t", "unit": "ms", "value": %s, "exact": true}]' """
@@ -44,6 +47,46 @@ def test_a_search_path_that_reaches_the_checkout_through_a_link(
 def test_a_variable_that_holds_the_top_of_the_checkout(project, slowdown, monkeypatch):
     monkeypatch.setenv("PROJECT_ROOT", str(project.path))
     assert "1 regressed" in slowdown(config("$PROJECT_ROOT/bin/tool")).done.stdout
+
+
+@pytest.mark.parametrize(
+    ("value", "run"),
+    [
+        ("{}/bin", "$WHERE/tool"),
+        ("{}/bin/", "${WHERE}tool"),
+        ("{}/bin/tool", "$WHERE"),
+        ("/nowhere:{}/bin", "PATH=$WHERE tool"),
+        ("-O2 -I{}/bin", "${WHERE#*-I}/tool"),
+    ],
+)
+def test_a_variable_that_names_what_git_tracks(project, slowdown, monkeypatch, value, run):
+    monkeypatch.setenv("WHERE", value.format(project.path))
+    assert "1 regressed" in slowdown(config(run)).done.stdout
+
+
+@pytest.mark.parametrize("tracked", [{}, {"data/get.sh": "", "data/README.md": "old"}])
+def test_a_variable_that_names_untracked_data(project, monkeypatch, tracked):
+    monkeypatch.setenv("DATA", str(project.path / "data"))
+    run = f"{PRINT} $(($(cat cost) * $(cat $DATA/size.bin)))"
+    project.commit({".gitignore": "*.bin", "cost": "10", **tracked}, config(run))
+    project.commit({"cost": "30", **({"data/README.md": "new"} if tracked else {})})
+    (project.path / "data").mkdir(exist_ok=True)
+    (project.path / "data/size.bin").write_text("2")
+    assert "1 regressed" in project.run("--base", "HEAD~").done.stdout
+
+
+def test_a_variable_that_names_the_users_own_build(project, slowdown, monkeypatch):
+    monkeypatch.setenv("BUILD_DIR", str(project.path / "build"))
+    project.commit({".gitignore": "build", "build/tool": program(20)})
+    done = slowdown(config("$BUILD_DIR/tool", build="install -D bin/tool build/tool")).done
+    assert "1 incomparable" in done.stdout
+
+
+def test_a_variable_that_names_a_workflows_workspace(project, tmp_path_factory):
+    workspace, own = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("side")
+    users = UsersCheckout(Mock(), Repo(project.path, nearby=workspace))
+    found = users.redirected({"TOP": str(workspace), "PATH": f"{workspace}/bin"}, own, None)
+    assert found == {"TOP": str(own), "PATH": f"{own}/bin:{workspace}/bin"}
 
 
 def test_what_a_build_installs_in_home_comes_before_the_users_copy(

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache
 
 from bot.disassembly import Wanted, disassemble
-from bot.git import Repo
 from bot.kernel_results import InstructionEvent
 from bot.kernels.changes import Changed
 from bot.kernels.instructions import add_instructions, affordable
@@ -50,7 +49,7 @@ def _add_commits(events: Sequence[InstructionEvent], sides: Mapping[SideName, Si
         side = sides[name]
         if side.recipe.working_tree or commit_with.cache_info().currsize >= _MOST_FILES:
             return None
-        return side.recipe.commit if Repo(side.original).read(side.recipe.commit, file) else None
+        return side.recipe.commit if side.users.repo.read(side.recipe.commit, file) else None
 
     for each in events:
         if each.file and each.file.isprintable() and not each.file.startswith(("/", "..")):

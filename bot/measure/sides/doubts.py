@@ -214,6 +214,8 @@ class Doubts:
         )
         if any(self._is_code(Path(each.lstrip("/"))) for each in named):
             yield f"`run` names {self._repo.path}, not a side's checkout"
+        else:
+            yield from self._users_programs(command, suite, base_env)
         if self._is_pointed(command, suite, base_env):
             return
         if re.search(rf"""\bcd\s+["']?{HEAD}""", command):
@@ -221,6 +223,15 @@ class Doubts:
         for path in (each for each in heads_paths(command) if each not in self._files["head"]):
             if head.place.call(lookups.is_program, head.folders(suite).checkout / path):
                 yield f"`run` names the {path} that head built"
+
+    def _users_programs(self, command: str, suite: str, env: Mapping[str, str]) -> Iterator[str]:
+        """A variable can lead to what the user has built, and the side has built too."""
+        head = self._sides["head"]
+        checkout = head.folders(suite).checkout
+        for path in sorted(read_paths(command, env)):
+            rest = head.users.way_to(str(path))
+            if rest and head.place.call(lookups.is_built, checkout / rest):
+                yield f"`run` names the {rest} of your own checkout. Use a relative path"
 
     def _is_pointed(self, command: str, suite: str, base_env: Mapping[str, str]) -> bool:
         """Whether the command is given base's own files, as when it loads each side's library."""

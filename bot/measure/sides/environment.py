@@ -3,9 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from itertools import islice
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bot.config.fields import variables_in
@@ -30,15 +28,6 @@ _CACHES = (
 )
 #: The variables in which the sides must differ.
 PRIVATE_FOLDERS = ("HOME", "XDG_CACHE_HOME", *_CACHES)
-
-_SEARCH_PATHS = (
-    "PATH",
-    "PYTHONPATH",
-    "LD_LIBRARY_PATH",
-    "LIBRARY_PATH",
-    "CPATH",
-    "JULIA_LOAD_PATH",
-)
 
 # What tools keep in the real HOME and cannot work without: a private index, and toolchains.
 _SETTINGS = {
@@ -96,41 +85,6 @@ def apart(inherited: Mapping[str, str], folders: Folders) -> dict[str, str]:
         "BENCHBOT_INPUT": folders.input,
     }
     return {**inherited, **{name: str(folder) for name, folder in own.items()}}
-
-
-def redirected(
-    inherited: Mapping[str, str], original: Path, checkout: Path, home: Path | None
-) -> dict[str, str]:
-    """`inherited`, leading to the side's code where it led to the user's.
-
-    `original` is the user's checkout, and `home` stands in for their HOME, where a build may
-    install. On a search path the user's folder stays, behind the side's: it may hold tools.
-    """
-    twins = [(original, checkout)]
-    if home and (users := Path(inherited.get("HOME", "/"))).name:
-        twins.append((users, home))
-
-    def entries(value: str) -> Iterator[str]:
-        for entry in value.split(":"):
-            found = (own / rest for top, own in twins if (rest := _below(top, entry)))
-            yield from map(str, islice(found, 1))
-            yield entry
-
-    roots = {k: str(checkout) for k, v in inherited.items() if _below(original, v) == Path()}
-    paths = {k: ":".join(entries(v)) for k, v in inherited.items() if k in _SEARCH_PATHS}
-    return {**inherited, **roots, **paths}
-
-
-@cache  # it is asked between launches
-def _below(top: Path, value: str) -> Path | None:
-    """The way from `top` to an absolute path. Either may be spelled through a link."""
-    if not value.startswith("/"):
-        return None
-    path, real_top = Path(value), os.path.realpath(top)
-    for start in (*reversed(path.parents), path):
-        if (real := Path(os.path.realpath(start))).is_relative_to(real_top):
-            return real.relative_to(real_top) / path.relative_to(start)
-    return None
 
 
 def layered(env: Mapping[str, str], *levels: Mapping[str, str]) -> dict[str, str]:

@@ -65,7 +65,7 @@ class Imports:
         )
         for name in sorted(ours.keys() & theirs.keys()):
             one_path = ours[name] == theirs[name]
-            if name not in own and not self._is_edited(ours[name], head.original):
+            if name not in own and not self._is_edited(ours[name], head):
                 continue
             # An edited file that is not installed, such as a test, leaves the copies alike.
             edited = [ours[name].parent / each for each in self._changed.get(name, [])]
@@ -81,10 +81,10 @@ class Imports:
             else:
                 yield f"the commits differ in {name}, but its installed copies do not"
 
-    def _is_edited(self, origin: Path, original: Path) -> bool:
+    def _is_edited(self, origin: Path, side: Side) -> bool:
         """It is a module or package in the user's own checkout, in which the sides differ."""
         path = origin.parent if origin.name == "__init__.py" else origin
-        return path.is_relative_to(original) and path.relative_to(original) in self._edited
+        return side.users.way_to(str(path)) in self._edited
 
 
 def shown(path: Path, head: Folders) -> str:

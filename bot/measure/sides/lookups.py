@@ -106,6 +106,14 @@ def is_loadable(path: Path) -> bool:
     return ".so" in path.suffixes or path.suffix in COMPILED or is_program(path)
 
 
+def is_built(path: Path) -> bool:
+    """A program or library, and no link to the machine's, as a virtual environment's Python is."""
+    with suppress(OSError):
+        in_place = path.resolve().parent == path.parent.resolve()
+        return in_place and path.is_file() and is_loadable(path)
+    return False
+
+
 def loadable_files(top: Path) -> list[Path]:
     """The programs, libraries and GPU code below a folder, by their paths from there."""
     found = (Path(folder, name) for folder, _, names in os.walk(top) for name in names)

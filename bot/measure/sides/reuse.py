@@ -42,6 +42,11 @@ class _InUse:
     since: int | None = None
 
 
+def _steering(side: Side) -> dict[str, str]:
+    """As a build gets them, but with one name for its checkout, wherever that is."""
+    return side.users.redirected(steering(side.inherited), Path("$BENCHBOT_CHECKOUT"), None)
+
+
 class Reuse:
     def __init__(
         self,
@@ -191,7 +196,7 @@ class Reuse:
 
     def _variables(self, side: Side, suite: str) -> dict[str, str]:
         arch = side.shell.device.machine.arch or ""
-        variables = {f"the variable {k}": v for k, v in steering(side.inherited).items()}
+        variables = {f"the variable {k}": v for k, v in _steering(side).items()}
         own = {"the GPU's target": arch, "what `setup` writes": side.builds[suite].set_up}
         return inputs.digests(variables | own)
 
@@ -245,7 +250,7 @@ class Reuse:
         if not build.is_kept:
             return sources
         env, own = side.build_env(suite), self._own_folders
-        inherited = [value for name, value in steering(side.inherited).items() if name != "PATH"]
+        inherited = [value for name, value in _steering(side).items() if name != "PATH"]
         if not side.place.is_here:
             inherited += map(str, mount_points(self._job.runner_of(side.name)))
         return [

@@ -18,10 +18,10 @@ from bot.measure.sides.environment import (
     layered,
     overridden,
     private_caches,
-    redirected,
     user_bases,
 )
 from bot.measure.sides.folders import Folders, furnish
+from bot.measure.sides.users_checkout import UsersCheckout
 from bot.measure.sides.workspace import Build
 from bot.results import SideName
 
@@ -39,7 +39,7 @@ class Side:
     #: `$BENCHBOT_SHARED`.
     shared: Path
     #: The user's own checkout, which no command should need.
-    original: Path
+    users: UsersCheckout
     runner_env: Level
     #: What its container is built on, with the digest.
     image: str | None = None
@@ -111,7 +111,7 @@ class Side:
     def _start(self, own: Folders, home: Folders) -> dict[str, str]:
         own_home = home.home if self.place.is_here else None
         return {
-            **apart(redirected(self.inherited, self.original, own.checkout, own_home), home),
+            **apart(self.users.redirected(self.inherited, own.checkout, own_home), home),
             **self.shell.device_env,
             "PWD": str(own.checkout),
             "BENCHBOT_CHECKOUT": str(own.checkout),
