@@ -171,7 +171,7 @@ class _Search:
         while len(self.result.suspects) > 1:
             self._probe(self._next_candidate(), half)
         if self._last_good != self._good:
-            self._confirm()
+            self._confirm(size)
 
     def _narrow_to_printed(self, wanted: Selector) -> None:
         """Launch the bad end once to learn the rows' names, before building the good one."""
@@ -230,14 +230,16 @@ class _Search:
         else:
             self._note(Probe(name, "skipped", _obstacle(comparison, rows)))
 
-    def _confirm(self) -> None:
-        """Compare the suspect with the one before it, in case the slowdown built up gradually."""
+    def _confirm(self, whole: float) -> None:
+        """Compare the suspect with the one before it. To be guilty, it must hold half the loss."""
         comparison = self._measure(self._last_good, self.result.suspects[0])
         rows = self._followed(comparison)
         verdict = rows[0].verdict if rows else None
         if verdict in ("unchanged", "improved"):
             raise _StoppedError("gradual")
         if verdict == "regressed":
+            if size_of_change(rows[0]) < whole / 2 < math.inf:
+                raise _StoppedError("gradual")
             self.result.row, self.result.comparison = rows[0], comparison
 
     def _followed(self, comparison: Comparison) -> list[ComparedRow]:

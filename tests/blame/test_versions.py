@@ -29,6 +29,16 @@ def test_nine_versions_take_five_comparisons_and_none_is_built_twice(project, tm
 
 
 @pytest.mark.parametrize(
+    ("values", "status", "words"),
+    [("100,115,130,150", 1, "No single value is guilty"), ("100,115,150", 0, "The guilty value")],
+)
+def test_a_guilty_version_holds_half_of_the_loss(project, values, status, words):
+    project.commit(config=config(PRINT.replace("$(cat cost)", "$V")))
+    done = project.benchbot("bisect", "--over-env", f"V={values}")
+    assert (done.returncode, words in done.stdout) == (status, True), done.stdout
+
+
+@pytest.mark.parametrize(
     ("options", "words"),
     [
         (["--over-env", "V=1"], "two values or more"),
