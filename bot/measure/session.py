@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
-from itertools import dropwhile
+from itertools import dropwhile, product
 
 from bot.compare.runs import has_suspects
 from bot.devices import GpuWaitError, Pool
@@ -127,7 +127,7 @@ class Session:
             share=self._job.share,
             filter=self._job.filter,
             warnings=[*warnings, *of_device],
-            doubts=self._doubts.doubts,
+            doubts=[*self._doubts.doubts, *self._recorder.doubts],
             obstacles=self._obstacles(),
             added=[
                 t for t, run in self._runs["base"].items() if run.failures and self._job.is_new(t)
@@ -166,6 +166,9 @@ class Session:
         for wave in self._waves(suites, self._prepare):
             self._measure([batch for batches in wave.values() for batch in batches])
             self._confirm()
+            for side, suite in product(self._sides, wave):
+                if self._builds.worked(side, suite):
+                    self._recorder.note_packages(side, suite)
             for suite in (each for each in wave if each not in self._job.kernel_checks):
                 self._kernels.compare(suite)
             later = self._builds_of(suites[suites.index(list(wave)[-1]) + 1 :])

@@ -39,6 +39,41 @@ def test_a_bumped_pin_is_named_in_the_report_and_at_its_step_in_the_history(proj
     assert step["environment"] == bumped
 
 
+@pytest.mark.parametrize(
+    ("install", "env"),
+    [
+        ("mkdir -p $SITE/fast-$V.dist-info; touch .venv/pyvenv.cfg", {}),
+        ("true", {"PYTHONPATH": "deps"}),
+    ],
+)
+def test_a_package_that_only_the_launches_have_is_named(project, install, env):
+    env = {"SITE": ".venv/lib/python3.12/site-packages", **env}
+    benchmark = {"run": f"{install}; {PRINT} $V", "env": env}
+    build = "mkdir -p deps/fast-$V.dist-info"
+    project.commit(config=config("", build=build, benchmarks={"b": benchmark}))
+    found = project.report("run", "--base-env=V=10", "--head-env=V=13").report["environment"]
+    assert found[1:] == [{"kind": "package", "name": "fast", "base": "10", "head": "13"}]
+
+
+@pytest.mark.parametrize(
+    ("machine", "matrix", "base"),
+    [({}, {}, "no N"), ({"N": "7"}, {}, "N=(inherited)"), ({}, {"N": [1, 2]}, "N=1, 2")],
+)
+def test_a_side_is_said_to_lack_a_variable_only_if_it_does(project, machine, matrix, base):
+    project.commit(config=config("", benchmarks={"b": {"run": f"{PRINT} 1", "matrix": matrix}}))
+    outcome = project.report("run", "--head-env=N=3", env=machine)
+    assert [each["label"] for each in outcome.report["columns"]] == [base, "N=3"]
+    assert "no change was measured" not in outcome.comment
+
+
+@pytest.mark.parametrize(("machine", "written"), [({"N": "3"}, {}), ({}, {"N": "3"})])
+def test_an_experiment_with_the_setting_that_base_has_is_not_green(project, machine, written):
+    project.commit(config=config(f"{PRINT} $N", env=written))
+    outcome = project.report("run", "--head-env=N=3", env=machine)
+    assert outcome.report["environment"] == []
+    assert ("no change was measured" in outcome.comment, "🟢" in outcome.comment) == (True, False)
+
+
 def test_no_secret_gets_into_it_or_into_a_columns_name(project):
     env = {"URL": "https://me:$MY_TOKEN@example.com", "MODE": "a"}
     project.commit(config=config(f"{PRINT} 1", env=env))

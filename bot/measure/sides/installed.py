@@ -30,18 +30,22 @@ def packages(checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
     """
     search_path = [checkout / line for line in ask_python(checkout, env, _SEARCH_PATH)]
     rocm = Path(env.get("ROCM_PATH") or "/opt/rocm")
-    made_by_build = [
-        site
-        for venv in sorted(checkout.glob("*/pyvenv.cfg"))
-        for site in venv.parent.glob("lib/python*/site-packages")
-    ]
     found: dict[str, str | None] = {}
     with suppress(OSError):
         found["ROCm"] = (rocm / ".info/version").read_text(errors="replace").strip()
-    for folder in (*made_by_build, *search_path):
+    for folder in (*(site for site, _ in own_sites(checkout)), *search_path):
         for name, version in _distributions(folder, checkout):
             found.setdefault(name, version)
     return {name: v for name, v in list(found.items())[:MOST_NAMES] if v and name.isprintable()}
+
+
+def own_sites(checkout: Path) -> list[tuple[Path, int]]:
+    """The package folders of the virtual environments in a checkout, and when each last changed."""
+    return [
+        (site, site.stat().st_mtime_ns)
+        for venv in sorted(checkout.glob("*/pyvenv.cfg"))
+        for site in venv.parent.glob("lib/python*/site-packages")
+    ]
 
 
 def _distributions(folder: Path, checkout: Path) -> Iterator[tuple[str, str | None]]:
