@@ -148,7 +148,8 @@ class Batches:
         launcher = self._launcher(side, spec, lambda _: None)
         try:
             with self._serving(spec, side) if spec.benchmark.server else nullcontext() as server:
-                return not launcher.launch(variant.filters.next, server).fault
+                launch = launcher.launch(variant.filters.next, server)
+                return not launch.fault and bool(launch.rows or not launch.failures)
         except ServerError:
             return False
 

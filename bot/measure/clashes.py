@@ -12,7 +12,7 @@ from pathlib import Path
 
 from bot.measure import claims
 from bot.measure.batch import Batch, Batches
-from bot.measure.lanes import Lanes, Outcome, Sides, Task
+from bot.measure.lanes import Lanes, Outcome, Sides, Task, failure_on
 from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.traffic import Traffic, Tree, traffic
@@ -46,7 +46,7 @@ class Clashes:
                 return False
             return Path(file).parent != Path("/tmp") or _is_named(file, texts, checkouts)
 
-        return traffic(trees, counts)
+        return traffic(trees, counts, is_timed=True)
 
     def watching_ports(self) -> AbstractContextManager[Ports]:
         return ports_of(side.place for side in self._sides.values())
@@ -65,21 +65,23 @@ class Clashes:
         seen: dict[Batch, list[Traffic]] = defaultdict(list)
         opened: dict[Batch, set[int]] = defaultdict(set)
 
-        def launch(variant: VariantRounds, name: SideName, sides: Sides) -> Traffic:
+        def launch(variant: VariantRounds, name: SideName, sides: Sides) -> tuple[Traffic, bool]:
             with traffic(self._trees(variant, name)) as own:
-                self._batches.works(variant, sides[name])
-            return own
+                worked = self._batches.works(variant, sides[name])
+            return own, worked
 
         def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:
-            before, own = ports.openings, launch(variant, name, sides)
+            before, (own, worked) = ports.openings, launch(variant, name, sides)
             # If a file has another name each time, whoever lists its folder may take a neighbour's.
-            for folder, names in launch(variant, name, sides).found.items() if own.found else ():
+            again = launch(variant, name, sides)[0].found if own.found else {}
+            for folder, names in again.items():
                 if folder in own.found and names - own.found[folder]:
                     own.written.add(folder)
                     own.read.add(folder)
             opened[batch].update(ports.openings - before)
             seen[batch].append(own)
-            return Outcome.WORKED
+            # A launch that a faulty card ended has not shown what it uses.
+            return Outcome.WORKED if worked else failure_on(sides)
 
         def looks(batch: Batch) -> Iterator[Task]:
             for variant in batch.variants:

@@ -14,7 +14,7 @@ from bot.measure import claims
 from bot.measure.batch import Batch, Batches
 from bot.measure.claims import Claims
 from bot.measure.clashes import Clashes
-from bot.measure.lanes import Lanes, Outcome, Sides, Task
+from bot.measure.lanes import Lanes, Outcome, Sides, Task, failure_on
 from bot.measure.places.process import TIMED_OUT
 from bot.measure.ports import Ports
 from bot.measure.progress import Progress
@@ -203,7 +203,7 @@ class Dispatcher:
                 self._unexplained.add(batch)
             return Outcome.FAILED
         self._unexplained.add(batch)
-        return Outcome.CARD_IN_DOUBT if sides["head"].shell.device.gpus else Outcome.FAILED
+        return failure_on(sides)
 
     def _looks(self, batches: Sequence[Batch]) -> Iterator[Task]:
         """Extra launches that check which files base opens. Each needs the folders to itself."""
@@ -276,4 +276,8 @@ def _timed_out(batch: Batch) -> bool:
 
 
 def _is_broken(variant: VariantRounds, side: SideName) -> bool:
-    return side in variant.sides and variant.sides[side].samples.broken
+    """It crashed, or every case reported an error."""
+    if side not in variant.sides:
+        return False
+    samples = variant.sides[side].samples
+    return samples.broken or bool(samples.run.failures and not samples.rows)

@@ -26,6 +26,11 @@ class Outcome(Enum):
     CARD_IN_DOUBT = auto()
 
 
+def failure_on(sides: Sides) -> Outcome:
+    """The outcome of a task in which a launch that should work has failed."""
+    return Outcome.CARD_IN_DOUBT if sides["head"].shell.device.gpus else Outcome.FAILED
+
+
 @dataclass(eq=False)
 class _Lane:
     number: int
@@ -142,8 +147,9 @@ class Lanes:
             # A busy lane is retrying another task, so it cannot be retired.
             if blames_card and lane in self._idle():
                 self._lanes.remove(lane)
+                addresses = dict.fromkeys(gpu.card.address for gpu in lane.device.gpus)
                 self.pool.warn(
-                    f"{task.title} failed on {lane.name} ({lane.device.gpus[0].card.address}) "
+                    f"{task.title} failed on {lane.name} ({', '.join(addresses)}) "
                     "and worked on another, so that card may be faulty and was not used again"
                 )
                 self.pool.retire(lane.device)

@@ -6,6 +6,7 @@ The kernel does not say who touched a file. That is known only for a launch that
 import math
 import os
 import re
+import stat
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -18,8 +19,12 @@ from inotify_simple import INotify, flags
 
 #: Folders that tools keep for themselves, and share safely.
 _CACHES = re.compile(r"\.(git|.*env|[tn]ox|pixi|.*cache|hypothesis)|__pycache__|torchinductor_.*")
-_WRITE, _READ = flags.CLOSE_WRITE | flags.MOVED_TO, flags.CLOSE_NOWRITE | flags.MOVED_FROM
+_WRITE = flags.CLOSE_WRITE | flags.MOVED_TO
+#: A file that is open for writing too, as a database is, shows its reads only as ACCESS.
+_READ = flags.CLOSE_NOWRITE | flags.MOVED_FROM | flags.ACCESS
 _MADE = flags.CREATE | flags.MOVED_TO
+#: How the kernel reports a temporary file without a name. No other launch can open one.
+_NAMELESS = re.compile(r"#\d+")
 _PAUSE_SECONDS = 0.02
 
 
@@ -39,8 +44,10 @@ _TMP = Tree(Path("/tmp"), 0)
 class Traffic:
     """Thread-safe. Folders are skipped once the kernel runs out of inotify watches."""
 
-    def __init__(self, watcher: INotify | None, counts: Callable[[str], bool]) -> None:
-        #: A folder or a link that a launch makes is in both.
+    def __init__(
+        self, watcher: INotify | None, counts: Callable[[str], bool], *, is_timed: bool
+    ) -> None:
+        #: A folder, link or socket that a launch makes is in both.
         self.written: set[str] = set()
         self.read: set[str] = set()
         #: By folder, the new entries that were read after it was listed, as `ls -t` finds them.
@@ -52,6 +59,9 @@ class Traffic:
         self._watcher, self._lock = watcher, threading.Lock()
         self._counts = cache(counts)
         self._trees: dict[int, Tree] = {}
+        # An event for every read would slow timed launches, so only written files report one.
+        self._reads = _READ & ~flags.ACCESS if is_timed else _READ
+        self._unread: dict[int, str] = {}
 
     @property
     def is_reused(self) -> bool:
@@ -70,7 +80,7 @@ class Traffic:
         if not self._watcher:
             return
         with suppress(OSError):
-            mask = _WRITE | _READ | flags.CREATE | flags.DONT_FOLLOW
+            mask = _WRITE | self._reads | flags.CREATE | flags.DONT_FOLLOW
             self._trees[self._watcher.add_watch(tree.top, mask)] = tree
             for entry in list(os.scandir(tree.top)) if tree.depth else ():
                 if entry.is_dir(follow_symlinks=False):
@@ -81,6 +91,8 @@ class Traffic:
     def catch_up(self) -> None:
         with self._lock:
             for event in self._watcher.read(timeout=0) if self._watcher else ():
+                if (file := self._unread.pop(event.wd, None)) and event.mask & flags.ACCESS:
+                    self.read.add(file)
                 if not (tree := self._trees.get(event.wd)):
                     continue
                 if not event.name:
@@ -100,34 +112,54 @@ class Traffic:
         self.watch(Tree(tree.top / name, tree.depth - 1, tree.hidden), is_new=is_new)
 
     def _note_file(self, tree: Tree, name: str, mask: int) -> None:
+        if _NAMELESS.fullmatch(name):
+            return
         path = f"{tree.top}/{name}"
         if mask & _MADE and tree is not _TMP:  # other programs list that
             self._unlisted[str(tree.top)].add(path)
             self._reused = self._reused or (str(tree.top) in self.found and self._counts(path))
-        # Reading through a link shows only at its target.
-        is_link = mask & _MADE and os.path.islink(path)  # noqa: PTH114 - a Path may raise
-        if mask & _WRITE or is_link:
+        hides_reads = mask & _MADE and _hides_reads(path)
+        if mask & _WRITE or hides_reads:
             if path in self.written:
                 self._rewritten.add(path)
             self.written.add(path)
             self._reused = self._reused or (path in self.read and self._counts(path))
-        if mask & _READ or is_link:
+        if mask & _READ or hides_reads:
             self.read.add(path)
+        if mask & flags.CLOSE_WRITE and path not in self.read:
+            self._await_read(path)
         if mask & flags.CLOSE_NOWRITE and path in self.written:
             for each in (Path(path), *Path(path).parents):
                 if str(each) in self._listed and self._counts(path):
                     self.found.setdefault(str(each.parent), set()).add(each.name)
 
+    def _await_read(self, file: str) -> None:
+        mask = flags.ACCESS | flags.ONESHOT | flags.DONT_FOLLOW
+        with suppress(OSError):
+            # For a folder, this would replace the watch on its tree.
+            if self._watcher and stat.S_ISREG(os.lstat(file).st_mode):
+                self._unread[self._watcher.add_watch(file, mask)] = file
+
+
+def _hides_reads(path: str) -> bool:
+    """Reading through a link shows only at its target, and through a socket not at all."""
+    try:
+        return stat.S_IFMT(os.lstat(path).st_mode) in (stat.S_IFLNK, stat.S_IFSOCK)
+    except OSError:
+        return False
+
 
 @contextmanager
-def traffic(trees: Iterable[Tree], counts: Callable[[str], bool] = bool) -> Iterator[Traffic]:
+def traffic(
+    trees: Iterable[Tree], counts: Callable[[str], bool] = bool, *, is_timed: bool = False
+) -> Iterator[Traffic]:
     """Watch these trees and the top of /tmp. Only a file that `counts` is ever called reused."""
     try:
         watcher = INotify()
     except OSError:
-        yield Traffic(None, counts)
+        yield Traffic(None, counts, is_timed=is_timed)
         return
-    seen, ended = Traffic(watcher, counts), threading.Event()
+    seen, ended = Traffic(watcher, counts, is_timed=is_timed), threading.Event()
 
     def follow() -> None:
         while not ended.wait(_PAUSE_SECONDS):

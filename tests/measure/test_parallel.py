@@ -137,6 +137,55 @@ def test_other_ways_to_pass_on_a_file_mix_up_no_numbers(project, write, read, ta
     assert ("take turns" in outcome.done.stderr) == take_turns
 
 
+DATABASE = """
+import sqlite3, sys, time
+def execute(*statement):
+    own = sqlite3.connect("r.db", timeout=20, isolation_level=None)
+    rows = own.execute(*statement).fetchall()
+    own.close()
+    return rows
+execute("create table if not exists r(v)")
+execute("insert into r values(?)", sys.argv[1:])
+time.sleep(0.15)
+print(execute("select v from r")[-1][0])
+"""
+DAEMON = """
+import contextlib, os, socket, sys, threading, time
+server, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+with contextlib.suppress(OSError):
+    os.unlink("d.sock")
+server.bind("d.sock")
+server.listen()
+threading.Thread(target=lambda: server.accept()[0].send(sys.argv[1].encode()), daemon=True).start()
+time.sleep(0.15)
+client.connect("d.sock")
+print(client.recv(9).decode())
+"""
+
+
+@pytest.mark.parametrize(
+    ("script", "file"), [(DATABASE, "r.db"), (DAEMON, "d.sock")], ids=["database", "socket"]
+)
+def test_a_database_or_a_socket_file_mixes_up_no_numbers(project, script, file):
+    run = print_time("t", f"$({PYTHON} ask.py $(($N * $(cat factor$N 2>/dev/null || echo 1))))")
+    benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": run, "timeout": 20}}
+    project.commit({"ask.py": script}, config(benchmarks, rows=EXACT))
+    project.commit({"factor1": "3"})
+    outcome = project.run("--parallel", 2)
+    assert values(outcome) == {"t [N=1]": (1, 3), "t [N=2]": (2, 2)}
+    assert f"the same files, such as '{file}" in outcome.done.stderr
+
+
+def test_a_faulty_card_hides_no_shared_file(project):
+    cards(3)
+    run = f'case "{CARDS}" in 0|*a1) exit 9;; esac; {COST} >raw; sleep 0.1; cat raw'
+    project.commit({}, config({"b": {"matrix": {"N": [1, 2, 3]}, "run": run}}, rows=EXACT))
+    project.commit({"factor2": "3"})
+    outcome = project.run("--parallel", 3)
+    assert values(outcome) == {"t [N=1]": (1, 1), "t [N=2]": (2, 6), "t [N=3]": (3, 3)}
+    assert "take turns" in outcome.done.stderr
+
+
 def test_a_benchmark_does_not_keep_what_it_read_before_an_earlier_one_wrote_it(project):
     tune = f"sleep 0.3; cp model tuned; {print_time('c', '1')}"
     benchmarks = {"tune": tune, "use": print_time("u", "$(cat tuned)")}
@@ -285,9 +334,12 @@ def test_an_early_end_with_eight_launches_under_way(project, tmp_path, end):
             hold(machine, card, held)
 
 
-def test_a_faulty_card_is_named_and_fails_nothing(project):
+@pytest.mark.parametrize("failure", ["exit 9", "exec cat error.json"])
+def test_a_faulty_card_is_named_and_fails_nothing(project, failure):
     cards(3)
-    run = f'case "{CARDS}" in 1|*a2) exit 9;; esac; sleep 0.05; {COST}'
+    case = {"name": "t", "run_type": "iteration", "error_occurred": True, "error_message": "no GPU"}
+    project.write({"error.json": json.dumps({"context": {}, "benchmarks": [case]})})
+    run = f'case "{CARDS}" in 1|*a2) {failure};; esac; sleep 0.05; {COST}'
     commit(project, {"run": run}, 6, {"parallel": 3})
     outcome = project.run()
     assert (outcome.status, list(outcome.verdicts.values())) == (0, ["unchanged"] * 6)
