@@ -59,6 +59,41 @@ def test_pytest_gets_the_folders_and_is_told_of_files_that_it_would_pass_over(pr
     assert f" pytest perf tests/unit -o '{patterns}' --" in suite.benchmarks["pytest"].run
 
 
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("perf/pytest.ini", "[pytest]\npython_functions =\n  test\n  bench_*"),
+        ("setup.cfg", "[tool:pytest]\npython_functions = test bench_*"),
+        ("pyproject.toml", "[tool.pytest.ini_options]\npython_functions = ['test', 'bench_*']"),
+    ],
+)
+def test_every_function_that_pytest_would_hand_the_fixture_is_found(project, file, settings):
+    files = {
+        file: settings,
+        "perf/test_a.py": "def bench_a(benchmark): ...",
+        "tests/test_b.py": "def test_b(\n x: Annotated[int, Size(3)],\n benchmark\n) -> None: ...",
+        "other/test_c.py": "def helper(benchmark): ...\ndef test_c(x=f()): benchmark(x)",
+    }
+    run = init(project, files)[0].suites["python"].benchmarks["pytest"].run
+    assert " pytest perf tests -o 'python_functions=test bench_*' --" in run
+
+
+@pytest.mark.parametrize(
+    ("test", "imports"), [("python/tests/test_a.py", ""), ("perf/test_a.py", "import own.gemm")]
+)
+def test_a_package_in_a_folder_is_installed(project, test, imports):
+    files = {
+        "pyproject.toml": "[tool.ruff]",
+        "python/pyproject.toml": "[project.optional-dependencies]\ntest = []\n"
+        "[dependency-groups]\nbench = []",
+        "python/src/own/__init__.py": "",
+        "examples/plugin/pyproject.toml": "[project]\nname = {{ name }}",
+        test: f"{imports}\ndef test_a(benchmark): ...",
+    }
+    build = init(project, files)[0].suites["python"].build
+    assert "--quiet -e './python[test]' --group=python/pyproject.toml:bench pytest " in build
+
+
 def test_the_extras_and_groups_for_tests_are_installed(project):
     declared = """
         [project.optional-dependencies]

@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Any
 
+import tomli
+
+from bot.errors import InputError
 from bot.git import Repo
 
 #: Keeps the starter config short; the user adds the rest.
@@ -34,15 +38,28 @@ class Sources:
         names = repo.paths("ls-files", "--cached", "--others", "--exclude-standard")
         paths = (PurePosixPath(name) for name in sorted(names) if name.isprintable())
         self.paths = [path for path in paths if not is_vendored(path)]
+        self._listed = set(self.paths)
 
     def read(self, *endings: str) -> Iterator[tuple[PurePosixPath, str]]:
         for path in self.paths:
             if path.name.endswith(endings) and (self.root / path).is_file():
-                with (self.root / path).open(encoding="utf-8", errors="replace") as file:
-                    yield path, file.read(_HEAD_BYTES)
+                yield path, self.text(path)
+
+    def text(self, path: PurePosixPath) -> str:
+        """Empty if there is no such file."""
+        if path not in self._listed or not (self.root / path).is_file():
+            return ""
+        with (self.root / path).open(encoding="utf-8", errors="replace") as file:
+            return file.read(_HEAD_BYTES)
+
+    def toml(self, path: PurePosixPath) -> dict[str, Any]:
+        try:
+            return tomli.loads(self.text(path))
+        except tomli.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from None
 
     def has(self, *names: str) -> bool:
-        return any(PurePosixPath(name) in self.paths for name in names)
+        return any(PurePosixPath(name) in self._listed for name in names)
 
 
 def is_vendored(path: PurePosixPath) -> bool:
