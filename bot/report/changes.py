@@ -152,6 +152,8 @@ class _Writer:
         notes = [f"{before} → {after}", f"now {now}"]
         if change.fate != "stands":
             notes.append(change.fate)
+        if ranked.before_gap is not None:
+            notes.append(f"somewhere after {_short(timeline.points[ranked.before_gap])}")
         if track.runs[-1] < len(timeline.points) - 1:
             notes.append(f"last measured at {_short(timeline.points[track.runs[-1]])}")
         if name_timeline:

@@ -136,6 +136,7 @@ class DashboardData:
             "group": {"previous": group.previous, "at": group.at, "until": group.until},
             "at": change.at,
             "until": change.until,
+            "beforeGap": ranked.before_gap,
             "lastRun": change.track.runs[-1],
             "before": change.step.before,
             "after": change.step.after,

@@ -63,6 +63,12 @@ class Change:
         return range(runs[at - earlier - 1] + 1, runs[at + later] + 1)
 
     @property
+    def nearby_runs(self) -> Sequence[int]:
+        """Those of `places` in which the row was measured."""
+        earlier, later = self.step.leeway
+        return self.track.runs[self.step.at - earlier : self.step.at + later + 1]
+
+    @property
     def verdict(self) -> Verdict | None:
         return self.better and direction(self.step.before, self.step.after, self.better)
 
@@ -211,12 +217,13 @@ def _steps_together(timeline: Timeline, changes: list[Change]) -> Iterator[Chang
     """Group steps by run.
 
     Where noise leaves a step a choice of runs, it goes to one in which the machine changed, or else
-    to the one in which most rows moved.
+    to the one in which most rows moved. No commit is blamed for a row that its run did not measure.
     """
     possible: dict[int, list[Change]] = {}
     for change in changes:
         for place in change.places:
-            possible.setdefault(place, []).append(change)
+            if place in change.nearby_runs or timeline.differences(place - 1, place):
+                possible.setdefault(place, []).append(change)
     causes = {place: timeline.differences(place - 1, place) for place in possible}
     votes = Counter(change.at for change in changes)
     taken: set[Change] = set()

@@ -24,6 +24,12 @@ class RankedChange:
     #: The other runners and names on which the row made this step too.
     recurs: list[Timeline]
 
+    @property
+    def before_gap(self) -> int | None:
+        """The row's last run at the old level, if it missed the one that its group starts from."""
+        previous = self.change.previous
+        return previous if previous < self.group.previous < self.change.at else None
+
 
 @dataclass(frozen=True, slots=True)
 class Finding:

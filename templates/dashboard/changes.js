@@ -97,10 +97,11 @@ function findingCard(finding, loss) {
   return el("section", { className: `card group ${kind}` }, text, figure);
 }
 
-function changeCells({ chart, line, lastRun, before, after, now, verdict, fate, recurs, finding }, nameLine) {
+function changeCells({ chart, line, beforeGap, lastRun, before, after, now, verdict, fate, recurs, finding }, nameLine) {
   const notes = [
     nameLine && line.label,
     fate !== "stands" && fate,
+    beforeGap !== null && `somewhere after ${dateOf(line, beforeGap).slice(0, 10)}`,
     lastRun < line.dates.length - 1 && `last measured ${dateOf(line, lastRun).slice(0, 10)}`,
     recurs.length > 0 && `also ${recurs.map((each) => site.lines[each].label).join(" and ")}`,
   ].filter(Boolean);

@@ -48,6 +48,18 @@ def test_a_step_with_a_new_driver_is_put_down_to_it():
     assert groups_of(runs) == [(22, ["b"], []), (20, ["a"], ["driver 6.10.5 → 6.12"])]
 
 
+def test_a_commit_is_not_blamed_for_a_row_that_its_run_lacks():
+    timeline = Timeline("main", "default")
+    runs = noisy_runs(40, rare=step(23, 1.4), a=step(20, 1.1), b=step(25, 1.1))
+    for day, run in enumerate(runs):
+        if 18 <= day < 25:
+            del run.benchmarks[0].rows[0]
+        timeline.add(run)
+    assert groups_of(runs) == [(25, ["rare", "b"], []), (20, ["a"], [])]
+    findings = rank(find_changes([timeline], Config()))
+    assert [each.before_gap for found in findings for each in found.changes] == [17, None, None]
+
+
 def test_the_configs_rows_apply():
     runs = noisy_runs(40, a=step(20, 1.1), b=step(20, 1.1), c=step(20, 1.1))
     rules = [{"row": "a", "threshold": "20%"}, {"row": "b", "ignore": True}]
