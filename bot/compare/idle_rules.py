@@ -48,7 +48,7 @@ def of_runs(config: Config, runs: Sequence[Run], used: Collection[int]) -> Itera
             globs = ((key, getattr(rule, key)) for key in Selector.model_fields if key != "within")
             typed = ", ".join(f"{key}: {glob}" for key, glob in globs if glob)
             if typed:
-                yield f"In `rows`, the rule for {{{typed}}} matches no row; correct or remove it."
+                yield f"In `rows`, the rule `{{{typed}}}` matches no row; correct or remove it."
 
 
 def _selects_work(rule: RowRule, run: Run) -> bool:
