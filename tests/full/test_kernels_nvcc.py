@@ -141,6 +141,28 @@ def test_a_recursion_has_a_dynamic_stack(tmp_path):
     assert dynamic == set(product(("recurses", "both"), TARGETS))
 
 
+ARRAYS = """
+#define USE for (int i = 0; i < n; ++i) a[i] = p[i]; *p = a[p[1]];
+__device__ __noinline__ void fill(int* p, int n) { ARRAY; USE }
+extern "C" __global__ void own(int* p, int n) { ARRAY; USE }
+extern "C" __global__ void calls(int* p, int n) { fill(p, n); }
+extern "C" __global__ void aligned(int* p, int n) { __align__(128) volatile int a[SIZE]; USE }
+"""
+
+
+@pytest.mark.parametrize("flags", [(), ("-G",)], ids=["optimised", "callees apart"])
+def test_a_kernel_that_starts_to_use_alloca_is_worse(tmp_path, flags):
+    sides = {"base": ("int a[SIZE]", 256), "head": ("int* a = (int*)alloca(4 * n)", 64)}
+    for name, (array, size) in sides.items():
+        (side := tmp_path / name).mkdir()
+        source = ARRAYS.replace("ARRAY", f"volatile {array}").replace("SIZE", str(size))
+        (side / "k.cu").write_text(source)
+        nvcc("-fatbin", *flags, "-arch=compute_80", f"-code={','.join(TARGETS)}", "k.cu", cwd=side)
+    changes = kernels(tmp_path / "base", tmp_path / "head")["kernels"]
+    worse = {(k["head"]["name"], k["target"]) for k in changes if k["status"] == "worse"}
+    assert worse == set(product(("own", "calls"), TARGETS))
+
+
 def test_the_cubins_of_cuda_12(tmp_path):
     """Triton has its ptxas, which writes the older ABI and still knows the older chips."""
     (tmp_path / "k.cu").write_text(VARIED)

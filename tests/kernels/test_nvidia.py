@@ -27,6 +27,17 @@ def test_the_figures(read, packing):
 
 
 @pytest.mark.parametrize(
+    ("move", "status"),
+    [(0x8000000401017210, "worse"), (0xFFFFFFE001017810, "better")],
+    ids=["by a register", "by a constant"],
+)
+def test_a_stack_that_shrinks_is_worse_if_alloca_took_its_place(read, move, status):
+    code = b"".join(each.to_bytes(16, "little") for each in (move, 0xFFFFFFF001017812))
+    base, head = read({"k.cubin": cubin(stack=64)}), read({"k.cubin": cubin(stack=32, then=code)})
+    assert [each.status for each in compare_kernels(base, head).diff.changes] == [status]
+
+
+@pytest.mark.parametrize(
     ("chip", "targets"),
     [
         (None, ["sm_80", "sm_86", "sm_100a", "gfx942"]),

@@ -22,11 +22,12 @@ def _record(attribute, *words):
     return struct.pack(f"<BBH{len(words)}I", 4, attribute, 4 * len(words), *words)
 
 
-def cubin(name="k", sm=90, *, registers=32, spills=0, stack=0, shared=0, threads=256):
+def cubin(name="k", sm=90, *, registers=32, spills=0, stack=0, shared=0, threads=256, then=b""):
     """Of one kernel, which stores and loads again `spills` pairs of registers."""
     code = NOP + (SPILL + REFILL) * spills
     own = _record(0x17, 0, 0, 0) + (_record(0x05, threads, 1, 1) if threads else b"")
     own += _record(0x55, *(word for at in range(16, len(code), 16) for word in (1, at)))
+    code += then
     symbols = bytes(24) + struct.pack("<IBBHQQ", 1, 0x12, 0x10, 1, 0, len(code))
     sections = [
         (b".text.k", 1, code, 0),

@@ -20,6 +20,7 @@ from bot.kernels.compiled import Compiled, Footprint, Occupancy
 from bot.kernels.elf import Elf, ElfSection, Symbol, cut
 from bot.kernels.limits import DamageError
 from bot.kernels.nvidia import chips
+from bot.kernels.nvidia.stack import recurses, using_alloca
 
 #: By their OS ABI. The newer one came with CUDA 12.8 for sm_100, and serves all chips in CUDA 13.
 _OLDER, _NEWER = CUBIN_MAGICS = elf.MAGIC + b"\x01\x33", elf.MAGIC + b"\x01\x41"
@@ -57,9 +58,6 @@ _FIGURES = re.compile(rb"(?:\x04[%b]\x08\0.{8}){1,256}" % re.escape(bytes(_OF_FI
 #: The groups are the digits before such a namespace, its start, and its file name's length.
 _PRIVATE_NAMESPACE = re.compile(r"(\d{2,3})(_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}_(\d{1,3})_)")
 _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
-#: An add of a negative constant to R1, the stack pointer. This is its form from sm_70 on.
-_OPENS_FRAME = re.compile(rb"[\x10\x35\x36]\x78\x01\x01(...\xff)", re.DOTALL)
-_INSTRUCTION = 16
 #: The registers that a store writes, by the three bits of its size.
 _STORED = 1, 1, 1, 1, 1, 2, 4, 4
 
@@ -123,6 +121,8 @@ def read_cubin(
     entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
     _check_apart(cubin, [cubin.sections[number] for number in entries])
     callees = _first_callees(symbols) if sm >= 70 else {}
+    # This reads all the code, which a mere listing does not.
+    allocating = using_alloca(cubin, codes) if sm >= 70 else set()
     kernels = []
     for number, symbol in entries.items():
         section = cubin.sections[number]
@@ -141,8 +141,9 @@ def read_cubin(
             name, mangled, target, file, None, None, None, None, None,
             scratch, footprint.lds, waves, section.size, limit,
         )  # fmt: skip
-        kernel.registers, kernel.dynamic_stack = footprint.registers, stack == _UNKNOWN
-        if number in callees and _recurses(cubin.content(section), callees[number], scratch):
+        kernel.registers = footprint.registers
+        kernel.dynamic_stack = stack == _UNKNOWN or number in allocating
+        if number in callees and recurses(cubin.content(section), callees[number], scratch):
             kernel.dynamic_stack = True
         if marks := annotations.get(number):
             kernel.spills = _spills(marks, cubin.content(section), sm)
@@ -183,17 +184,6 @@ def _first_callees(symbols: list[Symbol]) -> dict[int, int]:
         if not each.other & _IS_KERNEL:
             starts[each.section] = min(each.address, starts.get(each.section, each.address))
     return starts
-
-
-def _recurses(code: memoryview, callees: int, stack: int) -> bool:
-    """Without `-rdc`, ptxas does not mark a recursion. It leaves its frames out of `stack`."""
-    frame = _largest_frame(code[callees:])
-    return bool(frame) and _largest_frame(code[:callees]) + frame > stack
-
-
-def _largest_frame(code: memoryview) -> int:
-    opened = (each for each in _OPENS_FRAME.finditer(code) if not each.start() % _INSTRUCTION)
-    return max((-int.from_bytes(each[1], "little", signed=True) for each in opened), default=0)
 
 
 @lru_cache(maxsize=4096)
