@@ -38,7 +38,11 @@ CUT_SHORT: dict[Stop, str] = {
 _IF_SET = {"exclude_if": not_}
 _IF_NOT_NONE = {"exclude_if": lambda value: value is None}
 _BRAND_OR_BUILD = re.compile(
-    r"^((NVIDIA|GeForce|Tesla|Quadro) )+|[ -](\d+G[B ]|SXM|PCIe|NVL|HBM).*", re.IGNORECASE
+    r"""^((NVIDIA|GeForce|Tesla|Quadro|GRID)\ )+
+    | -.*  # no model has a hyphen: A100-SXM4-40GB, H20-3e, and virtual GPUs such as H100-80C
+    | (?<=00)(DX?|X|L|XM)-.*  # a virtual GPU's name may tell the board too: H100L-94C
+    | \ (\d+G[B ]|SXM|PCIe|NVL|HBM).*""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 

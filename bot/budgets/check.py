@@ -128,12 +128,15 @@ def refit_to(budget: Budget, rows: Sequence[Match], headroom: float) -> Budget |
     return refit(budget, [row.value for row in rows], rows[0].unit, headroom)
 
 
-def _specificity(budget: Budget, machine: Machine) -> tuple[tuple[bool, float], ...]:
-    """For each selector: whether it names a model, and how much of a name it spells out."""
+def _specificity(budget: Budget, machine: Machine) -> tuple[tuple[int, float], ...]:
+    """For each selector: how close a name it fits, and how much of that it spells out."""
     globs = budget.runner, budget.suite, budget.benchmark, budget.row, budget.metric
-    by_arch = glob_matches((budget.gpu or "*").lower(), machine.arch or "")
-    others = ((False, _spelt_out(glob)) for glob in (*globs, budget.partition))
-    return (not by_arch, _spelt_out(budget.gpu)), *others
+    names = [name.lower() for name in (machine.arch or "", *reversed(machine.gpu_names))]
+    gpu = (budget.gpu or "*").lower()
+    # From the widest to the closest: sm_90, H100, H100 PCIe.
+    closeness = next((rank for rank, name in enumerate(names) if glob_matches(gpu, name)), 0)
+    others = ((0, _spelt_out(glob)) for glob in (*globs, budget.partition))
+    return (closeness, _spelt_out(budget.gpu)), *others
 
 
 def _spelt_out(glob: str | None) -> float:
@@ -142,7 +145,7 @@ def _spelt_out(glob: str | None) -> float:
     return len(re.sub(r"[*?]", "", glob)) if "*" in glob or "?" in glob else math.inf
 
 
-def _narrower(one: Sequence[tuple[bool, float]], other: Sequence[tuple[bool, float]]) -> bool:
+def _narrower(one: Sequence[tuple[int, float]], other: Sequence[tuple[int, float]]) -> bool:
     """Of two budgets that are each narrower in something, neither wins, and both must hold."""
     return one != other and all(a >= b for a, b in zip(one, other, strict=True))
 

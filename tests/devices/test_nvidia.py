@@ -9,6 +9,7 @@ import sys
 
 import pytest
 
+from bot.results import Machine
 from tests.support import kernels
 from tests.support.fake_engine import FakeEngine, values_of
 from tests.support.nvml import GIB, NvidiaCards, build_library, uuid
@@ -79,6 +80,32 @@ def test_a_job_takes_an_idle_card_of_the_largest_model_that_no_job_holds(cards, 
     assert "580.65.06" in (outcome.folder / "runs/head.json").read_text()
     assert (outcome.status, outcome.report["warnings"]) == (1, [])
     assert [each["passed"] for each in outcome.report["budgets"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("H100-80C", "H100"),
+        ("H100L-94C", "H100"),
+        ("GRID A100D-80C", "A100"),
+        ("A100-SXM4-40GB", "A100"),
+        ("H20-3e", "H20"),
+        ("L40S-48Q", "L40S"),
+        ("Tesla V100S-PCIE-32GB", "V100S"),
+    ],
+)
+def test_a_build_or_virtual_gpu_goes_by_its_model_too(name, model):
+    assert Machine(gpu=name).gpu_names == [name, model]
+
+
+@pytest.mark.parametrize(("name", "passed"), [("H100-80C", False), ("H100 PCIe", True)])
+def test_a_card_is_held_to_the_budget_of_its_build_or_else_its_model(cards, measure, name, passed):
+    cards.add("H100")
+    cards.set(0, name=f"NVIDIA {name}")
+    limits = {"H100": "0.5 ms", "H100 PCIe": "5 ms"}
+    budgets = [{"gpu": gpu, "row": "a", "max": limit} for gpu, limit in limits.items()]
+    outcome, _ = measure({"gpus": 1}, budgets=budgets)
+    assert [each["passed"] for each in outcome.report["budgets"]] == [passed]
 
 
 def test_only_what_was_handed_down_is_used(cards, measure):
