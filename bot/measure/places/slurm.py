@@ -24,6 +24,18 @@ from bot.text import one_line
 _SRUN, _SALLOC = (re.compile(rf"(?<!\S)(?:\S*/)?{name}(?!\S)") for name in ("srun", "salloc"))
 #: Removed from steps, where it would stop a client from running beside its server.
 _EXCLUSIVE = re.compile(r"\s--exclusive(=\S+)?(?!\S)")
+#: The options of srun and salloc that never take the next word as their value.
+_SWITCH = (
+    r"-[EHIKOQXZklsuv]+|--(?:bcast|bell|compress|contiguous|disable-status|exact|exclusive"
+    r"|get-user-env|hold|immediate|kill-command|kill-on-bad-exit|label|multi-prog|nice|no-\w+"
+    r"|overcommit|overlap|oversubscribe|preserve-env|propagate|pty|quiet|quit-on-interrupt|reboot"
+    r"|spread-job|unbuffered|use-min-nodes|verbose|whole|x11)"
+)
+_WORD = r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|\S)+"""
+#: A variable may hold options, and a colon separates the parts of a heterogeneous job.
+_OPTIONS = re.compile(
+    rf"(?:(?:\s|\\\n)+(?:{_SWITCH}|(?:-\w|--[\w-]+)\s+(?!-){_WORD}|(?=[-$:]){_WORD})(?!\S))*"
+)
 _HOLD = """
 env | grep ^SLURM_
 echo "benchbot-holds $SLURM_JOB_ID ${SLURM_STEP_NODELIST:-$SLURM_NODELIST}"
@@ -41,6 +53,16 @@ def asks_slurm(launcher: str) -> bool:
     return bool(_SRUN.search(launcher) or _SALLOC.search(launcher))
 
 
+def request_of(launcher: str) -> str:
+    """Up to the end of Slurm's options. The rest, such as `mpirun`, belongs to each launch."""
+    program = _SALLOC.search(launcher) or _SRUN.search(launcher)
+    options = program and _OPTIONS.match(launcher, program.end())
+    if not options:
+        return ""
+    srun = _SRUN.search(launcher, options.start(), options.end())
+    return launcher[: srun.start() if srun else options.end()]
+
+
 @contextmanager
 def allocate(
     launcher: str,
@@ -53,7 +75,7 @@ def allocate(
     """Only the deadline limits the wait."""
     say("Asking Slurm for an allocation")
     srun, salloc = _SRUN.search(launcher), _SALLOC.search(launcher)
-    asking = launcher[: srun.start()] if salloc and srun else launcher
+    asking = request_of(launcher)
     argv = LaunchPrefix(asking).before([*BASH, _HOLD])
     holder = place.call(commands.start, argv, cwd, env, None)
     try:
@@ -73,7 +95,7 @@ def allocate(
             yield LaunchPrefix(f"{launcher[: srun.end()]} {own}{options}", {}, elsewhere=True)
         else:  # salloc describes its allocation in variables, to whatever calls srun
             variables = dict(re.findall(r"^(SLURM_\w+)=(.*)", said, re.MULTILINE))
-            step = _EXCLUSIVE.sub("", launcher[len(asking) :])
+            step = _EXCLUSIVE.sub("", launcher[len(asking) :]).strip()
             yield LaunchPrefix(step, variables | {"SLURM_OVERLAP": "1"}, elsewhere=True)
     finally:
         with suppress(PlaceError):
@@ -85,7 +107,7 @@ def describe_node(
 ) -> None:
     """Record the GPUs that a step sees."""
     program = [str(place.python), "-I", "-c", _DESCRIBE, str(place.package.parent)]
-    argv = (prefix if prefix.text else LaunchPrefix("srun")).before(program)
+    argv = LaunchPrefix(request_of(prefix.text) or "srun").before(program)
     variables = {**env, **prefix.env}
     done = place.call(commands.run, argv, cwd, variables, _DESCRIBE_SECONDS, keep_stdout=True)
     # Each task prints one, perhaps after srun's label.
