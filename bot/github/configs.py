@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot.config import Benchmark, Config, Selector
 from bot.github.additions import additions
+from bot.github.gate_settings import with_current_gate
 from bot.github.runner_changes import RunnerChanges, is_like_any, runner_changes
 from bot.results import Place
 
@@ -100,15 +101,18 @@ class PullConfigs:
 
     @cached_property
     def combined(self) -> Config:
-        """Head's config with the suites, benchmarks and runners that its base branch has added."""
+        """Head's config with its base branch's gate, and what that branch has added."""
         own, target = self.own, self.target
         suites = own.suites | {name: target.suites[name] for name in self.borrowed}
         for name, grown in self.grown.items():
             benchmarks = suites[name].benchmarks | grown
             suites[name] = suites[name].model_copy(update={"benchmarks": benchmarks})
+        own = own.model_copy(update={"suites": suites})
+        if self.before:
+            own = with_current_gate(own, self.before, target)
+        suites = dict(own.suites)
         merged = own.model_copy(
             update={
-                "suites": suites,
                 "presets": target.presets | own.presets,
                 "rows": self._with_borrowed(own.rows, target.rows),
                 "budgets": self._with_borrowed(own.budgets, target.budgets),

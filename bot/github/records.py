@@ -36,7 +36,7 @@ class Work:
     #: `whole` is every benchmark on every runner, and `some` is what the pull request selects.
     #: `narrowed` is a part that a command chose. It can turn a suite red but never green.
     extent: Literal["whole", "some", "narrowed"] = "whole"
-    #: A hash of what can change under one head: the merge base, and the suite's workload.
+    #: A hash of what can change under one head: the merge base, the suite's workload and gate.
     basis: str = ""
 
     def same_basis(self, done: Iterable["Work"]) -> list["Work"]:

@@ -13,6 +13,7 @@ from bot.errors import InputError, suggest
 from bot.github.commands import Measure
 from bot.github.configs import PullConfigs
 from bot.github.directives import Directives
+from bot.github.gate_settings import gate_settings
 from bot.github.records import Work
 from bot.shards import chosen_targets
 
@@ -73,7 +74,8 @@ class Selection:
     def _basis(self, suite: str) -> str:
         benchmarks = self.config.suites[suite].benchmarks
         workload = [(name, each.matrix, each.sizes) for name, each in sorted(benchmarks.items())]
-        return hashlib.sha256(repr((self.merge_base, workload)).encode()).hexdigest()[:8]
+        basis = self.merge_base, workload, gate_settings(self.config, suite)
+        return hashlib.sha256(repr(basis).encode()).hexdigest()[:8]
 
     def join(self, other: "Selection", reason: str) -> None:
         """Add the other's suites that this config has. If their benchmarks differ, all run."""

@@ -342,3 +342,28 @@ def test_a_submodule_that_moves_may_change_any_file_in_it(hub, plan, project, pa
     hub.commit_to_main()
     project.git("update-index", "--cacheinfo", f"160000,{'2' * 40},ext/lib")
     assert plan(hub.changed(hub.open_pull())).started == owed
+
+
+@pytest.mark.parametrize("loose", [{"threshold": "60%"}, {"fail-on": []}])
+def test_a_gate_that_main_tightens_takes_the_green_away(hub, plan, loose):
+    hub.commit_to_main(config=config(**loose))
+    pull = hub.open_pull(SLOW_GEMM)
+    plan(hub.changed(pull)).finish()
+    assert overall(hub, pull) == "success"
+    hub.commit_to_main(config=config())
+    WorkflowRun(hub, hub.pushed()).step("refresh")
+    assert overall(hub, pull) == "pending"
+    plan(hub.comment(pull, "/benchmark --changed")).finish()
+    assert overall(hub, pull) == "failure"
+
+
+def test_a_run_that_closing_cancels_is_not_reported_as_a_fault_to_fix(hub, plan):
+    pull = hub.open_pull(HARMLESS)
+    run = plan(hub.changed(pull))
+    plan(hub.close(pull))
+    run.report()
+    (said,) = hub.said(pull)
+    assert ("was closed before" in said, "Fix what failed" in said) == (True, False)
+    assert overall(hub, pull) != "success"
+    plan(hub.reopen(pull)).finish()
+    assert ("was closed before" in hub.said(pull)[0], overall(hub, pull)) == (False, "success")

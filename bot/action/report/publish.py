@@ -39,6 +39,9 @@ _NOT_AGAIN = (
     "⚠️ **Not measured again:** the [workflow run]({}) was cancelled or gave no result, "
     "so the earlier result stands."
 )
+_CLOSED = (
+    "**Not measured:** the pull request was closed before its [workflow run]({}) had a result."
+)
 _KEPT = "The report is in the step summary and `report-dir`"
 
 
@@ -112,6 +115,9 @@ def publish(
             if head is statuses and own and all(earlier):
                 text = _NOT_AGAIN.format(action.workflow.run_url)
                 notice = Part(UNTIL_A_REPORT, to.sha, to.subject.base, text)
+        elif not measured and pull.state != "open":  # closing cancels the run; nothing has failed
+            text = _CLOSED.format(action.workflow.run_url)
+            report, notice = None, Part(UNTIL_A_REPORT, to.sha, to.subject.base, text)
         thread = Thread(action.github, number)
         comment = StickyComment(thread, pull, notice, report, ending=run, name=to.comment)
     try:
