@@ -49,6 +49,14 @@ def test_what_was_not_compared(measure, base, head, why):
     assert "/benchmark accept" in render_comment(comparison, Context(can_accept=True))
 
 
+def test_a_build_from_the_users_own_checkout(measure, project, monkeypatch):
+    monkeypatch.setenv("SOURCE", str(project.path / "other.txt"))
+    both = check(build="mkdir -p build; base64 -d $SOURCE > build/k.so", kernels="build/*")
+    comparison = measure(both, both)
+    assert gate.blockers(comparison)["s"] == {"kernel"}
+    assert any("$SOURCE names your own checkout's other.txt" in w for w in comparison.warnings)
+
+
 def test_a_kernel_that_head_no_longer_names_is_still_compared(measure):
     comparison = measure(check(build=TWO, kernels="*/*.so"), check(build=TWO))
     assert status_line(comparison, "s") == "1 kernel worse, 2 kernels no worse"

@@ -50,28 +50,49 @@ def test_a_variable_that_holds_the_top_of_the_checkout(project, slowdown, monkey
 
 
 @pytest.mark.parametrize(
-    ("value", "run"),
+    ("value", "run", "found"),
     [
-        ("{}/bin", "$WHERE/tool"),
-        ("{}/bin/", "${WHERE}tool"),
-        ("{}/bin/tool", "$WHERE"),
-        ("/nowhere:{}/bin", "PATH=$WHERE tool"),
-        ("-O2 -I{}/bin", "${WHERE#*-I}/tool"),
+        ("{}/bin", "$WHERE/tool", "$WHERE names your own checkout's bin"),
+        ("{}/bin/tool", "sh -c '$WHERE'", "1 incomparable"),
+        ("/nowhere:{}/bin", "PATH=$WHERE tool", "1 incomparable"),
+        ("-O2 -DAT={}/bin/", "${WHERE#*=}tool", "1 incomparable"),
+        ("-O2 -I{}/bin", "set -- $WHERE; ${2#-I}/tool", "1 regressed"),
+        ("bin", "$WHERE/tool", "1 regressed"),
     ],
 )
-def test_a_variable_that_names_what_git_tracks(project, slowdown, monkeypatch, value, run):
+def test_a_variable_that_names_what_the_commits_change(
+    project, slowdown, monkeypatch, value, run, found
+):
     monkeypatch.setenv("WHERE", value.format(project.path))
-    assert "1 regressed" in slowdown(config(run)).done.stdout
+    done = slowdown(config(run)).done
+    assert (found in " ".join(done.stdout.split()), done.returncode) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("cost", "env", "found"),
+    [
+        ("30", {}, "1 regressed"),
+        ("10", {}, "1 incomparable"),
+        ("10", {"SIZE": "$SIZE"}, "1 unchanged"),
+    ],
+)
+def test_both_sides_get_the_same_input(project, monkeypatch, cost, env, found):
+    monkeypatch.setenv("SIZE", str(project.path / "size"))
+    settings = config(f"{PRINT} $(($(cat cost) * $(cat $SIZE)))")
+    settings["suites"]["s"]["benchmarks"]["b"]["env"] = env
+    project.commit({"cost": "10", "size": "3"}, settings)
+    project.commit({"cost": cost, "size": "1"})
+    assert found in project.run("--base", "HEAD~").done.stdout
 
 
 @pytest.mark.parametrize("tracked", [{}, {"data/get.sh": "", "data/README.md": "old"}])
 def test_a_variable_that_names_untracked_data(project, monkeypatch, tracked):
     monkeypatch.setenv("DATA", str(project.path / "data"))
-    run = f"{PRINT} $(($(cat cost) * $(cat $DATA/size.bin)))"
-    project.commit({".gitignore": "*.bin", "cost": "10", **tracked}, config(run))
+    run = f"{PRINT} $(($(cat cost) * $(cat $DATA/size.so)))"
+    project.commit({".gitignore": "*.so", "cost": "10", **tracked}, config(run))
     project.commit({"cost": "30", **({"data/README.md": "new"} if tracked else {})})
     (project.path / "data").mkdir(exist_ok=True)
-    (project.path / "data/size.bin").write_text("2")
+    (project.path / "data/size.so").write_text("2")
     assert "1 regressed" in project.run("--base", "HEAD~").done.stdout
 
 

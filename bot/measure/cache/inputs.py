@@ -80,10 +80,6 @@ class _Entry(NamedTuple):
     is_program: bool
 
 
-def is_code(path: str) -> bool:
-    return bool(_CODE.search(path)) or path.endswith(COMPILED)
-
-
 def digests(variables: Mapping[str, str]) -> dict[str, str]:
     return {
         name.encode(errors="replace").decode(): _digest(value) for name, value in variables.items()
@@ -210,7 +206,9 @@ def _entries(source: Source, shared: Path, since: int = 0) -> Iterator[_Entry]:
     for path in islice(paths, source.most):
         with suppress(OSError):
             status = os.stat(path)  # noqa: PTH116 - there are many, and a Path is slow to make
-            is_program = bool(status.st_mode & 0o100) or is_code(path)
+            is_program = bool(
+                status.st_mode & 0o100 or _CODE.search(path) or path.endswith(COMPILED)
+            )
             counts = is_program or path == top or source.kind != "listed"
             if counts and stat.S_ISREG(status.st_mode) and status.st_ctime_ns >= since:
                 stamp: object = status.st_size, status.st_mtime_ns

@@ -141,6 +141,9 @@ class KernelComparer:
             if isinstance(named, list) and self._add_moved(head, compared.diff, suite, limit):
                 compared = compare_kernels(base, head)
             gaps = [*self._misplaced(suite, base, compared.diff), *gaps_in(compared.diff, head)]
+            stated = [each.env for each in self._job.config.suites[suite].benchmarks.values()]
+            for side in self._sides.values():
+                gaps += side.unclear_paths(suite, *stated)
         self.warnings |= {f"In {suite}, not all kernels were compared: {g}.": None for g in gaps}
         if self._job.config.suites[suite].benchmarks:  # else they may be for another chip
             self._names.update(t for c in head.compiled for t in (c.kernel.name, c.kernel.symbol))

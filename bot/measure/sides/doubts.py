@@ -96,6 +96,8 @@ class Doubts:
             *self._one_checkout(command, suite, envs["base"]),
             *self._shared_code(run, command, suite, envs),
         ]
+        for side in self._sides.values():
+            commits += side.unclear_paths(suite, benchmark.env, variant.env)
         others = [
             *self._same_input(suite),
             *self._shared_caches(envs),

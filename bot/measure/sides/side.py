@@ -1,6 +1,6 @@
 """One side of a job: where its commands run, and with which variables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,14 @@ from bot.measure.places import short_paths
 from bot.measure.places.place import Place
 from bot.measure.places.shell import Shell
 from bot.measure.sides.environment import (
+    PRIVATE_FOLDERS,
     activated,
     apart,
     inheritable,
     layered,
     overridden,
     private_caches,
+    steering,
     user_bases,
 )
 from bot.measure.sides.folders import Folders, furnish
@@ -73,6 +75,12 @@ class Side:
     def levels(self, suite: str) -> list[Level]:
         """The config's variables that are this side's own."""
         return [self.runner_env, self.recipe.suites[suite].env]
+
+    def unclear_paths(self, suite: str, *levels: Level) -> Iterator[str]:
+        """Of the inherited variables that neither the config nor benchbot sets."""
+        stated = set(PRIVATE_FOLDERS).union(*self.levels(suite), *levels, self.recipe.overrides)
+        left = {k: v for k, v in steering(self.inherited).items() if k not in stated}
+        return self.users.unclear(left)
 
     def setup_env(self, suite: str, home: Folders) -> dict[str, str]:
         """The set-up serves both sides, so it gets neither `--base-env` nor `--head-env`."""
