@@ -74,8 +74,8 @@ class Kernel:
     #: A lane's registers, and its spills. On AMD they are set from `vgprs` and `vgpr_spills`.
     registers: Count = 0
     spills: Count = 0
-    #: The stack grows at run time, so `scratch` is only a lower bound.
-    dynamic_stack: bool = False
+    #: The stack grows at run time, so `scratch` is only a lower bound. None: not looked for.
+    dynamic_stack: bool | None = False
 
     def __post_init__(self) -> None:
         if self.vgprs is not None:
@@ -159,7 +159,10 @@ class KernelChange:
         waves = 0.0
         if base.waves is not None and head.waves is not None:
             waves = (base.waves - head.waves) / max(base.waves, 1)
-        scratch, stack = head.scratch - base.scratch, head.dynamic_stack - base.dynamic_stack
+        scratch, stack = (
+            head.scratch - base.scratch,
+            bool(head.dynamic_stack) - bool(base.dynamic_stack),
+        )
         # A lower bound shows no gain on head, and on base no loss to a fixed size.
         if (head.dynamic_stack and scratch < 0) or (stack < 0 < scratch):
             scratch = 0

@@ -164,3 +164,10 @@ def test_fuzzing(tmp_path):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     assert min(map(int, done.stdout.split())) > 200
+
+
+@pytest.mark.parametrize(("fingerprints", "found"), [(True, False), (False, None)])
+def test_a_dynamic_stack_is_ruled_out_only_if_the_code_was_read(read, fingerprints, found):
+    library = cuda_library(PTX, entry(cubin(), 90, None))
+    (kernel,) = read({"k.so": library}, fingerprints=fingerprints).kernels()
+    assert kernel.dynamic_stack is found

@@ -121,7 +121,8 @@ def read_cubin(
     entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
     _check_apart(cubin, [cubin.sections[number] for number in entries])
     callees = _first_callees(symbols) if sm >= 70 else {}
-    # This reads all the code, which a mere listing does not.
+    # This reads all the code. A mere listing does not, so it cannot rule a dynamic stack out.
+    otherwise = False if fingerprints else None
     allocating = using_alloca(cubin, codes) if sm >= 70 else set()
     kernels = []
     for number, symbol in entries.items():
@@ -142,7 +143,7 @@ def read_cubin(
             scratch, footprint.lds, waves, section.size, limit,
         )  # fmt: skip
         kernel.registers = footprint.registers
-        kernel.dynamic_stack = stack == _UNKNOWN or number in allocating
+        kernel.dynamic_stack = stack == _UNKNOWN or number in allocating or otherwise
         if number in callees and recurses(cubin.content(section), callees[number], scratch):
             kernel.dynamic_stack = True
         if marks := annotations.get(number):
