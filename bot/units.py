@@ -138,6 +138,17 @@ def is_rate(text: str) -> bool:
     return _direction(" ".join(text.split())) == "higher"
 
 
+def list_items(text: str) -> list[str]:
+    """`Time (ms) / BW (GB/s)` as its two items. A mark inside brackets divides nothing."""
+    items, start = [], 0
+    for mark in _LIST_MARK.finditer(text):
+        item = text[start : mark.start()]
+        if sum(map(item.count, "([")) == sum(map(item.count, ")]")):
+            items.append(item.strip())
+            start = mark.end()
+    return [*items, text[start:].strip()]
+
+
 def listed_units(text: str) -> list[Unit]:
     """The units of a label that lists a rate and others, like `ms / TFLOPS / GB/s`."""
     if len(parts := _LIST_MARK.split(text)) < 2:

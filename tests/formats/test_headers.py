@@ -31,6 +31,10 @@ def readings(header, cell=5):
         (f"time {SHARED}", MS),
         (f"bandwidth {SHARED}", GBS),
         ("TFLOPS (ms/TFLOPS)", TFLOPS),
+        ("Time (Time (ms) / Bandwidth (GB/s))", MS),
+        ("Bandwidth (Time (ms) / Bandwidth (GB/s))", GBS),
+        ("Time (Time (ms) / Speedup)", MS),
+        ("Speedup (Time (ms) / Speedup)", ("", 1, "higher")),
         ("TFLOPS (GB/s / ms / TFLOPS)", TFLOPS),
         ("TFLOPS (Throughput (TFLOPS))", TFLOPS),
         ("Triton (Latency (us))", US),
@@ -186,3 +190,20 @@ def test_rows_that_pandas_left_out(spec, footer):
     text = f"       N   us\n0    1.0  2.5\n..   ...  ...\n69  70.0  3.5\n{footer}"
     with pytest.raises(InputError, match="pandas left a part of this table out"):
         read(text, spec)
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "Time (ms) / Bandwidth (GB/s)",
+        "Throughput (TFLOPS) / Latency (ms)",
+        "Latency (us) or TFLOPS",
+        "Time (ms), Memory (MB)",
+        "time_ms / tflops",
+        "ms / speedup",
+    ],
+)
+def test_a_label_that_names_each_of_its_units_settles_none(label):
+    (row,) = read(f"case\tTriton ({label})\na\t5\n", BY_CASE).rows
+    assert (row.unit, row.better) == ("", None)
+    assert "several ways" in row.note

@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bot.results import Better, Quality
-from bot.units import Unit, is_rate, listed_units, parse_unit
+from bot.units import Unit, is_rate, list_items, listed_units, parse_unit
 
 _NO_UNIT = Unit("", 1.0, None)
+_SPEEDUP = Unit("", 1.0, "higher")
 _LONGEST = 300
 _WORD_BREAK = re.compile(r"[\s_.:*-]+|(?<=[a-z]{2})(?=[A-Z])")
 # Not `m`, `s`, `min` or `bytes`: those are as often a dimension, a statistic or a parameter.
@@ -96,7 +97,7 @@ def unit_of_name(name: str) -> Unit:
 def doubt_about(name: str) -> str | None:
     """What the report says of a name that can be read in several ways."""
     readings = _readings(name.strip()[-_LONGEST:])
-    if readings is None or (len(readings) == 1 and next(iter(readings)).base):
+    if readings is None or (len(readings) == 1 and (next(iter(readings)).base or is_speedup(name))):
         return None
     doubt = "may be bits or bytes" if len(readings) == 1 else "can be read in several ways"
     return f"The unit of `{name[:100]}` {doubt}, so it has none. Set `unit` in `rows:`."
@@ -146,12 +147,21 @@ def _is_a_saving(name: str) -> bool:
 def _in_brackets(text: str) -> set[Unit] | None:
     if _NO_UNIT_IN_BRACKETS.fullmatch(text):
         return None
-    if listed := listed_units(text):
-        return set(listed)
+    if listed := {*listed_units(text), *_units_of_items(text)}:
+        return listed
     if last_bracket(text) and (nested := _readings(text)) is not None:
         return nested
     unit = _spelt(text)
     return {unit} if unit.better else _in_words(text)
+
+
+def _units_of_items(label: str) -> set[Unit]:
+    """The units of a label that lists several measurements: `Time (ms) / Bandwidth (GB/s)`."""
+    if len(items := list_items(label)) < 2:
+        return set()
+    units = {unit for item in items for unit in _readings(item) or ()}
+    units |= {_SPEEDUP for item in items if is_speedup(item)}
+    return units if len(units) > 1 else set()
 
 
 def _in_words(name: str) -> set[Unit] | None:
