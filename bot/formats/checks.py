@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from bot.formats.reading import Results, TableRow, fold
+from bot.formats.reading import Results, TableRow, fold, unit_of_name
 from bot.results import Better
 
 #: A column in which a script says whether its answer was right, and how it says no. In one that
@@ -25,11 +25,14 @@ _WRONG = re.compile(
     r"|[❌✗✘✖])",
     re.IGNORECASE,
 )
+#: These need no header to explain them. `error` or a cross may be about something else.
+_FAILED = re.compile(r"\W*(?:fail(?:ed)?|mismatch|wrong|incorrect)(?![\w-])", re.IGNORECASE)
 #: tritonbench's `non_deterministic` answer varies, but within its tolerance.
 _RIGHT = re.compile(r"\W*(?:(?:ok|pass(?:ed)?|non_deterministic)\b|[✅✓✔])", re.IGNORECASE)
 _NO, _YES = {"false", "no", "n"}, {"true", "yes", "y"}
 #: Not `N` or `no`, which may be a layout or a mode.
 _BOOLEANS = {"true": True, "false": False}
+_YES_OR_NO = _BOOLEANS | dict.fromkeys("✅✓✔", True) | dict.fromkeys("❌✗✘✖", False)
 #: A column that may say no with a 0. In `matches` or `allclose_diff`, that is a measurement.
 _RIGHT_IF_SET = re.compile(
     r"(?:\w*[\W_])?(?<!not[\W_])(?:all_?close|correct|passed|verified|success|ok)\??", re.IGNORECASE
@@ -46,12 +49,15 @@ class Checks:
     """The correctness columns of one table.
 
     Where `False` may be a failed check or a parameter that is off, the cell is a row, so that
-    only a change counts. So is `True` or `False` in an `unknown` column, with no direction.
+    only a change counts. So is `True`, `False`, a tick or a cross in an `unknown` column, with no
+    direction. `FAIL` fails its row there too.
     """
 
     def __init__(self, columns: Iterable[str], unknown: Iterable[str]) -> None:
         faults = ((column, _faults_in(column[:200])) for column in columns)
         self._faults = {fold(c): (c, words) for c, words in faults if words is not None}
+        # `failed` in place of one back end's time says nothing of the others.
+        unknown = (c for c in unknown if not unit_of_name(c).better)
         self._unknown = {fold(c): c for c in unknown if fold(c) not in self._faults}
         self._uncertain: dict[str, Better | None] = {
             key: None if _NEGATED.search(column) else "higher"
@@ -70,13 +76,15 @@ class Checks:
             elif key in self._uncertain and (flag := _flag(text)) is not None:
                 results.add_flag(name, column, flag, self._uncertain[key])
         for key, column in self._unknown.items():
-            if (flag := _BOOLEANS.get(record.text(key).lower())) is not None:
+            if _FAILED.match(text := record.text(key)):
+                results.fail(name, f"{column} is {text}")
+            elif (flag := _YES_OR_NO.get(text.lower())) is not None:
                 results.add_flag(name, column, flag, None)
 
     def is_verdict(self, key: str, cell: str) -> bool:
         """Whether `add` has dealt with this cell."""
         if key in self._unknown:
-            return cell.lower() in _BOOLEANS
+            return cell.lower() in _YES_OR_NO or bool(_FAILED.match(cell))
         return key in self._faults and (
             _flag(cell) is not None or bool(_RIGHT.match(cell) or _WRONG.match(cell))
         )

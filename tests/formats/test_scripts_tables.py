@@ -262,3 +262,29 @@ def test_tritonbenchs_input_with_a_pipe_in_it():
         "(8, 16) |       noop  0.500000 (±2.00%)\n"
     )
     assert values(read(text)) == {("(8, 16) | noop", "eager-latency"): 0.5e-3}
+
+
+def test_a_tick_under_an_unknown_header_is_a_row_without_a_direction():
+    rows = read("m,us,parity\n1,2.5,✓\n2,2.5,✗\n").rows
+    assert [(r.value, r.better) for r in rows if r.metric == "parity"] == [(1, None), (0, None)]
+
+
+def test_a_kernels_name_and_a_back_end_that_is_left_out_fail_nothing():
+    text = "m,ck us,asm us,path\n1,2.5,failed,fail-safe\n"
+    reading = read(text, "{csv: {name: m, value: ck us}}")
+    assert (list(values(reading).values()), failures(reading)) == ([2.5e-6], {})
+
+
+@pytest.mark.parametrize("spec", [None, "{csv: {name: m, value: us}}"])
+@pytest.mark.parametrize(
+    ("column", "right", "wrong"),
+    [
+        ("verdict", "PASS", "FAIL"),
+        ("parity", "ok", "MISMATCH (3 of 64)"),
+        ("checkAllclose", "passed", "failed"),
+    ],
+)
+def test_a_failure_in_words_needs_no_known_header(column, right, wrong, spec):
+    base, head = (f"m,us,{column}\n1,5,{cell}\n" for cell in (right, wrong))
+    assert verdicts(base, base, spec) == {("m=1", "us"): "unchanged"}
+    assert verdicts(base, head, spec) == {("m=1", "us"): "failed"}
