@@ -25,6 +25,8 @@ _MILLISECONDS = re.compile(r"((?:mean|median|p[\d.]+)_\w+)_ms")
 _SECONDS = re.compile(r"(?:(?:prefill|median_decode|total)_)?latency|last_ttft")
 #: The server's rate in its last logging interval, which may lie anywhere in the run.
 _SNAPSHOT = "last_gen_throughput"
+#: Seconds of audio transcribed in a second. vLLM writes 0 for a load without audio.
+_OF_AUDIO = "rtfx"
 _BETWEEN_TOKENS = re.compile(r"_(?:tpot|itl)_ms$")
 _OF_OUTPUT = re.compile(r"output_throughput|_(?:ttft|tpot|itl)_ms$")
 #: The counts of work, and whether each is exact. With sampling, the length of answers varies.
@@ -119,6 +121,8 @@ def _is_unmeasured(key: str, document: _Document, counts: dict[str, float]) -> b
     value = document[key]
     if "goodput" in key:
         return value in (None, -1)
+    if key == _OF_AUDIO:
+        return not value
     if _makes_no_text(document):
         return bool(_OF_OUTPUT.search(key))
     if not _BETWEEN_TOKENS.search(key):
@@ -137,6 +141,8 @@ def _makes_no_text(document: _Document) -> bool:
 def _metric(key: str) -> tuple[str, Unit] | None:
     if key == _SNAPSHOT:
         return None
+    if key == _OF_AUDIO:
+        return key, Unit("", 1.0, "higher")
     if rate := _RATE.fullmatch(key):
         if key.startswith("request"):
             return rate[1], parse_unit("requests/s")

@@ -87,3 +87,9 @@ def test_another_tools_appended_file_is_doubted(tmp_path):
     for count, path in enumerate(paths, 1):
         path.write_text("m,us\n1,5\n" * count)
     assert any("appended" in each for each in compare_files(paths, None, Config()).warnings)
+
+
+def test_the_speed_of_transcription_is_a_row_where_there_was_audio():
+    assert "rtfx" not in metrics(SERVED | {"rtfx": 0.0})
+    found = verdicts(*(json.dumps(SERVED | {"rtfx": speed}) for speed in (100.0, 50.0)))
+    assert [verdict for (_, metric), verdict in found.items() if metric == "rtfx"] == ["regressed"]
