@@ -1,6 +1,7 @@
 """Keeping secrets out of what is captured: a command's output, and its settings.
 
-A secret is the value of a variable with a telling name, or text in the shape of a known token.
+A secret is the value of a variable with a telling name, that of such an option or field inside any
+variable, or text in the shape of a known token.
 """
 
 import json
@@ -19,15 +20,27 @@ _SECRETS = [
     (re.compile(names, re.IGNORECASE), re.compile(values, re.DOTALL))
     for names, values in (
         (
-            r"(TOKEN|PASSWORD)(?![A-Z])|SECRET|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION"
+            r"TOKEN$|PASSWORD(?![A-Z])|SECRET|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION"
             r"|(API|ACCESS|PRIVATE)_?KEY|._PWD$|SSHPASS",
             r"(?!\d{1,9}$).{6,}",
         ),
         (r"(?<![A-Z])(KEY|PASS|PAT|AUTH|COOKIE|DSN|WEBHOOK|WEBHOOK_URL)$", r"(?=.*\d).{12,}"),
+        # `HF_TOKEN_READ` holds a token, and `MOE_TOKEN_DISPATCHER` a word.
+        (r"TOKEN(?![A-Z])", r"(?=.*\d).{12,}|.{20,}"),
     )
 ]
 #: These name a secret's file or a setting, as in `TOKEN_PATH` and `EOS_TOKEN_ID`.
 _ABOUT_A_SECRET = re.compile(r"TOKEN_IDS?$|_(PATH|FILE|DIR|COUNT|LEN|LENGTH|SIZE|LIMIT)$", re.I)
+#: `--name value`, `name=value` or `"name": "value"`. It only looks ahead, since they can nest.
+_INNER_SETTING = re.compile(
+    r"""(?<![\w-])(?=(?P<name>-[\w-]+(?=\s)|[\w-]+(?==|:\s|["']\s*:))(?:["']?\s*[=:])?\s*"""
+    r"(?:(?i:Bearer|Basic) )?"
+    r"""(?P<value>"[^"]*"|'[^']*'|[^\s"'{-][^\s"']*))"""
+)
+#: As in `api_key=A,model=B`.
+_NEXT_IN_A_LIST = re.compile(r"[,;&](?=[\w-]+=|$)")
+#: A model's tokens, as in `--eos-token`.
+_MODELS_TOKEN = re.compile(r"(^|_)(BOS|EOS|PAD|UNK|SEP|MASK|STOP|PER)_TOKEN$", re.I)
 #: Fixed text that a shape has, its pattern, and what replaces it. The text is quick to look for.
 _SHAPES = [
     (start, re.compile(rf"{start}(?<![A-Za-z0-9]{start}){rest}"), MASK)
@@ -104,6 +117,16 @@ def _secrets(env: Mapping[str, str]) -> set[str]:
 
 @lru_cache(maxsize=4096)
 def _secrets_in(name: str, value: str) -> tuple[str, ...]:
+    """A variable such as `ARGS` has settings of its own, whose names tell as much."""
+    secrets = _secrets_under(name, value)
+    for found in _INNER_SETTING.finditer(value):
+        inner, text = found["name"].replace("-", "_"), found["value"].strip("\"'")
+        if not (text.startswith("$") or _MODELS_TOKEN.search(inner)):
+            secrets += _secrets_under(inner, _NEXT_IN_A_LIST.split(text)[0])
+    return secrets
+
+
+def _secrets_under(name: str, value: str) -> tuple[str, ...]:
     """Line by line, since a tool may print only a part of a key. Also as JSON spells it."""
     forms = [values for names, values in _SECRETS if names.search(name)]
     if _ABOUT_A_SECRET.search(name):

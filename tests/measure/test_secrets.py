@@ -22,7 +22,8 @@ def everything_in(folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["HF_TOKEN", "db_password", "OPENAI_API_KEY", "LICENSE_KEY", "DB_SECRETKEY", "SSHPASS"]
+    "name",
+    ["HF_TOKEN", "TOKEN_2", "db_password", "MY_API_KEY", "LICENSE_KEY", "DB_SECRETKEY", "SSHPASS"],
 )
 def test_a_variable_with_a_telling_name(name):
     assert mask(f"login {SECRET}.", {name: SECRET}) == "login ***."
@@ -37,6 +38,8 @@ def test_a_variable_with_a_telling_name(name):
         {"EOS_TOKEN_ID": "128009"},
         {"PER_TOKEN": "128009"},
         {"USE_TOKEN": "true"},
+        {"MOE_TOKEN_DISPATCHER": "float32"},
+        {"ARGS": "--tokenizer float32 --moe-token-dispatcher-type float32 --eos-token float32"},
     ],
 )
 def test_an_ordinary_setting_is_no_secret(env):
@@ -100,6 +103,35 @@ def test_a_setting_of_the_config_renames_no_row(project):
         project.commit(config=config({"b": rows}, {"env": {"MOE_TOKEN_DISPATCHER": value}}))
 
     assert project.run().verdicts == {"moe/alltoall": "unchanged", "moe/allgather": "unchanged"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "--api-key @ --tp 8",
+        "--eager --hf-token=@",
+        "--password '@'",
+        "env HF_TOKEN=@ X=1",
+        "--model_args model=m,api_key=@,retries=3",
+        '{"tp": 8, "api_key": "@"}',
+        '-H "x-api-key: @"',
+        '-H "Authorization: Bearer @"',
+        "/run/secrets:/usr/bin",
+        "--api-key $MY_KEY --use-token --verbose",
+    ],
+)
+def test_a_secret_inside_a_value(value):
+    masked = mask_settings({"ARGS": value.replace("@", SECRET)}, {})
+    assert masked == {"ARGS": value.replace("@", "***")}
+
+
+def test_a_key_among_the_arguments_of_one_side(project):
+    project.commit(config=config({"b": f"echo $ARGS >&2; {print_time('k', '$((${#ARGS} + 1))')}"}))
+
+    outcome = project.report("run", f"--head-env=ARGS=--api-key {SECRET} --tp 8")
+
+    assert outcome.report["environment"][0]["head"] == "--api-key *** --tp 8"
+    assert SECRET not in everything_in(outcome.folder) + outcome.done.stdout + outcome.done.stderr
 
 
 def test_a_setting_that_only_names_a_secret_stays_as_written():
