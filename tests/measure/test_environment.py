@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from bot.errors import InputError
 from bot.measure.places.engine import Engine
 from bot.measure.places.image import ensure_image
 from bot.measure.sides import installed
@@ -145,6 +146,16 @@ def test_a_tag_gets_its_digest(tmp_path, monkeypatch, digests, refresh, pulls, r
     paths = tmp_path / "log", tmp_path / "stamps"
     image = ensure_image(Engine("docker"), "rocm/dev:latest", *paths, print, refresh=refresh)
     assert (image.base, len(engine.calls("pull"))) == (f"rocm/dev:latest@{recorded}", pulls)
+
+
+def test_an_old_copy_does_not_stand_in_for_a_tag_that_cannot_be_pulled(tmp_path, monkeypatch):
+    engine = FakeEngine(tmp_path / "engine", monkeypatch)
+    engine.instead_of("image", "echo docker.io/rocm/dev@sha256:77")
+    engine.instead_of("pull", "echo toomanyrequests; exit 1")
+    paths = tmp_path / "log", tmp_path / "stamps"
+    with pytest.raises(InputError, match=r"toomanyrequests\n.* rocm/dev:latest@sha256:77"):
+        ensure_image(Engine("docker"), "rocm/dev:latest", *paths, print, refresh=True)
+    assert ensure_image(Engine("docker"), "rocm/dev:latest@sha256:77", *paths, print, refresh=True)
 
 
 def test_a_rocm_that_came_with_a_new_image_is_no_change_of_the_machine():

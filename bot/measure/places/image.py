@@ -48,7 +48,11 @@ def ensure_image(
     if found is None or (refresh and _may_have_moved(engine, base)):
         say(f"Pulling {base}")
         if not _with_any_registry(base, log, lambda name: [engine.command, "pull", name]) and found:
-            say(f"{base} could not be pulled, so this machine's copy is used")
+            raise InputError(
+                f"{base} could not be pulled, and this machine's copy may be out of date: "
+                f"{one_line(log.read_text(errors='replace'))}\n"
+                f"To measure that copy, name it as {base}@{_digest(engine, base, found)}"
+            )
         found = engine.image_id(base)
     digest, tag = _digest(engine, base, found), image_tag(files, f"{base} {found}")
     if engine.image_id(tag) is None:
