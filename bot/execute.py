@@ -136,8 +136,10 @@ class Executor:
         if name not in self._resolved:
             engine, log = Engine.find(runner.engine), output.file("logs/image.log")
             is_given = any(name == each.image for each in job.sides.values())
+            is_new = side == "head" and job.base and name != job.runner_of("base").image
+            refresh = bool(is_given or is_new)
             self._resolved[name] = ensure_image(
-                engine, name, log, self._store.images, self.progress.say, refresh=is_given
+                engine, name, log, self._store.images, self.progress.say, refresh=refresh
             )
         return {side: self._resolved[name]}
 

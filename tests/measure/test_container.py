@@ -207,6 +207,16 @@ def test_each_commit_has_its_own_image(engine, built):
     assert dict(used) == {"base": "6", "head": "7"}
 
 
+def test_the_tag_that_a_change_moves_to_is_pulled_again(engine, built):
+    engine.instead_of("image", "echo docker.io/rocm/dev@sha256:77")  # the machine has both
+    base, head = (
+        built.commit(1, config=built.config(top={"runners": {"lab": {"image": image}}}))
+        for image in ("rocm/dev:6", "rocm/dev:latest")
+    )
+    built.measure(base, head, "local")
+    assert [call[-1] for call in engine.calls("pull")] == ["rocm/dev:latest"]
+
+
 def test_a_container_hands_back_its_files_and_no_link(engine, project, tmp_path):
     (tmp_path / "weights").write_text("42")
     run = f"echo '{ROW}' > r.json; ln -sf {tmp_path}/weights link; touch link"
