@@ -16,6 +16,8 @@ Event = tuple[str | None, Hashable, float, float]
 Progress = Callable[[], None]
 
 COPY = -1
+#: A gap of this many seconds between two events may be a pause, and no part of the timed work.
+LONG_GAP = 0.05
 #: HIP copies and fills device memory with kernels of its own.
 _COPY_KERNELS = "__amd_rocclr_copy", "__amd_rocclr_fill"
 _PROGRESS_EVERY = 50_000

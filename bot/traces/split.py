@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Literal
 
 from bot.trace_results import KernelTime, Profile, Timeline, Timelines, TracedKernel
+from bot.traces.events import LONG_GAP
 from bot.traces.numbered import without_new_numbers
 
 if TYPE_CHECKING:  # reading needs numpy, which a report does not
@@ -14,8 +15,8 @@ if TYPE_CHECKING:  # reading needs numpy, which a report does not
 
 Part = Literal["kernels", "copies", "idle"]
 
-#: A gap of this many seconds is a pause, unless there are more than so many like it.
-_PAUSE, _MOST_PAUSES = 0.05, 10
+#: A long gap is no pause if there are more than so many like it.
+_MOST_PAUSES = 10
 #: Idle time that grew this many times as much as the benchmark did is the tracer's overhead.
 _BEYOND_BELIEF = 4
 #: A kernel with less of the time than this is not worth naming as swapped.
@@ -50,12 +51,14 @@ def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
     alone = [head.alone.get(key, 0.0) for key in both]
     _discount_hidden(kernels, alone, head.timeline.kernels - base.timeline.kernels * scale)
     kernels.sort(key=lambda each: (-each.lost, -each.head.time, each.name))
+    per_call = any(share != 1 for share in shares)
+    before, after = (timeline_beside(each, base, per_call=per_call) for each in (base, head))
     return replace(
         profile,
         kernels=kernels,
         lost=sum(max(each.lost, 0.0) for each in kernels),
-        per_call=any(share != 1 for share in shares),
-        timelines=Timelines(timeline_beside(base, base), timeline_beside(head, base), scale),
+        per_call=per_call,
+        timelines=Timelines(before, after, scale),
         swapped=swapped,
     )
 
@@ -155,11 +158,17 @@ def repeats_same_work(base: "Trace", head: "Trace") -> bool:
     return len(alike) >= _A_STEP and sum(alike) >= _NEARLY_ALL * base.timeline.launches
 
 
-def timeline_beside(trace: "Trace", base: "Trace") -> Timeline:
-    """Leave out only as many long pauses as base has, so that a new pause counts as idle time."""
+def timeline_beside(trace: "Trace", base: "Trace", *, per_call: bool = False) -> Timeline:
+    """Leave out only as many long pauses as base has, so that a new pause counts as idle time.
+
+    A gap between two steps is no pause. But where the harness chose the number of calls, what
+    repeats is its timing loop, with set-up in between.
+    """
+    has_steps = not per_call and base.lone_gaps != base.gaps
+    before, own = (each.lone_gaps if has_steps else each.gaps for each in (base, trace))
     recurring = base.gaps[_MOST_PAUSES] if base.gaps[_MOST_PAUSES:] else 0
-    pauses = sum(gap >= max(_PAUSE, 2 * recurring) for gap in base.gaps[:_MOST_PAUSES])
-    paused = sum(trace.gaps[:pauses])
+    pauses = sum(gap >= max(LONG_GAP, 2 * recurring) for gap in before[:_MOST_PAUSES])
+    paused = sum(own[:pauses])
     return replace(trace.timeline, idle=max(trace.timeline.idle - paused, 0.0), paused=paused)
 
 

@@ -12,6 +12,7 @@ from bot.trace_results import KernelTime, Timeline
 from bot.traces.collectives import on_critical_path
 from bot.traces.events import COPY, Events
 from bot.traces.limits import MAX_KERNEL_NAMES, TraceError
+from bot.traces.steps import between_steps
 
 #: How many of its longest idle gaps a trace keeps.
 LONGEST_GAPS = 32
@@ -28,6 +29,8 @@ class Trace:
     timeline: Timeline = field(default_factory=Timeline)
     #: The longest first.
     gaps: list[float] = field(default_factory=list)
+    #: The same, without those between two steps of the same work.
+    lone_gaps: list[float] = field(default_factory=list)
     #: By the keys of `kernels`: the seconds in which no other kernel ran on its GPU.
     alone: dict[str, float] = field(default_factory=dict)
 
@@ -39,7 +42,7 @@ class Trace:
 def sum_up(files: Iterable[Events], demangle: Demangle) -> Trace:
     """Each process, and each GPU of it, adds its own time."""
     by_name: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(3))
-    parts, gaps, copy_calls = np.zeros(3), list[float](), 0
+    parts, gaps, lone, copy_calls = np.zeros(3), list[float](), list[float](), 0
     for events in on_critical_path(files):
         is_kernel = events.kernel != COPY
         kernel, copy_calls = events.kernel[is_kernel], copy_calls + int((~is_kernel).sum())
@@ -53,12 +56,17 @@ def sum_up(files: Iterable[Events], demangle: Demangle) -> Trace:
         busy, idle = _busy_and_gaps(events.start, events.duration)
         in_kernels, _ = _busy_and_gaps(start, duration)
         parts += in_kernels, max(busy - in_kernels, 0), idle.sum()
-        gaps += np.sort(idle)[-LONGEST_GAPS:].tolist()
+        gaps = _longest(gaps, idle)
+        lone = _longest(lone, np.delete(idle, between_steps(events, idle)))
     trace = _by_key({name: each.tolist() for name, each in by_name.items()}, demangle)
     launches = sum(each.calls for _, each in trace.kernels.values())
     in_kernels, copies, all_gaps = parts.round(9).tolist()
     timeline = Timeline(in_kernels, copies, all_gaps, launches, copy_calls)
-    return replace(trace, timeline=timeline, gaps=sorted(gaps, reverse=True)[:LONGEST_GAPS])
+    return replace(trace, timeline=timeline, gaps=gaps, lone_gaps=lone)
+
+
+def _longest(earlier: list[float], gaps: Times) -> list[float]:
+    return sorted([*earlier, *np.sort(gaps)[-LONGEST_GAPS:].tolist()], reverse=True)[:LONGEST_GAPS]
 
 
 def _busy_and_gaps(start: Times, duration: Times) -> tuple[float, Times]:

@@ -19,7 +19,7 @@ from bot.report.files import write_reports
 from bot.report.why import as_text
 from bot.trace_results import Profile, Timeline, Timelines
 from bot.traces import json_files
-from bot.traces.split import compare_traces, split_loss
+from bot.traces.split import compare_traces, split_loss, timeline_beside
 from tests.report.rendering import Page
 from tests.support.traces import summed, torch_trace, trace
 
@@ -69,6 +69,11 @@ def test_a_planted_slowdown_gets_its_sentence_however_busy_the_gpu_is(compare, k
     [
         ({"gemm": 303, "gap": 101}, ""),
         ({"gemm": 200}, ""),
+        (
+            {"gemm": 200, "gap": 400},
+            "The kernels take less time, but the GPU is idle for 7.600 ms,"
+            " against 1.900 ms on base.",
+        ),
         (
             {"gemm": 400, "name": "gemm<32>"},
             "100% of the lost time is in `gemm<32>`. It runs in place of `gemm<64>`.",
@@ -169,6 +174,32 @@ def test_a_long_pause_on_both_sides_hides_no_slower_kernel(compare):
         return document(("kernel", 0, 1, 1), *steps)
 
     assert why(compare(paused(900_000, 120), paused(600_000, 100))).startswith("100% of the lost")
+
+
+@pytest.mark.parametrize("steps", [2, 5, 11, 12, 40])
+def test_long_gaps_between_steps_are_idle_time_however_few(compare, steps):
+    base = torch_trace(steps, gemm=10_000, gap=60_000)
+    comparison = compare(torch_trace(steps, gemm=11_000, gap=120_000), base)
+    assert {row.key.name: row.verdict for row in comparison.rows}["GPU timeline"] == "regressed"
+    assert "of the lost time no kernel runs" in why(comparison)
+    assert comparison.profiles[0].timelines.head.idle == pytest.approx(0.12 * (steps - 1))
+
+
+@pytest.mark.parametrize("loading", ["gpu_memcpy", "kernel"])
+def test_loading_in_shards_is_still_a_pause(tmp_path, loading):
+    shards = [(loading, 0, 1 + n * 200_000, 1) for n in range(3)]
+    work = [("kernel", 0, 600_001 + n * 100, 100) for n in range(50)]
+    (path := tmp_path / "t.json").write_text(document(*shards, *work))
+    read = read_given(path).trace
+    assert timeline_beside(read, read).idle == pytest.approx(0, abs=1e-8)
+
+
+def test_set_up_between_the_repetitions_of_a_fixed_time_loop_is_a_pause(compare):
+    def repeated(calls, took):
+        starts = (1 + each * 900_000 + n * took for each in range(3) for n in range(calls))
+        return document(*(("kernel", 0, start, took) for start in starts))
+
+    assert why(compare(repeated(40, 125), repeated(50, 100))) == "100% of the lost time is in `k`."
 
 
 @pytest.mark.parametrize("saved", [gzip.compress, lambda data: BOM_UTF8 + data])

@@ -52,8 +52,9 @@ class TimelineSentences:
         elif split.cause == "idle":
             idle = f"the GPU is idle for {_both(head.idle, base.idle * scale)}."
             fast = "kernels" not in split.lost
+            faster = head.kernels < base.kernels * scale * (1 - self._threshold)
             yield [
-                f"The kernels are as fast, but {idle}"
+                f"The kernels {'take less time' if faster else 'are as fast'}, but {idle}"
                 if fast
                 else f"For {share} of the lost time no kernel runs: {idle}"
             ]
