@@ -12,7 +12,7 @@ from dataclasses import replace
 import pytest
 
 from bot.compare import gate
-from bot.measure.explain.tools import Site, perf, rocprofv3
+from bot.measure.explain.tools import Site, perf, py_spy, rocprofv3
 from bot.report.context import Context
 from bot.report.digest import Digest
 from bot.report.why import as_text
@@ -58,6 +58,18 @@ def program(path, script):
 
 def site(tmp_path, **env):
     return Site(tmp_path, env, {}, (tmp_path, tmp_path), 1)
+
+
+@pytest.mark.parametrize("first", ["prepare", None])
+def test_a_slow_exit_does_not_make_the_whole_script_a_first_call(tmp_path, first):
+    (script := tmp_path / "bench.py").write_text("")
+    names = "<module>", "main", "prepare", "step"
+    frames = [{"name": name, "file": str(script), "line": 1} for name in names]
+    samples = [[0, 1, 2]] * (100 if first else 0) + [[0, 1, 3]] * 500 + [[4]] * 200
+    seen = {"shared": {"frames": [*frames, {"name": "python"}]}, "profiles": [{"samples": samples}]}
+    (tmp_path / "samples.json").write_text(json.dumps(seen))
+    cut_short = py_spy.read(site(tmp_path), 1).cut_short
+    assert [name for name, _ in cut_short] == ([first] if first else [])
 
 
 def test_a_run_with_no_regression_launches_no_profiler(measure, journal):

@@ -142,7 +142,8 @@ def _cut_short(thread: list[tuple[int, ...]], own: Mapping[int, Function]) -> It
     """py-spy needs a moment to find a process, and so sees only the end of its first call."""
     for function in (own[place] for stack in thread[:1] for place in stack if place in own):
         places = {place for place, each in own.items() if each == function}
-        after = list(dropwhile(places.intersection, thread))
+        # Python's own exit can take long, and does not make the whole script a first call.
+        after = [s for s in dropwhile(places.intersection, thread) if not own.keys().isdisjoint(s)]
         if len(after) >= LEAST_SAMPLES and all(map(places.isdisjoint, after)):
             yield function
             return
