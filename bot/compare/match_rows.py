@@ -235,7 +235,7 @@ def _mismatch(
         cause = f"the sides did different work: {unequal}"
         mend = f"if that is meant, add `{{metric: {unequal.key}, ignore: true}}` to `rows:`"
         if not unequal.after.exact:
-            mend = f"fix the answers' length, as with --ignore-eos, or {mend}"
+            mend = f"make that count equal (for tokens, with --ignore-eos), or {mend}"
     elif new.work and not old.work and old.aliases and changed_settings(old):
         cause = "the tool was run in another way, and the stored run has no counts of its work"
         mend = "store a new run to compare with"
