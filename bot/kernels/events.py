@@ -88,10 +88,9 @@ def _barriers(base: _Operations, head: _Operations, growth: float) -> Iterator[I
     """`growth` is that of the kernel's accesses, which unrolling multiplies as it does barriers."""
     before, after = _count(base), _count(head)
     old, new = _lines(base), _lines(head)
-    depths = [[each.depth for each in side if each.depth is not None] for side in (base, head)]
-    if all(depths) and max(depths[1]) > max(depths[0]) and after >= before:
-        deepest = _lines([each for each in head if each.depth == max(depths[1])])
-        file, line = next(iter(deepest)) if len(deepest) == 1 else _odd_line(old, deepest)
+    if after >= before and (depth := _deepened(base, head, by_line=bool(old and new))):
+        was, now = (_lines([e for e in side if e.depth == depth]) for side in (base, head))
+        file, line = next(iter(now)) if len(now) == 1 else _odd_line(was or old, now)
         yield InstructionEvent("barriers", before, after, file, line, detail="deeper")
         return
     ratio, more_lines = after / before, len(new) - len(old) if old and new else 0
@@ -99,6 +98,24 @@ def _barriers(base: _Operations, head: _Operations, growth: float) -> Iterator[I
         yield InstructionEvent("barriers", before, after, *_odd_line(old, new))
     elif ratio < 1 and (min(growth, 1) / ratio >= _DENSER or more_lines < 0):
         yield InstructionEvent("barriers", before, after)
+
+
+def _deepened(base: _Operations, head: _Operations, *, by_line: bool) -> int | None:
+    """The loop depth that a barrier moved down to, or one with a barrier deeper than base's."""
+    old, new = (_by_depth(side, by_line=by_line) for side in (base, head))
+    if not (old and new - old):
+        return None
+    deepest = max(new - old)
+    return deepest if deepest > max(old - new, default=max(old)) else None
+
+
+def _by_depth(barriers: _Operations, *, by_line: bool) -> Counter[int]:
+    """Unrolling and peeling copy a barrier, so a line counts once, in its deepest loop."""
+    known = [(each, each.depth) for each in barriers if each.depth is not None]
+    if not by_line:
+        return Counter(depth for each, depth in known for _ in range(each.times))
+    known.sort(key=lambda pair: pair[1])
+    return Counter({(each.file, each.line): depth for each, depth in known}.values())
 
 
 def _odd_line(

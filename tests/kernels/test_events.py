@@ -38,6 +38,12 @@ def barrier(line, times=1, depth=1):
         ([op("atomics", 5, 16)], [], [("atomics", 16, 0, 5)]),
         ([barrier(3)], [barrier(3), barrier(6, 4)], [("barriers", 1, 5, 6)]),
         ([barrier(3), barrier(8)], [barrier(3), barrier(6, depth=2)], [("barriers", 2, 2, 6)]),
+        # It moves into a loop, while another loop as deep had a barrier already.
+        ([barrier(3), barrier(8, depth=0)], [barrier(3), barrier(7)], [("barriers", 2, 2, 7)]),
+        ([barrier(None), barrier(None, depth=0)], [barrier(None, 2)], [("barriers", 2, 2, None)]),
+        # It moves out of a loop, or a peeled copy goes back into its loop.
+        ([barrier(3), barrier(7)], [barrier(3), barrier(8, depth=0)], []),
+        ([barrier(3), barrier(3, depth=0)], [barrier(3, 2)], []),
         # Unrolling, lines that move or change places, and an access that is only added or deleted.
         ([barrier(3), load(4, 2, 4)], [barrier(3, 4), load(4, 2, 16)], []),
         ([barrier(3, 4, depth=1), load(4, 2, 16)], [barrier(3, depth=2), load(4, 2, 4)], []),
