@@ -80,7 +80,14 @@ def _without_weak_cuts(raw: Values, clean: Values, edges: list[int]) -> list[int
     edges = edges.copy()
 
     def strength(index: int) -> float:
-        return _strength(raw, clean, *edges[index - 1 : index + 2])
+        start, cut, end = edges[index - 1 : index + 2]
+        if (own := _strength(raw, clean, start, cut, end)) >= KEEP:
+            return own
+        # An outlier beside a step shifts the running median, and so the cut, by one run.
+        moved = _where_moved(raw, start, cut, end)
+        if abs(moved - cut) == 1 and min(moved - start, end - moved) >= MIN_RUNS:
+            return max(own, _t(raw[start:moved], raw[moved:end]))
+        return own
 
     strengths = [math.inf, *map(strength, range(1, len(edges) - 1)), math.inf]
     while (weakest := min(strengths)) < KEEP:
@@ -205,7 +212,8 @@ def _errors_by_place(values: Values, start: int, cut: int, end: int) -> tuple[in
     before, after = middle_of(values[start:cut]), middle_of(values[cut:end])
     old, new = np.abs(values[start : end - 1] - before), np.abs(values[start : end - 1] - after)
     # An outlier that is far from both levels says little about which it belongs to.
-    weights = np.where(np.minimum(old, new) > 2 * abs(after - before), 0.5, 1)
+    far = min(2 * abs(after - before), 2 * CLIP * noise(values[start:end]))
+    weights = np.where(np.minimum(old, new) > far, 0.5, 1)
     return start + 1, np.cumsum((old - new) * weights)
 
 

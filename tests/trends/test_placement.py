@@ -65,6 +65,18 @@ def test_what_happens_around_a_step_does_not_move_it(tail, expected):
     assert places(a=[*level, *tail], b=[1] * (30 + len(tail)))["a"] == expected
 
 
+@pytest.mark.parametrize(("step", "outlier"), [(1.2, 1.5), (1.5, 1.3), (2, 1.5), (2, 3)])
+@pytest.mark.parametrize("earlier", [2, 3])
+def test_an_outlier_shortly_before_a_step_neither_takes_the_blame_nor_hides_it(
+    step, outlier, earlier
+):
+    random = np.random.default_rng(0)
+    for age in 2, 3, 4, 5, 10:
+        values = np.repeat([1, step], [30, age]) * random.lognormal(0, 0.01, 30 + age)
+        values[30 - earlier] *= outlier
+        assert places(a=values)["a"] == [(30, age < 3)]
+
+
 @pytest.mark.parametrize(("slow", "reverted"), [(3, 3), (5, 10), (5, 20), (12, 3)])
 @pytest.mark.parametrize("again", [1, 2])
 def test_a_regression_that_lands_again_after_its_revert_is_new(slow, reverted, again):
