@@ -115,6 +115,19 @@ def test_each_launch_has_the_tasks_that_the_launcher_asks_for(slurm, project, tm
     assert (len(tasks), len(set(tasks))) == (4, 1)
 
 
+@pytest.mark.parametrize("launcher", ["srun", "srun --export=PATH --chdir=/", "salloc srun"])
+def test_a_step_has_its_sides_folder_and_variables(slurm, project, tmp_path, monkeypatch, launcher):
+    monkeypatch.setenv("SLURM_EXPORT_ENV", "NONE")
+    benchmarks = {"b": f"echo $N $(cat own) >> {tmp_path}/seen; {echo(('k', 1))}"}
+    for side in ("base", "head"):
+        runners = {"c": {"launcher": launcher}}
+        project.commit({"own": side}, config(benchmarks, {"env": {"N": side}}, runners=runners))
+
+    assert subprocess.run(command(tmp_path), cwd=project.path).returncode == 0
+
+    assert set((tmp_path / "seen").read_text().splitlines()) == {"base base", "head head"}
+
+
 def test_a_killed_run_gives_its_allocation_back(slurm, project, tmp_path):
     run = f"touch {tmp_path}/started; sleep 900"
     project.commit(config=config({"b": run}, runners={"cluster": {"launcher": "srun"}}))

@@ -46,6 +46,8 @@ class LaunchPrefix:
     env: Mapping[str, str] = field(default_factory=dict)
     #: It leads to another node, which has other ports and another /tmp.
     elsewhere: bool = False
+    #: A script that runs behind it, and is given the launch's folder and command.
+    around: str = ""
 
     def before(self, argv: Sequence[str]) -> list[str]:
         return [*BASH, f'{self.text} "$@"', "launcher", *argv] if self.text else list(argv)
@@ -107,7 +109,9 @@ class Shell:
         return self._logged(command, self.place.call(commands.stop, server, grace))
 
     def _prefixed(self, command: Command) -> tuple[list[str], Path, Mapping[str, str]]:
-        argv = self.prefix.before([*BASH, command.text])
+        script = self.prefix.around
+        around = ["bash", "-c", script, "step", str(command.cwd)] if script else []
+        argv = self.prefix.before([*around, *BASH, command.text])
         return argv, command.cwd, {**command.env, **self.prefix.env}
 
     def _end(self, command: Command, done: Finished) -> Finished:

@@ -18,6 +18,7 @@ from bot.measure.places import commands
 from bot.measure.places.place import Place, PlaceError
 from bot.measure.places.process import GRACE_SECONDS
 from bot.measure.places.shell import BASH, LaunchPrefix
+from bot.measure.places.slurm_step import EXPORT_ALL, STEP, exporting_all
 from bot.results import Machine
 from bot.text import one_line
 
@@ -74,6 +75,7 @@ def allocate(
 ) -> Iterator[LaunchPrefix]:
     """Only the deadline limits the wait."""
     say("Asking Slurm for an allocation")
+    launcher, env = exporting_all(launcher), {**env, **EXPORT_ALL}
     srun, salloc = _SRUN.search(launcher), _SALLOC.search(launcher)
     asking = request_of(launcher)
     argv = LaunchPrefix(asking).before([*BASH, _HOLD])
@@ -92,11 +94,12 @@ def allocate(
         if srun and not salloc:
             own = shlex.join([f"--jobid={job}", "--overlap", f"--nodelist={nodes}"])
             options = _EXCLUSIVE.sub("", launcher[srun.end() :])
-            yield LaunchPrefix(f"{launcher[: srun.end()]} {own}{options}", {}, elsewhere=True)
+            step, variables = f"{launcher[: srun.end()]} {own}{options}", {}
         else:  # salloc describes its allocation in variables, to whatever calls srun
             variables = dict(re.findall(r"^(SLURM_\w+)=(.*)", said, re.MULTILINE))
+            variables["SLURM_OVERLAP"] = "1"
             step = _EXCLUSIVE.sub("", launcher[len(asking) :]).strip()
-            yield LaunchPrefix(step, variables | {"SLURM_OVERLAP": "1"}, elsewhere=True)
+        yield LaunchPrefix(step, variables | EXPORT_ALL, elsewhere=True, around=STEP)
     finally:
         with suppress(PlaceError):
             place.call(commands.stop, holder, GRACE_SECONDS)
