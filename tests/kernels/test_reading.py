@@ -79,7 +79,7 @@ def test_a_file_name_that_is_not_utf8(read):
 @pytest.mark.parametrize("pack", [bytes, compressed])
 def test_only_the_code_for_one_chip(read, pack):
     targets = "gfx90a:xnack+", "gfx90a:xnack-", "gfx942", "gfx9-4-generic", "gfx11-generic"
-    targets += "gfx9-generic", "gfx12-generic"
+    targets += "gfx9-generic", "gfx12-generic", "gfx10-1-generic", "gfx10-3-generic"
     parts = {each: code_object(kernel("a"), target=each) for each in targets}
     files = {"lib.so": host(pack(bundle(**parts)))}
 
@@ -92,6 +92,10 @@ def test_only_the_code_for_one_chip(read, pack):
     assert targets_for("gfx1100") == ("gfx11-generic",)
     assert targets_for("gfx906") == ("gfx9-generic",)
     assert targets_for("gfx1250") == ()
+    assert targets_for("gfx1030") == ("gfx10-3-generic",)
+    # The disassembler finds a kernel again by its own target.
+    for generic in (each for each in targets if each.endswith("-generic")):
+        assert targets_for(generic) == (generic,)
 
 
 @pytest.mark.parametrize(

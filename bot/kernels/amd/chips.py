@@ -39,8 +39,8 @@ _CHIPS = {
 _SIMDS = {chip: simd for simd, chips in _CHIPS.items() for chip in chips.split()}
 KNOWN_CHIPS = tuple(_SIMDS)
 _NOT_SERVED = {
-    "gfx9-generic": ("gfx908", "gfx90a", "gfx94", "gfx95", "gfx9-4"),
-    "gfx12-generic": ("gfx125", "gfx12-5"),
+    "gfx9-generic": ("gfx908", "gfx90a", "gfx94", "gfx95"),
+    "gfx12-generic": ("gfx125",),
 }
 
 #: The low byte of e_flags, for code objects of version 3, whose metadata names no target.
@@ -86,9 +86,10 @@ def generation(target: str) -> int:
 def runs_on(target: str, chip: str) -> bool:
     """A generic target serves the chips whose names start as its own does, with a few left out."""
     own = chip_of(target)
-    if own.endswith("-generic") and not chip.startswith(_NOT_SERVED.get(own, ())):
-        return chip.startswith(own.removesuffix("-generic").replace("-", ""))
-    return own == chip
+    if chip.endswith("-generic") or not own.endswith("-generic"):
+        return own == chip
+    family = own.removesuffix("-generic").replace("-", "")
+    return chip.startswith(family) and not chip.startswith(_NOT_SERVED.get(own, ()))
 
 
 def vgpr_granule(target: str, lanes: int) -> int:
