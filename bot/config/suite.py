@@ -17,6 +17,7 @@ from bot.config.fields import (
     Variable,
     lower_case,
     variables_behind,
+    variables_in,
 )
 from bot.config.format import FormatSpec
 from bot.config.matrix import Matrix, Variant, file_globs, variants_of
@@ -125,7 +126,7 @@ class Benchmark(Section):
         return self
 
     def _check_sharing(self, server: Server) -> None:
-        known = set(self.matrix) if isinstance(self.matrix, dict) else set().union(*self.matrix)
+        known = self.matrix_variables
         named = variables_behind(f"{server.start} {server.ready}", self.env)
         for name in server.shared_by:
             if name not in known:
@@ -134,6 +135,10 @@ class Benchmark(Section):
                 )
             if name in named:
                 raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
+
+    @property
+    def matrix_variables(self) -> set[str]:
+        return set(self.matrix) if isinstance(self.matrix, dict) else set().union(*self.matrix)
 
     @property
     def finds_files(self) -> bool:
@@ -189,6 +194,19 @@ class Suite(Section):
     def _checks_something(self) -> "Suite":
         if not (self.benchmarks or self.kernels):
             raise ValueError("a suite needs `benchmarks`, or `kernels` to compare only those")
+        return self
+
+    @model_validator(mode="after")
+    def _builds_without_a_matrix(self) -> "Suite":
+        """Otherwise every variant would show the numbers of one build."""
+        varied = set[str]().union(*(each.matrix_variables for each in self.benchmarks.values()))
+        for name in sorted(variables_in(self.build or "") & varied - self.env.keys()):
+            own = rf"""\b((for|read)\s+(-r\s+)?{name}\b|{name}=(?!["']?\$\{{?{name}\b))"""
+            if not re.search(own, self.build or ""):
+                raise ValueError(
+                    f"`build` runs once, and does not get the matrix's {name}; "
+                    "make a suite for each value, with it in `env`"
+                )
         return self
 
     @property
