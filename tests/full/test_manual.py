@@ -58,6 +58,7 @@ def clone(tmp_path, monkeypatch):
     Project(tmp_path / "bin").write({"gh": GH})
     monkeypatch.setenv("PATH", ":".join([str(tmp_path / "bin"), *path]))
     monkeypatch.setenv("COLUMNS", "100")
+    monkeypatch.delenv("BENCHBOT_PROFILE")  # the pages show what the default settings print
     monkeypatch.setenv("PIP_COMPILE", "false")  # which takes half of an install
     return copy_of_the_tree(tmp_path / "benchbot")
 
