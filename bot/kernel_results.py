@@ -36,7 +36,15 @@ Name = Annotated[str, _Bounds(length=MAX_NAME)]
 OccupancyLimit = Literal["vgprs", "sgprs", "lds", "workgroup", "registers", "barriers"]
 KernelStatus = Literal["worse", "changed", "new", "gone", "better"]
 EventKind = Literal[
-    "narrower-access", "wider-access", "fp64", "atomics", "barriers", "matrix", "calls", "division"
+    "narrower-access",
+    "wider-access",
+    "fp64",
+    "atomics",
+    "barriers",
+    "matrix",
+    "calls",
+    "division",
+    "scalar-loads",
 ]
 
 

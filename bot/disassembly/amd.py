@@ -34,7 +34,7 @@ from bot.kernels.listing import Listing, Operation
 _PADDING = struct.pack("<I", 0xBF800000) * 4
 #: How many instructions of these classes get a source line. The others all get one.
 #: Divisions get none: the compiler hoists their first instruction, so its line is wrong.
-_LOCATED = {"fp64": 100, "matrix": 100, "division": 0}
+_LOCATED = {"fp64": 100, "matrix": 100, "scalar-loads": 100, "division": 0}
 _NOWHERE: SourceLine = None, None
 
 

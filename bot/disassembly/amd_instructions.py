@@ -29,6 +29,7 @@ _CLASSES: dict[OperationKind, str] = {
     "barriers": r"s_barrier(?:_wait)?$",
     "calls": r"s_(?:swappc_b64|swap_pc_i64|call_[bi]64)",
     "division": r"v_rcp_iflag_f32",
+    "scalar-loads": r"s_load_",
 }
 #: No instruction divides integers. The routine for 64 bits is known by this factor, nearly 2**64.
 _DIVIDES_64 = "0x5f7ffffc"
@@ -61,9 +62,9 @@ def operations(lines: Sequence[Line]) -> list[Found]:
         if (meaning := _meaning(mnemonic)) and not (mnemonic[0] == "b" and " off, s[" in operands)
     ]
     found += (Found(int(line[2], 16), "division", 0) for line in lines if _DIVIDES_64 in line[1])
-    if barriers := [each.address for each in found if each.kind == "barriers"]:
-        depths = loop_depths(int(lines[0][2], 16), list(_jumps(lines)), barriers)
-        depth_at = dict(zip(barriers, depths or (), strict=False))
+    if nested := [each.address for each in found if each.kind in ("barriers", "scalar-loads")]:
+        depths = loop_depths(int(lines[0][2], 16), list(_jumps(lines)), nested)
+        depth_at = dict(zip(nested, depths or (), strict=False))
         found = [each._replace(depth=depth_at.get(each.address)) for each in found]
     return found
 

@@ -5,7 +5,7 @@ or vanishes, a line whose widest access changes, or a barrier that runs more oft
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import log
 from typing import Literal, NamedTuple
@@ -46,6 +46,7 @@ def events_between(base: Listing, head: Listing) -> list[InstructionEvent]:
     if old["barriers"] and new["barriers"]:
         work = [_count(side["load"]) + _count(side["store"]) + 1 for side in (old, new)]
         events += _barriers(old["barriers"], new["barriers"], work[1] / work[0])
+    events += _scalar_loads(old, new)
     # Many lines of one kind must not crowd out the other kinds.
     firsts = {each.kind: each for each in reversed(events)}
     events.sort(key=lambda each: (each is not firsts[each.kind], not may_cost(each)))
@@ -54,7 +55,7 @@ def events_between(base: Listing, head: Listing) -> list[InstructionEvent]:
 
 def may_cost(event: InstructionEvent) -> bool:
     """Whether it is the kind of change that makes a kernel slower, and not faster."""
-    if event.kind in ("narrower-access", "wider-access", "matrix"):
+    if event.kind in ("narrower-access", "wider-access", "matrix", "scalar-loads"):
         return event.head < event.base
     return event.head >= event.base
 
@@ -82,6 +83,23 @@ def _counted(kind: EventKind, base: _Operations, head: _Operations) -> Instructi
     """For a class that only one side has, at the line that has most of it."""
     place = next((line for line, _ in _lines(base or head).most_common(1)), (None, None))
     return InstructionEvent(kind, _count(base), _count(head), *place)
+
+
+def _scalar_loads(
+    base: Mapping[str, _Operations], head: Mapping[str, _Operations]
+) -> Iterator[InstructionEvent]:
+    """Loads that the loops made once for a wave and now make for each lane, or the reverse.
+
+    Those outside loops mostly fetch the kernel's arguments.
+    """
+    old, new = ([each for each in side["scalar-loads"] if each.depth] for side in (base, head))
+    scalar, other = (base, head) if old else (head, base)
+    if bool(old) == bool(new) or not other["load"]:
+        return
+    is_unrolled = _count(other["scalar-loads"]) >= _count(scalar["scalar-loads"])
+    is_deleted = len(_lines(other["load"])) < len(_lines([*scalar["load"], *old, *new]))
+    if not (is_unrolled or is_deleted):
+        yield _counted("scalar-loads", old, new)
 
 
 def _barriers(base: _Operations, head: _Operations, growth: float) -> Iterator[InstructionEvent]:

@@ -10,9 +10,9 @@ from msgspec import Meta
 
 from bot.kernel_results import MAX_DIFF, MAX_NAME
 
-#: `load` and `store` are a lane's accesses to global memory.
+#: `load` and `store` are a lane's accesses to global memory. A scalar load serves a whole wave.
 OperationKind = Literal[
-    "load", "store", "fp64", "atomics", "barriers", "matrix", "calls", "division"
+    "load", "store", "fp64", "atomics", "barriers", "matrix", "calls", "division", "scalar-loads"
 ]
 
 #: The most diff lines that a report shows, and the most instructions compared to find them.
@@ -28,7 +28,7 @@ class Operation(NamedTuple):
     kind: OperationKind
     #: Of an access, in bytes.
     width: _Count = 0
-    #: How many loops a barrier is in, if that is known.
+    #: How many loops a barrier or a scalar load is in, if that is known.
     depth: _Count | None = None
     file: Annotated[str, Meta(max_length=MAX_NAME)] | None = None
     line: _Count | None = None

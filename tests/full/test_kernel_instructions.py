@@ -47,6 +47,29 @@ def test_an_edit_gives_its_event_on_its_line(tmp_path, edit, chip, expected):
         assert blamed in (head.parent / each["file"]).read_text().split("\n")[each["line"] - 1]
 
 
+WEIGHTS = """
+KERNEL(256) k(float* __restrict__ out, const float* w, const float* x, int n) {
+  for (int row = 0; row < n; ++row) {
+    float weight = w[row];
+    out[LANE + row * 256] = weight * x[LANE + row * n];
+  }
+}"""
+
+
+@pytest.mark.parametrize("chip", ["gfx942", "gfx1201"])
+def test_weights_that_each_lane_now_loads_for_itself(tmp_path, chip):
+    flags = f"--offload-arch={chip}", "-gline-tables-only"
+    base, head = edited(tmp_path, WEIGHTS, " __restrict__", "", *flags)
+    (event,) = events(base, head)
+    assert (event["kind"], event["head"]) == ("scalar-loads", 0)
+    assert "w[row]" in base.read_text().split("\n")[event["line"] - 1]
+
+
+@pytest.mark.parametrize(("old", "new"), [("w[row]", "2"), ("row < n", "row < 16")])
+def test_scalar_loads_that_are_deleted_or_unrolled_give_no_event(tmp_path, old, new):
+    assert "scalar-loads" not in [e["kind"] for e in events(*edited(tmp_path, WEIGHTS, old, new))]
+
+
 def test_a_function_that_is_no_longer_inlined_keeps_its_atomic(tmp_path):
     source = """
     DEVICE inline void add(int* p) { __atomic_fetch_add(p, 1, __ATOMIC_RELAXED); }
