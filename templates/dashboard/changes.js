@@ -16,11 +16,14 @@ const KINDS = new Map([
   ["changed", { title: "Steps of rows without a direction", tally: "without a direction" }],
 ]);
 
+const standingChanges = () => site.findings.filter(({ kind }) => kind === "standing").flatMap(({ changes }) => changes);
+
 function changesView(filter) {
   if (!site.findings.length) return [notice("No row has changed its level."), ...chartsView(filter)];
   const findings = ranked(filter);
   if (!findings.length) return withoutChanges(filter);
-  const loss = sum(findings.filter(({ kind }) => kind === "standing").map(({ weight }) => weight));
+  // Of the whole history: against what a search leaves, any commit would seem to hold it all.
+  const loss = sum(standingChanges().map(({ weight }) => weight));
   const render = (finding) => [
     findings.find(({ kind }) => kind === finding.kind) === finding &&
       el("div", { className: "section", role: "heading", ariaLevel: 2 }, KINDS.get(finding.kind).title),
@@ -41,7 +44,7 @@ function withoutChanges(filter) {
 /** A link to the regressions that still stand, but that the period hides. */
 function standingOutside(filter) {
   const hidden = (change) => filter.line(change.line) && filter.chart(change.chart) && !filter.inPeriod(change);
-  const count = site.findings.filter(({ kind }) => kind === "standing").flatMap(({ changes }) => changes).filter(hidden).length;
+  const count = standingChanges().filter(hidden).length;
   const href = linkTo({ days: "", since: "", until: "", only: "standing", q: filter.rowWords });
   return count > 0 && el("a", { href, className: "outside" }, `${counted(count, "regression")} from outside this period still stand${count === 1 ? "s" : ""}`);
 }

@@ -96,9 +96,17 @@ def test_it_leads_with_the_costliest_standing_commit(visit, planted):
 @at_one_width
 def test_a_filter_ranks_what_it_leaves(visit, planted):
     page = visit(planted, "#q=c&runner=mi250&only=standing")
-    expect(page.locator(".group h2")).to_have_text(
-        [re.compile(f"{commit(history.CHEAP)[:8]}, 100%")]
-    )
+    expect(page.locator(".group h2")).to_contain_text([commit(history.CHEAP)[:8]])
+
+
+@at_one_width
+def test_a_search_for_a_commit_keeps_its_share_of_the_loss(visit, planted):
+    page = visit(planted)
+    cheap = commit(history.CHEAP)[:8]
+    unfiltered = page.locator(".standing h2", has_text=cheap).text_content()
+    assert re.search(r"\b\d\d?% of the loss", unfiltered)
+    page.get_by_label("Search rows or commits").fill(cheap)
+    expect(page.locator(".standing h2")).to_have_text([unfiltered])
 
 
 def test_a_new_jump_and_the_machine_follow_and_markup_stays_text(visit, site):
