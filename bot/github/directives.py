@@ -24,10 +24,20 @@ class Directives:
     conflict: str | None
 
 
-def read_directives(description: str, labels: Iterable[str]) -> Directives:
-    # If a trailer is repeated, the last one wins. Labels add up.
+def only_trailers(description: str) -> str:
+    """A description that asks for the same, with nothing else in it."""
+    return "\n".join(f"{key}: {value}" for key, value in _trailers(description).items())
+
+
+def _trailers(description: str) -> dict[str, str]:
+    """If a trailer is repeated, the last one wins."""
     matches = filter(None, map(_TRAILER.fullmatch, plain_lines(description)))
-    trailers = {match[1].lower(): match[2].strip() for match in matches}
+    return {match[1].lower(): match[2].strip() for match in matches}
+
+
+def read_directives(description: str, labels: Iterable[str]) -> Directives:
+    """Labels add up."""
+    trailers = _trailers(description)
     lists = {key: split_names(value) for key, value in trailers.items() if key != "skip-ci"}
     crowded = [key for key, names in lists.items() if len(names) > 1 and _has_all(names)]
     added = []

@@ -110,7 +110,7 @@ def _age(record: Owed | Left) -> tuple[int, bool]:
 
 
 def _debt(owed: Owed) -> object:
-    return owed.subject, owed.work, owed.missing, owed.state, owed.text
+    return owed.subject, owed.work, owed.missing, owed.state, owed.text, owed.approved
 
 
 def _name(result: Result) -> object:

@@ -103,6 +103,8 @@ class Owed(_Record):
     ahead: bool = False
     #: The suites that it owes and cannot run.
     missing: tuple[str, ...] = ()
+    #: A fork's trailers when it was last approved.
+    approved: str = ""
     kind: Literal["owed"] = field(default="owed", kw_only=True)
 
 

@@ -48,6 +48,34 @@ def test_a_label_on_a_fork_is_noticed_before_it_turns_green(hub, plan, ends):
     assert (overall(hub, pull), hub.states(pull.head)["benchbot/gemm"]) == ("pending", "success")
 
 
+@pytest.mark.parametrize("trailer", ["ci-skip: gemm", "skip-ci: docs", "ci-exactly: scan"])
+@pytest.mark.parametrize("then", ["report", "refresh", "conflict", "accept"])
+def test_a_fork_owes_no_less_for_a_trailer_until_it_is_approved(hub, plan, trailer, then):
+    pull = hub.open_pull(SLOW_GEMM | cost("scan", 150 if then == "accept" else 100), fork=True)
+    run = plan(hub.comment(pull, f"/benchmark {pull.head} scan")).measure()
+    if then in ("accept", "conflict"):
+        hub.edit(pull, "skip-ci: a\nci-extra: scan" if then == "conflict" else None)
+        run.report()
+    hub.edit(pull, trailer)
+    if then == "refresh":
+        WorkflowRun(hub, hub.run_ended(pull)).step("refresh")
+    plan(hub.comment(pull, "/benchmark accept fine")) if then == "accept" else run.report()
+    assert (overall(hub, pull), hub.states(pull.head)["benchbot/gemm"]) == ("pending", "pending")
+    if (run := plan(hub.comment(pull, f"/benchmark {pull.head} --changed"))).started:
+        run.finish()
+    if then != "accept":
+        assert overall(hub, pull) == "success"
+
+
+def test_a_forks_approved_trailer_holds_and_a_removed_label_lapses(hub, plan):
+    pull = hub.open_pull(SLOW_GEMM, fork=True, body="ci-skip: gemm", labels=["benchmarks:gemm"])
+    run = plan(hub.comment(pull, f"/benchmark {pull.head} scan"))
+    hub.unlabel(pull, "benchmarks:gemm")
+    hub.edit(pull, "ci-skip: gemm\nci-extra: scan")
+    run.finish()
+    assert overall(hub, pull) == "success"
+
+
 def test_a_forks_event_says_that_it_cannot_take_the_green_away(hub, plan):
     pull = hub.open_pull(HARMLESS, fork=True)
     plan(hub.comment(pull, f"/benchmark {pull.head} --changed")).finish()

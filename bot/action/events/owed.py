@@ -10,7 +10,7 @@ from bot.action.events.pin_commits import PinnedPull, pin
 from bot.action.settle import MOST_PASSES, settle
 from bot.errors import InputError
 from bot.github.clone import changed_files
-from bot.github.directives import Directives, read_directives
+from bot.github.directives import Directives, only_trailers, read_directives
 from bot.github.payloads import PullRequest
 from bot.github.posts import Thread
 from bot.github.records import NOT_MEASURED, Left, Owed, Record, Result, Subject, Work
@@ -25,8 +25,13 @@ class Debt:
     pinned: PinnedPull
     asked: Directives
     selection: Selection
-    #: What the pull request owes, and the suites that it owes but cannot run.
-    records: list[Record]
+    owed: Owed
+    #: For the suites that it owes but cannot run.
+    missing: Sequence[Result] = ()
+
+    @property
+    def records(self) -> list[Record]:
+        return [self.owed, *self.missing]
 
 
 def subject_of(pull: PullRequest) -> Subject:
@@ -34,28 +39,34 @@ def subject_of(pull: PullRequest) -> Subject:
 
 
 def assess(action: ActionContext, pinned: PinnedPull) -> Debt:
+    """For an event or a command. To record it approves a fork's trailers as they are now."""
+    pull = pinned.pull
+    debt = _debt(action, pinned, read_directives(pull.body, pull.label_names))
+    if not pull.is_fork_of(action.workflow.repository):
+        return debt
+    return replace(debt, owed=replace(debt.owed, approved=only_trailers(pull.body)))
+
+
+def _debt(action: ActionContext, pinned: PinnedPull, asked: Directives) -> Debt:
     pull, configs = pinned.pull, pinned.configs
     suites = (suite for each in (configs.own, configs.target) for suite in each.suites.values())
     watched = any(suite.all_paths for suite in suites)
     files = changed_files(action.workflow, pinned.base, pinned.head) if watched else []
-    asked = read_directives(pull.body, pull.label_names)
     selection = select_owed(configs, pinned.config_path, asked, files)
     selection.merge_base = pinned.merge_base
     if asked.conflict:
-        return Debt(pinned, asked, selection, [set_up_error(action, pull, asked.conflict)])
+        return Debt(pinned, asked, selection, set_up_error(action, pull, asked.conflict))
     subject, url, work = subject_of(pull), action.workflow.run_url, tuple(selection.work())
     text = "" if work else "; ".join(["No benchmark is selected", *selection.doubts])
     missing = {
         s: why for s, why in selection.missing.items() if "missing" in configs.target.gate_of(s)
     }
-    records: list[Record] = [
-        replace(_owed(action, pull, work, "known", text), missing=tuple(missing))
-    ]
-    records += [
+    owed = replace(_owed(action, pull, work, "known", text), missing=tuple(missing))
+    results = [
         Result(subject, url, Work(s), NOT_MEASURED, f"Missing: {why}", ("missing",), planned=True)
         for s, why in missing.items()
     ]
-    return Debt(pinned, asked, selection, records)
+    return Debt(pinned, asked, selection, owed, results)
 
 
 def set_up_error(action: ActionContext, pull: PullRequest, error: object) -> Owed:
@@ -97,10 +108,36 @@ def catch_up(action: ActionContext, pull: PullRequest, config_path: str) -> list
 
 
 def reassess(action: ActionContext, pull: PullRequest, config_path: str) -> list[Record]:
+    """Without an approval. A fork can edit its own trailers, so those can only add to its debt."""
+    last = action.statuses(pull.head.sha).ledger().of_pull(pull.number).owed
+    approved = last.approved if last else ""
     try:
-        return assess(action, pin(action, pull, config_path)).records
+        debt = assess(action, pin(action, pull, config_path))
+        if debt.owed.approved != approved and not debt.asked.conflict:
+            asked = read_directives(approved, pull.label_names)
+            if asked.conflict:
+                asked = read_directives("", pull.label_names)
+            debt = _with(debt, _debt(action, debt.pinned, asked))
     except InputError as problem:
-        return [set_up_error(action, pull, problem)]
+        return [replace(set_up_error(action, pull, problem), approved=approved)]
+    return [replace(debt.owed, approved=approved), *debt.missing]
+
+
+def _with(debt: Debt, other: Debt) -> Debt:
+    """Owing all that either of the two owes."""
+    work = {each.suite: each for each in debt.owed.work}
+    for more in other.owed.work:
+        own = work.get(more.suite)
+        if own is None or own.is_within([more]):
+            work[more.suite] = more
+        elif not more.is_within([own]):
+            runners = tuple(dict.fromkeys([*own.runners, *more.runners]))
+            benchmarks = own.benchmarks if own.benchmarks == more.benchmarks else ""
+            work[more.suite] = replace(own, runners=runners, benchmarks=benchmarks)
+    missing = {each.work.suite: each for each in (*debt.missing, *other.missing)}
+    text = "" if work else debt.owed.text
+    owed = replace(debt.owed, work=tuple(work.values()), missing=tuple(missing), text=text)
+    return replace(debt, owed=owed, missing=list(missing.values()))
 
 
 def record(

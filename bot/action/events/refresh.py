@@ -74,7 +74,7 @@ def _refresh(action: ActionContext, pull: PullRequest, path: str, *, base_change
     records = reassess(action, pull, path)
     if not any(map(statuses.ledger().needs, records)):
         return False
-    # A fork can edit its own trailers, so only an approval may let it owe less.
+    # A fork can choose its own base branch, so only an approval may turn it green.
     if pull.is_fork_of(action.workflow.repository):
         before, after = (statuses.ledger(each).of_pull(pull.number) for each in ((), records))
         if _is_green(after) and not _is_green(before):

@@ -34,9 +34,7 @@ def start(
         headline = messages.not_started(debt.asked.conflict)
     else:
         headline = f"No benchmark is selected for `{pull.head.sha[:7]}`."
-        notice = (
-            headline if action.statuses(pull.head.sha).ledger().needs(debt.records[0]) else None
-        )
+        notice = headline if action.statuses(pull.head.sha).ledger().needs(debt.owed) else None
     action.workflow.summarize(messages.explained(headline, debt.selection))
     with optional("comment", CommentError):
         record(action, pull, path, debt.records, notice, create=bool(debt.asked.conflict))
