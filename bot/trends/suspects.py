@@ -87,7 +87,9 @@ class _Rule:
             return last
         level = middle_of(past[-LEVEL_RUNS:])
         if self._is_worse(level, costs[last], doubt):
-            return int(np.flatnonzero(costs <= (level + costs[last]) / 2)[-1]) + 1
+            # In a slow climb, a commit halfway up is too close to confirm anything against.
+            low = np.flatnonzero(costs <= (level + costs[last]) / 2)
+            return 1 + max(int(at) for at in low if self._is_worse(costs[at], costs[last], 0))
         # A step that is small beside the noise, or a drift, shows only after some runs.
         steps = find_steps(values, self.threshold, self.better, exact=self.exact)
         if steps and (steps[-1].after > steps[-1].before) == (self.better == "lower"):

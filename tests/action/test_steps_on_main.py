@@ -133,6 +133,15 @@ def test_a_slow_climb_is_told_as_a_range(hub, push, land):
     assert (told(hub, *pulls), "one of 2 commits" in issue.body) == ([0, 0], True)
 
 
+def test_also_if_each_commit_of_it_is_pushed_alone(hub, push, land):
+    passed = []
+    for value in 101.5, 103, 104.5, 106:
+        land(value)
+        passed.append(push().outputs["passed"])
+    (issue,) = hub.issues
+    assert (passed.count("false"), "one of 2 commits" in issue.body) == (1, True)
+
+
 def test_a_revert_whose_run_ends_before_the_gains_is_told_by_the_next(hub, plan, push, land):
     land(50)
     gain, revert = plan(hub.pushed()), land(100)
