@@ -97,9 +97,18 @@ def _scalar_loads(
     if bool(old) == bool(new) or not other["load"]:
         return
     is_unrolled = _count(other["scalar-loads"]) >= _count(scalar["scalar-loads"])
-    is_deleted = len(_lines(other["load"])) < len(_lines([*scalar["load"], *old, *new]))
+    if lines := _lines(other["load"]):
+        is_deleted = len(lines) < len(_lines([*scalar["load"], *old, *new]))
+    else:  # unrolling multiplies loads and stores alike
+        is_deleted = _read_per_written(other) <= _read_per_written(scalar)
     if not (is_unrolled or is_deleted):
         yield _counted("scalar-loads", old, new)
+
+
+def _read_per_written(side: Mapping[str, _Operations]) -> float:
+    """In bytes of a lane's accesses."""
+    read, written = (sum(e.width * e.times for e in side[kind]) for kind in ("load", "store"))
+    return read / max(written, 1)
 
 
 def _barriers(base: _Operations, head: _Operations, growth: float) -> Iterator[InstructionEvent]:

@@ -18,7 +18,7 @@ CLASSES = {
     "matrix": "matrix instruction",
     "calls": "call",
     "division": "integer division",
-    "scalar-loads": "scalar load",
+    "scalar-loads": "in-loop scalar load",
 }
 
 

@@ -63,6 +63,14 @@ def test_weights_that_each_lane_now_loads_for_itself(tmp_path, chip):
     (event,) = events(base, head)
     assert (event["kind"], event["head"]) == ("scalar-loads", 0)
     assert "w[row]" in base.read_text().split("\n")[event["line"] - 1]
+    # The kernel still has the scalar loads that fetch its arguments.
+    assert "in-loop scalar loads" in benchbot("kernels", base.parent, head.parent).stdout
+
+
+@pytest.mark.parametrize(("old", "new", "count"), [(" __restrict__", "", 1), ("w[row]", "2", 0)])
+def test_without_lines_a_deleted_scalar_load_is_told_from_a_lost_one(tmp_path, old, new, count):
+    found = events(*edited(tmp_path, WEIGHTS, old, new, "--offload-arch=gfx942"))
+    assert [each["kind"] for each in found] == ["scalar-loads"] * count
 
 
 @pytest.mark.parametrize(("old", "new"), [("w[row]", "2"), ("row < n", "row < 16")])
