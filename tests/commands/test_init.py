@@ -52,6 +52,19 @@ def test_pytest_benchmarks_get_an_environment_with_the_project_in_it(project):
     assert " pytest tests --benchmark-only" in suite.benchmarks["pytest"].run
 
 
+def test_a_test_that_gets_the_fixture_through_another_is_found(project):
+    files = {
+        "conftest.py": "@pytest.fixture\ndef synced(benchmark): ...\n"
+        "@fixture(\n  name='timed',\n)\ndef make_timer(synced): ...\n"
+        "@pytest.fixture()\ndef data(tmp_path): ...\ndef helper(benchmark): ...",
+        "gemm/test_a.py": "def test_a(synced): ...",
+        "scan/test_b.py": "def test_b(data, timed): ...",
+        "unit/test_c.py": "def test_c(data, helper): ...",
+    }
+    run = init(project, files)[0].suites["python"].benchmarks["pytest"].run
+    assert " pytest gemm scan --benchmark-only" in run
+
+
 def test_pytest_gets_the_folders_and_is_told_of_files_that_it_would_pass_over(project):
     names = "perf/bench_a.py", "perf/deep/b_perf.py", "tests/unit/test_c.py"
     suite = init(project, dict.fromkeys(names, "def test_a(benchmark): ..."))[0].suites["python"]

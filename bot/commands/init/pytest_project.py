@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
@@ -11,14 +12,17 @@ from bot.commands.init.sources import DetectedSuite, Sources
 
 #: A function's name and parameters. `ast` would refuse code for a later Python than ours.
 _FUNCTION = re.compile(r"\bdef (\w+)\((.*?)\)\s*(?:->[^:]+)?:", re.DOTALL)
-_FIXTURE = re.compile(r"\bbenchmark\b")
+_FIXTURE = re.compile(r"^ *@[\w.]*fixture\b(.*?)" + _FUNCTION.pattern, re.DOTALL | re.MULTILINE)
+_RENAMED = re.compile(r"""\bname\s*=\s*["'](\w+)""")
 
 
 def detect_pytest(sources: Sources) -> DetectedSuite | None:
     files: dict[PurePosixPath, str] = {}
     file_patterns, function_patterns = set[str](), set[str]()
-    for path, text in sources.read(".py"):
-        if not (names := _taking_the_fixture(text)):
+    texts = dict(sources.read(".py"))
+    fixtures = _benchmark_fixtures(texts.values())
+    for path, text in texts.items():
+        if not (names := _taking(fixtures, text)):
             continue
         own_files, own_functions = patterns_for(sources, path)
         if any(_collects(pattern, name) for pattern in own_functions for name in names):
@@ -45,9 +49,30 @@ def detect_pytest(sources: Sources) -> DetectedSuite | None:
     )
 
 
-def _taking_the_fixture(text: str) -> list[str]:
-    functions = _FUNCTION.findall(text) if "benchmark" in text else []
-    return [name for name, parameters in functions if _FIXTURE.search(parameters)]
+def _benchmark_fixtures(texts: Iterable[str]) -> set[str]:
+    """`benchmark`, and the fixtures built on it, such as one that waits for the GPU.
+
+    Where each is visible is ignored, since `--benchmark-only` skips a test taken by mistake.
+    """
+    declared = [
+        (renamed[1] if (renamed := _RENAMED.search(options)) else name, _words(parameters))
+        for text in texts
+        if "fixture" in text
+        for options, name, parameters in _FIXTURE.findall(text)
+    ]
+    found = {"benchmark"}
+    while more := {name for name, takes in declared if takes & found} - found:
+        found |= more
+    return found
+
+
+def _taking(fixtures: set[str], text: str) -> list[str]:
+    functions = _FUNCTION.findall(text) if any(name in text for name in fixtures) else []
+    return [name for name, parameters in functions if _words(parameters) & fixtures]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _collects(pattern: str, name: str) -> bool:
