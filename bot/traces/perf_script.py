@@ -16,6 +16,8 @@ OPTIONS = "--no-inline", "--no-demangle", "--show-switch-events", "-F", "tid,tim
 
 _SAMPLE = re.compile(r" *(\d{1,10}) +(\d{1,12}\.\d{1,9}):(?: +PERF_RECORD_SWITCH (OUT preempt))?")
 _FRAME = re.compile(r"\t *([0-9a-f]{1,16}) (.*?) \((.*)\)$")
+#: What starts a program or a thread. perf unwinds this far in some launches and not in others.
+_STARTER = re.compile(r"(_start|__libc_start_\w+|_*clone3?|start_thread)(@.*)?")
 
 #: A thread, and the time of a sample by its clock.
 Moment = tuple[int, float]
@@ -63,6 +65,8 @@ def _address(line: str) -> Address | None:
     if not (found := _FRAME.match(line)) or found[3] == "[unknown]":
         return None
     offset, symbol, binary = found.groups()
+    if _STARTER.fullmatch(symbol):
+        return None
     nameless = symbol == "[unknown]"
     return Address(binary, int(offset, 16), f"[{PurePath(binary).name}]" if nameless else symbol)
 

@@ -172,3 +172,10 @@ def test_a_busy_machine_is_not_taken_for_a_sleep(switch, seen):
     text = sample("5.000") + away + sample("5.004")
     (moments,) = perf_script.read(text.splitlines(True), lambda: None).values()
     assert perf_script.share_seen(moments, 0.001) == pytest.approx(seen)
+
+
+def test_a_stack_is_the_same_however_far_perf_got_above_main():
+    short = " 12 5.001:\n\t 1a0 main (/b)\n\t 2b __libc_start_call_main (/libc.so.6)\n"
+    whole = f"{short}\t 3c __libc_start_main@@GLIBC_2.34 (/libc.so.6)\n\t 4d _start (/b)\n"
+    seen = perf_script.read(f"{short}\n{whole}".splitlines(True), lambda: None)
+    assert list(seen) == [(("/b", 0x1A0, "main"),)]
