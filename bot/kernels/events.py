@@ -165,7 +165,7 @@ def _widths(
     if max(len(old), len(new)) > _MOST_LINES:
         return
     totals = _by_width(base), _by_width(head)
-    pairs = list(_changed_sites(old, new, totals))
+    pairs = _changed_sites(old, new, totals)
     if not (pairs or by_line):
         pairs = list(_traded(*totals))
     for before, after in pairs:
@@ -191,15 +191,25 @@ def _by_width(operations: _Operations) -> Counter[int]:
 
 def _changed_sites(
     base: list[_Site], head: list[_Site], totals: tuple[Counter[int], Counter[int]]
+) -> list[tuple[_Site, _Site]]:
+    """Line numbers shift, so lines are paired in order, unless some came, went or moved."""
+    traded = list(_traded_sites(base, head, totals))
+    if len(base) != len(head):
+        return traded
+    pairs = [(a, b) for a, b in zip(base, head, strict=True) if a.width != b.width]
+    lost = Counter(a.width for a, _ in pairs) - Counter(b.width for _, b in pairs)
+    # By the widths alone, 16 to 8 on one line and 8 to 2 on another look like one 16 to 2.
+    # Lines that only changed places would not all go the same way.
+    is_chain = bool(traded) and len({b.width < a.width for a, b in pairs}) == 1
+    return pairs if is_chain or len(pairs) == lost.total() else traded
+
+
+def _traded_sites(
+    base: list[_Site], head: list[_Site], totals: tuple[Counter[int], Counter[int]]
 ) -> Iterator[tuple[_Site, _Site]]:
-    """Line numbers shift, so look for a width that has fewer lines and another that has more."""
+    """Looks for a width that has fewer lines, and another that has more."""
     old, new = (Counter(site.width for site in side) for side in (base, head))
     lost, gained = old - new, new - old
-    if len(base) == len(head):
-        pairs = [(a, b) for a, b in zip(base, head, strict=True) if a.width != b.width]
-        if len(pairs) == lost.total():  # else lines changed places too
-            yield from pairs
-            return
 
     def is_trade(before: _Site, after: _Site) -> bool:
         """Not a wide access that was deleted, and a narrow one that was added elsewhere."""

@@ -33,6 +33,12 @@ def barrier(line, times=1, depth=1):
             [load(4, 2), *(load(4, line) for line in range(3, 7))],
             [("narrower-access", 16, 4, 3)],
         ),
+        # One line takes the width that another had, as when a Triton matmul loses an alignment.
+        (
+            [load(16, 7, 3), load(8, 8, 3)],
+            [load(8, 7, 2), load(2, 8, 4)],
+            [("narrower-access", 16, 8, 7), ("narrower-access", 8, 2, 8)],
+        ),
         ([load(16, times=2)], [load(16), load(2, times=8)], [("narrower-access", 16, 2, None)]),
         ([], [op("fp64", 9, 3), op("fp64", 2)], [("fp64", 0, 4, 9)]),
         ([op("atomics", 5, 16)], [], [("atomics", 16, 0, 5)]),
@@ -51,6 +57,7 @@ def barrier(line, times=1, depth=1):
         ([load(16, 3), load(4, 4)], [load(4, 3), load(16, 4)], []),
         ([load(16, 3), load(16, 4), load(8, 5)], [load(16, 3), load(4, 9)], []),
         ([load(16, 3), load(4, 4)], [load(16), load(4)], []),
+        ([load(16, 3), load(8, 4)], [load(8, 3), load(4, 9)], []),
     ],
 )
 def test_events(base, head, expected):
