@@ -285,7 +285,7 @@ def _is_a_measurement(cell: str) -> bool:
 
     If unsure, say measurement: a measured value in a name would change it at each launch.
     """
-    whole, _, fraction = cell.partition("e-")[0].partition(".")
+    whole, _, fraction = cell.removesuffix("%").partition("e-")[0].partition(".")
     digits = (whole + fraction).strip("-0")
     is_large = whole not in ("0", "1") and "e" not in cell
     return bool(fraction.strip("0")) and digits.isdigit() and (len(digits) > 2 or is_large)

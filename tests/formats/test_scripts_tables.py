@@ -124,6 +124,17 @@ def test_an_error_before_the_time_is_no_part_of_the_name():
     assert verdicts(base, head) == {("m=1", "state_diff"): "regressed", ("m=1", "hip"): "regressed"}
 
 
+def test_the_error_of_each_stage_is_judged():
+    layout = "token,us1,err1,us2,err2,us\n16,37.41,0.0%,26.52,{},63.93\n"
+    found = verdicts(layout.format("0.3%"), layout.format("31.0%"))
+    assert (found["token=16", "err1"], found["token=16", "err2"]) == ("unchanged", "regressed")
+
+
+def test_a_measured_percentage_before_the_time_is_no_part_of_the_name():
+    base, head = (f"m,util,us\n1,{cells}\n" for cells in ("45.3%,5", "15.1%,15"))
+    assert verdicts(base, head)["m=1", "us"] == "regressed"
+
+
 @pytest.mark.parametrize("column", ["output_len_diff", "stderr"])
 def test_names_that_only_look_like_an_error(column):
     assert [row.quality for row in read(f"m,us,{column}\n1,5,2\n").rows] == [None, None]

@@ -44,6 +44,8 @@ _FRACTIONAL = {
 }
 _ERRORS = {"err", "error", "mismatch", "mse", "rmse", "nmse", "mae", "mre", "nrms", "ulp", "ulps"}
 _ERRORS |= {f"{how}{what}" for how in ("max", "abs", "rel") for what in ("err", "error", "diff")}
+#: aiter numbers the error of each stage: `err1`, `err2`.
+_NUMBER_OF_AN_ERROR = re.compile(r"(?:(?<=err)|(?<=error)|(?<=diff))\d+$")
 _DIFFERENCES = {"diff", "delta"}
 _OF_ANSWERS = {"max", "abs", "rel", "cos", "logit", "logits", "logprob", "logprobs"}
 #: What a kernel writes. Only directly before `diff`, since `output_len_diff` is no error.
@@ -265,7 +267,7 @@ def is_latency(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def quality_of(name: str) -> tuple[Quality, Better] | None:
     """For a number that says how right an answer is: its kind, and its usual direction."""
-    ordered = _words(name)
+    ordered = [_NUMBER_OF_AN_ERROR.sub("", word) for word in _words(name)]
     words = set(ordered)
     if words & (_NOT_THE_ANSWER | _SPREADS | _LOWER | _HIGHER):
         return None
