@@ -31,6 +31,7 @@ _FAIL_ON_WORDS = {
 }
 #: These obviously fail the gate, so the headline doesn't explain them.
 _PLAINLY_FAILING = {"regression", "failure", "budget"}
+_DECIDED = ("regressed", "improved", "unchanged")
 _SUITE_WORDS = {"inconclusive": "undecided"}
 
 
@@ -95,7 +96,8 @@ class Tally:
         if self.concerns:
             lead = self.phrases(self.concerns)
             return lead[0].upper() + lead[1:]
-        if self.counts.keys() & {"improved", "unchanged", "budgeted"}:
+        # A case with one new metric counts as new, though its other rows were compared.
+        if any(row.verdict in _DECIDED for row in self.comparison.rows):
             return "No regressions"
         if "held" in self.counts:
             return "Within budget"

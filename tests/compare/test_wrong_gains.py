@@ -118,6 +118,10 @@ def test_an_error_that_grows_beside_a_faster_time_leads_the_comment():
         ("rel_error", 1e-7, 5e-4, "regressed"),
         ("err", 0.05, 0.31, "regressed"),
         ("err", 0.31, 0.0009, "improved"),
+        ("top1_error", 23.9, 30.5, "regressed"),
+        ("top-5 err", 7.1, 16.5, "regressed"),
+        ("word_error_rate", 0.1, 0.24, "regressed"),
+        ("topk_err", 0.0009, 0.0021, "unchanged"),
         ("accuracy", 0.81, 0.62, "regressed"),
         ("accuracy", 0.811, 0.809, "unchanged"),
         ("cos_sim", 0.9999, 0.99, "regressed"),
@@ -167,6 +171,11 @@ def test_the_history_gives_an_error_the_same_allowance():
     timeline.add(Run.of(read(table("err", 5, 0.0005))))
     limits = [timeline.settings(t, Config()).least_change("") for t in timeline.tracks.values()]
     assert limits == [0, pytest.approx(0.0045)]
+
+
+def test_a_table_that_gains_a_column_was_still_compared():
+    tally = Tally.of(compared("m,ck us\n1,10.5\n", "m,ck us,asm us\n1,10.5,7.5\n"))
+    assert (tally.lead, tally.rest) == ("No regressions", "1 new")
 
 
 def test_errors_in_a_measured_run(project):

@@ -46,6 +46,8 @@ _ERRORS = {"err", "error", "mismatch", "mse", "rmse", "nmse", "mae", "mre", "nrm
 _ERRORS |= {f"{how}{what}" for how in ("max", "abs", "rel") for what in ("err", "error", "diff")}
 #: aiter numbers the error of each stage: `err1`, `err2`.
 _NUMBER_OF_AN_ERROR = re.compile(r"(?:(?<=err)|(?<=error)|(?<=diff))\d+$")
+#: These errors are counted, as a model's are over a data set, so rounding does not move them.
+_COUNTED = re.compile(r"count|num|top\d*|word|char(?:acter)?|phoneme|sentence|classification")
 _DIFFERENCES = {"diff", "delta"}
 _OF_ANSWERS = {"max", "abs", "rel", "cos", "logit", "logits", "logprob", "logprobs"}
 #: What a kernel writes. Only directly before `diff`, since `output_len_diff` is no error.
@@ -278,7 +280,7 @@ def quality_of(name: str) -> tuple[Quality, Better] | None:
     has_err = "err" in words or ordered[-1].endswith("err")
     # `error_handling_cycles` is named for the code that it measures.
     if has_err or _ERRORS.intersection(ordered[-2:]) or is_difference or is_of_tensor:
-        return ("score" if words & {"count", "num"} else "error"), "lower"
+        return ("score" if any(map(_COUNTED.fullmatch, words)) else "error"), "lower"
     if ordered[-2:] in (["max", "abs"], ["rel", "l2"], ["l2", "rel"]):
         return "error", "lower"
     if len(scores) != 1 or words & _OF_A_SCORE:
