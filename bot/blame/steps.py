@@ -70,12 +70,17 @@ class StepSearch:
     _renamed: list[Target] = field(default_factory=list, init=False)
 
     def place_new(self, good: str, commits: list[str], rows: Mapping[RowKey, Target]) -> None:
-        """For rows that the stored run of `good` lacks. A renamed benchmark is not new."""
+        """For rows that the stored run of `good` lacks.
+
+        Where `good` has their benchmark, under whichever name, it may give them with today's
+        workload, as after the matrix has gained a variable. Those rows are not new.
+        """
         old, new = (self.job.recipe_of(self.executor.repo, each) for each in (good, commits[-1]))
         gone = [old.benchmark(each) for each in old.targets if not new.has(each)]
         renamed = {k: t for k, t in rows.items() if not old.has(t) and new.benchmark(t) in gone}
         self._renamed += dict.fromkeys(renamed.values())
-        whole, known = self._measure(good, commits, renamed)
+        kept = {key: target for key, target in rows.items() if old.has(target)}
+        whole, known = self._measure(good, commits, kept | renamed)
         self.place(whole)
         self._place_added(commits, {k: t for k, t in rows.items() if k not in known})
 

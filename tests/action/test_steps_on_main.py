@@ -320,3 +320,13 @@ def test_a_renamed_benchmark_does_not_hide_a_step(hub, push, land, at_once):
     pulls.append(land(150, config=config(suites={"gemm": renamed, "scan": suite("scan")})))
     push()
     assert (told(hub, *pulls), hub.issues) == ([1] if at_once else [1, 0], [])
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+def test_a_new_matrix_variable_does_not_hide_a_step(hub, push, land, at_once):
+    grown = {"cost": {"run": "cat src/gemm/cost.json", "matrix": {"N": [1, 2]}}}
+    suites = {"gemm": suite("gemm", benchmarks=grown), "scan": suite("scan")}
+    pulls = [] if at_once else [land(150)]
+    pulls.append(land(150, config=config(suites=suites)))
+    assert push().outputs["passed"] == "false"
+    assert (told(hub, *pulls), hub.issues) == ([1] if at_once else [1, 0], [])
