@@ -59,6 +59,7 @@ def test_compute_benchmarks_has_the_originals_groups_and_a_ratio_in_each(project
     assert cases == {"compute": 23, "velocity": 9, "sycl-bench": 16, "llama": 6, "umf": 4}
 
 
+@pytest.mark.slow
 def test_compute_benchmarks_compares_two_adapters_and_keeps_its_programs(project, runner, tmp_path):
     sides = "--base-env=ADAPTER=level_zero", "--head-env=ADAPTER=level_zero_v2"
 
@@ -85,6 +86,7 @@ GPU_LIBRARIES = {
 }
 
 
+@pytest.mark.slow
 def test_a_slowed_triton_kernel_is_caught(project, tmp_path):
     image = make_image(tmp_path / "opt", GPU_LIBRARIES)
     adopt(project, "python-triton", FILES | {"src/kernels/__init__.py": JIT_KERNEL % 10})

@@ -127,6 +127,7 @@ def test_the_report_job_installs_what_it_imports_and_no_more(hub):
     assert set(map(canonicalize_name, listed)) <= imported
 
 
+@pytest.mark.slow
 def test_the_plan_stage_needs_only_its_own_pins(hub):
     assert not {pin.name for pin in pins("plan.txt")} & {"numpy", "scipy", "jinja2", "rich"}
     pull = hub.open_pull(SLOW_GEMM)

@@ -38,6 +38,7 @@ def test_a_job_that_could_not_start_gives_its_reason(hub, plan):
     assert "`head-input`: wheels is not a folder" in reasons(run)[0]
 
 
+@pytest.mark.slow
 def test_a_missing_shard_is_named_and_rerunning_it_completes_the_report(hub, plan):
     benchmarks = {name: {"run": f"cat src/{name}/cost.json"} for name in ("gemm", "scan")}
     suites = {"both": {"shards": 2, "benchmarks": benchmarks}}
@@ -99,6 +100,7 @@ def test_a_result_is_judged_by_the_plans_share_and_filter(hub, plan):
     assert (measurement.share, measurement.filter) == (0.5, None)
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_hands_over_what_it_has(hub, plan, tmp_path):
     started = tmp_path / "started"
     suites = {

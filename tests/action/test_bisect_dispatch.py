@@ -18,6 +18,7 @@ def dispatch(hub, commits):
     return lambda **changed: hub.dispatch(inputs | changed)
 
 
+@pytest.mark.slow
 def test_the_summary_names_the_commit_and_nothing_is_written(hub, plan, commits, dispatch):
     step = plan(dispatch()).finish()
     assert (step.status, step.outputs["regressed"]) == (0, "1")

@@ -47,6 +47,7 @@ def test_the_queued_comment_becomes_the_report(hub, plan):
     assert (step.status, run.report("--exit-zero").status) == (1, 0)
 
 
+@pytest.mark.slow
 def test_a_later_run_edits_the_comment_and_keeps_a_line_for_other_suites(hub, plan):
     pull = hub.open_pull(SLOW_GEMM)
     first = plan(hub.comment(pull, "/benchmark gemm"))
@@ -64,6 +65,7 @@ def test_a_later_run_edits_the_comment_and_keeps_a_line_for_other_suites(hub, pl
     assert hub.states(pull.head)["benchbot"] == "failure"
 
 
+@pytest.mark.slow
 def test_runners_and_shards_merge_into_one_comment(hub, plan):
     benchmarks = {name: {"run": f"cat src/{name}/cost.json"} for name in ("gemm", "scan")}
     suites = {"both": {"shards": 2, "benchmarks": benchmarks}}
@@ -157,6 +159,7 @@ def test_prebuilt_files_reach_their_sides(hub, plan):
     assert run.report_json["rows"][0]["values"] == [100, 70]
 
 
+@pytest.mark.slow
 def test_a_stored_run_becomes_a_column(hub, plan, project):
     project.git("remote", "add", "origin", hub.bare)
     project.commit(kernels.cost("gemm", 80))
@@ -195,6 +198,7 @@ def test_a_bad_dispatch_fails_its_run(hub, inputs, cause):
     assert cause in step.log
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("event", ["pull request", "push"])
 def test_the_comment_links_to_the_page_itself(hub, plan, event):
     plan(hub.pushed()).finish()

@@ -107,6 +107,7 @@ def test_a_deleted_comment_is_made_anew_even_on_a_pull_request_closed_since(hub,
     assert "gemm_cost" in comment
 
 
+@pytest.mark.slow
 def test_the_longest_notice_fits_above_the_longest_report(hub, plan, pull):
     template = {".github/benchbot/comment.md.j2": f"{{{{ 'x' * {REPORT_LIMIT - 1} }}}}"}
     runners = {f"{number:r>64}": {} for number in range(20)}

@@ -49,6 +49,7 @@ def test_the_check_has_a_job_of_its_own_and_none_on_main(hub, plan):
     assert plan(hub.pushed()).selected == ["gemm"]
 
 
+@pytest.mark.slow
 def test_traces_are_in_the_jobs_artifact(hub, plan):
     hub.commit_to_main(files(), config(gemm=suite()))
     pull = hub.open_pull(files(40))
@@ -71,6 +72,7 @@ FORGERIES = [
 ]
 
 
+@pytest.mark.slow
 def test_the_report_checks_the_kernels_that_it_is_handed(hub, plan):
     hub.commit_to_main(files(), config(gemm=suite()))
     run = plan(hub.comment(hub.open_pull(files(40)), "/benchmark")).measure()

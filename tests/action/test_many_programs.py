@@ -23,6 +23,7 @@ def sharded(hub):
     hub.commit_to_main(kernels.cost("sort", 100), kernels.config(suites=suites))
 
 
+@pytest.mark.slow
 def test_shards_deal_out_the_programs_and_the_allowance(hub, plan, sharded):
     pull = hub.open_pull(SLOW_GEMM | kernels.cost("new", 1) | {"src/sort/cost.json": None})
     run = plan(hub.comment(pull, "/benchmark"))
@@ -43,6 +44,7 @@ def test_shards_deal_out_the_programs_and_the_allowance(hub, plan, sharded):
     assert sum(shares) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_shards_that_find_different_programs_fail(hub, plan, tmp_path):
     build = f"[ ! -e {tmp_path}/second ] || rm src/gemm/cost.json"
     suites = {"prim": {"shards": 2, "build": build, "benchmarks": {"all": FOUND}}}
@@ -58,6 +60,7 @@ def test_shards_that_find_different_programs_fail(hub, plan, tmp_path):
     assert hub.states(pull.head)["benchbot"] == "failure"
 
 
+@pytest.mark.slow
 def test_a_command_for_one_program_turns_the_status_red_but_not_green(hub, plan, sharded):
     pull = hub.open_pull(SLOW_GEMM)
     run = plan(hub.comment(pull, "/benchmark --benchmark '*scan*'"))

@@ -3,6 +3,8 @@
 import json
 from itertools import cycle, islice
 
+import pytest
+
 from bot.config import Rounds
 from bot.stats.interleaved import judge_pairs
 from bot.stats.judgement import Paired
@@ -29,6 +31,7 @@ def lines(values):
     return "".join(f"{value}\n" for value in values)
 
 
+@pytest.mark.slow
 def test_each_benchmark_is_judged_by_its_share_of_the_false_alarms(hub, plan):
     """One slowdown would be called if its benchmark were alone in the report, but it is not."""
     borderline = next(

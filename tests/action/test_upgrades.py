@@ -137,6 +137,7 @@ def test_replacing_an_image_that_is_gone_can_be_accepted(hub, plan, engine):
     assert hub.states(pull.head)["benchbot"] == "success"
 
 
+@pytest.mark.slow
 def test_nor_does_moving_it_to_another_runner_of_the_same_machines(hub, plan):
     both = config()
     both["runners"]["next"] = {"gpus": 0, "env": {"COST": 150}}

@@ -51,6 +51,7 @@ def test_a_header_in_the_environment_replaces_the_checkouts(hub, monkeypatch):
     assert len(stored(checkout)[0]) == 1
 
 
+@pytest.mark.slow
 def test_postsubmit_confirms_a_suspect_after_a_checkout(hub, plan):
     plan(hub.pushed()).finish()
     pull = hub.open_pull(SLOW_GEMM)

@@ -11,6 +11,7 @@ COMMIT = "1a2b3c4d" * 5
 GIT = {"vcs_info": {"vcs": "git", "commit_id": COMMIT, "requested_revision": "v2"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("origin", "named"),
     [

@@ -34,6 +34,7 @@ def figures(output, name):
     return [float(each) for each in re.findall(r"([\d.]+)%", line)]
 
 
+@pytest.mark.slow
 def test_shows_noise_detectable_change_and_cost(project):
     project.commit({"bench.py": BENCH}, config_for(project, "echo 1 > factor"))
     done = project.benchbot("calibrate")
@@ -50,6 +51,7 @@ def test_shows_noise_detectable_change_and_cost(project):
     assert "rows:" not in done.stdout
 
 
+@pytest.mark.slow
 def test_pasted_thresholds_end_the_false_alarms(project):
     config = config_for(project)
     project.commit({"bench.py": BENCH}, config)

@@ -114,6 +114,7 @@ def test_a_retiled_kernel_is_matched_and_narrowed_under_both_names(project):
     assert "threshold 5%" in outcome.comment
 
 
+@pytest.mark.slow
 def test_rename_reaches_stored_runs_and_files_and_never_merges(project):
     project.commit(costs({"gemm<64>": 1}), config({"b": RUN}))
     project.benchbot("run", "--base", "HEAD", "--save", "old")

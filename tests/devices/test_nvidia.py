@@ -143,6 +143,7 @@ def test_a_card_that_is_lost_keeps_its_number(cards, measure, gpus, env):
     assert given["CUDA_VISIBLE_DEVICES"] == uuid(1)
 
 
+@pytest.mark.slow
 def test_what_casts_doubt_on_the_numbers_is_told(cards, measure):
     cards.add("H100")
     cards.set(0, busy=99, clock=400, heat=86, reasons=0x40)
@@ -153,6 +154,7 @@ def test_what_casts_doubt_on_the_numbers_is_told(cards, measure):
         assert words in told
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "flag", "values"),
     [
@@ -171,6 +173,7 @@ def test_the_flags_of_each_engine(cards, measure, tmp_path, monkeypatch, kind, f
     assert "/dev/kfd" not in str(engine.calls("run"))
 
 
+@pytest.mark.slow
 def test_one_comment_shows_a_runner_of_each_vendor(hub, plan, cards):
     cards.machine.add("MI300X")
     cards.add("H100")

@@ -15,6 +15,7 @@ from bot.measure.trees import empty
 BULK = "./build.sh; head -c 1000000 /dev/urandom > bulk"
 
 
+@pytest.mark.slow
 def test_the_least_recently_used_builds_go_first(built):
     limit = {"runners": {"lab": {"cache-size": "2.5 MB"}}}
     one = built.commit(1, config=built.config(top=limit, build=BULK))

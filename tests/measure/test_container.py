@@ -191,6 +191,7 @@ site = pathlib.Path(site.getsitepackages()[0])
         assert built.values(None, head)[-1] == 30
 
 
+@pytest.mark.slow
 def test_each_commit_has_its_own_image(engine, built):
     base, head = (
         built.commit(
@@ -239,6 +240,7 @@ def test_the_rocm_that_is_recorded_is_the_images(engine, project, tmp_path):
     assert "ROCm 7.1.0" in project.run().comment
 
 
+@pytest.mark.slow
 def test_only_images_that_this_user_has_left_unused_go(engine, project):
     def images_after(image):
         commit(project, {"image": image})
@@ -273,6 +275,7 @@ def test_a_sidecar_is_asked_for_the_groups_of_its_nodes(engine, project):
     assert values_of("--group-add", call) == ["110"]
 
 
+@pytest.mark.slow
 def test_cancelling_keeps_what_was_measured_and_removes_both_containers(engine, project, tmp_path):
     started, output = tmp_path / "started", tmp_path / "out"
     commit(project, first=f"echo '{ROW}'", second=f"touch {started}; sleep 600")

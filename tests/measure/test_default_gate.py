@@ -36,6 +36,7 @@ def test_a_row_that_vanished_or_was_renamed(project, head, mended):
     assert after_the_mend(project, settings, outcome).verdicts == mended
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("head", "verdicts"),
     [
@@ -154,6 +155,7 @@ def test_two_files_need_not_hold_the_same_rows_unless_the_config_says_so(project
     assert project.benchbot("compare", "a.json", "b.json").returncode == 1
 
 
+@pytest.mark.slow
 def test_programs_that_moved_are_let_pass_by_the_offered_rule(project):
     for folder in "build", "out":
         benchmark = {"run": "sh $P", "matrix": {"P": {"files": f"{folder}/*"}}}

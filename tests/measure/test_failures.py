@@ -31,6 +31,7 @@ def reasons(outcome, column="head"):
     return {f["name"] or f["benchmark"]: f["reason"] for f in failures if f["column"] == column}
 
 
+@pytest.mark.slow
 def test_each_kind_of_failure_is_named(project, tmp_path):
     child, escaped = tmp_path / "child", tmp_path / "escaped"
     hang = f"sleep 600 & echo $! > {child}; setsid sleep 600 & echo $! > {escaped}; wait"
@@ -139,6 +140,7 @@ def test_retries_mend_a_flaky_launch_and_are_shown(project):
     assert "retr" in outcome.comment
 
 
+@pytest.mark.slow
 def test_fail_if_finds_a_wrong_answer_anywhere_in_either_stream(project):
     flood = "head -c 5000000 <(yes 'a line of a debug log') >&2"
     commands = {
@@ -190,6 +192,7 @@ def test_a_place_that_dies_fails_what_is_left_and_keeps_the_rest(project):
     assert "worker process ended (exit status 137)" in reasons(outcome)["third"]
 
 
+@pytest.mark.slow
 def test_endless_output_is_bounded(project):
     flood = "head -c 100000000 /dev/zero | tr '\\0' x"
     benchmarks = {

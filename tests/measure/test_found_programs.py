@@ -111,6 +111,7 @@ def test_prebuilt_programs_have_one_name_on_both_sides(project, tmp_path):
     assert outcome.verdicts == {"k [PROGRAM=$BENCHBOT_INPUT/src/bench_a]": "regressed"}
 
 
+@pytest.mark.slow
 def test_a_stored_baseline_knows_the_programs(programs):
     programs.commit(config=config({"all": FOUND}, {"build": BUILD, "baseline": "stored"}))
     programs.run("--save", "main")
@@ -124,6 +125,7 @@ def test_a_stored_baseline_knows_the_programs(programs):
     assert [each["variant"] for each in measured] == ["PROGRAM=build/bench_slow"]
 
 
+@pytest.mark.slow
 def test_bisect_follows_one_program(programs):
     good = programs.git("rev-parse", "HEAD")
     commits = [programs.commit(program("slow", cost)) for cost in (1, 2, 2)]

@@ -115,6 +115,7 @@ def test_limits_end_the_rounds_and_the_row_says_so(project, rounds, expected, wh
     assert head["benchmarks"][0]["rounds"] == expected
 
 
+@pytest.mark.slow
 def test_the_deadline_reports_what_there_is(project):
     hangs_in_round_3 = f'{NOISY}; [ "$n" -lt 2 ] || sleep 600'
     benchmarks = {"first": hangs_in_round_3, "second": echo(("x", 1))}
@@ -175,6 +176,7 @@ def test_a_filter_in_pythons_dialect_loses_no_row_to_grep(project):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wanted", ["^tile$", "tile|copy", r"N=2|^copy \[N=1"])
 def test_the_users_filter_knows_renamed_rows_and_variants(project, wanted):
     matrix = {"matrix": {"N": [1, 2]}} if "N=" in wanted else {}
@@ -195,6 +197,7 @@ def slowed_by_a_neighbour(factor):
     return {"bench.py": BENCH.replace("cost *", slowed)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("base", "head", "cost"), [(1, 3, 10), (1, 1.1, 10), (3, 3, 12)])
 def test_a_case_that_another_slows_is_measured_in_whole_launches(project, base, head, cost):
     project.commit(costs(a=10, b=10) | slowed_by_a_neighbour(base), config({"b": RUN}))
@@ -214,6 +217,7 @@ def test_the_users_filter_does_not_hide_that_one_case_slows_another(project):
     assert project.run("--filter", "b").verdicts == {"b": "regressed"}
 
 
+@pytest.mark.slow
 def test_bisect_finds_the_commit_after_which_one_case_slows_another(project):
     good = project.commit(costs(a=10, b=10), config({"b": RUN}))
     guilty = project.commit(slowed_by_a_neighbour(3))

@@ -36,6 +36,7 @@ def lives(entries):
     return [entries[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
 
 
+@pytest.mark.slow
 def test_open_variants_share_one_start_a_round(project, journal):
     serve(project, {"cost.txt": '{"16": 15}'})
 
@@ -146,6 +147,7 @@ def test_a_server_that_dies_ends_its_client_and_spares_earlier_variants(project,
     assert "out of memory" in outcome.comment
 
 
+@pytest.mark.slow
 def test_a_client_that_fails_leaves_the_server_to_the_others(project, journal):
     serve(project, run=f"[ $USERS != 1 ] && {PYTHON} client.py")
 
@@ -173,6 +175,7 @@ def test_a_server_keeps_its_files_in_the_output_folder_and_a_launch_does_not(pro
     assert [each.read_text() for each in outcome.folder.rglob("cost")] == ["1\n"] * 6
 
 
+@pytest.mark.slow
 def test_nothing_survives_a_cancel(project, journal, tmp_path):
     deaf = f"trap '' TERM; setsid sleep 900 & echo $! $$ > {tmp_path}/pids; {START}; sleep 900"
     serve(project, None, {"start": deaf}, run=f"{PYTHON} client.py; sleep 900")
@@ -189,6 +192,7 @@ def test_nothing_survives_a_cancel(project, journal, tmp_path):
     assert not any(map(is_running, pids))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("helpers_too", [False, True])
 def test_nothing_survives_a_kill(project, journal, tmp_path, helpers_too):
     (scratch := tmp_path / "scratch").mkdir()

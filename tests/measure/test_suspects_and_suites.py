@@ -33,6 +33,7 @@ def test_a_suspect_fails_the_gate_or_is_settled_in_overtime(project, rounds, ver
     assert "b: the budget allows 3 rounds" in outcome.done.stderr
 
 
+@pytest.mark.slow
 def test_a_suite_that_is_slower_as_a_whole_fails_geomean(project, tmp_path):
     journal, names = tmp_path / "journal", [f"k{i}" for i in range(10)]
     settings = config({"b": f"{RUN} {journal}"}, **{"fail-on": "geomean"})

@@ -51,6 +51,7 @@ def kept(tmp_path):
     return {str(p.relative_to(folder)): p.read_text() for p in folder.rglob("*") if p.is_file()}
 
 
+@pytest.mark.slow
 def test_kernels_are_advice_unless_fail_on_has_kernel(measure):
     same_times = {"times": files()["times"]}
     advice = measure(config(s=suite()), head=same_times)
@@ -86,6 +87,7 @@ def test_a_second_run_replaces_its_own_artifacts_and_no_others(project, tmp_path
     assert sorted(name.split("/")[1] for name in kept(tmp_path)) == ["mine", "s.b", "s.b"]
 
 
+@pytest.mark.slow
 def test_kept_builds_give_kernels_too(project, tmp_path):
     commits = project.commit(files(), config(s=suite(cache=True))), project.commit(files(40))
     built = Built(project, tmp_path)
