@@ -16,7 +16,7 @@ from bot.job import Job
 from bot.measure.places.files import identify
 from bot.measure.sides import lookups, workload
 from bot.measure.sides.borrowing import Borrowing
-from bot.measure.sides.checkout import EXECUTABLE, files_of
+from bot.measure.sides.checkout import EXECUTABLE
 from bot.measure.sides.environment import PRIVATE_FOLDERS
 from bot.measure.sides.imports import Imports, shown
 from bot.measure.sides.openings import opened
@@ -40,10 +40,9 @@ _SCRIPTS = (".py", ".sh", ".bash", ".jl", ".pl")
 class Doubts:
     def __init__(self, job: Job, sides: Mapping[SideName, Side], repo: Repo) -> None:
         self._job, self._sides, self._repo = job, sides, repo
-        self._files = {name: files_of(repo, job.sides[name]) for name in sides} if job.base else {}
+        users = sides["head"].users
+        self._files, self.changed = users.files, users.changed
         base, head = self._files.get("base", {}), self._files.get("head", {})
-        #: The files in which the sides differ.
-        self.changed = {path for path, _ in base.items() ^ head.items()}
         self._imports = Imports(head, self.changed)
         self.setup_files = workload.setup_files(job, repo, base.keys() | head.keys())
         # These dicts are used as ordered sets.

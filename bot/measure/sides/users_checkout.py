@@ -1,4 +1,4 @@
-"""Inherited variables that lead into the user's own checkout, and not to a side's."""
+"""The user's own checkout: where the sides differ in it, and which variables lead into it."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.git import Repo
 from bot.job import Job
 from bot.measure.sides.checkout import files_of
+from bot.results import SideName
 
 _SEARCH_PATHS = (
     *("PATH", "PYTHONPATH", "JULIA_LOAD_PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"),
@@ -29,6 +30,18 @@ class UsersCheckout:
         self._tops = [repo.path, *filter(None, [repo.nearby])]
         self._ways: dict[tuple[Path, str], Path | None] = {}  # it is asked between launches
 
+    @cached_property
+    def files(self) -> dict[SideName, dict[str, str]]:
+        """Each side's files. Empty without a base, as there is nothing to compare them with."""
+        sides = self._job.sides if self._job.base else {}
+        return {name: files_of(self.repo, recipe) for name, recipe in sides.items()}
+
+    @cached_property
+    def changed(self) -> set[str]:
+        """The files in which the sides differ."""
+        base, head = self.files.get("base", {}), self.files.get("head", {})
+        return {path for path, _ in base.items() ^ head.items()}
+
     def redirected(
         self, inherited: Mapping[str, str], checkout: Path, home: Path | None
     ) -> dict[str, str]:
@@ -48,7 +61,7 @@ class UsersCheckout:
         def flags(found: re.Match[str]) -> str:
             return " ".join(found[1] + each for each in searched(found[2]))
 
-        def changed(name: str, value: str) -> str:
+        def own_value(name: str, value: str) -> str:
             if name in _SEARCH_PATHS:
                 return ":".join(each for entry in value.split(":") for each in searched(entry))
             if "/" not in value:
@@ -57,7 +70,7 @@ class UsersCheckout:
                 return f"{checkout}{'/' * value.endswith('/')}"
             return _SEARCH_FLAG.sub(flags, value)
 
-        return {name: changed(name, value) for name, value in inherited.items()}
+        return {name: own_value(name, value) for name, value in inherited.items()}
 
     def unclear(self, variables: Mapping[str, str]) -> Iterator[str]:
         """Says which variables still name the user's copy of something in which the sides differ.
@@ -81,15 +94,10 @@ class UsersCheckout:
 
     def _differs(self, rest: Path) -> bool:
         """A folder above it can be a submodule or a link."""
-        if not self._changed.isdisjoint(map(str, (rest, *rest.parents))):
+        if not self.changed.isdisjoint(map(str, (rest, *rest.parents))):
             return True
         start = "".join(f"{each}/" for each in rest.parts)
-        return any(f.startswith(start) and not _INCIDENTAL.fullmatch(f) for f in self._changed)
-
-    @cached_property
-    def _changed(self) -> set[str]:
-        sides = [set(files_of(self.repo, each).items()) for each in self._job.sides.values()]
-        return {path for path, _ in sides[0] ^ sides[-1]}
+        return any(f.startswith(start) and not _INCIDENTAL.fullmatch(f) for f in self.changed)
 
     def _below(self, top: Path, value: str) -> Path | None:
         if (top, value) not in self._ways:
