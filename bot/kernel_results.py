@@ -167,10 +167,8 @@ class KernelChange:
         waves = 0.0
         if base.waves is not None and head.waves is not None:
             waves = (base.waves - head.waves) / max(base.waves, 1)
-        scratch, stack = (
-            head.scratch - base.scratch,
-            bool(head.dynamic_stack) - bool(base.dynamic_stack),
-        )
+        scratch = head.scratch - base.scratch
+        stack = bool(head.dynamic_stack) - bool(base.dynamic_stack)
         # A lower bound shows no gain on head, and on base no loss to a fixed size.
         if (head.dynamic_stack and scratch < 0) or (stack < 0 < scratch):
             scratch = 0

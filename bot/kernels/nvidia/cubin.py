@@ -121,8 +121,6 @@ def read_cubin(
     entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
     _check_apart(cubin, [cubin.sections[number] for number in entries])
     callees = _first_callees(symbols) if sm >= 70 else {}
-    # This reads all the code. A mere listing does not, so it cannot rule a dynamic stack out.
-    otherwise = False if fingerprints else None
     allocating = using_alloca(cubin, codes) if sm >= 70 else set()
     kernels = []
     for number, symbol in entries.items():
@@ -143,9 +141,11 @@ def read_cubin(
             scratch, footprint.lds, waves, section.size, limit,
         )  # fmt: skip
         kernel.registers = footprint.registers
-        kernel.dynamic_stack = stack == _UNKNOWN or number in allocating or otherwise
-        if number in callees and recurses(cubin.content(section), callees[number], scratch):
+        recursive = number in callees and recurses(cubin.content(section), callees[number], scratch)
+        if stack == _UNKNOWN or recursive or number in allocating:
             kernel.dynamic_stack = True
+        elif not fingerprints:  # a mere listing has not searched the code for `alloca`
+            kernel.dynamic_stack = None
         if marks := annotations.get(number):
             kernel.spills = _spills(marks, cubin.content(section), sm)
         fingerprint = codes[number].fingerprint if fingerprints else b""
