@@ -22,7 +22,7 @@ test-slow: .venv/installed-dev
 	$(BIN)/pytest --quiet --numprocesses=auto --dist=worksteal --ignore=tests/full -m slow
 
 test-full: tools
-	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadgroup -rfEs -m 'slow or full'
+	$(BIN)/pytest --quiet --numprocesses=auto --dist=loadgroup -rfEs -m '(slow or full)$(if $(SHORT), and not long)'
 
 bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -7,10 +7,15 @@ from tests.support.generated.trial import Trial
 
 #: Each kind once, and one in three of them unchanged.
 QUICK = {kind + len(KINDS) * (kind % 3 == 0) for kind in range(len(KINDS))}
-TRIALS = [
-    pytest.param(Trial(seed), marks=[] if seed in QUICK else [pytest.mark.slow])
-    for seed in range(len(QUICK) + 500)
-]
+
+
+def marks(seed):
+    if seed in QUICK:
+        return []
+    return [pytest.mark.slow] if seed < len(QUICK) + 100 else [pytest.mark.slow, pytest.mark.long]
+
+
+TRIALS = [pytest.param(Trial(seed), marks=marks(seed)) for seed in range(len(QUICK) + 500)]
 
 
 def shown(report, truth):

@@ -219,7 +219,7 @@ def test_one_suite_takes_at_most_25_requests(hub, plan, trigger):
     assert (len(hub.requests) <= 25, overall(hub, pull)) == (True, "failure"), len(hub.requests)
 
 
-@pytest.mark.parametrize("slowed", [1, 100])
+@pytest.mark.parametrize("slowed", [pytest.param(1, marks=pytest.mark.long), 100])
 def test_100_suites_stay_far_within_githubs_limits(hub, plan, slowed):
     benchmarks = [{"cost": {"run": f"cat src/{name}/cost.json"}} for name in ("scan", "gemm")]
     suites = {f"suite-{n}": suite("gemm", benchmarks=benchmarks[n < slowed]) for n in range(100)}

@@ -150,7 +150,13 @@ def _tools(monkeypatch):
     monkeypatch.setenv("HIP_PLATFORM", "amd")
 
 
-@pytest.mark.parametrize("compiler", COMPILERS)
+#: That leaves one driver for each vendor.
+LONG = "gcc", "old driver, compressed", "hipcc"
+
+
+@pytest.mark.parametrize(
+    "compiler", [pytest.param(e, marks=[pytest.mark.long] * (e in LONG)) for e in COMPILERS]
+)
 def test_a_cached_build_equals_a_rebuild_after_each_kind_of_edit(project, tmp_path, compiler):
     command, steering = COMPILERS[compiler]
     program, options = command.split(" ", 1)

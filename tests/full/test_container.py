@@ -249,6 +249,7 @@ def image_with_library(base, name, steps, folder):
 
 
 @pytest.mark.skipif(bool(ENGINE), reason="it makes its images with buildah")
+@pytest.mark.long
 def test_two_images_that_differ_in_one_library(base, hub, tmp_path, monkeypatch):
     ready = ensure_image(Engine.find("docker"), base, tmp_path / "log", tmp_path / "stamps", print)
     old, new = "localhost/stack:6", "localhost/stack:7"

@@ -16,9 +16,9 @@ from tests.support.history import BRANCH
     ("mode", "how"),
     [
         ("pull request", "cancel"),
-        ("stored baseline", "failure"),
-        ("postsubmit", "deadline"),
-        ("postsubmit", "kill"),
+        pytest.param("stored baseline", "failure", marks=pytest.mark.long),
+        pytest.param("postsubmit", "deadline", marks=pytest.mark.long),
+        pytest.param("postsubmit", "kill", marks=pytest.mark.long),
     ],
 )
 def test_no_cut_ends_green(project, tmp_path, mode, how):
