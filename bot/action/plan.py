@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from bot.config import Benchmark, Config, Runner
+from bot.config import Benchmark, Budget, Config, Runner
 from bot.config.experiment import Experiment, Settings
 from bot.errors import InputError
 from bot.formats.from_config import check_formats
@@ -58,6 +58,8 @@ class Plan(BaseModel):
     base_is_main: bool = False
     #: By suite, what the base branch added after the branch point. `config` has it for head.
     borrowed: dict[str, dict[str, Benchmark]] = {}
+    #: The budgets with the base branch's later changes. None if they are those of `config`.
+    current_budgets: list[Budget] | None = None
     #: The runners whose `image` or `env` it changes, as head gets them.
     head_runners: dict[str, Runner] = {}
     #: By suite and runner, the change to `runners` that could move a result and is not applied.

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
+from bot.budgets.behind import with_current_budgets
 from bot.budgets.check import check_budgets
 from bot.compare import environments, idle_rules, warnings
 from bot.compare.judge_rows import Judge, past_values
@@ -18,7 +19,7 @@ from bot.compare.result import (
     RunnerSummary,
 )
 from bot.compare.unmeasured import disagreements, removed_rows
-from bot.config import Config, FailOn
+from bot.config import Budget, Config, FailOn
 from bot.filters import narrowed_by
 from bot.kernel_results import SuiteKernels
 from bot.results import BenchmarkRun, Failure, Measurement, Run, by_target
@@ -46,10 +47,12 @@ def compare_measurements(
     lost: Sequence[LostJob] = (),
     threshold: float | None = None,
     budgets: bool = True,
+    current_budgets: Sequence[Budget] | None = None,
 ) -> Comparison:
     """Merge the jobs of one report. `extras` has, for each further column, a run a runner.
 
     A bisection's probe has a `threshold` of its own, and is not held to `budgets`.
+    A pull request has `current_budgets` if its base branch has changed them since it forked.
     """
     bases = [run for each in measurements for run in (each.base, *each.past[-1:]) if run]
     heads = [each.head for each in measurements]
@@ -106,6 +109,8 @@ def compare_measurements(
     complete = not (lost or narrowed or any(each.interrupted for each in measurements))
     limits = config.budgets if budgets else []
     checked = check_budgets(limits, heads, complete=complete, config=config)
+    if current_budgets is not None:
+        checked = with_current_budgets(checked, limits, current_budgets, bases, heads)
     comparison.budgets = checked.checks
     for row in comparison.rows:
         row.budgeted = row.exact and row.key in checked.covered

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from bot.config import Benchmark, Config, Selector
+from bot.config import Benchmark, Budget, Config, Selector
 from bot.github.additions import additions
 from bot.github.gate_settings import with_current_gate
 from bot.github.runner_changes import RunnerChanges, is_like_any, runner_changes
@@ -126,6 +126,17 @@ class PullConfigs:
                 suites[name] = suite.model_copy(update={"runners": runners})
         return merged.model_copy(update={"suites": suites}).under(self.trusted)
 
+    @cached_property
+    def current_budgets(self) -> list[Budget]:
+        """The base branch's as they are now. The pull request's own changes win."""
+        own, before = self.own.budgets, self.before.budgets if self.before else None
+        if before is None or before == self.target.budgets:
+            return self.combined.budgets
+        added = [each for each in own if each not in before]
+        edited = [_scope(each) for each in (*added, *(b for b in before if b not in own))]
+        theirs = (b for b in self.target.budgets if _scope(b) not in edited or b in own)
+        return [*theirs, *(each for each in added if each not in self.target.budgets)]
+
     def _with_borrowed(self, own: Sequence[S], theirs: Sequence[S]) -> list[S]:
         """Add the rules that name a borrowed suite, or only benchmarks that head lacks."""
         heads = {name: suite.benchmarks for name, suite in self.own.suites.items()}
@@ -137,6 +148,10 @@ class PullConfigs:
             or (rule.benchmark and _selects_any(rule, self.grown) and not _selects_any(rule, heads))
         )
         return [*own, *(rule for rule in borrowed if rule not in own)]
+
+
+def _scope(budget: Budget) -> dict[str, object]:
+    return budget.model_dump(include={*Selector.model_fields, "partition"})
 
 
 def _naming(rules: Sequence[S], suites: Sequence[str]) -> list[S]:

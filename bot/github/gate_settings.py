@@ -1,6 +1,6 @@
 """The settings that judge a result, which a pull request takes from its base branch as it is now.
 
-Budgets are not among them: an absolute limit may rest on a gain that the branch does not have yet.
+Budgets are not among them: which one applies depends on the values, so `budgets.behind` decides.
 """
 
 from collections.abc import Sequence

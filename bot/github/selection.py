@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from bot.config import Config
+from bot.config import Budget, Config
 from bot.config.images import repository_of, same_repository
 from bot.config.include import matching
 from bot.config.touched import touched_by
@@ -15,6 +15,7 @@ from bot.github.configs import PullConfigs
 from bot.github.directives import Directives
 from bot.github.gate_settings import gate_settings
 from bot.github.records import Work
+from bot.results import Place
 from bot.shards import chosen_targets
 
 #: A suite and a runner.
@@ -38,6 +39,8 @@ class Selection:
     conflict: str | None = None
     #: A pull request's. A result holds only for the one that it was measured with.
     merge_base: str = ""
+    #: A pull request's current ones. A result holds only for those that judged it.
+    budgets: Sequence[Budget] = ()
 
     @property
     def runners_by_suite(self) -> dict[str, list[str]]:
@@ -74,7 +77,9 @@ class Selection:
     def _basis(self, suite: str) -> str:
         benchmarks = self.config.suites[suite].benchmarks
         workload = [(name, each.matrix, each.sizes) for name, each in sorted(benchmarks.items())]
-        basis = self.merge_base, workload, gate_settings(self.config, suite)
+        places = [Place(suite=suite, benchmark=name) for name in benchmarks]
+        budgets = sorted(repr(b) for b in self.budgets if any(map(b.selects_place, places)))
+        basis = self.merge_base, workload, gate_settings(self.config, suite), budgets
         return hashlib.sha256(repr(basis).encode()).hexdigest()[:8]
 
     def join(self, other: "Selection", reason: str) -> None:
@@ -139,6 +144,7 @@ def select_owed(
         )
         for each in (configs.combined, configs.own, configs.target)
     )
+    selection.budgets = configs.current_budgets
     selection.join(target, "the base branch's config selects")
     for suite in own.runners_by_suite | target.runners_by_suite:
         if suite in configs.without_runner:
@@ -182,7 +188,7 @@ def select_for_command(owed: Selection, asked: Directives, command: Measure) -> 
     config = owed.config
     _require("suite, runner or preset", command.words, [*_names(config), "help", "accept"])
     _require("runner", command.runners, list(config.runners))
-    selection = Selection(config, merge_base=owed.merge_base)
+    selection = Selection(config, merge_base=owed.merge_base, budgets=owed.budgets)
     if command.words:
         selection.add("the command", command.words)
     elif asked.conflict:

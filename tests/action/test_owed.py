@@ -83,6 +83,40 @@ def test_a_forks_event_says_that_it_cannot_take_the_green_away(hub, plan):
     assert "green for less than is owed" in plan(hub.label(pull, "benchmarks:scan")).planned.log
 
 
+def with_budget(**limits):
+    return config(budgets=[{"suite": "gemm", **limits}] if limits else [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "value", "expected"),
+    [
+        ({"max": "200 B"}, {"max": "110 B"}, 150, "Budget"),
+        ({}, {"max": "110 B"}, 150, "Budget"),
+        ({"max": "200 B"}, {}, 150, "Regression"),
+        ({"max": "110 B"}, {"max": "200 B"}, 150, "No regressions"),
+        # The new limit rests on a gain that the branch lacks.
+        ({"max": "200 B"}, {"max": "60 B"}, 150, "Regression"),
+        ({"max": "200 B"}, {"max": "60 B"}, 101, "No regressions"),
+        ({"equals": "100 B"}, {"equals": "60 B"}, 101, "Budget"),
+    ],
+)
+def test_a_budget_that_main_has_changed_since(hub, plan, old, new, value, expected):
+    hub.commit_to_main({"README.md": "More."}, with_budget(**old))
+    pull = hub.open_pull(cost("gemm", value))
+    plan(hub.changed(pull)).finish()
+    hub.commit_to_main(config=with_budget(**new))
+    plan(hub.label(pull, "other")).finish()
+    assert hub.statuses(pull.head)["benchbot/gemm"]["description"].startswith(expected)
+
+
+def test_the_pull_requests_own_budget_wins_over_mains(hub, plan):
+    hub.commit_to_main(config=with_budget(equals="100 B"))
+    pull = hub.open_pull(SLOW_GEMM, with_budget(equals="150 B"))
+    hub.commit_to_main(config=with_budget(max="110 B"))
+    plan(hub.changed(pull)).finish()
+    assert overall(hub, pull) == "success"
+
+
 def test_a_suite_that_main_added_since_is_owed_and_compared(hub, plan):
     hub.commit_to_main(config=config(suites={"scan": suite("scan")}))
     pull = hub.open_pull(SLOW_GEMM)

@@ -71,7 +71,7 @@ def make_plan(
     pinned, asked = debt.pinned, command or Measure()
     work = selection.work(asked, debt.selection) if command else selection.work()
     experiment, changes = asked.experiment, pinned.configs.runner_changes
-    templates = None
+    budgets, templates = pinned.configs.current_budgets, None
     with optional("list the project's templates"):
         templates = action.list_files(action.default_ref, pinned.config.templates)
     plan = Plan(
@@ -90,6 +90,7 @@ def make_plan(
         chosen=asked.benchmarks,
         touched=selection.touched,
         borrowed=pinned.configs.lent_to_base,
+        current_budgets=None if experiment or budgets == pinned.config.budgets else budgets,
         rebuild="--rebuild" in asked.flags,
         head_runners=changes.applied,
         unapplied={} if experiment else _unapplied(pinned.configs, work),

@@ -59,7 +59,11 @@ def compare_collected(action: ActionContext, plan: Plan, collected: Collected) -
             extras = {}
             doubts.append(f"--compare is left out, because {error}")
         comparison = compare_measurements(
-            collected.measurements, config, extras=extras, lost=collected.lost
+            collected.measurements,
+            config,
+            extras=extras,
+            lost=collected.lost,
+            current_budgets=plan.current_budgets,
         )
         add_trends(comparison, repo, config, warn)
     comparison.warnings += doubts
