@@ -87,7 +87,9 @@ def _notes(plan: Plan, collected: Collected) -> list[str]:
         effect = "which can turn a status red but not green"
         notes.append(f"Only a part of {messages.names(narrowed)} ran, {effect}.")
     if some := [each.suite for each in plan.work if each.extent == "some"]:
-        notes.append(f"Of {messages.names(some)}, only a part was owed, and only that ran.")
+        notes.append(
+            f"Of {messages.names(some)}, only the part that was owed and had no result ran."
+        )
     if plan.head != plan.sha:
         notes.append(f"Measured as merged: the pull request's head is `{plan.sha[:7]}`.")
     return notes

@@ -13,6 +13,7 @@ from bot.github.standing import as_description
 from bot.github.workflow import Workflow
 from bot.report.headline import status_line
 
+_EXTENTS = {"whole": "", "some": " (the part that was due)", "narrowed": " (narrowed run)"}
 _SLOWDOWNS = frozenset({"regression", "geomean", "suspect", "unconfirmed"})
 
 
@@ -27,7 +28,7 @@ def result_record(
         # A regressed row moves the geomean too, so do not name both.
         kinds = [kind for kind in blockers if kind != "geomean" or "regression" not in blockers]
         lead = (", ".join(kinds) or "passed").capitalize()
-        text = f"{lead}{'' if whole else ' (narrowed run)'}: {text}"
+        text = f"{lead}{_EXTENTS[work.extent]}: {text}"
     lost = names_of_lost(comparison, work.suite) if UNCOMPARED.intersection(blockers) else ()
     seen = (
         names_of_seen(comparison, work.suite)
