@@ -87,6 +87,20 @@ def test_base_is_not_kept_under_a_setup_that_it_was_not_built_after(built, edite
     assert built.builds() == []
 
 
+def test_a_new_tag_makes_a_new_build(built):
+    settings = built.config(build=f"./build.sh; {ADD.format('git describe --tags --abbrev=0')}")
+    settings["checkout"] = {"history": True}
+    repo = Repo(built.project.path)
+    repo.run("tag", "10", built.commit(2, config=settings))
+    commit = built.commit(1, config=settings)
+    assert [built.values(None, commit)[1] for _ in range(2)] == [11, 11]
+    assert built.builds() == [commit]
+
+    repo.run("tag", "30", commit)
+
+    assert built.values(None, commit)[1] == 31
+
+
 def test_a_log_that_launches_write_is_no_input(built, tmp_path):
     settings = built.config(
         "date >> $LOGS/run.log; ./program", env={"LOGS": str(tmp_path / "logs")}

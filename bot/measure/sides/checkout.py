@@ -115,14 +115,19 @@ def _copy_commit(source: Repo, commit: str, copy: Repo) -> None:
     (objects.parent / "shallow").write_text(f"{commit}\n")
 
 
-def _fetch_history(source: Repo, commit: str, copy: Repo) -> None:
+def tags_of(source: Repo, commit: str) -> dict[str, str]:
+    """The tags that a checkout with history gets, each with the object that it names."""
     if source.shallow:
         # With the commit named, a pull request's own past comes too. Origin may not have it.
         deepen = "fetch", "--quiet", "--unshallow", "--tags", "origin"
         if source.ask(*deepen, commit) is None:
             source.run(*deepen)
-    tags = source.run("tag", "--merged", commit).splitlines()
-    refs = "\n".join([commit, *(f"refs/tags/{tag}:refs/tags/{tag}" for tag in tags)])
+    listing = source.ask("tag", "--format=%(refname) %(objectname)", "--merged", commit) or ""
+    return dict(line.split(" ") for line in listing.splitlines())
+
+
+def _fetch_history(source: Repo, commit: str, copy: Repo) -> None:
+    refs = "\n".join([commit, *(f"{tag}:{tag}" for tag in tags_of(source, commit))])
     fetch = "fetch", "--quiet", "--no-tags", "--update-shallow", "--stdin", "--", str(source.path)
     copy.run(*fetch, stdin=os.fsencode(refs))
 

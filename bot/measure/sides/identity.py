@@ -27,6 +27,8 @@ class Identity:
     working_tree: bool
     prebuilt: Path | None
     checkout: str
+    #: Those in a checkout with history. A build may take its version from them.
+    tags: Variables
     command: str | None
     #: Set if there is no build command, so that such suites get separate checkouts.
     suite: str | None
@@ -41,7 +43,7 @@ class Identity:
 
     @classmethod
     def of(
-        cls, job: Job, side: SideName, suite: str, machine: tuple[str | None, ...]
+        cls, job: Job, side: SideName, suite: str, machine: tuple[str | None, ...], tags: Variables
     ) -> "Identity":
         workload = job.workload or job.head
         recipe, heads = job.sides[side], workload.suites[suite]
@@ -53,6 +55,7 @@ class Identity:
             working_tree=recipe.working_tree,
             prebuilt=recipe.prebuilt,
             checkout=job.config.checkout.model_dump_json(),
+            tags=tags,
             command=own.build,
             suite=None if own.build else suite,
             env=tuple(tuple(level.items()) for level in levels),

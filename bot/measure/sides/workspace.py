@@ -13,7 +13,7 @@ from bot.git import Repo
 from bot.job import Job
 from bot.measure.cache.inputs import Inputs
 from bot.measure.cache.job_store import JobStore
-from bot.measure.sides.checkout import check_out
+from bot.measure.sides.checkout import check_out, tags_of
 from bot.measure.sides.folders import Folders
 from bot.measure.sides.identity import Identity
 from bot.measure.trees import empty
@@ -74,8 +74,9 @@ class Workspace:
             # Two sides never share a folder, even if they have one identity.
             taken = [build for builds in plan.values() for build in builds.values()]
             plan[side] = {}
+            tags = tags_of(self.repo, job.sides[side].commit) if job.config.checkout.history else {}
             for suite in job.suites:
-                identity = Identity.of(job, side, suite, machines[side])
+                identity = Identity.of(job, side, suite, machines[side], tuple(tags.items()))
                 own_job_store = job_store if suite in job.cached_suites else None
                 key = identity, bool(own_job_store)
                 known = (
