@@ -103,6 +103,16 @@ def test_a_variable_that_names_the_users_own_build(project, slowdown, monkeypatc
     assert "1 incomparable" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("script", "found"), [("$BUILD_DIR/tool", "1 incomparable"), ("build/tool", "1 regressed")]
+)
+def test_a_script_that_may_run_the_users_own_build(project, slowdown, monkeypatch, script, found):
+    monkeypatch.setenv("BUILD_DIR", str(project.path / "build"))
+    project.commit({".gitignore": "build", "build/tool": program(20), "bench.sh": script})
+    done = slowdown(config("sh bench.sh", build="install -D bin/tool build/tool")).done
+    assert found in done.stdout
+
+
 def test_a_variable_that_names_a_workflows_workspace(project, tmp_path_factory):
     workspace, own = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("side")
     users = UsersCheckout(Mock(), Repo(project.path, nearby=workspace))

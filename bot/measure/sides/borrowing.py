@@ -1,6 +1,6 @@
-"""Detects when a script that base runs from `$BENCHBOT_HEAD` loads head's code."""
+"""Detects when a script leads base to head's code, or to what the user has built."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,16 @@ from bot.measure.sides.side import Side
 _SOURCES = (".py", ".so", ".c", ".cc", ".cpp", ".cu", ".hip", ".cl", ".h", ".hpp", ".cuh", ".mlir")
 #: The most files of each kind to watch. A user has 8,192 watches or more.
 _MOST = 1000
+
+
+def users_builds(side: Side, suite: str, env: Mapping[str, str]) -> dict[Path, Path]:
+    """The user's copies of what the side has built, where `env` leads, each with the side's."""
+    users, checkout = side.users, side.folders(suite).checkout
+    parts = sorted({part for each in env.items() for part in users.parts_named(*each)})
+    built = side.place.call(lookups.built_below, checkout, parts) if parts else []
+    made = (each for each in built if str(each) not in users.files[side.name])
+    pairs = ((copy, checkout / each) for each in made for copy in users.copies_of(each))
+    return dict(islice(pairs, _MOST))
 
 
 class Borrowing:

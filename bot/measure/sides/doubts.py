@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from itertools import chain, product
 from pathlib import Path
@@ -15,7 +15,7 @@ from bot.git import Repo
 from bot.job import Job
 from bot.measure.places.files import identify
 from bot.measure.sides import lookups, workload
-from bot.measure.sides.borrowing import Borrowing
+from bot.measure.sides.borrowing import Borrowing, users_builds
 from bot.measure.sides.checkout import EXECUTABLE
 from bot.measure.sides.environment import PRIVATE_FOLDERS
 from bot.measure.sides.imports import Imports, shown
@@ -56,6 +56,8 @@ class Doubts:
         self._installed: object = None
         #: The paths that a target takes from head, and whether base must not run head's programs.
         self._unwatched: dict[Target, tuple[list[str], bool]] = {}
+        #: What the user has built and a target may load, each with base's own.
+        self._users_builds: dict[Target, dict[Path, Path]] = {}
 
     @property
     def doubts(self) -> list[str]:
@@ -109,19 +111,42 @@ class Doubts:
         texts = " ".join([run, command, *benchmark.env.values(), *variant.env.values()])
         if (named := heads_paths(texts)) and target not in self.obstacles:
             self._unwatched[target] = named, not self._is_pointed(command, suite, envs["base"])
+        copies = users_builds(self._sides["base"], suite, envs["base"])
+        if copies and target not in self.obstacles:
+            self._users_builds[target] = copies
 
     def to_watch(self, targets: Iterable[Target]) -> list[list[Target]]:
-        """Group the targets that use head's files. Watching one per group is enough."""
+        """Group the targets that may use others' files. Watching one per group is enough."""
         groups: dict[object, list[Target]] = {}
-        for target in (each for each in targets if each in self._unwatched):
-            named, built = self._unwatched[target]
-            groups.setdefault((target.whole, built, *named), []).append(target)
+        for target in targets:
+            named, built = self._unwatched.get(target, ([], False))
+            copies = self._users_builds.get(target, {})
+            if named or copies:
+                groups.setdefault((target.whole, built, *named, *copies), []).append(target)
         return list(groups.values())
 
     @contextmanager
     def watch(self, targets: Sequence[Target], side: SideName) -> Iterator[None]:
         """Wrap one side's launches and server. Only base's first launch of each is watched."""
-        targets = [each for each in targets if side == "base" and each in self._unwatched]
+        targets = targets if side == "base" else []
+        with self._watch_heads(targets), self._watch_users(targets):
+            yield
+
+    @contextmanager
+    def _watch_users(self, targets: Sequence[Target]) -> Iterator[None]:
+        pairs = {t: self._users_builds.pop(t) for t in targets if t in self._users_builds}
+        files = {file for each in pairs.values() for file in chain(*each.items())}
+        with opened(files) if files else nullcontext(set[Path]()) as seen:
+            yield
+        for target, copies in pairs.items():
+            for path in [each for each in copies if each in seen and copies[each] not in seen][:1]:
+                rest = ascii(str(self._sides["base"].users.way_to(str(path))))[1:-1]
+                why = f"a variable led base to the {rest} of your own checkout. Make it relative"
+                self._raise(target, [why], [])
+
+    @contextmanager
+    def _watch_heads(self, targets: Sequence[Target]) -> Iterator[None]:
+        targets = [each for each in targets if each in self._unwatched]
         if not targets:
             yield
             return

@@ -120,6 +120,16 @@ def loadable_files(top: Path) -> list[Path]:
     return [each.relative_to(top) for each in found if is_loadable(each)]
 
 
+def built_below(checkout: Path, parts: Sequence[Path]) -> list[Path]:
+    """The programs and libraries in those parts, by their paths from the checkout.
+
+    A virtual environment is left out, since benchbot itself may run from the user's.
+    """
+    parts = [each for each in parts if not (checkout / each / "pyvenv.cfg").exists()]
+    below = (part / each for part in parts for each in (Path(), *loadable_files(checkout / part)))
+    return [each for each in below if is_built(checkout / each)]
+
+
 def packages_named(top: Path, names: Set[str]) -> list[Path]:
     """The `__init__.py` of each such package below a folder."""
     return [each for each in top.rglob("__init__.py") if each.parent.name in names]

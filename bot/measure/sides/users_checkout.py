@@ -78,15 +78,22 @@ class UsersCheckout:
         That may be code, which is each side's own, or the workload, which is head's.
         """
         for name, value in variables.items():
-            if name in _SEARCH_PATHS or "/" not in value or self.way_to(value) == Path():
-                continue
-            paths = (path for entry in value.split(":") for path in (entry, *_PATH.findall(entry)))
-            if rest := next(filter(self._differs, filter(None, map(self.way_to, paths))), None):
+            if rest := next(filter(self._differs, self.parts_named(name, value)), None):
                 yield (
                     f"${name} names your own checkout's {ascii(str(rest))[1:-1]}, which the "
                     "commits change. Make that path relative if it is code, or else set the "
                     "variable in the benchmark's `env`"
                 )
+
+    def parts_named(self, name: str, value: str) -> list[Path]:
+        """The parts of the checkout that a variable leads to, and that are not redirected."""
+        if name in _SEARCH_PATHS or "/" not in value or self.way_to(value) == Path():
+            return []
+        paths = (path for entry in value.split(":") for path in (entry, *_PATH.findall(entry)))
+        return list(filter(None, map(self.way_to, paths)))
+
+    def copies_of(self, path: Path) -> list[Path]:
+        return [top / path for top in self._tops if (top / path).is_file()]
 
     def way_to(self, path: str) -> Path | None:
         """From the top of the checkout to an absolute path, if that is in it."""
