@@ -113,6 +113,17 @@ def test_a_script_that_may_run_the_users_own_build(project, slowdown, monkeypatc
     assert found in done.stdout
 
 
+@pytest.mark.parametrize("in_checkout", [False, True])
+def test_scripts_that_build_and_run_in_an_inherited_folder(
+    project, slowdown, monkeypatch, tmp_path_factory, in_checkout
+):
+    top = project.path if in_checkout else tmp_path_factory.mktemp("scratch")
+    monkeypatch.setenv("BUILD_DIR", str(top / "build"))
+    scripts = {"make.sh": "install -D bin/tool $BUILD_DIR/tool", "bench.sh": "$BUILD_DIR/tool"}
+    project.commit({".gitignore": "build", **scripts})
+    assert "1 incomparable" in slowdown(config("sh bench.sh", build="sh make.sh")).done.stdout
+
+
 def test_a_variable_that_names_a_workflows_workspace(project, tmp_path_factory):
     workspace, own = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("side")
     users = UsersCheckout(Mock(), Repo(project.path, nearby=workspace))

@@ -226,7 +226,10 @@ class Reuse:
     ) -> dict[bytes, str]:
         """What the build has left outside its own folder."""
         place, env = side.place, side.build_env(suite)
-        places = [Source(None, "all"), *install_prefixes(env), *named]
+        # As the build got them: those that name a cache lead into its own folder.
+        values = [env[name] for name in steering(side.inherited) if name != "PATH"]
+        inherited = place.call(named_in, values, self._own_folders, MOST_OTHERWISE)
+        places = [Source(None, "all"), *install_prefixes(env), *named, *inherited]
         launched = self._launched(side, side.builds[suite])
         written = place.call(inputs.programs_written, places, launched, side.shared, started)
         if not place.is_here:  # the next container has the image's files again
