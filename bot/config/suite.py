@@ -127,14 +127,23 @@ class Benchmark(Section):
 
     def _check_sharing(self, server: Server) -> None:
         known = self.matrix_variables
-        named = variables_behind(f"{server.start} {server.ready}", self.env)
         for name in server.shared_by:
             if name not in known:
                 raise ValueError(
                     f"the matrix has no {name} for `shared-by`; {suggest(name, known)}"
                 )
-            if name in named:
-                raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
+        self.check_server_variables({})
+
+    def check_server_variables(self, suite_env: dict[str, str]) -> None:
+        """A shared server must not reach a `shared-by` variable, even through other variables."""
+        if not (server := self.server):
+            return
+        env = suite_env | self.env
+        for part in [self.matrix] if isinstance(self.matrix, dict) else self.matrix:
+            env |= {name: f"{env.get(name, '')} {values}" for name, values in part.items()}
+        named = variables_behind(f"{server.start} {server.ready}", env)
+        for name in sorted(named.intersection(server.shared_by)):
+            raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
 
     @property
     def matrix_variables(self) -> set[str]:
@@ -194,6 +203,12 @@ class Suite(Section):
     def _checks_something(self) -> "Suite":
         if not (self.benchmarks or self.kernels):
             raise ValueError("a suite needs `benchmarks`, or `kernels` to compare only those")
+        return self
+
+    @model_validator(mode="after")
+    def _shares_servers_soundly(self) -> "Suite":
+        for each in self.benchmarks.values():
+            each.check_server_variables(self.env)
         return self
 
     @model_validator(mode="after")

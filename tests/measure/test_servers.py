@@ -103,6 +103,17 @@ def test_a_shared_by_that_cannot_hold_is_refused(project, server, message):
     assert message in project.run().done.stderr
 
 
+@pytest.mark.parametrize(
+    ("suite", "matrix"), [({"env": {"SEQS": "$USERS"}}, {}), ({}, {"SEQS": ["$USERS"]})]
+)
+def test_a_server_that_derives_from_a_shared_variable_is_refused(project, suite, matrix):
+    server = {"start": "./serve $SEQS", "shared-by": "USERS"}
+    benchmark = {"server": server, "run": "true", "matrix": {"USERS": [1, 16], **matrix}}
+    project.commit(config=config({"serve": benchmark}, suite))
+    project.commit()
+    assert "the server uses USERS" in project.run().done.stderr
+
+
 def test_a_servers_own_daemon_lives_as_long_as_the_server(project, journal):
     start = f"(env -i JOURNAL=$JOURNAL BENCHBOT_PORT=$BENCHBOT_PORT setsid {PYTHON} server.py &)"
     serve(project, None, {"start": f"{start}; sleep 900; true"})
