@@ -115,7 +115,9 @@ def test_each_launch_has_the_tasks_that_the_launcher_asks_for(slurm, project, tm
     assert (len(tasks), len(set(tasks))) == (4, 1)
 
 
-@pytest.mark.parametrize("launcher", ["srun", "srun --export=PATH --chdir=/", "salloc srun"])
+@pytest.mark.parametrize(
+    "launcher", ["srun", "srun --export=PATH --chdir=/", "salloc srun", "srun --output=o -e e"]
+)
 def test_a_step_has_its_sides_folder_and_variables(slurm, project, tmp_path, monkeypatch, launcher):
     monkeypatch.setenv("SLURM_EXPORT_ENV", "NONE")
     benchmarks = {"b": f"echo $N $(cat own) >> {tmp_path}/seen; {echo(('k', 1))}"}

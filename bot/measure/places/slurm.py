@@ -37,6 +37,7 @@ _WORD = r"""(?:"[^"]*"|'[^']*'|\$\([^)]*\)|\S)+"""
 _OPTIONS = re.compile(
     rf"(?:(?:\s|\\\n)+(?:{_SWITCH}|(?:-\w|--[\w-]+)\s+(?!-){_WORD}|(?=[-$:]){_WORD})(?!\S))*"
 )
+_TO_FILE = re.compile(rf"\s(?:--(?:output|error)(?:=|\s+)|-[oe]\s*){_WORD}")
 _HOLD = """
 env | grep ^SLURM_
 echo "benchbot-holds $SLURM_JOB_ID ${SLURM_STEP_NODELIST:-$SLURM_NODELIST}"
@@ -64,6 +65,14 @@ def request_of(launcher: str) -> str:
     return launcher[: srun.start() if srun else options.end()]
 
 
+def _unredirected(launcher: str) -> str:
+    """Without srun's files for the streams, which carry the allocation and each launch's rows."""
+    srun = _SRUN.search(launcher)
+    if not (own := srun and _OPTIONS.match(launcher, srun.end())):
+        return launcher
+    return launcher[: own.start()] + _TO_FILE.sub("", own[0]) + launcher[own.end() :]
+
+
 @contextmanager
 def allocate(
     launcher: str,
@@ -75,7 +84,7 @@ def allocate(
 ) -> Iterator[LaunchPrefix]:
     """Only the deadline limits the wait."""
     say("Asking Slurm for an allocation")
-    launcher, env = exporting_all(launcher), {**env, **EXPORT_ALL}
+    launcher, env = exporting_all(_unredirected(launcher)), {**env, **EXPORT_ALL}
     srun, salloc = _SRUN.search(launcher), _SALLOC.search(launcher)
     asking = request_of(launcher)
     argv = LaunchPrefix(asking).before([*BASH, _HOLD])
