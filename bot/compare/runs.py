@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 
-from bot.budgets.behind import with_current_budgets
+from bot.budgets.behind import check_current_budgets
 from bot.budgets.check import check_budgets
 from bot.compare import environments, idle_rules, warnings
 from bot.compare.judge_rows import Judge, past_values
@@ -107,10 +107,11 @@ def compare_measurements(
         ]
 
     complete = not (lost or narrowed or any(each.interrupted for each in measurements))
-    limits = config.budgets if budgets else []
-    checked = check_budgets(limits, heads, complete=complete, config=config)
-    if current_budgets is not None:
-        checked = with_current_budgets(checked, limits, current_budgets, bases, heads)
+    if current_budgets is None:
+        limits = config.budgets if budgets else []
+        checked = check_budgets(limits, heads, complete=complete, config=config)
+    else:
+        checked = check_current_budgets(config, current_budgets, bases, heads, complete=complete)
     comparison.budgets = checked.checks
     for row in comparison.rows:
         row.budgeted = row.exact and row.key in checked.covered

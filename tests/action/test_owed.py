@@ -1,5 +1,6 @@
 """Green needs a result for all that this pull request owes, against its own base branch."""
 
+import json
 from copy import deepcopy
 
 import pytest
@@ -98,6 +99,10 @@ def with_budget(**limits):
         ({"max": "200 B"}, {"max": "60 B"}, 150, "Regression"),
         ({"max": "200 B"}, {"max": "60 B"}, 101, "No regressions"),
         ({"equals": "100 B"}, {"equals": "60 B"}, 101, "Budget"),
+        # Main has withdrawn or mended a budget that base breaks too.
+        ({"max": "90 B"}, {}, 101, "No regressions"),
+        ({"row": "typo", "max": "110 B"}, {"max": "110 B"}, 101, "No regressions"),
+        ({}, {"row": "only_on_main", "max": "110 B"}, 101, "No regressions"),
     ],
 )
 def test_a_budget_that_main_has_changed_since(hub, plan, old, new, value, expected):
@@ -106,6 +111,22 @@ def test_a_budget_that_main_has_changed_since(hub, plan, old, new, value, expect
     plan(hub.changed(pull)).finish()
     hub.commit_to_main(config=with_budget(**new))
     plan(hub.label(pull, "other")).finish()
+    assert hub.statuses(pull.head)["benchbot/gemm"]["description"].startswith(expected)
+
+
+@pytest.mark.parametrize(
+    ("budget", "rows", "expected"),
+    [
+        ({"max": "110 B"}, {"gemm_cost": 100, "added": 500}, "Budget"),
+        ({"max": "60 B"}, {"gemm_cost": 100, "added": 100}, "No regressions"),
+        ({"row": "gemm_cost", "max": "110 B"}, {"added": 100}, "Budget"),
+    ],
+)
+def test_mains_newer_budget_and_a_row_of_one_side(hub, plan, budget, rows, expected):
+    printed = [{"name": k, "unit": "B", "value": v, "exact": True} for k, v in rows.items()]
+    pull = hub.open_pull({"src/gemm/cost.json": json.dumps(printed)})
+    hub.commit_to_main(config=with_budget(**budget))
+    plan(hub.changed(pull)).finish()
     assert hub.statuses(pull.head)["benchbot/gemm"]["description"].startswith(expected)
 
 
