@@ -93,6 +93,18 @@ def test_an_edit_that_git_was_told_to_overlook_is_measured(project, flag):
     assert project.report("run").verdicts == {"k": "regressed"}
 
 
+def test_an_edit_that_a_submodule_was_told_to_overlook(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_ALLOW_PROTOCOL", "file")
+    Project.create(tmp_path / "library").commit({"cost": "10"})
+    project.git("submodule", "--quiet", "add", "../library", "lib")
+    benchmarks = {"b": print_time("k", "$(cat lib/cost)")}
+    project.commit({}, {**config(benchmarks), "checkout": {"submodules": True}})
+    project.git("-C", "lib", "update-index", "--assume-unchanged", "cost")
+    project.write({"lib/cost": "30"})
+
+    assert project.report("run").verdicts == {"k": "regressed"}
+
+
 @pytest.mark.parametrize("ignore", ["dirty", "all"])
 @pytest.mark.parametrize("edit", [{"lib/cost": "30"}, {"lib/cost-override": "30"}])
 def test_an_edit_in_a_submodule_that_git_ignores(project, tmp_path, monkeypatch, ignore, edit):

@@ -57,10 +57,16 @@ def changed_paths(repo: Repo) -> list[str]:
 
 
 def _overlooked_edits(repo: Repo) -> Iterator[str]:
-    """`git diff` passes over a file that is marked `assume-unchanged` or `skip-worktree`."""
+    """`git diff` passes over a file that is marked `assume-unchanged` or `skip-worktree`.
+
+    It does so in a submodule too.
+    """
     for entry in repo.paths("ls-files", "-v", "--stage"):
         details, _, path = entry.partition("\t")
-        tag, _, stored, _ = details.split()
+        tag, mode, stored, _ = details.split()
+        is_submodule = mode == SUBMODULE_MODE and (repo.path / path / ".git").exists()
+        if is_submodule and any(_overlooked_edits(Repo(repo.path / path, repo.env))):
+            yield path
         # A sparse checkout marks the files that it leaves out in the same way.
         marked = tag != "H" and (repo.path / path).is_file()
         if marked and repo.run("hash-object", "--", path) != stored:
