@@ -124,6 +124,17 @@ def test_scripts_that_build_and_run_in_an_inherited_folder(
     assert "1 incomparable" in slowdown(config("sh bench.sh", build="sh make.sh")).done.stdout
 
 
+@pytest.mark.parametrize(
+    ("launch", "found"), [("bin/tool", "1 regressed"), ("sh $WORK/lib.sh", "1 incomparable")]
+)
+def test_a_source_that_changes_during_both_builds_counts_if_it_is_loaded(
+    project, slowdown, monkeypatch, tmp_path_factory, launch, found
+):
+    monkeypatch.setenv("WORK", str(tmp_path_factory.mktemp("work")))
+    project.commit({"make.sh": "cat bin/tool > $WORK/lib.sh", "bench.sh": launch})
+    assert found in slowdown(config("sh bench.sh", build="sh make.sh")).done.stdout
+
+
 def test_a_variable_that_names_a_workflows_workspace(project, tmp_path_factory):
     workspace, own = tmp_path_factory.mktemp("workspace"), tmp_path_factory.mktemp("side")
     users = UsersCheckout(Mock(), Repo(project.path, nearby=workspace))

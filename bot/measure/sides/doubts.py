@@ -37,6 +37,11 @@ Envs = Mapping[SideName, Mapping[str, str]]
 _SCRIPTS = (".py", ".sh", ".bash", ".jl", ".pl")
 
 
+def _installed_once(path: Path) -> str:
+    name = ascii(path.name)[1:-1]
+    return f"their builds have one {name}, outside their folders. Keep it in the checkout"
+
+
 class Doubts:
     def __init__(self, job: Job, sides: Mapping[SideName, Side], repo: Repo) -> None:
         self._job, self._sides, self._repo = job, sides, repo
@@ -58,6 +63,8 @@ class Doubts:
         self._unwatched: dict[Target, tuple[list[str], bool]] = {}
         #: What the user has built and a target may load, each with base's own.
         self._users_builds: dict[Target, dict[Path, Path]] = {}
+        #: The sources outside the sides' folders that changed during both builds.
+        self._written_twice: dict[Target, list[Path]] = {}
 
     @property
     def doubts(self) -> list[str]:
@@ -102,7 +109,7 @@ class Doubts:
         others = [
             *self._same_input(suite),
             *self._shared_caches(envs),
-            *self._one_installation(suite, read_paths(f"{run} {command}", envs["head"])),
+            *self._one_installation(target, read_paths(f"{run} {command}", envs["head"])),
         ]
         if suite in self._one_python:
             others.append("their builds install into one Python. Set `python: true`")
@@ -121,7 +128,9 @@ class Doubts:
         for target in targets:
             named, built = self._unwatched.get(target, ([], False))
             copies = self._users_builds.get(target, {})
-            if named or copies:
+            if target in self._written_twice:  # each variant may load other sources
+                groups[target] = [target]
+            elif named or copies:
                 groups.setdefault((target.whole, built, *named, *copies), []).append(target)
         return list(groups.values())
 
@@ -129,8 +138,16 @@ class Doubts:
     def watch(self, targets: Sequence[Target], side: SideName) -> Iterator[None]:
         """Wrap one side's launches and server. Only base's first launch of each is watched."""
         targets = targets if side == "base" else []
-        with self._watch_heads(targets), self._watch_users(targets):
+        with self._watch_heads(targets), self._watch_users(targets), self._watch_written(targets):
             yield
+
+    @contextmanager
+    def _watch_written(self, targets: Sequence[Target]) -> Iterator[None]:
+        sources = {t: self._written_twice.pop(t) for t in targets if t in self._written_twice}
+        with opened(chain(*sources.values())) if sources else nullcontext(set[Path]()) as seen:
+            yield
+        for target, paths in sources.items():
+            self._raise(target, [], [_installed_once(each) for each in paths if each in seen][:1])
 
     @contextmanager
     def _watch_users(self, targets: Sequence[Target]) -> Iterator[None]:
@@ -273,19 +290,27 @@ class Doubts:
         place = self._sides["head"].place
         return is_script or holds_source or place.call(lookups.is_program, self._repo.path / path)
 
-    def _one_installation(self, suite: str, launched: Set[Path]) -> Iterator[str]:
-        """Find programs installed to a shared path. One build may have skipped it as current."""
-        base, head = (self._sides[side].builds[suite].installed for side in ("base", "head"))
+    def _one_installation(self, target: Target, launched: Set[Path]) -> Iterator[str]:
+        """Find programs installed to a shared path. One build may have skipped it as current.
+
+        A source may only have been saved in an editor meanwhile, so a launch must open it, where
+        that can be seen.
+        """
+        base, head = (self._sides[side].builds[target.suite].installed for side in ("base", "head"))
         place = self._sides["head"].place
+        is_seen = place.is_here and not self._job.runner_of("base").launcher
         for name in sorted({name for name, _ in base.items() ^ head.items()}):
             path, by_both = Path(os.fsdecode(name)), name in base and name in head
-            counts = by_both or (path in launched and place.call(lookups.is_loadable, path))
-            if counts and self._is_shared(path):
-                yield (
-                    f"their builds have one {ascii(path.name)[1:-1]}, outside their folders. "
-                    "Keep it in the checkout"
-                )
+            if not (by_both or path in launched):
+                continue
+            is_loadable = place.call(lookups.is_loadable, path)
+            if not ((by_both or is_loadable) and self._is_shared(path)):
+                continue
+            if is_loadable or path in launched or not is_seen:
+                self._written_twice.pop(target, None)
+                yield _installed_once(path)
                 return
+            self._written_twice.setdefault(target, []).append(path)
 
     def _is_shared(self, path: Path) -> bool:
         """Two containers can have different files at one path."""
