@@ -3,9 +3,8 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from fnmatch import fnmatchcase
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,10 +12,11 @@ from pathlib import Path
 from bot.measure import claims
 from bot.measure.batch import Batch, Batches
 from bot.measure.lanes import Lanes, Outcome, Sides, Task, failure_on
+from bot.measure.named_folders import named_trees
 from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
-from bot.measure.traffic import Traffic, Tree, traffic
-from bot.measure.trees import mentions
+from bot.measure.traffic import Tree
+from bot.measure.watching import Used, Watch, watch
 from bot.results import SideName
 
 _PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
@@ -27,26 +27,21 @@ class Clashes:
         self._batches, self._sides, self._lanes = batches, sides, lanes
         #: The exclusive claims found so far, by batch.
         self.own: dict[Batch, list[str]] = defaultdict(list)
+        self._named: dict[SideName, list[Tree]] = {}
 
-    def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Traffic]:
+    def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Watch]:
         """Watch the batches' folders, ignoring files that the config already names."""
-        trees: set[Tree] = set()
-        checkouts: set[Path] = set()
-        named: set[str] = set()
-        texts: set[str] = set()
-        for variant in (each for batch in batches for each in batch.variants):
-            for name, launched in variant.sides.items():
-                trees.update(self._trees(variant, name))
-                checkouts.add(own := self._sides[name].folders(variant.spec.target.suite).checkout)
-                named.update(os.path.normpath(own / each) for each in launched.launcher.files)
-                texts.update([variant.spec.benchmark.run or ""], launched.launcher.env.values())
-
-        def counts(file: str) -> bool:
-            if any(fnmatchcase(f"{file}/", f"{each.replace('**/', '*')}/*") for each in named):
-                return False
-            return Path(file).parent != Path("/tmp") or _is_named(file, texts, checkouts)
-
-        return traffic(trees, counts, is_timed=True)
+        variants = [each for batch in batches for each in batch.variants]
+        trees, ignored = [], set[str]()
+        for name, side in self._sides.items():
+            own = [each for each in variants if name in each.sides]
+            self._named[name] = self._find_named(own, name)
+            trees.append((side.place, self._trees(own, name)))
+            for each in own:
+                checkout = side.folders(each.spec.target.suite).checkout
+                files = each.sides[name].launcher.files
+                ignored.update(os.path.normpath(checkout / file) for file in files)
+        return watch(trees, ignored, is_timed=True)
 
     def watching_ports(self) -> AbstractContextManager[Ports]:
         return ports_of(side.place for side in self._sides.values())
@@ -62,22 +57,21 @@ class Clashes:
 
     def learn(self, batches: Sequence[Batch], ports: Ports) -> None:
         """Launch each variant alone on each side, to see which files and ports it uses."""
-        seen: dict[Batch, list[Traffic]] = defaultdict(list)
+        seen: dict[Batch, list[Used]] = defaultdict(list)
         opened: dict[Batch, set[int]] = defaultdict(set)
 
-        def launch(variant: VariantRounds, name: SideName, sides: Sides) -> tuple[Traffic, bool]:
-            with traffic(self._trees(variant, name)) as own:
+        def launch(variant: VariantRounds, name: SideName, sides: Sides) -> tuple[Used, bool]:
+            with watch([(sides[name].place, self._trees([variant], name))]) as own:
                 worked = self._batches.works(variant, sides[name])
-            return own, worked
+                return own.used, worked
 
         def look(batch: Batch, variant: VariantRounds, name: SideName, sides: Sides) -> Outcome:
             before, (own, worked) = ports.openings, launch(variant, name, sides)
             # If a file has another name each time, whoever lists its folder may take a neighbour's.
-            again = launch(variant, name, sides)[0].found if own.found else {}
-            for folder, names in again.items():
-                if folder in own.found and names - own.found[folder]:
-                    own.written.add(folder)
-                    own.read.add(folder)
+            again = launch(variant, name, sides)[0].found if own.found else set()
+            listed = {e.parent for e in again - own.found} & {e.parent for e in own.found}
+            own.written |= listed
+            own.read |= listed
             opened[batch].update(ports.openings - before)
             seen[batch].append(own)
             # A launch that a faulty card ended has not shown what it uses.
@@ -101,19 +95,24 @@ class Clashes:
         for batch in (each for each in batches if is_unclaimed or opened[each] & fixed):
             self.own[batch].append(claims.FIXED_PORT)
 
-    def _trees(self, variant: VariantRounds, name: SideName) -> list[Tree]:
-        side = self._sides[name]
-        folders = side.folders(variant.spec.target.suite)
-        apart = folders.checkout.name, folders.venv.name, folders.plugins.name, "output-"
-        return [
-            Tree(folders.checkout, hidden=True),
-            Tree(folders.root, skipped=apart),
-            Tree(side.shared, depth=1),  # it may hold a data set of millions of files
-        ]
+    def _trees(self, variants: Iterable[VariantRounds], name: SideName) -> list[Tree]:
+        side, trees = self._sides[name], list[Tree]()
+        for folders in {side.folders(each.spec.target.suite) for each in variants}:
+            apart = folders.checkout.name, folders.venv.name, folders.plugins.name, "output-"
+            trees += Tree(folders.checkout, hidden=True), Tree(folders.root, skipped=apart)
+        # The shared folder may hold a data set of millions of files.
+        return [*trees, Tree(side.shared, depth=1), *self._named[name]]
 
-
-def _is_named(file: str, texts: Collection[str], trees: Iterable[Path]) -> bool:
-    """Other programs work in /tmp too. A benchmark's own file starts with text that it holds."""
-    start = re.split(r"(?<=\w)[\d._-]", file)[0]
-    in_command = any(start in each or "/tmp/$" in each for each in texts)
-    return in_command or any(mentions(tree, Path(start)) for tree in trees)
+    def _find_named(self, variants: Iterable[VariantRounds], name: SideName) -> list[Tree]:
+        side, values = self._sides[name], defaultdict[str, set[str]](set)
+        commands, checkouts, own = set[str](), set[Path](), {side.shared}
+        for variant in variants:
+            benchmark, suite = variant.spec.benchmark, variant.spec.target.suite
+            commands.update(
+                [benchmark.run or "", benchmark.server.start if benchmark.server else ""]
+            )
+            checkouts.add(side.folders(suite).checkout)
+            own.update(each.folders(suite).root for each in self._sides.values())
+            for key, value in variant.sides[name].launcher.env.items():
+                values[key].add(value)
+        return side.place.call(named_trees, commands, dict(values), checkouts, own)

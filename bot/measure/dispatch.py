@@ -20,7 +20,7 @@ from bot.measure.ports import Ports
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.sides.doubts import Doubts
-from bot.measure.traffic import Traffic
+from bot.measure.watching import Watch
 from bot.results import SideName, Target
 
 
@@ -112,7 +112,7 @@ class Dispatcher:
         self,
         batches: list[Batch],
         ended: Callable[[Batch], None],
-        seen: Traffic | None,
+        seen: Watch | None,
         ports: Ports | None,
     ) -> list[Batch]:
         """Returns the batches that another may have disturbed, with their samples dropped."""
@@ -170,7 +170,7 @@ class Dispatcher:
         return Outcome.WORKED
 
     def _undisturbed(
-        self, batch: Batch, sides: Sides, seen: Traffic | None, ports: Ports | None
+        self, batch: Batch, sides: Sides, seen: Watch | None, ports: Ports | None
     ) -> bool:
         """Measure the batch. Returns False as soon as it seems to share a file or a port."""
 
@@ -265,7 +265,7 @@ class Dispatcher:
             return
 
 
-def _is_mixed_up(seen: Traffic | None, ports: Ports | None) -> bool:
+def _is_mixed_up(seen: Watch | None, ports: Ports | None) -> bool:
     return bool((seen and seen.is_reused) or (ports and ports.fixed))
 
 

@@ -1,6 +1,7 @@
 """Which files launches write and read, so that two that work in one file can be kept apart.
 
 The kernel does not say who touched a file. That is known only for a launch that runs alone.
+This runs inside a side's place.
 """
 
 import math
@@ -9,9 +10,10 @@ import re
 import stat
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from fnmatch import fnmatchcase
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,7 @@ _MADE = flags.CREATE | flags.MOVED_TO
 #: How the kernel reports a temporary file without a name. No other launch can open one.
 _NAMELESS = re.compile(r"#\d+")
 _PAUSE_SECONDS = 0.02
+EVERY = ("",)
 
 
 class Tree(NamedTuple):
@@ -36,16 +39,16 @@ class Tree(NamedTuple):
     hidden: bool = False
     #: The folders directly in the top whose names start so are left out.
     skipped: tuple[str, ...] = ()
-
-
-_TMP = Tree(Path("/tmp"), 0)
+    #: How the names of the top's files and folders that count start. A whole name ends in a slash.
+    files: tuple[str, ...] = EVERY
+    folders: tuple[str, ...] = EVERY
 
 
 class Traffic:
     """Thread-safe. Folders are skipped once the kernel runs out of inotify watches."""
 
     def __init__(
-        self, watcher: INotify | None, counts: Callable[[str], bool], *, is_timed: bool
+        self, watcher: INotify | None, ignored: Collection[str], *, is_timed: bool
     ) -> None:
         #: A folder, link or socket that a launch makes is in both.
         self.written: set[str] = set()
@@ -56,8 +59,8 @@ class Traffic:
         self._listed: set[str] = set()
         self._rewritten: set[str] = set()
         self._reused = False
-        self._watcher, self._lock = watcher, threading.Lock()
-        self._counts = cache(counts)
+        self._watcher, self._lock = watcher, threading.RLock()
+        self._counts = cache(partial(_is_outside, ignored))
         self._trees: dict[int, Tree] = {}
         # An event for every read would slow timed launches, so only written files report one.
         self._reads = _READ & ~flags.ACCESS if is_timed else _READ
@@ -72,16 +75,24 @@ class Traffic:
     @property
     def is_overwritten(self) -> bool:
         """A file was written twice and read. Weaker than `is_reused`, but shows up sooner."""
-        self.catch_up()
-        with self._lock:
+        with self.caught_up():
             return any(map(self._counts, self._rewritten & self.read))
+
+    @contextmanager
+    def caught_up(self) -> Iterator[None]:
+        with self._lock:
+            self.catch_up()
+            yield
 
     def watch(self, tree: Tree, *, is_new: bool = False) -> None:
         if not self._watcher:
             return
         with suppress(OSError):
             mask = _WRITE | self._reads | flags.CREATE | flags.DONT_FOLLOW
-            self._trees[self._watcher.add_watch(tree.top, mask)] = tree
+            number = self._watcher.add_watch(tree.top, mask)
+            if number in self._trees and not is_new:  # the first tree to reach a folder has it
+                return
+            self._trees[number] = tree
             for entry in list(os.scandir(tree.top)) if tree.depth else ():
                 if entry.is_dir(follow_symlinks=False):
                     self._enter(tree, entry.name, is_new=is_new)
@@ -106,16 +117,18 @@ class Traffic:
         skipped = tree.skipped if tree.hidden else (".", *tree.skipped)
         if not tree.depth or name.startswith(skipped) or _CACHES.fullmatch(name):
             return
+        if not f"{name}/".startswith(tree.folders):
+            return
         if is_new:
             self._note_file(tree, name, flags.CREATE | flags.CLOSE_WRITE)
             self.read.add(f"{tree.top}/{name}")
         self.watch(Tree(tree.top / name, tree.depth - 1, tree.hidden), is_new=is_new)
 
     def _note_file(self, tree: Tree, name: str, mask: int) -> None:
-        if _NAMELESS.fullmatch(name):
+        if _NAMELESS.fullmatch(name) or not f"{name}/".startswith(tree.files):
             return
         path = f"{tree.top}/{name}"
-        if mask & _MADE and tree is not _TMP:  # other programs list that
+        if mask & _MADE and "" in tree.folders:  # other programs list a crowded one
             self._unlisted[str(tree.top)].add(path)
             self._reused = self._reused or (str(tree.top) in self.found and self._counts(path))
         hides_reads = mask & _MADE and _hides_reads(path)
@@ -141,6 +154,10 @@ class Traffic:
                 self._unread[self._watcher.add_watch(file, mask)] = file
 
 
+def _is_outside(globs: Collection[str], file: str) -> bool:
+    return not any(fnmatchcase(f"{file}/", f"{each.replace('**/', '*')}/*") for each in globs)
+
+
 def _hides_reads(path: str) -> bool:
     """Reading through a link shows only at its target, and through a socket not at all."""
     try:
@@ -151,22 +168,22 @@ def _hides_reads(path: str) -> bool:
 
 @contextmanager
 def traffic(
-    trees: Iterable[Tree], counts: Callable[[str], bool] = bool, *, is_timed: bool = False
+    trees: Iterable[Tree], ignored: Collection[str], *, is_timed: bool
 ) -> Iterator[Traffic]:
-    """Watch these trees and the top of /tmp. Only a file that `counts` is ever called reused."""
+    """A file that matches an `ignored` glob, or is in a folder that does, is never reused."""
     try:
         watcher = INotify()
     except OSError:
-        yield Traffic(None, counts, is_timed=is_timed)
+        yield Traffic(None, ignored, is_timed=is_timed)
         return
-    seen, ended = Traffic(watcher, counts, is_timed=is_timed), threading.Event()
+    seen, ended = Traffic(watcher, ignored, is_timed=is_timed), threading.Event()
 
     def follow() -> None:
         while not ended.wait(_PAUSE_SECONDS):
             seen.catch_up()
 
     with watcher:
-        for tree in _TMP, *trees:
+        for tree in trees:
             seen.watch(tree)
         follower = threading.Thread(target=follow, daemon=True)
         follower.start()
@@ -175,4 +192,3 @@ def traffic(
         finally:
             ended.set()
             follower.join()
-        seen.catch_up()

@@ -207,6 +207,21 @@ def test_a_user_who_cannot_enter_the_images_path_still_learns_what_is_absent(bas
     assert done[1].problem is None
 
 
+@pytest.mark.long
+def test_variants_that_share_the_containers_tmp_keep_their_own_numbers(base, project):
+    row = '[{\\"name\\": \\"t\\", \\"unit\\": \\"B\\", \\"value\\": $N}]'
+    run = f'echo "{row}" >/tmp/out.json; sleep 0.2; cat /tmp/out.json'
+    suites = {"s": {"benchmarks": {"b": {"run": run, "matrix": {"N": [1, 2]}}}}}
+    runners = {"box": {"image": base, "engine": ENGINE or "docker", "parallel": 2}}
+    project.commit({}, {"runners": runners, "suites": suites, "rows": [{"exact": True}]})
+    project.commit()
+
+    outcome = project.run()
+
+    assert [row["values"] for row in outcome.rows.values()] == [[1, 1], [2, 2]]
+    assert "take turns" in outcome.done.stderr
+
+
 def test_a_cancel_removes_both_containers(base, project, tmp_path):
     contained(project, base, 'touch "$BENCHBOT_SHARED/started"; sleep 900')
     project.commit()

@@ -102,14 +102,18 @@ def test_launches_that_write_one_file_take_turns(project):
     assert "put those under $BENCHBOT_OUTPUT" in outcome.done.stderr
 
 
-@pytest.mark.parametrize("file", ["raw.txt", "$TMPDIR/new/raw", "raw$N.txt"])
-def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, file):
+@pytest.mark.parametrize(
+    "file", ["raw.txt", "$TMPDIR/new/raw", "raw$N.txt", "%s/new/raw", "$SCRATCH/raw", "%s/raw$N"]
+)
+def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, tmp_path, file):
     cards(3)
-    run = f"mkdir -p $TMPDIR/new; {COST} >{file}; sleep 0.0$((9 - 3 * N)); cat {file}"
-    benchmarks = {"b": {"matrix": {"N": [1, 2, 3]}, "run": run}}
-    project.commit({}, config(benchmarks, rows=EXACT))
+    (scratch := tmp_path / "scratch").mkdir()
+    file = file.replace("%s", str(scratch))
+    script = f"mkdir -p $(dirname {file}); {COST} >{file}; sleep 0.0$((9 - 3 * N)); cat {file}"
+    benchmarks = {"b": {"matrix": {"N": [1, 2, 3]}, "run": "sh bench.sh"}}
+    project.commit({"bench.sh": script}, config(benchmarks, rows=EXACT))
     project.commit({"factor1": "3"})
-    outcome = project.run("--parallel", 3)
+    outcome = project.run("--parallel", 3, env={"SCRATCH": str(scratch)})
     assert values(outcome) == {"t [N=1]": (1, 3), "t [N=2]": (2, 2), "t [N=3]": (3, 3)}
     assert ("take turns" in outcome.done.stderr) == ("$N" not in file)
 
@@ -318,17 +322,17 @@ def test_two_jobs_that_want_every_card_share_none_and_both_end(project, tmp_path
 @pytest.mark.parametrize("end", ["cancel", "deadline"])
 def test_an_early_end_with_eight_launches_under_way(project, tmp_path, end):
     machine, pids = cards(8), tmp_path / "pids"
-    pids.touch()
-    run = f"[ $N -gt 2 ] && echo $$ >>{pids} && exec sleep 600; {COST}"
+    pids.mkdir()
+    run = f"[ $N -gt 2 ] && touch {pids}/$$ && exec sleep 600; {COST}"
     commit(project, {"run": run}, 12, {"parallel": 8}, deadline=6 if end == "deadline" else 600)
     job = start(project, tmp_path / "out")
-    wait_until(lambda: len(pids.read_text().split()) == 8)
+    wait_until(lambda: len(list(pids.iterdir())) == 8)
     if end == "cancel":
         job.send_signal(signal.SIGINT)
     outcome = finish(job, tmp_path / "out")
     assert outcome.status != 0
     assert values(outcome) == {"t [N=1]": (1, 1), "t [N=2]": (2, 2)}
-    assert not any(map(is_running, pids.read_text().split()))
+    assert not any(is_running(each.name) for each in pids.iterdir())
     with ExitStack() as held:
         for card in range(8):
             hold(machine, card, held)

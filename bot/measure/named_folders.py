@@ -1,0 +1,81 @@
+"""The folders outside a side's own that its launches may work in. Called inside the side's place.
+
+A program gets there by a path that its command or its source spells out, or by a variable.
+"""
+
+import os
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from bot.measure.traffic import EVERY, Tree
+
+#: Variables by name. One name may have another value in each variant.
+Values = Mapping[str, Collection[str]]
+
+_TEMPORARY = Path("/tmp"), Path("/var/tmp"), Path("/dev/shm")
+_SYSTEM = re.compile(r"/(usr|etc|proc|sys|run|s?bin|lib\w*|dev(?!/shm)|var(?!/tmp)|opt/rocm.*)\b")
+# grep and Python read these alike.
+_NAME = "[A-Za-z0-9_.+@/-]"
+#: Between two strings, as in `Path("/tmp") / "out"`.
+_JOIN = """["'][)]? *[,/+] *f?["']"""
+#: Where a name goes on with a value.
+_BLANK = """[$%{*]|["'] *[+<]"""
+_PATH = f"""(^|[ \t"'=:,(<>])(/[A-Za-z]({_NAME}|{_JOIN})*)({_BLANK})?"""
+#: What compilers list is long, and says nothing about launches.
+_SEARCH = (
+    *("grep", "--recursive", "--only-matching", "--no-filename", "--binary-files=without-match"),
+    *(f"--exclude={each}" for each in ("*.d", "*.ninja", "compile_commands.json")),
+    *(f"--exclude-dir={each}" for each in (".git", "CMakeFiles", "site-packages")),
+)
+
+
+def named_trees(
+    commands: Collection[str], values: Values, checkouts: Collection[Path], own: Collection[Path]
+) -> list[Tree]:
+    """Those below come before those above them."""
+    files, folders = defaultdict[Path, set[str]](set), defaultdict[Path, set[str]](set)
+    own = [each.resolve() for each in own]
+    for path, is_whole in set(_paths(commands, values, checkouts)):
+        if _SYSTEM.match(str(path)) or any(map(path.is_relative_to, own)):
+            continue
+        if is_whole and os.path.isdir(path):  # noqa: PTH112 - Path's raises if it may not look
+            files[path].update(EVERY)
+            # Other programs keep their own folders in those.
+            if path not in _TEMPORARY and not any(each.is_relative_to(path) for each in own):
+                folders[path].update(EVERY)
+            continue
+        top = next(filter(os.path.isdir, path.parents))
+        name, *rest = path.relative_to(top).parts
+        for each in files, folders:
+            each[top].add(f"{name}/" if is_whole or rest else name)
+    return [
+        Tree(top, 2, skipped=("benchbot-",), files=tuple(files[top]), folders=tuple(folders[top]))
+        for top in sorted(files, reverse=True)
+        if os.access(top, os.W_OK)
+    ]
+
+
+def _paths(
+    commands: Collection[str], values: Values, checkouts: Collection[Path]
+) -> Iterator[tuple[Path, bool]]:
+    """Each with whether it is whole, or only how a name starts."""
+    steering = {
+        name: held
+        for name, held in values.items()
+        if name.isidentifier() and any(re.search(_PATH, each) for each in held)
+    }
+    texts = {*commands, *_found([_PATH, *(rf"\b{name}\b" for name in steering)], checkouts)}
+    words = {word for text in texts for word in re.findall(r"\w+", text)}
+    texts.update(*(steering[name] for name in words & steering.keys()))
+    for found in (each for text in texts for each in re.finditer(_PATH, text)):
+        spelled = re.sub(_JOIN, "/", found[2])
+        yield Path(os.path.realpath(spelled)), not found[4] or spelled.endswith("/")
+
+
+def _found(patterns: list[str], checkouts: Collection[Path]) -> set[str]:
+    command = [*_SEARCH, "--extended-regexp", "|".join(patterns), *map(str, checkouts), os.devnull]
+    done = subprocess.run(command, env={**os.environ, "LC_ALL": "C"}, capture_output=True)
+    return set(os.fsdecode(done.stdout).splitlines())
