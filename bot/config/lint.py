@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.config.fields import variables_behind
+from bot.config.fields import variables_in
 from bot.config.matrix import varying
 from bot.config.root import Config
 from bot.config.rows import glob_matches
@@ -48,14 +48,21 @@ def unshared_servers(config: Config) -> Iterator[str]:
     """A hint for each server that is started anew for variables which it does not name."""
     for name, suite in config.suites.items():
         for key, benchmark in suite.benchmarks.items():
-            if (server := benchmark.server) is None or server.shared_by:
+            if (server := benchmark.server) is None:
                 continue
-            env = suite.env | benchmark.env
-            named = variables_behind(f"{server.start} {server.ready}", env)
+            levels = [*(config.runners[each].env for each in config.runners_of(name)), suite.env]
+            if server.shared_by:
+                if lost := set(server.shared_by) - benchmark.shareable(server.shared_by, levels):
+                    yield (
+                        f"In suites.{name}.benchmarks.{key}, `shared-by` saves no start for "
+                        f"{min(lost)}, since the server gets a variable that derives from it. "
+                        "If only `run` needs that value, write it there"
+                    )
+                continue
+            named = variables_in(f"{server.start} {server.ready}")
             unnamed = [each for each in varying(benchmark.matrix) if each not in named]
-            by_run = [
-                each for each in unnamed if each in variables_behind(benchmark.run or "", env)
-            ]
+            unnamed = sorted(benchmark.shareable(unnamed, levels), key=unnamed.index)
+            by_run = [each for each in unnamed if each in variables_in(benchmark.run or "")]
             lead = f"In suites.{name}.benchmarks.{key}, every variant starts a server of its own."
             if names := ", ".join(by_run or unnamed):
                 key_with = f"`shared-by: [{names}]`" if by_run else "`shared-by`"

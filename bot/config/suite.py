@@ -1,6 +1,7 @@
 """The `suites:` section."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -16,7 +17,6 @@ from bot.config.fields import (
     Text,
     Variable,
     lower_case,
-    variables_behind,
     variables_in,
 )
 from bot.config.format import FormatSpec
@@ -127,23 +127,26 @@ class Benchmark(Section):
 
     def _check_sharing(self, server: Server) -> None:
         known = self.matrix_variables
+        named = variables_in(f"{server.start} {server.ready}")
         for name in server.shared_by:
             if name not in known:
                 raise ValueError(
                     f"the matrix has no {name} for `shared-by`; {suggest(name, known)}"
                 )
-        self.check_server_variables({})
+            if name in named:
+                raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
 
-    def check_server_variables(self, suite_env: dict[str, str]) -> None:
-        """A shared server must not reach a `shared-by` variable, even through other variables."""
-        if not (server := self.server):
-            return
-        env = suite_env | self.env
-        for part in [self.matrix] if isinstance(self.matrix, dict) else self.matrix:
-            env |= {name: f"{env.get(name, '')} {values}" for name, values in part.items()}
-        named = variables_behind(f"{server.start} {server.ready}", env)
-        for name in sorted(named.intersection(server.shared_by)):
-            raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
+    def shareable(self, names: Iterable[str], levels: Iterable[Mapping[str, str]]) -> set[str]:
+        """Those of `names` from which no other variable of the server derives its value.
+
+        `levels` are the variables around the benchmark's own. A script may read any of them.
+        """
+        parts = [self.matrix] if isinstance(self.matrix, dict) else self.matrix
+        values = [(k, str(v)) for each in (*levels, self.env, *parts) for k, v in each.items()]
+        left = set(names)
+        while used := left & variables_in(" ".join(v for k, v in values if k not in left)):
+            left -= used
+        return left
 
     @property
     def matrix_variables(self) -> set[str]:
@@ -203,12 +206,6 @@ class Suite(Section):
     def _checks_something(self) -> "Suite":
         if not (self.benchmarks or self.kernels):
             raise ValueError("a suite needs `benchmarks`, or `kernels` to compare only those")
-        return self
-
-    @model_validator(mode="after")
-    def _shares_servers_soundly(self) -> "Suite":
-        for each in self.benchmarks.values():
-            each.check_server_variables(self.env)
         return self
 
     @model_validator(mode="after")

@@ -3,7 +3,7 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -86,7 +86,13 @@ class Batches:
         # Mask the same secrets on both sides, so row names match. Config values are not secret.
         given = {f"{n}_{k}": v for n, s in sides.items() for k, v in s.recipe.overrides.items()}
         self._secrets = sides["head"].inherited | given
-        self._variants = {t.whole: Variants(job.benchmark(t)) for t in job.targets}
+        wholes = dict.fromkeys(each.whole for each in job.targets)
+        self._variants = {t: Variants(job.benchmark(t), self._levels(t)) for t in wholes}
+
+    def _levels(self, target: Target) -> Iterator[Mapping[str, str]]:
+        for name, side in self._sides.items():
+            yield from side.levels(target.suite)
+            yield from (self._job.benchmark_env(name, target), side.recipe.overrides)
 
     def find(self, whole: Target, sides: Sequence[SideName], stored: Sequence[Target]) -> None:
         """Learn the variants of a matrix with `files`."""

@@ -103,15 +103,25 @@ def test_a_shared_by_that_cannot_hold_is_refused(project, server, message):
     assert message in project.run().done.stderr
 
 
-@pytest.mark.parametrize(
-    ("suite", "matrix"), [({"env": {"SEQS": "$USERS"}}, {}), ({}, {"SEQS": ["$USERS"]})]
-)
-def test_a_server_that_derives_from_a_shared_variable_is_refused(project, suite, matrix):
-    server = {"start": "./serve $SEQS", "shared-by": "USERS"}
-    benchmark = {"server": server, "run": "true", "matrix": {"USERS": [1, 16], **matrix}}
-    project.commit(config=config({"serve": benchmark}, suite))
-    project.commit()
-    assert "the server uses USERS" in project.run().done.stderr
+@pytest.mark.parametrize("level", ["suite", "runner", "benchmark", "matrix", "base alone"])
+def test_a_server_gets_what_derives_from_a_shared_variable(project, journal, level):
+    def env(*levels):
+        return {"env": {"SEQS": "n$USERS"}} if level in levels else {}
+
+    matrix = {"USERS": [1, 16]} | ({"SEQS": ["n$USERS"]} if level == "matrix" else {})
+    rounds = {"min": 1, "max": 1, "warmup": 0}
+    serve = {"serve": SERVED | env("benchmark") | {"matrix": matrix, "rounds": rounds}}
+    runners = {"lab": env("runner")}
+    project.commit(FILES, config(serve, env("suite", "base alone"), runners=runners))
+    project.commit(config=config(serve, env("suite"), runners=runners))
+
+    project.run()
+
+    seen = [[each["env"].get("SEQS") for each in life] for life in lives(journal())]
+    assert ["n1"] * 3 in seen
+    assert ["n16"] * 3 in seen
+    if level == "suite":
+        assert "saves no start for USERS" in project.benchbot("doctor").stdout
 
 
 def test_a_servers_own_daemon_lives_as_long_as_the_server(project, journal):

@@ -1,7 +1,7 @@
 """The variants that each side has. Those of a matrix with `files` are known after its build."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from bot.config.matrix import Matrix, Variant, file_globs, variants_of
@@ -15,8 +15,13 @@ from bot.text import expand
 class Variants:
     """The variants of one benchmark."""
 
-    def __init__(self, benchmark: Benchmark) -> None:
+    def __init__(self, benchmark: Benchmark, levels: Iterable[Mapping[str, str]]) -> None:
+        """`levels` are all the variables that the config and the user give it, on any side."""
         self._benchmark = benchmark
+        shared = benchmark.server.shared_by if benchmark.server else []
+        if shared and isinstance(benchmark.matrix, list):
+            shared = [*shared, "name"]  # it differs for each combination
+        self._shared = benchmark.shareable(shared, levels)
         self._known: dict[SideName, dict[str, Variant]] = {}
 
     @property
@@ -64,12 +69,8 @@ class Variants:
         return next(listed, Variant(label))
 
     def for_server(self, label: str) -> dict[str, str]:
-        """The variant's variables, except those in `shared-by`."""
-        assert self._benchmark.server
-        shared = self._benchmark.server.shared_by
-        # In a list of combinations, `name` differs for each.
-        apart = {*shared, "name"} if shared and isinstance(self._benchmark.matrix, list) else shared
-        return {name: value for name, value in self.of(label).env.items() if name not in apart}
+        """The variant's variables, except those in `shared-by` that no other derives from."""
+        return {k: value for k, value in self.of(label).env.items() if k not in self._shared}
 
 
 def _find(
