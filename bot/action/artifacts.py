@@ -15,9 +15,10 @@ from bot.codec import decode, encode
 from bot.compare.runs import LostJob
 from bot.config.fields import NAME
 from bot.errors import InputError
+from bot.github.runner_changes import mark_unapplied
 from bot.github.workflow import Workflow
 from bot.kernel_results import SuiteKernels
-from bot.results import BenchmarkRun, Measurement, Obstacle, Target
+from bot.results import BenchmarkRun, Measurement, Target
 from bot.shards import Shard, finds_files
 from bot.trace_results import Profile
 
@@ -169,8 +170,5 @@ def _checked(measurement: Measurement, plan: Plan, job: Shard) -> Measurement:
     measurement.removed = [target for target in measurement.removed if target.suite not in others]
     measurement.removed_checks = [suite for suite in measurement.removed_checks if suite in gone]
     unapplied = {s: why for s in job.suites if (why := plan.unapplied.get(s, {}).get(job.runner))}
-    measurement.obstacles += (
-        Obstacle(t, unapplied[t.suite]) for t in targets if t.suite in unapplied
-    )
-    measurement.doubts += (f"T{why[1:]}." for why in dict.fromkeys(unapplied.values()))
+    mark_unapplied(measurement, unapplied)
     return replace(measurement, share=job.share, filter=plan.filter, chosen=plan.chosen)

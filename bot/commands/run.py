@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.codec import encode
 from bot.commands.local import Choice, checked_out, config_of, merge_base, path_in
+from bot.commands.runner_edits import unapplied_edits
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Config
@@ -13,6 +14,7 @@ from bot.config.experiment import Experiment
 from bot.execute import open_executor
 from bot.filters import check_filter
 from bot.git import Repo
+from bot.github.runner_changes import incomparable_as_a_whole, mark_unapplied
 from bot.history import check_name
 from bot.history.baselines import add_trends, named_runs, save_runs
 from bot.job import Job, Recipe, make_recipe
@@ -63,7 +65,8 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> R
     extras = named_runs(repo, job.config, arguments.compare, progress.say)
 
     doubts = [] if arguments.base else _nothing_differs(job)
-    for doubt in doubts:
+    unapplied = unapplied_edits(job, repo)
+    for doubt in (*doubts, *dict.fromkeys(unapplied.values())):
         progress.say(doubt)
 
     Output(output).clear()
@@ -71,9 +74,11 @@ def run(arguments: Arguments, repo: Repo, output: Path, progress: Progress) -> R
         measurement = executor.execute(job, output)
         left = executor.leave_checkouts() if arguments.keep else []
     measurement.doubts += doubts
+    mark_unapplied(measurement, unapplied)
     _write_runs(measurement, Output(output))
 
     comparison = compare_measurements([measurement], job.config, head_label="head", extras=extras)
+    comparison.unapplied = incomparable_as_a_whole(job.config, unapplied)
     if not measurement.interrupted:
         add_trends(comparison, repo, job.config, progress.say)
     return RunResult(job.config, comparison, measurement, reference_note, left)

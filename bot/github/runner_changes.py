@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from bot.config import Runner
+from bot.config import Config, Runner
 from bot.config.images import same_repository
+from bot.results import Measurement, Obstacle
 
 Runners = Mapping[str, Runner]
 
@@ -32,20 +33,32 @@ def runner_changes(own: Runners, before: Runners, trusted: Runners) -> RunnerCha
         old = before.get(name, mains)
         if name in own:
             head = _applied(own[name], old, mains)
-            refused = [key for key in _differing(own[name], old) if key != "env"]
-            refused = [key for key in refused if key in _differing(own[name], head)]
-            if _differing(head, mains):
+            refused = [key for key in differing(own[name], old) if key != "env"]
+            refused = [key for key in refused if key in differing(own[name], head)]
+            if differing(head, mains):
                 changes.applied[name] = head
         else:  # it may have been both renamed and changed
-            candidates = (_differing(each, old) for each in added if name in before)
+            candidates = (differing(each, old) for each in added if name in before)
             refused = min(candidates, key=len, default=[])
         if refused:
             changes.refused[name] = [key.replace("_", "-") for key in refused]
     return changes
 
 
+def mark_unapplied(measurement: Measurement, reasons: Mapping[str, str]) -> None:
+    """Make the rows incomparable. `reasons` are by suite."""
+    targets = (each.target for each in measurement.head.benchmarks)
+    measurement.obstacles += (Obstacle(t, reasons[t.suite]) for t in targets if t.suite in reasons)
+    measurement.doubts += (f"T{why[1:]}." for why in dict.fromkeys(reasons.values()))
+
+
+def incomparable_as_a_whole(config: Config, suites: Iterable[str]) -> set[str]:
+    """Those of `suites` that can pass without a compared row."""
+    return {s for s in suites if config.owes_kernels(s) or config.suites[s].baseline == "none"}
+
+
 def is_like_any(runner: Runner, others: Iterable[Runner]) -> bool:
-    return any(not _differing(runner, other) for other in others)
+    return any(not differing(runner, other) for other in others)
 
 
 def _applied(own: Runner, old: Runner, mains: Runner) -> Runner:
@@ -58,7 +71,7 @@ def _applied(own: Runner, old: Runner, mains: Runner) -> Runner:
     return mains.model_copy(update={"image": (own if takes_image else mains).image, "env": env})
 
 
-def _differing(one: Runner, other: Runner) -> list[str]:
+def differing(one: Runner, other: Runner) -> list[str]:
     keys = (key for key in Runner.model_fields if key not in _HARMLESS)
     return [key for key in keys if _value(one, key) != _value(other, key)]
 

@@ -19,6 +19,7 @@ from bot.errors import BotError
 from bot.github.api import ApiError
 from bot.github.clone import open_clone
 from bot.github.records import Result
+from bot.github.runner_changes import incomparable_as_a_whole
 from bot.github.workflow import warn
 from bot.history.baselines import add_trends, named_runs
 from bot.report.context import Context
@@ -67,12 +68,8 @@ def compare_collected(action: ActionContext, plan: Plan, collected: Collected) -
         )
         add_trends(comparison, repo, config, warn)
     comparison.warnings += doubts
-    # In any other suite, the rows themselves are incomparable.
-    comparison.unapplied = {
-        suite
-        for suite, reasons in plan.unapplied.items()
-        if reasons and (config.owes_kernels(suite) or config.suites[suite].baseline == "none")
-    }
+    unapplied = (suite for suite, reasons in plan.unapplied.items() if reasons)
+    comparison.unapplied = incomparable_as_a_whole(config, unapplied)
     return comparison
 
 
