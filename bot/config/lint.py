@@ -50,7 +50,8 @@ def unshared_servers(config: Config) -> Iterator[str]:
         for key, benchmark in suite.benchmarks.items():
             if (server := benchmark.server) is None:
                 continue
-            levels = [*(config.runners[each].env for each in config.runners_of(name)), suite.env]
+            runners = (config.runners[each] for each in config.runners_of(name))
+            levels = [*(r.env | {"launcher": r.launcher or ""} for r in runners), suite.env]
             if server.shared_by:
                 if lost := set(server.shared_by) - benchmark.shareable(server.shared_by, levels):
                     yield (

@@ -90,6 +90,7 @@ class Batches:
         self._variants = {t: Variants(job.benchmark(t), self._levels(t)) for t in wholes}
 
     def _levels(self, target: Target) -> Iterator[Mapping[str, str]]:
+        yield {"launcher": self._job.runner_settings.launcher or ""}  # it starts the server too
         for name, side in self._sides.items():
             yield from side.levels(target.suite)
             yield from (self._job.benchmark_env(name, target), side.recipe.overrides)

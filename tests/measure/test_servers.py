@@ -103,7 +103,16 @@ def test_a_shared_by_that_cannot_hold_is_refused(project, server, message):
     assert message in project.run().done.stderr
 
 
-@pytest.mark.parametrize("level", ["suite", "runner", "benchmark", "matrix", "base alone"])
+@pytest.mark.parametrize(
+    "level",
+    [
+        "runner",
+        *(
+            pytest.param(each, marks=pytest.mark.slow)
+            for each in ("suite", "benchmark", "matrix", "base alone", "launcher")
+        ),
+    ],
+)
 def test_a_server_gets_what_derives_from_a_shared_variable(project, journal, level):
     def env(*levels):
         return {"env": {"SEQS": "n$USERS"}} if level in levels else {}
@@ -111,7 +120,7 @@ def test_a_server_gets_what_derives_from_a_shared_variable(project, journal, lev
     matrix = {"USERS": [1, 16]} | ({"SEQS": ["n$USERS"]} if level == "matrix" else {})
     rounds = {"min": 1, "max": 1, "warmup": 0}
     serve = {"serve": SERVED | env("benchmark") | {"matrix": matrix, "rounds": rounds}}
-    runners = {"lab": env("runner")}
+    runners = {"lab": {"launcher": "env SEQS=n$USERS"} if level == "launcher" else env("runner")}
     project.commit(FILES, config(serve, env("suite", "base alone"), runners=runners))
     project.commit(config=config(serve, env("suite"), runners=runners))
 
