@@ -191,6 +191,15 @@ site = pathlib.Path(site.getsitepackages()[0])
         assert built.values(None, head)[-1] == 30
 
 
+def test_what_a_build_installs_at_home_comes_before_the_images_copy(project, engine):
+    engine.set_image_env({"PATH": f"/home/dev/.local/bin:{os.environ['PATH']}"})
+    suite = {"build": "install -D tool $HOME/.local/bin/tool", "benchmarks": {"b": {"run": "tool"}}}
+    config = {"runners": {"lab": {"image": "rocm/dev:7"}}, "suites": {"s": suite}}
+    for value in "13":
+        project.commit({"tool": f"#!/bin/sh\necho '{ROW.replace('1', value)}'\n"}, config)
+    assert project.run().verdicts == {"gemm": "regressed"}
+
+
 @pytest.mark.slow
 def test_each_commit_has_its_own_image(engine, built):
     base, head = (

@@ -117,9 +117,10 @@ class Side:
         return activated(env, own.venv) if self.recipe.suites[suite].python else env
 
     def _start(self, own: Folders, home: Folders) -> dict[str, str]:
-        own_home = home.home if self.place.is_here else None
+        here = self.place.is_here
+        inherited = self.users.redirected(self.inherited, own.checkout, home.home, here=here)
         return {
-            **apart(self.users.redirected(self.inherited, own.checkout, own_home), home),
+            **apart(inherited, home),
             **self.shell.device_env,
             "PWD": str(own.checkout),
             "BENCHBOT_CHECKOUT": str(own.checkout),

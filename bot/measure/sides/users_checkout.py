@@ -19,6 +19,7 @@ _SEARCH_PATHS = (
 _SEARCH_FLAG = re.compile(r"(?<!\S)(-[IL])(/\S+)")
 #: A path among other words, as in `-O2 -DB=/b`.
 _PATH = re.compile(r"""(?<![^\s"'=;,(@])/[^\s"';,)]+""")
+_ANY_HOME = re.compile(r"(?:/root|/home/[^/:\s]+)(?=/)")
 #: No command runs or measures these.
 _INCIDENTAL = re.compile(r"(.*/)?(\.[^/]*|README[^/]*|[^/]*\.(md|rst))")
 
@@ -43,15 +44,19 @@ class UsersCheckout:
         return {path for path, _ in base.items() ^ head.items()}
 
     def redirected(
-        self, inherited: Mapping[str, str], checkout: Path, home: Path | None
+        self, inherited: Mapping[str, str], checkout: Path, home: Path | None, *, here: bool = True
     ) -> dict[str, str]:
         """`inherited`, with the side's checkout for the user's, and its folders searched first.
 
         `home` stands in for their HOME, where a build may install. On a search path the user's
-        folder stays, behind the side's: it may hold tools.
+        folder stays, behind the side's: it may hold tools. Unless `here`, the variables are
+        an image's, which any user may have made.
         """
         twins = [(top, checkout) for top in self._tops]
-        if home and (users := Path(inherited.get("HOME", "/"))).name:
+        if home and not here:
+            paths = ":".join(inherited.values())
+            twins += [(Path(each), home) for each in dict.fromkeys(_ANY_HOME.findall(paths))]
+        elif home and (users := Path(inherited.get("HOME", "/"))).name:
             twins.append((users, home))
 
         def searched(entry: str) -> list[str]:
