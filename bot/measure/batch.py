@@ -155,8 +155,7 @@ class Batches:
         launcher = self._launcher(side, spec, lambda _: None)
         try:
             with self._serving(spec, side) if spec.benchmark.server else nullcontext() as server:
-                launch = launcher.launch(variant.filters.next, server)
-                return not launch.fault and bool(launch.rows or not launch.failures)
+                return not launcher.launch(variant.filters.next, server).failed
         except ServerError:
             return False
 

@@ -21,7 +21,7 @@ from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.sides.doubts import Doubts
 from bot.measure.watching import Watch
-from bot.results import SideName, Target
+from bot.results import Target
 
 
 class _MixUpError(Exception):
@@ -182,7 +182,7 @@ class Dispatcher:
         with suppress(_MixUpError):
             self._batches.measure(batch, sides, check)
             check()
-            failed = any(_is_broken(each, side) for each in batch.variants for side in sides)
+            failed = any(each.failed_on(side) for each in batch.variants for side in sides)
             return not (
                 self._clashes.learn_port(batch) or (failed and seen and seen.is_overwritten)
             )
@@ -194,12 +194,12 @@ class Dispatcher:
         A faulty card fails fast, so it would otherwise take and fail most of the benchmarks.
         """
         self._unexplained.discard(batch)
-        failed = next((each for each in batch.variants if _is_broken(each, "head")), None)
+        failed = next((each for each in batch.variants if each.failed_on("head")), None)
         if not failed:
             return Outcome.WORKED
-        has_base = "base" in failed.sides and not _is_broken(failed, "base")
+        has_base = "base" in failed.sides and not failed.failed_on("base")
         if self._batches.works(failed, sides["base" if has_base else "head"]):
-            if _is_broken(failed, "base"):  # both sides failed, and the cause has passed
+            if failed.failed_on("base"):  # both sides failed, and the cause has passed
                 self._unexplained.add(batch)
             return Outcome.FAILED
         self._unexplained.add(batch)
@@ -273,11 +273,3 @@ def _timed_out(batch: Batch) -> bool:
     """Another try could cost hours."""
     runs = (side.samples.run for each in batch.variants for side in each.sides.values())
     return any(run.fault and TIMED_OUT in run.fault.reason for run in runs)
-
-
-def _is_broken(variant: VariantRounds, side: SideName) -> bool:
-    """It crashed, or every case reported an error."""
-    if side not in variant.sides:
-        return False
-    samples = variant.sides[side].samples
-    return samples.broken or bool(samples.run.failures and not samples.rows)

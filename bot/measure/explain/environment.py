@@ -44,7 +44,7 @@ class Recorder:
         benchmarks = self._job.config.suites[suite].benchmarks.values()
         levels = {tuple(each.env.items()) for each in benchmarks} or {()}
         with suppress(OSError, PlaceError):
-            sites = side.place.call(installed.own_sites, side.folders(suite).checkout)
+            sites = side.place.call(installed.site_stamps, side.folders(suite).checkout)
             for level in levels:
                 for package, version in self._seen(side, suite, dict(level), sites).items():
                     versions.setdefault(package, set()).add(version)

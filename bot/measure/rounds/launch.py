@@ -38,6 +38,11 @@ class Launch:
     #: The command reported at least one case, wanted or not. Rows from `sizes` do not count.
     printed: bool = False
 
+    @property
+    def failed(self) -> bool:
+        """It crashed, or every case reported an error."""
+        return bool(self.fault or (self.failures and not self.rows))
+
 
 @dataclass(frozen=True)
 class LaunchSpec:

@@ -21,6 +21,11 @@ class SampleLog:
     def broken(self) -> bool:
         return self.run.stopped == "failure"
 
+    @property
+    def failed(self) -> bool:
+        """A launch crashed, or there are errors and no row."""
+        return self.broken or bool(self.run.failures and not self.rows)
+
     def note_warmup(self, launch: Launch) -> None:
         """Remember warm-up values for the first round's rows. They do not count as samples."""
         self._warmup = {(row.name, row.metric, row.unit): row.value for row in launch.rows}

@@ -57,6 +57,9 @@ class VariantRounds:
     def works_on(self, name: SideName) -> bool:
         return not self.stopped and name in self.sides and not self.sides[name].samples.broken
 
+    def failed_on(self, name: SideName) -> bool:
+        return name in self.sides and self.sides[name].samples.failed
+
     def spend(self, seconds: float) -> None:
         for side in self.sides.values():
             side.samples.run.seconds += seconds

@@ -33,19 +33,20 @@ def packages(checkout: Path, env: Mapping[str, str]) -> dict[str, str]:
     found: dict[str, str | None] = {}
     with suppress(OSError):
         found["ROCm"] = (rocm / ".info/version").read_text(errors="replace").strip()
-    for folder in (*(site for site, _ in own_sites(checkout)), *search_path):
+    for folder in (*_own_sites(checkout), *search_path):
         for name, version in _distributions(folder, checkout):
             found.setdefault(name, version)
     return {name: v for name, v in list(found.items())[:MOST_NAMES] if v and name.isprintable()}
 
 
-def own_sites(checkout: Path) -> list[tuple[Path, int]]:
-    """The package folders of the virtual environments in a checkout, and when each last changed."""
-    return [
-        (site, site.stat().st_mtime_ns)
-        for venv in sorted(checkout.glob("*/pyvenv.cfg"))
-        for site in venv.parent.glob("lib/python*/site-packages")
-    ]
+def site_stamps(checkout: Path) -> list[tuple[Path, int]]:
+    """They change when a package is installed into a virtual environment in the checkout."""
+    return [(site, site.stat().st_mtime_ns) for site in _own_sites(checkout)]
+
+
+def _own_sites(checkout: Path) -> Iterator[Path]:
+    for venv in sorted(checkout.glob("*/pyvenv.cfg")):
+        yield from venv.parent.glob("lib/python*/site-packages")
 
 
 def _distributions(folder: Path, checkout: Path) -> Iterator[tuple[str, str | None]]:
