@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Mapping
 from functools import lru_cache
+from urllib.parse import quote
 
 from bot.text import colourless
 
@@ -21,7 +22,7 @@ _SECRETS = [
     for names, values in (
         (
             r"TOKEN$|PASSWORD(?![A-Z])|SECRET|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION"
-            r"|(API|ACCESS|PRIVATE)_?KEY|._PWD$|SSHPASS",
+            r"|(API|ACCESS|PRIVATE)_?KEY|._(PWD|PSW|CREDS)$|SSHPASS",
             r"(?!\d{1,9}$).{6,}",
         ),
         (r"(?<![A-Z])(KEY|PASS|PAT|AUTH|COOKIE|DSN|WEBHOOK|WEBHOOK_URL)$", r"(?=.*\d).{12,}"),
@@ -127,10 +128,12 @@ def _secrets_in(name: str, value: str) -> tuple[str, ...]:
 
 
 def _secrets_under(name: str, value: str) -> tuple[str, ...]:
-    """Line by line, since a tool may print only a part of a key. Also as JSON spells it."""
+    """Line by line, since a tool may print only a part of a key. Also as in JSON or a URL."""
     forms = [values for names, values in _SECRETS if names.search(name)]
     if _ABOUT_A_SECRET.search(name):
         return ()
     lines = map(str.strip, value.splitlines())
     secrets = [line for line in lines if any(form.fullmatch(line) for form in forms)]
-    return (*secrets, *{json.dumps(line)[1:-1] for line in secrets}.difference(secrets))
+    spelt = {json.dumps(line)[1:-1] for line in secrets}
+    spelt |= {quote(line, safe="", errors="replace") for line in secrets}
+    return (*secrets, *spelt.difference(secrets))

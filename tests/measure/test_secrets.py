@@ -29,6 +29,10 @@ def test_a_variable_with_a_telling_name(name):
     assert mask(f"login {SECRET}.", {name: SECRET}) == "login ***."
 
 
+def test_a_secret_that_a_url_quotes():
+    assert mask("GET /?c=me%3Aa%2Fb%2B9", {"HUB_CREDS": "me:a/b+9"}) == "GET /?c=***"
+
+
 @pytest.mark.parametrize(
     "env",
     [
