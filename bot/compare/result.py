@@ -192,6 +192,8 @@ class Comparison:
     warnings: list[str] = field(default_factory=list)
     #: A warning says that a pass may be meaningless, so the headline is not green.
     doubted: bool = False
+    #: The user left out rows or benchmarks, so there may be more than these.
+    narrowed: bool = False
 
     @property
     def candidate(self) -> int:

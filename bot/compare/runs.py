@@ -96,6 +96,7 @@ def compare_measurements(
     ]
     comparison.failures += disagreements(measurements, columns[1])
     narrowed = next((each for each in measurements if each.narrowed), None)
+    comparison.narrowed = narrowed is not None
     if (
         narrowed
         and not comparison.failures

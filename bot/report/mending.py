@@ -49,6 +49,8 @@ def _mend_missing(tally: Tally, row: ComparedRow) -> tuple[str, Rule]:
     kept = [each.key for each in own if each.verdict != "missing"]
     name, metric = gone[0].name, gone[0].metric
     for rule in {}, {"row": name}, {"metric": metric}, {"row": name, "metric": metric}:
+        if tally.comparison.narrowed and "row" not in rule:
+            continue  # it would also ignore the rows that this run left out
         if all(_is_in(rule, key) for key in gone) and not any(_is_in(rule, key) for key in kept):
             return lead, {**rule, "ignore": True}
     gate = tally.comparison.gates.get(row.key.suite, [])

@@ -243,6 +243,11 @@ def test_the_rule_for_a_removed_metric_ignores_none_that_is_still_measured(gone,
     assert rule in next_step(*rows)
 
 
+def test_the_rule_after_a_narrowed_run_ignores_no_row_that_was_left_out():
+    gone = row("a", 1.0, None, verdict="missing")
+    assert 'row: "a", ignore: true}' in next_step(gone, narrowed=True)
+
+
 def test_green_has_no_next_step_and_only_a_pull_request_can_accept():
     assert next_step(*steady(2)) is None
     assert "accept" not in next_step(SLOWER, context=CONTEXT)
