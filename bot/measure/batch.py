@@ -178,8 +178,7 @@ class Batches:
                 self._whole_only.add(variant.spec.target)
                 self.warnings.append(
                     f"In {variant.spec.target.title}, some cases seem to give other results when "
-                    "the rest is left out, so only whole launches were counted. "
-                    "A `--filter` of one row may not show it."
+                    "the rest is left out, so only whole launches were counted."
                 )
 
     @property

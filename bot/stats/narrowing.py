@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from bot.results import Verdict
+from bot.results import Better, Verdict
 from bot.stats.exact import past_threshold
 from bot.stats.judgement import Paired
 from bot.stats.student import t_quantile
@@ -75,6 +75,12 @@ def lacks_whole_rounds(row: Paired) -> bool:
 def is_blurring(gap: float, threshold: float) -> bool:
     """For a gap between the logarithms of two single launches, whose noise is not known."""
     return gap > LEVEL_THRESHOLDS * math.log1p(threshold)
+
+
+def is_plain_loss(base: float, head: float, better: Better | None, threshold: float) -> bool:
+    """For two single launches, whose noise is not known."""
+    is_far = past_threshold(base, head, LEVEL_THRESHOLDS * threshold)
+    return is_far and better == ("lower" if head > base else "higher")
 
 
 def _was_warm(row: Paired) -> bool:

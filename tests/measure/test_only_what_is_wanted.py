@@ -99,7 +99,8 @@ import json, os, pytest
 def benchmark(request):
     with open(os.environ["JOURNAL"], "a") as journal:
         print(request.node.name, file=journal)
-    entry = {"name": request.node.name, "fullname": request.node.nodeid, "stats": {"median": 1}}
+    stats = {"median": 1}
+    entry = {"name": request.node.name, "fullname": request.node.nodeid, "stats": stats}
     with open("out.json", "w") as out:
         json.dump({"benchmarks": [entry]}, out)
 @pytest.mark.parametrize("n", [1, 10])
@@ -113,7 +114,7 @@ def test_pytest_runs_only_the_wanted_test(project, tmp_path):
     rounds = {"min": 1, "max": 1, "warmup": 0}
     settings = config({"b": {"run": run, "results": "out.json", "rounds": rounds}})
     project.commit({"test_prim.py": TESTS}, settings)
-    project.commit()
+    project.commit({"test_prim.py": TESTS.replace('"median": 1', '"median": 3')})
 
     wanted = r"^test_prim\.py::test_scan\[1\]$"
     outcome = project.run("--filter", wanted, env={"JOURNAL": str(tmp_path / "journal")})

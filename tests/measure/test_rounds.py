@@ -210,11 +210,22 @@ def test_a_case_that_another_slows_is_measured_in_whole_launches(project, base, 
     assert any("only whole launches were counted" in each for each in outcome.report["warnings"])
 
 
-def test_the_users_filter_does_not_hide_that_one_case_slows_another(project):
+@pytest.mark.parametrize("wanted", ["b", "^b$"])
+def test_the_users_filter_does_not_hide_that_one_case_slows_another(project, wanted):
     project.commit(costs(a=10, b=10), config({"b": RUN}))
     project.commit(slowed_by_a_neighbour(3))
 
-    assert project.run("--filter", "b").verdicts == {"b": "regressed"}
+    assert project.run("--filter", wanted).verdicts == {"b": "regressed"}
+
+
+def test_the_users_filter_may_choose_a_row_that_one_side_lacks(project):
+    project.commit(costs(old=10, kept=10), config({"b": RUN}))
+    project.commit(costs(added=10, kept=10))
+
+    added, gone = (project.run("--filter", name) for name in ("added", "old"))
+
+    assert (added.status, added.verdicts) == (0, {"added": "new"})
+    assert (gone.status, gone.verdicts) == (1, {"old": "missing"})
 
 
 @pytest.mark.slow

@@ -4,19 +4,21 @@ A tool knows its own names for its cases, and not those of the rows. So a filter
 that the tool has printed, and the user's `--filter` is applied to the rows that come back.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from bot.filters import case_filter, only_name
 from bot.measure.rounds.launch import Launch, LaunchSpec
+from bot.results import SideName
+from bot.stats.narrowing import is_plain_loss
 
 
 class CaseFilters:
     def __init__(self, spec: LaunchSpec) -> None:
-        self._obeyed = spec.benchmark.narrow
+        self._obeyed, self._settings = spec.benchmark.narrow, spec.settings
         self._unlearnt = spec.wanted is not None
         name = only_name(spec.wanted.pattern) if spec.wanted else None
-        #: Selects every case the user wants. A one-row filter is tried at once, since the launch
-        #: itself shows whether that row came.
+        #: Selects every case the user wants. A one-row filter is tried at once, so that
+        #: reproducing a plain loss costs no whole launch.
         self._asked = name and case_filter([name.removesuffix(f" [{spec.variant.label}]")])
         #: Selects the undecided cases, once some are decided.
         self.narrowed: str | None = None
@@ -26,19 +28,31 @@ class CaseFilters:
     def next(self) -> str | None:
         return (self.narrowed or self._asked) if self._obeyed else None
 
-    def was_misread(self, launches: Sequence[Launch]) -> bool:
-        """Whether the tool misread the filter. The round must then be repeated without it."""
+    def needs_repeat(self, launches: Mapping[SideName, Launch]) -> bool:
+        """Whether the round must be repeated without its filter.
+
+        The tool may have misread it. And a row that was only run alone may be slow after others.
+        """
         if not self.next:
             return False
         if self._unlearnt:
-            if all(each.rows for each in launches):
+            if self._show_a_loss(launches):
                 return False
             self._asked = None
-        elif any(each.printed for each in launches):
+        elif any(each.printed for each in launches.values()):
             return False
         else:
             self.give_up()
         return True
+
+    def _show_a_loss(self, launches: Mapping[SideName, Launch]) -> bool:
+        base, head = (launches[side].rows if side in launches else [] for side in ("base", "head"))
+        old = {(row.name, row.metric): row.value for row in base}
+        return any(
+            is_plain_loss(old[key], row.value, row.better, self._settings(*key).threshold)
+            for row in head
+            if (key := (row.name, row.metric)) in old
+        )
 
     def give_up(self) -> None:
         """From now on every launch is whole."""
@@ -48,9 +62,11 @@ class CaseFilters:
         """From the first round, which cases give the rows that the user wants."""
         if self._unlearnt:
             self._unlearnt = False
-            # A case that failed may have no name that the tool's filter knows.
+            # A case that failed may have no name that the tool's filter knows. And a side that
+            # lacks every wanted case would print nothing, which looks like a failure.
+            is_safe = all(each.rows and not each.failures for each in launches)
             cases = {row.case or row.name for each in launches for row in each.rows}
-            self._asked = None if any(e.failures for e in launches) else case_filter(cases)
+            self._asked = case_filter(cases) if is_safe else None
 
     def narrow(self, open_cases: set[str], every_case: Collection[str]) -> None:
         some_decided = self._has_user_filter or not open_cases.issuperset(every_case)

@@ -65,7 +65,7 @@ class RoundLoop:
             launches |= {each: {} for each in owed}
             for side in sides:
                 self._launch_side(side, [each for each in owed if each.works_on(side)], launches)
-            owed = [e for e in owed if e.filters.was_misread(list(launches[e].values()))]
+            owed = [e for e in owed if e.filters.needs_repeat(launches[e])]
         costs = self._charge(variants)
         whole_round = sum(costs.values())
         for variant, seconds in costs.items():
