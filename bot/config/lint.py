@@ -48,21 +48,20 @@ def unshared_servers(config: Config) -> Iterator[str]:
     """A hint for each server that is started anew for variables which it does not name."""
     for name, suite in config.suites.items():
         for key, benchmark in suite.benchmarks.items():
-            if (server := benchmark.server) is None:
+            if benchmark.server is None:
                 continue
             runners = (config.runners[each] for each in config.runners_of(name))
             levels = [*(r.env | {"launcher": r.launcher or ""} for r in runners), suite.env]
-            if server.shared_by:
-                if lost := set(server.shared_by) - benchmark.shareable(server.shared_by, levels):
+            if shared := benchmark.shared_variables:
+                if lost := set(shared) - benchmark.shareable(shared, levels):
                     yield (
                         f"In suites.{name}.benchmarks.{key}, `shared-by` saves no start for "
-                        f"{min(lost)}, since the server gets a variable that derives from it. "
+                        f"{min(lost)}, since the server gets it or a value derived from it. "
                         "If only `run` needs that value, write it there"
                     )
                 continue
-            named = variables_in(f"{server.start} {server.ready}")
-            unnamed = [each for each in varying(benchmark.matrix) if each not in named]
-            unnamed = sorted(benchmark.shareable(unnamed, levels), key=unnamed.index)
+            varied = varying(benchmark.matrix)
+            unnamed = sorted(benchmark.shareable(varied, levels), key=varied.index)
             by_run = [each for each in unnamed if each in variables_in(benchmark.run or "")]
             lead = f"In suites.{name}.benchmarks.{key}, every variant starts a server of its own."
             if names := ", ".join(by_run or unnamed):

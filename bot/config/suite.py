@@ -137,16 +137,24 @@ class Benchmark(Section):
                 raise ValueError(f"the server uses {name}, so take that out of `shared-by`")
 
     def shareable(self, names: Iterable[str], levels: Iterable[Mapping[str, str]]) -> set[str]:
-        """Those of `names` from which no other variable of the server derives its value.
+        """Those of `names` that the server does not name, even through another variable.
 
         `levels` are the variables around the benchmark's own. A script may read any of them.
         """
         parts = [self.matrix] if isinstance(self.matrix, dict) else self.matrix
         values = [(k, str(v)) for each in (*levels, self.env, *parts) for k, v in each.items()]
+        if self.server:
+            values.append(("", f"{self.server.start} {self.server.ready}"))
         left = set(names)
         while used := left & variables_in(" ".join(v for k, v in values if k not in left)):
             left -= used
         return left
+
+    @property
+    def shared_variables(self) -> list[str]:
+        """Those of `shared-by`. A list's `name` goes with them, since it differs for each entry."""
+        shared = self.server.shared_by if self.server else []
+        return [*shared, "name"] if shared and isinstance(self.matrix, list) else shared
 
     @property
     def matrix_variables(self) -> set[str]:

@@ -75,6 +75,17 @@ def test_a_server_gets_the_variables_that_it_reads_by_itself(project, journal, m
     assert seen == [["1"] * 4] * 2 + [["8"] * 4] * 2
 
 
+def test_a_server_that_uses_a_combinations_name_gets_it(project, journal):
+    matrix = [{"name": "small", "USERS": 1}, {"name": "big", "USERS": 16}]
+    server = {"start": f"export MODEL=$name; {START}"}
+    serve(project, None, server, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
+
+    project.run()
+
+    assert [life[0]["env"]["MODEL"] for life in lives(journal())] == ["small"] * 2 + ["big"] * 2
+    assert "saves no start for name" in project.benchbot("doctor").stdout
+
+
 def test_no_server_is_shared_unless_the_config_says_so(project, journal):
     serve(project, None, {"shared-by": []}, rounds={"min": 1, "max": 1, "warmup": 0})
 

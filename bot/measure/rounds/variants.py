@@ -18,10 +18,7 @@ class Variants:
     def __init__(self, benchmark: Benchmark, levels: Iterable[Mapping[str, str]]) -> None:
         """`levels` are all the variables that the config and the user give it, on any side."""
         self._benchmark = benchmark
-        shared = benchmark.server.shared_by if benchmark.server else []
-        if shared and isinstance(benchmark.matrix, list):
-            shared = [*shared, "name"]  # it differs for each combination
-        self._shared = benchmark.shareable(shared, levels)
+        self._shared = benchmark.shareable(benchmark.shared_variables, levels)
         self._known: dict[SideName, dict[str, Variant]] = {}
 
     @property
