@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from bot.blame.candidates import Candidates, Noun, of_submodules, short
+from bot.blame.runner_edits import unapplied_edits
 from bot.compare.result import ComparedRow, Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Rounds, Selector
@@ -157,11 +158,21 @@ class _Search:
         if row.verdict == "incomparable":
             raise InputError(f"the two ends cannot be compared: {row.reason}")
         if row.verdict != "regressed":
+            self._refuse_edited_runner(bad, {each.key.suite for each in judged})
             raise _StoppedError("not-slower")
         self._progress.say(f"following {row_label(row.key)}")
         self._note(Probe(bad, "bad", signed_percent(row.change)))
         self._keep_only([row.target], row_filter(row.key.name))
         self.job = replace(self.job, share=1.0)
+
+    def _refuse_edited_runner(self, bad: str, suites: set[str]) -> None:
+        """Both ends had one runner's settings, so a slowdown that lies in those cannot show."""
+        old, new = map(self.candidates.recipe, (self._good, bad))
+        if old.runners == new.runners:
+            return
+        reasons = unapplied_edits(replace(self.job, base=old, head=new), self._executor.repo)
+        for suite in sorted(suites & reasons.keys()):
+            raise InputError(f"the two ends cannot be compared: {reasons[suite]}")
 
     def narrow(self) -> None:
         row = self.result.row

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from bot.blame.runner_edits import unapplied_edits
 from bot.codec import encode
 from bot.commands.local import Choice, checked_out, config_of, merge_base, path_in
-from bot.commands.runner_edits import unapplied_edits
 from bot.compare.result import Comparison
 from bot.compare.runs import compare_measurements
 from bot.config import Config

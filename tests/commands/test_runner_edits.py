@@ -47,3 +47,10 @@ def test_a_variable_is_measured_also_under_a_new_name(project):
     project.commit(config=on({"lab": {"env": {"N": "1"}}}))
     project.commit(config=on({"renamed": {"env": {"N": "3"}}}))
     assert project.run().verdicts == {"row": "regressed"}
+
+
+def test_bisect_does_not_deny_a_slowdown_that_it_cannot_see(project):
+    good = project.commit(config=on({"lab": ONE}))
+    bad = project.commit(config=on({"lab": THREE}))
+    done = project.benchbot("bisect", "--good", good, "--bad", bad)
+    assert "cannot be compared: the change to launcher" in done.stderr

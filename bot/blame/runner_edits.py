@@ -1,4 +1,4 @@
-"""What a local change does to the runner, where both sides are measured on head's."""
+"""What a change does to the runner, where both sides are measured on head's."""
 
 from bot.config import Config, Runner, parse_config
 from bot.errors import InputError
