@@ -54,3 +54,17 @@ def test_bisect_does_not_deny_a_slowdown_that_it_cannot_see(project):
     bad = project.commit(config=on({"lab": THREE}))
     done = project.benchbot("bisect", "--good", good, "--bad", bad)
     assert "cannot be compared: the change to launcher" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"),
+    [
+        ({"env": {"N": "1"}}, {"env": {"N": "3"}}, "incomparable"),
+        (ONE, THREE, "incomparable"),
+        (ONE, ONE, "unchanged"),
+    ],
+)
+def test_a_bad_config_in_base_hides_no_edit(project, before, after, verdict):
+    project.commit(config=on({"lab": before | {"unknown": 1}}))
+    project.commit(config=on({"lab": after}))
+    assert project.run().verdicts == {"row": verdict}
