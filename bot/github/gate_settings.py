@@ -11,7 +11,9 @@ from bot.results import Place
 
 Level = TypeVar("Level", Config, Suite, Benchmark)
 
-_KEYS = frozenset({"threshold", "fail_threshold", "fail_on", "min_change", "ignore"})
+_KEYS = frozenset(
+    {"threshold", "fail_threshold", "fail_on", "fail_if", "baseline", "min_change", "ignore"}
+)
 
 
 def with_current_gate(own: Config, before: Config, target: Config) -> Config:
@@ -40,6 +42,8 @@ def gate_settings(config: Config, suite: str) -> list[object]:
     rules = [rule for rule in _judging(config.rows) if any(map(rule.selects_place, places))]
     return [
         sorted(config.gate_of(suite)),
+        own.baseline == "none",
+        [(name, each.fail_if) for name, each in sorted(own.benchmarks.items()) if each.fail_if],
         [each for each in limits if each[1:] != (None, None)],
         [rule.model_dump(exclude={"within", "group"}) for rule in rules],
     ]

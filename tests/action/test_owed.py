@@ -440,6 +440,28 @@ def test_a_gate_that_main_tightens_takes_the_green_away(hub, plan, loose):
     assert overall(hub, pull) == "failure"
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "finding"),
+    [
+        (config(suites={"gemm": suite("gemm", baseline="none")}), config(), "Regression"),
+        (
+            gemm_with(cost=costs("gemm")) | {"threshold": "60%"},
+            gemm_with(cost=costs("gemm", **{"fail-if": "150"})) | {"threshold": "60%"},
+            "Fail",
+        ),
+    ],
+    ids=["baseline", "fail-if"],
+)
+def test_so_does_a_check_that_main_turns_on(hub, plan, old, new, finding):
+    hub.commit_to_main(config=old)
+    pull = hub.open_pull(SLOW_GEMM)
+    plan(hub.changed(pull)).finish()
+    assert overall(hub, pull) == "success"
+    hub.commit_to_main(config=new)
+    plan(hub.label(pull, "ready")).finish()
+    assert hub.statuses(pull.head)["benchbot/gemm"]["description"].startswith(finding)
+
+
 def test_a_run_that_closing_cancels_is_not_reported_as_a_fault_to_fix(hub, plan):
     pull = hub.open_pull(HARMLESS)
     run = plan(hub.changed(pull))
