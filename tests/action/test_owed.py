@@ -255,6 +255,20 @@ def test_a_change_to_a_suites_own_config_selects_that_suite(hub, plan, own):
     assert (run.work, overall(hub, pull)) == (["scan"], "failure")
 
 
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [(None, "gemm: Regression"), (config(treshold="4%"), "in this pull request")],
+    ids=["left alone", "edited"],
+)
+def test_a_branch_from_a_typo_that_main_has_mended(hub, plan, own, expected):
+    hub.commit_to_main(config=config(treshold="3%"))
+    pull = hub.open_pull(SLOW_GEMM, own)
+    hub.commit_to_main(config=config())
+    if (run := plan(hub.changed(pull))).started:
+        run.finish()
+    assert hub.statuses(pull.head)["benchbot"]["description"].startswith(expected)
+
+
 def test_a_suite_without_a_runner_is_missing(hub, plan):
     strict = {"fail-on": ["failure", "missing"]}
     hub.commit_to_main(config=config(**strict))

@@ -10,8 +10,10 @@ from bot.action.context import ActionContext
 from bot.config import Config
 from bot.config.root import TRUSTED_KEYS
 from bot.errors import InputError
+from bot.github.clone import changed_files
 from bot.github.configs import PullConfigs
 from bot.github.payloads import PullRequest
+from bot.github.selection import changes_config
 from bot.report.markdown import code
 
 #: The seconds to wait, each time, for GitHub to make a merge commit.
@@ -51,7 +53,12 @@ def pin(action: ActionContext, pull: PullRequest, path: str) -> PinnedPull:
     trusted = target = _read(action, action.default_ref, path, "the default branch")
     if pull.base.ref != action.default_branch:
         target = _read(action, pull.base.ref, path, "the base branch") or trusted
-    own = _read(action, pull.head.sha, path, "this pull request")
+    try:
+        own = _read(action, pull.head.sha, path, "this pull request")
+    except InputError:
+        if not (target and _inherits_mistake(action, pull, path, target)):
+            raise
+        own = None
     if trusted is None and pull.is_fork_of(action.workflow.repository):
         raise InputError(f"a fork is measured only once {path} is on the default branch")
     if not (config := own or target):
@@ -76,6 +83,16 @@ def _read(action: ActionContext, ref: str, path: str, where: str) -> Config | No
         return action.config(ref, path)
     except InputError as error:
         raise InputError(f"in {where}, {error}") from None
+
+
+def _inherits_mistake(action: ActionContext, pull: PullRequest, path: str, mended: Config) -> bool:
+    """Whether it branched from a bad config and leaves that alone, so a merge has `mended`."""
+    base = action.merge_base(pull)
+    try:
+        action.config(base, path)
+    except InputError:
+        return not changes_config(changed_files(action.workflow, base, pull.head.sha), path, mended)
+    return False
 
 
 def _merge_commit(action: ActionContext, pull: PullRequest) -> tuple[str, str]:
