@@ -330,3 +330,20 @@ def test_a_new_matrix_variable_does_not_hide_a_step(hub, push, land, at_once):
     pulls.append(land(150, config=config(suites=suites)))
     assert push().outputs["passed"] == "false"
     assert (told(hub, *pulls), hub.issues) == ([1] if at_once else [1, 0], [])
+
+
+def test_a_benchmark_that_failed_when_its_suite_was_told_is_told_later(hub, plan, tmp_path):
+    runs = {"a": "cat src/gemm/cost.json", "b": f"test ! -e {tmp_path}/down && cat src/scan/*"}
+    benchmarks = {name: {"run": run} for name, run in runs.items()}
+    hub.commit_to_main(config=config(suites={"gemm": suite("gemm", benchmarks=benchmarks)}))
+    plan(hub.pushed()).finish()
+    hub.merge(pull := hub.open_pull(cost("gemm", 105) | cost("scan", 300)))
+    (tmp_path / "down").touch()
+    plan(hub.pushed()).finish()
+    (tmp_path / "down").unlink()
+    hub.commit_to_main({"README.md": "More."})
+    run = plan(hub.pushed())
+    run.finish()
+    run.report()
+    said = [("gemm_cost" in each, "scan_cost" in each) for each in hub.said(pull)]
+    assert said == [(True, False), (False, True)]

@@ -147,8 +147,8 @@ class AuthorNotifier:
             rows = [row for row in rows if row.key not in keys]
             said.append(f"Accepted in {', '.join(f'#{p.number}' for p in self._sources if p)}.")
         for number, about in self._earlier_posts() if rows else ():
-            if any(about.covers(row.key.suite) for row in rows):
-                rows = [row for row in rows if not about.covers(row.key.suite)]
+            if any(about.covers_row(row.key) for row in rows):
+                rows = [row for row in rows if not about.covers_row(row.key)]
                 said.append(f"Reported earlier in #{number}.")
         if rows:
             said.append(f"Reported in #{self._post(rows)}.")
@@ -168,7 +168,7 @@ class AuthorNotifier:
         return found
 
     def _post(self, rows: list[ComparedRow]) -> int:
-        about = About.of((row.key.suite for row in rows), self._step.commits)
+        about = About.of_rows([row.key for row in rows], self._step.commits)
         marker = f"{REGRESSION}{hashlib.sha256(about.line.encode()).hexdigest()[:12]} -->"
         if self._pull:
             thread, lead = Thread(self._action.github, self._pull.number), "This pull request"
