@@ -17,7 +17,7 @@ from bot.measure.places.files import identify
 from bot.measure.sides import lookups, workload
 from bot.measure.sides.borrowing import Borrowing, users_builds
 from bot.measure.sides.checkout import EXECUTABLE
-from bot.measure.sides.environment import PRIVATE_FOLDERS
+from bot.measure.sides.environment import private_folders
 from bot.measure.sides.imports import Imports, shown
 from bot.measure.sides.openings import opened
 from bot.measure.sides.side import Side
@@ -333,7 +333,7 @@ class Doubts:
             )
 
     def _shared_caches(self, envs: Envs) -> Iterator[str]:
-        for name in PRIVATE_FOLDERS:
+        for name in private_folders(envs["head"]):
             folder = envs["head"].get(name, "")
             same = folder.startswith("/") and folder == envs["base"].get(name)
             if same and self._is_shared(Path(folder)):

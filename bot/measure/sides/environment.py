@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from bot.config.fields import variables_in
@@ -20,14 +20,16 @@ _WITHHELD = re.compile(
 # sides one cache, and base would load head's kernels.
 _CACHES = (
     *("TRITON_CACHE_DIR", "TRITON_HOME", "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR"),
-    *("PYTORCH_KERNEL_CACHE_PATH", "JAX_COMPILATION_CACHE_DIR", "VLLM_CACHE_ROOT"),
     *("MIOPEN_CUSTOM_CACHE_DIR", "MIOPEN_USER_DB_PATH", "AMD_COMGR_CACHE_DIR", "SYCL_CACHE_DIR"),
     *("CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "NUMBA_CACHE_DIR", "PYTHONPYCACHEPREFIX"),
+    *("AITER_JIT_DIR", "AITER_ROOT_DIR", "FLASHINFER_WORKSPACE_BASE", "SGLANG_DG_CACHE_DIR"),
+    *("TILELANG_CACHE_DIR", "CUTE_DSL_CACHE_DIR", "FLYDSL_RUNTIME_CACHE_DIR", "TVM_FFI_CACHE_DIR"),
+    *("WARP_CACHE_PATH", "PYCUDA_CACHE_DIR", "POCL_CACHE_DIR", "OCCA_CACHE_DIR"),
     *("CARGO_TARGET_DIR", "XDG_DATA_HOME", "XDG_STATE_HOME", "TMP", "TEMP"),
-    "PYTHONUSERBASE",
+    *("PYTHONUSERBASE", "VLLM_CACHE_ROOT"),
 )
-#: The variables in which the sides must differ.
-PRIVATE_FOLDERS = ("HOME", "XDG_CACHE_HOME", *_CACHES)
+#: So do those of any library whose name says that it holds compiled code, not downloads.
+_CODE_CACHE = re.compile(r"(\w+_)?(JIT|KERNEL|COMPILE|COMPILATION)_CACHE_(DIR|PATH|ROOT)")
 
 # What tools keep in the real HOME and cannot work without: a private index, and toolchains.
 _SETTINGS = {
@@ -68,8 +70,17 @@ def user_bases(environ: Mapping[str, str], *, has_home: bool) -> list[str]:
     return [f"{home}/.local" for home in homes]
 
 
+def private_folders(names: Iterable[str]) -> list[str]:
+    """The variables in which the sides must differ."""
+    return ["HOME", "XDG_CACHE_HOME", *filter(_is_cache, names)]
+
+
+def _is_cache(name: str) -> bool:
+    return name in _CACHES or bool(_CODE_CACHE.fullmatch(name))
+
+
 def private_caches(inherited: Mapping[str, str], folders: Folders) -> dict[str, Path]:
-    caches = {name: folders.cache / name.lower() for name in _CACHES if name in inherited}
+    caches = {name: folders.cache / name.lower() for name in inherited if _is_cache(name)}
     return caches | (
         {"PYTHONUSERBASE": folders.home / ".local"} if "PYTHONUSERBASE" in caches else {}
     )

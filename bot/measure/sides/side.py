@@ -12,13 +12,13 @@ from bot.measure.places import short_paths
 from bot.measure.places.place import Place
 from bot.measure.places.shell import Shell
 from bot.measure.sides.environment import (
-    PRIVATE_FOLDERS,
     activated,
     apart,
     inheritable,
     layered,
     overridden,
     private_caches,
+    private_folders,
     steering,
     user_bases,
 )
@@ -78,7 +78,8 @@ class Side:
 
     def unclear_paths(self, suite: str, *levels: Level) -> Iterator[str]:
         """Of the inherited variables that neither the config nor benchbot sets."""
-        stated = set(PRIVATE_FOLDERS).union(*self.levels(suite), *levels, self.recipe.overrides)
+        private = private_folders(self.inherited)
+        stated = set(private).union(*self.levels(suite), *levels, self.recipe.overrides)
         left = {k: v for k, v in steering(self.inherited).items() if k not in stated}
         return self.users.unclear(left)
 

@@ -13,10 +13,12 @@ from bot.results import SideName
 
 _SEARCH_PATHS = (
     *("PATH", "PYTHONPATH", "JULIA_LOAD_PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH"),
-    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LD_RUN_PATH"),
+    *("CMAKE_PREFIX_PATH", "CMAKE_LIBRARY_PATH", "CMAKE_INCLUDE_PATH", "CMAKE_PROGRAM_PATH"),
+    *("PKG_CONFIG_PATH", "PKG_CONFIG_LIBDIR"),
 )
-#: A folder that a compiler searches.
-_SEARCH_FLAG = re.compile(r"(?<!\S)(-[IL])(/\S+)")
+#: A folder that a compiler, a linker or the loader searches.
+_SEARCH_FLAG = re.compile(r"(?<!\S)(-[IL]|-isystem\s*|-Wl,-rpath[,=])(/\S+)")
 #: A path among other words, as in `-O2 -DB=/b`.
 _PATH = re.compile(r"""(?<![^\s"'=;,(@])/[^\s"';,)]+""")
 _ANY_HOME = re.compile(r"(?:/root|/home/[^/:\s]+)(?=/)")
