@@ -72,11 +72,6 @@ def lacks_whole_rounds(row: Paired) -> bool:
     return _is_worse(row, row.base[0], row.head[0], LOSS_THRESHOLDS) and not _was_warm(row)
 
 
-def is_blurring(gap: float, threshold: float) -> bool:
-    """For a gap between the logarithms of two single launches, whose noise is not known."""
-    return gap > LEVEL_THRESHOLDS * math.log1p(threshold)
-
-
 def is_plain_loss(base: float, head: float, better: Better | None, threshold: float) -> bool:
     """For two single launches, whose noise is not known."""
     is_far = past_threshold(base, head, LEVEL_THRESHOLDS * threshold)

@@ -63,13 +63,12 @@ def test_wait(benchmark, n):
 def test_real_pytest_benchmark_is_narrowed_though_the_command_sets_its_own_path(project, tmp_path):
     run = "PYTHONPATH=src pytest --benchmark-only --benchmark-json=out.json"
     benchmark = {"run": run, "results": "out.json", "rounds": {"min": 2, "max": 2}}
-    # So wide that noise cannot make the narrowed launches disagree with the whole one.
     suite = {"python": True, "threshold": "50%", "benchmarks": {"b": benchmark}}
     project.commit({"test_prim.py": TESTS}, {"suites": {"s": suite}})
-    project.commit()
+    project.commit({"test_prim.py": TESTS.replace("0.01", "0.2")})
 
-    outcome = project.run("--filter", r"wait\[1", env={"JOURNAL": str(tmp_path / "journal")})
+    wanted = r"^test_prim\.py::test_wait\[1\]$"
+    outcome = project.run("--filter", wanted, env={"JOURNAL": str(tmp_path / "journal")})
 
     assert list(outcome.rows) == ["test_prim.py::test_wait[1]"]
-    whole_warmup = ["0", "1", "2"] * 2
-    assert (tmp_path / "journal").read_text().split() == whole_warmup + ["1"] * 4
+    assert (tmp_path / "journal").read_text().split() == ["1"] * 6

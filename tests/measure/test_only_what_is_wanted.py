@@ -76,8 +76,8 @@ def test_a_variant_with_no_wanted_row_is_launched_once_on_each_side(project, swe
     counts = Counter(env["N"] for env in sweep())
     assert (counts["1"], counts["3"]) == (2, 2)
     filters = [env.get("BENCHMARK_FILTER") for env in sweep() if env["N"] == "2"]
-    assert filters[:2] == [None, None]
-    assert set(filters[2:]) == {"^(a)$"}
+    assert filters[:4] == [None] * 4
+    assert set(filters[4:]) == {"^(a)$"}
 
 
 def test_a_glob_that_no_found_program_matches_is_a_failure(project):

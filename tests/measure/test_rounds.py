@@ -135,11 +135,11 @@ def test_the_users_filter_selects_rows(project, tmp_path):
     journal = tmp_path / "journal"
     benchmarks = {"obeys": f"{RUN} {journal}", "ignores": echo(("gemm/9", 1), ("fft/9", 1))}
     project.commit(costs({"gemm/1": 1, "fft/1": 1}), config(benchmarks))
-    project.commit()
+    project.commit(costs({"gemm/1": 2, "fft/1": 1}))
 
     assert set(project.run("--filter", "^gemm").verdicts) == {"gemm/1", "gemm/9"}
     filters = [each["env"].get("BENCHMARK_FILTER") for each in launches(journal)]
-    assert (filters[:2], set(filters[2:])) == ([None, None], {"^(gemm/1)$"})
+    assert (filters[:4], set(filters[4:])) == ([None] * 4, {"^(gemm/1)$"})
 
     nothing = project.run("--filter", "typo")
     assert nothing.status == 1
@@ -210,10 +210,11 @@ def test_a_case_that_another_slows_is_measured_in_whole_launches(project, base, 
     assert any("only whole launches were counted" in each for each in outcome.report["warnings"])
 
 
-@pytest.mark.parametrize("wanted", ["b", "^b$"])
-def test_the_users_filter_does_not_hide_that_one_case_slows_another(project, wanted):
+@pytest.mark.slow
+@pytest.mark.parametrize(("wanted", "factor"), [("b", 3), ("b", 1.08), ("^b$", 1.08)])
+def test_the_users_filter_does_not_hide_that_one_case_slows_another(project, wanted, factor):
     project.commit(costs(a=10, b=10), config({"b": RUN}))
-    project.commit(slowed_by_a_neighbour(3))
+    project.commit(slowed_by_a_neighbour(factor))
 
     assert project.run("--filter", wanted).verdicts == {"b": "regressed"}
 

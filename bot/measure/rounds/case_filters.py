@@ -17,8 +17,8 @@ class CaseFilters:
         self._obeyed, self._settings = spec.benchmark.narrow, spec.settings
         self._unlearnt = spec.wanted is not None
         name = only_name(spec.wanted.pattern) if spec.wanted else None
-        #: Selects every case the user wants. A one-row filter is tried at once, so that
-        #: reproducing a plain loss costs no whole launch.
+        #: A one-row filter is tried at once, so that reproducing a plain loss costs no whole
+        #: launch. Any other run starts whole, so that its narrowed launches can be checked.
         self._asked = name and case_filter([name.removesuffix(f" [{spec.variant.label}]")])
         #: Selects the undecided cases, once some are decided.
         self.narrowed: str | None = None
@@ -59,14 +59,11 @@ class CaseFilters:
         self._obeyed, self.narrowed = False, None
 
     def learn(self, launches: Sequence[Launch]) -> None:
-        """From the first round, which cases give the rows that the user wants."""
-        if self._unlearnt:
-            self._unlearnt = False
-            # A case that failed may have no name that the tool's filter knows. And a side that
-            # lacks every wanted case would print nothing, which looks like a failure.
-            is_safe = all(each.rows and not each.failures for each in launches)
-            cases = {row.case or row.name for each in launches for row in each.rows}
-            self._asked = case_filter(cases) if is_safe else None
+        """After the first round, a one-row filter stays only if nothing failed under it."""
+        # A case that failed may have no name that the tool's filter knows.
+        if self._unlearnt and any(each.failures for each in launches):
+            self._asked = None
+        self._unlearnt = False
 
     def narrow(self, open_cases: set[str], every_case: Collection[str]) -> None:
         some_decided = self._has_user_filter or not open_cases.issuperset(every_case)

@@ -37,6 +37,8 @@ class Launch:
     retries: int = 0
     #: The command reported at least one case, wanted or not. Rows from `sizes` do not count.
     printed: bool = False
+    #: How many further rows it gave, which the user's `--filter` leaves out.
+    unwanted: int = 0
 
     @property
     def failed(self) -> bool:
@@ -221,7 +223,8 @@ class Launcher:
                 for each in failures
                 if not each.name or any(map(wanted.search, (each.name, *each.aliases)))
             ]
-        return Launch(rows, failures, output=output, printed=printed)
+        unwanted = len(reading.rows) - len(rows)
+        return Launch(rows, failures, output=output, printed=printed, unwanted=unwanted)
 
     def _clean(self, text: str) -> str:
         return mask(self._without_folders(text), self.env)

@@ -16,6 +16,7 @@ class SampleLog:
         self.cases: dict[tuple[str, str], str] = {}
         self._failed: set[tuple[str | None, str | None, bool]] = set()
         self._warmup: dict[tuple[str, str, str], float] = {}
+        self._unwanted = 0
 
     @property
     def broken(self) -> bool:
@@ -32,8 +33,9 @@ class SampleLog:
 
     def add_round(self, launch: Launch, *, filtered: bool) -> None:
         run = self.run
+        self._unwanted = max(self._unwanted, launch.unwanted)
         # A command that ignores the filter still makes an unfiltered launch.
-        if filtered and len(launch.rows) < len(self.rows):
+        if filtered and len(launch.rows) + launch.unwanted < len(self.rows) + self._unwanted:
             run.narrowed.append(run.rounds)
         run.output = run.output or launch.output
         for series in run.rows:

@@ -1,6 +1,5 @@
 """One variant's rounds: records each round's results, and decides whether to go on."""
 
-import math
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 
@@ -13,7 +12,7 @@ from bot.measure.rounds.samples import SampleLog
 from bot.results import SideName, Stop
 from bot.row_names import row_successors
 from bot.stats.exact import past_threshold
-from bot.stats.narrowing import Doubt, is_blurring
+from bot.stats.narrowing import Doubt
 from bot.stats.pairing import is_exact, pair_up
 from bot.stats.schedule import Schedule, Timing
 
@@ -49,7 +48,6 @@ class VariantRounds:
         self.needs_whole_launches = False
         #: Rows that narrowing may have distorted. Whole launches check these, and add no samples.
         self._doubts: dict[tuple[str, str], Doubt] = {}
-        self._whole_changes: dict[tuple[str, str], float] = {}
         self._elapsed = self._round_seconds = 0.0
         if not any(map(self.works_on, sides)):
             self.stop("failure")
@@ -75,9 +73,6 @@ class VariantRounds:
     ) -> None:
         """Take in one launch of each side that works, which together took `seconds`."""
         first, self._round_seconds = not self._round_seconds, seconds
-        if self.spec.wanted and self._filter_changes_results(launches):
-            self._go_back_to_whole_launches()
-            return
         self.filters.learn(list(launches.values()))
         unwanted = self.spec.wanted and not any(
             each.rows or each.failures or each.fault for each in launches.values()
@@ -140,18 +135,6 @@ class VariantRounds:
             self.stop("failure")
         elif not self.warmups_left:
             self.doing = "round 1"
-
-    def _filter_changes_results(self, launches: Mapping[SideName, Launch]) -> bool:
-        """With `--filter` only the first round is whole, so compare the second with it."""
-        if len(launches) < 2 or any(each.fault for each in launches.values()):
-            return False
-        changes = _changes(launches["base"], launches["head"])
-        whole, self._whole_changes = self._whole_changes, {}
-        if not self.filters.next:
-            self._whole_changes = changes
-            return False
-        both = ((key, abs(whole[key] - changes[key])) for key in whole.keys() & changes.keys())
-        return any(is_blurring(gap, self.spec.settings(*key).threshold) for key, gap in both)
 
     def _go_back_to_whole_launches(self) -> None:
         logs = [side.samples for side in self.sides.values()]
@@ -221,12 +204,6 @@ class VariantRounds:
                 if past_threshold(before, after, self.spec.settings(*key).threshold):
                     return True
         return False
-
-
-def _changes(base: Launch, head: Launch) -> dict[tuple[str, str], float]:
-    """For each row, the logarithm of head's value over base's."""
-    old, new = ({(r.name, r.metric): r.value for r in e.rows if r.value > 0} for e in (base, head))
-    return {key: math.log(new[key]) - math.log(old[key]) for key in old.keys() & new.keys()}
 
 
 def _printed_otherwise(*sides: tuple[SampleLog, Launch]) -> bool:
