@@ -19,6 +19,7 @@ from bot.formats.reading import (
 from bot.formats.reading.headers import is_parameter, last_bracket, quality_of, spreads_among
 from bot.formats.reading.records import is_value
 from bot.formats.reading.tables import SPREADSHEET_TOTALS, read_records, with_named_indexes
+from bot.formats.sweeps import swept_among
 from bot.units import Unit, parse_unit
 
 _LONGEST_HEADER = 10_000
@@ -235,10 +236,12 @@ def _roles(table: Table, source: Source) -> Roles | None:
     whole = [record for record in table.records if not record.damage]
     cells = {column: [record.text(fold(column)) for record in whole] for column in columns}
     measured = {c for c in columns if _is_measured(c) or any(map(_states_a_time_or_rate, cells[c]))}
+    swept = swept_among(measured, cells)
+    measured -= swept
     guessed: set[str] = set()
     if tritonbench.printed(table):
         first, measured = 1, measured - {columns[0]}
-    elif shared := _under_one_label(table, source):
+    elif shared := _under_one_label(table, source, swept):
         first, measured = len(columns) - len(shared), {*shared}
     elif measured:
         first = min(map(columns.index, measured))
@@ -246,7 +249,7 @@ def _roles(table: Table, source: Source) -> Roles | None:
         has_names = not all(may_be_check(c, cells[c]) for c in columns[:first])
         first = first if has_names else len(columns)  # then any column may name a row
         unknown = (c for c in columns[:first] if c not in measured and not is_parameter(c))
-        guessed = {c for c in unknown if any(map(_is_a_measurement, cells[c]))}
+        guessed = {c for c in unknown if any(map(_is_a_measurement, cells[c]))} - swept
     else:
         return None
     roles, spreads = Roles({}, {}), spreads_among(columns)
@@ -291,7 +294,7 @@ def _is_a_measurement(cell: str) -> bool:
     return bool(fraction.strip("0")) and digits.isdigit() and (len(digits) > 2 or is_large)
 
 
-def _under_one_label(table: Table, source: Source) -> list[str]:
+def _under_one_label(table: Table, source: Source, swept: set[str]) -> list[str]:
     """Triton ends the name of each measurement with the plot's label, in brackets."""
     columns = [column for column in table.columns if column]
     if not (last := last_bracket(first_of(columns[-1]))):
@@ -299,7 +302,7 @@ def _under_one_label(table: Table, source: Source) -> list[str]:
     shared = [each for each in columns if first_of(each).endswith(f" ({last.inside})")]
     if shared != columns[-len(shared) :]:
         return []
-    before = columns[: -len(shared)]
+    before = {*columns[: -len(shared)]} - swept
     return shared if _is_tritons(table, source) and not any(map(_is_measured, before)) else []
 
 

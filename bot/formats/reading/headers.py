@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from bot.results import Better, Quality
@@ -42,6 +43,8 @@ _FRACTIONAL = {
     *("scale", "eps", "epsilon", "dropout", "p", "prob", "sparsity", "density", "alpha", "beta"),
     *("factor", "softcap", "limit", "theta", "temperature", "tol", "atol", "rtol", "size"),
 }
+_SETTINGS = {"target", "offered", "timeout", "interval", "budget", "slo", "deadline", "limit"}
+_SETTING_PAIRS = {("request", "rate"), ("arrival", "rate"), ("max", "wait"), ("max", "delay")}
 _ERRORS = {"err", "error", "mismatch", "mse", "rmse", "nmse", "mae", "mre", "nrms", "ulp", "ulps"}
 _ERRORS |= {f"{how}{what}" for how in ("max", "abs", "rel") for what in ("err", "error", "diff")}
 #: aiter numbers the error of each stage: `err1`, `err2`.
@@ -258,6 +261,12 @@ def _subject(name: str) -> set[str]:
 def is_parameter(name: str) -> bool:
     """Whether it names a parameter that may be a fraction."""
     return not _FRACTIONAL.isdisjoint(_words(name))
+
+
+def is_setting(name: str) -> bool:
+    """Whether it names a time or a rate that is asked for: `target_qps`, `timeout_ms`."""
+    words = _words(name)
+    return not (_SETTINGS.isdisjoint(words) and _SETTING_PAIRS.isdisjoint(pairwise(words)))
 
 
 def is_latency(name: str) -> bool:

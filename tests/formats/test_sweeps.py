@@ -1,0 +1,52 @@
+"""A swept parameter names its rows, though its header has a unit."""
+
+import pytest
+
+from tests.support.formats import read, values
+
+
+def latencies(text):
+    return {name: value for (name, metric), value in values(read(text)).items() if metric == "ttft"}
+
+
+@pytest.mark.parametrize(
+    ("column", "steps"),
+    [
+        ("qps", ("0.5", "2.5", "inf")),
+        ("qps", ("8", "10", "12")),
+        ("Request rate (req/s)", ("8", "9", "12")),
+        ("max_wait_ms", ("1", "5", "10")),
+    ],
+)
+def test_each_step_of_a_sweep_is_a_row(column, steps):
+    rows = "".join(f"llama,{step},{n}000.0\n" for n, step in enumerate(steps, 1))
+    assert sorted(latencies(f"model,{column},ttft_ms\n{rows}").values()) == [1, 2, 3]
+
+
+def test_two_sweeps_with_repetitions():
+    rows = "".join(f"{q},{t},{q * t + n}000\n" for q in (1, 8) for t in (2, 3) for n in (0, 2))
+    assert latencies(f"qps,timeout_ms,ttft_ms\n{rows}") == {
+        "qps=1 timeout_ms=2": 3,
+        "qps=1 timeout_ms=3": 4,
+        "qps=8 timeout_ms=2": 17,
+        "qps=8 timeout_ms=3": 25,
+    }
+
+
+def test_a_sweep_that_triton_prints():
+    text = "serve:\n   qps  ttft (ms)\n0  1.0     1000.0\n1  4.0     3000.0\n"
+    assert latencies(text) == {"qps=1": 1, "qps=4": 3}
+
+
+@pytest.mark.parametrize(
+    ("column", "cells"),
+    [("qps", ("1230", "1240", "1250")), ("qps", ("11.37", "25.12", "60.4")), ("time_ms", "124")],
+)
+def test_repeated_measurements_name_nothing(column, cells):
+    rows = "".join(f"llama,{cell},{n}000.0\n" for n, cell in enumerate(cells, 1))
+    assert latencies(f"model,{column},ttft_ms\n{rows}") == {"llama": 2}
+
+
+def test_a_rate_stays_a_measurement_where_another_column_tells_the_rows_apart():
+    text = "model,qps,ttft_ms,dtype\nllama,10,2000,bf16\nllama,20,1000,fp8\n"
+    assert latencies(text) == {"llama #dtype=bf16": 2, "llama #dtype=fp8": 1}
