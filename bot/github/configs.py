@@ -52,7 +52,7 @@ class PullConfigs:
 
     @property
     def edited(self) -> list[str]:
-        """The suites whose own settings or budgets the pull request adds, changes or removes."""
+        """The suites whose own settings, rules or budgets the pull request has changed."""
         own, before = self.own, self.before
         if before is None:  # a first config must not wait for runners that nobody has set up
             return [name for name, suite in own.suites.items() if suite.all_paths]
@@ -60,7 +60,7 @@ class PullConfigs:
             name
             for name in own.suites | before.suites
             if own.suites.get(name) != before.suites.get(name)
-            or _naming(own.budgets, [name]) != _naming(before.budgets, [name])
+            or _rules_for(own, name) != _rules_for(before, name)
         ]
 
     @cached_property
@@ -152,6 +152,17 @@ class PullConfigs:
 
 def _scope(budget: Budget) -> dict[str, object]:
     return budget.model_dump(include={*Selector.model_fields, "partition"})
+
+
+def _rules_for(config: Config, name: str) -> list[dict[str, object]]:
+    """The `rows:` rules and budgets whose change could break the suite."""
+    suite = config.suites[name]
+    rules: list[Selector] = [*_naming(config.rows, [name]), *_naming(config.budgets, [name])]
+    if suite.all_paths:  # any other runs only on request, or where it is named
+        # Only a run shows which suite has a budget's row.
+        loose: list[Selector] = [*(rule for rule in config.rows if rule.benchmark), *config.budgets]
+        rules += (rule for rule in loose if _selects_any(rule, {name: suite.benchmarks}))
+    return [rule.model_dump(exclude={"within"}) for rule in rules]
 
 
 def _naming(rules: Sequence[S], suites: Sequence[str]) -> list[S]:

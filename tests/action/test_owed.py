@@ -256,6 +256,23 @@ def test_a_change_to_a_suites_own_config_selects_that_suite(hub, plan, own):
 
 
 @pytest.mark.parametrize(
+    ("change", "owed"),
+    [
+        ({"budgets": [{"row": "scan_cost", "max": "1 B"}]}, ["gemm", "scan"]),
+        ({"budgets": [{"benchmark": "other", "max": "1 B"}]}, ["scan"]),
+        ({"rows": [{"suite": "gemm", "row": "*", "rename": "one"}]}, ["gemm"]),
+        ({"rows": [{"benchmark": "other", "unit": "ms"}]}, ["scan"]),
+        ({"rows": [{"row": "flaky/*", "fail-on": []}]}, []),
+    ],
+)
+def test_so_does_a_budget_or_rule_that_could_break_it(hub, plan, change, owed):
+    scan = suite("scan", benchmarks={"other": {"run": "cat src/scan/cost.json"}})
+    suites = SUITES | {"scan": scan, "asked": suite("scan", paths=[])}
+    hub.commit_to_main(config=config(suites=suites))
+    assert plan(hub.changed(hub.open_pull(config=config(suites=suites, **change)))).selected == owed
+
+
+@pytest.mark.parametrize(
     ("own", "expected"),
     [(None, "gemm: Regression"), (config(treshold="4%"), "in this pull request")],
     ids=["left alone", "edited"],
