@@ -83,7 +83,7 @@ def reproduce_command(
     commits = {"--base": None if base is head or base.dirty else base.commit}
     commits["--head"] = None if head.dirty else head.commit
     words = [word for flag, commit in commits.items() if commit for word in (flag, commit[:12])]
-    if runner != "default" or len(comparison.runners) > 1:
+    if runner and (runner != "default" or len(comparison.runners) > 1):
         words += "--runner", runner
     for suite in dict.fromkeys(each.target.suite for each in wanted):
         words += "--suite", suite

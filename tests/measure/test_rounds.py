@@ -146,6 +146,7 @@ def test_the_users_filter_selects_rows(project, tmp_path):
     assert [each["reason"] for each in nothing.report["failures"]] == [
         "no row matches the filter typo"
     ]
+    assert re.search(r"benchbot run --base \w+ --head \w+ --suite", nothing.done.stdout)
 
 
 @given(st.sets(st.text("ab.[]\\()*+?{}|^$-/<> ", min_size=1, max_size=6), min_size=2, max_size=8))
