@@ -105,8 +105,7 @@ def _objection_to(row: ComparedRow, candidate: int) -> FailOn | None:
             return "suspect"
         case "missing":
             return "missing"
-        # A row without a direction, such as a count of iterations, never blocks here.
-        case "incomparable" if row.better is not None:
+        case "incomparable" if row.needs_comparing:
             return "incomparable"
     return None
 

@@ -77,8 +77,10 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
         _keep_unit(lead.unit, cells, values)
         key = RowKey._make(place + name)
         exact = is_exact(lead) and (old is None or is_exact(old))
+        # A row that loses its direction must not drop out of the gate with it.
+        better = lead.better or (old.better if old and not lead.quality else None)
         row = ComparedRow(
-            key, lead.unit, lead.better, exact, values, [], settings.threshold, "inconclusive"
+            key, lead.unit, better, exact, values, [], settings.threshold, "inconclusive"
         )
         row.group, row.variant = settings.group, variant
         row.note, row.quality, row.binary = lead.note, lead.quality, lead.binary
@@ -92,7 +94,7 @@ def match_rows(lineup: Lineup) -> Iterator[tuple[ComparedRow, bool]]:
         obstacle = _absence(lineup, name, old, new, reference, candidate)
         if old and new and not obstacle:
             obstacle = _mismatch(lineup, old, new, settings)
-            row.moved = not (new.better or new.quality) and _has_moved(row, lineup.candidate)
+            row.moved = not (better or new.quality) and _has_moved(row, lineup.candidate)
         if obstacle:
             row.verdict, row.reason = obstacle
         yield row, obstacle is None and None not in (row.values[0], row.values[lineup.candidate])

@@ -13,9 +13,7 @@ _PASSING = ("unchanged", "improved", "inconclusive")
 def apply_obstacles(rows: Sequence[ComparedRow], measurements: Sequence[Measurement]) -> None:
     reasons = {(m.head.runner, e.target): e.reason for m in measurements for e in m.obstacles}
     added = {(m.head.runner, target) for m in measurements for target in m.added}
-    if not (reasons or added):
-        return
-    for row in rows:
+    for row in rows if reasons or added else ():
         where = row.key.runner, row.target
         if where in reasons and row.verdict in _PASSING:
             row.verdict, row.reason, row.suspect = "incomparable", reasons[where], False
@@ -24,14 +22,26 @@ def apply_obstacles(rows: Sequence[ComparedRow], measurements: Sequence[Measurem
                 "new",
                 "base's config does not have this, and base cannot run it",
             )
+    undirected = [r for r in rows if r.verdict == "incomparable" and not (r.better or r.quality)]
+    for row in _in_cases_without_direction(undirected, rows):
+        reason = reasons.get((row.key.runner, row.target))
+        base, head = row.values[:2]
+        if head is not None and (base is None or (reason and not row.moved)):
+            row.unwatched, row.reason = True, reason or row.reason
 
 
 def unjudged_moves(rows: Sequence[ComparedRow]) -> list[ComparedRow]:
     """Rows that moved in a case where no metric has a direction. They could be slowdowns."""
-    moved = defaultdict(list)
-    for row in (each for each in rows if each.moved):
-        moved[row.key.place, row.key.name].append(row)
-    for row in rows if moved else ():
+    return _in_cases_without_direction([row for row in rows if row.moved], rows)
+
+
+def _in_cases_without_direction(
+    some: Sequence[ComparedRow], rows: Sequence[ComparedRow]
+) -> list[ComparedRow]:
+    cases = defaultdict(list)
+    for row in some:
+        cases[row.key.place, row.key.name].append(row)
+    for row in rows if cases else ():
         if row.better and not row.quality:  # an error says nothing of the speed
-            moved.pop((row.key.place, row.key.name), None)
-    return [row for case in moved.values() for row in case]
+            cases.pop((row.key.place, row.key.name), None)
+    return [row for case in cases.values() for row in case]

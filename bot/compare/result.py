@@ -87,12 +87,19 @@ class ComparedRow:
     quality: Quality | None = None
     #: It has no direction and so no verdict, but its value is clearly not what it was.
     moved: bool = False
+    #: No row of its case has a direction, and a move would not have shown.
+    unwatched: bool = False
     #: The tool printed it in MiB or the like, so it is shown that way.
     binary: bool = False
 
     @property
     def target(self) -> Target:
         return Target(self.key.suite, self.key.benchmark, self.variant)
+
+    @property
+    def needs_comparing(self) -> bool:
+        """Whether it matters if it cannot be compared. A count of iterations does not."""
+        return self.better is not None or self.unwatched
 
     @property
     def confirmed(self) -> bool:

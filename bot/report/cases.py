@@ -53,7 +53,7 @@ def kind_of(row: ComparedRow) -> str:
         return verdict
     if len(row.values) == 1:
         return "measured"
-    if verdict == "incomparable" and row.better is None:
+    if verdict == "incomparable" and not row.needs_comparing:
         return "moved" if row.moved else "undirected"
     if row.suspect:
         return "suspect"

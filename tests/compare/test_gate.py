@@ -8,7 +8,7 @@ from bot.compare import gate
 from bot.compare.gate import why_it_passes
 from bot.compare.runs import compare_measurements
 from bot.config import Config
-from bot.results import BenchmarkRun, Failure, Measurement, Run, Series
+from bot.results import BenchmarkRun, Failure, Measurement, Obstacle, Run, Series
 from tests.support.standins import RUN, config, costs, echo
 
 STRICT = ["regression", "budget", "failure", "missing", "incomparable"]
@@ -34,6 +34,41 @@ def compare(base, head, benchmark=None, suite=None, **top):
 def test_missing_and_incomparable_rows_fail_unless_the_gate_leaves_them_out(base, kind):
     assert gate.blockers(compare(base, side({"a": 1})))["s"] == {kind}
     assert gate.passes(compare(base, side({"a": 1}), fail_on=["regression"]))
+
+
+def printing(*rows):
+    series = [Series("a", metric, unit, better, [1] * 8) for metric, unit, better in rows]
+    return Run("default", [BenchmarkRun("s", "b", "", series, [], rounds=8)])
+
+
+TIME, BARE, COUNT = ("Triton", "s", "lower"), ("Triton", "", None), ("count", "", None)
+UNBUILT = side({}, [Failure(None, "build failed: exit status 1")])
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "blockers"),
+    [
+        (printing(TIME), printing(BARE), {"incomparable"}),
+        (
+            printing(TIME, ("Torch", "s", "lower")),
+            printing(BARE, ("Torch", "s", "lower")),
+            {"incomparable"},
+        ),
+        (UNBUILT, printing(BARE), {"incomparable"}),
+        (printing(BARE), printing(BARE), set()),
+        (printing(TIME, COUNT), printing(TIME, ("count", "items", None)), set()),
+    ],
+)
+def test_a_row_without_a_direction_fails_where_a_slowdown_would_not_show(base, head, blockers):
+    assert gate.blockers(compare(base, head))["s"] == blockers
+
+
+def test_the_same_code_on_both_sides_fails_rows_without_a_direction():
+    run = printing(BARE)
+    same = Obstacle(run.benchmarks[0].target, "both sides loaded the same code")
+    settings = Config.model_validate(config({"b": {"run": "true"}}))
+    found = compare_measurements([Measurement(run, printing(BARE), obstacles=[same])], settings)
+    assert (gate.blockers(found)["s"], found.rows[0].reason) == ({"incomparable"}, same.reason)
 
 
 def test_a_new_row_passes():

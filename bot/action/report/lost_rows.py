@@ -18,7 +18,8 @@ MOST_ROWS = 100
 
 def names_of_lost(comparison: Comparison, suite: str) -> tuple[str, ...]:
     rows = [row for row in comparison.rows if row.key.suite == suite]
-    lost = [r for r in rows if r.verdict == "missing" or (r.verdict in UNCOMPARED and r.better)]
+    uncompared = (row for row in rows if row.verdict in UNCOMPARED)
+    lost = [row for row in uncompared if row.verdict == "missing" or row.needs_comparing]
     return _few([_names(row.key) for row in (*lost, *unjudged_moves(rows))])
 
 
