@@ -23,7 +23,7 @@ def apply_obstacles(rows: Sequence[ComparedRow], measurements: Sequence[Measurem
                 "base's config does not have this, and base cannot run it",
             )
     undirected = [r for r in rows if r.verdict == "incomparable" and not (r.better or r.quality)]
-    for row in _in_cases_without_direction(undirected, rows):
+    for row in _in_unjudged_cases(undirected, rows):
         reason = reasons.get((row.key.runner, row.target))
         base, head = row.values[:2]
         if head is not None and (base is None or (reason and not row.moved)):
@@ -31,17 +31,23 @@ def apply_obstacles(rows: Sequence[ComparedRow], measurements: Sequence[Measurem
 
 
 def unjudged_moves(rows: Sequence[ComparedRow]) -> list[ComparedRow]:
-    """Rows that moved in a case where no metric has a direction. They could be slowdowns."""
-    return _in_cases_without_direction([row for row in rows if row.moved], rows)
+    """Rows that moved in a case whose speed no other row shows. They could be slowdowns."""
+    return _in_unjudged_cases([row for row in rows if row.moved], rows)
 
 
-def _in_cases_without_direction(
+def _in_unjudged_cases(
     some: Sequence[ComparedRow], rows: Sequence[ComparedRow]
 ) -> list[ComparedRow]:
     cases = defaultdict(list)
     for row in some:
         cases[row.key.place, row.key.name].append(row)
     for row in rows if cases else ():
-        if row.better and not row.quality:  # an error says nothing of the speed
+        if _shows_a_slowdown(row):
             cases.pop((row.key.place, row.key.name), None)
     return [row for case in cases.values() for row in case]
+
+
+def _shows_a_slowdown(row: ComparedRow) -> bool:
+    """An error or a size says nothing of the speed, and a new row is held against nothing."""
+    is_size = row.better == "lower" and row.unit.partition("/")[0] in ("B", "bit")
+    return row.better is not None and not (row.quality or is_size or row.verdict == "new")

@@ -87,7 +87,7 @@ class ComparedRow:
     quality: Quality | None = None
     #: It has no direction and so no verdict, but its value is clearly not what it was.
     moved: bool = False
-    #: No row of its case has a direction, and a move would not have shown.
+    #: No other row shows the speed of its case, and a move would not have shown.
     unwatched: bool = False
     #: The tool printed it in MiB or the like, so it is shown that way.
     binary: bool = False

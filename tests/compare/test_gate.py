@@ -63,6 +63,24 @@ def test_a_row_without_a_direction_fails_where_a_slowdown_would_not_show(base, h
     assert gate.blockers(compare(base, head))["s"] == blockers
 
 
+@pytest.mark.parametrize(
+    ("unit", "better", "on_base", "blockers"),
+    [
+        ("s", "lower", True, set()),
+        ("B/s", "higher", True, set()),
+        ("s", "lower", False, {"incomparable"}),
+        ("B", "lower", True, {"incomparable"}),
+    ],
+)
+def test_a_move_passes_only_beside_a_row_that_would_show_a_slowdown(
+    unit, better, on_base, blockers
+):
+    other = ("other", unit, better)
+    base, head = printing(BARE, *[other] * on_base), printing(other)
+    head.benchmarks[0].rows.append(Series("a", *BARE, [3] * 8))
+    assert gate.blockers(compare(base, head))["s"] == blockers
+
+
 def test_the_same_code_on_both_sides_fails_rows_without_a_direction():
     run = printing(BARE)
     same = Obstacle(run.benchmarks[0].target, "both sides loaded the same code")
