@@ -8,8 +8,8 @@ from itertools import pairwise
 from bot.formats.reading import description, unit_of_name
 from bot.formats.reading.headers import is_setting, quality_of
 
-#: As a person types it: 32, 2.5, 0.25 or inf. Triton adds zeros.
-_TYPED = re.compile(r"\d+(?:\.0*)?|\d\.\d0*|0\.\d50*|inf")
+#: As a person types it: 32, 2.4, 12.5, 1.25, 0.125 or inf. Triton adds zeros.
+_TYPED = re.compile(r"\d+(?:\.(?:[27]?5)?0*)?|\d\.\d0*|0\.(?:\d|\d[27])50*|inf")
 
 
 def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[str]:
@@ -39,14 +39,19 @@ def _may_be_set(column: str, cells: Sequence[str]) -> bool:
 
 
 def _is_swept(column: str, cases: Sequence[Counter[float]]) -> bool:
-    """A sweep takes each step equally often, and does not scatter as repetitions do."""
-    if not cases or any(len(set(steps.values())) > 1 for steps in cases):
-        return False
-    return is_setting(column) or all(_is_no_scatter(list(steps)) for steps in cases)
+    return bool(cases) and (is_setting(column) or all(map(_is_no_scatter, cases)))
 
 
-def _is_no_scatter(steps: Sequence[float]) -> bool:
-    """Whether they span twofold, or rise in even strides like 8, 10, 12."""
+def _is_no_scatter(uses: Counter[float]) -> bool:
+    """Whether they go one way in even or long strides, or span twofold and are equally frequent."""
+    steps = list(uses)
+    if len(steps) > 2 and (_is_a_climb(steps) or _is_a_climb(steps[::-1])):
+        return True
+    return len(set(uses.values())) == 1 and max(steps) >= 2 * min(steps)
+
+
+def _is_a_climb(steps: Sequence[float]) -> bool:
+    """As 80, 85, 90 or 20, 25, 32. Repetitions seldom gain a tenth each time."""
     strides = {later - earlier for earlier, later in pairwise(steps)}
-    is_even = len(steps) > 2 and len(strides) == 1 and min(strides) >= max(steps) / 20
-    return is_even or max(steps) >= 2 * min(steps)
+    is_even = len(strides) == 1 and min(strides) >= max(steps) / 20
+    return is_even or all(later >= 1.1 * earlier for earlier, later in pairwise(steps))

@@ -241,7 +241,7 @@ def _roles(table: Table, source: Source) -> Roles | None:
     guessed: set[str] = set()
     if tritonbench.printed(table):
         first, measured = 1, measured - {columns[0]}
-    elif shared := _under_one_label(table, source, swept):
+    elif shared := _under_one_label(table, source, cells, swept):
         first, measured = len(columns) - len(shared), {*shared}
     elif measured:
         first = min(map(columns.index, measured))
@@ -294,7 +294,9 @@ def _is_a_measurement(cell: str) -> bool:
     return bool(fraction.strip("0")) and digits.isdigit() and (len(digits) > 2 or is_large)
 
 
-def _under_one_label(table: Table, source: Source, swept: set[str]) -> list[str]:
+def _under_one_label(
+    table: Table, source: Source, cells: dict[str, list[str]], swept: set[str]
+) -> list[str]:
     """Triton ends the name of each measurement with the plot's label, in brackets."""
     columns = [column for column in table.columns if column]
     if not (last := last_bracket(first_of(columns[-1]))):
@@ -303,7 +305,12 @@ def _under_one_label(table: Table, source: Source, swept: set[str]) -> list[str]
     if shared != columns[-len(shared) :]:
         return []
     before = {*columns[: -len(shared)]} - swept
-    return shared if _is_tritons(table, source) and not any(map(_is_measured, before)) else []
+    # Triton prints all sizes as `64.0`, and their names may look like units: `Ms`, `Ns`.
+    are_sizes = not any(map(_is_measured, before)) or all(
+        not quality_of(column) and all(cell.endswith(".0") for cell in cells.get(column, ()))
+        for column in before
+    )
+    return shared if _is_tritons(table, source) and are_sizes else []
 
 
 def _is_tritons(table: Table, source: Source) -> bool:

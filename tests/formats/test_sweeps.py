@@ -14,6 +14,10 @@ def latencies(text):
     [
         ("qps", ("0.5", "2.5", "inf")),
         ("qps", ("8", "10", "12")),
+        ("qps", ("7.5", "10", "12.5")),
+        ("qps", ("0.125", "1.25", "2.5")),
+        ("qps", ("20", "25", "32")),
+        ("sclk (MHz)", ("2100", "1700", "1500")),
         ("Request rate (req/s)", ("8", "9", "12")),
         ("max_wait_ms", ("1", "5", "10")),
     ],
@@ -31,6 +35,16 @@ def test_two_sweeps_with_repetitions():
         "qps=8 timeout_ms=2": 17,
         "qps=8 timeout_ms=3": 25,
     }
+
+
+def test_a_sweep_with_one_step_run_again():
+    text = "qps,ttft_ms\n1,1000\n4,2000\n16,3000\n16,5000\n"
+    assert latencies(text) == {"qps=1": 1, "qps=4": 2, "qps=16": 4}
+
+
+def test_tritons_sizes_may_be_named_like_units():
+    text = "mm:\n    Ms     Ns  ttft (ms)\n0  1.0  128.0     1000.0\n1  2.0  512.0     3000.0\n"
+    assert latencies(text) == {"Ms=1 Ns=128": 1, "Ms=2 Ns=512": 3}
 
 
 def test_a_sweep_that_triton_prints():
