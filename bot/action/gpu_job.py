@@ -150,6 +150,11 @@ def _with_borrowed(recipe: Recipe, plan: Plan) -> Recipe:
         targets += (Target(suite, key, v.label) for key in lent for v in lent[key].variants())
         if not (benchmarks or recipe.has_suite(suite)):
             checks.append(suite)
+    # Head's globs are read on both sides, so only a base that reads no kernels needs them.
+    for suite in suites.keys() & plan.config.suites.keys() & set(plan.grown_kernels):
+        if not suites[suite].reads_kernels:
+            kernels = plan.config.suites[suite].kernels
+            suites[suite] = suites[suite].model_copy(update={"kernels": kernels})
     return replace(recipe, suites=suites, targets=targets, kernel_checks=checks)
 
 

@@ -58,6 +58,8 @@ class Plan(BaseModel):
     base_is_main: bool = False
     #: By suite, what the base branch added after the branch point. `config` has it for head.
     borrowed: dict[str, dict[str, Benchmark]] = {}
+    #: The suites whose `kernels` the base branch has since extended.
+    grown_kernels: list[str] = []
     #: The budgets with the base branch's later changes. None if they are those of `config`.
     current_budgets: list[Budget] | None = None
     #: The runners whose `image` or `env` it changes, as head gets them.

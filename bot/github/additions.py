@@ -1,4 +1,4 @@
-"""What the base branch has added to a suite's benchmarks since the branch point."""
+"""What the base branch has added to a suite's benchmarks and kernels since the branch point."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -32,6 +32,16 @@ def additions(own: Suite, before: Suite | None, theirs: Suite) -> dict[str, Benc
                     f"{name}, in ways that cannot be combined; update the branch"
                 ) from None
     return found
+
+
+def added_kernels(own: Suite, before: Suite, theirs: Suite) -> list[str] | bool:
+    """`kernels` as `own` gets it, if `theirs` covers more files than before. Otherwise False."""
+    mine, old, new = (True if e.kernels is None else e.kernels or [] for e in (own, before, theirs))
+    if not isinstance(mine, list) or not isinstance(old, list) or (old and not mine):
+        return False
+    if not isinstance(new, list):
+        return new
+    return _extended(mine, old, new) if set(new) > set(old) else False
 
 
 def _has_grown(old: Benchmark, new: Benchmark) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from bot.config import Benchmark, Budget, Config, Selector
-from bot.github.additions import additions
+from bot.github.additions import added_kernels, additions
 from bot.github.gate_settings import with_current_gate
 from bot.github.runner_changes import RunnerChanges, is_like_any, runner_changes
 from bot.results import Place
@@ -39,6 +39,17 @@ class PullConfigs:
             name: found
             for name, own in self.own.suites.items()
             if name in theirs and (found := additions(own, before.get(name), theirs[name]))
+        }
+
+    @cached_property
+    def grown_kernels(self) -> dict[str, list[str] | bool]:
+        """By suite of head's, its `kernels` where the base branch has since gated more files."""
+        before, target = self.before.suites if self.before else {}, self.target
+        return {
+            name: found
+            for name, own in self.own.suites.items()
+            if name in before and target.owes_kernels(name)
+            if (found := added_kernels(own, before[name], target.suites[name]))
         }
 
     @property
@@ -107,6 +118,8 @@ class PullConfigs:
         for name, grown in self.grown.items():
             benchmarks = suites[name].benchmarks | grown
             suites[name] = suites[name].model_copy(update={"benchmarks": benchmarks})
+        for name, kernels in self.grown_kernels.items():
+            suites[name] = suites[name].model_copy(update={"kernels": kernels})
         own = own.model_copy(update={"suites": suites})
         if self.before:
             own = with_current_gate(own, self.before, target)

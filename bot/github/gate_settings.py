@@ -43,6 +43,7 @@ def gate_settings(config: Config, suite: str) -> list[object]:
     return [
         sorted(config.gate_of(suite)),
         own.baseline == "none",
+        own.kernels if config.owes_kernels(suite) else False,
         [(name, each.fail_if) for name, each in sorted(own.benchmarks.items()) if each.fail_if],
         [each for each in limits if each[1:] != (None, None)],
         [rule.model_dump(exclude={"within", "group"}) for rule in rules],

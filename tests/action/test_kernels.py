@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.spills import WHY, check, config, files, suite
+from tests.support.spills import BUILD, WHY, check, config, files, library_text, suite
 from tests.support.traces import install_rocprofv3
 
 MI300 = {"labels": ["self-hosted", "gfx942"], "gpus": 8}
@@ -40,6 +40,30 @@ def test_a_worse_kernel_can_be_accepted(hub, plan):
     plan(hub.comment(pull, "/benchmark")).finish()
     plan(hub.comment(pull, "/benchmark accept it is quicker all the same"))
     assert hub.states(pull.head)["benchbot"] == "success"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [
+        (check, ["build/a.so"], ["build/a.so", "build/k.so"]),
+        (check, ["build/a.so"], True),
+        (suite, False, ["build/k.so"]),
+    ],
+)
+def test_an_older_branch_owes_the_kernels_that_main_has_since_added(hub, plan, kind, old, new):
+    def watching(kernels):
+        fields = {"build": f"{BUILD} && base64 -d a.txt > build/a.so", "fail-on": ["kernel"]}
+        return config(spills=kind(kernels=kernels, paths=["*.txt"], **fields))
+
+    hub.commit_to_main(files() | {"a.txt": library_text(symbol="_Z1aPf")}, watching(old))
+    pull = hub.open_pull({"library.txt": library_text(40)})
+    plan(hub.changed(pull)).finish()
+    assert hub.states(pull.head)["benchbot"] == "success"
+    hub.commit_to_main(None, watching(new))
+    plan(hub.label(pull, "any")).finish()
+    assert hub.states(pull.head)["benchbot"] == "failure"
+    assert "now spills 40 registers" in hub.said(pull)[0]
 
 
 def test_the_check_has_a_job_of_its_own_and_none_on_main(hub, plan):

@@ -39,6 +39,7 @@ class PinnedPull:
         """Markdown for the report."""
         configs, notes = self.configs, _changes(self.config_path, self.configs)
         grown = [f"{suite}/{name}" for suite, names in configs.grown.items() for name in names]
+        grown += (f"{suite}.kernels" for suite in configs.grown_kernels)
         if added := [*configs.borrowed, *grown]:
             notes.append(
                 f"{code(self.pull.base.ref)} has since added or extended {messages.names(added)}. "

@@ -90,6 +90,7 @@ def make_plan(
         chosen=asked.benchmarks,
         touched=selection.touched,
         borrowed=pinned.configs.lent_to_base,
+        grown_kernels=list(pinned.configs.grown_kernels),
         current_budgets=None if experiment or budgets == pinned.config.budgets else budgets,
         rebuild="--rebuild" in asked.flags,
         head_runners=changes.applied,
