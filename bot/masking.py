@@ -65,7 +65,8 @@ _SHAPES = [
 _AFTER_A_LEAD = [
     (sign, re.compile(f"({lead}){rest}"), rf"\1{MASK}")
     for sign, lead, rest in (
-        ("@", r"://[^\s/:@]*:", r"[^\s/@$][^\s/@]*(?=@)"),
+        # A user may be an e-mail address, and clients take the host from after the last `@`.
+        ("@", r"://[^\s/:]*:", r"[^\s/@$][^\s/@]*(?:@[^\s/@,;\"']*)*(?=@)"),
         ("@", "://", r"[^\s/:@$]{16,}(?=:?@)"),
         ("=", "AccountKey=", r"[\w+/]{16,}=*"),
         ("=", r"[?&](?i:[\w-]{0,20}(?:token|signature|api[_-]?key)|sig)=", r"[\w%.~+/-]{10,}=*"),

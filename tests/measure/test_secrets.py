@@ -58,6 +58,8 @@ def test_an_ordinary_setting_is_no_secret(env):
         ("key AKIA" + "A1" * 8, "key ***"),
         ("sk-proj-" + "aB3" * 12, "***"),
         ("https://me:s3cret@example.com/simple", "https://me:***@example.com/simple"),
+        ("https://me@example.com:s3cret@example.com/a", "https://me@example.com:***@example.com/a"),
+        ("http://me:p@ss1@proxy:3128", "http://me:***@proxy:3128"),
         ("https://" + "aB3" * 8 + "@example.com/simple", "https://***@example.com/simple"),
         ("/m?n=1&X-Amz-Signature=" + "a1" * 8 + "&v=2", "/m?n=1&X-Amz-Signature=***&v=2"),
         ("/m?token=" + "a1" * 8, "/m?token=***"),
