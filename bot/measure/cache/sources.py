@@ -43,6 +43,10 @@ _BUILD_FILE = re.compile(
     r"|SCons(truct|cript)|[Jj]ustfile|build\.rs|\.bazelrc"
 )
 _BUILD_FILE_BYTES = 1 << 20
+#: Ninja deletes the `.d` files, and keeps their paths in this binary log.
+_NINJA_LOG, _NINJA_HEADER_BYTES = ".ninja_deps", 16
+#: Where setuptools says what an editable install imports, unless a `.pth` file does.
+_EDITABLE_MAPPING = re.compile(r"^MAPPING\b.*", re.MULTILINE)
 #: The system's own folders are watched by their packages, and the others hold no inputs.
 _PASSED_OVER = re.compile(
     r"/(dev|proc|sys|run|var/(log|run))(/.*)?"
@@ -67,6 +71,27 @@ def system_sources(
     return sources + [Source(each, "packages") for each in _site_folders(env, path, own)]
 
 
+def editable_packages(system: Iterable[Source], own: Sequence[Path]) -> list[Source]:
+    """The code of what `pip install -e` has installed. It changes with no installer's record."""
+    found: set[Path] = set()
+    for site in (each.path for each in system if each.path and each.kind == "packages"):
+        for file in (*site.glob("*.pth"), *site.glob("__editable__*_finder.py")):
+            with suppress(OSError):
+                found.update(_importable_through(file))
+    return [Source(path, "all", MOST_IF_CONFIGURED) for path in _foreign(sorted(found), own)]
+
+
+def _importable_through(file: Path) -> Iterator[Path]:
+    text = _text_of(file)
+    if file.suffix == ".pth":
+        for folder in (Path(line) for line in text.splitlines() if line.startswith("/")):
+            yield from (each.parent for each in folder.glob("*/__init__.py"))
+            yield from (*folder.glob("*.py"), *folder.glob("*.so"))
+    else:
+        for path in _paths_in(_EDITABLE_MAPPING.findall(text), ()):
+            yield path if path.is_dir() else path.with_suffix(".py")
+
+
 def install_prefixes(env: Mapping[str, str]) -> list[Source]:
     """Where a build installs unless it is told otherwise."""
     tops = "/usr/local", env.get("ROCM_PATH") or "/opt/rocm"
@@ -82,7 +107,15 @@ def named_in(texts: Iterable[str], own: Sequence[Path], most: int) -> list[Sourc
     """
     paths = _paths_in(texts, own)
     further = set(_paths_in(_descriptions(paths), own)).difference(paths)
-    return [Source(path, "all", most) for path in (*paths, *sorted(further))]
+    return [
+        Source(path, "all", MOST_IF_CONFIGURED if _holds_headers(path) else most)
+        for path in (*paths, *sorted(further))
+    ]
+
+
+def _holds_headers(path: Path) -> bool:
+    """PyTorch and Boost have many thousands. The system's own are watched by their packages."""
+    return "include" in path.parts and not path.is_relative_to("/usr/include")
 
 
 def named_in_build_files(checkout: Path, own: Sequence[Path]) -> list[Source]:
@@ -94,7 +127,10 @@ def named_in_build_files(checkout: Path, own: Sequence[Path]) -> list[Source]:
 def _paths_in(texts: Iterable[str], own: Sequence[Path]) -> list[Path]:
     found = (name for text in texts for pattern in _PATHS for name in pattern.findall(text))
     names = set(map(os.path.normpath, found))
-    paths = (Path(name) for name in sorted(names) if not _PASSED_OVER.fullmatch(name))
+    return _foreign((Path(name) for name in sorted(names) if not _PASSED_OVER.fullmatch(name)), own)
+
+
+def _foreign(paths: Iterable[Path], own: Sequence[Path]) -> list[Path]:
     return [path for path in paths if _is_foreign(path, own)]
 
 
@@ -115,8 +151,20 @@ def _build_files(checkout: Path) -> Iterator[str]:
         with suppress(OSError):
             if entry.is_symlink():
                 yield os.path.realpath(entry)
+            elif entry.name == _NINJA_LOG:
+                yield from _paths_in_ninja_log(Path(entry).read_bytes())
             elif entry.is_file() and (_BUILD_FILE.fullmatch(entry.name) or _is_script(entry)):
                 yield _text_of(Path(entry))
+
+
+def _paths_in_ninja_log(log: bytes) -> Iterator[str]:
+    """A record starts with its size. With the top bit clear, it is a padded path and a checksum."""
+    at = _NINJA_HEADER_BYTES
+    while at < len(log):
+        is_list, size = divmod(int.from_bytes(log[at : at + 4], "little"), 1 << 31)
+        if not is_list:
+            yield os.fsdecode(log[at + 4 : at + size].partition(b"\0")[0])
+        at += 4 + size
 
 
 def _is_script(entry: os.DirEntry[str]) -> bool:

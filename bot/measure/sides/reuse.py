@@ -15,6 +15,7 @@ from bot.measure.cache.job_store import JobStore, Kept
 from bot.measure.cache.sources import (
     MOST_IF_CONFIGURED,
     MOST_OTHERWISE,
+    editable_packages,
     install_prefixes,
     named_in,
     named_in_build_files,
@@ -256,9 +257,12 @@ class Reuse:
         inherited = [value for name, value in _steering(side).items() if name != "PATH"]
         if not side.place.is_here:
             inherited += map(str, mount_points(self._job.runner_of(side.name)))
+        system = side.place.call(system_sources, env, own, with_system=side.place.is_here)
         return [
             *sources,
-            *side.place.call(system_sources, env, own, with_system=side.place.is_here),
+            *system,
+            # A side has its own copy of the project, so the user's is no input.
+            *side.place.call(editable_packages, system, [*own, self._workspace.repo.path]),
             *named,
             *side.place.call(named_in, inherited, own, MOST_OTHERWISE),
         ]

@@ -1,0 +1,53 @@
+"""Where a build may have read, though no command or variable names the file."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from bot.measure.cache import inputs, sources
+from bot.measure.cache.inputs import Shared, Source
+from tests.support.project import Project
+
+
+def notices(found, edited):
+    shared = Shared(edited.parent / "none", set())
+    before = inputs.record(found, {}, shared, started=2**63)
+    assert inputs.first_change(before, shared) is None
+    edited.write_text("a new version")
+    return inputs.first_change(before, shared) is not None
+
+
+def test_a_header_deep_in_a_large_library_is_an_input(tmp_path):
+    many = {f"torch/include/{n}.h": "" for n in range(sources.MOST_OTHERWISE)}
+    makefile = f"FLAGS = -I{tmp_path}/all/torch/include"
+    files = Project(tmp_path / "all")
+    files.write({**many, "torch/include/z/t.h": "", "side/Makefile": makefile})
+    found = sources.named_in_build_files(files.path / "side", [])
+    assert notices(found, files.path / "torch/include/z/t.h")
+
+
+@pytest.mark.skipif(not shutil.which("ninja"), reason="needs ninja")
+@pytest.mark.parametrize("name", ["t.h", "tt.h", "ttt.h", "tttt.h"])  # each padding
+def test_what_ninja_saw_a_compiler_read_is_an_input(tmp_path, name):
+    rule = "rule cc\n command = cp read $out.d; touch $out\n depfile = $out.d\n deps = gcc\n"
+    files = Project(tmp_path / "all")
+    header = files.path / "sdk" / name
+    files.write({f"sdk/{name}": "", "side/read": f"a.o: read {header}\n"})
+    files.write({"side/build.ninja": rule + "build a.o: cc\n"})
+    subprocess.run(["ninja"], cwd=files.path / "side", check=True, capture_output=True)
+    assert notices(sources.named_in_build_files(files.path / "side", []), header)
+
+
+@pytest.mark.parametrize(
+    ("record", "text"),
+    [("gen.pth", "%s"), ("__editable___gen_finder.py", "MAPPING: dict = {'gen': '%s/gen'}")],
+)
+@pytest.mark.parametrize("module", ["gen.py", "gen/__init__.py"])
+def test_an_editable_package_is_an_input_unless_it_is_the_project(tmp_path, record, text, module):
+    files = Project(tmp_path / "all")
+    source = files.path / "src"
+    files.write({f"src/{module}": "", f"site/{record}": text % source})
+    system = [Source(files.path / "site", "packages")]
+    assert notices(sources.editable_packages(system, []), source / module)
+    assert not sources.editable_packages(system, [source])
