@@ -1,6 +1,7 @@
 """Composable Kernel's ckProfiler: the best instance for each problem."""
 
 import re
+from collections import defaultdict
 
 from bot.formats.reading import NUMBER, Results, Source
 from bot.units import parse_unit
@@ -14,7 +15,9 @@ _RESULT = re.compile(
 #: A convolution's result is a block of `key: value` lines.
 _BLOCK = "Best configuration parameters:"
 _BLOCK_KEYS = {"name": "instance", "avg_time": "time", "tflops": "flops", "GB/s": "bandwidth"}
-_TENSOR = re.compile(r"\s*(\w[^:]{0,40}?) ?: dim[\d ]*, lengths \{([\d, ]+)\}")
+_TENSOR = re.compile(r"\s*(\w[^:]{0,40}?)(\[\d+\])? ?: ?dim[\d ]*, lengths \{([\d, ]+)\}")
+#: A grouped GEMM has a line for each group, with all of its tensors.
+_BEFORE_TENSOR = re.compile(r"^\s*group: \d+ |(?<=\}), (?=\w+\[\d+\]:)")
 #: Normalization, pooling and softmax state their problem above the result, or before it.
 _LENGTHS = re.compile(r"\s*lengths? = \d")
 #: What the profiler chose, though it is printed among the problem's parameters.
@@ -40,7 +43,7 @@ def read(source: Source, results: Results) -> None:
         else:
             continue
         results.begin(start + 1)
-        tensors = [] if problem else [x for x in source.lines[start:index] if "lengths {" in x]
+        tensors = [] if problem else _tensors(source.lines[start:index])
         before = [*source.lines[start:index][-3:], line[: best.start()] if best else ""]
         lengths = [x for x in before if _LENGTHS.match(x)]
         name = (
@@ -85,9 +88,14 @@ def _block(lines: list[str]) -> dict[str, str] | None:
     return {"bandwidth": ""} | values if len(values) > 1 else None
 
 
-def _shapes(lines: list[str]) -> str:
+def _tensors(lines: list[str]) -> list[str]:
+    parts = (_BEFORE_TENSOR.split(line) for line in lines if "lengths {" in line)
+    return [tensor for each in parts for tensor in each if tensor]
+
+
+def _shapes(tensors: list[str]) -> str:
     """Where the result does not state its problem, the tensors above it do: `a_m_k=768x768`."""
-    shapes = {each[1]: each[2] for each in map(_TENSOR.match, lines) if each}
-    return " ".join(
-        f"{name}={'x'.join(re.findall('[0-9]+', text))}" for name, text in shapes.items()
-    )
+    shapes: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, group, lengths in (each.groups("") for each in map(_TENSOR.match, tensors) if each):
+        shapes[name][group] = "x".join(re.findall("[0-9]+", lengths))
+    return " ".join(f"{name}={','.join(groups.values())}" for name, groups in shapes.items())

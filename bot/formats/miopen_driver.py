@@ -1,6 +1,7 @@
 """MIOpenDriver with `-t 1`: a kernel time for each direction, and for a convolution its work."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from bot.units import parse_unit
 _COMMAND = re.compile(r"MIOpenDriver (\w+)((?: +-\S+ +\S+)*)\s*$")
 _SOLUTION = re.compile(r"MIOpen .{1,40} Algorithm: -?\d+, Solution: (?:\d+/)?(.+)")
 _TIME = re.compile(r"GPU Kernel (?:Avg |Min )?Time (?:(.{1,60}?)\.? )?Elapsed:(.*)")
+_WALL = re.compile(r"Wall-clock Time (.{1,60}? )?Elapsed: *(\S+)")
 #: A recurrent network names its direction on a line above the time.
 _HEADING = re.compile(r"\s*(\w[\w ]{0,60}) time results:")
 _STATS_HEADER = re.compile(r"\s*stats: name *,")
@@ -45,6 +47,9 @@ class _Direction:
     stats: dict[str, str] = field(default_factory=dict)
     failure: str | Unreadable = ""
     is_least: bool = False
+    #: Where its kernel time stands in the run, if it has one.
+    line: int | None = None
+    wall_milliseconds: str = ""
 
 
 def read(source: Source, results: Results) -> None:
@@ -84,6 +89,8 @@ def _add_run(command: str, lines: list[str], start: int, results: Results) -> No
             continue
         labels = {"solution": each.solution} if each.solution else None
         results.add_time(name, each.milliseconds, parse_unit("ms"), labels=labels)
+        if each.wall_milliseconds:
+            results.add(name, "wall time", each.wall_milliseconds, parse_unit("ms"), labels=labels)
         for metric, rate, unit in _rates(each):
             results.add(name, metric, rate, parse_unit(unit), labels=labels)
 
@@ -103,12 +110,13 @@ def _rates(direction: _Direction) -> Iterator[tuple[str, float, str]]:
 def _directions(lines: list[str]) -> list[_Direction]:
     found: list[_Direction] = []
     solution, heading, columns = "", "kernel", list[str]()
-    for line in lines:
+    for number, line in enumerate(lines):
         heading = above[1] if (above := _HEADING.match(line)) else heading
         if chosen := _SOLUTION.search(line):
             solution = chosen[1].strip()
         elif time := _TIME.search(line):
             _note_time(found, time, time[1] or heading, solution)
+            found[-1].line = number
         elif "GPU Kernel Time " in line:
             found.append(_Direction("a direction", "", "", failure=Unreadable.line(line)))
         elif _STATS_HEADER.match(line):
@@ -121,7 +129,18 @@ def _directions(lines: list[str]) -> list[_Direction]:
             title = f"{failed[1]} {failed[2] or ''}"
             for each in [each for each in found if each.title.startswith(title)][-1:]:
                 each.failure = " ".join(line.split())
+    _note_wall_times(found, lines)
     return found
+
+
+def _note_wall_times(found: list[_Direction], lines: list[str]) -> None:
+    """`-w 1` prints one above the kernel's time, or below it and without a title for an RNN."""
+    timed = [each for each in found if each.line is not None]
+    for number, line in enumerate(lines):
+        if wall := _WALL.search(line):
+            place = bisect(timed, number, key=lambda each: each.line or 0) - (not wall[1])
+            if 0 <= place < len(timed):
+                timed[place].wall_milliseconds = wall[2]
 
 
 def _note_time(found: list[_Direction], time: re.Match[str], title: str, solution: str) -> None:

@@ -32,8 +32,33 @@ def test_miopens_recurrent_networks_name_their_direction_above_the_time():
     )
     assert described(read(text)) == [
         "Backward Data RNN rnn -n 4 | time | 0.003 s | lower",
+        "Backward Data RNN rnn -n 4 | wall time | 0.009 s | lower",
         "Forward RNN rnn -n 4 | time | 0.002 s | lower",
+        "Forward RNN rnn -n 4 | wall time | 0.009 s | lower",
     ]
+
+
+def test_miopens_wall_time_belongs_to_the_kernel_time_below_it():
+    text = (
+        "MIOpenDriver conv -n 1 -t 1 -w 1\n"
+        "Wall-clock Time Forward Conv. Elapsed: 3.0 ms, Auxiliary API calls: 20.5 ms\n"
+        "GPU Kernel Time Forward Conv. Elapsed: 2.0 ms (average)\n"
+        "GPU Kernel Time Forward Conv. Bias Elapsed: 1.0 ms\n"
+    ) + ACTIVATION.replace("\n", "\nWall-clock Time Forward GPU Activation Elapsed: 5.0 ms\n", 1)
+    assert [row for row in described(read(text + MEAN)) if "wall time" in row] == [
+        "Forward Activation activ -n 1 | wall time | 0.005 s | lower",
+        "Forward Conv conv -n 1 | wall time | 0.003 s | lower",
+    ]
+
+
+def test_ck_profilers_grouped_gemm_is_named_by_all_its_groups():
+    text = "".join(
+        f"group: {group} a_m_k[{group}]:dim 2, lengths {{{m}, 64}}, strides {{64, 1}}, "
+        f"b_k_n[{group}]:dim 2, lengths {{64, 32}}, strides {{1, 64}}\n"
+        for group, m in enumerate((256, 512))
+    )
+    rows = described(read(f"{text}Best Perf: 2 ms, 4 TFlops, 100 GB/s, Grouped<256>, KBatch = 2\n"))
+    assert "a_m_k=256x64,512x64 b_k_n=64x32,64x32 | time | 0.002 s | lower" in rows
 
 
 def ggml(model, arch):
