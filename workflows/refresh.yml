@@ -1,5 +1,6 @@
 # Takes a pull request's green `benchbot` away once it owes more: after a fork's new label or base
 # branch, and after a change to the config. It measures nothing, and checks out nothing.
+# It also cancels a fork's run that a push, a new base branch or a close has made obsolete.
 # Copy this to .github/workflows/, and name your copy of benchbot with `benchbot init --action`.
 name: Refresh benchmark statuses
 
@@ -26,6 +27,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
+      actions: write # to cancel a fork's obsolete runs
       contents: read # the config
       pull-requests: write # the comment
       statuses: write # the gate

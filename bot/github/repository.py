@@ -71,9 +71,9 @@ class RepositoryApi:
         )
         return [p for p in found if p.state == "open" and p.head.sha == pull.head.sha]
 
-    def open_pulls(self, **filters: str) -> Iterator[PullRequest]:
+    def pulls(self, state: str = "open", **filters: str) -> Iterator[PullRequest]:
         """The one that changed last comes first."""
-        query = {"state": "open", "sort": "updated", "direction": "desc", **filters}
+        query = {"state": state, "sort": "updated", "direction": "desc", **filters}
         pages = self.api.pages(f"{self.url}/pulls", **query)
         return (parsed(PullRequest, each) for page in pages for each in page)
 

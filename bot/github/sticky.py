@@ -110,6 +110,17 @@ class CommentParts:
         return lines + [f"And {len(worst) - MOST_LINES} more suites."] * (len(worst) > MOST_LINES)
 
 
+def _marker(name: str) -> str:
+    return f"<!-- benchbot:{name} -->"
+
+
+def commits_in_comment(thread: Thread) -> set[str]:
+    """The commits that the comment's notice and report are about."""
+    bodies = (each.body.replace("\r\n", "\n") for each in thread.find(_marker(MAIN_COMMENT)))
+    found = map(CommentParts.read, bodies)
+    return {part.sha for each in found for part in (each.notice, each.report) if part}
+
+
 def status_sentence(suite: str, status: Status) -> str:
     facts = f"{code(status.description)}{_link(status.url)}"
     if status.red:
@@ -147,7 +158,7 @@ class StickyComment:
         """
         subject = Subject(self.pull.number, self.pull.base.ref)
         standing = ledger.of(subject) if self.name == MAIN_COMMENT else Standing()
-        marker = f"<!-- benchbot:{self.name} -->"
+        marker = _marker(self.name)
         found = self.thread.find(marker)
         before = found[0].body.replace("\r\n", "\n") if found else ""
         text = self._merged(CommentParts.read(before), standing, again).markdown(

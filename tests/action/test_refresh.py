@@ -1,5 +1,6 @@
 """Green is taken away when a pull request comes to owe more, and no event of its own can say so."""
 
+from copy import deepcopy
 from datetime import timedelta
 
 import pytest
@@ -72,3 +73,30 @@ def test_a_push_that_leaves_the_config_alone_looks_at_no_pull_request(hub, fork,
     hub.requests.clear()
     refresh(hub.pushed())
     assert not [each for each in hub.requests if "/pulls" in each.path]
+
+
+@pytest.mark.parametrize("then", ["close", "push", "retarget", "label"])
+def test_a_forks_obsolete_run_is_cancelled(hub, plan, refresh, then):
+    hub.branch("release")
+    pull = hub.open_pull(cost("gemm", 150), fork=True)
+    run = plan(hub.comment(pull, f"/benchmark {pull.head}"))
+    {
+        "close": lambda: hub.close(pull),
+        "push": lambda: hub.push_to(pull, DOCS),
+        "retarget": lambda: hub.retarget(pull, "release"),
+        "label": lambda: hub.label(pull, "bug"),
+    }[then]()
+    for _ in range(2):
+        refresh(hub.run_ended(pull))
+    assert hub.cancelled == ([] if then == "label" else [run.id])
+    assert hub.states(pull.head).get("benchbot") != "success"
+
+
+def test_but_not_a_newer_one_while_the_api_lags(hub, plan, fork, refresh):
+    old = deepcopy(fork)
+    hub.push_to(fork, cost("gemm", 150))
+    hub.changed(fork)
+    plan(hub.comment(fork, f"/benchmark {fork.head}"))
+    hub.lagging[fork.number] = old
+    refresh(hub.run_ended(fork))
+    assert hub.cancelled == []

@@ -2,15 +2,16 @@
 
 from bot.action import messages
 from bot.action.context import ActionContext, optional
-from bot.action.events.owed import Debt, assess, is_recorded, record, set_up_error, subject_of
+from bot.action.events.obsolete import end_needless, leave
+from bot.action.events.owed import Debt, assess, is_recorded, record, set_up_error
 from bot.action.events.pin_commits import pin
-from bot.action.events.start_run import cancel_runs, standing_of, start
+from bot.action.events.start_run import standing_of, start
 from bot.action.plan import Decision
 from bot.action.settle import CommentError, settle
 from bot.errors import InputError, OutageError
 from bot.github.commands import COMMAND
 from bot.github.payloads import PullRequest
-from bot.github.records import Left, Owed, Subject
+from bot.github.records import Owed, Subject
 from bot.github.selection import Selection, select_for_change
 from bot.github.workflow import warn
 
@@ -27,12 +28,12 @@ def on_pull_request(action: ActionContext, config_path: str) -> Decision:
     pull = _as_it_is_now(action, event.pull_request)
     can_write = not pull.is_fork_of(action.workflow.repository)
     if can_write and event.before and event.before != pull.head.sha:
-        _leave(action, pull, event.before)
+        leave(action, pull, event.before)
     if pull.head.sha != event.pull_request.head.sha:
         return _ignore(action, "the pull request has since been pushed to")
     if pull.state != "open":
         if can_write:
-            _leave(action, pull, pull.head.sha)
+            leave(action, pull, pull.head.sha)
         return _ignore(action, "the pull request is closed")
     try:
         debt = assess(action, pin(action, pull, config_path))
@@ -80,16 +81,6 @@ def _ignore(action: ActionContext, reason: str) -> Decision:
     return Decision(reason=reason)
 
 
-def _leave(action: ActionContext, pull: PullRequest, sha: str) -> None:
-    """Cancel the pull request's runs on this commit, after a push or a close."""
-    left = Left(subject_of(pull), action.workflow.run_url, pull.as_of)
-    with optional("end the runs that are no longer needed"):
-        statuses = action.statuses(sha)
-        ended = cancel_runs(action, statuses.ledger().under_way(pull.number))
-        if ended or len(statuses.ledger().open_pulls) > 1:
-            settle(statuses, [*ended, left])
-
-
 def _start_owed(action: ActionContext, debt: Debt) -> Decision:
     pull = debt.pinned.pull
     lacking = _lacking(action, debt)
@@ -98,10 +89,7 @@ def _start_owed(action: ActionContext, debt: Debt) -> Decision:
         wanted = lacking.only(select_for_change(debt.pinned.config, debt.asked, []).pairs)
     plan = start(action, debt, wanted)
     # Cancel after `start`, which reads the labels again in case one was put back.
-    with optional("end the runs that are no longer needed"):
-        needless = action.statuses(pull.head.sha).ledger().needless(pull.number)
-        if ended := cancel_runs(action, needless):
-            record(action, pull, debt.pinned.config_path, ended, create=False)
+    end_needless(action, pull, debt.pinned.config_path)
     overall = None if plan else standing_of(action, debt).overall
     passed = wanted.pairs == lacking.pairs and not (overall and overall.red)
     reasons = debt.selection.reasons

@@ -2,13 +2,16 @@
 
 A fork's own events cannot write, and a change to a base branch's config sends no pull request an
 event. This job's event only chooses which pull requests to look at; their state comes from the API.
+It also cancels the runs that a fork's event has made obsolete.
 """
 
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from itertools import islice
 
 from bot.action.context import ActionContext
+from bot.action.events.obsolete import end_needless, leave_unannounced
 from bot.action.events.owed import is_recorded, reassess, record
 from bot.errors import BotError, InputError, OutageError
 from bot.github.payloads import PullRequest
@@ -18,13 +21,18 @@ from bot.text import counted
 
 #: How far back a scheduled run looks for forks whose own events started no workflow.
 LOOKBACK = timedelta(days=1)
+#: A fork's branch may have had many pull requests. Only the last to be closed can still have a run.
+MOST_CLOSED = 3
 
 
 def refresh(action: ActionContext, config_path: str) -> None:
     failed, changed = [], 0
     for pull, base_changed in _concerned(action, config_path):
         try:
-            changed += _refresh(action, pull, config_path, base_changed=base_changed)
+            if action.event.workflow_run:
+                leave_unannounced(action, pull)
+            if pull.state == "open":
+                changed += _refresh(action, pull, config_path, base_changed=base_changed)
         except BotError as error:
             warn(f"#{pull.number}: {error}")
             failed.append(f"#{pull.number}")
@@ -35,11 +43,12 @@ def refresh(action: ActionContext, config_path: str) -> None:
 
 def _concerned(action: ActionContext, path: str) -> Iterator[tuple[PullRequest, bool]]:
     """The pull requests to look at, each with whether its base branch may have changed."""
-    event, pulls = action.event, action.github.open_pulls
+    event, pulls = action.event, action.github.pulls
     match action.workflow.event_name:
         case "workflow_run" if event.workflow_run:
-            head = event.workflow_run.head_label
-            yield from ((pull, True) for pull in (pulls(head=head) if head else ()))
+            if head := event.workflow_run.head_label:
+                closed = islice(pulls("closed", head=head), MOST_CLOSED)
+                yield from ((pull, True) for pull in (*closed, *pulls(head=head)))
         case "schedule":
             since = datetime.now(timezone.utc) - LOOKBACK
             for pull in pulls():
@@ -80,6 +89,7 @@ def _refresh(action: ActionContext, pull: PullRequest, path: str, *, base_change
         if _is_green(after) and not _is_green(before):
             return False
     record(action, pull, path, records, create=False)
+    end_needless(action, pull, path)
     return True
 
 

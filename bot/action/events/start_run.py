@@ -1,16 +1,13 @@
 """Turning a selection into a plan and announcing it, for both events and commands."""
 
-from collections.abc import Iterable
-
 from bot.action import messages
 from bot.action.context import ActionContext, optional
 from bot.action.events.owed import Debt, record, subject_of
 from bot.action.plan import Plan
 from bot.action.settle import CommentError
-from bot.github.api import ApiError
 from bot.github.commands import Measure
 from bot.github.configs import PullConfigs
-from bot.github.records import Ended, Queued, Work
+from bot.github.records import Work
 from bot.github.selection import Selection
 from bot.github.standing import Standing
 
@@ -47,21 +44,6 @@ def standing_of(action: ActionContext, debt: Debt) -> Standing:
     with optional("read the statuses"):
         return action.statuses(pull.head.sha).ledger().of(subject_of(pull))
     return Standing()
-
-
-def cancel_runs(action: ActionContext, runs: Iterable[Queued]) -> list[Ended]:
-    """Cancel the runs to free their GPUs. Returns the records that end them."""
-    ended = []
-    for queued in runs:
-        if queued.run != action.workflow.run_id:
-            with optional("cancel a run that is no longer needed; that takes `actions: write`"):
-                try:
-                    action.github.cancel(queued.run)
-                except ApiError as error:
-                    if error.status != 409:  # it is over already
-                        raise
-            ended.append(Ended(queued.subject, queued.run_url, "Cancelled: no longer needed"))
-    return ended
 
 
 def make_plan(
