@@ -1,7 +1,6 @@
 """MIOpenDriver with `-t 1`: a kernel time for each direction, and for a convolution its work."""
 
 import re
-from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,8 +9,9 @@ from bot.units import parse_unit
 
 _COMMAND = re.compile(r"MIOpenDriver (\w+)((?: +-\S+ +\S+)*)\s*$")
 _SOLUTION = re.compile(r"MIOpen .{1,40} Algorithm: -?\d+, Solution: (?:\d+/)?(.+)")
-_TIME = re.compile(r"GPU Kernel (?:Avg |Min )?Time (?:(.{1,60}?)\.? )?Elapsed:(.*)")
-_WALL = re.compile(r"Wall-clock Time (.{1,60}? )?Elapsed: *(\S+)")
+_TIME_START = re.compile(r"GPU (?:(?P<kind>\w{1,20}) )?Kernel (?:Avg |Min )?Time ")
+_TIME = re.compile(_TIME_START.pattern + r"(?:(?P<title>.{1,60}?)\.? )?Elapsed:(?P<rest>.*)")
+_WALL = re.compile(r"Wall-clock Time (?:.{1,60}? )?Elapsed: *(\S+)")
 #: A recurrent network names its direction on a line above the time.
 _HEADING = re.compile(r"\s*(\w[\w ]{0,60}) time results:")
 _STATS_HEADER = re.compile(r"\s*stats: name *,")
@@ -47,13 +47,11 @@ class _Direction:
     stats: dict[str, str] = field(default_factory=dict)
     failure: str | Unreadable = ""
     is_least: bool = False
-    #: Where its kernel time stands in the run, if it has one.
-    line: int | None = None
     wall_milliseconds: str = ""
 
 
 def read(source: Source, results: Results) -> None:
-    if not source.mentions("GPU Kernel") and not source.mentions("flopCnt"):
+    if not any(map(source.mentions, ("GPU Kernel", "GPU Fused Kernel", "flopCnt"))):
         return
     command, start = "", 0
     for number, line in enumerate(source.lines):
@@ -68,9 +66,13 @@ def read(source: Source, results: Results) -> None:
 
 
 def _is_problem(command: str, option: str, value: str) -> bool:
-    """Batch norm prints one title for training and for inference, which is `--forw 2`."""
+    """Batch norm prints one title for training and for inference, which is `--forw 2`.
+
+    To `CBAInfer`, `-F` says which operations to fuse.
+    """
     is_inference = command.startswith("bnorm") and option in ("-F", "--forw") and value == "2"
-    return is_inference or option not in _HOW
+    is_fusion = command.startswith("CBAInfer") and option == "-F"
+    return is_inference or is_fusion or option not in _HOW
 
 
 def _add_run(command: str, lines: list[str], start: int, results: Results) -> None:
@@ -110,52 +112,51 @@ def _rates(direction: _Direction) -> Iterator[tuple[str, float, str]]:
 def _directions(lines: list[str]) -> list[_Direction]:
     found: list[_Direction] = []
     solution, heading, columns = "", "kernel", list[str]()
-    for number, line in enumerate(lines):
+    wall = ""
+    for line in lines:
         heading = above[1] if (above := _HEADING.match(line)) else heading
         if chosen := _SOLUTION.search(line):
             solution = chosen[1].strip()
         elif time := _TIME.search(line):
-            _note_time(found, time, time[1] or heading, solution)
-            found[-1].line = number
-        elif "GPU Kernel Time " in line:
+            _note_time(found, time, time["title"] or time["kind"] or heading, solution)
+            found[-1].wall_milliseconds, wall = wall or found[-1].wall_milliseconds, ""
+        elif clock := _WALL.search(line):
+            # `-w 1` prints it above the kernel's time, but below it for a recurrent network.
+            if found and found[-1].title == heading:
+                found[-1].wall_milliseconds = clock[1]
+            else:
+                wall = clock[1]
+        elif _TIME_START.search(line):
             found.append(_Direction("a direction", "", "", failure=Unreadable.line(line)))
         elif _STATS_HEADER.match(line):
             columns = _cells(line)
         elif columns and line.lstrip().startswith("stats:"):
-            if not found or found[-1].stats:
-                found.append(_Direction("Conv", "", solution))
-            _note_stats(found[-1], columns, line)
+            _note_stats(found, columns, line, solution)
         elif failed := _FAILED.search(line):
-            title = f"{failed[1]} {failed[2] or ''}"
-            for each in [each for each in found if each.title.startswith(title)][-1:]:
-                each.failure = " ".join(line.split())
-    _note_wall_times(found, lines)
+            _note_failure(found, f"{failed[1]} {failed[2] or ''}", line)
     return found
 
 
-def _note_wall_times(found: list[_Direction], lines: list[str]) -> None:
-    """`-w 1` prints one above the kernel's time, or below it and without a title for an RNN."""
-    timed = [each for each in found if each.line is not None]
-    for number, line in enumerate(lines):
-        if wall := _WALL.search(line):
-            place = bisect(timed, number, key=lambda each: each.line or 0) - (not wall[1])
-            if 0 <= place < len(timed):
-                timed[place].wall_milliseconds = wall[2]
+def _note_failure(found: list[_Direction], title: str, line: str) -> None:
+    for each in [each for each in found if each.title.startswith(title)][-1:]:
+        each.failure = " ".join(line.split())
 
 
 def _note_time(found: list[_Direction], time: re.Match[str], title: str, solution: str) -> None:
     """After one iteration there is only the least time. After more, their mean follows it."""
     title = title.replace("Backwards Batch", "Backward Batch")  # the two lines spell it differently
-    if "Avg Time" in time[0] and found and found[-1].title == title and found[-1].is_least:
-        found.pop()
-    elapsed = _ELAPSED.match(time[2])
-    found.append(_Direction(title, elapsed[1] if elapsed else "", solution))
+    if not ("Avg Time" in time[0] and found and found[-1].title == title and found[-1].is_least):
+        found.append(_Direction(title, "", solution))
+    elapsed = _ELAPSED.match(time["rest"])
+    found[-1].milliseconds = elapsed[1] if elapsed else ""
     found[-1].failure = "" if elapsed else Unreadable.line(time.string)
     found[-1].is_least = "Min Time" in time[0]
 
 
-def _note_stats(direction: _Direction, columns: list[str], line: str) -> None:
-    cells = _cells(line)
+def _note_stats(found: list[_Direction], columns: list[str], line: str, solution: str) -> None:
+    if not found or found[-1].stats:
+        found.append(_Direction("Conv", "", solution))
+    direction, cells = found[-1], _cells(line)
     if len(cells) == len(columns) and cells[0] and None not in map(as_number, cells[1:]):
         direction.stats = dict(zip(columns, cells, strict=True))
         # After one iteration, some commands divide by zero for `timeMs`.

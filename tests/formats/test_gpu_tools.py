@@ -51,6 +51,23 @@ def test_miopens_wall_time_belongs_to_the_kernel_time_below_it():
     ]
 
 
+@pytest.mark.parametrize("before", ["", ACTIVATION])
+def test_miopens_fusions_are_named_by_their_mode(before):
+    text = before + "".join(
+        f"MIOpenDriver CBAInfer -F {mode} -n 8 -i 10 -t 1 -w 1\n"
+        f"Wall-clock Time Elapsed: {mode}.5 ms, for 9 iterations.\n"
+        "GPU Fused Kernel Min Time Elapsed: 1.0 ms\n"
+        f"GPU Fused Kernel Avg Time Elapsed: {mode}.0 ms, for 9 iterations.\n"
+        for mode in (2, 4)
+    )
+    assert [row for row in described(read(text)) if "activ" not in row] == [
+        "Fused CBAInfer -F 2 -n 8 | time | 0.002 s | lower",
+        "Fused CBAInfer -F 2 -n 8 | wall time | 0.0025 s | lower",
+        "Fused CBAInfer -F 4 -n 8 | time | 0.004 s | lower",
+        "Fused CBAInfer -F 4 -n 8 | wall time | 0.0045 s | lower",
+    ]
+
+
 def test_ck_profilers_grouped_gemm_is_named_by_all_its_groups():
     text = "".join(
         f"group: {group} a_m_k[{group}]:dim 2, lengths {{{m}, 64}}, strides {{64, 1}}, "
