@@ -23,7 +23,11 @@ _NAME = "[A-Za-z0-9_.+@/-]"
 _JOIN = """["'][)]? *[,/+] *f?["']"""
 #: Where a name goes on with a value.
 _BLANK = """[$%{*]|["'] *[+<]"""
-_PATH = f"""(^|[ \t"'=:,(<>])(/[A-Za-z]({_NAME}|{_JOIN})*)({_BLANK})?"""
+#: A separator, or as in `${OUT:-/tmp/out}`, `-o/tmp/out` and `sqlite:////tmp/out`.
+_BEFORE = """^|[ \t"'=:,;(<>{]|:-|[ "']-[A-Za-z]|:///?"""
+_PATH = f"({_BEFORE})(/[A-Za-z]({_NAME}|{_JOIN})*)({_BLANK})?"
+#: How a path goes on after a value, as in `$TOP/out`, `top / "out"` and `path.join(top, "out")`.
+_REST = f"""([$][A-Za-z0-9_]+|[}})])/{_NAME}+| / f?["']({_NAME}|{_JOIN})+|path[.]join[(].*"""
 #: What compilers list is long, and says nothing about launches.
 _SEARCH = (
     *("grep", "--recursive", "--only-matching", "--no-filename", "--binary-files=without-match"),
@@ -38,13 +42,19 @@ def named_trees(
     """Those below come before those above them."""
     files, folders = defaultdict[Path, set[str]](set), defaultdict[Path, set[str]](set)
     own = [each.resolve() for each in own]
-    for path, is_whole in set(_paths(commands, values, checkouts)):
-        if _SYSTEM.match(str(path)) or any(map(path.is_relative_to, own)):
+    texts = _texts(commands, values, checkouts)
+    # A path that is put together at run time is made of these, as `/tmp/$USER/out` is.
+    pieces = {piece for text in texts for piece in re.findall(r"[\w.+@-]+", text)}
+    spelled = frozenset(pieces.union(*values.values()))
+    for path, is_whole in set(_paths(texts)):
+        if not path.name or _SYSTEM.match(str(path)) or any(map(path.is_relative_to, own)):
             continue
         if is_whole and os.path.isdir(path):  # noqa: PTH112 - Path's raises if it may not look
             files[path].update(EVERY)
-            # Other programs keep their own folders in those.
-            if path not in _TEMPORARY and not any(each.is_relative_to(path) for each in own):
+            to_own = {e.relative_to(path).parts[0] for e in own if e.is_relative_to(path)}
+            if to_own or path in _TEMPORARY:  # other programs keep their folders there too
+                folders[path].update(f"{name}/" for name in spelled - to_own)
+            else:
                 folders[path].update(EVERY)
             continue
         top = next(filter(os.path.isdir, path.parents))
@@ -52,24 +62,34 @@ def named_trees(
         for each in files, folders:
             each[top].add(f"{name}/" if is_whole or rest else name)
     return [
-        Tree(top, 2, skipped=("benchbot-",), files=tuple(files[top]), folders=tuple(folders[top]))
+        Tree(
+            top,
+            depth=2,
+            skipped=("benchbot-",),
+            files=tuple(files[top]),
+            folders=tuple(folders[top]),
+            spelled=spelled,
+        )
         for top in sorted(files, reverse=True)
         if os.access(top, os.W_OK)
     ]
 
 
-def _paths(
-    commands: Collection[str], values: Values, checkouts: Collection[Path]
-) -> Iterator[tuple[Path, bool]]:
-    """Each with whether it is whole, or only how a name starts."""
+def _texts(commands: Collection[str], values: Values, checkouts: Collection[Path]) -> set[str]:
+    """The commands, the parts of paths in the sources, and the variables that those read."""
     steering = {
         name: held
         for name, held in values.items()
         if name.isidentifier() and any(re.search(_PATH, each) for each in held)
     }
-    texts = {*commands, *_found([_PATH, *(rf"\b{name}\b" for name in steering)], checkouts)}
+    patterns = [f"{_PATH}({_NAME}|[$(){{}}])*", _REST, *(rf"\b{name}\b" for name in steering)]
+    texts = {*commands, *_found(patterns, checkouts)}
     words = {word for text in texts for word in re.findall(r"\w+", text)}
-    texts.update(*(steering[name] for name in words & steering.keys()))
+    return texts.union(*(steering[name] for name in words & steering.keys()))
+
+
+def _paths(texts: Collection[str]) -> Iterator[tuple[Path, bool]]:
+    """Each with whether it is whole, or only how a name starts."""
     for found in (each for text in texts for each in re.finditer(_PATH, text)):
         spelled = re.sub(_JOIN, "/", found[2])
         yield Path(os.path.realpath(spelled)), not found[4] or spelled.endswith("/")

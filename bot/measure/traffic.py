@@ -20,7 +20,10 @@ from typing import NamedTuple
 from inotify_simple import INotify, flags
 
 #: Folders that tools keep for themselves, and share safely.
-_CACHES = re.compile(r"\.(git|.*env|[tn]ox|pixi|.*cache|hypothesis)|__pycache__|torchinductor_.*")
+_CACHES = re.compile(
+    r"\.(git|.*env|[tn]ox|pixi|.*cache|hypothesis)|__pycache__|torchinductor_.*"
+    r"|pytest-of-.*|(ompi|prte)\..*"  # each process has a folder of its own in these
+)
 _WRITE = flags.CLOSE_WRITE | flags.MOVED_TO
 #: A file that is open for writing too, as a database is, shows its reads only as ACCESS.
 _READ = flags.CLOSE_NOWRITE | flags.MOVED_FROM | flags.ACCESS
@@ -42,6 +45,8 @@ class Tree(NamedTuple):
     #: How the names of the top's files and folders that count start. A whole name ends in a slash.
     files: tuple[str, ...] = EVERY
     folders: tuple[str, ...] = EVERY
+    #: Folders with these names are followed below `depth`.
+    spelled: frozenset[str] = frozenset()
 
 
 class Traffic:
@@ -122,7 +127,8 @@ class Traffic:
         if is_new:
             self._note_file(tree, name, flags.CREATE | flags.CLOSE_WRITE)
             self.read.add(f"{tree.top}/{name}")
-        self.watch(Tree(tree.top / name, tree.depth - 1, tree.hidden), is_new=is_new)
+        depth = max(tree.depth - 1, 1 if name in tree.spelled else 0)
+        self.watch(Tree(tree.top / name, depth, tree.hidden, spelled=tree.spelled), is_new=is_new)
 
     def _note_file(self, tree: Tree, name: str, mask: int) -> None:
         if _NAMELESS.fullmatch(name) or not f"{name}/".startswith(tree.files):

@@ -3,6 +3,7 @@
 import pytest
 
 from bot.measure.named_folders import named_trees
+from bot.measure.traffic import Tree, traffic
 
 
 def watched(tmp_path, source, values=None):
@@ -24,6 +25,9 @@ def watched(tmp_path, source, values=None):
         ('std::string("x"), "@/scratch/out" + size', "out"),
         ('Path("@") / "scratch" / "out"', "out/"),
         ("os.path.join('@/scratch', 'new', 'out')", "new/"),
+        ("OUT=${OUT:-@/scratch/out}", "out/"),
+        ("./bench -o@/scratch/out", "out/"),
+        ("sqlite:///@/scratch/r.db", "r.db/"),
         ("cd @/scratch", ""),
         ("@/scratch/$NAME", ""),
     ],
@@ -38,11 +42,48 @@ def test_a_variable_counts_if_a_source_reads_it(tmp_path):
 
 
 def test_other_programs_folders_in_tmp_are_left_alone(tmp_path):
-    assert watched(tmp_path, "cd /tmp") == {"tmp": (("",), ())}
+    files, folders = watched(tmp_path, "cd /tmp; mkdir $PWD/ours")["tmp"]
+    assert files == ("",)
+    assert "ours/".startswith(folders)
+    assert not "theirs/".startswith(folders)
 
 
 @pytest.mark.parametrize(
-    "source", ["#!/usr/bin/env python", ">/dev/null", "https://host/tmp/x", "a/tmp/x", "@/own/x"]
+    "source",
+    [
+        "@/$USER/lab/runs/last/out",
+        "TOP=@\n$TOP/ann/lab/runs/last/out",
+        'top = Path("@")\ntop / user / "lab" / "runs/last" / "out"',
+        'top = "@"\nos.path.join(top, getuser(), "lab", "runs", "last", "out")',
+    ],
+)
+def test_a_path_that_is_put_together_is_followed(tmp_path, source):
+    (checkout := tmp_path / "own/checkout").mkdir(parents=True)
+    (checkout / "bench").write_text(source.replace("@", str(tmp_path)))
+    ours, theirs = tmp_path / "ann/lab/runs/last/out", tmp_path / "bob/out"
+    for file in ours, theirs:
+        file.parent.mkdir(parents=True)
+    trees = named_trees([], {"USER": ["ann"]}, [checkout], [checkout.parent])
+    with traffic(trees, (), is_timed=False) as seen:
+        for file in ours, theirs:
+            file.write_text("1")
+        seen.catch_up()
+        assert seen.written & {str(ours), str(theirs)} == {str(ours)}
+
+
+@pytest.mark.parametrize(
+    ("folder", "counts"), [("pytest-of-ann", False), ("ompi.host.0", False), ("out", True)]
+)
+def test_a_folder_that_a_tool_divides_among_its_processes_is_not_shared(tmp_path, folder, counts):
+    with traffic([Tree(tmp_path)], (), is_timed=False) as seen:
+        (tmp_path / folder).mkdir()
+        seen.catch_up()
+        assert bool(seen.written) == counts
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["#!/usr/bin/env python", ">/dev/null", "https://host/tmp/x", "a/tmp/x", "@/own/x", "/a/..*"],
 )
 def test_nothing_else_is_watched(tmp_path, source):
     assert watched(tmp_path, source) == {}
