@@ -299,3 +299,28 @@ def test_a_failure_in_words_needs_no_known_header(column, right, wrong, spec):
     base, head = (f"m,us,{column}\n1,5,{cell}\n" for cell in (right, wrong))
     assert verdicts(base, base, spec) == {("m=1", "us"): "unchanged"}
     assert verdicts(base, head, spec) == {("m=1", "us"): "failed"}
+
+
+@pytest.mark.parametrize(
+    ("other", "column", "is_row"),
+    [
+        ("sort", "std::sort", True),
+        ("our resize", "cv::resize", True),
+        ("Flash Attention", "Std Attention", True),
+        ("flash_fwd", "std_fwd", True),
+        ("std::sort", "std::sort stddev", False),
+        ("mean_ttft", "std_ttft", False),
+        ("p75_ttft", "std_ttft", False),
+        ("triton kernel", "triton std", False),
+    ],
+)
+def test_a_standard_implementation_is_no_spread(other: str, column: str, is_row: bool) -> None:
+    rows = values(read(f"n,{other} (ms),{column} (ms)\n1,2,3\n"))
+    assert set(rows) == {("n=1", each) for each in [other, column][: 1 + is_row]}
+
+
+@pytest.mark.parametrize(
+    "column", ["Triton (% of peak TFLOPS)", "% of peak GB/s", "pct_peak_tflops", "% peak (TFLOPS)"]
+)
+def test_a_share_of_a_rate_is_a_percentage(column: str) -> None:
+    assert list(values(read(f"n,{column}\n1,62.5\n")).values()) == [62.5]

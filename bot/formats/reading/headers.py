@@ -26,6 +26,10 @@ _DIRECTION = re.compile(
     r"|(?:lower|smaller|less) is better|↓)(?(open)[)\]])",
     re.IGNORECASE,
 )
+_SHARE = re.compile(r"(?:[^()]*[ _])?(?:%|percent|pct)[ _]?((?:of|peak)[ _].+)", re.IGNORECASE)
+#: In `std::sort` or `cv::resize`, it names a library and no spread.
+_NAMESPACE = re.compile(r"\b(?:std|cv)::")
+_PERCENTILE = re.compile(r"p\d+")
 _BITS_OR_BYTES = re.compile(r"[kmgt]bps")
 _LOWER = {"latency", "time", "walltime", "runtime", "duration", "elapsed"}
 _HIGHER = {"throughput", "goodput", "bandwidth", "bw", "speedup"}
@@ -117,6 +121,8 @@ def _readings(name: str) -> set[Unit] | None:
     """
     if (units := _with_stated_direction(name)) is not None:
         return units
+    if share := _share_of_rate(name):
+        return share
     bracket = last_bracket(name)
     if _is_a_saving(bracket.before if bracket else name):
         return None
@@ -145,6 +151,13 @@ def _with_stated_direction(name: str) -> set[Unit] | None:
     return None if units is None else {unit._replace(better=better) for unit in units}
 
 
+def _share_of_rate(name: str) -> set[Unit]:
+    """`% of peak TFLOPS` names a rate, but holds a percentage."""
+    whole = _readings(found[1]) if (found := _SHARE.fullmatch(name)) else None
+    is_of_rate = any(unit.better == "higher" for unit in whole or ())
+    return {Unit("%", 1.0, "higher")} if is_of_rate else set()
+
+
 def _is_a_saving(name: str) -> bool:
     """`saved_us` is the difference of two times: it may be below 0, and less is not better."""
     subject = [word for word in _words(name) if not parse_unit(word).better]
@@ -156,6 +169,8 @@ def _in_brackets(text: str) -> set[Unit] | None:
         return None
     if listed := {*listed_units(text), *_units_of_items(text)}:
         return listed
+    if share := _share_of_rate(text):
+        return share
     if last_bracket(text) and (nested := _readings(text)) is not None:
         return nested
     unit = _spelt(text)
@@ -235,9 +250,16 @@ def spreads_among(names: Sequence[str]) -> set[str]:
         name
         for name, words in subjects.items()
         if words & _SPREADS
-        and any(words - _SPREADS <= each for each in [set(), *measured])
+        and any(_is_spread_of(name, words - _SPREADS, each) for each in [set(), *measured])
         and not (words <= _SPREADS_OR_KERNELS and _is_among_kernels(name, names))
     }
+
+
+def _is_spread_of(name: str, subject: set[str], measured: set[str]) -> bool:
+    """`std_ttft` is the spread of `mean_ttft`. `std attention` is a rival of `flash attention`."""
+    others = {word for word in measured - subject - _STATISTICS if not _PERCENTILE.fullmatch(word)}
+    is_rival = others and _words(_NAMESPACE.sub("", name))[0] in _SPREADS
+    return subject <= measured and not is_rival
 
 
 def _is_among_kernels(name: str, names: Sequence[str]) -> bool:
@@ -254,7 +276,7 @@ def _is_among_kernels(name: str, names: Sequence[str]) -> bool:
 
 
 def _subject(name: str) -> set[str]:
-    words = set(_words(without_unit(name))) - _LOWER - _HIGHER - _OF_A_SPREAD
+    words = set(_words(_NAMESPACE.sub("", without_unit(name)))) - _LOWER - _HIGHER - _OF_A_SPREAD
     return {word for word in words if not parse_unit(word).better}
 
 
