@@ -1,6 +1,7 @@
 """Every step on main is placed and told, and its issue ends when the rows recover."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +45,12 @@ def test_two_steps_of_one_row_in_one_push(hub, push, land, accepted):
     assert (told(hub, *pulls), hub.issues) == ([int(not each) for each in accepted], [])
     assert step.outputs["passed"] == str(all(accepted)).lower()
     assert accepted[1] or "30.0% larger" in hub.said(pulls[1])[-1]
+
+
+def test_the_linked_page_names_each_step(hub, plan, push, land):
+    pulls = [land(150), land(195)]
+    page = Path(plan(hub.pushed()).measure().page().outputs["report-page"]).read_text()
+    assert all(f"got worse with {pull.landed[0]}" in page for pull in pulls)
 
 
 def test_an_accepted_pull_request_does_not_answer_for_its_range(hub, push, land, monkeypatch):

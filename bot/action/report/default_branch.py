@@ -83,7 +83,6 @@ class _Report:
         losses = self._losses()
         with open_clone(action.workflow) as repo:
             comparison, notes = self._compare(repo, losses)
-            notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in losses]
             context = self._context(notes)
             # Notify before storing: once the run is stored as settled, no later run retries.
             comparison.accepted = self._accepted(
@@ -130,6 +129,7 @@ class _Report:
         if hidden := show_hidden_steps(comparison, losses):
             names = messages.names(sorted({row.key.name for row in hidden}))
             notes.append(f"The values of {names} are those just before and after the step.")
+        notes += [f"{_count(each)} got worse with {suspects_of(each)}." for each in losses]
         return comparison, notes
 
     def _recheck(self, job: Shard) -> RecheckResult:
