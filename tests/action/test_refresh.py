@@ -92,6 +92,25 @@ def test_a_forks_obsolete_run_is_cancelled(hub, plan, refresh, then):
     assert hub.states(pull.head).get("benchbot") != "success"
 
 
+@pytest.mark.parametrize("then", ["unlabel", "retarget", "retarget and approve"])
+def test_also_when_the_fork_then_owes_nothing(hub, plan, refresh, then):
+    hub.branch("release")
+    pull = hub.open_pull(DOCS, fork=True, labels=["benchmarks:gemm"])
+    approval = f"/benchmark {pull.head} --changed"
+    run = plan(hub.comment(pull, approval))
+    hub.unlabel(pull, "benchmarks:gemm")
+    if "retarget" in then:
+        hub.retarget(pull, "release")
+    if "approve" in then:
+        plan(hub.comment(pull, approval))
+    for _ in range(2):
+        refresh(hub.run_ended(pull))
+    assert hub.cancelled == [run.id]
+    assert (hub.states(pull.head)["benchbot"] == "success") == ("approve" in then)
+    run.report()
+    assert hub.states(pull.head)["benchbot"] == "success"
+
+
 def test_but_not_a_newer_one_while_the_api_lags(hub, plan, fork, refresh):
     old = deepcopy(fork)
     hub.push_to(fork, cost("gemm", 150))

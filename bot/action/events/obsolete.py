@@ -1,6 +1,6 @@
 """Cancelling the runs that a pull request no longer needs, to free their GPUs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bot.action.context import ActionContext, optional
 from bot.action.events.owed import record, subject_of
@@ -8,7 +8,7 @@ from bot.action.settle import settle
 from bot.github.api import ApiError
 from bot.github.payloads import PullRequest
 from bot.github.posts import Thread
-from bot.github.records import Ended, Left, Queued
+from bot.github.records import Ended, Left, Queued, Record
 from bot.github.sticky import commits_in_comment
 
 
@@ -38,6 +38,16 @@ def end_needless(action: ActionContext, pull: PullRequest, config_path: str) -> 
         needless = action.statuses(pull.head.sha).ledger().needless(pull.number)
         if ended := _cancel_runs(action, needless):
             record(action, pull, config_path, ended, create=False)
+
+
+def end_needless_unrecorded(
+    action: ActionContext, pull: PullRequest, debt: Sequence[Record]
+) -> None:
+    """The same by a debt that may not be recorded, which `record` would catch up with."""
+    with optional("end the runs that are no longer needed"):
+        statuses = action.statuses(pull.head.sha)
+        if ended := _cancel_runs(action, statuses.ledger(debt).needless(pull.number)):
+            settle(statuses, ended)
 
 
 def _cancel_runs(action: ActionContext, runs: Iterable[Queued]) -> list[Ended]:

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta, timezone
 from itertools import islice
 
 from bot.action.context import ActionContext
-from bot.action.events.obsolete import end_needless, leave_unannounced
+from bot.action.events.obsolete import end_needless, end_needless_unrecorded, leave_unannounced
 from bot.action.events.owed import is_recorded, reassess, record
 from bot.errors import BotError, InputError, OutageError
 from bot.github.payloads import PullRequest
@@ -76,21 +76,20 @@ def _changes_config(action: ActionContext, path: str) -> bool:
 
 
 def _refresh(action: ActionContext, pull: PullRequest, path: str, *, base_changed: bool) -> bool:
-    """False if nothing was recorded."""
+    """False if no new debt was recorded."""
     statuses = action.statuses(pull.head.sha)
     if not statuses.ledger().records or (is_recorded(action, pull) and not base_changed):
         return False
     records = reassess(action, pull, path)
-    if not any(map(statuses.ledger().needs, records)):
-        return False
+    before, after = (statuses.ledger(each).of_pull(pull.number) for each in ((), records))
     # A fork can choose its own base branch, so only an approval may turn it green.
-    if pull.is_fork_of(action.workflow.repository):
-        before, after = (statuses.ledger(each).of_pull(pull.number) for each in ((), records))
-        if _is_green(after) and not _is_green(before):
-            return False
-    record(action, pull, path, records, create=False)
+    if pull.is_fork_of(action.workflow.repository) and _is_green(after) and not _is_green(before):
+        end_needless_unrecorded(action, pull, records)
+        return False
+    if news := any(map(statuses.ledger().needs, records)):
+        record(action, pull, path, records, create=False)
     end_needless(action, pull, path)
-    return True
+    return news
 
 
 def _is_green(standing: Standing) -> bool:
