@@ -27,7 +27,7 @@ class Clashes:
         self._batches, self._sides, self._lanes = batches, sides, lanes
         #: The exclusive claims found so far, by batch.
         self.own: dict[Batch, list[str]] = defaultdict(list)
-        self._named: dict[SideName, list[Tree]] = {}
+        self._named: dict[SideName, tuple[list[Tree], frozenset[str]]] = {}
 
     def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Watch]:
         """Watch the batches' folders, ignoring files that the config already names."""
@@ -101,9 +101,13 @@ class Clashes:
             apart = folders.checkout.name, folders.venv.name, folders.plugins.name, "output-"
             trees += Tree(folders.checkout, hidden=True), Tree(folders.root, skipped=apart)
         # The shared folder may hold a data set of millions of files.
-        return [*trees, Tree(side.shared, depth=1), *self._named[name]]
+        trees.append(Tree(side.shared, depth=1))
+        named, spelled = self._named[name]
+        return [*(each._replace(spelled=spelled) for each in trees), *named]
 
-    def _find_named(self, variants: Iterable[VariantRounds], name: SideName) -> list[Tree]:
+    def _find_named(
+        self, variants: Iterable[VariantRounds], name: SideName
+    ) -> tuple[list[Tree], frozenset[str]]:
         side, values = self._sides[name], defaultdict[str, set[str]](set)
         commands, checkouts, own = set[str](), set[Path](), {side.shared}
         for variant in variants:

@@ -1,11 +1,10 @@
 """Turning batches that are ready into the tasks that lanes run."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import PurePath
 
@@ -19,9 +18,10 @@ from bot.measure.places.process import TIMED_OUT
 from bot.measure.ports import Ports
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
+from bot.measure.scripts import sets_variable
 from bot.measure.sides.doubts import Doubts
 from bot.measure.watching import Watch
-from bot.results import Target
+from bot.results import SideName, Target
 
 
 class _MixUpError(Exception):
@@ -46,6 +46,7 @@ class Dispatcher:
         #: They may need an earlier benchmark's output, or be disturbed by a neighbour.
         self._unexplained: set[Batch] = set()
         self._configured: Sequence[Batch] = ()
+        self._chooses_gpu = cache(self._sets_selector)
 
     def measure(self, batches: Sequence[Batch], done: Callable[[Batch], None]) -> None:
         def ended(batch: Batch) -> None:
@@ -234,7 +235,7 @@ class Dispatcher:
             if (chooser := self._pool.selector) and env[chooser] != side.shell.device_env[chooser]:
                 own.append(claims.EVERYTHING)
         texts = f"{benchmark.run} {benchmark.server.start if benchmark.server else ''}"
-        if self._pool.selector and re.search(rf"\b{self._pool.selector}=", texts):
+        if self._chooses_gpu(target.suite, texts, *variant.sides):
             own.append(claims.EVERYTHING)
         if benchmark.server and benchmark.server.ready:
             written = {
@@ -243,6 +244,13 @@ class Dispatcher:
             if "BENCHBOT_PORT" not in variables_behind(benchmark.server.ready, written):
                 own.append(claims.FIXED_PORT)
         return Claims(tuple(own), self._folders(target))
+
+    def _sets_selector(self, suite: str, command: str, *names: SideName) -> bool:
+        selector, sides = self._pool.selector, (self._sides[name] for name in names)
+        return selector is not None and any(
+            side.place.call(sets_variable, selector, command, side.folders(suite).checkout)
+            for side in sides
+        )
 
     def _folders(self, target: Target) -> tuple[str, ...]:
         return tuple(claims.of_build(s.folders(target.suite).root) for s in self._sides.values())
@@ -255,7 +263,7 @@ class Dispatcher:
             if (name := one.claims.clash(other.claims)) is None:
                 continue
             if claims.EVERYTHING in one.claims.own + other.claims.own:
-                why = f"the config sets {self._pool.selector}; leave that to `gpus`"
+                why = f"the config or a script sets {self._pool.selector}; leave that to `gpus`"
             elif name == claims.FIXED_PORT:
                 why = "they may use one port; let each pick a free one, or a server $BENCHBOT_PORT"
             else:

@@ -27,7 +27,7 @@ _BLANK = """[$%{*]|["'] *[+<]"""
 _BEFORE = """^|[ \t"'=:,;(<>{]|:-|[ "']-[A-Za-z]|:///?"""
 _PATH = f"({_BEFORE})(/[A-Za-z]({_NAME}|{_JOIN})*)({_BLANK})?"
 #: How a path goes on after a value, as in `$TOP/out`, `top / "out"` and `path.join(top, "out")`.
-_REST = f"""([$][A-Za-z0-9_]+|[}})])/{_NAME}+| / f?["']({_NAME}|{_JOIN})+|path[.]join[(].*"""
+_REST = f"""([$][A-Za-z0-9_]+|[}})~])/{_NAME}+| / f?["']({_NAME}|{_JOIN})+|path[.]join[(].*"""
 #: What compilers list is long, and says nothing about launches.
 _SEARCH = (
     *("grep", "--recursive", "--only-matching", "--no-filename", "--binary-files=without-match"),
@@ -38,8 +38,8 @@ _SEARCH = (
 
 def named_trees(
     commands: Collection[str], values: Values, checkouts: Collection[Path], own: Collection[Path]
-) -> list[Tree]:
-    """Those below come before those above them."""
+) -> tuple[list[Tree], frozenset[str]]:
+    """Those below come before those above them. Also returns the names that paths are made of."""
     files, folders = defaultdict[Path, set[str]](set), defaultdict[Path, set[str]](set)
     own = [each.resolve() for each in own]
     texts = _texts(commands, values, checkouts)
@@ -61,7 +61,7 @@ def named_trees(
         name, *rest = path.relative_to(top).parts
         for each in files, folders:
             each[top].add(f"{name}/" if is_whole or rest else name)
-    return [
+    trees = [
         Tree(
             top,
             depth=2,
@@ -73,6 +73,7 @@ def named_trees(
         for top in sorted(files, reverse=True)
         if os.access(top, os.W_OK)
     ]
+    return trees, spelled
 
 
 def _texts(commands: Collection[str], values: Values, checkouts: Collection[Path]) -> set[str]:

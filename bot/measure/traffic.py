@@ -21,7 +21,7 @@ from inotify_simple import INotify, flags
 
 #: Folders that tools keep for themselves, and share safely.
 _CACHES = re.compile(
-    r"\.(git|.*env|[tn]ox|pixi|.*cache|hypothesis)|__pycache__|torchinductor_.*"
+    r"\.(git|.*env|[tn]ox|pixi|.+cache|hypothesis)|__pycache__|torchinductor_.*"
     r"|pytest-of-.*|(ompi|prte)\..*"  # each process has a folder of its own in these
 )
 _WRITE = flags.CLOSE_WRITE | flags.MOVED_TO
@@ -45,7 +45,7 @@ class Tree(NamedTuple):
     #: How the names of the top's files and folders that count start. A whole name ends in a slash.
     files: tuple[str, ...] = EVERY
     folders: tuple[str, ...] = EVERY
-    #: Folders with these names are followed below `depth`.
+    #: Folders with these names are followed below `depth`, and where they are hidden.
     spelled: frozenset[str] = frozenset()
 
 
@@ -119,15 +119,17 @@ class Traffic:
                     self._enter(tree, event.name, is_new=True)
 
     def _enter(self, tree: Tree, name: str, *, is_new: bool) -> None:
-        skipped = tree.skipped if tree.hidden else (".", *tree.skipped)
-        if not tree.depth or name.startswith(skipped) or _CACHES.fullmatch(name):
+        is_hidden = name.startswith(".") and not tree.hidden
+        if not tree.depth or name.startswith(tree.skipped) or _CACHES.fullmatch(name):
+            return
+        if is_hidden and name not in tree.spelled:
             return
         if not f"{name}/".startswith(tree.folders):
             return
         if is_new:
             self._note_file(tree, name, flags.CREATE | flags.CLOSE_WRITE)
             self.read.add(f"{tree.top}/{name}")
-        depth = max(tree.depth - 1, 1 if name in tree.spelled else 0)
+        depth = max(0 if is_hidden else tree.depth - 1, 1 if name in tree.spelled else 0)
         self.watch(Tree(tree.top / name, depth, tree.hidden, spelled=tree.spelled), is_new=is_new)
 
     def _note_file(self, tree: Tree, name: str, mask: int) -> None:

@@ -12,7 +12,7 @@ def watched(tmp_path, source, values=None):
     (tmp_path / "link").symlink_to(scratch)
     (checkout / "bench.py").write_text(source.replace("@", str(tmp_path)))
     values = {name: [each.replace("@", str(tmp_path))] for name, each in (values or {}).items()}
-    trees = named_trees(["./bench.py"], values, [checkout], [checkout.parent])
+    trees, _ = named_trees(["./bench.py"], values, [checkout], [checkout.parent])
     return {e.top.name: (e.files, e.folders) for e in trees}
 
 
@@ -63,7 +63,7 @@ def test_a_path_that_is_put_together_is_followed(tmp_path, source):
     ours, theirs = tmp_path / "ann/lab/runs/last/out", tmp_path / "bob/out"
     for file in ours, theirs:
         file.parent.mkdir(parents=True)
-    trees = named_trees([], {"USER": ["ann"]}, [checkout], [checkout.parent])
+    trees, _ = named_trees([], {"USER": ["ann"]}, [checkout], [checkout.parent])
     with traffic(trees, (), is_timed=False) as seen:
         for file in ours, theirs:
             file.write_text("1")

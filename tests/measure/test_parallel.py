@@ -126,6 +126,9 @@ def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, tmp_p
         ("cat >$BENCHBOT_SHARED/r", "cat $BENCHBOT_SHARED/r", True),
         ("mkdir -p .asv; cat >.asv/$$.json", "cat $(ls -t .asv/* | head -1)", True),
         ("rm -rf out; mkdir -p out; cat >out/$N", "cat out/*", True),
+        ("mkdir -p .cache; cat >.cache/r", "cat .cache/r", True),
+        ("mkdir -p ~/.cache/own; cat >~/.cache/own/r", "cat ~/.cache/own/r", True),
+        ("install -D /dev/stdin $BENCHBOT_SHARED/a/b/r", "cat $BENCHBOT_SHARED/a/b/r", True),
         ("cat >r$N; ln -sf r$N now", "cat now", True),
         ("cat >r$N", "ls >&2; cat r$N", False),
         ("cat >$BENCHBOT_OUTPUT/r", "cat $BENCHBOT_OUTPUT/*", False),
@@ -258,10 +261,12 @@ def test_ports_that_the_kernel_chose_cost_no_turns(project):
     assert (len(outcome.rows), "afresh" in outcome.done.stderr) == (2, False)
 
 
-def test_commands_that_choose_their_own_card_take_turns(project, tmp_path):
+@pytest.mark.parametrize("in_script", [False, True])
+def test_commands_that_choose_their_own_card_take_turns(project, tmp_path, in_script):
     cards(2)
     run = f"{CARDS[1:]}=0 flock -n {tmp_path}/card-0 sleep 0.1; {COST}"
-    commit(project, {"run": run}, 2, {"parallel": 2})
+    project.write({"ci/all.sh": 'sh "$(dirname $0)/one.sh"', "ci/one.sh": run})
+    commit(project, {"run": "sh ci/all.sh" if in_script else run}, 2, {"parallel": 2})
     outcome = project.run()
     assert (outcome.status, outcome.report["warnings"]) == (0, [])
     assert "leave that to `gpus`" in outcome.done.stderr
