@@ -5,37 +5,54 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 
-from bot.formats.reading import description, unit_of_name
+from bot.formats.reading import as_number, description, unit_of_name
 from bot.formats.reading.headers import is_setting, quality_of
 
-#: As a person types it: 32, 2.4, 12.5, 1.25, 0.125 or inf. Triton adds zeros.
-_TYPED = re.compile(r"\d+(?:\.(?:[27]?5)?0*)?|\d\.\d0*|0\.(?:\d|\d[27])50*|inf")
+#: As a person types it: 32, 2.4, 12.5, 1.25, 0.125 or inf.
+_TYPED = re.compile(r"\d+\.(?:0|[27]?5)|\d\.\d|0\.(?:\d|\d[27])5|inf")
 
 
 def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[str]:
-    """The leading columns with a unit in which alone rows differ, as a parameter would.
+    """The columns with a unit in which alone rows differ, as a parameter would.
 
     Those rows would else count as repetitions, and their median hides a slowdown at one load.
     """
     swept: list[str] = []
-    for column in [each for each in cells if each in measured][:-1]:
-        if not _may_be_set(column, cells[column]):
-            break
-        others = [each for each in cells if each not in measured]
+    others, leads = [each for each in cells if each not in measured], True
+    for column in (each for each in cells if each in measured):
+        steps = _typed(cells[column]) if _may_be_set(column, leads=leads) else None
+        leads = leads and steps is not None
+        if steps is None or len(swept) == len(measured) - 1:
+            continue
         cases: dict[Hashable, Counter[float]] = defaultdict(Counter)
-        for row, cell in enumerate(cells[column]):
+        for row, step in enumerate(steps):
             tags, unnamed = description({each: cells[each][row] for each in others})
             case = *tags.items(), unnamed, *(cells[each][row] for each in swept)
-            cases[case][float(cell)] += 1
-        if _is_swept(column, [steps for steps in cases.values() if len(steps) > 1]):
+            cases[case][step] += 1
+        if _is_swept(column, [uses for uses in cases.values() if len(uses) > 1]):
             swept.append(column)
     return set(swept)
 
 
-def _may_be_set(column: str, cells: Sequence[str]) -> bool:
-    """A coarse clock prints times like 1 and 2, so a time needs a setting's name."""
-    is_rate = unit_of_name(column).better == "higher" and not quality_of(column)
-    return (is_rate or is_setting(column)) and all(map(_TYPED.fullmatch, cells))
+def _may_be_set(column: str, *, leads: bool) -> bool:
+    """A coarse clock prints times like 1 and 2, so a time needs a setting's name.
+
+    Behind a measurement, a rate such as `GB/s` is mostly worked out from it.
+    """
+    unit = unit_of_name(column)
+    is_rate = unit.better == "higher" and not quality_of(column)
+    return is_setting(column) or (is_rate and (leads or unit.base == "requests/s"))
+
+
+def _typed(cells: Sequence[str]) -> list[float] | None:
+    """Their numbers, if all are round."""
+    numbers = []
+    for cell in cells:
+        number = as_number(cell, lambda _: True)
+        if number is None or not _TYPED.fullmatch(repr(number)):
+            return None
+        numbers.append(number)
+    return numbers
 
 
 def _is_swept(column: str, cases: Sequence[Counter[float]]) -> bool:

@@ -260,7 +260,7 @@ def _roles(table: Table, source: Source) -> Roles | None:
         is_chosen = roles.name and column not in measured and _CHOSEN.fullmatch(fold(column))
         if column in spreads:
             continue
-        names = place < first and column not in measured and column not in guessed
+        names = column in swept or (place < first and not (column in measured or column in guessed))
         if names and not (is_chosen or is_check(column, cells[column])):
             roles.name[column] = column
         else:

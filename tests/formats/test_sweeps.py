@@ -27,6 +27,22 @@ def test_each_step_of_a_sweep_is_a_row(column, steps):
     assert sorted(latencies(f"model,{column},ttft_ms\n{rows}").values()) == [1, 2, 3]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "qps,ttft_ms\n5E+00,1000\n7.5E+00,2000\n1.0E+01,3000\n",
+        "qps;ttft_ms\n5;1000\n7,5;2000\n10;3000\n",
+        "ttft_ms,qps\n1000,5\n2000,7.5\n3000,10\n",
+    ],
+)
+def test_a_sweep_as_a_spreadsheet_saves_it(text):
+    assert latencies(text) == {"qps=5": 1, "qps=7.5": 2, "qps=10": 3}
+
+
+def test_a_rate_behind_its_time_names_nothing():
+    assert latencies("op,ttft_ms,GB/s\ncopy,4000,50\ncopy,2000,100\n") == {"copy": 3}
+
+
 def test_two_sweeps_with_repetitions():
     rows = "".join(f"{q},{t},{q * t + n}000\n" for q in (1, 8) for t in (2, 3) for n in (0, 2))
     assert latencies(f"qps,timeout_ms,ttft_ms\n{rows}") == {
