@@ -198,6 +198,11 @@ def test_nothing_is_traced_without_a_regression(measure, rocprofv3):
     ("script", "head", "note"),
     [
         ("#!/bin/sh\nexit 3", {}, "rocprofv3 failed on base: exit status 3"),
+        (
+            "#!/bin/sh\necho no agent found >&2; exit 3",
+            {},
+            "rocprofv3 failed on base: exit status 3: no agent found`",
+        ),
         ("#!/bin/sh\n", {}, "rocprofv3 saw no kernel"),
         (ROCPROFV3, {"trace.csv": files(40)["trace.csv"][:-9]}, "rocprofv3 on head: it is damaged"),
     ],

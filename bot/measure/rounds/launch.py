@@ -23,7 +23,7 @@ from bot.measure.rounds.masked_reading import mask_texts, read_masked
 from bot.measure.rounds.result_files import ResultFiles, sizes
 from bot.measure.sides.folders import Folders
 from bot.results import Failure, Reading, Row, Target
-from bot.text import expand
+from bot.text import expand, one_line
 
 
 @dataclass
@@ -122,7 +122,10 @@ class Launcher:
         command = self._with_clear_output(command, server)
         with self._files.of_one_launch():
             done = self._start(command, seconds)
-            return done.problem, {row.name for row in self._collect(done).rows}
+            # No other part of the report shows this launch's output.
+            said = done.problem and one_line(self._without_folders(done.tail), 200)
+            problem = f"{done.problem}: {said}" if said else done.problem
+            return problem, {row.name for row in self._collect(done).rows}
 
     def _beside(self, server: Serving | None, env: Mapping[str, str]) -> Command:
         if server:
