@@ -27,6 +27,24 @@ def test_a_header_deep_in_a_large_library_is_an_input(tmp_path):
     assert notices(found, files.path / "torch/include/z/t.h")
 
 
+@pytest.mark.parametrize(
+    ("command", "others", "is_read"),
+    [
+        ("make", {"Makefile": "include conf/site.cfg"}, True),
+        ("make", {"Makefile": "include a.inc", "a.inc": "include a.inc $(TOP)/site.cfg"}, True),
+        ("make", {"Makefile": "include Make.$(ARCH)", "Make.gpu": "include conf/site.cfg"}, True),
+        (". conf/site.cfg && make", {}, True),
+        ("make", {"Makefile": "all: README.md", "README.md": "See conf/site.cfg"}, False),
+    ],
+)
+def test_a_path_in_a_file_that_the_build_includes_is_an_input(tmp_path, command, others, is_read):
+    files = Project(tmp_path / "all")
+    files.write({"sdk/t.h": "", "side/conf/site.cfg": f"SDK={files.path}/sdk"})
+    files.write({f"side/{name}": text for name, text in others.items()})
+    found = sources.named_in_build_files(files.path / "side", [], [command])
+    assert notices(found, files.path / "sdk/t.h") == is_read
+
+
 @pytest.mark.skipif(not shutil.which("ninja"), reason="needs ninja")
 @pytest.mark.parametrize("name", ["t.h", "tt.h", "ttt.h", "tttt.h"])  # each padding
 def test_what_ninja_saw_a_compiler_read_is_an_input(tmp_path, name):

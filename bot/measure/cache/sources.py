@@ -38,11 +38,14 @@ _PATHS = (
 )
 #: A compiler's `.d` file lists what it really read.
 _BUILD_FILE = re.compile(
-    r"(GNU)?[Mm]akefile.*|CMake(Lists|Cache)\.txt|CMake\w*Presets\.json|(setup|build\w*)\.py"
+    r"(GNU)?[Mm]ake(file|\.).*|CMake(Lists|Cache)\.txt|CMake\w*Presets\.json|(setup|build\w*)\.py"
     r"|pyproject\.toml|meson\.build|.*\.(mk|sh|bash|cmake|ninja|d)"
     r"|SCons(truct|cript)|[Jj]ustfile|build\.rs|\.bazelrc"
 )
 _BUILD_FILE_BYTES = 1 << 20
+#: A build names these too, but takes no settings from them.
+_NO_SETTINGS = re.compile(r".*\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|o|a|so|md|rst)")
+_FILE_NAME = re.compile(r"[\w.+-]+")
 #: Ninja deletes the `.d` files, and keeps their paths in this binary log.
 _NINJA_LOG, _NINJA_HEADER_BYTES = ".ninja_deps", 16
 #: Where setuptools says what an editable install imports, unless a `.pth` file does.
@@ -118,9 +121,12 @@ def _holds_headers(path: Path) -> bool:
     return "include" in path.parts and not path.is_relative_to("/usr/include")
 
 
-def named_in_build_files(checkout: Path, own: Sequence[Path]) -> list[Source]:
-    """Also where the checkout's links lead."""
-    words = {word for text in _build_files(checkout) for word in text.split() if "/" in word}
+def named_in_build_files(
+    checkout: Path, own: Sequence[Path], settings: Sequence[str] = ()
+) -> list[Source]:
+    """Also where the checkout's links lead. `settings` are the build's command and variables."""
+    texts = _build_files(checkout, settings)
+    words = {word for text in texts for word in text.split() if "/" in word}
     return named_in(words, own, MOST_OTHERWISE)
 
 
@@ -146,7 +152,10 @@ def _is_foreign(path: Path, own: Sequence[Path]) -> bool:
     return path.is_absolute() and not any(related)
 
 
-def _build_files(checkout: Path) -> Iterator[str]:
+def _build_files(checkout: Path, settings: Sequence[str]) -> Iterator[str]:
+    """Those known by their names, and each file that one of them or the settings name in turn."""
+    others: dict[str, list[Path]] = {}
+    named = set(_FILE_NAME.findall(" ".join(settings)))
     for entry in entries(checkout):
         with suppress(OSError):
             if entry.is_symlink():
@@ -154,7 +163,18 @@ def _build_files(checkout: Path) -> Iterator[str]:
             elif entry.name == _NINJA_LOG:
                 yield from _paths_in_ninja_log(Path(entry).read_bytes())
             elif entry.is_file() and (_BUILD_FILE.fullmatch(entry.name) or _is_script(entry)):
-                yield _text_of(Path(entry))
+                yield (text := _text_of(Path(entry)))
+                named.update(_FILE_NAME.findall(text))
+            elif entry.is_file() and not (
+                _NO_SETTINGS.fullmatch(entry.name) or "/.git/" in entry.path
+            ):
+                others.setdefault(entry.name, []).append(Path(entry))
+    while named:
+        for file in others.pop(named.pop(), []):
+            with suppress(OSError):
+                if "\0" not in (text := _text_of(file)):
+                    yield text
+                    named.update(_FILE_NAME.findall(text))
 
 
 def _paths_in_ninja_log(log: bytes) -> Iterator[str]:

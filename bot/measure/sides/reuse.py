@@ -219,7 +219,7 @@ class Reuse:
         texts = [side.builds[suite].identity.command or "", *(env[name] for name in names)]
         return [
             *side.place.call(named_in, texts, own, MOST_IF_CONFIGURED),
-            *side.place.call(named_in_build_files, side.folders(suite).checkout, own),
+            *side.place.call(named_in_build_files, side.folders(suite).checkout, own, texts),
         ]
 
     def _installed(
