@@ -59,6 +59,11 @@ def unshared_servers(config: Config) -> Iterator[str]:
                         f"{min(lost)}, since the server gets it or a value derived from it. "
                         "If only `run` needs that value, write it there"
                     )
+                elif "name" in benchmark.matrix_variables - set(shared):
+                    yield (
+                        f"In suites.{name}.benchmarks.{key}, each `name` has a server of its own. "
+                        "If the server never reads it, add `name` to `shared-by`"
+                    )
                 continue
             varied = varying(benchmark.matrix)
             unnamed = sorted(benchmark.shareable(varied, levels), key=varied.index)

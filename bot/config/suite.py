@@ -152,9 +152,7 @@ class Benchmark(Section):
 
     @property
     def shared_variables(self) -> list[str]:
-        """Those of `shared-by`. A list's `name` goes with them, since it differs for each entry."""
-        shared = self.server.shared_by if self.server else []
-        return [*shared, "name"] if shared and isinstance(self.matrix, list) else shared
+        return self.server.shared_by if self.server else []
 
     @property
     def matrix_variables(self) -> set[str]:

@@ -67,7 +67,8 @@ def test_open_variants_share_one_start_a_round(project, journal):
     ],
 )
 def test_a_server_gets_the_variables_that_it_reads_by_itself(project, journal, matrix):
-    serve(project, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
+    server = {"shared-by": ["USERS", "name"] if isinstance(matrix, list) else "USERS"}
+    serve(project, None, server, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
 
     assert len(project.run().rows) == 4
 
@@ -75,15 +76,14 @@ def test_a_server_gets_the_variables_that_it_reads_by_itself(project, journal, m
     assert seen == [["1"] * 4] * 2 + [["8"] * 4] * 2
 
 
-def test_a_server_that_uses_a_combinations_name_gets_it(project, journal):
+def test_a_server_gets_a_combinations_name(project, journal):
     matrix = [{"name": "small", "USERS": 1}, {"name": "big", "USERS": 16}]
-    server = {"start": f"export MODEL=$name; {START}"}
-    serve(project, None, server, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
+    serve(project, None, None, matrix=matrix, rounds={"min": 1, "max": 1, "warmup": 0})
 
     project.run()
 
-    assert [life[0]["env"]["MODEL"] for life in lives(journal())] == ["small"] * 2 + ["big"] * 2
-    assert "saves no start for name" in project.benchbot("doctor").stdout
+    assert [life[0]["env"]["name"] for life in lives(journal())] == ["small"] * 2 + ["big"] * 2
+    assert "add `name` to `shared-by`" in project.benchbot("doctor").stdout
 
 
 def test_no_server_is_shared_unless_the_config_says_so(project, journal):
