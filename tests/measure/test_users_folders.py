@@ -155,6 +155,29 @@ def test_what_a_build_installs_in_home_comes_before_the_users_copy(
     assert "1 regressed" in slowdown(config("tool", build=build)).done.stdout
 
 
+@pytest.mark.parametrize(
+    ("run", "env", "found"),
+    [
+        ("$LIB_ROOT/bin/tool", {}, "the .local/bin/tool of your own HOME"),
+        ("sh $LIB_ROOT/share/tool.py", {}, "1 incomparable"),
+        ("$LIB_ROOT/bin/tool", {"LIB_ROOT": "$HOME/.local"}, "1 regressed"),
+        ("$LIB_ROOT/bin/other >&2; ~/.local/bin/tool", {}, "1 regressed"),
+    ],
+)
+def test_a_variable_that_names_the_users_own_install(
+    slowdown, monkeypatch, tmp_path_factory, run, env, found
+):
+    home = tmp_path_factory.mktemp("user")
+    for file in (home / ".local" / each for each in ("bin/tool", "bin/other", "share/tool.py")):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(program(20))
+        file.chmod(0o755)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("LIB_ROOT", str(home / ".local"))
+    build = "install -D bin/tool ~/.local/bin/tool; install -Dm644 bin/tool ~/.local/share/tool.py"
+    assert found in " ".join(slowdown(config(run, build=build, env=env)).done.stdout.split())
+
+
 def test_an_editable_install_in_the_interpreter_that_run_names(project, tmp_path_factory):
     venv.create(own := tmp_path_factory.mktemp("venv"), symlinks=True)
     (next(own.glob("lib/*/site-packages")) / "lib.pth").write_text(str(project.path / "src"))

@@ -1,8 +1,8 @@
 """Detects when a script leads base to head's code, or to what the user has built."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
 
 from bot.measure.sides import lookups
@@ -17,12 +17,29 @@ _MOST = 1000
 
 def users_builds(side: Side, suite: str, env: Mapping[str, str]) -> dict[Path, Path]:
     """The user's copies of what the side has built, where `env` leads, each with the side's."""
+    return dict(islice(chain(_in_checkout(side, suite, env), _in_home(side, suite, env)), _MOST))
+
+
+def _in_checkout(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
     users, checkout = side.users, side.folders(suite).checkout
     parts = sorted({part for each in env.items() for part in users.parts_named(*each)})
     built = side.place.call(lookups.built_below, checkout, parts) if parts else []
     made = (each for each in built if str(each) not in users.files[side.name])
-    pairs = ((copy, checkout / each) for each in made for copy in users.copies_of(each))
-    return dict(islice(pairs, _MOST))
+    return ((copy, checkout / each) for each in made for copy in users.copies_of(each))
+
+
+def _in_home(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
+    """A build installs in the side's HOME, while `MYLIB_ROOT=~/.local` still names the user's."""
+    users, own = Path(side.inherited.get("HOME", "/")), side.folders(suite).home
+    if not (side.place.is_here and users.name):
+        return
+    for part in sorted(side.users.parts_below(users, env)):
+        for file in (own / part, *sorted((own / part).rglob("*"))):
+            copy = users / file.relative_to(own)
+            with suppress(OSError):  # the user has no copy
+                is_code = lookups.is_built(file) or (file.suffix in _SOURCES and file.is_file())
+                if is_code and not copy.samefile(file):
+                    yield copy, file
 
 
 class Borrowing:

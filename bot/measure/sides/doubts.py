@@ -157,9 +157,17 @@ class Doubts:
             yield
         for target, copies in pairs.items():
             for path in [each for each in copies if each in seen and copies[each] not in seen][:1]:
-                rest = ascii(str(self._sides["base"].users.way_to(str(path))))[1:-1]
-                why = f"a variable led base to the {rest} of your own checkout. Make it relative"
-                self._raise(target, [why], [])
+                self._raise(target, [self._led_to(copies[path], target.suite)], [])
+
+    def _led_to(self, own: Path, suite: str) -> str:
+        """Says that base opened the user's copy of its `own` file."""
+        folders = self._sides["base"].folders(suite)
+        if own.is_relative_to(folders.home):
+            top, where = folders.home, "HOME. Set it from $HOME in the suite's `env`"
+        else:
+            top, where = folders.checkout, "checkout. Make it relative"
+        rest = ascii(str(own.relative_to(top)))[1:-1]
+        return f"a variable led base to the {rest} of your own {where}"
 
     @contextmanager
     def _watch_heads(self, targets: Sequence[Target]) -> Iterator[None]:

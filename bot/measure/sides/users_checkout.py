@@ -94,10 +94,13 @@ class UsersCheckout:
 
     def parts_named(self, name: str, value: str) -> list[Path]:
         """The parts of the checkout that a variable leads to, and that are not redirected."""
-        if name in _SEARCH_PATHS or "/" not in value or self.way_to(value) == Path():
-            return []
-        paths = (path for entry in value.split(":") for path in (entry, *_PATH.findall(entry)))
+        paths = [] if self.way_to(value) == Path() else _paths_in(name, value)
         return list(filter(None, map(self.way_to, paths)))
+
+    def parts_below(self, home: Path, variables: Mapping[str, str]) -> set[Path]:
+        """The parts of the user's HOME that the variables lead to, and that are not redirected."""
+        paths = (path for each in variables.items() for path in _paths_in(*each))
+        return set(filter(None, (self._below(home, each) for each in paths)))
 
     def copies_of(self, path: Path) -> list[Path]:
         return [top / path for top in self._tops if (top / path).is_file()]
@@ -117,6 +120,13 @@ class UsersCheckout:
         if (top, value) not in self._ways:
             self._ways[top, value] = _below(top, value)
         return self._ways[top, value]
+
+
+def _paths_in(name: str, value: str) -> list[str]:
+    """What may be paths in a variable. On a search path, the side's own folders come first."""
+    if name in _SEARCH_PATHS or "/" not in value:
+        return []
+    return [path for entry in value.split(":") for path in (entry, *_PATH.findall(entry))]
 
 
 def _below(top: Path, value: str) -> Path | None:
