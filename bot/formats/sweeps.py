@@ -10,6 +10,8 @@ from bot.formats.reading.headers import is_setting, quality_of
 
 #: As a person types it: 32, 2.4, 12.5, 1.25, 0.125 or inf.
 _TYPED = re.compile(r"\d+\.(?:0|[27]?5)|\d\.\d|0\.(?:\d|\d[27])5|inf")
+#: A step that was worked out, like 12.8. Measurements look the same, so these must climb.
+_SHORT = re.compile(r"\d+\.\d")
 
 
 def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[str]:
@@ -20,7 +22,8 @@ def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[s
     swept: list[str] = []
     others, leads = [each for each in cells if each not in measured], True
     for column in (each for each in cells if each in measured):
-        steps = _typed(cells[column]) if _may_be_set(column, leads=leads) else None
+        header, numbers = _with_unit_in_header(column, cells[column])
+        steps = _steps(numbers) if _may_be_set(header, leads=leads) else None
         leads = leads and steps is not None
         if steps is None or len(swept) == len(measured) - 1:
             continue
@@ -34,6 +37,14 @@ def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[s
     return set(swept)
 
 
+def _with_unit_in_header(column: str, cells: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """`load` above `10 req/s` is `load (req/s)` above `10`."""
+    unit = cells[0].partition(" ")[2] if cells else ""
+    if not unit:
+        return column, cells
+    return f"{column} ({unit})", [cell.removesuffix(f" {unit}") for cell in cells]
+
+
 def _may_be_set(column: str, *, leads: bool) -> bool:
     """A coarse clock prints times like 1 and 2, so a time needs a setting's name.
 
@@ -44,19 +55,26 @@ def _may_be_set(column: str, *, leads: bool) -> bool:
     return is_setting(column) or (is_rate and (leads or unit.base == "requests/s"))
 
 
-def _typed(cells: Sequence[str]) -> list[float] | None:
-    """Their numbers, if all are round."""
+def _steps(cells: Sequence[str]) -> list[float] | None:
+    """Their numbers, if all are round or short."""
     numbers = []
     for cell in cells:
         number = as_number(cell, lambda _: True)
-        if number is None or not _TYPED.fullmatch(repr(number)):
+        if number is None or not (_is_typed(number) or _SHORT.fullmatch(repr(number))):
             return None
         numbers.append(number)
     return numbers
 
 
+def _is_typed(number: float) -> bool:
+    return bool(_TYPED.fullmatch(repr(number)))
+
+
 def _is_swept(column: str, cases: Sequence[Counter[float]]) -> bool:
-    return bool(cases) and (is_setting(column) or all(map(_is_no_scatter, cases)))
+    """Each case may have steps of its own, so one clear sweep speaks for those that are wide."""
+    if is_setting(column) and all(_is_typed(step) for uses in cases for step in uses):
+        return bool(cases)
+    return any(map(_is_no_scatter, cases)) and all(max(uses) >= 1.1 * min(uses) for uses in cases)
 
 
 def _is_no_scatter(uses: Counter[float]) -> bool:
@@ -64,11 +82,13 @@ def _is_no_scatter(uses: Counter[float]) -> bool:
     steps = list(uses)
     if len(steps) > 2 and (_is_a_climb(steps) or _is_a_climb(steps[::-1])):
         return True
-    return len(set(uses.values())) == 1 and max(steps) >= 2 * min(steps)
+    is_wide = max(steps) >= 2 * min(steps)
+    return is_wide and len(set(uses.values())) == 1 and all(map(_is_typed, steps))
 
 
 def _is_a_climb(steps: Sequence[float]) -> bool:
-    """As 80, 85, 90 or 20, 25, 32. Repetitions seldom gain a tenth each time."""
+    """As 80, 85, 90 or 20, 30, 32. Repetitions seldom keep gaining, by a tenth on average."""
     strides = {later - earlier for earlier, later in pairwise(steps)}
     is_even = len(strides) == 1 and min(strides) >= max(steps) / 20
-    return is_even or all(later >= 1.1 * earlier for earlier, later in pairwise(steps))
+    gains = [later / earlier for earlier, later in pairwise(steps) if earlier]
+    return is_even or (min(gains) >= 1.03 and sum(gains) >= 1.1 * len(gains))

@@ -17,6 +17,10 @@ def latencies(text):
         ("qps", ("7.5", "10", "12.5")),
         ("qps", ("0.125", "1.25", "2.5")),
         ("qps", ("20", "25", "32")),
+        ("qps", ("20", "30", "32")),
+        ("qps", ("6.4", "12.8", "25.6")),
+        ("load", ("10 req/s", "20 req/s", "40 req/s")),
+        ("timeout", ("1 ms", "5 ms", "10 ms")),
         ("sclk (MHz)", ("2100", "1700", "1500")),
         ("Request rate (req/s)", ("8", "9", "12")),
         ("max_wait_ms", ("1", "5", "10")),
@@ -51,6 +55,15 @@ def test_two_sweeps_with_repetitions():
         "qps=8 timeout_ms=2": 17,
         "qps=8 timeout_ms=3": 25,
     }
+
+
+def test_each_case_may_have_steps_of_its_own():
+    text = "model,qps,ttft_ms\ns,10,1000\ns,20,2000\nxl,2,3000\nxl,3,4000\n"
+    assert latencies(text) == {"s qps=10": 1, "s qps=20": 2, "xl qps=2": 3, "xl qps=3": 4}
+
+
+def test_a_slow_first_repetition_is_no_sweep():
+    assert latencies("op,qps,ttft_ms\nf,50.1,3000\nf,120.3,2000\nf,121.4,1000\n") == {"f": 2}
 
 
 def test_a_sweep_with_one_step_run_again():
