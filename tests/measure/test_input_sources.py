@@ -45,6 +45,28 @@ def test_a_path_in_a_file_that_the_build_includes_is_an_input(tmp_path, command,
     assert notices(found, files.path / "sdk/t.h") == is_read
 
 
+@pytest.mark.parametrize(
+    ("makefile", "variable"),
+    [
+        ("b: ; mpicc b.c", ""),
+        ("b: ; $(CC) b.c", "{top}/bin/mpicc"),
+        ("b: ; $(CC) b.c", "mpicc"),
+        ("include {top}/site.mk", ""),
+        ("b: ; cc -isystem{top}/sdk b.c", ""),
+        ("b: ; cc -include{top}/sdk/t.h b.c", ""),
+    ],
+)
+def test_a_path_behind_a_wrapper_or_an_option_is_an_input(tmp_path, makefile, variable):
+    files = Project(tmp_path / "all")
+    top = files.path
+    files.write({"bin/mpicc": f'#!/bin/sh\nexec cc -I{top}/sdk "$@"', "sdk/t.h": ""})
+    files.write({"site.mk": f"include {top}/site.mk\nCC = {top}/bin/mpicc"})
+    files.write({"side/Makefile": makefile.format(top=top)})
+    settings = ["make", variable.format(top=top)]
+    found = sources.named_in_build_files(top / "side", [], settings, [f"{top}/bin"])
+    assert notices(found, top / "sdk/t.h")
+
+
 @pytest.mark.skipif(not shutil.which("ninja"), reason="needs ninja")
 @pytest.mark.parametrize("name", ["t.h", "tt.h", "ttt.h", "tttt.h"])  # each padding
 def test_what_ninja_saw_a_compiler_read_is_an_input(tmp_path, name):

@@ -30,11 +30,14 @@ _LISTED = (
     ".info/version",
 )
 _SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
+#: An option that may have its path joined to it.
+_OPTION = r"-(?:[ILB]|isystem|iquote|idirafter|isysroot|include|imacros)"
 #: A word; and with its spaces, a part of a variable's value or a quoted string.
 _PATHS = (
-    re.compile(r"""(?:(?<![^\s"'=:;,(<@])|(?<=-[ILB])|(?<=:[-+]))/[\w.+@~/-]{2,1000}"""),
+    re.compile(r"""(?:(?<![^\s"'=:;,(<@])|(?<=:[-+]))/[\w.+@~/-]{2,1000}"""),
+    re.compile(_OPTION + r"(/[\w.+@~/-]{2,1000})"),
     re.compile(r"(?<![^:])/[^:\n\0]{2,1000}"),
-    re.compile(r"""["'](?:-[ILB])?(/[^"'\n\0]{2,1000})["']"""),
+    re.compile(rf"""["'](?:{_OPTION})?(/[^"'\n\0]{{2,1000}})["']"""),
 )
 #: A compiler's `.d` file lists what it really read.
 _BUILD_FILE = re.compile(
@@ -43,6 +46,9 @@ _BUILD_FILE = re.compile(
     r"|SCons(truct|cript)|[Jj]ustfile|build\.rs|\.bazelrc"
 )
 _BUILD_FILE_BYTES = 1 << 20
+#: These name every place where a thing might be. CMake records what it took, and packages cover
+#: the system's own scripts.
+_NOT_FOLLOWED = re.compile(r".*\.cmake|/(s?bin|usr(?!/local/))/.*")
 #: A build names these too, but takes no settings from them.
 _NO_SETTINGS = re.compile(r".*\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|o|a|so|md|rst)")
 _FILE_NAME = re.compile(r"[\w.+-]+")
@@ -122,12 +128,36 @@ def _holds_headers(path: Path) -> bool:
 
 
 def named_in_build_files(
-    checkout: Path, own: Sequence[Path], settings: Sequence[str] = ()
+    checkout: Path, own: Sequence[Path], settings: Sequence[str] = (), path: Sequence[str] = ()
 ) -> list[Source]:
     """Also where the checkout's links lead. `settings` are the build's command and variables."""
-    texts = _build_files(checkout, settings)
-    words = {word for text in texts for word in text.split() if "/" in word}
+    words = {word for text in _build_files(checkout, settings) for word in text.split()}
+    names = set(_FILE_NAME.findall(" ".join((*words, *settings))))
+    words = {word for word in words if "/" in word}
+    pending = {*_paths_in((*words, *settings), own), *_programs_called(names, path, own)}
+    # A compiler's wrapper or a site's Makefile lies outside the checkout, and names more.
+    followed: set[Path] = set()
+    while pending:
+        followed |= pending
+        more = {word for file in pending for word in _outer_text(file).split() if "/" in word}
+        words |= more
+        pending = set(_paths_in(more, own)) - followed
     return named_in(words, own, MOST_OTHERWISE)
+
+
+def _programs_called(names: set[str], path: Sequence[str], own: Sequence[Path]) -> Iterator[Path]:
+    for folder in _foreign(map(Path, path), own):
+        with suppress(OSError):
+            yield from (each for each in folder.iterdir() if each.name in names)
+
+
+def _outer_text(file: Path) -> str:
+    """That of a script or a build file, and of nothing else."""
+    with suppress(OSError):
+        is_followed = file.is_file() and not _NOT_FOLLOWED.fullmatch(str(file))
+        if is_followed and (_BUILD_FILE.fullmatch(file.name) or _text_of(file, 2) == "#!"):
+            return _text_of(file)
+    return ""
 
 
 def _paths_in(texts: Iterable[str], own: Sequence[Path]) -> list[Path]:

@@ -217,9 +217,11 @@ class Reuse:
         env, levels = side.build_env(suite), (*side.levels(suite), side.recipe.overrides)
         names, own = {name for level in levels for name in level} - {"PATH"}, self._own_folders
         texts = [side.builds[suite].identity.command or "", *(env[name] for name in names)]
+        settings = [*texts, *(value for name, value in _steering(side).items() if name != "PATH")]
+        checkout, path = side.folders(suite).checkout, env.get("PATH", "").split(":")
         return [
             *side.place.call(named_in, texts, own, MOST_IF_CONFIGURED),
-            *side.place.call(named_in_build_files, side.folders(suite).checkout, own, texts),
+            *side.place.call(named_in_build_files, checkout, own, settings, path),
         ]
 
     def _installed(
