@@ -28,13 +28,48 @@ def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[s
         if steps is None or len(swept) == len(measured) - 1:
             continue
         cases: dict[Hashable, Counter[float]] = defaultdict(Counter)
+        rows: dict[Hashable, list[int]] = defaultdict(list)
         for row, step in enumerate(steps):
             tags, unnamed = description({each: cells[each][row] for each in others})
             case = *tags.items(), unnamed, *(cells[each][row] for each in swept)
             cases[case][step] += 1
-        if _is_swept(column, [uses for uses in cases.values() if len(uses) > 1]):
+            rows[case].append(row)
+        if not _is_swept(column, [uses for uses in cases.values() if len(uses) > 1]):
+            continue
+        rest = {each: cells[each] for each in measured - {column, *swept}}
+        if not _is_worked_out(header, steps, rest, list(rows.values())):
             swept.append(column)
     return set(swept)
+
+
+def _is_worked_out(
+    column: str,
+    steps: Sequence[float],
+    rest: Mapping[str, Sequence[str]],
+    cases: Sequence[Sequence[int]],
+) -> bool:
+    """Whether the rate only restates the other measurements, as in repetitions that warm up.
+
+    A time follows a clock or a link's speed as closely, but those are named so or far apart.
+    """
+    if is_setting(column) or unit_of_name(column).base == "Hz":
+        return False
+    spans = ([steps[row] for row in rows] for rows in cases)
+    if all(map(_is_typed, steps)) and any(max(span) >= 2 * min(span) for span in spans):
+        return False
+    speeds = [_with_unit_in_header(*each) for each in rest.items() if not quality_of(each[0])]
+    return bool(speeds) and all(
+        _keeps_pace(header, [(steps[row], cells[row]) for row in rows])
+        for header, cells in speeds
+        for rows in cases
+    )
+
+
+def _keeps_pace(column: str, pairs: Sequence[tuple[float, str]]) -> bool:
+    """Whether each rate and its cell give the same amount of work, but for rounding."""
+    power = -1 if unit_of_name(column).better == "higher" else 1
+    work = [rate * n**power for rate, cell in pairs if (n := as_number(cell, lambda _: True))]
+    return len(work) == len(pairs) and max(work) <= 1.05 * min(work)
 
 
 def _with_unit_in_header(column: str, cells: Sequence[str]) -> tuple[str, Sequence[str]]:

@@ -66,6 +66,21 @@ def test_a_slow_first_repetition_is_no_sweep():
     assert latencies("op,qps,ttft_ms\nf,50.1,3000\nf,120.3,2000\nf,121.4,1000\n") == {"f": 2}
 
 
+@pytest.mark.parametrize("column", ["tokens/s", "TFLOPS", "qps"])
+@pytest.mark.parametrize("rates", [(100.2, 120.4, 130.6), (100, 120, 131), (40.3, 90.1, 99.7)])
+def test_repetitions_that_warm_up_are_no_sweep(column, rates):
+    rows = "".join(f"f,{rate},{1e5 / rate:.0f},{rate * 3:.2f}\n" for rate in rates)
+    assert list(latencies(f"op,{column},ttft_ms,GB/s\n{rows}")) == ["f"]
+
+
+@pytest.mark.parametrize(
+    ("column", "steps"), [("sclk (MHz)", (1500, 1700, 2100)), ("link (GB/s)", (25, 50, 100))]
+)
+def test_a_time_may_follow_a_swept_speed(column, steps):
+    rows = "".join(f"{step},{1e6 / step:.0f}\n" for step in steps)
+    assert len(latencies(f"{column},ttft_ms\n{rows}")) == 3
+
+
 def test_a_sweep_with_one_step_run_again():
     text = "qps,ttft_ms\n1,1000\n4,2000\n16,3000\n16,5000\n"
     assert latencies(text) == {"qps=1": 1, "qps=4": 2, "qps=16": 4}
