@@ -203,10 +203,10 @@ class Session:
             return tracer.trace_all(ended)
         try:
             with self._lanes.one(min(self._job.seconds_left, _TRACE_WAIT_SECONDS)) as sides:
-                list_libraries(of_launches, sides, self._batches.works, self._recorder)
+                loaded = list_libraries(of_launches, sides, self._batches.works, self._recorder)
                 for variant in tracer.variants:
                     self._batches.move(variant, sides)
-                return tracer.trace_all(None, sides)
+                return tracer.trace_all(None, sides, loaded)
         except GpuWaitError:
             return tracer.trace_all("other jobs held the GPUs")
         except KeyboardInterrupt:

@@ -163,6 +163,19 @@ def test_a_native_program_gets_the_rocprofv3_of_the_rocm_that_it_links(tmp_path)
     assert rocprofv3.wrap(replace(where, command="./bench -n 3")).argv[0] == str(linked)
 
 
+@pytest.mark.skipif(not shutil.which("cc"), reason="it links a program")
+def test_the_tracer_of_a_rocm_that_only_the_launch_shows(measure, tmp_path):
+    program(tmp_path / "rocm/bin/rocprofv3", "echo the loaded one >&2; exit 3")
+    build = (
+        "mkdir rocm/lib; echo 'int hip() {}' | cc -xc - -shared -o rocm/lib/libamdhip64.so;"
+        "echo 'int hip(); int main() { hip(); }' | cc -xc - -o bench -Lrocm/lib -lamdhip64"
+        " -Wl,-rpath,$PWD/rocm/lib"
+    )
+    subprocess.run(["sh", "-ec", build], cwd=tmp_path, check=True)
+    run = f"cat times; cd {tmp_path} && ./bench"
+    assert "the loaded one" in why(measure(run, {"times": "step 12"}))
+
+
 def test_a_perf_that_is_not_allowed_names_the_option(tmp_path):
     program(tmp_path / "perf", "echo 'No permission to enable cpu-clock:u event.' >&2; exit 255")
     with pytest.raises(OSError, match="--cap-add PERFMON"):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from bot.compare.result import ComparedRow
 from bot.measure.explain.environment import Recorder
@@ -19,6 +20,8 @@ from bot.results import SideName, Target
 Regression = tuple[VariantRounds, list[ComparedRow]]
 #: Launches a variant once, for so many seconds at most. False if that failed.
 Launch = Callable[[VariantRounds, Side, float], bool]
+#: The shared libraries that a variant loaded on a side.
+Loaded = dict[tuple[SideName, Target], list[Path]]
 
 #: At most this many benchmarks of a suite are launched.
 _MOST_BENCHMARKS = 3
@@ -42,21 +45,24 @@ def list_libraries(
     sides: Mapping[SideName, Side],
     launch: Launch,
     recorder: Recorder,
-) -> None:
+) -> Loaded:
+    loaded: Loaded = {}
     for each in regressions:
         with suppress(OSError, PlaceError, DeadlineError):
-            _list(each, sides, launch, recorder)
+            loaded |= _list(each, sides, launch, recorder)
+    return loaded
 
 
 def _list(
     regression: Regression, sides: Mapping[SideName, Side], launch: Launch, recorder: Recorder
-) -> None:
+) -> Loaded:
     variant, rows = regression
     base, head = variant.sides["base"].samples, variant.sides["head"].samples
     keys = [(row.key.name, row.key.metric) for row in rows]
     variant.filters.narrow(cases_behind(keys, base, head), head.cases.values())
     suite, found, whole = variant.spec.target.suite, {}, True
     one_commit = len({(e.recipe.commit, e.recipe.working_tree) for e in sides.values()}) == 1
+    paths: Loaded = {}
     for name, side in sides.items():
         folders = side.folders(suite)
         side.place.call(files.make_empty, log := folders.root / "loader")
@@ -64,6 +70,7 @@ def _list(
         logging = replace(side, recipe=replace(side.recipe, overrides=overrides))
         whole &= launch(variant, logging, _SECONDS)
         found[name] = side.place.call(installed.libraries, log, folders, one_commit=one_commit)
+        paths[name, variant.spec.target] = side.place.call(installed.loaded_files, log)
         side.place.call(files.make_empty, log)
     # A launch that was cut short, or has another loader, does not show what a side lacks.
     whole &= all(found.values())
@@ -71,3 +78,4 @@ def _list(
     for name, loaded in found.items():
         known = {library: loaded[library] for library in (loaded if whole else sorted(both))}
         recorder.note_libraries(name, suite, known)
+    return paths

@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from bot.measure.explain.kept_files import KeptFiles
+from bot.measure.explain.libraries import Loaded
 from bot.measure.explain.tools import Site, Tool
 from bot.measure.places import files
 from bot.measure.places.process import TIMED_OUT
@@ -73,6 +74,7 @@ class Relauncher:
     sides: Mapping[SideName, Side]
     serve: ServeUnder
     kept: KeptFiles
+    loaded: Loaded
 
     @property
     def has_server(self) -> bool:
@@ -117,12 +119,20 @@ class Relauncher:
         env, suite = self.variant.sides[side.name].launcher.env, spec.target.suite
         checkouts = side.folders(suite).checkout, side.heads[suite].folders.checkout
         command = spec.benchmark.run or ""
+        loaded = self.loaded.get((side.name, spec.target), [])
+        nearby = [
+            path
+            for (name, target), paths in self.loaded.items()
+            if (name, target.suite) == (side.name, suite)
+            for path in paths
+        ]
         # Prefixed, since the launch may have another value under the same name.
         secrets = {**{f"OTHER_{name}": value for name, value in spec.secrets.items()}, **env}
         side.place.call(files.make_empty, self._folder(side))
         for tool in tools:
             folder = self._folder(side) / tool.NAME
             site = Site(folder, env, secrets, checkouts, seconds, self.has_server, command)
+            site = replace(site, loaded=loaded, loaded_in_suite=nearby)
             try:
                 side.place.call(files.make_empty, folder)
                 wrapper = side.place.call(tool.wrap, site)

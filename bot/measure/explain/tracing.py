@@ -15,6 +15,7 @@ from bot.errors import InputError
 from bot.job import Job
 from bot.masking import mask
 from bot.measure.explain.kept_files import KeptFiles
+from bot.measure.explain.libraries import Loaded
 from bot.measure.explain.relaunch import Relauncher, ServeUnder
 from bot.measure.explain.report_size import fitting
 from bot.measure.interrupts import DeadlineError
@@ -66,7 +67,10 @@ class Tracer:
         return [variant for variant, _ in self._regressions]
 
     def trace_all(
-        self, ended: str | None, lane: Mapping[SideName, Side] | None = None
+        self,
+        ended: str | None,
+        lane: Mapping[SideName, Side] | None = None,
+        loaded: Loaded | None = None,
     ) -> list[Profile]:
         """Whatever goes wrong is a profile's `problem`. `ended` is why nothing may be launched."""
         profiles, hosts_left = [], MOST_HOSTS
@@ -75,7 +79,8 @@ class Tracer:
             # Only here, since the readers take a while to load and most runs have no regression.
             from bot.measure.explain.inquiry import Inquiry
 
-            relauncher = Relauncher(variant, lane or self._sides, self._serve, self._kept)
+            sides = lane or self._sides
+            relauncher = Relauncher(variant, sides, self._serve, self._kept, loaded or {})
             profile = Profile(self._job.runner, *variant.spec.target)
             inquiry, problem = Inquiry(relauncher, rows, profile, self._progress), ended
             try:

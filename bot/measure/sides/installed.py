@@ -74,17 +74,21 @@ def loader_variables(log: Path) -> dict[str, str]:
     return {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}/process"}
 
 
+def loaded_files(log: Path) -> list[Path]:
+    paths = set()
+    for file in filter(Path.is_file, log.iterdir()):
+        with file.open("rb") as lines:
+            paths |= {os.fsdecode(found[1]) for line in lines if (found := _LOADED.search(line))}
+    return [Path(each) for each in sorted(paths)[:MOST_NAMES]]
+
+
 def libraries(log: Path, own: Folders, *, one_commit: bool) -> dict[str, str]:
     """By a name such as `libamdhip64.so`, the files that were loaded, each with a digest.
 
     Between two commits, what a side has built from its own sources is expected to differ.
     """
-    paths = set()
-    for file in filter(Path.is_file, log.iterdir()):
-        with file.open("rb") as lines:
-            paths |= {os.fsdecode(found[1]) for line in lines if (found := _LOADED.search(line))}
     by_name: dict[str, set[str]] = {}
-    for path in map(Path, sorted(paths)[:MOST_NAMES]):
+    for path in loaded_files(log):
         real = path.resolve()
         if (path.name + real.name).isprintable() and not _PYTHON_MODULE.search(path.name):
             is_built = real.is_relative_to(own.checkout) and not one_commit

@@ -3,7 +3,7 @@
 import gzip
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +41,9 @@ class Site:
     serves: bool = False
     #: The benchmark's `run`.
     command: str = ""
+    #: The shared libraries that it loaded. They are listed only for a suite's worst regressions.
+    loaded: Sequence[Path] = ()
+    loaded_in_suite: Sequence[Path] = ()
 
     @property
     def kept(self) -> Path:

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +21,9 @@ NAME = "rocprofv3"
 _ASKING_SECONDS = 20
 _MOST_NAMED = 10
 _WORD = re.compile(r"""[^\s;&|()<>'"=`]+""")
-_LINKED = re.compile(r"lib(?:amdhip64|hsa-runtime64)\.so\S* => (/.+) \(0x")
+_LINKED = re.compile(r" => (/.+) \(0x")
+#: HIP comes first, since a helper such as rocminfo may load another ROCm's HSA.
+_RUNTIMES = "libamdhip64.so", "libhsa-runtime64.so"
 _SEARCH_PATH = "import sys; print(*sys.path, sep='\\n')"
 
 
@@ -60,10 +62,12 @@ def _find(site: Site) -> str | None:
     named, path = _named_files(site), site.env.get("PATH", "")
     venvs = [each.parent for each in named if (each.parent.parent / "pyvenv.cfg").is_file()]
     folders = [
+        *_beside_runtime(site.loaded),
         *(folder for each in named for folder in _of_program(each, site)),
         *_of_wheels(":".join(map(str, [*venvs, path])), site),
         *venvs,
         *_of_libraries(site.env),
+        *_beside_runtime(site.loaded_in_suite),
     ]
     # ROCm's own programs are often not on PATH.
     return shutil.which(NAME, path=":".join(map(str, [*folders, path, "/opt/rocm/bin"])))
@@ -79,7 +83,12 @@ def _named_files(site: Site) -> list[Path]:
 def _of_program(file: Path, site: Site) -> list[Path]:
     """Its RUNPATH may lead to one of several ROCms."""
     listed = _ask(["ldd", str(file)], site) if os.access(file, os.X_OK) else ""
-    return [Path(each).resolve().parent.parent / "bin" for each in _LINKED.findall(listed)]
+    return _beside_runtime([Path(each) for each in _LINKED.findall(listed)])
+
+
+def _beside_runtime(libraries: Sequence[Path]) -> list[Path]:
+    runtimes = ([each for each in libraries if each.name.startswith(name)] for name in _RUNTIMES)
+    return [each.resolve().parent.parent / "bin" for each in next(filter(None, runtimes), [])]
 
 
 def _of_wheels(path: str, site: Site) -> list[Path]:
