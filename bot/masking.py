@@ -41,7 +41,7 @@ _INNER_SETTING = re.compile(
 #: As in `api_key=A,model=B`.
 _NEXT_IN_A_LIST = re.compile(r"[,;&](?=[\w-]+=|$)")
 #: A model's tokens, as in `--eos-token`.
-_MODELS_TOKEN = re.compile(r"(^|_)(BOS|EOS|PAD|UNK|SEP|MASK|STOP|PER)_TOKEN$", re.I)
+_MODELS_TOKEN = re.compile(r"(^|_)(BOS|EOS|PAD|UNK|SEP|MASK|STOP|PER)_TOKEN[_\d]*$", re.I)
 #: Fixed text that a shape has, its pattern, and what replaces it. The text is quick to look for.
 _SHAPES = [
     (start, re.compile(rf"{start}(?<![A-Za-z0-9]{start}){rest}"), MASK)
@@ -130,8 +130,10 @@ def _secrets_in(name: str, value: str) -> tuple[str, ...]:
 
 def _secrets_under(name: str, value: str) -> tuple[str, ...]:
     """Line by line, since a tool may print only a part of a key. Also as in JSON or a URL."""
-    forms = [values for names, values in _SECRETS if names.search(name)]
-    if _ABOUT_A_SECRET.search(name):
+    # Keys are issued in pairs and pools, as `KEY1` and `KEY_2`.
+    unnumbered = name.rstrip("0123456789_")
+    forms = [values for names, values in _SECRETS if names.search(unnumbered)]
+    if _ABOUT_A_SECRET.search(unnumbered):
         return ()
     lines = map(str.strip, value.splitlines())
     secrets = [line for line in lines if any(form.fullmatch(line) for form in forms)]

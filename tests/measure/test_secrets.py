@@ -29,6 +29,11 @@ def test_a_variable_with_a_telling_name(name):
     assert mask(f"login {SECRET}.", {name: SECRET}) == "login ***."
 
 
+@pytest.mark.parametrize("name", ["AZURE_OPENAI_KEY_1", "STORAGE_KEY2", "DB_PASS_02", "DB_PWD2"])
+def test_a_numbered_name_tells_as_much(name):
+    assert mask(f"login {SECRET}.", {name: SECRET}) == "login ***."
+
+
 def test_a_secret_that_a_url_quotes():
     assert mask("GET /?c=me%3Aa%2Fb%2B9", {"HUB_CREDS": "me:a/b+9"}) == "GET /?c=***"
 
@@ -39,6 +44,8 @@ def test_a_secret_that_a_url_quotes():
         {"MAX_TOKENS": "float32"},
         {"TOKENIZER": "float32"},
         {"SORT_KEY": "float32"},
+        {"SORT_KEY_2": "float32"},
+        {"ARGS": "--stop-token-2 float32"},
         {"EOS_TOKEN_ID": "128009"},
         {"PER_TOKEN": "128009"},
         {"USE_TOKEN": "true"},
