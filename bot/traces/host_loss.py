@@ -120,7 +120,12 @@ class _Loss:
         return [self._described(each) for each in order[:MOST_FUNCTIONS]]
 
     def cause(self) -> HostCause | None:
+        # Work inside a timing loop may be untimed, as under Google Benchmark's PauseTiming. Its
+        # share then falls, though scaling by the slowdown gives it a part of the loss.
+        shrunk = {each for each in self._head.within if self._rise(each) <= -_RISEN}
         holders = [each for each in self._head.within if self._holds_most(each)]
+        if not shrunk.isdisjoint(holders):
+            return None
         risen = [each for each in holders if self._rise(each) >= _RISEN]
         if not (deepest := self._deepest(risen, holders)) or self._may_be_in_callee(deepest):
             return None
@@ -130,7 +135,8 @@ class _Loss:
         chain = [deepest, *sorted(chain, key=self._head.depth, reverse=True)]
         chosen = next((each for each in chain if self._frames[each].own), deepest)
         frame, caller = self._frames[chosen], self._caller(chosen)
-        shows_all = self._total >= _MOST_OF_SLOWDOWN * self._slowdown
+        doubtful = max((self._lost[each] for each in shrunk), default=0.0)
+        shows_all = self._total - max(doubtful, 0) >= _MOST_OF_SLOWDOWN * self._slowdown
         return HostCause(
             self._described(chosen),
             min(self._lost[chosen] / self._total, 1.0) if shows_all else None,
