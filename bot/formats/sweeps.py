@@ -58,6 +58,10 @@ def _is_worked_out(
     if all(map(_is_typed, steps)) and any(max(span) >= 2 * min(span) for span in spans):
         return False
     speeds = [_with_unit_in_header(*each) for each in rest.items() if not quality_of(each[0])]
+    # Until a server is saturated, all its rates follow the load that it is offered.
+    only_rates = all(unit_of_name(header).better == "higher" for header, _ in speeds)
+    if only_rates and unit_of_name(column).base == "requests/s":
+        return False
     return bool(speeds) and all(
         _keeps_pace(header, [(steps[row], cells[row]) for row in rows])
         for header, cells in speeds

@@ -62,6 +62,12 @@ def test_each_case_may_have_steps_of_its_own():
     assert latencies(text) == {"s qps=10": 1, "s qps=20": 2, "xl qps=2": 3, "xl qps=3": 4}
 
 
+@pytest.mark.parametrize("steps", [(10, 12, 14), (6.4, 12.8, 25.6)])
+def test_a_throughput_that_follows_the_load_leaves_it_a_sweep(steps):
+    text = "qps,output tok/s\n" + "".join(f"{step},{step * 127.9:.2f}\n" for step in steps)
+    assert {name for name, _ in values(read(text))} == {f"qps={step}" for step in steps}
+
+
 def test_a_slow_first_repetition_is_no_sweep():
     assert latencies("op,qps,ttft_ms\nf,50.1,3000\nf,120.3,2000\nf,121.4,1000\n") == {"f": 2}
 
