@@ -22,10 +22,13 @@ _SECRETS = [
     for names, values in (
         (
             r"TOKEN$|PASSWORD(?![A-Z])|SECRET|PASSWD|PASSPHRASE|CREDENTIAL|AUTHORIZATION"
-            r"|(API|ACCESS|PRIVATE)_?KEY|._(PWD|PSW|CREDS)$|SSHPASS",
+            r"|(API|ACCESS|PRIVATE)_?KEY|._(PWD|PSW|CREDS)$|SSHPASS"
+            r"|(DB|SQL|PG|REDIS|MONGO|SMTP|FTP|PROXY|DOCKER|REGISTRY|ADMIN|USER)_?PASS$",
             r"(?!\d{1,9}$).{6,}",
         ),
         (r"(?<![A-Z])(KEY|PASS|PAT|AUTH|COOKIE|DSN|WEBHOOK|WEBHOOK_URL)$", r"(?=.*\d).{12,}"),
+        # People choose short passwords. A compiler's pass has no such mix of characters.
+        (r"(?<![A-Z])PASS$", r"(?=.*[A-Z])(?=.*[a-z])(?=.*[\d!@#%&*?]).{8,}"),
         # `HF_TOKEN_READ` holds a token, and `MOE_TOKEN_DISPATCHER` a word.
         (r"TOKEN(?![A-Z])", r"(?=.*\d).{12,}|.{20,}"),
     )

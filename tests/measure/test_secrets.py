@@ -257,3 +257,8 @@ def test_a_secret_as_a_unit_or_a_metric(project):
 
     assert len(outcome.report["rows"]) == 4
     assert "horse" not in (everything_in(outcome.folder) + outcome.done.stdout).lower()
+
+
+def test_a_password_under_pass_is_masked_and_a_compilers_pass_is_not():
+    env = {"NEXUS_PASS": "Winter2026!", "REDIS_PASS": "correcthorse", "OPT_PASS": "mem2reg"}
+    assert mask(" ".join(env.values()), env) == "*** *** mem2reg"
