@@ -1,5 +1,6 @@
 """Where a build may have read, though no command or variable names the file."""
 
+import os
 import shutil
 import subprocess
 
@@ -91,3 +92,33 @@ def test_an_editable_package_is_an_input_unless_it_is_the_project(tmp_path, reco
     system = [Source(files.path / "site", "packages")]
     assert notices(sources.editable_packages(system, []), source / module)
     assert not sources.editable_packages(system, [source])
+
+
+@pytest.mark.parametrize(
+    ("script", "module"),
+    [
+        ("import os, chain", "tools/chain.py"),
+        ("from tools.chain import SDK", "tools/chain.py"),
+        ("from tools import (\n    chain,\n)", "tools/chain/__init__.py"),
+    ],
+)
+def test_a_path_in_a_module_that_the_build_imports_is_an_input(tmp_path, script, module):
+    files = Project(tmp_path / "all")
+    files.write({"sdk/t.h": "", "side/make.py": script})
+    files.write({f"side/{module}": f"SDK = '{files.path}/sdk'"})
+    found = sources.named_in_build_files(files.path / "side", [], ["python make.py"])
+    assert notices(found, files.path / "sdk/t.h")
+
+
+def test_a_link_that_moves_to_files_of_the_same_size_and_time_is_a_change(tmp_path):
+    for release in "12":
+        (tmp_path / release).mkdir()
+        (tmp_path / release / "t.h").write_text(release)
+        os.utime(tmp_path / release / "t.h", (1, 1))
+    link, shared = tmp_path / "current", inputs.Shared(tmp_path / "shared", set())
+    link.symlink_to("1")
+    before = inputs.record([inputs.Source(link, "all")], {}, shared, 1 << 62)
+    assert inputs.first_change(before, shared) is None
+    link.unlink()
+    link.symlink_to("2")
+    assert inputs.first_change(before, shared) == str(link)

@@ -195,7 +195,9 @@ def _is_one_program(entries: list[_Entry]) -> bool:
 def _seen(source: Source, entries: list[_Entry], written: list[bytes]) -> Seen:
     left_out = set(written)
     counted = [(each.name, each.stamp) for each in entries if each.name not in left_out]
-    return Seen(source, _digest(counted), written)
+    # A link such as `current` may move to a release whose files have the same sizes and times.
+    target = source.path and os.path.realpath(source.path)
+    return Seen(source, _digest((target, counted)), written)
 
 
 def _entries(source: Source, shared: Path, since: int = 0) -> Iterator[_Entry]:

@@ -52,6 +52,8 @@ _NOT_FOLLOWED = re.compile(r".*\.cmake|/(s?bin|usr(?!/local/))/.*")
 #: A build names these too, but takes no settings from them.
 _NO_SETTINGS = re.compile(r".*\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|o|a|so|md|rst)")
 _FILE_NAME = re.compile(r"[\w.+-]+")
+#: Python names a file without its ending, in an import or after `-m`.
+_MODULES = re.compile(r"(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[\w., ]+)|\s-m +([\w.]+)")
 #: Ninja deletes the `.d` files, and keeps their paths in this binary log.
 _NINJA_LOG, _NINJA_HEADER_BYTES = ".ninja_deps", 16
 #: Where setuptools says what an editable install imports, unless a `.pth` file does.
@@ -185,7 +187,7 @@ def _is_foreign(path: Path, own: Sequence[Path]) -> bool:
 def _build_files(checkout: Path, settings: Sequence[str]) -> Iterator[str]:
     """Those known by their names, and each file that one of them or the settings name in turn."""
     others: dict[str, list[Path]] = {}
-    named = set(_FILE_NAME.findall(" ".join(settings)))
+    named = _files_named(" ".join(settings))
     for entry in entries(checkout):
         with suppress(OSError):
             if entry.is_symlink():
@@ -194,17 +196,24 @@ def _build_files(checkout: Path, settings: Sequence[str]) -> Iterator[str]:
                 yield from _paths_in_ninja_log(Path(entry).read_bytes())
             elif entry.is_file() and (_BUILD_FILE.fullmatch(entry.name) or _is_script(entry)):
                 yield (text := _text_of(Path(entry)))
-                named.update(_FILE_NAME.findall(text))
+                named.update(_files_named(text))
             elif entry.is_file() and not (
                 _NO_SETTINGS.fullmatch(entry.name) or "/.git/" in entry.path
             ):
-                others.setdefault(entry.name, []).append(Path(entry))
+                file = Path(entry)
+                name = f"{file.parent.name}.py" if file.name == "__init__.py" else file.name
+                others.setdefault(name, []).append(file)
     while named:
         for file in others.pop(named.pop(), []):
             with suppress(OSError):
                 if "\0" not in (text := _text_of(file)):
                     yield text
-                    named.update(_FILE_NAME.findall(text))
+                    named.update(_files_named(text))
+
+
+def _files_named(text: str) -> set[str]:
+    modules = " ".join(part for found in _MODULES.findall(text) for part in found)
+    return {*_FILE_NAME.findall(text), *(f"{name}.py" for name in re.findall(r"\w+", modules))}
 
 
 def _paths_in_ninja_log(log: bytes) -> Iterator[str]:
