@@ -189,6 +189,19 @@ def test_a_regression_is_traced_once_a_side_after_all_rounds(measure, rocprofv3,
     assert "Why: 96% of the lost time is in `tile<float>`." in again
 
 
+@pytest.mark.parametrize(
+    ("word", "is_traced"),
+    [
+        ("rocprof/run.sh out/rocprof_stats.csv", True),
+        ("/opt/rocm/bin/rocprofv3 --stats", False),
+        ("rocprof-compute profile", False),
+    ],
+)
+def test_only_a_command_with_a_profiler_is_not_traced(measure, rocprofv3, word, is_traced):
+    rocprofv3()
+    assert bool(measure(config(s=suite(f": {word}; cat times"))).profiles) == is_traced
+
+
 def test_nothing_is_traced_without_a_regression(measure, rocprofv3):
     rocprofv3()
     assert not measure(config(s=suite()), head={"times": files()["times"]}).profiles

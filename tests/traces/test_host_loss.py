@@ -15,7 +15,7 @@ from bot.traces.host_loss import Measured, compare_samples, most_telling
 from bot.traces.stacks import Frame, Samples
 
 LOOP = Frame("runner", "pytest_benchmark/fixture.py")
-NONE = "No function of the host holds most of the lost time."
+NONE = "No function of the host was seen to hold most of the lost time."
 BASE = {"step;parse": 500, "step;check": 100, "step;emit": 300, "step;emit;hash": 100}
 
 

@@ -5,6 +5,7 @@ cache.
 """
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -33,6 +34,8 @@ INTERRUPTED = "the run was interrupted"
 MOST_HOSTS = 5
 #: Units of size, energy and power, which no trace explains.
 _NOT_TIME = "B", "J", "W"
+#: One of ROCm's profilers as a whole word of a command, and not as a part of some path.
+_PROFILER = re.compile(r"(?<![\w.-])rocprof(v\d|-compute|-sys-\w+)?(?![\w./-])")
 
 
 class Tracer:
@@ -58,7 +61,7 @@ class Tracer:
         if wanted and benchmark.run and (rows := self._regressed(variant)):
             self.regressed.append((variant, rows))
             # Profilers do not nest.
-            if "rocprof" not in benchmark.run and (times := list(filter(_tells_time, rows))):
+            if not _PROFILER.search(benchmark.run) and (times := list(filter(_tells_time, rows))):
                 self._regressions.append((variant, times))
 
     @property

@@ -19,7 +19,7 @@ def of_host(host: HostProfile | None) -> list[Words]:
 def _of_cause(cause: HostCause | None) -> tuple[str, Words]:
     """The plain start of the sentence, and the rest."""
     if not cause:
-        return "No function of the host holds most of the lost time", []
+        return "No function of the host was seen to hold most of the lost time", []
     if cause.waits:
         return "The host spends the lost time waiting for the GPU", []
     lead = "The host lost the most time in "
