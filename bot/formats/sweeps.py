@@ -1,5 +1,6 @@
 """Parameters that have a unit, like the `qps` of a load sweep, and so look like measurements."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -40,6 +41,15 @@ def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[s
         if not _is_worked_out(header, steps, rest, list(rows.values())):
             swept.append(column)
     return set(swept)
+
+
+def holds_steps(column: str, cells: Sequence[str]) -> bool:
+    """Whether a column without a unit holds chosen fractions, like a `rate` of 2.5, 5 and 10."""
+    steps = set(_steps(cells) or ())
+    if steps and is_setting(column):
+        return True
+    # Three measurements seldom all end in a half or a quarter.
+    return len(steps) > 2 and not any(step % 0.25 for step in steps - {math.inf})
 
 
 def _is_worked_out(

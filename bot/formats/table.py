@@ -19,7 +19,7 @@ from bot.formats.reading import (
 from bot.formats.reading.headers import is_parameter, last_bracket, quality_of, spreads_among
 from bot.formats.reading.records import is_value
 from bot.formats.reading.tables import SPREADSHEET_TOTALS, read_records, with_named_indexes
-from bot.formats.sweeps import swept_among
+from bot.formats.sweeps import holds_steps, swept_among
 from bot.units import Unit, parse_unit
 
 _LONGEST_HEADER = 10_000
@@ -250,6 +250,7 @@ def _roles(table: Table, source: Source) -> Roles | None:
         first = first if has_names else len(columns)  # then any column may name a row
         unknown = (c for c in columns[:first] if c not in measured and not is_parameter(c))
         guessed = {c for c in unknown if any(map(_is_a_measurement, cells[c]))} - swept
+        guessed = {c for c in guessed if not holds_steps(c, cells[c])}
     else:
         return None
     roles, spreads = Roles({}, {}), spreads_among(columns)

@@ -43,6 +43,15 @@ def test_a_sweep_as_a_spreadsheet_saves_it(text):
     assert latencies(text) == {"qps=5": 1, "qps=7.5": 2, "qps=10": 3}
 
 
+@pytest.mark.parametrize(
+    ("column", "steps"),
+    [("request_rate", ("0.5", "2.4")), ("rate", ("2.5", "5", "inf")), ("load", ("1", "2.5", "4"))],
+)
+def test_fractional_steps_without_a_unit_name_their_rows(column, steps):
+    rows = "".join(f"{step},1000\n" for step in steps)
+    assert list(latencies(f"{column},ttft_ms\n{rows}")) == [f"{column}={step}" for step in steps]
+
+
 def test_a_rate_behind_its_time_names_nothing():
     assert latencies("op,ttft_ms,GB/s\ncopy,4000,50\ncopy,2000,100\n") == {"copy": 3}
 
