@@ -129,6 +129,8 @@ class _Loss:
         risen = [each for each in holders if self._rise(each) >= _RISEN]
         if not (deepest := self._deepest(risen, holders)) or self._may_be_in_callee(deepest):
             return None
+        if self._is_timed and self._outgrows_loss(deepest):
+            return None
         above = self._head.above(deepest)
         half = self._lost[deepest] / 2
         chain = [f for f in holders if self._share_of_head(above[f]) > half]
@@ -156,6 +158,14 @@ class _Loss:
         if not self._is_timed:
             holders = [each for each in holders if self._before(each) >= _NEARLY_ALL]
         return max(holders, key=depth, default=None)
+
+    def _outgrows_loss(self, function: Function) -> bool:
+        """It seems to lose far more than the benchmark did, as untimed work does when it grows.
+
+        All the rest then seems much faster, which an error in the measured slowdown cannot explain.
+        """
+        excess = self._lost[function] - self._total - 2 * self._error(function)
+        return excess > max(self._total / 4, (1 - self._before(function)) / 5)
 
     def _may_be_in_callee(self, function: Function) -> bool:
         """Within the sampling error, one of its callees could hold nearly all of the loss.
