@@ -15,7 +15,7 @@ from bot.measure.explain.tools.addresses import SourceLine, look_up
 from bot.measure.explain.tools.sources import Sources
 from bot.measure.places.wrapper import Wrapper
 from bot.text import one_line
-from bot.traces import perf_script
+from bot.traces import perf_data, perf_script
 from bot.traces.limits import MAX_SAMPLE_BYTES
 from bot.traces.perf_script import Address
 from bot.traces.stacks import Frame, Samples, is_timing_loop
@@ -70,6 +70,7 @@ def begin(site: Site) -> None:
 def read(site: Site, seconds: float) -> Samples | None:
     """Its data has copies of the stack's memory, and is never kept."""
     clock, text = Clock(seconds), site.folder / "text"
+    perf_data.separate_programs(site.folder / "data")
     argv = [_program(site), "script", "-i", str(site.folder / "data"), *perf_script.OPTIONS]
     if (done := _run(argv, site, clock.left(), text)).returncode:
         raise OSError(one_line(done.stderr, 200))
