@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from bot.formats.reading import as_number, description, unit_of_name
 from bot.formats.reading.headers import is_setting, quality_of
@@ -15,19 +16,23 @@ _TYPED = re.compile(r"\d+\.(?:0|[27]?5)|\d\.\d|0\.(?:\d|\d[27])5|inf")
 _SHORT = re.compile(r"\d+\.\d")
 
 
+class _Candidate(NamedTuple):
+    column: str
+    #: With the unit that its cells state.
+    header: str
+    steps: list[float]
+
+
 def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[str]:
     """The columns with a unit in which alone rows differ, as a parameter would.
 
     Those rows would else count as repetitions, and their median hides a slowdown at one load.
     """
     swept: list[str] = []
-    others, leads = [each for each in cells if each not in measured], True
-    for column in (each for each in cells if each in measured):
-        header, numbers = _with_unit_in_header(column, cells[column])
-        steps = _steps(numbers) if _may_be_set(header, leads=leads) else None
-        leads = leads and steps is not None
-        if steps is None or len(swept) == len(measured) - 1:
-            continue
+    others = [each for each in cells if each not in measured]
+    for column, header, steps in sorted(_candidates(measured, cells), key=_least_doubt):
+        if len(swept) == len(measured) - 1:
+            break
         cases: dict[Hashable, Counter[float]] = defaultdict(Counter)
         rows: dict[Hashable, list[int]] = defaultdict(list)
         for row, step in enumerate(steps):
@@ -41,6 +46,21 @@ def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[s
         if not _is_worked_out(header, steps, rest, list(rows.values())):
             swept.append(column)
     return set(swept)
+
+
+def _candidates(measured: set[str], cells: Mapping[str, Sequence[str]]) -> Iterator[_Candidate]:
+    leads = True
+    for column in (each for each in cells if each in measured):
+        header, numbers = _with_unit_in_header(column, cells[column])
+        steps = _steps(numbers) if _may_be_set(header, leads=leads) else None
+        leads = leads and steps is not None
+        if steps is not None:
+            yield _Candidate(column, header, steps)
+
+
+def _least_doubt(each: _Candidate) -> tuple[bool, bool]:
+    """A throughput climbs with its load, so the load must get the first chance to name the rows."""
+    return not _may_be_set(each.header, leads=False), not all(map(_is_typed, each.steps))
 
 
 def holds_steps(column: str, cells: Sequence[str]) -> bool:

@@ -37,6 +37,7 @@ def test_each_step_of_a_sweep_is_a_row(column, steps):
         "qps,ttft_ms\n5E+00,1000\n7.5E+00,2000\n1.0E+01,3000\n",
         "qps;ttft_ms\n5;1000\n7,5;2000\n10;3000\n",
         "ttft_ms,qps\n1000,5\n2000,7.5\n3000,10\n",
+        "tok/s,ttft_ms,qps\n610.2,1000,5\n905.7,2000,7.5\n1190.3,3000,10\n",
     ],
 )
 def test_a_sweep_as_a_spreadsheet_saves_it(text):
