@@ -33,14 +33,13 @@ def swept_among(measured: set[str], cells: Mapping[str, Sequence[str]]) -> set[s
     for column, header, steps in sorted(_candidates(measured, cells), key=_least_doubt):
         if len(swept) == len(measured) - 1:
             break
-        cases: dict[Hashable, Counter[float]] = defaultdict(Counter)
         rows: dict[Hashable, list[int]] = defaultdict(list)
-        for row, step in enumerate(steps):
+        for row in range(len(steps)):
             tags, unnamed = description({each: cells[each][row] for each in others})
             case = *tags.items(), unnamed, *(cells[each][row] for each in swept)
-            cases[case][step] += 1
             rows[case].append(row)
-        if not _is_swept(column, [uses for uses in cases.values() if len(uses) > 1]):
+        cases = (Counter(steps[row] for row in own) for own in rows.values())
+        if not _is_swept(column, [uses for uses in cases if len(uses) > 1]):
             continue
         rest = {each: cells[each] for each in measured - {column, *swept}}
         if not _is_worked_out(header, steps, rest, list(rows.values())):
