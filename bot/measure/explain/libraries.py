@@ -69,8 +69,8 @@ def _list(
         overrides = side.recipe.overrides | installed.loader_variables(log)
         logging = replace(side, recipe=replace(side.recipe, overrides=overrides))
         whole &= launch(variant, logging, _SECONDS)
-        found[name] = side.place.call(installed.libraries, log, folders, one_commit=one_commit)
-        paths[name, variant.spec.target] = side.place.call(installed.loaded_files, log)
+        paths[name, variant.spec.target] = own = side.place.call(installed.loaded_files, log)
+        found[name] = side.place.call(installed.libraries, own, folders, one_commit=one_commit)
         side.place.call(files.make_empty, log)
     # A launch that was cut short, or has another loader, does not show what a side lacks.
     whole &= all(found.values())

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -131,8 +131,9 @@ class Relauncher:
         side.place.call(files.make_empty, self._folder(side))
         for tool in tools:
             folder = self._folder(side) / tool.NAME
-            site = Site(folder, env, secrets, checkouts, seconds, self.has_server, command)
-            site = replace(site, loaded=loaded, loaded_in_suite=nearby)
+            site = Site(
+                folder, env, secrets, checkouts, seconds, self.has_server, command, loaded, nearby
+            )
             try:
                 side.place.call(files.make_empty, folder)
                 wrapper = side.place.call(tool.wrap, site)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -82,13 +82,13 @@ def loaded_files(log: Path) -> list[Path]:
     return [Path(each) for each in sorted(paths)[:MOST_NAMES]]
 
 
-def libraries(log: Path, own: Folders, *, one_commit: bool) -> dict[str, str]:
+def libraries(loaded: Iterable[Path], own: Folders, *, one_commit: bool) -> dict[str, str]:
     """By a name such as `libamdhip64.so`, the files that were loaded, each with a digest.
 
     Between two commits, what a side has built from its own sources is expected to differ.
     """
     by_name: dict[str, set[str]] = {}
-    for path in loaded_files(log):
+    for path in loaded:
         real = path.resolve()
         if (path.name + real.name).isprintable() and not _PYTHON_MODULE.search(path.name):
             is_built = real.is_relative_to(own.checkout) and not one_commit
