@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, product
 from pathlib import Path
@@ -144,7 +144,7 @@ class Doubts:
     @contextmanager
     def _watch_written(self, targets: Sequence[Target]) -> Iterator[None]:
         sources = {t: self._written_twice.pop(t) for t in targets if t in self._written_twice}
-        with opened(chain(*sources.values())) if sources else nullcontext(set[Path]()) as seen:
+        with opened(list(chain(*sources.values()))) as seen:
             yield
         for target, paths in sources.items():
             self._raise(target, [], [_installed_once(each) for each in paths if each in seen][:1])
@@ -153,7 +153,7 @@ class Doubts:
     def _watch_users(self, targets: Sequence[Target]) -> Iterator[None]:
         pairs = {t: self._users_builds.pop(t) for t in targets if t in self._users_builds}
         files = {file for each in pairs.values() for file in chain(*each.items())}
-        with opened(files) if files else nullcontext(set[Path]()) as seen:
+        with opened(files) as seen:
             yield
         for target, copies in pairs.items():
             for path in [each for each in copies if each in seen and copies[each] not in seen][:1]:

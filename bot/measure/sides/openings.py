@@ -1,6 +1,6 @@
 """Which of some files any process on this machine opens, in a container too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -8,12 +8,14 @@ from inotify_simple import INotify, flags
 
 
 @contextmanager
-def opened(files: Iterable[Path]) -> Iterator[set[Path]]:
+def opened(files: Collection[Path]) -> Iterator[set[Path]]:
     """The set is filled at the end. It lacks the files that the kernel had no watch left for."""
     found: set[Path] = set()
     try:
-        watcher = INotify()
+        watcher = INotify() if files else None
     except OSError:
+        watcher = None
+    if watcher is None:
         yield found
         return
     with watcher:
