@@ -149,16 +149,20 @@ def test_the_rocprofv3_of_a_virtual_environment_that_the_command_names(tmp_path,
     assert rocprofv3.wrap(where).argv[0] == str(wheel)
 
 
+def link_bench(folder, rocm):
+    build = (
+        f"mkdir {rocm}/lib; echo 'int hip() {{}}' | cc -xc - -shared -o {rocm}/lib/libamdhip64.so;"
+        f"echo 'int hip(); int main() {{ hip(); }}' | cc -xc - -o bench -L{rocm}/lib -lamdhip64"
+        f" -Wl,-rpath,$PWD/{rocm}/lib"
+    )
+    subprocess.run(["sh", "-ec", build], cwd=folder, check=True)
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="it links a program")
 def test_a_native_program_gets_the_rocprofv3_of_the_rocm_that_it_links(tmp_path):
     linked = program(tmp_path / "rocm-6.4/bin/rocprofv3", "")
     program(tmp_path / "packages/_rocm_sdk_core/bin/rocprofv3", "")
-    build = (
-        "mkdir rocm-6.4/lib; echo 'int hip() {}' | cc -xc - -shared -o rocm-6.4/lib/libamdhip64.so;"
-        "echo 'int hip(); int main() { hip(); }' | cc -xc - -o bench -Lrocm-6.4/lib -lamdhip64"
-        " -Wl,-rpath,$PWD/rocm-6.4/lib"
-    )
-    subprocess.run(["sh", "-ec", build], cwd=tmp_path, check=True)
+    link_bench(tmp_path, "rocm-6.4")
     where = site(tmp_path, PATH=os.environ["PATH"], PYTHONPATH=f"{tmp_path}/packages")
     assert rocprofv3.wrap(replace(where, command="./bench -n 3")).argv[0] == str(linked)
 
@@ -166,12 +170,7 @@ def test_a_native_program_gets_the_rocprofv3_of_the_rocm_that_it_links(tmp_path)
 @pytest.mark.skipif(not shutil.which("cc"), reason="it links a program")
 def test_the_tracer_of_a_rocm_that_only_the_launch_shows(measure, tmp_path):
     program(tmp_path / "rocm/bin/rocprofv3", "echo the loaded one >&2; exit 3")
-    build = (
-        "mkdir rocm/lib; echo 'int hip() {}' | cc -xc - -shared -o rocm/lib/libamdhip64.so;"
-        "echo 'int hip(); int main() { hip(); }' | cc -xc - -o bench -Lrocm/lib -lamdhip64"
-        " -Wl,-rpath,$PWD/rocm/lib"
-    )
-    subprocess.run(["sh", "-ec", build], cwd=tmp_path, check=True)
+    link_bench(tmp_path, "rocm")
     run = f"cat times; cd {tmp_path} && ./bench"
     assert "the loaded one" in why(measure(run, {"times": "step 12"}))
 
