@@ -47,6 +47,12 @@ def shipped_workflow(name="benchmark.yml"):
     return {f".github/workflows/{name}": (ROOT / "workflows" / name).read_text()}
 
 
+def machine_settings():
+    """The test's stand-in machine, and whether regressions are profiled."""
+    names = "BENCHBOT_SYSFS", "BENCHBOT_PROFILE"
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 @dataclass
 class ActRun:
     status: int
@@ -86,7 +92,7 @@ def act(hub, event, workflow="benchmark.yml", labels=("self-hosted",)):
     ]
     env = {name: value for name, value in os.environ.items() if name.upper().startswith(_INHERITED)}
     env |= {name: str(folder / "home") for name in ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")}
-    env |= {"ACT_DISABLE_VERSION_CHECK": "1", "BENCHBOT_SYSFS": os.environ["BENCHBOT_SYSFS"]}
+    env |= {"ACT_DISABLE_VERSION_CHECK": "1", **machine_settings()}
     hub.read_only = event.read_only
     done = subprocess.run(
         command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=900

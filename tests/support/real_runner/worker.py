@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.act import TOOL_CACHE, local_actions
+from tests.support.act import TOOL_CACHE, local_actions, machine_settings
 from tests.support.github import REPOSITORY
 from tests.support.project import ROOT
 from tests.support.real_runner.message import job_message
@@ -101,7 +101,8 @@ class RealRun:
 
     def _work(self, message, cancel_when):
         env = {
-            **{name: os.environ[name] for name in ("PATH", "BENCHBOT_SYSFS")},
+            **machine_settings(),
+            "PATH": os.environ["PATH"],
             "HOME": self._folder,
             "RUNNER_TOOL_CACHE": TOOL_CACHE,
             "ARTIFACT_STORE": self.artifacts,
