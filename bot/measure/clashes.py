@@ -15,9 +15,9 @@ from bot.measure.lanes import Lanes, Outcome, Sides, Task, failure_on
 from bot.measure.named_folders import named_trees
 from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
-from bot.measure.traffic import Tree
+from bot.measure.traffic import Tree, is_outside
 from bot.measure.watching import Used, Watch, watch
-from bot.results import SideName
+from bot.results import SideName, Target
 
 _PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
 
@@ -29,19 +29,29 @@ class Clashes:
         self.own: dict[Batch, list[str]] = defaultdict(list)
         self._named: dict[SideName, tuple[list[Tree], frozenset[str]]] = {}
 
-    def watching(self, batches: Iterable[Batch]) -> AbstractContextManager[Watch]:
-        """Watch the batches' folders, ignoring files that the config already names."""
+    def watching(self, batches: Sequence[Batch]) -> AbstractContextManager[Watch]:
+        """Watch the batches' folders, ignoring the files that every benchmark's config names.
+
+        A benchmark that does not name a file takes no turns for it, and may still work in it.
+        """
         variants = [each for batch in batches for each in batch.variants]
-        trees, ignored = [], set[str]()
+        trees = []
         for name, side in self._sides.items():
             own = [each for each in variants if name in each.sides]
             self._named[name] = self._find_named(own, name)
             trees.append((side.place, self._trees(own, name)))
-            for each in own:
-                checkout = side.folders(each.spec.target.suite).checkout
-                files = each.sides[name].launcher.files
-                ignored.update(os.path.normpath(checkout / file) for file in files)
-        return watch(trees, ignored, is_timed=True)
+        return watch(trees, set.intersection(*self._declared(batches).values()), is_timed=True)
+
+    def _declared(self, batches: Iterable[Batch]) -> dict[Target, set[str]]:
+        """By benchmark, the globs of the files that are read after its launches."""
+        declared = defaultdict[Target, set[str]](set)
+        for variant in (each for batch in batches for each in batch.variants):
+            target = variant.spec.target
+            for name, side in variant.sides.items():
+                checkout = self._sides[name].folders(target.suite).checkout
+                paths = (os.path.normpath(checkout / each) for each in side.launcher.files)
+                declared[target.whole].update(paths)
+        return declared
 
     def watching_ports(self) -> AbstractContextManager[Ports]:
         return ports_of(side.place for side in self._sides.values())
@@ -87,8 +97,13 @@ class Clashes:
         passed_on = {f for e in every for f in e.written} & {f for e in every for f in e.read}
         used = {b: {f for e in seen[b] for f in e.written | e.read} & passed_on for b in batches}
         users = Counter(chain(*used.values()))
+        declared = self._declared(batches)
         for batch, files in used.items():
-            self.own[batch] += sorted(f"{file}/" for file in files if users[file] > 1)
+            # Another benchmark's glob may take a file while both run. No lone launch shows that.
+            globs = {e for t, own in declared.items() if t != batch.targets[0].whole for e in own}
+            taken = {f for e in seen[batch] for f in e.written if not is_outside(globs, str(f))}
+            shared = {file for file in files if users[file] > 1}
+            self.own[batch] += sorted(f"{file}/" for file in shared | taken)
         fixed = ports.fixed
         # A port may have been open too briefly to be seen again. Then it could be anyone's.
         is_unclaimed = bool(fixed.difference(*opened.values()))

@@ -65,7 +65,7 @@ class Traffic:
         self._rewritten: set[str] = set()
         self._reused = False
         self._watcher, self._lock = watcher, threading.RLock()
-        self._counts = cache(partial(_is_outside, ignored))
+        self._counts = cache(partial(is_outside, ignored))
         self._trees: dict[int, Tree] = {}
         # An event for every read would slow timed launches, so only written files report one.
         self._reads = _READ & ~flags.ACCESS if is_timed else _READ
@@ -162,7 +162,7 @@ class Traffic:
                 self._unread[self._watcher.add_watch(file, mask)] = file
 
 
-def _is_outside(globs: Collection[str], file: str) -> bool:
+def is_outside(globs: Collection[str], file: str) -> bool:
     return not any(fnmatchcase(f"{file}/", f"{each.replace('**/', '*')}/*") for each in globs)
 
 

@@ -144,6 +144,27 @@ def test_other_ways_to_pass_on_a_file_mix_up_no_numbers(project, write, read, ta
     assert ("take turns" in outcome.done.stderr) == take_turns
 
 
+@pytest.mark.parametrize("named", [{"results": "raw"}, {"artifacts": ["r*"]}])
+def test_a_file_that_only_one_benchmark_names_mixes_up_no_numbers(project, named):
+    run = f"{COST} >raw; sleep 0.$((4 - N)); cat raw"
+    benchmarks = {"a": {"run": f"N=3; {run}", **named}, "b": {"matrix": {"N": [1, 2]}, "run": run}}
+    project.commit({}, config(benchmarks, rows=EXACT))
+    project.commit({"factor1": "3"})
+    outcome = project.run("--parallel", 3)
+    assert values(outcome) == {"t": (3, 3), "t [N=1]": (1, 3), "t [N=2]": (2, 2)}
+    assert "take turns" in outcome.done.stderr
+
+
+def test_a_glob_of_results_takes_no_file_of_another_benchmark(project):
+    globbing = {"run": f"{print_time('a', '1')} >a.json; sleep 0.3", "results": "*.json"}
+    other = f"{print_time('b', '2')} >b.json; sleep 0.1; cat b.json"
+    project.commit({}, config({"a": globbing, "b": other}, rows=EXACT))
+    project.commit()
+    outcome = project.run("--parallel", 2)
+    assert sorted(values(outcome).values()) == [(1, 1), (2, 2)]
+    assert "take turns" in outcome.done.stderr
+
+
 DATABASE = """
 import sqlite3, sys, time
 def execute(*statement):
