@@ -387,6 +387,16 @@ def test_a_crash_is_not_blamed_on_a_card(project, where):
     assert "exit status 9" in json.dumps(outcome.report["failures"])
 
 
+@pytest.mark.parametrize("crashes", [1, 2])
+def test_a_crash_of_head_that_does_not_come_back_still_fails(project, crashes):
+    cards(3)
+    count = f"echo >>launches && [ $(wc -l <launches) -le {crashes} ]"
+    run = f"[ $N = 2 ] && [ -e broken ] && {count} && exit 9; {COST}"
+    commit(project, {"run": run}, 2, {"parallel": 3}, head={"broken": ""})
+    outcome = project.run()
+    assert (outcome.status, outcome.report["warnings"]) == (1, [])
+
+
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 def test_the_cards_of_a_node_divide_its_cpus(project, tmp_path):
     machine, cpus = cards(2), sorted(os.sched_getaffinity(0))[:2]

@@ -24,8 +24,8 @@ class SampleLog:
 
     @property
     def failed(self) -> bool:
-        """A launch crashed, or there are errors and no row."""
-        return self.broken or bool(self.run.failures and not self.rows)
+        """Its own launch crashed, or it has errors and no row. Head's crash only stops base."""
+        return bool(self.run.failures and (self.broken or not self.rows))
 
     def note_warmup(self, launch: Launch) -> None:
         """Remember warm-up values for the first round's rows. They do not count as samples."""
