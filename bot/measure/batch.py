@@ -143,7 +143,7 @@ class Batches:
         self.reset(batch, sides)
         spec, deadline = batch.variants[0].spec, sides["head"].shell.deadline
         serve = (lambda name: self._serving(spec, sides[name])) if spec.benchmark.server else None
-        watch = watch or self._doubts.watch
+        watch = watch or self._doubts.watches.watch
         RoundLoop(batch.variants, serve, watch, deadline, self._progress).measure()
 
     def works(self, variant: VariantRounds, side: Side, seconds: float | None = None) -> bool:

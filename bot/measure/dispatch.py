@@ -19,7 +19,7 @@ from bot.measure.ports import Ports
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.scripts import sets_variable
-from bot.measure.sides.doubts import Doubts
+from bot.measure.sides.watches import Watches
 from bot.measure.watching import Watch
 from bot.results import SideName, Target
 
@@ -34,13 +34,13 @@ class Dispatcher:
         batches: Batches,
         sides: Sides,
         lanes: Lanes,
-        doubts: Doubts,
+        watches: Watches,
         seconds: Mapping[Target, float],
         progress: Progress,
     ) -> None:
         """`seconds` is what targets took when they were last measured."""
         self._batches, self._sides, self._lanes = batches, sides, lanes
-        self._doubts, self._seconds, self._progress = doubts, seconds, progress
+        self._watches, self._seconds, self._progress = watches, seconds, progress
         self._pool, self._clashes = lanes.pool, Clashes(batches, sides, lanes)
         #: Batches that failed on base too, or whose control launch failed.
         #: They may need an earlier benchmark's output, or be disturbed by a neighbour.
@@ -210,12 +210,12 @@ class Dispatcher:
         """Extra launches that check which files base opens. Each needs the folders to itself."""
 
         def look(variant: VariantRounds, sides: Sides) -> Outcome:
-            with self._doubts.watch(alike[variant.spec.target], "base"):
+            with self._watches.watch(alike[variant.spec.target], "base"):
                 self._batches.works(variant, sides["base"])
             return Outcome.WORKED
 
         variants = {each.spec.target: each for batch in batches for each in batch.variants}
-        alike = {group[0]: group for group in self._doubts.to_watch(variants)}
+        alike = {group[0]: group for group in self._watches.to_watch(variants)}
         for target in alike:
             own = replace(self._claims_of(variants[target]), shared=())
             own = replace(own, own=own.own + self._folders(target))

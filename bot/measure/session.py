@@ -80,15 +80,22 @@ class Session:
         self._pool, self._lanes = pool, Lanes(sides, pool, progress)
         self._recorder = Recorder(job, sides, workspace.repo)
         self._doubts = doubts = Doubts(job, sides, workspace.repo)
+        watches = doubts.watches
         self._builds = Builds(
-            job, sides, workspace, reuse, progress, self._recorder.note_packages, doubts.watch_setup
+            job,
+            sides,
+            workspace,
+            reuse,
+            progress,
+            self._recorder.note_packages,
+            watches.watch_setup,
         )
         self._past = [self._of_this_workload(run) for run in known.past]
         self._batches = batches = Batches(
             job, sides, self._builds, doubts, known.whole_only, progress
         )
         self._runs, self._found = batches.runs, batches.found
-        self._dispatcher = Dispatcher(batches, sides, self._lanes, doubts, known.seconds, progress)
+        self._dispatcher = Dispatcher(batches, sides, self._lanes, watches, known.seconds, progress)
         #: The targets compared with the stored run, and those of them that look slower.
         self._against_stored: set[Target] = set()
         self._suspects: list[Target] = []

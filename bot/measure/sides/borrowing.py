@@ -1,45 +1,14 @@
-"""Detects when a script leads base to head's code, or to what the user has built."""
+"""Detects when a script leads base to head's code."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from bot.measure.sides import lookups
 from bot.measure.sides.imports import is_harness
-from bot.measure.sides.openings import opened
+from bot.measure.sides.openings import MOST_WATCHED, opened
 from bot.measure.sides.side import Side
-
-_SOURCES = (".py", ".so", ".c", ".cc", ".cpp", ".cu", ".hip", ".cl", ".h", ".hpp", ".cuh", ".mlir")
-#: The most files of each kind to watch. A user has 8,192 watches or more.
-_MOST = 1000
-
-
-def users_builds(side: Side, suite: str, env: Mapping[str, str]) -> dict[Path, Path]:
-    """The user's copies of what the side has built, where `env` leads, each with the side's."""
-    return dict(islice(chain(_in_checkout(side, suite, env), _in_home(side, suite, env)), _MOST))
-
-
-def _in_checkout(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
-    users, checkout = side.users, side.folders(suite).checkout
-    parts = sorted({part for each in env.items() for part in users.parts_named(*each)})
-    built = side.place.call(lookups.built_below, checkout, parts) if parts else []
-    made = (each for each in built if str(each) not in users.files[side.name])
-    return ((copy, checkout / each) for each in made for copy in users.copies_of(each))
-
-
-def _in_home(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
-    """A build installs in the side's HOME, while `MYLIB_ROOT=~/.local` still names the user's."""
-    users, own = Path(side.inherited.get("HOME", "/")), side.folders(suite).home
-    if not (side.place.is_here and users.name):
-        return
-    for part in sorted(side.users.parts_below(users, env)):
-        for file in (own / part, *sorted((own / part).rglob("*"))):
-            copy = users / file.relative_to(own)
-            with suppress(OSError):  # the user has no copy
-                is_code = lookups.is_built(file) or (file.suffix in _SOURCES and file.is_file())
-                if is_code and not copy.samefile(file):
-                    yield copy, file
 
 
 class Borrowing:
@@ -61,7 +30,7 @@ class Borrowing:
         files: list[Path] = []
         for kind in packages, self._sources(changed), made:
             # Base has no file of its own for what only head's commit or the set-up has.
-            files += islice((each for each in kind if (base / each).exists()), _MOST)
+            files += islice((each for each in kind if (base / each).exists()), MOST_WATCHED)
         own = self._bases_code() if any(each.suffix == ".py" for each in files) else []
         # Refresh git's index, so that a `git status` in the script does not open these files.
         self._head.place.call(lookups.settle_index, head, self._head.inherited)
@@ -87,7 +56,7 @@ class Borrowing:
         return [
             path
             for path in map(Path, sorted(paths))
-            if path.suffix in _SOURCES
+            if path.suffix in lookups.SOURCES
             and not any(map(is_harness, path.with_suffix("").parts))
             and not any(map(path.is_relative_to, self._named))
         ]
@@ -102,4 +71,4 @@ class Borrowing:
         names = {each.parent.name for each in sources if each.name == "__init__.py"}
         packages = self._base.place.call(lookups.packages_named, folders.root, names)
         others = (folders.checkout / each for each in (*self._made(self._base), *sources))
-        return [*packages[:_MOST], *islice(others, _MOST)]
+        return [*packages[:MOST_WATCHED], *islice(others, MOST_WATCHED)]

@@ -15,6 +15,7 @@ from bot.measure.progress import Progress
 from bot.measure.sides.folders import Folders, install_pytest_plugin
 from bot.measure.sides.reuse import Reuse
 from bot.measure.sides.side import Side
+from bot.measure.sides.users_copies import watch_build
 from bot.measure.sides.workspace import Build, Workspace
 from bot.measure.trees import file_time
 from bot.results import Failure, SideName
@@ -114,7 +115,8 @@ class Builds:
         self._workspace.fill(build, self._checkout)
         side.furnish(build.folders)
         build.clean, started = False, file_time()
-        build.failure = self._build(side, suite)
+        with watch_build(side, suite, started):
+            build.failure = self._build(side, suite)
         build.done, self._made_last[side.name] = True, build
         if not build.failure:
             self._reuse.note_built(side, suite, started)

@@ -2,10 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cached_property
-from itertools import chain, product
 from pathlib import Path
 from string import Template
 
@@ -15,12 +13,12 @@ from bot.git import Repo
 from bot.job import Job
 from bot.measure.places.files import identify
 from bot.measure.sides import lookups, workload
-from bot.measure.sides.borrowing import Borrowing, users_builds
 from bot.measure.sides.checkout import EXECUTABLE
 from bot.measure.sides.environment import private_folders
 from bot.measure.sides.imports import Imports, shown
-from bot.measure.sides.openings import opened
 from bot.measure.sides.side import Side
+from bot.measure.sides.users_copies import led_to, users_builds
+from bot.measure.sides.watches import Watches, installed_once
 from bot.measure.sides.words import (
     HEAD,
     heads_paths,
@@ -35,11 +33,6 @@ from bot.results import SideName, Target
 Envs = Mapping[SideName, Mapping[str, str]]
 
 _SCRIPTS = (".py", ".sh", ".bash", ".jl", ".pl")
-
-
-def _installed_once(path: Path) -> str:
-    name = ascii(path.name)[1:-1]
-    return f"their builds have one {name}, outside their folders. Keep it in the checkout"
 
 
 class Doubts:
@@ -59,32 +52,13 @@ class Doubts:
         self._answers: dict[tuple[object, ...], list[str]] = {}
         self._inputs: dict[str, set[bytes]] = {}
         self._installed: object = None
-        #: The paths that a target takes from head, and whether base must not run head's programs.
-        self._unwatched: dict[Target, tuple[list[str], bool]] = {}
-        #: What the user has built and a target may load, each with base's own.
-        self._users_builds: dict[Target, dict[Path, Path]] = {}
-        #: The sources outside the sides' folders that changed during both builds.
-        self._written_twice: dict[Target, list[Path]] = {}
+        self.watches = Watches(sides, self.setup_files, self._raise)
 
     @property
     def doubts(self) -> list[str]:
         """Reasons why a pass may not be trustworthy."""
         of_setups = workload.edited_setups(self._job, self.changed, self.setup_files)
         return [*of_setups, *self._of_same_code]
-
-    @contextmanager
-    def watch_setup(self, suite: str) -> Iterator[None]:
-        """Wrap head's set-up, to see which of the changed files it opens."""
-        head = self._sides["head"]
-        build = head.heads[suite]
-        files = {build.folders.checkout / path: path for path in sorted(self.changed)}
-        if files:  # or a `git status` in the set-up would open them all
-            head.place.call(lookups.settle_index, build.folders.checkout, head.inherited)
-        with opened(files) as seen:
-            yield
-        read = [path for file, path in files.items() if file in seen]
-        for each in (name for name, own in head.heads.items() if own is build):
-            self.setup_files[each] += read
 
     def note_build(self, side: SideName, suite: str) -> None:
         """Call after head's build, and then after base's, which must not undo it."""
@@ -106,6 +80,8 @@ class Doubts:
         ]
         for side in self._sides.values():
             commits += side.unclear_paths(suite, benchmark.env, variant.env)
+            if own := side.builds[suite].replaced:
+                commits.append(led_to(f"{side.name}'s build", own, side.folders(suite)))
         others = [
             *self._same_input(suite),
             *self._shared_caches(envs),
@@ -117,75 +93,11 @@ class Doubts:
         self._check_variables(target, envs)
         texts = " ".join([run, command, *benchmark.env.values(), *variant.env.values()])
         if (named := heads_paths(texts)) and target not in self.obstacles:
-            self._unwatched[target] = named, not self._is_pointed(command, suite, envs["base"])
+            is_pointed = self._is_pointed(command, suite, envs["base"])
+            self.watches.from_head[target] = named, not is_pointed
         copies = users_builds(self._sides["base"], suite, envs["base"])
         if copies and target not in self.obstacles:
-            self._users_builds[target] = copies
-
-    def to_watch(self, targets: Iterable[Target]) -> list[list[Target]]:
-        """Group the targets that may use others' files. Watching one per group is enough."""
-        groups: dict[object, list[Target]] = {}
-        for target in targets:
-            named, built = self._unwatched.get(target, ([], False))
-            copies = self._users_builds.get(target, {})
-            if target in self._written_twice:  # each variant may load other sources
-                groups[target] = [target]
-            elif named or copies:
-                groups.setdefault((target.whole, built, *named, *copies), []).append(target)
-        return list(groups.values())
-
-    @contextmanager
-    def watch(self, targets: Sequence[Target], side: SideName) -> Iterator[None]:
-        """Wrap one side's launches and server. Only base's first launch of each is watched."""
-        targets = targets if side == "base" else []
-        with self._watch_heads(targets), self._watch_users(targets), self._watch_written(targets):
-            yield
-
-    @contextmanager
-    def _watch_written(self, targets: Sequence[Target]) -> Iterator[None]:
-        sources = {t: self._written_twice.pop(t) for t in targets if t in self._written_twice}
-        with opened(list(chain(*sources.values()))) as seen:
-            yield
-        for target, paths in sources.items():
-            self._raise(target, [], [_installed_once(each) for each in paths if each in seen][:1])
-
-    @contextmanager
-    def _watch_users(self, targets: Sequence[Target]) -> Iterator[None]:
-        pairs = {t: self._users_builds.pop(t) for t in targets if t in self._users_builds}
-        files = {file for each in pairs.values() for file in chain(*each.items())}
-        with opened(files) as seen:
-            yield
-        for target, copies in pairs.items():
-            for path in [each for each in copies if each in seen and copies[each] not in seen][:1]:
-                self._raise(target, [self._led_to(copies[path], target.suite)], [])
-
-    def _led_to(self, own: Path, suite: str) -> str:
-        """Says that base opened the user's copy of its `own` file."""
-        folders = self._sides["base"].folders(suite)
-        if own.is_relative_to(folders.home):
-            top, where = folders.home, "HOME. Set it from $HOME in the suite's `env`"
-        else:
-            top, where = folders.checkout, "checkout. Make it relative"
-        rest = ascii(str(own.relative_to(top)))[1:-1]
-        return f"a variable led base to the {rest} of your own {where}"
-
-    @contextmanager
-    def _watch_heads(self, targets: Sequence[Target]) -> Iterator[None]:
-        targets = [each for each in targets if each in self._unwatched]
-        if not targets:
-            yield
-            return
-        named, built = zip(*map(self._unwatched.pop, targets), strict=True)
-        sides = self._sides["base"], self._sides["head"]
-        borrowing = Borrowing(*sides, targets[0].suite, self._files["head"], [*chain(*named)])
-        with borrowing.watch(self.changed, built=all(built)):
-            yield
-        for target, path in product(targets, borrowing.taken[:1]):
-            why = (
-                f"a script under $BENCHBOT_HEAD led base to head's {ascii(str(path))[1:-1]}. "
-                "Let it find the project through $BENCHBOT_CHECKOUT, not through its own path"
-            )
-            self._raise(target, [why], [])
+            self.watches.users_builds[target] = copies
 
     def _raise(self, target: Target, commits: Sequence[str], others: Sequence[str]) -> None:
         """`commits` are the reasons that hold only between two commits."""
@@ -315,10 +227,10 @@ class Doubts:
             if not ((by_both or is_loadable) and self._is_shared(path)):
                 continue
             if is_loadable or path in launched or not is_seen:
-                self._written_twice.pop(target, None)
-                yield _installed_once(path)
+                self.watches.written_twice.pop(target, None)
+                yield installed_once(path)
                 return
-            self._written_twice.setdefault(target, []).append(path)
+            self.watches.written_twice.setdefault(target, []).append(path)
 
     def _is_shared(self, path: Path) -> bool:
         """Two containers can have different files at one path."""

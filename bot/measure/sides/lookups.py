@@ -15,6 +15,7 @@ from bot.measure.places import commands, files
 from bot.measure.sides.folders import Folders
 from bot.text import expand
 
+SOURCES = (".py", ".so", ".c", ".cc", ".cpp", ".cu", ".hip", ".cl", ".h", ".hpp", ".cuh", ".mlir")
 # The first argument holds the folders that the command would put first on the path.
 _WHERE = """\
 import importlib.util, sys

@@ -3,19 +3,19 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Event, Thread
 
 from inotify_simple import INotify, flags
+
+#: The most files of each kind to watch. A user has 8,192 watches or more.
+MOST_WATCHED = 1000
 
 
 @contextmanager
 def opened(files: Collection[Path]) -> Iterator[set[Path]]:
     """The set is filled at the end. It lacks the files that the kernel had no watch left for."""
     found: set[Path] = set()
-    try:
-        watcher = INotify() if files else None
-    except OSError:
-        watcher = None
-    if watcher is None:
+    if not (watcher := _watcher_for(files)):
         yield found
         return
     with watcher:
@@ -31,3 +31,43 @@ def opened(files: Collection[Path]) -> Iterator[set[Path]]:
                     watched[watcher.add_watch(each, mask)] = file
         yield found
         found.update(watched[e.wd] for e in watcher.read(timeout=0) if e.mask & flags.OPEN)
+
+
+@contextmanager
+def opened_in(paths: Collection[Path]) -> Iterator[set[Path]]:
+    """Like `opened`, for when the files are not known yet: a folder stands for those in it."""
+    found: set[Path] = set()
+    if not (watcher := _watcher_for(paths)):
+        yield found
+        return
+    watched: dict[int, Path] = {}
+    names: set[tuple[int, str]] = set()
+    over = Event()
+
+    def collect() -> None:
+        names.update((e.wd, e.name) for e in watcher.read(timeout=0) if e.mask == flags.OPEN)
+
+    def keep_up() -> None:
+        """The kernel queues only 16,384 events, and a large build opens more headers."""
+        while not over.wait(0.05):
+            collect()
+
+    with watcher:
+        for path in paths:
+            with suppress(OSError):
+                watched[watcher.add_watch(path, flags.OPEN)] = path
+        (reader := Thread(target=keep_up, daemon=True)).start()
+        try:
+            yield found
+        finally:
+            over.set()
+            reader.join()
+        collect()
+    found.update(watched[number] / name for number, name in names)
+
+
+def _watcher_for(paths: Collection[Path]) -> INotify | None:
+    try:
+        return INotify() if paths else None
+    except OSError:
+        return None

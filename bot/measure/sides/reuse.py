@@ -100,6 +100,7 @@ class Reuse:
                 build.clean = build.done = False
                 if kept == unpacked or kept.restore(build.folders.root, build.folders.home):
                     build.done, build.failure, build.inputs = True, None, kept.inputs
+                    build.replaced = None
                     self.kept.append(KeptBuild(side.name, suite))
                     self._progress.say(f"{whose}: using the kept build")
                     return True
@@ -149,6 +150,8 @@ class Reuse:
             if build.installed:
                 path = min(build.installed).decode(errors="replace")
                 raise OSError(f"it wrote {path}, outside its own folder")
+            if build.replaced:  # the next run must see that too
+                raise OSError(f"it read your own copy of {build.replaced.name!a}")
             # This `$BENCHBOT_SHARED` is the pull request's, so main's build must not lead there.
             for_main = self.untouched and side.recipe.own_config and not any(side.shared.iterdir())
             for_main = for_main and not mentions(build.folders.root, side.shared)

@@ -103,7 +103,7 @@ class UsersCheckout:
         return set(filter(None, (self._below(home, each) for each in paths)))
 
     def copies_of(self, path: Path) -> list[Path]:
-        return [top / path for top in self._tops if (top / path).is_file()]
+        return [top / path for top in self._tops if os.access(top / path, os.R_OK)]
 
     def way_to(self, path: str) -> Path | None:
         """From the top of the checkout to an absolute path, if that is in it."""

@@ -38,6 +38,8 @@ class Build:
     set_up: str = ""
     #: The programs and libraries that it wrote outside its folder, each with a digest.
     installed: dict[bytes, str] = field(default_factory=dict)
+    #: A file that it made, but in whose place it read the user's copy.
+    replaced: Path | None = None
 
     @property
     def is_kept(self) -> bool:
