@@ -46,6 +46,8 @@ class Timeline:
     copy_calls: Count = 0
     #: A few long gaps, such as a model's loading, which are not in `idle`.
     paused: Seconds = 0.0
+    #: The time in which copies ran beside a kernel, which is not in `copies`.
+    hidden_copies: Seconds = 0.0
 
     @property
     def span(self) -> float:

@@ -225,6 +225,10 @@ def split_loss(timelines: Timelines, slowdown: float | None, threshold: float) -
     growth = {part: lost[part] / max(seen[part] * timelines.scale, 1e-9) for part in lost}
     needed = min(slowdown or 0, 1) / 2
     lost = {part: lost[part] for part in lost if growth[part] > min(threshold, needed or threshold)}
+    if slowdown is None and timelines.head.span <= base.span * timelines.scale * (1 + threshold):
+        # With no rounds, only the timeline can show a loss. Without one, idle time or copies
+        # have only taken the place of what got faster.
+        lost = {part: lost[part] for part in lost if part == "kernels"}
     if slowdown and any(growth[part] >= needed for part in lost.keys() - {"idle"}):
         # A whole process is idle while it starts, for a time that varies from launch to launch.
         alone = max(growth["kernels"], growth["copies"]) >= 1.5 * needed

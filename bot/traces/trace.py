@@ -42,7 +42,7 @@ class Trace:
 def sum_up(files: Iterable[Events], demangle: Demangle) -> Trace:
     """Each process, and each GPU of it, adds its own time."""
     by_name: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(3))
-    parts, gaps, lone, copy_calls = np.zeros(3), list[float](), list[float](), 0
+    parts, gaps, lone, copy_calls = np.zeros(4), list[float](), list[float](), 0
     for events in on_critical_path(files):
         is_kernel = events.kernel != COPY
         kernel, copy_calls = events.kernel[is_kernel], copy_calls + int((~is_kernel).sum())
@@ -55,13 +55,15 @@ def sum_up(files: Iterable[Events], demangle: Demangle) -> Trace:
             raise TraceError(f"it has more than the limit of {MAX_KERNEL_NAMES:,} kernels")
         busy, idle = _busy_and_gaps(events.start, events.duration)
         in_kernels, _ = _busy_and_gaps(start, duration)
-        parts += in_kernels, max(busy - in_kernels, 0), idle.sum()
+        in_copies, _ = _busy_and_gaps(events.start[~is_kernel], events.duration[~is_kernel])
+        exposed = max(busy - in_kernels, 0)
+        parts += in_kernels, exposed, idle.sum(), max(in_copies - exposed, 0)
         gaps = _longest(gaps, idle)
         lone = _longest(lone, np.delete(idle, between_steps(events, idle)))
     trace = _by_key({name: each.tolist() for name, each in by_name.items()}, demangle)
     launches = sum(each.calls for _, each in trace.kernels.values())
-    in_kernels, copies, all_gaps = parts.round(9).tolist()
-    timeline = Timeline(in_kernels, copies, all_gaps, launches, copy_calls)
+    in_kernels, copies, all_gaps, hidden = parts.round(9).tolist()
+    timeline = Timeline(in_kernels, copies, all_gaps, launches, copy_calls, hidden_copies=hidden)
     return replace(trace, timeline=timeline, gaps=gaps, lone_gaps=lone)
 
 

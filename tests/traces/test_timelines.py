@@ -165,7 +165,28 @@ def test_streams_that_overlap_count_once_and_each_gpu_by_itself(tmp_path):
     first = ("kernel", 0, 10, 4), ("kernel", 0, 12, 4), ("gpu_memcpy", 0, 15, 3)
     others = ("kernel", 0, 20, 1), ("kernel", 1, 11, 2), ("cpu_op", 9, 1, 99), ("kernel", 0, 0, 0)
     (path := tmp_path / "t.json").write_text(document(*first, *others))
-    assert read_given(path).trace.timeline == Timeline(9e-6, 2e-6, 2e-6, launches=4, copy_calls=1)
+    expected = Timeline(9e-6, 2e-6, 2e-6, launches=4, copy_calls=1, hidden_copies=1e-6)
+    assert read_given(path).trace.timeline == expected
+
+
+def with_copy(kernel=500, copy=400, copy_at=0):
+    return document(("kernel", 0, 1, kernel), ("gpu_memcpy", 0, 1 + copy_at, copy))
+
+
+@pytest.mark.parametrize(
+    ("head", "whole", "exposed"),
+    [({"copy_at": 500}, "400.0", "400.0"), ({"copy": 700}, "700.0", "200.0")],
+)
+def test_copies_beside_kernels_take_their_whole_time(compare, head, whole, exposed):
+    assert why(compare(with_copy(**head), with_copy())) == (
+        f"100% of the lost time is in copies, which take {whole} µs, against 400.0 µs on base."
+        f" They run with no kernel beside them for {exposed} µs, against 0 µs on base."
+    )
+
+
+def test_what_takes_the_place_of_faster_kernels_is_no_loss(compare):
+    assert why(compare(with_copy(kernel=300), with_copy())) == ""
+    assert why(compare(torch_trace(gemm=200, gap=200))) == ""
 
 
 def test_a_long_pause_on_both_sides_hides_no_slower_kernel(compare):

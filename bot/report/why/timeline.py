@@ -1,5 +1,6 @@
 """The sentences about a trace: did the time go into kernels, copies or idle time?"""
 
+import math
 from collections.abc import Iterator
 
 from bot.report.kernel_tables import KernelTables
@@ -13,6 +14,8 @@ from bot.units import format_values
 
 #: The second kernel of a trace is named if it has this share of the lost time.
 _RUNNER_UP = 0.2
+#: Overlap is mentioned if it changes the loss in copies by this share.
+_OVERLAP = 0.25
 _PARTS = {"kernels": "kernels", "copies": "copies", "idle": "idle time"}
 
 
@@ -44,11 +47,7 @@ class TimelineSentences:
             self.blames_kernel = True
             yield from self._of_kernels(slower, split.lost["kernels"] / split.total)
         elif split.cause == "copies":
-            before = round(base.copy_calls * scale)
-            count = f" There are {head.copy_calls:,}, against {before:,}."
-            times = _both(head.copies, base.copies * scale)
-            more = count if head.copy_calls > before * (1 + self._threshold) else ""
-            yield [f"{share} of the lost time is in copies, which take {times}.{more}"]
+            yield from self._of_copies(timelines, share)
         elif split.cause == "idle":
             idle = f"the GPU is idle for {_both(head.idle, base.idle * scale)}."
             fast = "kernels" not in split.lost
@@ -67,6 +66,17 @@ class TimelineSentences:
             yield [f"In a trace, the kernels took only {growth:.1%} longer."]
         elif self._profile.slowdown is not None:
             yield ["In a trace, the kernels took about as long or less."]
+
+    def _of_copies(self, timelines: Timelines, share: str) -> Iterator[Words]:
+        """Copies lose time by taking longer, or by no longer running beside kernels."""
+        base, head, scale = timelines.base, timelines.head, timelines.scale
+        exposed = head.copies, base.copies * scale
+        whole = head.copies + head.hidden_copies, (base.copies + base.hidden_copies) * scale
+        yield [f"{share} of the lost time is in copies, which take {_both(*whole)}."]
+        if head.copy_calls > (before := round(base.copy_calls * scale)) * (1 + self._threshold):
+            yield [f"There are {head.copy_calls:,}, against {before:,}."]
+        if not math.isclose(whole[0] - whole[1], exposed[0] - exposed[1], rel_tol=_OVERLAP):
+            yield [f"They run with no kernel beside them for {_both(*exposed)}."]
 
     def _of_kernels(self, slower: list[TracedKernel], part: float) -> Iterator[Words]:
         """`part` is the kernels' share of the lost time."""
