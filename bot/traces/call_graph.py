@@ -23,6 +23,8 @@ class CallGraph:
         self.total, self.burst = 0, samples.burst
         #: The samples in a function and in all that it calls.
         self.within = Counter[Function]()
+        #: The samples in which it is the innermost of the project's functions.
+        self.innermost = Counter[Function]()
         self.callees: dict[Function, Counter[Function]] = defaultdict(Counter)
         self._depths = Counter[Function]()
         self._stacks: list[tuple[list[Function], int]] = []
@@ -31,6 +33,8 @@ class CallGraph:
             path = list(dict.fromkeys(frame.function for frame in frames))
             self._stacks.append((path, count))
             self.total += count
+            if own := [frame.function for frame in frames if frame.own]:
+                self.innermost[own[-1]] += count
             for depth, function in enumerate(path):
                 self.within[function] += count
                 self._depths[function] += depth * count

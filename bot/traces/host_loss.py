@@ -135,14 +135,17 @@ class _Loss:
         half = self._lost[deepest] / 2
         chain = [f for f in holders if self._share_of_head(above[f]) > half]
         chain = [deepest, *sorted(chain, key=self._head.depth, reverse=True)]
-        chosen = next((each for each in chain if self._frames[each].own), deepest)
+        own = [each for each in chain if self._frames[each].own]
+        # A decorator or a dispatcher is entered again below its callees, and may be the deepest.
+        chosen = next(filter(self._is_innermost, own), own[0] if own else deepest)
+        callee = None if deepest == chosen or deepest in own else deepest
         frame, caller = self._frames[chosen], self._caller(chosen)
         doubtful = max((self._lost[each] for each in shrunk), default=0.0)
         shows_all = self._total - max(doubtful, 0) >= _MOST_OF_SLOWDOWN * self._slowdown
         return HostCause(
             self._described(chosen),
             min(self._lost[chosen] / self._total, 1.0) if shows_all else None,
-            callee=self._described(deepest) if deepest != chosen else None,
+            callee=self._described(callee) if callee else None,
             caller=self._described(caller) if caller else None,
             own=frame.own,
             waits=frame == WAITING,
@@ -158,6 +161,11 @@ class _Loss:
         if not self._is_timed:
             holders = [each for each in holders if self._before(each) >= _NEARLY_ALL]
         return max(holders, key=depth, default=None)
+
+    def _is_innermost(self, function: Function) -> bool:
+        """Most of the loss is in it, with no other function of the project below."""
+        before = self._base.innermost[function] / self._base.total
+        return self._share_of_head(self._head.innermost[function]) - before > self._total / 2
 
     def _outgrows_loss(self, function: Function) -> bool:
         """It seems to lose far more than the benchmark did, as untimed work does when it grows.
