@@ -45,6 +45,7 @@ def main(root: str, cache: str, mode: str, *command: str) -> int:
     scripts.mkdir(exist_ok=True)
     ccache, sccache = _find("ccache"), _find("sccache")
     env["BENCHBOT_SIDE_ROOT"] = root
+    env["BENCHBOT_PASS_NOTES"] = cache and f"{cache}/passes"
     env["PATH"] = os.pathsep.join([str(scripts), *os.get_exec_path()])
     _set_up_ccache(scripts, root, cache, rebuild=mode == "rebuild")
     if ccache:
@@ -141,8 +142,9 @@ def _ask(sccache: str, option: str) -> str:
 
 
 def _key_command(*arguments: str) -> str:
-    script = Path(__file__).with_name("compile_key.py")
-    return f'exec {shlex.join([sys.executable, "-IS", str(script), *arguments])} "$@"'
+    path = f"import sys; sys.path.append({str(Path(__file__).parents[3])!a})"
+    program = f"{path}; from bot.measure.cache.compile_key import main; main()"
+    return f'exec {shlex.join([sys.executable, "-ISc", program, *arguments])} "$@"'
 
 
 def _script(path: Path, text: str) -> str:

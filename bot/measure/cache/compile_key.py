@@ -1,18 +1,17 @@
 """The key of one compilation: a digest of all that goes into its object.
 
-    compile_key.py ccache COMPILER ARGS...             in place of ccache's preprocessor run
-    compile_key.py sccache SCCACHE COMPILER ARGS...    in place of sccache
+    ccache COMPILER ARGS...             in place of ccache's preprocessor run
+    sccache SCCACHE COMPILER ARGS...    in place of sccache
 
 The compiler driver is asked which programs it would run. That shows what variables, wrappers and
 config files add, and each pass over the source: the host's, and one for each GPU target.
 The key covers those commands, the files that they name, and what each pass reads and makes of it.
 
-It runs where the build does, once for each file, so it imports little, and only from the
-standard library.
+It runs where the build does, once for each file, so it imports little, and no other package.
 """
 
 # Paths here are bytes, which pathlib does not take.
-# ruff: noqa: PTH100, PTH113, PTH116, PTH123
+# ruff: noqa: PTH100, PTH109, PTH113, PTH116, PTH123
 
 import hashlib
 import os
@@ -23,7 +22,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from bot.measure.cache import header_search
+from bot.measure.cache.header_search import Search, UnknownSearchError
+from bot.measure.cache.pass_notes import PassNote
 
 #: Options with which a compiler reads files that neither its commands nor its passes name.
 _HIDDEN_INPUTS = re.compile(
@@ -48,7 +52,8 @@ class Key:
         """With `any_folder`, sources may match those of a side that has another `root`."""
         self._root, self._scratch, self._any_folder = os.fsencode(root), scratch, any_folder
         self._passing = re.compile(rf"{re.escape(scratch)}[^,]*|tmpxft_\w+|^-cuid=.*")
-        self._seen: set[bytes] = set()
+        self._files: dict[bytes, bytes] = {}
+        self._programs: set[str] = set()
         self.digest = hashlib.sha256()
 
     def add_compilation(self, command: Sequence[str], env: Mapping[str, str]) -> None:
@@ -71,10 +76,13 @@ class Key:
             job = [bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in _WORD.findall(line)]
             self._add_job(job, env)
             if job[0].endswith(("/cc1", "/cc1plus")):
-                self._add_pass([*job, "-fno-working-directory", "-fpch-preprocess"], env)
+                whole = [*job, "-fno-working-directory", "-fpch-preprocess"]
+                self._add_libraries(job[0], env)
+                self._add(self._digest_of_pass(self._preprocess(whole, env)[0]))
                 passes += 1
             elif job[1:2] == ["-cc1"] and not job[-1].startswith(self._scratch):
-                self._add_pass(job, env)
+                self._add_libraries(job[0], env)
+                self._add(self._clang_pass(job, env))
                 passes += 1
         if not passes:
             raise NoKeyError
@@ -100,57 +108,90 @@ class Key:
         for word in job:
             if _HIDDEN_INPUTS.match(word):
                 raise NoKeyError
-            lasting = os.fsencode(self._passing.sub("", word))
+            lasting = self._lasting(word)
             self._add(self._rootless(lasting))
             for part in lasting, *re.split(rb"[=,@]", lasting):
                 if os.path.isfile(part):
-                    self._add_file(part)
+                    self._add(self._digest_of_file(part))
 
-    def _add_pass(self, job: Sequence[str], env: Mapping[str, str]) -> None:
+    def _clang_pass(self, job: Sequence[str], env: Mapping[str, str]) -> bytes:
+        """Its digest, which an earlier build's note gives if no header has changed or appeared."""
+        if not (notes := env.get("BENCHBOT_PASS_NOTES")):
+            return self._digest_of_pass(self._preprocess(job, env)[0])
+        words = [self._lasting(word) for word in _without_outputs(job)]
+        name = _digest_of(map(self._rootless, (os.getcwdb(), *words))).hex()
+        note = PassNote(f"{notes}/{name}", self._root, self._state)
+        if "CCACHE_RECACHE" not in env and (digest := note.recall()):
+            return digest
+        text, messages = self._preprocess([*job, *header_search.OPTIONS], env)
+        plain = header_search.PRINTED_INCLUDE.sub(b"", text)
+        digest = self._digest_of_pass(plain)
+        if self._root not in self._in_any_folder(plain):
+            with suppress(UnknownSearchError, OSError):
+                note.keep(digest, header_search.search_of(words, text, messages))
+        return digest
+
+    def _state(self, search: Search) -> bytes:
+        """Of the commands so far, and of the files that a search finds now."""
+        files = (self._rootless(path) + self._digest_of_file(path) for path in search.found())
+        return _digest_of([self.digest.digest(), bytes([self._any_folder]), *sorted(files)])
+
+    def _preprocess(self, job: Sequence[str], env: Mapping[str, str]) -> tuple[bytes, bytes]:
         command = [*_without_outputs(job), "-E"]
-        text = b"\n" + subprocess.check_output(command, env=env, stderr=subprocess.DEVNULL)
+        done = subprocess.run(command, env=env, capture_output=True, check=True)
+        return b"\n" + done.stdout, b"\n" + done.stderr
+
+    def _digest_of_pass(self, text: bytes) -> bytes:
         if any(sign.search(text) for sign in _HIDDEN_IN_SOURCE):
             raise NoKeyError
         # The text is not enough: it leaves the macro in `#pragma unroll DEPTH` as it is.
-        for escaped in dict.fromkeys(_ENTERED_FILE.findall(text)):
-            self._add_file(escaped.decode("unicode_escape").encode("latin-1"))
+        read = map(header_search.unescaped, dict.fromkeys(_ENTERED_FILE.findall(text)))
+        return _digest_of([*map(self._digest_of_file, read), self._in_any_folder(text)])
+
+    def _in_any_folder(self, text: bytes) -> bytes:
         # These put a file's path into the object, and not into the text.
         if self._any_folder and not re.search(rb"__builtin_(FILE|source_location)", text):
-            text = re.sub(rb'(\n# \d+ ")' + re.escape(self._root), rb"\1", text)
-        self._add(text)
-        self._add_libraries(job[0], env)
+            return re.sub(rb'(\n# \d+ ")' + re.escape(self._root), rb"\1", text)
+        return text
 
     def _add_program(self, name: str, env: Mapping[str, str]) -> None:
         if not (path := shutil.which(name, path=env.get("PATH"))):
             raise NoKeyError
-        self._add_file(os.fsencode(path))
+        self._add(self._digest_of_file(os.fsencode(path)))
 
     def _add_libraries(self, program: str, env: Mapping[str, str]) -> None:
         """Most of clang can be in libLLVM."""
-        if (mark := b"libraries of " + os.fsencode(program)) not in self._seen:
-            self._seen.add(mark)
+        if program not in self._programs:
+            self._programs.add(program)
             listed = subprocess.run(["ldd", program], env=env, capture_output=True).stdout
             for library in re.findall(rb"(/.*) \(0x", listed):
-                self._add_file(library)
+                self._add(self._digest_of_file(library))
 
-    def _add_file(self, path: bytes) -> None:
-        if path in self._seen:
-            return
-        self._seen.add(path)
-        status = os.stat(path)
-        if status.st_size > _LARGEST_READ and not os.path.abspath(path).startswith(self._root):
-            self._add(b"%d %d" % (status.st_size, status.st_mtime_ns))
-        else:
-            with open(path, "rb") as file:
-                self._add(self._rootless(file.read()))
+    def _digest_of_file(self, path: bytes) -> bytes:
+        if path not in self._files:
+            status = os.stat(path)
+            if status.st_size > _LARGEST_READ and not os.path.abspath(path).startswith(self._root):
+                content = b"%d %d" % (status.st_size, status.st_mtime_ns)
+            else:
+                with open(path, "rb") as file:
+                    content = self._rootless(file.read())
+            self._files[path] = _digest_of([content])
+        return self._files[path]
+
+    def _lasting(self, word: str) -> bytes:
+        """Without the parts that differ from one call to the next."""
+        return os.fsencode(self._passing.sub("", word))
 
     def _rootless(self, text: bytes) -> bytes:
         """Strip the side's path. If it affects the code, the preprocessed text still has it."""
         return text.replace(self._root, b"\0")
 
     def _add(self, part: bytes) -> None:
-        self.digest.update(b"%d:" % len(part))
-        self.digest.update(part)
+        self.digest.update(hashlib.sha256(part).digest())
+
+
+def _digest_of(parts: Iterable[bytes]) -> bytes:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).digest()
 
 
 def _without_outputs(command: Sequence[str]) -> Iterator[str]:
@@ -216,5 +257,5 @@ def for_sccache(sccache: str, *command: str) -> int:
         return 127
 
 
-if __name__ == "__main__":
+def main() -> None:
     sys.exit((for_ccache if sys.argv[1] == "ccache" else for_sccache)(*sys.argv[2:]))
