@@ -52,6 +52,7 @@ KERNEL(empty, 32) {{}}
 KERNEL(holds, 256) {{ hold<70>(p); }}
 KERNEL(spills, 1024) {{ hold<90>(p); }}
 KERNEL(spills_pairs, 1024) {{ hold<50>((double*)p); }}
+KERNEL(spills_smem, 1024) {{ asm volatile(".pragma \\"enable_smem_spilling\\";"); hold<90>(p); }}
 KERNEL(shares_little, 96) {{ SHARE(100) }}
 KERNEL(shares, 128) {{ SHARE(10000) }}
 KERNEL(waits, 64) {{ *p = 1; asm volatile("bar.sync 7;"); p[1] = 2; }}
@@ -105,7 +106,7 @@ def test_every_figure_equals_nvidias_tools(tmp_path, warps_that_fit, mode, flag)
     content = (tmp_path / "k.o").read_bytes()
     assert content[content.index(b"\x50\xed\x55\xba\1\0\x10\0") + 57] << 8 & 0xA000 == flag
     found = kernels(tmp_path)["kernels"]
-    assert len(found) == len(told) == 11 * len(TARGETS)
+    assert len(found) == len(told) == 12 * len(TARGETS)
     assert as_cuobjdump_tells(found) == told_by_cuobjdump(tmp_path / "k.o")
     for each in found:
         own = told[each["symbol"], each["target"]]

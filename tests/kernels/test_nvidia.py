@@ -26,6 +26,13 @@ def test_the_figures(read, packing):
     assert (found.occupancy, found.limited_by) == (32, "registers")
 
 
+@pytest.mark.parametrize(("opcodes", "spills"), [((0x388, 0x984), 2), ((0x123,), 3)])
+def test_spills_leave_out_shared_memory_but_no_unknown_instruction(read, opcodes, spills):
+    marked = b"".join(each.to_bytes(16, "little") for each in opcodes)
+    (found,) = read({"k.cubin": cubin(spills=1, marked=marked)}).kernels()
+    assert found.spills == spills
+
+
 @pytest.mark.parametrize(
     ("move", "status"),
     [(0x8000000401017210, "worse"), (0xFFFFFFE001017810, "better")],

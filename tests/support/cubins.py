@@ -22,9 +22,14 @@ def _record(attribute, *words):
     return struct.pack(f"<BBH{len(words)}I", 4, attribute, 4 * len(words), *words)
 
 
-def cubin(name="k", sm=90, *, registers=32, spills=0, stack=0, shared=0, threads=256, then=b""):
-    """Of one kernel, which stores and loads again `spills` pairs of registers."""
-    code = NOP + (SPILL + REFILL) * spills
+def cubin(
+    name="k", sm=90, *, registers=32, spills=0, stack=0, shared=0, threads=256, marked=b"", then=b""
+):
+    """Of one kernel, which stores and loads again `spills` pairs of registers.
+
+    The instructions in `marked` are marked as spills or refills too.
+    """
+    code = NOP + (SPILL + REFILL) * spills + marked
     own = _record(0x17, 0, 0, 0) + (_record(0x05, threads, 1, 1) if threads else b"")
     own += _record(0x55, *(word for at in range(16, len(code), 16) for word in (1, at)))
     code += then

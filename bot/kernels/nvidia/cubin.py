@@ -60,6 +60,8 @@ _PRIVATE_NAMESPACE = re.compile(r"(\d{2,3})(_(?:GLOBAL__N_|INTERNAL)_[0-9a-f]{8}
 _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
 #: The registers that a store writes, by the three bits of its size.
 _STORED = 1, 1, 1, 1, 1, 2, 4, 4
+#: STS and LDS. With `enable_smem_spilling` they are marked too, but ptxas counts no spill there.
+_IN_SHARED = 0x388, 0x984
 
 
 class _Records:
@@ -271,10 +273,12 @@ def _spills(annotations: list[bytes], code: memoryview, sm: int) -> int:
 
 
 def _stored(code: memoryview, offset: int, sm: int) -> int:
-    """An instruction that is neither LDL nor STL counts as one register, so it is not missed."""
+    """An unknown instruction counts as one register, so it is not missed."""
     if sm >= 70:
         word = int.from_bytes(cut(code, offset, 16), "little")
         opcode, size, load, store = word & 0xFFF, word >> 73 & 7, 0x983, 0x387
+        if opcode in _IN_SHARED:
+            return 0
     else:
         word = int.from_bytes(cut(code, offset, 8), "little")
         opcode, size, load, store = word >> 48 & 0xFFF8, word >> 48 & 7, 0xEF40, 0xEF50
