@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import cycle
@@ -126,6 +126,11 @@ class Pool:
 
     def warn(self, text: str) -> None:
         self._warnings.append(text)
+
+    def runner_env(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Without the selector that named this pool. Each device sets its own."""
+        spent = self.selector if self._demand.named_by_env else None
+        return {name: value for name, value in env.items() if name != spent}
 
     def take(self, seconds: float) -> Device:
         """Blocks, so call it only with no card held, to avoid deadlock. Raises GpuWaitError."""

@@ -2,13 +2,13 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from bot.config import Runner
 from bot.devices.gpu import Card, Gpu
 from bot.devices.host import Host
-from bot.devices.vendor import Vendor
+from bot.devices.vendor import Vendor, select
 from bot.errors import InputError
 
 #: Launchers that are known to reach another node, and those that are known to stay on this one.
@@ -35,6 +35,8 @@ class Demand:
     count: int
     #: Why a runner that can do without a GPU gets none, and the cure.
     shortage: str | None = None
+    #: The runner's `env` named the pool, through the vendor's selector.
+    named_by_env: bool = False
 
     @property
     def cards(self) -> list[Card]:
@@ -58,8 +60,11 @@ def demand_of(name: str, runner: Runner, host: Host) -> Demand:
     try:
         if isinstance(runner.gpus, list):
             demand = _these(runner.gpus, vendor)
+        elif named := _named_by_env(runner, vendor):
+            demand = _any(runner.gpus, named, vendor) if runner.gpus else Demand(named, len(named))
+            demand = replace(demand, named_by_env=True)
         else:
-            demand = _any(runner.gpus or 1, vendor)
+            demand = _any(runner.gpus or 1, vendor.offered, vendor)
         if not runner.image and (problem := demand.problem_in_place(host)):
             raise InputError(problem)
     except InputError as shortage:
@@ -92,13 +97,20 @@ def _these(indices: list[int], vendor: Vendor) -> Demand:
     return Demand([offered[index] for index in indices], len(indices))
 
 
-def _any(count: int, vendor: Vendor) -> Demand:
+def _named_by_env(runner: Runner, vendor: Vendor) -> list[Gpu]:
+    """Otherwise commands would run on these while other cards are held, watched and recorded."""
+    named = select(vendor.numbered, runner.env.get(vendor.selector, ""))
+    is_enough = not isinstance(runner.gpus, int) or len(named) >= runner.gpus
+    return named if is_enough and all(gpu in vendor.offered for gpu in named) else []
+
+
+def _any(count: int, among: list[Gpu], vendor: Vendor) -> Demand:
     """Always pick the largest kind, so that integrated graphics never replace a real card."""
-    kinds = Counter(gpu.kind for gpu in vendor.offered)
+    kinds = Counter(gpu.kind for gpu in among)
     enough = [kind for kind, number in kinds.items() if number >= count]
     if not enough:
         raise InputError(_supply(vendor))
-    return Demand([gpu for gpu in vendor.offered if gpu.kind == max(enough)], count)
+    return Demand([gpu for gpu in among if gpu.kind == max(enough)], count)
 
 
 def _supply(vendor: Vendor) -> str:

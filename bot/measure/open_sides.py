@@ -99,7 +99,7 @@ def open_sides(
                 heads=folders.heads,
                 shared=folders.shared,
                 users=folders.users,
-                runner_env=job.runner_of(side).env,
+                runner_env=pool.runner_env(job.runner_of(side).env),
                 image=images[side].base if side in images else None,
             )
             for side, place in places.items()

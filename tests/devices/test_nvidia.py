@@ -195,3 +195,18 @@ def test_one_comment_shows_a_runner_of_each_vendor(hub, plan, cards):
 def test_a_machine_without_the_driver_does_not_import_its_library():
     look = "import os, sys, bot.devices as d; d.Host.from_env(os.environ).gpus; print(*sys.modules)"
     assert "pynvml" not in subprocess.check_output([sys.executable, "-c", look], text=True).split()
+
+
+@pytest.mark.parametrize(
+    ("runner", "chosen", "cards_given"),
+    [({}, "0", [0]), ({}, "2,1", [2, 1]), ({"gpus": 1}, "0,2", [2])],
+)
+def test_the_cards_that_a_runners_env_names_are_those_held_and_recorded(
+    cards, measure, runner, chosen, cards_given
+):
+    models = "A100", "H100", "H100"
+    for model in models:
+        cards.add(model)
+    outcome, env = measure(runner | {"env": {"CUDA_VISIBLE_DEVICES": chosen}})
+    assert env["CUDA_VISIBLE_DEVICES"] == ",".join(map(uuid, cards_given))
+    assert models[cards_given[0]] in outcome.comment
