@@ -24,12 +24,13 @@ from bot.measure.rounds.launch import Launcher, LaunchSpec, SideFiles
 from bot.measure.rounds.loop import RoundLoop, Watch
 from bot.measure.rounds.samples import SampleLog
 from bot.measure.rounds.variant_rounds import LaunchedSide, VariantRounds
-from bot.measure.rounds.variants import Variants
+from bot.measure.rounds.variants import FileFinder, Variants
 from bot.measure.sides.builds import Builds
 from bot.measure.sides.doubts import Doubts
 from bot.measure.sides.side import Side
 from bot.results import BenchmarkRun, Failure, SideName, Target, share_of
 from bot.shards import is_chosen
+from bot.text import expand
 
 Failures = dict[SideName, Failure | None]
 
@@ -205,7 +206,14 @@ class Batches:
     def _look(self, side: Side, target: Target) -> Failure | None:
         own = side.recipe.benchmark(target) or self._job.benchmark(target)
         start, variants = self._commands(side, target, "", {})({}), self._variants[target.whole]
-        return variants.look(side.name, own.matrix, side.place, start.cwd, start.env)
+        finder = FileFinder(side.place, start.cwd, start.env)
+        return variants.look(side.name, finder, own.matrix, self._own_env(side, target, {}))
+
+    def _own_env(self, side: Side, target: Target, matrix: Mapping[str, str]) -> dict[str, str]:
+        """What fills the globs of the side's own config. Head's `env` could narrow or move them."""
+        own = side.recipe.benchmark(target)
+        level = own.env if own else self._job.benchmark_env(side.name, target)
+        return side.launch_env(target.suite, level, matrix=matrix)
 
     def _open(
         self, target: Target, failures: Failures, lane: Mapping[SideName, Side]
@@ -232,7 +240,9 @@ class Batches:
         target, suite = spec.target, spec.target.suite
         own = side.recipe.benchmark(target) or spec.benchmark
         folders = side.folders(suite), side.heads[suite].folders
-        files = SideFiles(*folders, side.shared, side.tmpdir(suite), side.output(suite), own.sizes)
+        env = self._own_env(side, target, spec.variant.env)
+        sizes = [expand(glob, env) for glob in own.sizes]
+        files = SideFiles(*folders, side.shared, side.tmpdir(suite), side.output(suite), sizes)
         commands = self._commands(side, target, spec.benchmark.run or "", spec.variant.env)
         return Launcher(
             side.shell, commands, spec, files, keep or partial(self._keep, side, target)

@@ -134,3 +134,41 @@ def test_bisect_follows_one_program(programs):
 
     assert done.returncode == 0, done.stderr
     assert commits[1][:7] in done.stdout.splitlines()[1]
+
+
+def found_by(glob, **env):
+    benchmark = {"run": '"$PROGRAM"', "env": env, "matrix": {"PROGRAM": {"files": glob}}}
+    return config({"all": benchmark})
+
+
+@pytest.mark.parametrize(
+    ("glob", "old", "new", "lost"),
+    [
+        ("$WHERE/bench_*", "src", "other", "src/bench_slow"),
+        ("$WHERE/bench_*", "$BENCHBOT_CHECKOUT/src", "other", "src/bench_slow"),
+        ("*/bench_$WHERE", "*", "same", "src/bench_slow"),
+    ],
+)
+def test_heads_env_cannot_move_or_narrow_bases_glob(project, glob, old, new, lost):
+    files = program("slow", 1) | {"other/bench_same": program("same", 1)["src/bench_same"]}
+    project.commit(files, found_by(glob, WHERE=old))
+    project.commit(program("slow", 3), found_by(glob, WHERE=new))
+
+    assert project.run().verdicts[f"k [PROGRAM={lost}]"] == "missing"
+
+
+def test_a_glob_that_is_only_spelled_anew_loses_no_program(project):
+    project.commit(program("same", 1), found_by("src/bench_*"))
+    project.commit({}, found_by("$WHERE/bench_*", WHERE="src"))
+
+    assert project.run().verdicts == {"k [PROGRAM=$WHERE/bench_same]": "unchanged"}
+
+
+def test_heads_env_cannot_narrow_bases_sizes(project):
+    def sized(glob):
+        return config({"all": {"sizes": "$LIBS", "env": {"LIBS": glob}}})
+
+    project.commit({"lib/a": "1", "lib/b": "1"}, sized("lib/*"))
+    project.commit({"lib/a": "111"}, sized("lib/b"))
+
+    assert project.run().verdicts == {"lib/a": "missing", "lib/b": "unchanged"}

@@ -69,7 +69,7 @@ class SideFiles:
     tmpdir: Path
     #: `$BENCHBOT_OUTPUT`.
     output: Path
-    #: The `sizes` of its own config. Head's are tried too, but need not match there.
+    #: The `sizes` of its own config, expanded. Head's are tried too, but need not match there.
     sizes: Sequence[str]
 
 
@@ -85,7 +85,7 @@ class Launcher:
             return [expand(glob, command.env) for glob in globs]
 
         results, artifacts = expanded(benchmark.results), expanded(benchmark.artifacts)
-        self._sizes = expanded(own.sizes), expanded(benchmark.sizes)
+        self._sizes = own.sizes, expanded(benchmark.sizes)
         self._artifacts = Artifacts(shell.place, command.cwd, own.output, artifacts, keep)
         self._files = ResultFiles(shell.place, own.folders, results, benchmark.format)
         named = *results, *artifacts, *self._sizes[0], *self._sizes[1]

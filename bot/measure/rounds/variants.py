@@ -27,7 +27,7 @@ class Variants:
         return list(self._known.get("head", {}) | self._known.get("base", {}))
 
     def look(
-        self, side: SideName, own: Matrix, place: Place, checkout: Path, env: Mapping[str, str]
+        self, side: SideName, finder: "FileFinder", own: Matrix, own_env: Mapping[str, str]
     ) -> Failure | None:
         """Learn which variants a side has, once it is built. `own` is its own config's matrix.
 
@@ -35,20 +35,15 @@ class Variants:
         """
         if side in self._known:
             return None
-        heads = self._benchmark.matrix
-        known: dict[str, Variant] = {}
+        matrix, olds = self._benchmark.matrix, []
         try:
-            for matrix in (
-                [own, heads] if own != heads and (file_globs(own) or file_globs(heads)) else [heads]
-            ):
-                found = _find(matrix, place, checkout, env, required=side == "head" and not known)
-                known = {
-                    k: old for k, old in known.items() if not any(v.extends(old) for v in found)
-                }
-                known |= {each.label: each for each in found}
+            heads = finder.variants(matrix, finder.env, required=side == "head")
+            if (own, own_env) != (matrix, finder.env) and (file_globs(own) or file_globs(matrix)):
+                olds = finder.variants(own, own_env, required=False)
         except ValueError as error:
             return Failure(None, str(error))
-        self._known[side] = known
+        lost = [old for old in olds if not any(each.extends(old) for each in heads)]
+        self._known[side] = {each.label: each for each in (*lost, *heads)}
         return None
 
     @property
@@ -70,23 +65,34 @@ class Variants:
         return {k: value for k, value in self.of(label).env.items() if k not in self._shared}
 
 
-def _find(
-    matrix: Matrix, place: Place, checkout: Path, env: Mapping[str, str], *, required: bool
-) -> list[Variant]:
-    """Raises ValueError: with `required`, also for a glob that matches no file."""
-    found = {}
-    for name, globs in file_globs(matrix).items():
-        paths = {glob: list(_paths(glob, place, checkout, env)) for glob in globs}
-        if required and (idle := [glob for glob in globs if not paths[glob]]):
-            raise ValueError(f"no file matches {idle[0]} after the build, for the matrix's {name}")
-        found[name] = sorted({path for each in paths.values() for path in each})
-    return variants_of(matrix, found)
+class FileFinder:
+    """Finds one side's files. Their paths become `env` values of launches that have `env`."""
 
+    def __init__(self, place: Place, checkout: Path, env: Mapping[str, str]) -> None:
+        self._place, self._checkout, self.env = place, checkout, env
+        #: A file keeps the name that it first got, however another glob spells its folder.
+        self._names: dict[tuple[str, Path], str] = {}
 
-def _paths(glob: str, place: Place, checkout: Path, env: Mapping[str, str]) -> Iterator[str]:
-    """As `env` values. A folder such as `$BENCHBOT_INPUT/` stays as written, for both sides."""
-    written = re.match(r"(?:[^*?\[]*/)?", glob)
-    assert written
-    folder, rest = written[0], glob[written.end() :]
-    for matches in place.call(find, checkout / expand(folder, env), [expand(rest, env)]):
-        yield from (folder + each.name.replace("$", "$$") for each in matches if each.is_file)
+    def variants(self, matrix: Matrix, env: Mapping[str, str], *, required: bool) -> list[Variant]:
+        """`env` fills the globs. Raises ValueError: with `required`, also for an idle glob."""
+        found = {}
+        for name, globs in file_globs(matrix).items():
+            paths = {glob: dict(self._paths(glob, env)) for glob in globs}
+            if required and (idle := [glob for glob in globs if not paths[glob]]):
+                why = f"no file matches {idle[0]} after the build, for the matrix's {name}"
+                raise ValueError(why)
+            files = [(file, text) for each in paths.values() for text, file in each.items()]
+            found[name] = sorted({self._names.get((name, file), text) for file, text in files})
+            self._names = {(name, file): text for file, text in files} | self._names
+        return variants_of(matrix, found)
+
+    def _paths(self, glob: str, env: Mapping[str, str]) -> Iterator[tuple[str, Path]]:
+        """A folder such as `$BENCHBOT_INPUT/` stays as written, if that leads launches there."""
+        written = re.match(r"(?:[^*?\[]*/)?", glob)
+        assert written
+        folder, rest = written[0], glob[written.end() :]
+        if (real := expand(folder, env)) != expand(folder, self.env):
+            folder = real.removeprefix(f"{self._checkout}/").replace("$", "$$")
+        for each in self._place.call(find, self._checkout / real, [expand(rest, env)])[0]:
+            if each.is_file:
+                yield folder + each.name.replace("$", "$$"), each.path
