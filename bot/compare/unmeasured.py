@@ -39,7 +39,7 @@ def removed(measurement: Measurement) -> Iterator[tuple[RowKey, str, str]]:
     runner = measurement.head.runner
     for targets, reason in (
         (measurement.removed, "base's config has this benchmark, and head's does not"),
-        (_gone_without_rows(measurement), "head does not have this file"),
+        (_gone_without_rows(measurement), "head does not have this variant"),
     ):
         yield from ((RowKey(*t.on(runner), t.title, ""), t.variant, reason) for t in targets)
     for suite in measurement.removed_checks:

@@ -172,3 +172,10 @@ def test_heads_env_cannot_narrow_bases_sizes(project):
     project.commit({"lib/a": "111"}, sized("lib/b"))
 
     assert project.run().verdicts == {"lib/a": "missing", "lib/b": "unchanged"}
+
+
+def test_a_renamed_variable_is_not_told_as_a_lost_file(project):
+    project.commit(program("same", 1), found_by("src/bench_*"))
+    project.commit({}, config({"all": {"run": "$P", "matrix": {"P": {"files": "src/bench_*"}}}}))
+
+    assert "head does not have this variant" in project.run().comment
