@@ -50,7 +50,7 @@ class Detail:
 
 
 def _cards(run: BenchmarkRun) -> str:
-    return f", on GPU {' and '.join(map(str, run.gpus))}" if run.gpus else ""
+    return f", on GPU {', '.join(map(str, run.gpus))}" if run.gpus else ""
 
 
 def _without_results(output: str) -> str:

@@ -92,6 +92,7 @@ def test_each_variant_has_cards_of_its_own(project, tmp_path, monkeypatch, gpus,
     assert len(lanes) == width
     assert not any(a & b for a, b in combinations(lanes, 2))
     assert len({tuple(each["gpus"]) for each in outcome.report["cards"]}) == width
+    assert f"on GPU {', '.join(map(str, range(gpus)))}" in outcome.comment
 
 
 def test_launches_that_write_one_file_take_turns(project):
