@@ -23,6 +23,9 @@ from bot.measure.sides.watches import Watches
 from bot.measure.watching import Watch
 from bot.results import SideName, Target
 
+#: A card that hangs gets this long beyond what all the rounds took on another.
+_CONTROL_SECONDS = 60
+
 
 class _MixUpError(Exception):
     """Launches may be reading one another's files, or calling one another's servers."""
@@ -148,7 +151,8 @@ class Dispatcher:
                 settle(each)
 
         tasks = [
-            Task(e.title, self._claims(e), partial(work, e), partial(done, e)) for e in batches
+            Task(e.title, self._claims(e), partial(work, e), partial(done, e), self._control(e))
+            for e in batches
         ]
         self._tell_turns(tasks)
         try:
@@ -205,6 +209,19 @@ class Dispatcher:
             return Outcome.FAILED
         self._unexplained.add(batch)
         return failure_on(sides)
+
+    def _control(self, batch: Batch) -> Callable[[Sides], Outcome]:
+        """Launches each variant once more, after the batch has worked on another card."""
+
+        def works(variant: VariantRounds, sides: Sides) -> bool:
+            seconds = variant.sides["head"].samples.run.seconds + _CONTROL_SECONDS
+            return self._batches.works(variant, sides["head"], seconds)
+
+        def control(sides: Sides) -> Outcome:
+            worked = all(works(each, sides) for each in batch.variants if "head" in each.sides)
+            return Outcome.WORKED if worked else Outcome.FAILED
+
+        return control
 
     def _looks(self, batches: Sequence[Batch]) -> Iterator[Task]:
         """Extra launches that check which files base opens. Each needs the folders to itself."""

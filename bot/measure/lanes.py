@@ -52,7 +52,10 @@ class Task:
     work: Callable[[Sides], Outcome]
     #: Called in the main thread, once the outcome is final.
     done: Callable[[], None] = lambda: None
+    #: Tests the card that it failed on, once it has worked on another. By default, `work` does.
+    control: Callable[[Sides], Outcome] | None = None
     failed_on: _Lane | None = None
+    worked_elsewhere: bool = False
 
 
 class Lanes:
@@ -101,7 +104,7 @@ class Lanes:
             return
         looks = wants_a_card or any(each.failed_on for each in self._waiting)
         for future in wait(self._running, _POLL_SECONDS if looks else None, FIRST_COMPLETED).done:
-            self._end(*self._running.pop(future), future.result())
+            self._end(*self._running.pop(future), future.result(), threads)
 
     def _startable(self) -> Iterator[Task]:
         """A task also waits for the earlier ones that it clashes with, so that none starves."""
@@ -133,19 +136,25 @@ class Lanes:
         self._lanes.append(_Lane(number, device, sides))
         return self._lanes[-1]
 
-    def _end(self, task: Task, lane: _Lane, outcome: Outcome) -> None:
-        if outcome is Outcome.CARD_IN_DOUBT and not task.failed_on:
+    def _end(self, task: Task, lane: _Lane, outcome: Outcome, threads: ThreadPoolExecutor) -> None:
+        first = task.failed_on
+        if task.worked_elsewhere:
+            self._settle(task, blames_card=outcome is not Outcome.WORKED)
+        elif outcome is Outcome.CARD_IN_DOUBT and not first:
             self._progress.say(f"{task.title}: failed on {lane.name}; trying another")
             task.failed_on, lane.in_doubt = lane, True
             self._waiting.insert(0, task)
+        elif outcome is Outcome.WORKED and first and first in self._idle():
+            # The cause may have passed meanwhile, as when an earlier benchmark's file has come.
+            task.worked_elsewhere = True
+            self._running[threads.submit(task.control or task.work, first.sides)] = task, first
         else:
-            self._settle(task, blames_card=outcome is Outcome.WORKED)
+            self._settle(task, blames_card=False)
 
     def _settle(self, task: Task, *, blames_card: bool) -> None:
         if lane := task.failed_on:
             lane.in_doubt = False
-            # A busy lane is retrying another task, so it cannot be retired.
-            if blames_card and lane in self._idle():
+            if blames_card:
                 self._lanes.remove(lane)
                 addresses = dict.fromkeys(gpu.card.address for gpu in lane.device.gpus)
                 self.pool.warn(

@@ -236,6 +236,19 @@ def test_a_benchmark_may_use_the_file_of_an_earlier_one(project, gpus, parallel)
     assert values(outcome) == {"c": (1, 1), "r": (5, 15), "m.bin": (1000, 2000)}
 
 
+def test_a_file_that_comes_late_blames_no_card(project, tmp_path):
+    cards(2)
+    tries = tmp_path / "tries"
+    tries.touch()
+    export = f"until [ $(wc -l <{tries}) -ge 2 ]; do sleep 0.02; done; [ -e m ] || echo 3 >m"
+    infer = f"[ -e m ] || {{ echo >>{tries}; exit 1; }}; {print_time('i', '$(cat m)')}"
+    benchmarks = {"export": f"{export}; {print_time('e', '1')}", "infer": infer}
+    project.commit({}, config(benchmarks, rows=EXACT, rounds=ONCE))
+    project.commit()
+    outcome = project.run("--parallel", 2)
+    assert (outcome.status, outcome.report["warnings"]) == (0, [])
+
+
 def test_a_log_that_nobody_reads_keeps_no_launches_apart(project):
     cards(2)
     benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": f"{COST} | tee -a run.log"}}
