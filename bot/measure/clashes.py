@@ -16,7 +16,7 @@ from bot.measure.named_folders import named_trees
 from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
 from bot.measure.traffic import Tree, is_outside
-from bot.measure.watching import Used, Watch, watch
+from bot.measure.watching import Used, Watch, any_changed, watch
 from bot.results import SideName, Target
 
 _PORT_IS_TAKEN = re.compile(r"address already in use|EADDRINUSE", re.IGNORECASE)
@@ -109,6 +109,15 @@ class Clashes:
         is_unclaimed = bool(fixed.difference(*opened.values()))
         for batch in (each for each in batches if is_unclaimed or opened[each] & fixed):
             self.own[batch].append(claims.FIXED_PORT)
+
+    def came_too_soon(
+        self, variant: VariantRounds, name: SideName, began: float, sides: Sides
+    ) -> bool:
+        """Whether a launch that failed now works, and reads a file that came after it `began`."""
+        side = sides[name]
+        with watch([(side.place, self._trees([variant], name))]) as own:
+            worked, used = self._batches.works(variant, side), own.used
+        return worked and side.place.call(any_changed, used.read - used.written, began)
 
     def _trees(self, variants: Iterable[VariantRounds], name: SideName) -> list[Tree]:
         side, trees = self._sides[name], list[Tree]()

@@ -1,6 +1,7 @@
 """Turning batches that are ready into the tasks that lanes run."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
@@ -48,6 +49,11 @@ class Dispatcher:
         #: Batches that failed on base too, or whose control launch failed.
         #: They may need an earlier benchmark's output, or be disturbed by a neighbour.
         self._unexplained: set[Batch] = set()
+        #: When each side's last launch began, up to the first that failed, and when batches ended.
+        self._began: dict[Batch, dict[SideName, float]] = {}
+        self._ended_at: dict[Batch, float] = {}
+        #: Batches that failed on a side while an earlier benchmark had not ended.
+        self._early: set[Batch] = set()
         self._configured: Sequence[Batch] = ()
         self._chooses_gpu = cache(self._sets_selector)
 
@@ -68,6 +74,9 @@ class Dispatcher:
                 self._progress.say(f"{batch.title}: failed beside others; will try it alone")
                 self._batches.reset(batch, self._sides)
                 last.add(batch)
+            elif self._failed_early(batch) and not _timed_out(batch):
+                self._early.add(batch)
+                last.add(batch)
             else:
                 ended(batch)
 
@@ -76,7 +85,7 @@ class Dispatcher:
 
     def _in_order(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
         """One at a time. No card is taken if none of them launches anything."""
-        if not any(each.launches for each in batches):
+        if not any(each.launches or each in self._early for each in batches):
             for batch in batches:
                 self._alone(batch, self._sides)
                 ended(batch)
@@ -142,6 +151,7 @@ class Dispatcher:
 
         def done(batch: Batch) -> None:
             running.discard(batch)
+            self._ended_at[batch] = time.time()
             if batch not in disturbed:
                 unsure.append(batch)
             if ports:
@@ -170,7 +180,19 @@ class Dispatcher:
     def _seconds_of(self, target: Target) -> float:
         return self._seconds.get(target, math.inf)
 
+    def _failed_early(self, batch: Batch) -> list[tuple[VariantRounds, SideName, float]]:
+        """The launches that failed before the earlier benchmarks had ended, and when they began."""
+        ready = max((self._ended_at.get(e, math.inf) for e in self._before(batch)), default=0.0)
+        early = [each for each in self._began.get(batch, {}).items() if each[1] < ready]
+        return [(e, name, at) for e in batch.variants for name, at in early if e.failed_on(name)]
+
     def _alone(self, batch: Batch, sides: Sides) -> Outcome:
+        if batch in self._early:
+            # Without that evidence the failure stands, or a crash that is rare would pass.
+            if not all(self._clashes.came_too_soon(*e, sides) for e in self._failed_early(batch)):
+                return Outcome.FAILED
+            self._progress.say(f"{batch.title}: lacked an earlier benchmark's file; trying again")
+            self._batches.reset(batch, self._sides)
         self._batches.measure(batch, sides if batch.launches else self._sides)
         return Outcome.WORKED
 
@@ -179,13 +201,18 @@ class Dispatcher:
     ) -> bool:
         """Measure the batch. Returns False as soon as it seems to share a file or a port."""
 
-        def check(*_: object) -> AbstractContextManager[None]:
+        def check() -> None:
             if _is_mixed_up(seen, ports):
                 raise _MixUpError
+
+        def launching(_: Sequence[Target], name: SideName) -> AbstractContextManager[None]:
+            check()
+            if not any(each.failed_on(name) for each in batch.variants):
+                self._began.setdefault(batch, {})[name] = time.time()
             return nullcontext()
 
         with suppress(_MixUpError):
-            self._batches.measure(batch, sides, check)
+            self._batches.measure(batch, sides, launching)
             check()
             failed = any(each.failed_on(side) for each in batch.variants for side in sides)
             return not (

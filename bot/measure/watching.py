@@ -65,6 +65,15 @@ def watch(
                 place.call(_stop)
 
 
+def any_changed(files: Collection[Path], since: float) -> bool:
+    """By ctime, since a copy or an archive may keep an old mtime."""
+    for file in files:
+        with suppress(OSError):
+            if file.stat().st_ctime > since:
+                return True
+    return False
+
+
 def _start(trees: Sequence[Tree], ignored: Collection[str], is_timed: bool) -> None:
     _watches[:] = [_open.enter_context(traffic(trees, ignored, is_timed=is_timed))]
 

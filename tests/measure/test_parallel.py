@@ -249,6 +249,25 @@ def test_a_file_that_comes_late_blames_no_card(project, tmp_path):
     assert (outcome.status, outcome.report["warnings"]) == (0, [])
 
 
+@pytest.mark.parametrize(("late", "needs_it"), [("head", True), ("base", True), ("head", False)])
+def test_a_failure_of_one_side_is_dropped_only_if_it_lacked_a_file(
+    project, tmp_path, late, needs_it
+):
+    cards(2)
+    failed = tmp_path / "failed"
+    export = f"[ $(cat side) != {late} ] || until [ -e {failed} ]; do sleep 0.02; done; echo 3 >m"
+    first = f"[ $(cat side) = {late} ] && [ ! -e {failed} ] && touch {failed} && exit 1"
+    cost = "$(cat m || echo 3)" if needs_it else "3"
+    benchmarks = {
+        "export": f"{export}; {print_time('e', '1')}",
+        "infer": f"{first}; {print_time('i', cost)}",
+    }
+    project.commit({"side": "base"}, config(benchmarks, rows=EXACT, rounds=ONCE))
+    project.commit({"side": "head"})
+    outcome = project.run("--parallel", 2)
+    assert (outcome.status, outcome.report["warnings"]) == (0 if needs_it else 1, [])
+
+
 def test_a_log_that_nobody_reads_keeps_no_launches_apart(project):
     cards(2)
     benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": f"{COST} | tee -a run.log"}}
