@@ -109,6 +109,7 @@ def test_an_edit_and_its_undoing_are_seen(tmp_path, monkeypatch, edit):
         "#define NAME <x.h>\n#if __has_include(NAME)\n#endif",
         '#define HAS __has_include("x.h")\n#if HAS\n#endif',
         "#define HAS __has_include\n#if HAS(<x.h>)\n#endif",
+        "/* optional */ #if __has_include(<x.h>)\n#endif",
         "auto built = __DATE__;",
         'char bytes[] = {\n#embed "a.cc"\n};',
     ],

@@ -26,7 +26,9 @@ _STEP = re.compile(rb'\n# \d+ "(.*)" ([12])|' + PRINTED_INCLUDE.pattern)
 _OTHER_INPUTS = re.compile(rb"__(?:DATE|TIME|TIMESTAMP)__|__has_embed|#\s*embed\b|-ivfsoverlay")
 _TEST = re.compile(rb'__has_include(?:_next)?\s*\(\s*([<"])([^>"]+)[>"]\s*\)')
 _TEST_EXISTS = re.compile(rb"defined[\s(]*__has_include")
-_TESTS_NOTHING = re.compile(rb"\s*(#\s*(ifn?def|else|endif|define\s+__has_include)|//|/?\*\s)")
+_TESTS_NOTHING = re.compile(
+    rb"\s*(#\s*(ifn?def|else|endif|define\s+__has_include)|//|/?\*\s(?!.*\*/\s*\S))"
+)
 _CONDITION = re.compile(rb"\s*#\s*(el)?if\b")
 _PLAIN_MACRO = re.compile(rb'\s*#\s*define\s+\w+\s[^"]*$')
 
