@@ -224,6 +224,24 @@ def test_whatever_a_build_makes_for_the_launch_outside_its_folder(project, tmp_p
     assert project.run().verdicts == {"k": "incomparable"}
 
 
+@pytest.mark.parametrize("run", ["sh load.sh $BENCHBOT_SHARED/engines", "sh load.sh"])
+def test_a_model_that_the_launch_gets_in_a_folder_or_through_a_variable(project, run):
+    model = "$BENCHBOT_SHARED/engines/rank0.engine"
+    build = f"mkdir -p $(dirname {model}); cat source <(printf '\\0') > {model}"
+    suite = {"build": build, "env": {} if "engines" in run else {"MODEL": model}}
+    load = {"load.sh": "tr -d '\\0' < ${MODEL:-$1/rank0.engine} | sh"}
+    commit_product(project, 10, load, config({"b": run}, suite))
+    commit_product(project, 30)
+
+    assert project.run().verdicts == {"k": "incomparable"}
+
+
+def test_builds_may_share_a_binary_cache_that_a_variable_names(project):
+    build = "mkdir -p $STORE; printf '%s\\0' $PWD > $STORE/index"
+    suite = {"build": build, "cache": True, "env": {"STORE": "$BENCHBOT_SHARED/store"}}
+    assert warnings_of(project, f": $BENCHBOT_SHARED; {STEADY}", suite) == ""
+
+
 @pytest.mark.parametrize("name", ["deps/Makefile.cmake", "deps/d.o", "uv/archive-v0/x/m.py", "log"])
 def test_builds_may_share_what_no_launch_loads(project, name):
     path = f"$BENCHBOT_SHARED/{name}"

@@ -145,23 +145,38 @@ def links_and_folders(top: Path, since: int) -> dict[bytes, str]:
     return found
 
 
+class Launched(NamedTuple):
+    """The paths that a build's benchmarks are given."""
+
+    #: Files and folders in their commands.
+    arguments: set[Path]
+    #: The values of their variables. A folder among these is often a cache of the build's tools.
+    variables: set[Path]
+
+    def leads_to(self, file: Path, shared: Path) -> bool:
+        """Through a variable or a folder, but for `shared` as a whole, which holds caches too."""
+        folders = self.arguments.intersection(file.parents) - {shared, *shared.parents}
+        return file in self.variables or bool(folders)
+
+
 def programs_written(
-    sources: Iterable[Source], launched: Set[Path], shared: Path, since: int
+    sources: Iterable[Source], launched: Launched, shared: Path, since: int
 ) -> dict[bytes, str]:
     """What a build has installed outside its own folder, by full path, each with a digest.
 
-    `launched` are the paths that its benchmarks name. Of those, all but text such as a log count.
+    Of the files that its benchmarks are given, all but text such as a log count.
     """
     tops = dict.fromkeys((each.path or shared, each.most) for each in sources)
     written = {}
     for top, most in tops:
         for entry in _entries(Source(None, "all", most), top, since):
             path = top / os.fsdecode(entry.name)
-            if path in launched:
+            if path in launched.arguments:
                 counts = entry.is_program or _is_binary(path)
+            elif path.suffix in _INTERMEDIATE or _UV_ARCHIVE in path.parts:
+                counts = False
             else:
-                counts = entry.is_program and path.suffix not in _INTERMEDIATE
-                counts = counts and _UV_ARCHIVE not in path.parts
+                counts = entry.is_program or (launched.leads_to(path, shared) and _is_binary(path))
             if counts:
                 written[bytes(path)] = _digest(entry.stamp)
     return written

@@ -243,13 +243,15 @@ class Reuse:
             written |= place.call(inputs.system_written, system, side.shared, started)
         return written
 
-    def _launched(self, side: Side, build: Build) -> set[Path]:
+    def _launched(self, side: Side, build: Build) -> inputs.Launched:
         """The paths that the benchmarks of a build's suites name."""
-        paths: set[Path] = set()
+        paths = inputs.Launched(set(), set())
         for suite in (name for name, each in side.builds.items() if each is build):
             for each in self._job.config.suites[suite].benchmarks.values():
                 command = f"{each.run or ''} {each.server.start if each.server else ''}"
-                paths |= read_paths(command, side.launch_env(suite, each.env, matrix={}))
+                env = side.launch_env(suite, each.env, matrix={})
+                paths.arguments.update(read_paths(command, env))
+                paths.variables.update(map(Path, env.values()))
         return paths
 
     def _sources(self, side: Side, suite: str, named: list[Source]) -> list[Source]:
