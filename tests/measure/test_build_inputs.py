@@ -21,6 +21,10 @@ def system(tmp_path):
     folder = Project(tmp_path / "system")
     folder.write({"bin/mycc": "#!/bin/sh\necho 10", "lib/libm.a": "10", "include/a/b.h": "10"})
     folder.write({"include/k.c": "10", "my sdk/c.h": "10"})
+    folder.write({"bin/driver": '#!/bin/sh\ncat "$(dirname "$(realpath "$0")")/../$1"'})
+    folder.write({"nvvm/bin/cicc": "#!/bin/sh\necho 10", "lib/gcc/x/12/libgcc.a": "10"})
+    (folder.path / "links").mkdir()
+    (folder.path / "links/linkcc").symlink_to(folder.path / "bin/driver")
     return folder
 
 
@@ -30,6 +34,9 @@ def system(tmp_path):
         ("$CXX", {"CXX": "{}/bin/mycc"}, {}, "bin/mycc"),
         ("$CXX", {}, {"CXX": "env {}/bin/mycc -O2"}, "bin/mycc"),
         ("$CXX", {"CXX": "mycc", "PATH": "{}/bin:$PATH"}, {}, "bin/mycc"),
+        ("$(dirname $CXX)/mycc", {"CXX": "{}/bin/driver"}, {}, "bin/mycc"),
+        ("$CXX nvvm/bin/cicc | sh", {}, {"CXX": "{}/bin/driver"}, "nvvm/bin/cicc"),
+        ("linkcc lib/gcc/x/12/libgcc.a", {"PATH": "{}/links:$PATH"}, {}, "lib/gcc/x/12/libgcc.a"),
         ("mycc", {}, {"PATH": "{}/bin:$PATH"}, "bin/mycc"),
         ("cat $(dirname $(which mycc))/../lib/libm.a", {"PATH": "{}/bin:$PATH"}, {}, "lib/libm.a"),
         ("cat $LIBRARY_PATH/libm.a", {"LIBRARY_PATH": "{}/lib"}, {}, "lib/libm.a"),

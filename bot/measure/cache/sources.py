@@ -28,6 +28,9 @@ _LISTED = (
     "llvm/bin",
     "conda-meta/history",
     ".info/version",
+    # A compiler's driver can stay the same while the parts that it runs and links are upgraded.
+    *("libexec/gcc/*/*", "lib/gcc/*/*", "lib64/gcc/*/*", "lib/llvm/bin", "lib/llvm/lib"),
+    *("amdgcn/bitcode", "nvvm/bin", "nvvm/libdevice", "targets/*/lib"),
 )
 _SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
 #: An option that may have its path joined to it.
@@ -74,12 +77,32 @@ def system_sources(
     if not with_system:
         return sources
     tops = "/usr", "/usr/local", env.get("ROCM_PATH") or "/opt/rocm"
-    prefixes = dict.fromkeys([*map(Path, tops), *(p.parent for p in path if p.name == "bin")])
-    found = (each for prefix in prefixes for name in _LISTED for each in prefix.glob(name))
-    folders = dict.fromkeys(each.resolve() for each in found)
+    folders = _parts_of([*map(Path, tops), *(p.parent for p in path if p.name == "bin")])
     sources += (Source(each, "listed") for each in (*folders, *map(Path, _PACKAGE_RECORDS)))
     sources.append(Source(Path("/usr/local/include"), "all", MOST_IF_CONFIGURED))
     return sources + [Source(each, "packages") for each in _site_folders(env, path, own)]
+
+
+def toolchains(named: Iterable[Source], own: Sequence[Path]) -> list[Source]:
+    """The rest of each installation whose program, `bin` folder or top a build names."""
+    prefixes: set[Path] = set()
+    for path in (each.path for each in named if each.path):
+        for form in {path, Path(os.path.realpath(path))}:
+            with suppress(OSError):
+                folders = (form / "bin", form, form.parent)
+                prefixes.update(p.parent for p in folders if p.name == "bin" and p.is_dir())
+    # Packages or an image cover the system's own.
+    parts = _parts_of(sorted(prefixes - {Path("/"), Path("/usr")}))
+    return [Source(each, "listed") for each in _foreign(parts, own)]
+
+
+def _parts_of(prefixes: Iterable[Path]) -> list[Path]:
+    parts: list[Path] = []
+    for prefix in dict.fromkeys(prefixes):
+        for name in _LISTED:
+            with suppress(OSError):
+                parts += (Path(os.path.realpath(each)) for each in prefix.glob(name))
+    return list(dict.fromkeys(parts))
 
 
 def editable_packages(system: Iterable[Source], own: Sequence[Path]) -> list[Source]:
@@ -136,7 +159,8 @@ def named_in_build_files(
     words = {word for text in _build_files(checkout, settings) for word in text.split()}
     names = set(_FILE_NAME.findall(" ".join((*words, *settings))))
     words = {word for word in words if "/" in word}
-    pending = {*_paths_in((*words, *settings), own), *_programs_called(names, path, own)}
+    called = set(_programs_called(names, path, own))
+    pending = {*_paths_in((*words, *settings), own), *called}
     # A compiler's wrapper or a site's Makefile lies outside the checkout, and names more.
     followed: set[Path] = set()
     while pending:
@@ -144,7 +168,9 @@ def named_in_build_files(
         more = {word for file in pending for word in _outer_text(file).split() if "/" in word}
         words |= more
         pending = set(_paths_in(more, own)) - followed
-    return named_in(words, own, MOST_OTHERWISE)
+    # The listing of PATH does not show where a program's link leads.
+    linked = [Source(each, "all", 1) for each in sorted(called) if os.path.islink(each)]  # noqa: PTH114
+    return [*named_in(words, own, MOST_OTHERWISE), *linked]
 
 
 def _programs_called(names: set[str], path: Sequence[str], own: Sequence[Path]) -> Iterator[Path]:

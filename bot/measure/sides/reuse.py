@@ -20,6 +20,7 @@ from bot.measure.cache.sources import (
     named_in,
     named_in_build_files,
     system_sources,
+    toolchains,
 )
 from bot.measure.cache.store import Store
 from bot.measure.places.container import mount_points
@@ -265,13 +266,14 @@ class Reuse:
         if not side.place.is_here:
             inherited += map(str, mount_points(self._job.runner_of(side.name)))
         system = side.place.call(system_sources, env, own, with_system=side.place.is_here)
+        named = [*named, *side.place.call(named_in, inherited, own, MOST_OTHERWISE)]
         return [
             *sources,
             *system,
             # A side has its own copy of the project, so the user's is no input.
             *side.place.call(editable_packages, system, [*own, self._workspace.repo.path]),
             *named,
-            *side.place.call(named_in, inherited, own, MOST_OTHERWISE),
+            *side.place.call(toolchains, named, own),
         ]
 
     @contextmanager
