@@ -195,6 +195,26 @@ def test_heads_script_that_finds_the_project_by_its_own_path(project, command, s
     assert "led base to head's pro" in outcome.report["warnings"][0]
 
 
+@pytest.mark.parametrize(
+    ("build", "verdict"),
+    [
+        ("sh $BENCHBOT_HEAD/driver/make.sh", "incomparable"),
+        ("cat $BENCHBOT_HEAD/*.c > built", "incomparable"),
+        ("sh $BENCHBOT_HEAD/driver/make.sh $BENCHBOT_CHECKOUT", "regressed"),
+        ("cat $BENCHBOT_HEAD/driver/main.c k.c > built", "regressed"),
+    ],
+)
+def test_a_build_that_takes_its_harness_from_head(project, build, verdict):
+    script = 'here=$(dirname "$0"); cat $here/main.c ${1:-$here/..}/k.c > built'
+    files = {"driver/make.sh": script, "driver/main.c": "", "k.c": "10"}
+    project.commit(files, config({"b": BUILT}, {"build": build}))
+    project.commit({"driver/main.c": " ", "k.c": "30"})
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.verdicts) == (1, {"k": verdict})
+
+
 def test_heads_script_may_use_its_helpers_and_heads_data(project):
     script = 'here=$(dirname "$0"); cat $here/helper.py $here/../shapes.json >&2; ./program'
     files = {"scripts/b.sh": script, "scripts/helper.py": "", "shapes.json": ""}

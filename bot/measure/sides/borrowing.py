@@ -1,5 +1,6 @@
 """Detects when a script leads base to head's code."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
@@ -9,6 +10,24 @@ from bot.measure.sides import lookups
 from bot.measure.sides.imports import is_harness
 from bot.measure.sides.openings import MOST_WATCHED, opened
 from bot.measure.sides.side import Side
+from bot.measure.sides.words import HEAD, heads_paths
+
+
+@contextmanager
+def watch_bases_build(side: Side, head: Side, suite: str) -> Iterator[None]:
+    """Wrap a build, to learn whether a harness that it takes from head brings head's sources."""
+    build = side.builds[suite]
+    values = (value for level in side.levels(suite) for value in level.values())
+    text = " ".join([build.identity.command or "", *values])
+    if side is head or not (build.identity.command and re.search(HEAD, text)):
+        yield
+        return
+    # The top of the checkout is no harness: it holds the code under test too.
+    named = [each for each in heads_paths(text) if Path(each).parts]
+    borrowing = Borrowing(side, head, suite, head.users.files["head"], named)
+    with borrowing.watch(head.users.changed, built=False):
+        yield
+    build.borrowed = min(borrowing.taken, default=None)
 
 
 class Borrowing:

@@ -12,6 +12,7 @@ from bot.measure.cache.compilers import build_prefix
 from bot.measure.interrupts import DeadlineError
 from bot.measure.places.shell import Command
 from bot.measure.progress import Progress
+from bot.measure.sides.borrowing import watch_bases_build
 from bot.measure.sides.folders import Folders, install_pytest_plugin
 from bot.measure.sides.reuse import Reuse
 from bot.measure.sides.side import Side
@@ -115,7 +116,7 @@ class Builds:
         self._workspace.fill(build, self._checkout)
         side.furnish(build.folders)
         build.clean, started = False, file_time()
-        with watch_build(side, suite, started):
+        with watch_build(side, suite, started), watch_bases_build(side, self._sides["head"], suite):
             build.failure = self._build(side, suite)
         build.done, self._made_last[side.name] = True, build
         if not build.failure:

@@ -82,6 +82,11 @@ class Doubts:
             commits += side.unclear_paths(suite, benchmark.env, variant.env)
             if own := side.builds[suite].replaced:
                 commits.append(led_to(f"{side.name}'s build", own, side.folders(suite)))
+        if path := self._sides["base"].builds[suite].borrowed:
+            commits.append(
+                f"$BENCHBOT_HEAD led base's build to head's {ascii(str(path))[1:-1]}. "
+                "Let it find the project through $BENCHBOT_CHECKOUT"
+            )
         others = [
             *self._same_input(suite),
             *self._shared_caches(envs),

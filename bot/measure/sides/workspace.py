@@ -40,6 +40,8 @@ class Build:
     installed: dict[bytes, str] = field(default_factory=dict)
     #: A file that it made, but in whose place it read the user's copy.
     replaced: Path | None = None
+    #: A changed source of head's that this build of base read in place of its own.
+    borrowed: Path | None = None
 
     @property
     def is_kept(self) -> bool:
