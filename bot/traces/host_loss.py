@@ -25,6 +25,8 @@ _NEARLY_ALL = 0.9
 _MOST_OF_SLOWDOWN = 0.75
 #: How much sooner a sampler may start on one side, on a quiet machine.
 _ATTACHING_SECONDS = 0.5
+#: With this many threads at work for each one that runs, they queue.
+_CROWDED = 1.25
 _INTERPRETER = re.compile(r"(lib)?python[\d.]*t?(\.so[\d.]*)?")
 
 
@@ -50,8 +52,11 @@ def compare_samples(
         difference = abs(head.seconds_in(function) - base.seconds_in(function))
         if difference < _ATTACHING_SECONDS or max(base.burst, head.burst) > 1:
             base, head = base.without(function), head.without(function)
+    running = _running(base, head, measured.slowdown)
     for region in regions:
-        graphs = CallGraph(base, region), CallGraph(head, region)
+        # A timing loop's own thread may only wait for the others, and then seldom holds the GIL.
+        before, after = (base, head) if region == "timed" else running
+        graphs = CallGraph(before, region), CallGraph(after, region)
         if min(each.total for each in graphs) < LEAST_SAMPLES:
             if region == "timed" and all(any(map(is_timing_loop, s.frames)) for s in (base, head)):
                 return None  # the rest of the launch is known not to have been timed
@@ -71,6 +76,21 @@ def compare_samples(
         if not loss.is_in_waits:
             break
     return first
+
+
+def _running(base: Samples, head: Samples, slowdown: float) -> tuple[Samples, Samples]:
+    """Where threads queue for the GIL, and its holder lost most of the time, only the holder.
+
+    The others wait wherever they let go of it, as in a read or a write. They wait longer behind
+    slower code, and so would seem to lose the time there.
+    """
+    if not (base.gil and head.gil):
+        return base, head
+    queue = any(each.threads > max(_CROWDED * each.held, 1) for each in (base.gil, head.gil))
+    lost = head.gil.held * (1 + slowdown) - base.gil.held
+    # The time before and after the work lowers `held`, and so does a sampler that falls behind.
+    is_most = lost > max(base.gil.held, 0.5) * slowdown / 2
+    return (base.gil.samples, head.gil.samples) if queue and is_most else (base, head)
 
 
 def most_telling(profiles: Sequence[HostProfile | None]) -> HostProfile | None:

@@ -69,6 +69,18 @@ WAITING = Frame("[waiting for the GPU]", "")
 
 
 @dataclass(frozen=True)
+class Gil:
+    """What Python's threads did with the lock that lets one of them run at a time."""
+
+    #: Only the thread that held it.
+    samples: "Samples"
+    #: The share of the time in which it was held.
+    held: float
+    #: How many threads were at work on average, with those that waited for it.
+    threads: float
+
+
+@dataclass(frozen=True)
 class Samples:
     frames: list[Frame]
     #: Places in `frames`, the outermost first, and how often that stack was seen.
@@ -83,6 +95,8 @@ class Samples:
     cut_short: frozenset[tuple[str, str]] = frozenset()
     #: The functions in which a thread only slept or waited, while others worked.
     idle: frozenset[tuple[str, str]] = frozenset()
+    #: Only for a Python with several threads.
+    gil: Gil | None = None
 
     @classmethod
     def of(cls, stacks: Iterable[tuple[Sequence[Frame], int]], period: float) -> "Samples":
@@ -105,7 +119,9 @@ class Samples:
 
     def without(self, function: tuple[str, str]) -> "Samples":
         places = {place for place, each in enumerate(self.frames) if each.function == function}
-        return replace(self, stacks=[each for each in self.stacks if places.isdisjoint(each[0])])
+        stacks = [each for each in self.stacks if places.isdisjoint(each[0])]
+        gil = self.gil and replace(self.gil, samples=self.gil.samples.without(function))
+        return replace(self, stacks=stacks, gil=gil)
 
     def without_own_lines(self, functions: frozenset[tuple[str, str]]) -> "Samples":
         """What these functions call is kept."""

@@ -1,6 +1,7 @@
 """Which function a frame of py-spy's stands for."""
 
 import json
+import os
 
 import pytest
 
@@ -89,3 +90,34 @@ def test_threads_that_sleep_beside_the_work_share_none_of_the_loss(cause, monito
 def test_a_sleep_that_is_all_of_the_work_is_named(cause):
     name, _ = cause("time.sleep(1)", [[2] * 1000], [[2] * 1500], 0.5)
     assert name == "render"
+
+
+SERVER = """\
+def handle():
+    render(score())
+def score():
+    total += 1
+def render():
+    file = open(name)
+"""
+
+
+@pytest.mark.parametrize(
+    ("head_gil", "expected"), [((900, 300), "score"), ((300, 300), "render")], ids=["gil", "input"]
+)
+def test_threads_that_queue_for_the_gil_are_not_blamed(tmp_path, head_gil, expected):
+    def samples(waiting, gil):
+        file, names = str(tmp_path / "app.py"), ("handle", "score", "render")
+        frames = [{"name": n, "file": file, "line": 2 * i + 2} for i, n in enumerate(names)]
+        running = [[0, 1]] * gil[0] + [[0]] * gil[1]
+        for name, threads in ("gil", [running]), ("samples", [running, *[[[0, 2]] * waiting] * 3]):
+            document = {"shared": {"frames": frames}, "profiles": [{"samples": t} for t in threads]}
+            (tmp_path / f"{name}.json").write_text(json.dumps(document))
+        (tmp_path / "gil.began").touch()
+        os.utime(tmp_path / "gil.began", (0, 0))
+        os.utime(tmp_path / "gil.json", (0, waiting / 1000))
+        return py_spy.read(Site(tmp_path, {}, {}, (tmp_path, tmp_path), 1), 10)
+
+    (tmp_path / "app.py").write_text(SERVER)
+    base, head = samples(600, (300, 300)), samples(1200, head_gil)
+    assert compare_samples("p", base, head, Measured(1)).cause.function.name == expected

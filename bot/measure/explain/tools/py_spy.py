@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
@@ -16,11 +17,11 @@ from bot.measure.explain.tools.sources import Sources
 from bot.measure.places.wrapper import Wrapper
 from bot.text import one_line
 from bot.traces.bursts import without_bursts
-from bot.traces.call_graph import Function
+from bot.traces.call_graph import CallGraph, Function
 from bot.traces.host_loss import LEAST_SAMPLES
 from bot.traces.idle_threads import idle_stacks
 from bot.traces.limits import MAX_SAMPLE_BYTES, TraceError
-from bot.traces.stacks import WAITING, Frame, Samples, is_timing_loop, waits_for_others
+from bot.traces.stacks import WAITING, Frame, Gil, Samples, is_timing_loop, waits_for_others
 
 NAME = "py-spy"
 _MOST_RATE = 1000
@@ -81,22 +82,32 @@ def begin(site: Site) -> None:
 
 def read(site: Site, seconds: float) -> Samples | None:
     if not (path := site.folder / "samples.json").is_file():
-        log = site.folder / "log"
+        log = site.folder / "samples.log"
         said = log.read_text(errors="replace").partition("Stack backtrace") if log.is_file() else ""
         if said and re.search("Error|Permission", said[0]):
             refused = re.search("ermission|not permitted", said[0])
             raise OSError(_REFUSED if refused else one_line(said[0], 200))
         return None  # the command ran no Python, or ended before py-spy had started
+    sources, period = Sources(site.checkouts), 1 / site.rate(_MOST_RATE)
     with damage_as_os_error():
-        samples = _parse(path, Sources(site.checkouts), 1 / site.rate(_MOST_RATE))
+        samples, ticks = _parse(path, sources, period)
     if not samples.stacks:
         return None
     samples = samples.with_text(site.mask)
     site.keep("stacks.folded", samples.folded())
+    with suppress(OSError), damage_as_os_error():  # without threads there is no such file
+        holders = _parse(site.folder / "gil.json", sources, period)[0].with_text(site.mask)
+        site.keep("gil.folded", holders.folded())
+        working = CallGraph(samples.without_own_lines(samples.idle), "started").total
+        # By its own clock, since the main py-spy falls behind when it has many threads to pause.
+        began, ended = ((site.folder / f"gil.{each}").stat().st_mtime for each in ("began", "json"))
+        held = sum(count for _, count in holders.stacks) * period / max(ended - began, period)
+        samples = replace(samples, gil=Gil(holders, held, working / ticks))
     return samples
 
 
-def _parse(path: Path, sources: Sources, period: float) -> Samples:
+def _parse(path: Path, sources: Sources, period: float) -> tuple[Samples, int]:
+    """Also how many samples the longest thread has."""
     if path.stat().st_size > MAX_SAMPLE_BYTES:
         raise TraceError(f"it is past the limit of {MAX_SAMPLE_BYTES >> 30} GiB")
     try:
@@ -135,7 +146,8 @@ def _parse(path: Path, sources: Sources, period: float) -> Samples:
     waiting = (stack_of(each)[-1] for each in idle_stacks(threads, blocks))
     # The known waits are left out already, except within a timing loop, where they count.
     idle = frozenset(each.function for each in waiting if not waits_for_others(each))
-    return replace(samples, burst=burst, cut_short=cut_short, idle=idle)
+    ticks = max((len(each.samples) for each in document.profiles), default=0)
+    return replace(samples, burst=burst, cut_short=cut_short, idle=idle), ticks
 
 
 def _cut_short(thread: list[tuple[int, ...]], own: Mapping[int, Function]) -> Iterator[Function]:

@@ -6,6 +6,9 @@ Python process that holds the command. A parent needs no privilege to read a chi
 
 py-spy looks at each process once, and so misses one that becomes Python later, as bash and pyenv's
 shims do with `exec`. So it starts only when a Python is running, and bash is made to fork.
+
+Once a Python has several threads, a second py-spy samples only the thread that holds the GIL.
+It is the parent of the first.
 """
 
 import os
@@ -18,44 +21,72 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+#: Each py-spy's options, by the name of its files. Only one can pause a process for each sample.
+#: The main one does: without that, a quarter of the stacks are torn.
+_OPTIONS = {"samples": (), "gil": ("--gil", "--nonblocking")}
+#: A py-spy keeps this file descriptor open until it has saved its samples and ended.
+_ALIVE = 255
+
 
 def main(folder: Path, rate: str, py_spy: str, command: list[str]) -> int:
     # It ends in `bash -c TEXT`, which replaces itself with the last command of the text.
     command = [*command[:-1], f"{command[-1]}\n\nexit"]
     status_out, status_in = os.pipe()
-    if not (spy := os.fork()):
-        if not (holder := os.fork()):
-            os.write(status_in, bytes([subprocess.call(command) % 256]))
-            os._exit(0)
-        _become_py_spy(folder, rate, py_spy, holder)
+    alive_out, alive_in = os.pipe()
+    if not (outer := os.fork()):
+        holder_out, holder_in = os.pipe()
+        if not (inner := os.fork()):
+            if not (holder := os.fork()):
+                os.close(alive_in)
+                os.write(status_in, bytes([subprocess.call(command) % 256]))
+                os._exit(0)
+            os.write(holder_in, b"%d" % holder)
+            _become_py_spy(folder, "samples", rate, py_spy, holder, alive_in)
+        os.write(alive_in, b"%d" % inner)
+        _become_py_spy(folder, "gil", rate, py_spy, int(os.read(holder_out, 32)), alive_in)
     os.close(status_in)
+    os.close(alive_in)
     # A server's processes all get SIGTERM. The holder dies of it, and this one goes on to save.
     signal.signal(signal.SIGTERM, lambda *_: None)
+    spies = {"samples": int(os.read(alive_out, 32)), "gil": outer}
     status = os.read(status_out, 1)
-    with suppress(ProcessLookupError):
-        os.kill(spy, signal.SIGINT if (folder / "log").exists() else signal.SIGKILL)
-    os.waitpid(spy, 0)
+    for name, spy in spies.items():
+        with suppress(ProcessLookupError):
+            os.kill(spy, signal.SIGINT if (folder / f"{name}.began").exists() else signal.SIGKILL)
+    os.read(alive_out, 1)
+    os.waitpid(outer, 0)
     return status[0] if status else 1
 
 
-def _become_py_spy(folder: Path, rate: str, py_spy: str, holder: int) -> NoReturn:
-    os.closerange(3, 256)
+def _become_py_spy(
+    folder: Path, name: str, rate: str, py_spy: str, holder: int, alive: int
+) -> NoReturn:
+    os.dup2(alive, _ALIVE)
+    os.closerange(3, _ALIVE)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    while not ((folder / "begin").exists() and _may_hold_python(holder)):
+    least_threads = 2 if name == "gil" else 1
+    while not ((folder / "begin").exists() and _may_hold_python(holder, least_threads)):
         time.sleep(0.02)
-    log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT)
+    (folder / f"{name}.began").touch()
+    log = os.open(folder / f"{name}.log", os.O_WRONLY | os.O_CREAT)
     os.dup2(log, 1)
     os.dup2(log, 2)
-    # It pauses a process for each sample: without that, a quarter of the stacks are torn.
     options = "--subprocesses", "--idle", "--full-filenames", "--format", "speedscope"
-    where = "--output", str(folder / "samples.json"), "--pid", str(holder)
-    os.execve(py_spy, [py_spy, "record", "--rate", rate, *options, *where], {})
+    where = "--output", str(folder / f"{name}.json"), "--pid", str(holder)
+    os.execve(py_spy, [py_spy, "record", "--rate", rate, *options, *_OPTIONS[name], *where], {})
 
 
-def _may_hold_python(holder: int) -> bool:
+def _may_hold_python(holder: int, least_threads: int) -> bool:
     is_listed = Path(f"/proc/{holder}/task/{holder}/children").exists()  # not by every kernel
-    return not is_listed or any(map(_is_python, _descendants(Path(f"/proc/{holder}"))))
+    processes = _descendants(Path(f"/proc/{holder}"))
+    return not is_listed or any(_threads(p) >= least_threads and _is_python(p) for p in processes)
+
+
+def _threads(process: Path) -> int:
+    with suppress(OSError):
+        return len(list((process / "task").iterdir()))
+    return 0
 
 
 def _descendants(process: Path) -> Iterator[Path]:
