@@ -86,8 +86,8 @@ def test_the_host_is_not_profiled_where_a_kernel_is_to_blame(measure, journal):
 
 def test_a_server_writes_its_trace_where_its_env_says(measure):
     # As SGLang does, it reads the folder from a variable of its own.
-    start = '[ -z "$DIR" ] || cp trace.json "$DIR"; touch $TMPDIR/$BENCHBOT_PORT; exec sleep 60'
-    server = {"start": start, "ready": "test -e $TMPDIR/$BENCHBOT_PORT"}
+    start = '[ -z "$DIR" ] || cp trace.json "$DIR"; touch $TMPDIR/ready; exec sleep 60'
+    server = {"start": start, "ready": "rm $TMPDIR/ready"}
     assert (
         why(measure("cat times", SLOWER_KERNEL, server=server, env={"DIR": "$BENCHBOT_TRACE"}))
         == WHY
