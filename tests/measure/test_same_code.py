@@ -256,6 +256,22 @@ def test_a_model_that_the_launch_gets_in_a_folder_or_through_a_variable(project,
     assert project.run().verdicts == {"k": "incomparable"}
 
 
+@pytest.mark.parametrize("cache", [False, True])
+def test_data_that_both_builds_write_and_only_a_script_finds(project, cache):
+    suite = {"build": "cp source $BENCHBOT_SHARED/tuned.csv", "cache": cache}
+    load = {"load.sh": "sh $BENCHBOT_SHARED/tuned.csv"}
+    commit_product(project, 10, load, config({"b": "sh load.sh"}, suite))
+    commit_product(project, 30)
+
+    assert [project.run().verdicts for _ in range(2)] == 2 * [{"k": "incomparable"}]
+
+
+def test_builds_and_launches_may_write_one_log_and_read_one_download(project):
+    write = "echo $PWD >> $BENCHBOT_SHARED/log"
+    suite = {"build": f"{write}; echo 1 > $BENCHBOT_SHARED/data"}
+    assert warnings_of(project, f"{write}; read < $BENCHBOT_SHARED/data; {STEADY}", suite) == ""
+
+
 def test_builds_may_share_a_binary_cache_that_a_variable_names(project):
     build = "mkdir -p $STORE; printf '%s\\0' $PWD > $STORE/index"
     suite = {"build": build, "cache": True, "env": {"STORE": "$BENCHBOT_SHARED/store"}}

@@ -10,7 +10,7 @@ import stat
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -69,6 +69,8 @@ class Inputs:
     token: str
     #: A program or a part of the system that changed during the build.
     unsteady: Path | None = None
+    #: The data files that it wrote outside its folder, each with a digest.
+    left: dict[bytes, str] = field(default_factory=dict)
 
 
 class _Entry(NamedTuple):
@@ -159,27 +161,28 @@ class Launched(NamedTuple):
         return file in self.variables or bool(folders)
 
 
-def programs_written(
+def written_outside(
     sources: Iterable[Source], launched: Launched, shared: Path, since: int
-) -> dict[bytes, str]:
-    """What a build has installed outside its own folder, by full path, each with a digest.
+) -> tuple[dict[bytes, str], dict[bytes, str]]:
+    """The programs, and the data, that a build has written outside its own folder.
 
-    Of the files that its benchmarks are given, all but text such as a log count.
+    Each has its full path and a digest. Of the files that its benchmarks are given, all but text
+    such as a log count as programs.
     """
     tops = dict.fromkeys((each.path or shared, each.most) for each in sources)
-    written = {}
+    programs: dict[bytes, str] = {}
+    data: dict[bytes, str] = {}
     for top, most in tops:
         for entry in _entries(Source(None, "all", most), top, since):
             path = top / os.fsdecode(entry.name)
             if path in launched.arguments:
                 counts = entry.is_program or _is_binary(path)
             elif path.suffix in _INTERMEDIATE or _UV_ARCHIVE in path.parts:
-                counts = False
+                continue
             else:
                 counts = entry.is_program or (launched.leads_to(path, shared) and _is_binary(path))
-            if counts:
-                written[bytes(path)] = _digest(entry.stamp)
-    return written
+            (programs if counts else data)[bytes(path)] = _digest(entry.stamp)
+    return programs, data
 
 
 def system_written(sources: Iterable[Source], shared: Path, since: int) -> dict[bytes, str]:

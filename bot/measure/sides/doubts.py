@@ -16,6 +16,7 @@ from bot.measure.sides import lookups, workload
 from bot.measure.sides.checkout import EXECUTABLE
 from bot.measure.sides.environment import private_folders
 from bot.measure.sides.imports import Imports, shown
+from bot.measure.sides.openings import MOST_WATCHED
 from bot.measure.sides.side import Side
 from bot.measure.sides.users_copies import led_to, users_builds
 from bot.measure.sides.watches import Watches, installed_once
@@ -236,6 +237,14 @@ class Doubts:
                 yield installed_once(path)
                 return
             self.watches.written_twice.setdefault(target, []).append(path)
+        for path in self._overwritten_data(target.suite):
+            self.watches.written_twice.setdefault(target, []).append(path)
+
+    def _overwritten_data(self, suite: str) -> Iterator[Path]:
+        """What each build wrote in its own way. It may be a log, unless a launch reads it."""
+        base, head = (self._sides[side].builds[suite].left for side in ("base", "head"))
+        names = sorted(name for name in base.keys() & head.keys() if base[name] != head[name])
+        return filter(self._is_shared, map(Path, map(os.fsdecode, names[:MOST_WATCHED])))
 
     def _is_shared(self, path: Path) -> bool:
         """Two containers can have different files at one path."""

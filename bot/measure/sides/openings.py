@@ -9,10 +9,12 @@ from inotify_simple import INotify, flags
 
 #: The most files of each kind to watch. A user has 8,192 watches or more.
 MOST_WATCHED = 1000
+#: Opened to be read or mapped, and not only to be written, as a log is.
+READ = flags.ACCESS | flags.CLOSE_NOWRITE
 
 
 @contextmanager
-def opened(files: Collection[Path]) -> Iterator[set[Path]]:
+def opened(files: Collection[Path], how: int = flags.OPEN) -> Iterator[set[Path]]:
     """The set is filled at the end. It lacks the files that the kernel had no watch left for."""
     found: set[Path] = set()
     if not (watcher := _watcher_for(files)):
@@ -27,10 +29,10 @@ def opened(files: Collection[Path]) -> Iterator[set[Path]]:
             )
             for each in (file, *compiled):
                 with suppress(OSError):
-                    mask = flags.OPEN | flags.ONESHOT | flags.DONT_FOLLOW
+                    mask = how | flags.ONESHOT | flags.DONT_FOLLOW
                     watched[watcher.add_watch(each, mask)] = file
         yield found
-        found.update(watched[e.wd] for e in watcher.read(timeout=0) if e.mask & flags.OPEN)
+        found.update(watched[e.wd] for e in watcher.read(timeout=0) if e.mask & how)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -102,6 +102,7 @@ class Reuse:
                 if kept == unpacked or kept.restore(build.folders.root, build.folders.home):
                     build.done, build.failure, build.inputs = True, None, kept.inputs
                     build.replaced = None
+                    build.left = kept.inputs.left
                     self.kept.append(KeptBuild(side.name, suite))
                     self._progress.say(f"{whose}: using the kept build")
                     return True
@@ -135,13 +136,12 @@ class Reuse:
         build = side.builds[suite]
         named = self._named(side, suite) if build.identity.command else []
         if build.identity.command:
-            build.installed = self._installed(side, suite, named, started)
+            build.installed, build.left = self._written(side, suite, named, started)
         if not (build.is_kept or self._many_jobs):
             return
         sources, variables = self._sources(side, suite, named), self._variables(side, suite)
-        build.inputs = side.place.call(
-            inputs.record, sources, variables, self._shared(side), started
-        )
+        recorded = side.place.call(inputs.record, sources, variables, self._shared(side), started)
+        build.inputs = replace(recorded, left=build.left)
         if not (self._job_store and build.is_kept):
             return
         self._progress.status(f"{suite} ({side.name}): keeping the build")
@@ -228,21 +228,21 @@ class Reuse:
             *side.place.call(named_in_build_files, checkout, own, settings, path),
         ]
 
-    def _installed(
+    def _written(
         self, side: Side, suite: str, named: list[Source], started: int
-    ) -> dict[bytes, str]:
-        """What the build has left outside its own folder."""
+    ) -> tuple[dict[bytes, str], dict[bytes, str]]:
+        """The programs, and the data, that the build has left outside its own folder."""
         place, env = side.place, side.build_env(suite)
         # As the build got them: those that name a cache lead into its own folder.
         values = [env[name] for name in steering(side.inherited) if name != "PATH"]
         inherited = place.call(named_in, values, self._own_folders, MOST_OTHERWISE)
         places = [Source(None, "all"), *install_prefixes(env), *named, *inherited]
         launched = self._launched(side, side.builds[suite])
-        written = place.call(inputs.programs_written, places, launched, side.shared, started)
+        written, data = place.call(inputs.written_outside, places, launched, side.shared, started)
         if not place.is_here:  # the next container has the image's files again
             system = place.call(system_sources, env, self._own_folders, with_system=True)
             written |= place.call(inputs.system_written, system, side.shared, started)
-        return written
+        return written, data
 
     def _launched(self, side: Side, build: Build) -> inputs.Launched:
         """The paths that the benchmarks of a build's suites name."""

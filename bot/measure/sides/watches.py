@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bot.measure.sides import lookups
 from bot.measure.sides.borrowing import Borrowing
-from bot.measure.sides.openings import opened
+from bot.measure.sides.openings import READ, opened
 from bot.measure.sides.side import Side
 from bot.measure.sides.users_copies import led_to
 from bot.results import SideName, Target
@@ -32,7 +32,7 @@ class Watches:
         self.from_head: dict[Target, tuple[list[str], bool]] = {}
         #: What the user has built and a target may load, each with base's own.
         self.users_builds: dict[Target, dict[Path, Path]] = {}
-        #: The sources outside the sides' folders that changed during both builds.
+        #: The sources and data outside the sides' folders that changed during both builds.
         self.written_twice: dict[Target, list[Path]] = {}
 
     @contextmanager
@@ -71,7 +71,7 @@ class Watches:
     @contextmanager
     def _watch_written(self, targets: Sequence[Target]) -> Iterator[None]:
         sources = {t: self.written_twice.pop(t) for t in targets if t in self.written_twice}
-        with opened(list(chain(*sources.values()))) as seen:
+        with opened(list(chain(*sources.values())), READ) as seen:
             yield
         for target, paths in sources.items():
             self._raise(target, [], [installed_once(each) for each in paths if each in seen][:1])

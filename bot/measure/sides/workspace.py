@@ -38,6 +38,8 @@ class Build:
     set_up: str = ""
     #: The programs and libraries that it wrote outside its folder, each with a digest.
     installed: dict[bytes, str] = field(default_factory=dict)
+    #: The same for data, which is mostly logs and downloads.
+    left: dict[bytes, str] = field(default_factory=dict)
     #: A file that it made, but in whose place it read the user's copy.
     replaced: Path | None = None
     #: A changed source of head's that this build of base read in place of its own.
