@@ -51,7 +51,7 @@ def _shell_sets(name: str, text: str) -> bool:
     own = rf"""["']?\$+[{{(]?{name}\b"""
     if_unset = rf"-z +{own}[^\n;&|]*(&&[^\n;]*|[;\s]+then\b(?s:.*?)\b(fi|else|elif)\b)"
     code = re.sub(if_unset, "", _ECHO.sub("", _COMMENT.sub("", text)))
-    return bool(re.search(rf"""\b{name}(=| :?= |["']\] *=(?!=) *)(?! |{own})""", code))
+    return bool(re.search(rf"""(?<!\$)\b{name}(=| :?= |["']\] *=(?!=) *)(?! |{own})""", code))
 
 
 def _python_sets(name: str, text: str) -> bool:

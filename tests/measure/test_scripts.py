@@ -14,6 +14,10 @@ def sets(folder, command, files):
     return sets_variable("GPU", command, folder)
 
 
+def test_a_comparison_is_no_choice(tmp_path):
+    assert not sets(tmp_path, "[ $GPU = 0 ] && ./warm", {})
+
+
 @pytest.mark.parametrize(
     ("file", "text", "expected"),
     [
