@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import cycle
@@ -139,12 +139,19 @@ class Pool:
             self._wait_until_idle([gpu for gpu in gpus if gpu.card not in self._shared])
             return self._lend(gpus, held.pop_all())
 
-    def take_if_free(self) -> Device | None:
-        """Never blocks. Skips busy cards, unless this job has already had to use one."""
-        held = ExitStack()
+    def take_if_free(self, numbers: Collection[int] = ()) -> Device | None:
+        """Never blocks. Skips busy cards, unless this job has already had to use one.
+
+        With `numbers`, it takes no other GPUs than those.
+        """
+        held, demand = ExitStack(), self._demand
         if not self._vendor:
             return self._lend([], held)
-        if not (gpus := lock.take_if_free(self._demand, held, only_idle=not self._shared)):
+        if numbers:
+            demand = replace(demand, pool=[e for e in demand.pool if self._number(e) in numbers])
+            if len(demand.pool) < demand.count:
+                return None
+        if not (gpus := lock.take_if_free(demand, held, only_idle=not self._shared)):
             return None
         self._note_busy([gpu for gpu in gpus if gpu.card not in self._shared], "busy")
         return self._lend(gpus, held)
@@ -170,7 +177,7 @@ class Pool:
         device = Device(
             machine=self.unheld.machine,
             gpus=gpus,
-            numbers=[self._host.vendors[gpu.vendor].numbered.index(gpu) for gpu in gpus],
+            numbers=list(map(self._number, gpus)),
             env=self._variables(gpus),
             env_inside=self._variables(gpus, self._inside),
             cpus=self._cpus(gpus) if self._runner.pin_cpus else None,
@@ -179,6 +186,9 @@ class Pool:
         self._held[device] = held
         self._lent.append(device)
         return device
+
+    def _number(self, gpu: Gpu) -> int:
+        return self._host.vendors[gpu.vendor].numbered.index(gpu)
 
     def _variables(self, gpus: list[Gpu], inside: Passthrough | None = None) -> dict[str, str]:
         return self._vendor.variables(gpus, inside) if self._vendor else {}

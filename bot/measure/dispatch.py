@@ -40,9 +40,11 @@ class Dispatcher:
         lanes: Lanes,
         watches: Watches,
         seconds: Mapping[Target, float],
+        homes: Mapping[Target, Sequence[int]],
         progress: Progress,
     ) -> None:
         """`seconds` is what targets took when they were last measured."""
+        self._homes = homes
         self._batches, self._sides, self._lanes = batches, sides, lanes
         self._watches, self._seconds, self._progress = watches, seconds, progress
         self._pool, self._clashes = lanes.pool, Clashes(batches, sides, lanes)
@@ -90,10 +92,19 @@ class Dispatcher:
                 self._alone(batch, self._sides)
                 ended(batch)
             return
-        self._lanes.run(
-            Task(each.title, claims.ALONE, partial(self._alone, each), partial(ended, each))
-            for each in batches
-        )
+        self._lanes.run(self._task(each, claims.ALONE, self._alone, ended) for each in batches)
+
+    def _task(
+        self,
+        batch: Batch,
+        own: Claims,
+        work: Callable[[Batch, Sides], Outcome],
+        done: Callable[[Batch], None],
+    ) -> Task:
+        # Sides that are measured in turns share a card, so any will do.
+        alone = (target for target, sides in batch.wanted.items() if "base" not in sides)
+        home = next((self._homes[each] for each in alone if each in self._homes), ())
+        return Task(batch.title, own, partial(work, batch), partial(done, batch), home=home)
 
     def _in_parallel(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
         # Longest first. A batch with no known time may be the longest.
@@ -161,7 +172,7 @@ class Dispatcher:
                 settle(each)
 
         tasks = [
-            Task(e.title, self._claims(e), partial(work, e), partial(done, e), self._control(e))
+            replace(self._task(e, self._claims(e), work, done), control=self._control(e))
             for e in batches
         ]
         self._tell_turns(tasks)

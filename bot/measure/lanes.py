@@ -1,6 +1,6 @@
 """Running several benchmarks at once, each in a lane: some GPUs, and a worker on each side."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -54,6 +54,8 @@ class Task:
     done: Callable[[], None] = lambda: None
     #: Tests the card that it failed on, once it has worked on another. By default, `work` does.
     control: Callable[[Sides], Outcome] | None = None
+    #: The GPUs that it runs on if the job can have them.
+    home: Sequence[int] = ()
     failed_on: _Lane | None = None
     worked_elsewhere: bool = False
 
@@ -91,7 +93,10 @@ class Lanes:
     def _step(self, threads: ThreadPoolExecutor) -> None:
         wants_a_card = False
         for task in self._startable():
-            if lane := self._lane_for(task):
+            home = self._home_of(task)
+            if home and home not in self._idle():
+                continue
+            if lane := home or self._lane_for(task):
                 self._waiting.remove(task)
                 self._running[threads.submit(task.work, lane.sides)] = task, lane
             elif wants_a_card := not task.failed_on:
@@ -114,6 +119,21 @@ class Lanes:
                 yield task
             ahead.add(task.claims)
 
+    def _home_of(self, task: Task) -> _Lane | None:
+        """It may be busy. None if the task has no home, or the job cannot have that now."""
+        if not task.home or task.failed_on:
+            return None
+        trusted = [lane for lane in self._lanes if not lane.in_doubt]
+        if held := next((e for e in trusted if e.device.numbers == list(task.home)), None):
+            return held
+        spare = [lane for lane in self._idle() if lane in trusted]
+        is_full = len(trusted) >= self.pool.width
+        if (is_full and not spare) or not (device := self.pool.take_if_free(task.home)):
+            return None
+        if is_full:  # only now, or another job could take the card that this one still needs
+            self._give_back(spare[0])
+        return self._add(device)
+
     def _lane_for(self, task: Task) -> _Lane | None:
         idle = [lane for lane in self._idle() if lane is not task.failed_on]
         trusted = [lane for lane in self._lanes if not lane.in_doubt]
@@ -127,7 +147,9 @@ class Lanes:
     def _open(self) -> _Lane | None:
         """Only a job that holds no card waits for one, so two jobs never wait for each other."""
         seconds = self._sides["head"].shell.deadline.seconds_left
-        device = self.pool.take_if_free() if self._lanes else self.pool.take(seconds)
+        return self._add(self.pool.take_if_free() if self._lanes else self.pool.take(seconds))
+
+    def _add(self, device: Device | None) -> _Lane | None:
         if not device:
             return None
         used = {lane.number for lane in self._lanes}
@@ -171,8 +193,11 @@ class Lanes:
     def _give_back_idle(self) -> None:
         for lane in self._idle():
             if not lane.in_doubt:
-                self._lanes.remove(lane)
-                self.pool.give_back(lane.device)
+                self._give_back(lane)
+
+    def _give_back(self, lane: _Lane) -> None:
+        self._lanes.remove(lane)
+        self.pool.give_back(lane.device)
 
     def _interrupt(self) -> None:
         for lane in self._lanes:

@@ -95,6 +95,21 @@ def test_each_variant_has_cards_of_its_own(project, tmp_path, monkeypatch, gpus,
     assert f"on GPU {', '.join(map(str, range(gpus)))}" in outcome.comment
 
 
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_a_faster_card_hides_no_slowdown_from_a_stored_run(project, parallel):
+    machine = cards(3)
+    cost = f"$(((100 + 5 * {CARDS}) * $(cat factor$N 2>/dev/null || echo 100)))"
+    benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": print_time("t", cost)}}
+    runners = {"lab": {"gpus": 1, "parallel": parallel}}
+    project.commit({}, config(benchmarks, {"baseline": "stored"}, runners=runners))
+    project.commit()
+    with ExitStack() as held:
+        hold(machine, 0, held)
+        project.run("--save", "main")
+    project.commit({"factor1": "105", "factor2": "105"})
+    assert project.run().verdicts == {"t [N=1]": "regressed", "t [N=2]": "regressed"}
+
+
 def test_launches_that_write_one_file_take_turns(project):
     cards(8)
     commit(project, {"run": f"{COST} >r.json; sleep 0.05", "results": "r.json"}, 4, {})
