@@ -158,6 +158,8 @@ class Executor:
         try:
             self._store.make_room(self._cache_size)
             apart = self._scratch.root if job.is_pull_request else None
+            if job.scheduled_run:
+                self._store.note_scheduled_run(self._origin, job.scheduled_run)
             job_store = JobStore(self._store, self._origin, job.scope, apart)
             measurement = self._measure(job, demand, images, job_store, output, warnings)
             if _filled_the_disk(measurement):

@@ -136,6 +136,8 @@ class Job(Shard):
     base_is_main: bool = False
     #: What suites with `cache` do with kept builds. `rebuild` replaces them.
     cache: Literal["use", "rebuild", "ignore"] = "use"
+    #: Names the scheduled run that this is a job of. No build from before that is used again.
+    scheduled_run: str = ""
     #: Compare kernels and trace regressions.
     explain: bool = True
     #: Ignore the runner's image, GPUs and launcher.

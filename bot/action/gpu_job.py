@@ -137,6 +137,7 @@ def _make_job(plan: Plan, shard: Shard, repo: Repo, inputs: Mapping[SideName, Pa
         scope=plan.scope,
         base_is_main=plan.base_is_main,
         cache="rebuild" if plan.rebuild else "use",
+        scheduled_run=plan.id if plan.rebuild and plan.kind == "default_branch" else "",
     )
 
 

@@ -49,3 +49,31 @@ def test_a_scheduled_run_builds_afresh(built, project, tmp_path):
         for event in hub.pushed(), hub.pushed(), hub.scheduled():
             WorkflowRun(hub, event).plan().finish()
         assert built.builds() == [commit, commit]
+
+
+@pytest.mark.parametrize("suite", [{}, {"setup": "true"}], ids=["kept for main", "kept for it"])
+def test_a_scheduled_run_ends_the_builds_of_older_commits_too(built, project, tmp_path, suite):
+    """An open pull request's base is seldom the commit that the schedule measures."""
+    release = tmp_path / "latest-release"
+    release.write_text("3")
+    # Like a download, this is read where no record of inputs sees it.
+    fetch = f"$(cat $(echo {str(release)[::-1]} | rev))"
+    build = f"{BUILD}echo $(($(cat cost) * {fetch})) > built-cost\n"
+    with serve(project, tmp_path / "github") as hub:
+        base = hub.commit_to_main(
+            {"cost": "100", "build.sh": build}, built.config(paths=["**"], **suite)
+        )
+        pull = hub.open_pull({"notes": "1"})
+
+        def push(cost):
+            hub.push_to(pull, {"cost": cost})
+            run = WorkflowRun(hub, hub.changed(pull)).plan()
+            run.finish()
+            return run.report_json["rows"][0]["values"], base in built.builds()
+
+        assert push("101") == ([300, 303], True)
+        hub.commit_to_main({"other": "1"})
+        release.write_text("1")
+        WorkflowRun(hub, hub.scheduled()).plan().finish()
+        assert push("300") == ([100, 300], True)
+        assert push("100") == ([100, 100], False)

@@ -50,6 +50,8 @@ class JobStore:
     def __init__(self, store: Store, origin: str, scope: str, scratch: Path | None) -> None:
         """With `scratch`, the job is a pull request's, and base's compiler cache lies there."""
         self.store = store
+        #: An input of every build. It stands for all that cannot be seen, such as a download.
+        self.last_scheduled_run = store.last_scheduled_run(origin)
         self._own, self._mains = store.kept(origin, scope), store.kept(origin, MAIN)
         self._bases = scratch and scratch / "compilers"
         for folder in (self._own / "builds", self._mains / "builds", *self.compilers("head")):

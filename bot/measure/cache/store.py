@@ -4,6 +4,7 @@
     kept/PROJECT/SCOPE/builds        finished builds, their inputs, and their just-in-time caches
     kept/PROJECT/SCOPE/compilers     ccache's and sccache's files
     timings/PROJECT/RUNNER           how long each benchmark last took
+    scheduled/PROJECT                the last scheduled run, which ended all earlier builds
     work/NAME                        where a kept build is made and used, by one job at a time
 
 A scope is "main", "local" or one pull request. A job writes only to its own.
@@ -52,6 +53,18 @@ class Store:
 
     def timings(self, origin: str, runner: str) -> Path:
         return self.root / "timings" / _project(origin) / runner
+
+    def note_scheduled_run(self, origin: str, name: str) -> None:
+        file = self.root / "scheduled" / _project(origin)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent) as temporary:  # other jobs read it
+            Path(temporary, "name").write_text(name)
+            Path(temporary, "name").replace(file)
+
+    def last_scheduled_run(self, origin: str) -> str:
+        with suppress(FileNotFoundError):
+            return (self.root / "scheduled" / _project(origin)).read_text()
+        return ""
 
     @property
     def images(self) -> Path:

@@ -203,6 +203,8 @@ class Reuse:
         arch = side.shell.device.machine.arch or ""
         variables = {f"the variable {k}": v for k, v in _steering(side).items()}
         own = {"the GPU's target": arch, "what `setup` writes": side.builds[suite].set_up}
+        if self._job_store and self._job_store.last_scheduled_run:
+            own["the last scheduled run"] = self._job_store.last_scheduled_run
         return inputs.digests(variables | own)
 
     def _shared(self, side: Side) -> Shared:
