@@ -10,11 +10,12 @@ from bot import devices
 from bot.config.touched import idle_paths
 from bot.errors import InputError
 from bot.git import Repo
-from bot.history.baselines import stored_baseline
+from bot.history.baselines import run_before, stored_baseline
 from bot.job import MAIN, Job
 from bot.measure.cache.job_store import JobStore
 from bot.measure.cache.store import LEFT, Store
 from bot.measure.cache.timings import keep_timings, read_timings, timings_of
+from bot.measure.homes import homes_in
 from bot.measure.interrupts import interruptible
 from bot.measure.open_sides import JobFolders, open_sides
 from bot.measure.output import Output
@@ -208,7 +209,11 @@ class Executor:
             past = stored_baseline(job, self.repo, pool.unheld.machine, warnings.append)
             timings = self._store.timings(self._origin, job.runner)
             seconds = (timings_of(past[-1]) if past else {}) | read_timings(timings)
-            known = Known(past, self._whole_only, seconds)
+            last = past[-1] if past else None
+            if not last and len(demand.pool) > demand.count:
+                last = run_before(job, self.repo, pool.unheld.machine)
+            homes = homes_in(last, pool.width) if last else {}
+            known = Known(past, self._whole_only, seconds, homes)
             measured = Session(job, sides, pool, self._workspace, reuse, known, progress).measure()
         if not job.filter:
             keep_timings(timings, measured.head)

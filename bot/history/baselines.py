@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -13,6 +14,7 @@ from bot.errors import BotError, InputError, OutageError
 from bot.git import GitError, Repo
 from bot.history import MAIN, History, Warn, check_name, open_history, publish, store
 from bot.history.lookup import comparable, has_values, leading_up_to, median_run
+from bot.job import MAIN as MAINS_SCOPE
 from bot.job import Job
 from bot.results import Machine, Measurement, Run
 from bot.row_names import named_like_the_last
@@ -43,6 +45,17 @@ def stored_baseline(job: Job, repo: Repo, machine: Machine, warn: Warn = _to_std
     except BotError as error:
         warn(f"base is measured, because {error}")
         return []
+
+
+def run_before(job: Job, repo: Repo, machine: Machine) -> Run | None:
+    """For a job that measures a commit of main alone: the run that its results are held against."""
+    if job.base or job.scope != MAINS_SCOPE or not job.head.commit:
+        return None
+    # The comparison reads the history again, and tells what is wrong with it.
+    with suppress(BotError), open_history(repo, job.config, lambda _: None) as history:
+        entries = leading_up_to(history, job.head.commit, job.runner)
+        return next(filter(has_values, comparable(history, entries, machine)), None)
+    return None
 
 
 def named_runs(

@@ -18,7 +18,6 @@ from bot.measure.explain.environment import Recorder
 from bot.measure.explain.kernels import KernelComparer
 from bot.measure.explain.libraries import list_libraries, worth_listing
 from bot.measure.explain.tracing import INTERRUPTED
-from bot.measure.homes import homes_in
 from bot.measure.interrupts import DeadlineError
 from bot.measure.lanes import Lanes
 from bot.measure.places.place import PlaceError
@@ -63,6 +62,8 @@ class Known:
     #: The targets that must not be narrowed. All jobs of a run add to it.
     whole_only: set[Target]
     seconds: Mapping[Target, float]
+    #: The GPUs that measured each target in the run that it will be compared with.
+    homes: Mapping[Target, Sequence[int]]
 
 
 class Session:
@@ -96,9 +97,8 @@ class Session:
             job, sides, self._builds, doubts, known.whole_only, progress
         )
         self._runs, self._found = batches.runs, batches.found
-        homes = homes_in(known.past[-1], pool.width) if known.past else {}
         self._dispatcher = Dispatcher(
-            batches, sides, self._lanes, watches, known.seconds, homes, progress
+            batches, sides, self._lanes, watches, known.seconds, known.homes, progress
         )
         #: The targets compared with the stored run, and those of them that look slower.
         self._against_stored: set[Target] = set()

@@ -447,3 +447,14 @@ def test_an_unsettled_suspect_fails_and_the_next_push_takes_it_up(hub, push, cut
     assert [issue.title for issue in hub.issues] == [f"s regressed at {sha[:7]}"]
     hub.commit_to_main({"more words": ""})
     assert push().outputs["passed"] == "true"
+
+
+def test_a_push_is_measured_on_the_cards_of_the_run_before(hub, push):
+    machine = FakeMachine("MI300X", "MI300X")
+    hub.commit_to_main(config=kernels.config(runners={"lab": {"gpus": 1}}))
+    machine.set(0, "gpu_busy_percent", 95)
+    push()
+    machine.set(0, "gpu_busy_percent", 0)
+    land(hub, {"notes.txt": "More"})
+    push()
+    assert [{n for each in run.benchmarks for n in each.gpus} for run in runs(hub)] == [{1}, {1}]
