@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -56,6 +57,35 @@ def test_an_editable_install_of_the_users_checkout_is_found(project, tmp_path):
     project.commit({"python/src/mylib/cost.py": "print(30)"})
 
     assert "Python finds mylib" in doubt(project.run(env=image))
+
+
+def other_python(project, folder, run, package):
+    """A Python that is not on PATH, with an editable install of the user's checkout."""
+    venv.create(folder, symlinks=True)
+    site = next(folder.glob("lib/python*/site-packages"))
+    (site / "mine.pth").write_text(str((project.path / package).parent))
+    (folder / "bin/mybench").write_text(f"#!{folder}/bin/python\nimport mylib\n")
+    (folder / "bin/mybench").chmod(0o755)
+    env = {"OTHER": str(folder)}
+    files = {"b.py": "import mylib", "b.sh": ". $OTHER/bin/activate\npython b.py\n"}
+    benchmarks = {"b": {"run": print_time("k", f"$({run.format(folder)})"), "env": env}}
+    project.commit({**files, f"{package}/__init__.py": "print(10)"}, config(benchmarks))
+    project.commit({f"{package}/__init__.py": "print(30)"})
+
+
+@pytest.mark.parametrize("run", ["{}/bin/mybench", "bash b.sh", ". {}/bin/activate; python b.py"])
+def test_the_python_that_a_command_leads_to_is_asked(project, tmp_path, run):
+    other_python(project, tmp_path / "env", run, "src/mylib")
+
+    assert "Python finds mylib" in doubt(project.run())
+
+
+def test_a_wrapped_script_finds_the_package_beside_it_first(project, tmp_path):
+    other_python(project, tmp_path / "env", "bash b.sh", "mylib")
+
+    outcome = project.run()
+
+    assert (outcome.verdicts, outcome.report["warnings"]) == ({"k": "regressed"}, [])
 
 
 def test_a_folder_of_tests_may_have_a_librarys_name(project, image):

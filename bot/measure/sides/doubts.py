@@ -16,6 +16,7 @@ from bot.measure.sides import lookups, workload
 from bot.measure.sides.checkout import EXECUTABLE
 from bot.measure.sides.environment import private_folders
 from bot.measure.sides.imports import Imports, shown
+from bot.measure.sides.interpreters import interpreters
 from bot.measure.sides.openings import MOST_WATCHED
 from bot.measure.sides.side import Side
 from bot.measure.sides.users_copies import led_to, users_builds
@@ -24,7 +25,6 @@ from bot.measure.sides.words import (
     HEAD,
     heads_paths,
     possible_programs,
-    python_of,
     python_starts,
     read_paths,
     relative_paths,
@@ -131,14 +131,24 @@ class Doubts:
 
     def _shared_code(self, run: str, command: str, suite: str, envs: Envs) -> list[str]:
         place, head = self._sides["head"].place, self._sides["head"].folders(suite).checkout
-        starts = python_starts(command, head, self._files["head"])
+        found = {
+            name: side.place.call(
+                interpreters, command, [side.folders(suite).checkout, head], envs[name]
+            )
+            for name, side in self._sides.items()
+        }
+        pythons = {name: each.programs for name, each in found.items()}
+        # After a `cd`, a script's paths no longer start at the checkout.
+        texts = command, *(t for t in found["head"].scripts if not re.search(r"\bcd\s", t))
+        firsts = (python_starts(text, head, self._files["head"]) for text in texts)
+        starts: list[Path] = next(filter(None, firsts), [])
         scripts = [head / path for path in heads_paths(f"{run} {command}")]
         paths = (envs["head"].get(name) for name in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH"))
         programs = [head / each for each in possible_programs(command)]
         native = place.call(lookups.any_native_program, programs)
-        python = python_of(command)
-        if (question := (suite, native, python, *starts, *scripts, *paths)) not in self._answers:
-            asked = self._sides, suite, python, starts, scripts, envs
+        question = suite, native, *pythons["base"], *pythons["head"], *starts, *scripts, *paths
+        if question not in self._answers:
+            asked = self._sides, suite, pythons, starts, scripts, envs
             imports = () if native else self._imports.shared(*asked)
             self._answers[question] = [*imports, *self._shared_libraries(suite, envs)]
         return self._answers[question]

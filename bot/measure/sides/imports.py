@@ -43,7 +43,7 @@ class Imports:
         self,
         sides: Mapping[SideName, Side],
         suite: str,
-        python: str,
+        pythons: Mapping[SideName, Sequence[str]],
         starts: Sequence[Path],
         scripts: Collection[Path],
         envs: Mapping[SideName, Mapping[str, str]],
@@ -59,7 +59,7 @@ class Imports:
             return
         ours, theirs = (
             s.place.call(
-                lookups.origins, s.folders(suite).checkout, python, starts, names, envs[s.name]
+                lookups.origins, s.folders(suite), pythons[s.name], starts, names, envs[s.name]
             )
             for s in (head, base)
         )

@@ -13,7 +13,6 @@ from pathlib import Path, PurePosixPath
 from bot.measure.cache.inputs import COMPILED
 from bot.measure.places import commands, files
 from bot.measure.sides.folders import Folders
-from bot.text import expand
 
 SOURCES = (".py", ".so", ".c", ".cc", ".cpp", ".cu", ".hip", ".cl", ".h", ".hpp", ".cuh", ".mlir")
 # The first argument holds the folders that the command would put first on the path.
@@ -36,17 +35,24 @@ _PROBE_SECONDS = 30
 
 
 def origins(
-    checkout: Path,
-    python: str,
+    folders: Folders,
+    pythons: Sequence[str],
     starts: Sequence[Path],
     names: Sequence[str],
     env: Mapping[str, str],
 ) -> dict[str, Path]:
-    """The file that Python would import for each name. `starts` are from the checkout."""
-    first = "\n".join(str(checkout / start) for start in starts)
-    answer = ask_python(checkout, env, _WHERE, first, *names, named=python)
-    lines = (line.partition(" ") for line in answer)
-    return {name: Path(origin) for name, _, origin in lines}
+    """The file that Python would import for each name. `starts` are from the checkout.
+
+    If one of the `pythons` finds the side's own copy, the others may only run helpers.
+    """
+    first = "\n".join(str(folders.checkout / start) for start in starts)
+    found: dict[str, Path] = {}
+    for python in pythons:
+        for line in ask_python(folders.checkout, env, _WHERE, first, *names, python=python):
+            name, _, origin = line.partition(" ")
+            if name not in found or Path(origin).is_relative_to(folders.root):
+                found[name] = Path(origin)
+    return found
 
 
 def code_digest(origin: Path) -> bytes:
@@ -144,13 +150,10 @@ def settle_index(checkout: Path, env: Mapping[str, str]) -> None:
 
 
 def ask_python(
-    cwd: Path, env: Mapping[str, str], program: str, *arguments: str, named: str = "python3"
+    cwd: Path, env: Mapping[str, str], program: str, *arguments: str, python: str | None = None
 ) -> list[str]:
-    """`named` is a command's word for the interpreter. If it is no program, `python3` is asked."""
-    path, named = env.get("PATH"), expand(named, env)
-    python = shutil.which(str(cwd / named) if "/" in named else named, path=path)
-    python = python or shutil.which("python3", path=path)
-    if not python:
+    """By default, the `python3` on PATH is asked."""
+    if not (python := python or shutil.which("python3", path=env.get("PATH"))):
         return []
     argv = [python, "-c", program, *arguments]
     return commands.run(argv, cwd, env, _PROBE_SECONDS, keep_stdout=True).stdout.splitlines()

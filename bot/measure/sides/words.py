@@ -44,12 +44,6 @@ def possible_programs(command: str) -> list[Path]:
     return [folder / word for folder in folders for word in relative_paths(command)]
 
 
-def python_of(command: str) -> str:
-    """The interpreter that the command names. Another one may have other packages."""
-    words = re.findall(r"[\w$./{}+@=-]+", re.sub("[\"']", "", command))
-    return next((w for w in words if re.fullmatch(r"([^=]*/)?python[\d.]*", w)), "python3")
-
-
 def python_starts(command: str, head: Path, files: dict[str, str]) -> list[Path]:
     """The folders that Python puts first on its path for this command. `files` are head's."""
     heads = list(map(Path, heads_paths(command)))
