@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from bot.measure.places.slurm_step import STEP, exporting_all
+from bot.measure.places.process import Finished
+from bot.measure.places.slurm_step import STEP, TIMED, exporting_all, timed_on_node
 from tests.support.processes import wait_until
 
 #: It holds the lock for as long as it lives.
@@ -39,3 +40,21 @@ def test_a_step_without_its_sides_variables_fails(tmp_path):
 )
 def test_export_only_adds_variables(typed, used):
     assert exporting_all(f"srun {typed} -n1") == f"srun {used} -n1"
+
+
+def test_the_slowest_task_gives_the_time():
+    said = "0: hello\n0: benchbot-ran 1000000 1020000\n1: benchbot-ran 5000000 5060000\n"
+
+    done = timed_on_node(Finished(None, 9.0, "", said, said))
+
+    assert (done.seconds, done.log) == (0.06, "0: hello\n")
+
+
+def test_a_step_says_its_time_and_keeps_its_status(tmp_path):
+    env = {"PATH": "/usr/bin:/bin", "BENCHBOT_CHECKOUT": str(tmp_path), **TIMED}
+    argv = ["bash", "-c", STEP, "step", str(tmp_path), "sh", "-c", "exit 3"]
+    step = subprocess.run(argv, env=env, capture_output=True, text=True)
+
+    done = timed_on_node(Finished(None, -1.0, "", step.stderr, step.stderr))
+
+    assert (step.returncode, done.seconds > 0, done.log) == (3, True, "")

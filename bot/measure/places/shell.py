@@ -13,6 +13,7 @@ from bot.measure.output import Output
 from bot.measure.places import commands
 from bot.measure.places.place import Place
 from bot.measure.places.process import Finished
+from bot.measure.places.slurm_step import TIMED, timed_on_node
 from bot.text import file_name
 
 # The flags of a workflow's `shell: bash`: a failure in any line or pipe fails the command.
@@ -32,6 +33,8 @@ class Command:
     subject: Subject | None = None
     #: A folder that each launch finds empty.
     emptied: Path | None = None
+    #: Its duration is the result.
+    timed: bool = False
 
     def under(self, tool: Sequence[str]) -> "Command":
         """As the argument of a tool, such as a profiler."""
@@ -90,7 +93,7 @@ class Shell:
                 fail_if=fail_if,
                 emptied=command.emptied,
             )
-        return self._end(command, done)
+        return self._end(command, timed_on_node(done) if command.timed else done)
 
     def start(self, command: Command) -> int:
         """Start a server, once the last launch's GPU memory is free."""
@@ -112,7 +115,8 @@ class Shell:
         script = self.prefix.around
         around = ["bash", "-c", script, "step", str(command.cwd)] if script else []
         argv = self.prefix.before([*around, *BASH, command.text])
-        return argv, command.cwd, {**command.env, **self.prefix.env}
+        timed = TIMED if script and command.timed else {}
+        return argv, command.cwd, {**command.env, **self.prefix.env, **timed}
 
     def _end(self, command: Command, done: Finished) -> Finished:
         done = self._logged(command, done)

@@ -157,6 +157,8 @@ class Launcher:
     def _start(self, command: Command, timeout: float) -> Finished:
         benchmark = self._spec.benchmark
         prints = not benchmark.results and benchmark.format != "time"
+        if benchmark.format == "time":
+            command = replace(command, timed=True)
         return self._shell.launch(command, timeout, keep_stdout=prints, fail_if=benchmark.fail_if)
 
     def _collect(self, done: Finished) -> Launch:
