@@ -137,6 +137,10 @@ class Batches:
         """Throw its samples away."""
         batch.variants = [self._open(*each, sides) for each in batch.wanted.items()]
 
+    def refuse(self, batch: Batch, why: str) -> None:
+        """Its numbers say nothing of the change."""
+        self._doubts.obstacles.update(dict.fromkeys(batch.targets, why))
+
     def measure(
         self, batch: Batch, sides: Mapping[SideName, Side], watch: Watch | None = None
     ) -> None:

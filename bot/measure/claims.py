@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +29,20 @@ class Claims:
 
 
 ALONE = Claims((EVERYTHING,))
+
+
+def start_order(tasks: Sequence[tuple[Claims, float]]) -> list[int]:
+    """The indices of tasks with these claims and seconds, longest first.
+
+    Two that clash keep their order, since the first may write a file for the second.
+    """
+    urgency: dict[int, float] = {}
+    later: dict[Claims, float] = {}
+    for index, (own, seconds) in reversed(list(enumerate(tasks))):
+        waiting = (most for each, most in later.items() if own.clash(each) is not None)
+        urgency[index] = max([seconds, *waiting])
+        later[own] = max(urgency[index], later.get(own, 0))
+    return sorted(range(len(tasks)), key=lambda index: -urgency[index])
 
 
 def of_files(checkout: Path, globs: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain
@@ -66,7 +66,10 @@ class Clashes:
         return True
 
     def learn(self, batches: Sequence[Batch], ports: Ports) -> None:
-        """Launch each variant alone on each side, to see which files and ports it uses."""
+        """Launch each variant alone on each side, to see which files and ports it uses.
+
+        The batches come in the config's order.
+        """
         seen: dict[Batch, list[Used]] = defaultdict(list)
         opened: dict[Batch, set[int]] = defaultdict(set)
 
@@ -93,6 +96,7 @@ class Clashes:
                     yield Task(batch.title, claims.ALONE, partial(look, batch, variant, name))
 
         self._lanes.run(task for batch in batches for task in looks(batch))
+        self._refuse_spoiled(batches, seen)
         every = list(chain(*seen.values()))
         passed_on = {f for e in every for f in e.written} & {f for e in every for f in e.read}
         used = {b: {f for e in seen[b] for f in e.written | e.read} & passed_on for b in batches}
@@ -109,6 +113,23 @@ class Clashes:
         is_unclaimed = bool(fixed.difference(*opened.values()))
         for batch in (each for each in batches if is_unclaimed or opened[each] & fixed):
             self.own[batch].append(claims.FIXED_PORT)
+
+    def _refuse_spoiled(self, batches: Sequence[Batch], seen: Mapping[Batch, list[Used]]) -> None:
+        """A file that only later benchmarks write cannot be put back as the build left it."""
+        first_writer: dict[Path, Target] = {}
+        for batch in reversed(batches):
+            written = (file for each in seen[batch] for file in each.written)
+            first_writer.update(dict.fromkeys(written, batch.targets[0].whole))
+        so_far = set[Target]()
+        for batch in batches:
+            so_far.add(batch.targets[0].whole)
+            read = {file for each in seen[batch] for file in each.read} & first_writer.keys()
+            if file := min((e for e in read if first_writer[e] not in so_far), default=None):
+                self._batches.refuse(
+                    batch,
+                    f"it read {file.name!r}, which the later benchmark {first_writer[file].title} "
+                    "had already written under `parallel`. Put that file under $BENCHBOT_OUTPUT",
+                )
 
     def came_too_soon(
         self, variant: VariantRounds, name: SideName, began: float, sides: Sides

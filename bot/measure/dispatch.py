@@ -107,8 +107,7 @@ class Dispatcher:
         return Task(batch.title, own, partial(work, batch), partial(done, batch), home=home)
 
     def _in_parallel(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
-        # Longest first. A batch with no known time may be the longest.
-        owed = sorted(batches, key=lambda batch: -sum(map(self._seconds_of, batch.targets)))
+        owed = list(batches)
         if owed[1:]:
             owed = self._watched(owed, ended)
         while owed:
@@ -120,7 +119,7 @@ class Dispatcher:
         with self._clashes.watching_ports() as ports:
             with self._clashes.watching(batches) as seen:
                 owed = self._side_by_side(batches, ended, seen, None if take_turns else ports)
-                if owed and (seen.is_reused or seen.is_overwritten):
+                if owed and seen.is_reused:
                     why = "launches work in files outside $BENCHBOT_OUTPUT"
                 elif owed and not take_turns and (fixed := ports.fixed):
                     why = f"launches listen on the fixed port {min(fixed)}"
@@ -176,6 +175,8 @@ class Dispatcher:
             for e in batches
         ]
         self._tell_turns(tasks)
+        timed = [(t.claims, self._seconds_of(e)) for t, e in zip(tasks, batches, strict=True)]
+        tasks = [tasks[index] for index in claims.start_order(timed)]
         try:
             self._lanes.run([*self._looks(batches), *tasks])
         finally:  # what has ended is reported after an interrupt too
@@ -188,8 +189,9 @@ class Dispatcher:
         whole = batch.targets[0].whole
         return takewhile(lambda each: each.targets[0].whole != whole, self._configured)
 
-    def _seconds_of(self, target: Target) -> float:
-        return self._seconds.get(target, math.inf)
+    def _seconds_of(self, batch: Batch) -> float:
+        """A batch with no known time may be the longest."""
+        return sum(self._seconds.get(target, math.inf) for target in batch.targets)
 
     def _failed_early(self, batch: Batch) -> list[tuple[VariantRounds, SideName, float]]:
         """The launches that failed before the earlier benchmarks had ended, and when they began."""
@@ -225,10 +227,7 @@ class Dispatcher:
         with suppress(_MixUpError):
             self._batches.measure(batch, sides, launching)
             check()
-            failed = any(each.failed_on(side) for each in batch.variants for side in sides)
-            return not (
-                self._clashes.learn_port(batch) or (failed and seen and seen.is_overwritten)
-            )
+            return not self._clashes.learn_port(batch)
         return False
 
     def _outcome(self, batch: Batch, sides: Sides) -> Outcome:

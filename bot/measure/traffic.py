@@ -73,15 +73,9 @@ class Traffic:
 
     @property
     def is_reused(self) -> bool:
-        """A file was written after it had been read, as when each launch works in it."""
-        self.catch_up()
-        return self._reused
-
-    @property
-    def is_overwritten(self) -> bool:
-        """A file was written twice and read. Weaker than `is_reused`, but shows up sooner."""
+        """A file was written after it had been read, or was written twice and read."""
         with self.caught_up():
-            return any(map(self._counts, self._rewritten & self.read))
+            return self._reused or any(map(self._counts, self._rewritten & self.read))
 
     @contextmanager
     def caught_up(self) -> Iterator[None]:

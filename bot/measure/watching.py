@@ -36,10 +36,6 @@ class Watch:
         return any(each.call(_is_reused) for each in self._places)
 
     @property
-    def is_overwritten(self) -> bool:
-        return any(each.call(_is_overwritten) for each in self._places)
-
-    @property
     def used(self) -> Used:
         used = Used()
         for own in (each.call(_used) for each in self._places):
@@ -84,10 +80,6 @@ def _stop() -> None:
 
 def _is_reused() -> bool:
     return _watches[0].is_reused
-
-
-def _is_overwritten() -> bool:
-    return _watches[0].is_overwritten
 
 
 def _used() -> Used:

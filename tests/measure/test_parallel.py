@@ -238,6 +238,28 @@ def test_a_benchmark_does_not_keep_what_it_read_before_an_earlier_one_wrote_it(p
     assert values(project.run("--parallel", 2)) == {"c": (1, 1), "u": (5, 15)}
 
 
+def test_benchmarks_that_pass_on_a_file_keep_their_order_whatever_took_longest(project):
+    benchmarks = {}
+    for name, size, pause in ("small", "$(cat model)", 0.15), ("large", "9", 0):
+        benchmarks[f"pack-{name}"] = f"echo {size} >packed; {print_time(f'p-{name}', '1')}"
+        benchmarks[name] = f"sleep {pause}; {print_time(name, '$(cat packed)')}"
+    project.commit({"model": "1"}, config(benchmarks, rows=EXACT, rounds=ONCE))
+    project.commit({"model": "3"})
+    in_order = values(project.run())
+    assert in_order["small"] == (1, 3)
+    assert values(project.run("--parallel", 4)) == in_order
+
+
+def test_a_file_of_a_later_benchmark_passes_no_slowdown_of_an_earlier_one(project):
+    plain = f"sleep 0.3; {print_time('plain', '$(cat tuned 2>/dev/null || cat model)')}"
+    benchmarks = {"plain": plain, "tune": f"echo 2 >tuned; {print_time('tune', '1')}"}
+    project.commit({"model": "5"}, config(benchmarks))
+    project.commit({"model": "15"})
+    outcome = project.run("--parallel", 2)
+    assert outcome.status == 1
+    assert "which the later benchmark tune" in outcome.comment
+
+
 @pytest.mark.parametrize(("gpus", "parallel"), [(3, 1), (3, 3), (0, 3)])
 def test_a_benchmark_may_use_the_file_of_an_earlier_one(project, gpus, parallel):
     cards(3)
@@ -454,3 +476,14 @@ def test_the_cards_of_a_node_divide_its_cpus(project, tmp_path):
     benchmark = {"run": f"{meeting(tmp_path / 'met', 2)}; {allowed}", "timeout": 20}
     commit(project, benchmark, 2, {"parallel": 2, "pin-cpus": True})
     assert sorted(values(project.run()).values()) == [(n + 0.5, n + 0.5) for n in cpus]
+
+
+def test_what_took_longest_last_time_starts_first(project, tmp_path):
+    machine, log = cards(2), tmp_path / "log"
+    commit(project, {"run": f"echo $N >>{log}; [ $N != 3 ] || sleep 0.3; {COST}"}, 3, {})
+    project.run()
+    log.unlink()
+    with ExitStack() as held:
+        hold(machine, 1, held)
+        project.run("--parallel", 2)
+    assert log.read_text().split()[0] == "3"
