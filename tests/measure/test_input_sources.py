@@ -29,6 +29,33 @@ def test_a_header_deep_in_a_large_library_is_an_input(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("bulk", "edited"),
+    [
+        ("include/{}.h", "include/z/t.h"),
+        ("bin/{}", "include/z/t.h"),
+        ("include/{}.h", "lib/libt.a"),
+        ("boost/{}.hpp", "boost/z/t.hpp"),
+    ],
+)
+def test_the_code_of_a_large_prefix_is_an_input_though_only_its_top_is_named(
+    tmp_path, bulk, edited
+):
+    many = {f"sdk/{bulk.format(n)}": "" for n in range(sources.MOST_OTHERWISE)}
+    files = Project(tmp_path / "all")
+    files.write({**many, f"sdk/{edited}": "", "side/Makefile": f"SDK ?= {files.path}/sdk"})
+    assert notices(
+        sources.named_in_build_files(files.path / "side", []), files.path / "sdk" / edited
+    )
+
+
+def test_a_large_folder_with_a_few_headers_is_not_looked_through(tmp_path):
+    files = Project(tmp_path / "all")
+    files.write({"a.h": "", "z/notes": "", **{f"{n}": "" for n in range(sources.MOST_OTHERWISE)}})
+    found = sources.named_in([str(files.path)], [], sources.MOST_OTHERWISE)
+    assert not notices(found, files.path / "z/notes")
+
+
+@pytest.mark.parametrize(
     ("command", "others", "is_read"),
     [
         ("make", {"Makefile": "include conf/site.cfg"}, True),

@@ -220,7 +220,7 @@ def _seen(source: Source, entries: list[_Entry], written: list[bytes]) -> Seen:
 
 def _entries(source: Source, shared: Path, since: int = 0) -> Iterator[_Entry]:
     top = str(source.path or shared)
-    paths = _walk(top, deep=not source.is_system)
+    paths = walk(top, deep=not source.is_system)
     if source.kind == "packages":
         paths = (f"{path}/RECORD" if path.endswith(".dist-info") else path for path in paths)
     for path in islice(paths, source.most):
@@ -238,7 +238,7 @@ def _entries(source: Source, shared: Path, since: int = 0) -> Iterator[_Entry]:
                 yield _Entry(name, stamp, status.st_mtime_ns, status.st_ctime_ns, is_program)
 
 
-def _walk(top: str, *, deep: bool) -> Iterator[str]:
+def walk(top: str, *, deep: bool) -> Iterator[str]:
     """Breadth first and in name order. A link to a folder is followed once."""
     yield top
     pending, visited = deque([top]), set()

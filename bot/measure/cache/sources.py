@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
-from bot.measure.cache.inputs import Source
+from bot.measure.cache.inputs import Source, walk
 from bot.measure.trees import entries
 
 #: How many entries are looked at in a folder that the config names, and in any other.
@@ -54,6 +55,7 @@ _BUILD_FILE_BYTES = 1 << 20
 _NOT_FOLLOWED = re.compile(r".*\.cmake|/(s?bin|usr(?!/local/))/.*")
 #: A build names these too, but takes no settings from them.
 _NO_SETTINGS = re.compile(r".*\.(c|cc|cpp|cxx|cu|hip|h|hh|hpp|hxx|cuh|inl|o|a|so|md|rst)")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh")
 _FILE_NAME = re.compile(r"[\w.+-]+")
 #: Python names a file without its ending, in an import or after `-m`.
 _MODULES = re.compile(r"(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[\w., ]+)|\s-m +([\w.]+)")
@@ -141,15 +143,30 @@ def named_in(texts: Iterable[str], own: Sequence[Path], most: int) -> list[Sourc
     """
     paths = _paths_in(texts, own)
     further = set(_paths_in(_descriptions(paths), own)).difference(paths)
-    return [
-        Source(path, "all", MOST_IF_CONFIGURED if _holds_headers(path) else most)
-        for path in (*paths, *sorted(further))
-    ]
+    return [source for path in (*paths, *sorted(further)) for source in _with_code(path, most)]
 
 
-def _holds_headers(path: Path) -> bool:
-    """PyTorch and Boost have many thousands. The system's own are watched by their packages."""
-    return "include" in path.parts and not path.is_relative_to("/usr/include")
+def _with_code(path: Path, most: int) -> list[Source]:
+    """A folder that is too large to look through must not lose its headers and libraries.
+
+    PyTorch and Boost have many thousands, and a Makefile names only the top: `-I$(TORCH)/include`.
+    """
+    if path.is_relative_to("/usr/include"):  # watched by its packages
+        return [Source(path, "all", most)]
+    if "include" in path.parts:
+        return [Source(path, "all", MOST_IF_CONFIGURED)]
+    first = list(islice(walk(str(path), deep=True), most + 1))
+    if len(first) <= most:
+        return [Source(path, "all", most)]
+    # A few headers make no library: a folder of tools or of projects has those too.
+    if sum(name.endswith(_HEADERS) for name in first) > most / 2:
+        return [Source(path, "all", MOST_IF_CONFIGURED), *_libraries_of(path)]
+    headers = Source(path / "include", "all", MOST_IF_CONFIGURED)
+    return [Source(path, "all", most), headers, *_libraries_of(path)]
+
+
+def _libraries_of(prefix: Path) -> list[Source]:
+    return [Source(prefix / name, "all", MOST_OTHERWISE) for name in ("lib", "lib64")]
 
 
 def named_in_build_files(
