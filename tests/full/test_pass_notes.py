@@ -102,6 +102,14 @@ def test_an_edit_and_its_undoing_are_seen(tmp_path, monkeypatch, edit):
     assert base.key("notes") == before
 
 
+def test_a_header_that_is_tested_for_by_its_full_path(tmp_path, monkeypatch):
+    source = f"#if __has_include(<{tmp_path}/site.h>)\nint has_it;\n#endif\n"
+    side = Side(tmp_path / "base", monkeypatch, FILES | {"src/a.cc": source})
+    before, _ = side.key("notes")
+    (tmp_path / "site.h").touch()
+    assert side.key("notes")[0] != before
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -11,7 +11,7 @@ It runs where the build does, once for each file, so it imports little, and no o
 """
 
 # Paths here are bytes, which pathlib does not take.
-# ruff: noqa: PTH100, PTH109, PTH113, PTH116, PTH123
+# ruff: noqa: PTH100, PTH113, PTH116, PTH123
 
 import hashlib
 import os
@@ -24,6 +24,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from subprocess import DEVNULL, PIPE
 
 from bot.measure.cache import header_search
 from bot.measure.cache.header_search import Search, UnknownSearchError
@@ -36,6 +37,8 @@ _HIDDEN_INPUTS = re.compile(
 )
 #: The same in the source: the assembler's own includes, and gcc's precompiled headers.
 _HIDDEN_IN_SOURCE = re.compile(rb"\.inc(?:bin|lude)\b"), re.compile(rb"#pragma GCC pch_preprocess")
+#: Names that differ from call to call and change no code. CMake's trials run in random folders.
+_PASSING = r"tmpxft_\w+|^-cuid=.*|^-f(debug|coverage)-compilation-dir=.*"
 _ACTIONS = {"-c", "-E", "-S", "-P", "-emit-obj", "-emit-llvm", "-emit-llvm-bc"}
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 _ENTERED_FILE = re.compile(rb'\n# 1 "([^<].*)" 1')
@@ -51,7 +54,7 @@ class Key:
     def __init__(self, root: str, scratch: str, *, any_folder: bool) -> None:
         """With `any_folder`, sources may match those of a side that has another `root`."""
         self._root, self._scratch, self._any_folder = os.fsencode(root), scratch, any_folder
-        self._passing = re.compile(rf"{re.escape(scratch)}[^,]*|tmpxft_\w+|^-cuid=.*")
+        self._passing = re.compile(rf"{re.escape(scratch)}[^,]*|{_PASSING}")
         self._files: dict[bytes, bytes] = {}
         self._programs: set[str] = set()
         self.digest = hashlib.sha256()
@@ -62,7 +65,7 @@ class Key:
         self._add_program(compiler, env)
         call = [compiler, *arguments, "-c", "-o", f"{self._scratch}/object.o"]
         if "nvcc" not in compiler.rpartition("/")[2]:
-            plan = subprocess.run([*call, "-###"], env=env, capture_output=True)
+            plan = subprocess.run([*call, "-###"], env=env, stdout=DEVNULL, stderr=PIPE)
             if plan.returncode == 0:
                 self._add_plan(os.fsdecode(plan.stderr), env)
                 return
@@ -119,7 +122,7 @@ class Key:
         if not (notes := env.get("BENCHBOT_PASS_NOTES")):
             return self._digest_of_pass(self._preprocess(job, env)[0])
         words = [self._lasting(word) for word in _without_outputs(job)]
-        name = _digest_of(map(self._rootless, (os.getcwdb(), *words))).hex()
+        name = _digest_of(map(self._rootless, words)).hex()
         note = PassNote(f"{notes}/{name}", self._root, self._state)
         if "CCACHE_RECACHE" not in env and (digest := note.recall()):
             return digest

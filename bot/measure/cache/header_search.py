@@ -7,7 +7,7 @@ It is imported once for each compiled file, so it uses only the standard library
 """
 
 # Paths here are bytes, which pathlib does not take.
-# ruff: noqa: PTH118, PTH120
+# ruff: noqa: PTH112, PTH113, PTH118, PTH120
 
 import os
 import re
@@ -44,9 +44,10 @@ class Search:
 
     def found(self) -> Iterator[bytes]:
         """The files that are there now."""
-        yield from filter(os.path.isfile, self.paths)
-        for folder in filter(os.path.isdir, self.folders):
-            yield from filter(os.path.isfile, (os.path.join(folder, name) for name in self.names))
+        folders = (os.path.join(each, b"") for each in self.folders if os.path.isdir(each))
+        paths = [*self.paths, *(folder + name for folder in folders for name in self.names)]
+        # Most are not there, which `access` says in a third of the time.
+        return (path for path in paths if os.access(path, os.F_OK) and os.path.isfile(path))
 
 
 def search_of(job: list[bytes], text: bytes, messages: bytes) -> Search:
@@ -71,8 +72,9 @@ def search_of(job: list[bytes], text: bytes, messages: bytes) -> Search:
         with open(file, "rb") as source:  # noqa: PTH123
             wanted.update((file, *each) for each in _tested_in(source.read()))
     beside = (os.path.join(os.path.dirname(f), name) for f, mark, name in wanted if mark == b'"')
+    absolute = (name for _, _, name in wanted if name.startswith(b"/"))
     names = (name for _, _, name in wanted)
-    return Search([*folders, *_LEFT_OUT.findall(messages)], names, [*read, *beside])
+    return Search([*folders, *_LEFT_OUT.findall(messages)], names, [*read, *beside, *absolute])
 
 
 def unescaped(path: bytes) -> bytes:
