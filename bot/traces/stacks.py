@@ -45,6 +45,10 @@ waits_for_others = _any_of(
     r" (multiprocessing/(connection|popen_\w+|synchronize)|concurrent/futures/\w+)\.py$",
     r" (zmq/sugar/\w+|uvloop/__init__|asyncio/runners)\.py$",
     r"^(gomp_\w*(wait|barrier)\w*|__kmp_\w*(wait|barrier)\w*|sched_yield|__sched_yield) ",
+    # A distribution's or a wheel's OpenMP has no names for the functions in which it spins.
+    r"^\[lib(gomp|omp|iomp5)[.-]",
+    # A write to a socket wakes the reader, which may then take the writer's CPU.
+    r" (asyncio/selector_events|socketserver|http/client)\.py$",
 )
 is_start_up = _any_of(r" <frozen (importlib|site)", r"^_dl_(start|init|open)\w* ")
 

@@ -179,3 +179,31 @@ def test_a_stack_is_the_same_however_far_perf_got_above_main():
     whole = f"{short}\t 3c __libc_start_main@@GLIBC_2.34 (/libc.so.6)\n\t 4d _start (/b)\n"
     seen = perf_script.read(f"{short}\n{whole}".splitlines(True), lambda: None)
     assert list(seen) == [(("/b", 0x1A0, "main"),)]
+
+
+def said_of(base, head, slowdown, frames):
+    """The sentence for these counts. `frames` are those that are not the project's."""
+    known = {each.name: each for each in frames}
+    before, after = (
+        Samples.of([([known.get(f) or frame(f) for f in p.split(";")], n) for p, n in side], 0.001)
+        for side in (base.items(), head.items())
+    )
+    (said,) = of_host(compare_samples("p", before, after, Measured(slowdown)))
+    return as_text(said)
+
+
+@pytest.mark.parametrize("library", ["libgomp.so.1.0.0", "libgomp-a34b3233.so.1", "libomp.so.5"])
+def test_an_openmp_barrier_without_a_name_is_not_blamed_for_a_slower_thread(library):
+    runtime = Frame(f"[{library}]", library)
+    main, worker = "runner;case;region;blend", f"{runtime.name};region;scale"
+    barrier = f"runner;case;{runtime.name}"
+    base, head = {main: 500, barrier: 50, worker: 550}, {main: 500, barrier: 600, worker: 1100}
+    assert " time in `scale` " in said_of(base, head, 1.0, [LOOP, runtime])
+
+
+@pytest.mark.parametrize("file", ["asyncio/selector_events.py", "socketserver.py"])
+def test_a_server_is_not_blamed_for_the_write_that_wakes_its_client(file):
+    base = {"serve;handle;parse": 400, "serve;handle;render": 700, "serve;reply;send;write": 150}
+    head = base | {"serve;handle;parse": 1000, "serve;reply;send;write": 800}
+    frames = [Frame("reply", "streams.py"), Frame("send", "streams.py"), Frame("write", file)]
+    assert " time in `parse` " in said_of(base, head, 0.55, frames)
