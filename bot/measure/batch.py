@@ -203,7 +203,8 @@ class Batches:
             failures[name] = self._builds.ready(name, target.suite) or self._look(side, target)
             if failures["head"]:
                 break  # head failed, so building base would be wasted
-            if sides[1:] and side.builds[target.suite].identity.command:
+            # Only base's build can undo what head has, whether or not head has a build.
+            if sides[1:] and self._sides["base"].builds[target.suite].identity.command:
                 self._doubts.note_build(name, target.suite)
         return failures
 
