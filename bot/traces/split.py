@@ -1,7 +1,8 @@
 """Where two traces differ: in which kernels, and whether in kernels, copies or idle time."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Literal
@@ -47,11 +48,14 @@ def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
     for each, seconds in zip(shared, due, strict=True):
         each.lost = round(each.head.time - seconds, 9)
     scale = sum(due) / whole if (whole := _total(each.base for each in shared)) else 1.0
+    per_call = any(share != 1 for share in shares)
     swapped = _weigh_swaps(kernels, scale)
+    if not per_call:
+        moved = _weigh_moves(kernels)
+        swapped = swapped or moved
     alone = [head.alone.get(key, 0.0) for key in both]
     _discount_hidden(kernels, alone, head.timeline.kernels - base.timeline.kernels * scale)
     kernels.sort(key=lambda each: (-each.lost, -each.head.time, each.name))
-    per_call = any(share != 1 for share in shares)
     before, after = (timeline_beside(each, base, per_call=per_call) for each in (base, head))
     return replace(
         profile,
@@ -105,14 +109,52 @@ def _weigh_swaps(kernels: Sequence[TracedKernel], scale: float) -> tuple[str, st
     """A kernel that was retiled has a new name. It lost only what it takes beyond the old one."""
     new = [each for each in kernels if not each.base.calls]
     gone = [each for each in kernels if not each.head.calls]
-    added, removed = _total(k.head for k in new), _total(k.base for k in gone) * scale
-    for each in new:
-        each.lost = each.head.time * _excess(added, removed)
-    for each in gone:
-        each.lost = 0.0 - each.base.time * scale * _excess(removed, added)
-    if not (new and gone) or max(added, removed) < _NOTABLE * _total(k.head for k in kernels):
+    for each in (*new, *gone):
+        each.lost = each.head.time - each.base.time * scale
+    return _offset(new, gone, kernels, scale)
+
+
+def _weigh_moves(kernels: Sequence[TracedKernel]) -> tuple[str, str] | None:
+    """A library may give some shapes to another kernel, while one of the two runs on both sides.
+
+    The kernel that takes the calls over lost only what it takes beyond what the other saves.
+    """
+    swaps = [_offset(takers, givers, kernels, 1) for takers, givers in _moves(kernels)]
+    return next(filter(None, swaps), None)
+
+
+def _moves(
+    kernels: Sequence[TracedKernel],
+) -> Iterator[tuple[list[TracedKernel], list[TracedKernel]]]:
+    """Kernels that gained launches and time, with those that gave up as many launches."""
+    by_gain = defaultdict(list)
+    for each in kernels:
+        if (gain := each.head.calls - each.base.calls) * each.lost > 0:
+            by_gain[gain].append(each)
+    for gain in [each for each in by_gain if each > 0 and -each in by_gain]:
+        yield by_gain.pop(gain), by_gain.pop(-gain)
+    # The calls of one kernel may also be spread over several.
+    rest = [(gain, each) for gain, alike in by_gain.items() for each in alike]
+    if not sum(gain for gain, _ in rest):
+        yield [k for gain, k in rest if gain > 0], [k for gain, k in rest if gain < 0]
+
+
+def _offset(
+    takers: Sequence[TracedKernel],
+    givers: Sequence[TracedKernel],
+    kernels: Sequence[TracedKernel],
+    scale: float,
+) -> tuple[str, str] | None:
+    """Set what `givers` save against what `takers` lose. Returns one that is gone, and its heir."""
+    added, removed = sum(k.lost for k in takers), -sum(k.lost for k in givers)
+    chosen = max(takers, key=lambda each: each.lost, default=None)
+    for each in takers:
+        each.lost *= _excess(added, removed)
+    for each in givers:
+        each.lost = 0.0 + each.lost * _excess(removed, added)
+    gone = [each for each in givers if not each.head.calls]
+    if not (chosen and gone) or max(added, removed) < _NOTABLE * _total(k.head for k in kernels):
         return None
-    chosen = max(new, key=lambda each: each.head.time)
     replaced = _replaced_by(chosen, gone, scale)
     return (replaced.name, chosen.name) if replaced else None
 

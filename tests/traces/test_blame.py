@@ -76,6 +76,29 @@ def test_a_kernel_that_stays_hidden_behind_another_is_not_blamed(compare):
     assert why(compare(side(1000, 100), side(1200, 900))) == "100% of the lost time is in `gemm`."
 
 
+@pytest.mark.parametrize(
+    ("chosen", "swap"),
+    [
+        ("bbbbb", " The kernel `b` runs in place of `a`."),
+        ("annnb", ""),
+        ("abbbb", ""),
+        ("anbbb", ""),
+    ],
+)
+def test_a_kernel_that_takes_over_calls_at_the_same_speed_loses_nothing(compare, chosen, swap):
+    def side(gemms, attention):
+        return [stream([*((name, 200) for name in gemms), ("attention", attention)])]
+
+    said = why(compare(side("aaaab", 1000), side(chosen, 1300)))
+    assert said == f"100% of the lost time is in `attention`.{swap}"
+
+
+def test_a_slower_choice_is_told_though_base_launches_that_kernel_too(compare):
+    base, head = [("fast", 100), ("generic", 300)], [("generic", 300)] * 2
+    said = why(compare([stream(base)], [stream(head)]))
+    assert said == "100% of the lost time is in `generic`. It runs in place of `fast`."
+
+
 @pytest.mark.parametrize("numbers", [[1], [1, 2]])
 def test_compiled_kernels_that_a_new_one_renumbers_lose_nothing(compare, numbers):
     base = [(f"triton_red_fused_norm_{n}", 300 * n) for n in numbers]
