@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import cycle
 
 from bot.config import Runner
@@ -14,11 +15,13 @@ from bot.devices.demand import Demand, launches_elsewhere
 from bot.devices.gpu import Card, Gpu
 from bot.devices.health import Subject, Watch, wait_until
 from bot.devices.host import Host
-from bot.devices.vendor import EngineKind, Passthrough
+from bot.devices.vendor import EngineKind, Passthrough, select
 from bot.results import Machine
 
 #: Reading the sensors asks the card's firmware. One card is read each time, however many there are.
 LOOK_EVERY_SECONDS = 0.25
+#: The usual ways to ask for no GPU.
+_NO_GPU = ("", "-1")
 
 
 @dataclass(eq=False)
@@ -107,6 +110,7 @@ class Pool:
         )
         #: The variable that chooses among the GPUs.
         self.selector = self._vendor.selector if self._vendor else None
+        self._kinds = {gpu.kind for gpu in demand.pool}
         self._held: dict[Device, ExitStack] = {}
         self._lent: list[Device] = []
         self._warnings: list[str] = []
@@ -131,6 +135,30 @@ class Pool:
         """Without the selector that named this pool. Each device sets its own."""
         spent = self.selector if self._demand.named_by_env else None
         return {name: value for name, value in env.items() if name != spent}
+
+    def misdirection(self, env: Mapping[str, str], *, is_here: bool) -> str | None:
+        """Why a launch with `env` would not run on the model that the report names, and the cure.
+
+        The config may narrow the GPUs, or hide them all on purpose.
+        """
+        if not self._vendor:
+            return None
+        inside = None if is_here else self._inside
+        choices = self._vendor.choices(env)
+        given = self.unheld.env if is_here else self.unheld.env_inside
+        names = [name for name, value in choices.items() if value != given.get(name)]
+        if not names or any(choices[name].strip() in _NO_GPU for name in names):
+            return None
+        first, *within = choices.values()
+        reached = reduce(select, within, select(self._vendor.counted(inside), first))
+        others = [gpu for gpu in reached if gpu.kind not in self._kinds]
+        if reached and not others:
+            return None
+        where = f"the {others[0].model}" if others else "no GPU"
+        return (
+            f"with the {' and '.join(names)} that `env` sets, a launch sees {where} in place of "
+            "the job's. Choose GPUs with the runner's `gpus`"
+        )
 
     def take(self, seconds: float) -> Device:
         """Blocks, so call it only with no card held, to avoid deadlock. Raises GpuWaitError."""

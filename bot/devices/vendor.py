@@ -1,7 +1,7 @@
 """What each maker of GPUs has to provide."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
@@ -68,6 +68,14 @@ class Vendor(ABC):
     @abstractmethod
     def variables(self, gpus: Sequence[Gpu], inside: Passthrough | None) -> dict[str, str]:
         """The variables that limit a command to these GPUs, here or in a container."""
+
+    @abstractmethod
+    def choices(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Those of `env` that the runtime obeys. Each counts within what the one before leaves."""
+
+    @abstractmethod
+    def counted(self, inside: Passthrough | None) -> Sequence[Gpu | None]:
+        """The GPUs that the first of those counts, here or in a container."""
 
     @abstractmethod
     def passthrough(self, gpus: Sequence[Gpu], engine: EngineKind) -> Passthrough: ...

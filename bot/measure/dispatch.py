@@ -64,6 +64,8 @@ class Dispatcher:
             self._batches.conclude(batch)
             done(batch)
 
+        for each in batches:
+            self._check_gpus(each)
         if self._pool.width == 1:
             self._in_order(batches, ended)
             return
@@ -84,6 +86,14 @@ class Dispatcher:
 
         self._in_parallel(launching, ended_or_put_off)
         self._in_order([each for each in batches if each in last], ended)
+
+    def _check_gpus(self, batch: Batch) -> None:
+        """A program that finds no GPU may fall back to the CPU, and hide a slower kernel."""
+        for variant in batch.variants if batch.launches else ():
+            for name, side in variant.sides.items():
+                is_here = self._sides[name].place.is_here
+                if why := self._pool.misdirection(side.launcher.env, is_here=is_here):
+                    self._batches.refuse(batch, why)
 
     def _in_order(self, batches: Sequence[Batch], ended: Callable[[Batch], None]) -> None:
         """One at a time. No card is taken if none of them launches anything."""

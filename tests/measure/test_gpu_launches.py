@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support.standins import RUN, config, costs, launches, print_time
 from tests.support.sysfs import FakeMachine
 
@@ -38,3 +40,22 @@ def test_a_clock_that_is_low_only_during_the_launches(project):
     project.commit(costs(a=1), config({"b": loaded}, rounds=ONCE))
     project.commit()
     assert "ran its clock at 500 of 2100 MHz" in project.run().comment
+
+
+@pytest.mark.parametrize(
+    ("env", "seen"),
+    [
+        ({"ROCR_VISIBLE_DEVICES": "0"}, "the MI210"),
+        ({"HIP_VISIBLE_DEVICES": "1"}, "no GPU"),
+        ({"ROCR_VISIBLE_DEVICES": "1"}, None),
+        ({"HIP_VISIBLE_DEVICES": "0"}, None),
+        ({"HIP_VISIBLE_DEVICES": "-1"}, None),
+    ],
+)
+def test_env_cannot_lead_launches_away_from_the_reported_gpu(project, env, seen):
+    FakeMachine("MI210", "MI300X", "MI300X")
+    project.commit(costs(a=1), config({"b": RUN}, {"env": env}))
+    project.commit()
+    outcome = project.run()
+    assert outcome.status == (1 if seen else 0)
+    assert not seen or f"a launch sees {seen}" in outcome.comment

@@ -5,7 +5,7 @@ import platform
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 
 from bot.devices.amd.discovery import find_gpus, gpus_behind, has_hidden_gpus, render_node
@@ -61,9 +61,7 @@ class Amd(Vendor):
 
     @cached_property
     def offered(self) -> list[Gpu]:
-        gpus = select(self.numbered, self.visible.get(ROCR))
-        within = next((self.visible[name] for name in HIP if name in self.visible), None)
-        gpus = select(gpus, within)
+        gpus = reduce(select, self.choices(self.visible).values(), self.numbered)
         return [gpu for gpu in gpus if not self._pod_minors or self._is_the_pods(gpu)]
 
     @property
@@ -80,10 +78,17 @@ class Amd(Vendor):
 
         Ray refuses to start with the runtime's variable alone.
         """
-        counted = inside.names if inside else _nodes(self.numbered)[1:]
+        counted = self.counted(inside)
         inherited = [] if inside else [name for name in HIP if name in self.visible]
         within = dict.fromkeys([HIP[0], *inherited], ",".join(map(str, range(len(gpus)))))
-        return {ROCR: ",".join(str(counted.index(node)) for node in _nodes(gpus)[1:]), **within}
+        return {ROCR: ",".join(str(counted.index(gpu)) for gpu in gpus), **within}
+
+    def choices(self, env: Mapping[str, str]) -> dict[str, str]:
+        within = [name for name in HIP if name in env][:1]
+        return {name: env[name] for name in (ROCR, *within) if name in env}
+
+    def counted(self, inside: Passthrough | None) -> list[Gpu]:
+        return [g for g in self.numbered if not inside or str(g.render_node) in inside.names]
 
     def passthrough(self, gpus: Sequence[Gpu], engine: EngineKind) -> Passthrough:
         """A rootless engine cannot hide a GPU from the topology, and so has to pass on them all.

@@ -1,7 +1,7 @@
 """NVIDIA's GPUs: which ones this process may use, and how to pass them to a command."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +58,12 @@ class Nvidia(Vendor):
     def variables(self, gpus: Sequence[Gpu], inside: Passthrough | None) -> dict[str, str]:
         """By UUID, since CUDA and the driver number GPUs differently."""
         return {self.selector: ",".join(_uuids(gpus))}
+
+    def choices(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {self.selector: env[self.selector]} if self.selector in env else {}
+
+    def counted(self, inside: Passthrough | None) -> Sequence[Gpu | None]:
+        return [gpu for gpu in self.gpus if gpu.uuid in inside.names] if inside else self.numbered
 
     def passthrough(self, gpus: Sequence[Gpu], engine: EngineKind) -> Passthrough:
         """Either engine needs NVIDIA's Container Toolkit, which adds the driver's libraries."""
