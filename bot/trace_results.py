@@ -36,7 +36,7 @@ class TracedKernel:
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
-    """A side's time from its first work on a GPU to its last. Each moment counts once a GPU."""
+    """A side's time from its first work on a GPU to its last. Work that overlaps counts once."""
 
     kernels: Seconds = 0.0
     #: While no kernel ran.

@@ -36,25 +36,27 @@ class _Member(NamedTuple):
 
 
 def on_critical_path(files: Iterable[Events]) -> Iterator[Events]:
-    """Each GPU's events. Up to each collective, those of the GPU that the others waited for.
+    """One timeline for each process, and one for each team of GPUs that share collectives.
 
+    GPUs work at the same time, so adding theirs up would make more of them look slower.
+    Up to each collective, a team has the events of the GPU that the others waited for.
     Otherwise a delay on one GPU would show as a slower collective on all the others.
     """
     teams: list[list[_Member]] = []
     for file in files:
         collective = [n for n, name in enumerate(file.names) if _COLLECTIVE.match(name)]
-        for gpu in np.unique(file.gpu):
+        in_team = np.isin(file.gpu, file.gpu[np.isin(file.kernel, collective)])
+        if not in_team.all():
+            yield _part(file, np.flatnonzero(~in_team))
+        for gpu in np.unique(file.gpu[in_team]):
             own = np.flatnonzero(file.gpu == gpu)
             events = _part(file, own[file.start[own].argsort(kind="stable")])
             member = _Member(events, np.flatnonzero(np.isin(events.kernel, collective)))
-            if not member.meetings.size:
-                yield events
-            elif team := next((each for each in teams if member.works_with(each[0])), None):
+            if team := next((each for each in teams if member.works_with(each[0])), None):
                 team.append(member)
             else:
                 teams.append([member])
-    for team in teams:
-        yield from [_of_the_last(team)] * len(team)
+    yield from map(_of_the_last, teams)
 
 
 def _of_the_last(team: Sequence[_Member]) -> Events:

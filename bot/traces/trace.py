@@ -31,7 +31,7 @@ class Trace:
     gaps: list[float] = field(default_factory=list)
     #: The same, without those between two steps of the same work.
     lone_gaps: list[float] = field(default_factory=list)
-    #: By the keys of `kernels`: the seconds in which no other kernel ran on its GPU.
+    #: By the keys of `kernels`: the seconds in which no other kernel ran in its timeline.
     alone: dict[str, float] = field(default_factory=dict)
 
     def with_names(self, change: Callable[[str], str]) -> "Trace":
@@ -40,7 +40,7 @@ class Trace:
 
 
 def sum_up(files: Iterable[Events], demangle: Demangle) -> Trace:
-    """Each process, and each GPU of it, adds its own time."""
+    """Each process, or team of GPUs, adds its own time."""
     by_name: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(3))
     parts, gaps, lone, copy_calls = np.zeros(4), list[float](), list[float](), 0
     for events in on_critical_path(files):

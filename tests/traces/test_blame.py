@@ -51,13 +51,31 @@ def ranks(host=0, gemm=0, link=0):
 @pytest.mark.parametrize(
     ("slower", "said"),
     [
-        ("host", "The kernels are as fast, but the GPU is idle for 37.92 ms, against 6.320 ms"),
+        ("host", "The kernels are as fast, but the GPU is idle for 9.480 ms, against 1.580 ms"),
         ("gemm", "100% of the lost time is in `gemm`."),
         ("link", "100% of the lost time is in `ncclDevKernel_Generic`."),
     ],
 )
 def test_a_collective_is_blamed_only_for_its_own_time(compare, slower, said):
     assert why(compare(ranks(), ranks(**{slower: 100}))).startswith(said)
+
+
+@pytest.mark.parametrize(("gpus", "gemm", "verdict"), [(4, 200, "improved"), (1, 600, "regressed")])
+def test_the_timeline_of_a_team_is_as_long_as_its_steps_take(compare, gpus, gemm, verdict):
+    def team(gpus, gemm):
+        return [stream([("gemm", gemm), ("ncclDevKernel_Generic", 50)])] * gpus
+
+    comparison = compare(team(2, 300), team(gpus, gemm))
+    assert {row.verdict for row in comparison.rows} == {verdict}
+    assert comparison.profiles[0].timelines.head.span == pytest.approx(20 * (gemm + 50) * 1e-6)
+
+
+def test_a_model_that_is_spread_over_two_gpus_is_no_slower_for_that(compare):
+    events = stream([("gemm", 100), (None, 50), ("norm", 100), (None, 50)])
+    spread = [{**each, "pid": int(each["name"] == "norm")} for each in events]
+    comparison = compare([events], [spread])
+    assert {row.verdict for row in comparison.rows} == {"unchanged"}
+    assert not why(comparison)
 
 
 def test_processes_that_are_not_in_step_each_count_for_themselves(compare):

@@ -161,11 +161,11 @@ def test_result_files_are_compared_without_numpy(tmp_path):
     assert "numpy" not in imported
 
 
-def test_streams_that_overlap_count_once_and_each_gpu_by_itself(tmp_path):
+def test_streams_and_gpus_that_overlap_count_once(tmp_path):
     first = ("kernel", 0, 10, 4), ("kernel", 0, 12, 4), ("gpu_memcpy", 0, 15, 3)
     others = ("kernel", 0, 20, 1), ("kernel", 1, 11, 2), ("cpu_op", 9, 1, 99), ("kernel", 0, 0, 0)
     (path := tmp_path / "t.json").write_text(document(*first, *others))
-    expected = Timeline(9e-6, 2e-6, 2e-6, launches=4, copy_calls=1, hidden_copies=1e-6)
+    expected = Timeline(7e-6, 2e-6, 2e-6, launches=4, copy_calls=1, hidden_copies=1e-6)
     assert read_given(path).trace.timeline == expected
 
 
