@@ -1,6 +1,7 @@
 """Set-ups in which both sides could run one code: each is measured rightly, or fails the gate."""
 
 import os
+import shutil
 
 import pytest
 
@@ -79,6 +80,28 @@ def test_suites_may_share_a_build_on_one_side_only(project):
 )
 def test_heads_build_on_both_sides(project, command, words):
     assert words in warnings_of(project, command, {"build": "cp source program"})
+
+
+@pytest.mark.parametrize(
+    ("linked", "run", "verdict"),
+    [
+        ("program", "tool", "incomparable"),
+        ("source", "tool", "incomparable"),
+        ("program", "./program", "regressed"),
+    ],
+)
+def test_a_link_on_the_path_into_the_users_checkout(project, tmp_path, linked, run, verdict):
+    settings = config({"b": run}, {"build": "cp source program"})
+    for cost in 10, 30:
+        source = f"#!/bin/sh\n{print_time('k', str(cost))}"
+        project.commit({"source": source, ".gitignore": "program"}, settings)
+    shutil.copy(project.path / "source", project.path / "program")
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/tool").symlink_to(project.path / linked)
+
+    outcome = project.run(env={"PATH": f"{tmp_path}/tools:{os.environ['PATH']}"})
+
+    assert (outcome.status, outcome.verdicts) == (1, {"k": verdict})
 
 
 def test_heads_program_with_each_sides_library_is_fine(project):

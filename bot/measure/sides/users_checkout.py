@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class UsersCheckout:
         #: In a workflow, variables name the workspace and not benchbot's clone.
         self._tops = [repo.path, *filter(None, [repo.nearby])]
         self._ways: dict[tuple[Path, str], Path | None] = {}  # it is asked between launches
+        self._links: dict[str, set[Path]] = {}
 
     @cached_property
     def files(self) -> dict[SideName, dict[str, str]]:
@@ -96,6 +98,17 @@ class UsersCheckout:
         """The parts of the checkout that a variable leads to, and that are not redirected."""
         paths = [] if self.way_to(value) == Path() else _paths_in(name, value)
         return list(filter(None, map(self.way_to, paths)))
+
+    def parts_linked(self, variables: Mapping[str, str]) -> set[Path]:
+        """The parts of the checkout that a link on a search path leads to, as in `~/bin`."""
+        folders = {each for name in _SEARCH_PATHS for each in variables.get(name, "").split(":")}
+        for folder in folders - self._links.keys():
+            found = self._links[folder] = set()
+            if folder.startswith("/"):
+                with suppress(OSError), os.scandir(folder) as listing:
+                    ends = (os.path.realpath(each) for each in listing if each.is_symlink())
+                    found.update(filter(None, map(self.way_to, filter(os.path.isfile, ends))))
+        return {part for folder in folders for part in self._links[folder]}
 
     def parts_below(self, home: Path, variables: Mapping[str, str]) -> set[Path]:
         """The parts of the user's HOME that the variables lead to, and that are not redirected."""

@@ -32,9 +32,12 @@ def users_builds(side: Side, suite: str, env: Mapping[str, str]) -> dict[Path, P
 
 def _in_checkout(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
     users, checkout = side.users, side.folders(suite).checkout
-    parts = sorted({part for each in env.items() for part in users.parts_named(*each)})
+    linked = users.parts_linked(env) if side.place.is_here else set()
+    parts = sorted(linked.union(*(users.parts_named(*each) for each in env.items())))
     built = side.place.call(lookups.built_below, checkout, parts) if parts else []
-    made = (each for each in built if str(each) not in users.files[side.name])
+    edited = users.changed.intersection(map(str, linked))
+    tracked = users.files[side.name]
+    made = (each for each in built if str(each) in edited or str(each) not in tracked)
     return ((copy, checkout / each) for each in made for copy in users.copies_of(each))
 
 
@@ -79,7 +82,8 @@ def led_to(who: str, own: Path, folders: Folders) -> str:
     if own.is_relative_to(folders.home):
         top, where = folders.home, "HOME. Set it from $HOME in the suite's `env`"
     else:
-        top, where = folders.checkout, "checkout. Make it relative"
+        top = folders.checkout
+        where = "checkout. Make it relative, or name that file in place of a link to it"
     rest = ascii(str(own.relative_to(top)))[1:-1]
     return f"a variable led {who} to the {rest} of your own {where}"
 
