@@ -15,7 +15,7 @@ from bot.measure.lanes import Lanes, Outcome, Sides, Task, failure_on
 from bot.measure.named_folders import named_trees
 from bot.measure.ports import Ports, ports_of
 from bot.measure.rounds.variant_rounds import VariantRounds
-from bot.measure.traffic import Tree, is_outside
+from bot.measure.traffic import Tree, is_outside, timeless
 from bot.measure.watching import Used, Watch, any_changed, watch
 from bot.results import SideName, Target
 
@@ -65,10 +65,10 @@ class Clashes:
         self.own[batch].append(claims.FIXED_PORT)
         return True
 
-    def learn(self, batches: Sequence[Batch], ports: Ports) -> None:
+    def learn(self, batches: Sequence[Batch], ports: Ports, swept: set[Path]) -> None:
         """Launch each variant alone on each side, to see which files and ports it uses.
 
-        The batches come in the config's order.
+        The batches come in the config's order. In the `swept` folders, files are deleted by glob.
         """
         seen: dict[Batch, list[Used]] = defaultdict(list)
         opened: dict[Batch, set[int]] = defaultdict(set)
@@ -98,6 +98,11 @@ class Clashes:
         self._lanes.run(task for batch in batches for task in looks(batch))
         self._refuse_spoiled(batches, seen)
         every = list(chain(*seen.values()))
+        written = {batch: {f for e in seen[batch] for f in e.written} for batch in batches}
+        for each in every:
+            cleared = swept & {file.parent for file in each.written}
+            each.written = set(map(timeless, each.written | cleared))
+            each.read = set(map(timeless, each.read | cleared))
         passed_on = {f for e in every for f in e.written} & {f for e in every for f in e.read}
         used = {b: {f for e in seen[b] for f in e.written | e.read} & passed_on for b in batches}
         users = Counter(chain(*used.values()))
@@ -105,7 +110,7 @@ class Clashes:
         for batch, files in used.items():
             # Another benchmark's glob may take a file while both run. No lone launch shows that.
             globs = {e for t, own in declared.items() if t != batch.targets[0].whole for e in own}
-            taken = {f for e in seen[batch] for f in e.written if not is_outside(globs, str(f))}
+            taken = {f for f in written[batch] if not is_outside(globs, str(f))}
             shared = {file for file in files if users[file] > 1}
             self.own[batch] += sorted(f"{file}/" for file in shared | taken)
         fixed = ports.fixed

@@ -135,10 +135,11 @@ class Dispatcher:
                     why = f"launches listen on the fixed port {min(fixed)}"
                 else:
                     return owed
+                swept = seen.swept
             self._progress.say(
                 f"{why}; starting afresh, after one launch of each alone to see which do"
             )
-            self._clashes.learn(owed, ports)
+            self._clashes.learn(owed, ports, swept)
         return owed
 
     def _side_by_side(

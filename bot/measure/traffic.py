@@ -30,6 +30,13 @@ _READ = flags.CLOSE_NOWRITE | flags.MOVED_FROM | flags.ACCESS
 _MADE = flags.CREATE | flags.MOVED_TO
 #: How the kernel reports a temporary file without a name. No other launch can open one.
 _NAMELESS = re.compile(r"#\d+")
+#: Locks and SQLite's files. Whoever makes one deletes it unread.
+_FLEETING = ".lock", "-journal", "-wal", "-shm"
+#: A date with its time, a time of day, or seconds since 1970.
+_TIME = re.compile(
+    r"(?<!\d)(20[23]\d[-_.]?[01]\d[-_.]?[0-3]\d([-_.:T/ ]?\d\d){0,3}"
+    r"|\d\d:\d\d:\d\d|1[7-9]\d{8})(?!\d)"
+)
 _PAUSE_SECONDS = 0.02
 EVERY = ("",)
 
@@ -60,6 +67,9 @@ class Traffic:
         self.read: set[str] = set()
         #: By folder, the new entries that were read after it was listed, as `ls -t` finds them.
         self.found: dict[str, set[str]] = {}
+        #: Folders in which a new file was listed and deleted unread, as `rm *.json` does.
+        self.swept: set[str] = set()
+        self._never_read: set[str] = set()
         self._unlisted: dict[str, set[str]] = defaultdict(set)
         self._listed: set[str] = set()
         self._rewritten: set[str] = set()
@@ -73,9 +83,10 @@ class Traffic:
 
     @property
     def is_reused(self) -> bool:
-        """A file was written after it had been read, or was written twice and read."""
+        """A file was swept away, written after it had been read, or written twice and read."""
         with self.caught_up():
-            return self._reused or any(map(self._counts, self._rewritten & self.read))
+            rewritten = any(map(self._counts, self._rewritten & self.read))
+            return self._reused or rewritten or bool(self.swept)
 
     @contextmanager
     def caught_up(self) -> Iterator[None]:
@@ -87,7 +98,7 @@ class Traffic:
         if not self._watcher:
             return
         with suppress(OSError):
-            mask = _WRITE | self._reads | flags.CREATE | flags.DONT_FOLLOW
+            mask = _WRITE | self._reads | flags.CREATE | flags.DELETE | flags.DONT_FOLLOW
             number = self._watcher.add_watch(tree.top, mask)
             if number in self._trees and not is_new:  # the first tree to reach a folder has it
                 return
@@ -103,6 +114,7 @@ class Traffic:
             for event in self._watcher.read(timeout=0) if self._watcher else ():
                 if (file := self._unread.pop(event.wd, None)) and event.mask & flags.ACCESS:
                     self.read.add(file)
+                    self._never_read.discard(file)
                 if not (tree := self._trees.get(event.wd)):
                     continue
                 if not event.name:
@@ -130,6 +142,7 @@ class Traffic:
         if _NAMELESS.fullmatch(name) or not f"{name}/".startswith(tree.files):
             return
         path = f"{tree.top}/{name}"
+        self._note_sweep(str(tree.top), path, mask)
         if mask & _MADE and "" in tree.folders:  # other programs list a crowded one
             self._unlisted[str(tree.top)].add(path)
             self._reused = self._reused or (str(tree.top) in self.found and self._counts(path))
@@ -144,9 +157,20 @@ class Traffic:
         if mask & flags.CLOSE_WRITE and path not in self.read:
             self._await_read(path)
         if mask & flags.CLOSE_NOWRITE and path in self.written:
+            # Launches that start together get the same name, and their writes may show as one.
+            self._reused = self._reused or (bool(_TIME.search(path)) and self._counts(path))
             for each in (Path(path), *Path(path).parents):
                 if str(each) in self._listed and self._counts(path):
                     self.found.setdefault(str(each.parent), set()).add(each.name)
+
+    def _note_sweep(self, folder: str, path: str, mask: int) -> None:
+        if mask & _MADE and not path.endswith(_FLEETING):
+            self._never_read.add(path)
+        elif mask & _READ:
+            self._never_read.discard(path)
+        was_listed = path in self._listed and path not in self._unlisted[folder]
+        if mask & flags.DELETE and was_listed and path in self._never_read:
+            self.swept.add(folder)
 
     def _await_read(self, file: str) -> None:
         mask = flags.ACCESS | flags.ONESHOT | flags.DONT_FOLLOW
@@ -158,6 +182,11 @@ class Traffic:
 
 def is_outside(globs: Collection[str], file: str) -> bool:
     return not any(fnmatchcase(f"{file}/", f"{each.replace('**/', '*')}/*") for each in globs)
+
+
+def timeless(file: Path) -> Path:
+    """The same for all the names that one file gets from the clock."""
+    return Path(_TIME.sub("<time>", str(file)))
 
 
 def _hides_reads(path: str) -> bool:

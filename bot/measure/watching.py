@@ -36,6 +36,10 @@ class Watch:
         return any(each.call(_is_reused) for each in self._places)
 
     @property
+    def swept(self) -> set[Path]:
+        return {Path(folder) for each in self._places for folder in each.call(_swept)}
+
+    @property
     def used(self) -> Used:
         used = Used()
         for own in (each.call(_used) for each in self._places):
@@ -80,6 +84,12 @@ def _stop() -> None:
 
 def _is_reused() -> bool:
     return _watches[0].is_reused
+
+
+def _swept() -> set[str]:
+    (seen,) = _watches
+    with seen.caught_up():
+        return set(seen.swept)
 
 
 def _used() -> Used:
