@@ -42,12 +42,12 @@ def dispatches(path: Path) -> Iterator[Dispatch]:
         yield Dispatch(name or _NAMELESS, str(grid or ""), nanoseconds)
 
 
-def intervals(path: Path) -> Iterator[tuple[str | None, int, int]]:
-    """The start and end of each kernel, and of each copy, which has no name."""
-    for name, start, end in _rows(path, _intervals_query):
+def intervals(path: Path) -> Iterator[tuple[str | None, int | None, int | None, int, int]]:
+    """Each kernel and then each copy, which has no name: agent, source, start and duration."""
+    for name, agent, source, start, end in _rows(path, _intervals_query):
         if not (isinstance(start, int) and isinstance(end, int)):
             raise FormatError("a dispatch or a copy has no timestamps")
-        yield name, start, end
+        yield name, agent, source, start, end - start
 
 
 def _rows(path: Path, query: Callable[[sqlite3.Connection], str]) -> Iterator[Any]:
@@ -106,18 +106,33 @@ def _kernels(database: sqlite3.Connection) -> str:
 
 
 def _intervals_query(database: sqlite3.Connection) -> str:
-    query = f"SELECT coalesce({_NAME}, '{_NAMELESS}'), start, [end] FROM {_kernels(database)}"
+    kernels = _kernels(database)
+    gpu = _agent(database, kernels)
+    query = f"SELECT coalesce({_NAME}, '{_NAMELESS}'), {gpu}, {gpu}, start, [end] FROM {kernels}"
     # Some versions keep the times only in the view, which joins them in.
     names = "'memory_copies', 'rocpd_memory_copy'"
     wanted = f"SELECT min(name) FROM sqlite_master WHERE name IN ({names})"
     (copies,) = database.execute(wanted).fetchone()
-    return f"{query} UNION ALL SELECT NULL, start, [end] FROM {copies}" if copies else query
+    if not copies:
+        return query
+    agents = ", ".join(_agent(database, copies, prefix) for prefix in ("dst_", "src_"))
+    return f"{query} UNION ALL SELECT NULL, {agents}, start, [end] FROM {copies}"
+
+
+def _agent(database: sqlite3.Connection, table: str, prefix: str = "") -> str:
+    """The views have an agent's index, and the tables below them its id."""
+    columns, names = _columns(database, table), (f"{prefix}agent_abs_index", f"{prefix}agent_id")
+    return next((f"CAST({each} AS INTEGER)" for each in names if each in columns), "NULL")
+
+
+def _columns(database: sqlite3.Connection, table: str) -> set[str]:
+    described = database.execute(f"SELECT * FROM {table} LIMIT 0").description
+    return {column[0].lower() for column in described}
 
 
 def _query(database: sqlite3.Connection) -> str:
     kernels = _kernels(database)
-    described = database.execute(f"SELECT * FROM {kernels} LIMIT 0").description
-    columns = {column[0].lower() for column in described}
+    columns = _columns(database, kernels)
     grid = next((" * ".join(each) for each in _GRIDS if columns.issuperset(each)), "NULL")
     duration = "duration" if "duration" in columns else "[end] - start"
     return f"SELECT {_NAME}, {grid}, {duration} FROM {kernels}"

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import msgspec
 
-from bot.traces.events import Event, Events, Progress, collect
+from bot.traces.agents import Record, on_gpus
+from bot.traces.events import Events, Progress, collect
 from bot.traces.json_files import decoded, has_early
 from bot.traces.limits import TraceError
 
@@ -22,8 +23,18 @@ class _Interval(msgspec.Struct, gc=False):
         return self.start_timestamp, self.end_timestamp - self.start_timestamp
 
 
+class _Agent(msgspec.Struct, frozen=True, gc=False):
+    handle: int = 0
+
+
+class _Copy(_Interval):
+    dst_agent_id: _Agent = _Agent()
+    src_agent_id: _Agent = _Agent()
+
+
 class _Launched(msgspec.Struct, gc=False):
     kernel_id: int
+    agent_id: _Agent = _Agent()
 
 
 class _Dispatch(_Interval):
@@ -37,7 +48,7 @@ class _Symbol(msgspec.Struct):
 
 class _Records(msgspec.Struct):
     kernel_dispatch: list[_Dispatch] = []
-    memory_copy: list[_Interval] = []
+    memory_copy: list[_Copy] = []
 
 
 class _Process(msgspec.Struct):
@@ -55,15 +66,17 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path, on_progress: Progress) -> Events:
     processes = decoded(path, _Document, on_progress).processes
-    return collect(_on_gpu(processes), _NANOSECOND, on_progress)
+    return collect(on_gpus(_records(processes)), _NANOSECOND, on_progress)
 
 
-def _on_gpu(processes: list[_Process]) -> Iterator[Event]:
+def _records(processes: list[_Process]) -> Iterator[Record]:
     for number, process in enumerate(processes):
         names = {each.kernel_id: each.kernel_name for each in process.kernel_symbols}
         for kernel in process.buffer_records.kernel_dispatch:
             if (name := names.get(kernel.dispatch_info.kernel_id)) is None:
                 raise TraceError("a dispatch names no kernel")
-            yield name, number, *kernel.start_and_duration()
+            gpu = number, kernel.dispatch_info.agent_id.handle
+            yield name, gpu, gpu, *kernel.start_and_duration()
         for copy in process.buffer_records.memory_copy:
-            yield None, number, *copy.start_and_duration()
+            agent, source = (number, copy.dst_agent_id.handle), (number, copy.src_agent_id.handle)
+            yield None, agent, source, *copy.start_and_duration()

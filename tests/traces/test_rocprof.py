@@ -1,5 +1,6 @@
 """Reading rocprofv3's traces, and ranking kernels by the time lost."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -85,3 +86,53 @@ def test_a_database_gives_kernels_and_copies(tmp_path):
     with closing(sqlite3.connect(tmp_path / "1_results.db")) as database:
         database.executescript(script)
     assert read(tmp_path).timeline == Timeline(2e-6, 3e-6, 3e-6, launches=1, copy_calls=2)
+
+
+def as_database(folder, kernels, copies):
+    with closing(sqlite3.connect(folder / "1_results.db")) as database, database:
+        database.executescript("""
+            CREATE TABLE kernels (name, agent_abs_index, start, "end");
+            CREATE TABLE memory_copies (dst_agent_abs_index, src_agent_abs_index, start, "end");
+        """)
+        database.executemany("INSERT INTO kernels VALUES (?, ?, ?, ?)", kernels)
+        database.executemany("INSERT INTO memory_copies VALUES (?, ?, ?, ?)", copies)
+
+
+def as_csv(folder, kernels, copies):
+    for name, header, rows in (
+        ("kernel", "Kernel_Name,Agent_Id", kernels),
+        ("memory_copy", "Destination_Agent_Id,Source_Agent_Id", copies),
+    ):
+        lines = [f"{header},Start_Timestamp,End_Timestamp", *(",".join(map(str, r)) for r in rows)]
+        (folder / f"1_{name}_trace.csv").write_text("\n".join(lines))
+
+
+def as_json(folder, kernels, copies):
+    def timed(start, end, **fields):
+        return {"start_timestamp": start, "end_timestamp": end, **fields}
+
+    records = {
+        "kernel_dispatch": [
+            timed(*times, dispatch_info={"kernel_id": number, "agent_id": {"handle": gpu}})
+            for number, (_, gpu, *times) in enumerate(kernels)
+        ],
+        "memory_copy": [
+            timed(*times, dst_agent_id={"handle": to}, src_agent_id={"handle": source})
+            for to, source, *times in copies
+        ],
+    }
+    symbols = [{"kernel_id": n, "kernel_name": each[0]} for n, each in enumerate(kernels)]
+    process = {"buffer_records": records, "kernel_symbols": symbols}
+    (folder / "1_results.json").write_text(json.dumps({"rocprofiler-sdk-tool": [process]}))
+
+
+@pytest.mark.parametrize("save", [as_database, as_csv, as_json])
+def test_a_collective_is_not_charged_for_a_late_gpu_of_the_same_process(tmp_path, save):
+    cpu, early, late = 0, 2, 3
+    kernels, copies = [], []
+    for at in range(1000, 11_000, 1000):
+        kernels += [("gemm", early, at, at + 200), ("ncclKernel", early, at + 200, at + 1000)]
+        kernels += [("gemm", late, at, at + 200), ("ncclKernel", late, at + 900, at + 1000)]
+        copies += [(cpu, late, at + 200, at + 500), (late, cpu, at + 500, at + 900)]
+    save(tmp_path, kernels, copies)
+    assert read(tmp_path).timeline == Timeline(3e-6, 7e-6, 0, launches=20, copy_calls=20)
