@@ -28,7 +28,9 @@ _MOST_RATE = 1000
 #: Comprehensions count as the function that contains them.
 _NAMELESS = re.compile(r"<(listcomp|dictcomp|setcomp|genexpr)>$")
 #: Calls into native code, which py-spy does not see, that return when the GPU is done.
-_WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(|while not .*\.query\(\)")
+_WAITS = re.compile(r"[sS]ynchronize\w*\(|block_until_ready\(")
+#: A loop that spins until then. What it calls may be Python, as torch's `Event.query` is.
+_POLLS = re.compile(r"while not .*\.query\(\)")
 #: These wait only for a tensor that is on a GPU. NumPy's arrays have the last two as well.
 _TO_CPU, _TO_PYTHON = re.compile(r"\.cpu\(\)"), re.compile(r"\.(item|tolist)\(\)")
 #: Calls into native code that wait for a time, or for input.
@@ -125,10 +127,12 @@ def _parse(path: Path, sources: Sources, period: float) -> tuple[Samples, int]:
         if each.file and not _NAMELESS.search(each.name)
     }
     ours = {place for place, each in enumerate(raw) if each.file == under_py_spy.__file__}
+    polls = {place for place in frames if _POLLS.search(_code(raw[place], sources))}
 
     def stack_of(places: tuple[int, ...]) -> list[Frame]:
         stack = [frames[place] for place in places if place in frames]
-        return [*stack, WAITING] if stack and _waits(raw[places[-1]], sources) else stack
+        waits = stack and (not polls.isdisjoint(places) or _waits(raw[places[-1]], sources))
+        return [*stack, WAITING] if waits else stack
 
     stacks = ((stack_of(places), n) for places, n in counts.items() if ours.isdisjoint(places))
     own = {place: frame.function for place, frame in frames.items() if frame.own}
