@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from bot.trace_results import HostCause, HostFunction, HostProfile
 from bot.traces.call_graph import ITSELF, ROOT, CallGraph, Function, Region
+from bot.traces.matching import as_on_head
 from bot.traces.stacks import WAITING, Samples, is_timing_loop, waits_for_others
 
 #: With fewer samples on a side, nothing is compared.
@@ -46,6 +47,7 @@ def compare_samples(
 ) -> HostProfile | None:
     """None with too few samples. It tries the narrowest region first, then wider ones."""
     regions: list[Region] = ["all"] if measured.whole_command else ["timed", "own", "started"]
+    base = as_on_head(base, head)
     first, idle = None, base.idle & head.idle
     base, head = base.without_own_lines(idle), head.without_own_lines(idle)
     for function in base.cut_short | head.cut_short:

@@ -207,3 +207,19 @@ def test_a_server_is_not_blamed_for_the_write_that_wakes_its_client(file):
     head = base | {"serve;handle;parse": 1000, "serve;reply;send;write": 800}
     frames = [Frame("reply", "streams.py"), Frame("send", "streams.py"), Frame("write", file)]
     assert " time in `parse` " in said_of(base, head, 0.55, frames)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (Frame("score(Text const&)", "app.cc", 3, True), Frame("score(Text)", "app.cc", 3, True)),
+        (Frame("score", "app.py", 3, True), Frame("score", "scoring.py", 1, True)),
+    ],
+    ids=["other parameters", "moved"],
+)
+def test_a_function_is_not_new_for_its_parameters_or_its_file(before, after):
+    step = [LOOP, frame("step")]
+    base = Samples.of([([*step, before], 4000)], 0.001)
+    head = Samples.of([([*step, after], 2600), ([*step, frame("lib_copy")], 1400)], 0.001)
+    (said,) = of_host(compare_samples("p", base, head, Measured(1400 / 2600)))
+    assert as_text(said).endswith(" in `step` (`app.py:7`), most of it within `lib_copy`.")
