@@ -12,6 +12,7 @@ from pathlib import Path
 from bot.measure.sides import lookups
 from bot.measure.sides.environment import steering
 from bot.measure.sides.folders import Folders
+from bot.measure.sides.imports import is_harness
 from bot.measure.sides.openings import MOST_WATCHED, opened_in
 from bot.measure.sides.side import Side
 
@@ -26,8 +27,21 @@ _MOST_FOLDERS = 4 * MOST_WATCHED
 
 def users_builds(side: Side, suite: str, env: Mapping[str, str]) -> dict[Path, Path]:
     """The user's copies of what the side has built, where `env` leads, each with the side's."""
-    pairs = chain(_in_checkout(side, suite, env), _in_home(side, suite, env))
-    return dict(islice(pairs, MOST_WATCHED))
+    found = _in_checkout(side, suite, env), _in_home(side, suite, env), _bytecode(side, suite)
+    return dict(islice(chain(*found), MOST_WATCHED))
+
+
+def _bytecode(side: Side, suite: str) -> Iterator[tuple[Path, Path]]:
+    """That of the changed modules. Any Python may hold an editable install of the user's checkout.
+
+    An editor may open a source at any time, but only an import opens its bytecode.
+    """
+    users, checkout = side.users, side.folders(suite).checkout
+    changed = map(Path, sorted(users.changed.intersection(users.files[side.name])))
+    for module in (each for each in changed if each.suffix == ".py" and side.place.is_here):
+        if not any(map(is_harness, module.with_suffix("").parts)):
+            for folder in users.copies_of(module.parent / "__pycache__"):
+                yield from ((each, checkout / module) for each in folder.glob(f"{module.stem}.*"))
 
 
 def _in_checkout(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
@@ -81,6 +95,9 @@ def led_to(who: str, own: Path, folders: Folders) -> str:
     """Says that a side opened the user's copy of its `own` file."""
     if own.is_relative_to(folders.home):
         top, where = folders.home, "HOME. Set it from $HOME in the suite's `env`"
+    elif own.suffix == ".py":
+        rest = ascii(str(own.relative_to(folders.checkout)))[1:-1]
+        return f"{who} ran the {rest} of your own checkout. Install each side's in `build`"
     else:
         top = folders.checkout
         where = "checkout. Make it relative, or name that file in place of a link to it"
