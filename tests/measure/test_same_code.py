@@ -105,17 +105,22 @@ def test_a_link_on_the_path_into_the_users_checkout(project, tmp_path, linked, r
     assert (outcome.status, outcome.verdicts) == (1, {"k": verdict})
 
 
+@pytest.mark.parametrize("bytecode", ["old", "new", "none"])
 @pytest.mark.parametrize(("path", "verdict"), [("", "incomparable"), ("src", "regressed")])
-def test_a_wrapper_whose_python_holds_the_users_checkout(project, tmp_path, path, verdict):
+def test_a_wrapper_whose_python_holds_the_users_checkout(
+    project, tmp_path, path, verdict, bytecode
+):
     wrapper = tmp_path / "in-environment"
     wrapper.write_text(f'#!/bin/sh\nPYTHONPATH=$PYTHONPATH:{project.path}/src exec "$@"\n')
     wrapper.chmod(0o755)
     cost = "$(python3 -c 'import ops.gemm; print(ops.gemm.COST)')"
     files = {"src/ops/__init__.py": "", "bench.sh": print_time("k", cost), ".gitignore": "*.pyc"}
-    settings = config({"b": f"{wrapper} sh bench.sh"}, {"env": {"PYTHONPATH": path}})
+    env = {"PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": "1" if bytecode == "none" else ""}
+    settings = config({"b": f"{wrapper} sh bench.sh"}, {"env": env})
     for cost in 10, 30:
         project.commit(files | {"src/ops/gemm.py": f"COST = {cost}"}, settings)
-    compileall.compile_dir(project.path / "src", quiet=1)
+    if bytecode == "old":
+        compileall.compile_dir(project.path / "src", quiet=1)
 
     assert project.run().verdicts == {"k": verdict}
 

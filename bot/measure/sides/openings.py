@@ -13,6 +13,11 @@ MOST_WATCHED = 1000
 READ = flags.ACCESS | flags.CLOSE_NOWRITE
 
 
+def bytecode_of(source: Path) -> Path:
+    """Stands for what any Python has compiled from a module, or compiles while it is watched."""
+    return source.parent / "__pycache__" / source.name
+
+
 @contextmanager
 def opened(files: Collection[Path], how: int = flags.OPEN) -> Iterator[set[Path]]:
     """The set is filled at the end. It lacks the files that the kernel had no watch left for."""
@@ -22,17 +27,16 @@ def opened(files: Collection[Path], how: int = flags.OPEN) -> Iterator[set[Path]
         return
     with watcher:
         watched: dict[int, Path] = {}
+        # Python opens a module's bytecode in place of its source.
+        compiled = {file: _compiled(file) for file in files}
         for file in files:
-            # Python opens a module's bytecode in place of its source.
-            compiled = (
-                file.parent.glob(f"__pycache__/{file.stem}.*") if file.suffix == ".py" else ()
-            )
-            for each in (file, *compiled):
+            for each in (file, *compiled[file]):
                 with suppress(OSError):
                     mask = how | flags.ONESHOT | flags.DONT_FOLLOW
                     watched[watcher.add_watch(each, mask)] = file
         yield found
         found.update(watched[e.wd] for e in watcher.read(timeout=0) if e.mask & how)
+        found.update(file for file in files if _compiled(file) - compiled[file])
 
 
 @contextmanager
@@ -66,6 +70,13 @@ def opened_in(paths: Collection[Path]) -> Iterator[set[Path]]:
             reader.join()
         collect()
     found.update(watched[number] / name for number, name in names)
+
+
+def _compiled(file: Path) -> set[Path]:
+    if file.suffix != ".py":
+        return set()
+    folder = file.parent if file.parent.name == "__pycache__" else bytecode_of(file).parent
+    return set(folder.glob(f"{file.stem}.*"))
 
 
 def _watcher_for(paths: Collection[Path]) -> INotify | None:

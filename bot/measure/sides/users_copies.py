@@ -13,7 +13,7 @@ from bot.measure.sides import lookups
 from bot.measure.sides.environment import steering
 from bot.measure.sides.folders import Folders
 from bot.measure.sides.imports import is_harness
-from bot.measure.sides.openings import MOST_WATCHED, opened_in
+from bot.measure.sides.openings import MOST_WATCHED, bytecode_of, opened_in
 from bot.measure.sides.side import Side
 
 #: Headers, sources, objects and static libraries.
@@ -27,21 +27,23 @@ _MOST_FOLDERS = 4 * MOST_WATCHED
 
 def users_builds(side: Side, suite: str, env: Mapping[str, str]) -> dict[Path, Path]:
     """The user's copies of what the side has built, where `env` leads, each with the side's."""
-    found = _in_checkout(side, suite, env), _in_home(side, suite, env), _bytecode(side, suite)
+    found = (each(side, suite, env) for each in (_in_checkout, _in_home, _bytecode))
     return dict(islice(chain(*found), MOST_WATCHED))
 
 
-def _bytecode(side: Side, suite: str) -> Iterator[tuple[Path, Path]]:
+def _bytecode(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
     """That of the changed modules. Any Python may hold an editable install of the user's checkout.
 
-    An editor may open a source at any time, but only an import opens its bytecode.
+    An editor may open a source at any time, but only an import opens or writes its bytecode.
+    So the source counts only where Python is told to leave none beside it.
     """
+    leaves_none = env.get("PYTHONDONTWRITEBYTECODE") or env.get("PYTHONPYCACHEPREFIX")
     users, checkout = side.users, side.folders(suite).checkout
     changed = map(Path, sorted(users.changed.intersection(users.files[side.name])))
     for module in (each for each in changed if each.suffix == ".py" and side.place.is_here):
         if not any(map(is_harness, module.with_suffix("").parts)):
-            for folder in users.copies_of(module.parent / "__pycache__"):
-                yield from ((each, checkout / module) for each in folder.glob(f"{module.stem}.*"))
+            for copy in users.copies_of(module):
+                yield copy if leaves_none else bytecode_of(copy), checkout / module
 
 
 def _in_checkout(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[Path, Path]]:
