@@ -57,6 +57,14 @@ def test_a_build_from_the_users_own_checkout(measure, project, monkeypatch):
     assert any("$SOURCE names your own checkout's other.txt" in w for w in comparison.warnings)
 
 
+@pytest.mark.parametrize(("kernels", "seen"), [("$BENCHBOT_SHARED", False), ("more/*", True)])
+def test_builds_that_install_their_kernels_in_one_folder(measure, kernels, seen):
+    both = check(build=f"{TWO}; cp more/* $BENCHBOT_SHARED", kernels=kernels)
+    comparison = measure(both, both)
+    assert gate.blockers(comparison)["s"] == {"kernel"}
+    assert any("outside their folders" in each for each in comparison.warnings) != seen
+
+
 def test_a_kernel_that_head_no_longer_names_is_still_compared(measure):
     comparison = measure(check(build=TWO, kernels="*/*.so"), check(build=TWO))
     assert status_line(comparison, "s") == "1 kernel worse, 2 kernels no worse"

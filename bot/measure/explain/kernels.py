@@ -1,6 +1,7 @@
 """Comparing the GPU kernels that each suite left on base and on head."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,10 +17,12 @@ from bot.measure.explain.instructions import explain_changes
 from bot.measure.explain.readers import read_kernels
 from bot.measure.explain.report_size import fitting
 from bot.measure.interrupts import Deadline
-from bot.measure.places.files import find
+from bot.measure.places.files import find, identify
 from bot.measure.progress import Progress
 from bot.measure.sides.builds import Builds
 from bot.measure.sides.side import Side
+from bot.measure.sides.users_copies import led_to
+from bot.measure.sides.watches import installed_once
 from bot.measure.sides.workspace import Build
 from bot.results import SideName
 from bot.text import counted, duration, expand
@@ -141,15 +144,29 @@ class KernelComparer:
             if isinstance(named, list) and self._add_moved(head, compared.diff, suite, limit):
                 compared = compare_kernels(base, head)
             gaps = [*self._misplaced(suite, base, compared.diff), *gaps_in(compared.diff, head)]
-            stated = [each.env for each in self._job.config.suites[suite].benchmarks.values()]
-            for side in self._sides.values():
-                gaps += side.unclear_paths(suite, *stated)
+            gaps += self._same_code(suite)
         self.warnings |= {f"In {suite}, not all kernels were compared: {g}.": None for g in gaps}
         if self._job.config.suites[suite].benchmarks:  # else they may be for another chip
             self._names.update(t for c in head.compiled for t in (c.kernel.name, c.kernel.symbol))
         self._paired[suite] = compared.paired
         partial = bool(gaps or head.warnings or (base and base.warnings))
         return SuiteKernels(self._job.runner, suite, compared.diff, partial=partial)
+
+    def _same_code(self, suite: str) -> Iterator[str]:
+        """Signs that the kernels of one side were read for both."""
+        stated = [each.env for each in self._job.config.suites[suite].benchmarks.values()]
+        sides = self._sides.values()
+        for side in sides:
+            yield from side.unclear_paths(suite, *stated)
+            if own := side.builds[suite].replaced:
+                yield led_to(f"{side.name}'s build", own, side.folders(suite))
+        base, head = (self._sides[side].builds[suite].installed for side in _SIDES)
+        if written := {Path(os.fsdecode(name)) for name, _ in base.items() ^ head.items()}:
+            read = set.intersection(*(set(self._paths(side, suite)) for side in sides))
+            for path in sorted(each for each in written if read & {each, *each.parents}):
+                if len({side.place.call(identify, path) for side in sides}) == 1:
+                    yield installed_once(path)
+                    return
 
     def _add_moved(self, head: Inventory, diff: KernelDiff, suite: str, limit: Deadline) -> bool:
         """Kernels that seem to be gone may be in a file that `kernels` does not name."""
