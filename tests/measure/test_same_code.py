@@ -105,6 +105,18 @@ def test_a_link_on_the_path_into_the_users_checkout(project, tmp_path, linked, r
     assert (outcome.status, outcome.verdicts) == (1, {"k": verdict})
 
 
+@pytest.mark.parametrize(("path", "verdict"), [("", "incomparable"), ("src", "regressed")])
+def test_a_build_whose_generator_imports_the_users_checkout(project, path, verdict):
+    generate = "python3 -c 'import ops.gemm; print(ops.gemm.COST)' > cost"
+    build = f"PYTHONPATH={path}:{project.path}/src {generate}"
+    files = {"src/ops/__init__.py": "", "bench.sh": print_time("k", "$(cat cost)")}
+    settings = config({"b": "sh bench.sh"}, {"build": build})
+    for cost in 10, 30:
+        project.commit(files | {"src/ops/gemm.py": f"COST = {cost}"}, settings)
+
+    assert project.run().verdicts == {"k": verdict}
+
+
 @pytest.mark.parametrize("bytecode", ["old", "new", "none"])
 @pytest.mark.parametrize(("path", "verdict"), [("", "incomparable"), ("src", "regressed")])
 def test_a_wrapper_whose_python_holds_the_users_checkout(

@@ -13,7 +13,7 @@ from bot.measure.sides import lookups
 from bot.measure.sides.environment import steering
 from bot.measure.sides.folders import Folders
 from bot.measure.sides.imports import is_harness
-from bot.measure.sides.openings import MOST_WATCHED, bytecode_of, opened_in
+from bot.measure.sides.openings import MOST_WATCHED, bytecode_of, opened, opened_in
 from bot.measure.sides.side import Side
 
 #: Headers, sources, objects and static libraries.
@@ -39,7 +39,7 @@ def _bytecode(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[
     """
     leaves_none = env.get("PYTHONDONTWRITEBYTECODE") or env.get("PYTHONPYCACHEPREFIX")
     users, checkout = side.users, side.folders(suite).checkout
-    changed = map(Path, sorted(users.changed.intersection(users.files[side.name])))
+    changed = map(Path, sorted(users.changed.intersection(users.files.get(side.name, ()))))
     for module in (each for each in changed if each.suffix == ".py" and side.place.is_here):
         if not any(map(is_harness, module.with_suffix("").parts)):
             for copy in users.copies_of(module):
@@ -75,13 +75,15 @@ def _in_home(side: Side, suite: str, env: Mapping[str, str]) -> Iterator[tuple[P
 
 @contextmanager
 def watch_build(side: Side, suite: str, started: int) -> Iterator[None]:
-    """Wrap a build, to learn whether it takes the user's copy of a file that it makes itself.
+    """Wrap a build, to learn whether it takes the user's copy of a module, or of what it makes.
 
     Whole folders are watched, so the answer needs no other side, which may be kept or built later.
     """
     twins = _twins(side, suite)
     most = _MOST_FOLDERS // max(len(twins), 1)
-    with opened_in([each for top in twins for each in islice(_folders(top), most)]) as seen:
+    folders = [each for top in twins for each in islice(_folders(top), most)]
+    modules = dict(islice(_other_modules(side, suite), MOST_WATCHED))
+    with opened_in(folders) as seen, opened(modules) as imported:
         yield
     taken = (
         own / copy.relative_to(top)
@@ -90,7 +92,19 @@ def watch_build(side: Side, suite: str, started: int) -> Iterator[None]:
         for copy in seen
         if copy.is_relative_to(top) and _stands_in(copy, own / copy.relative_to(top), started)
     )
-    side.builds[suite].replaced = min(taken, default=None)
+    side.builds[suite].replaced = min(chain(taken, map(modules.__getitem__, imported)), default=None)
+
+
+def _other_modules(side: Side, suite: str) -> Iterator[tuple[Path, Path]]:
+    """Like `_bytecode`, where the user's text is not the side's. A build may generate kernels."""
+    checkout = side.folders(suite).checkout
+    if not side.builds[suite].identity.command:
+        return
+    for watched, own in _bytecode(side, suite, side.build_env(suite)):
+        copies = side.users.copies_of(own.relative_to(checkout))
+        with suppress(OSError):
+            if not all(filecmp.cmp(each, own, shallow=False) for each in copies):
+                yield watched, own
 
 
 def led_to(who: str, own: Path, folders: Folders) -> str:
