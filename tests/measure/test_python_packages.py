@@ -41,6 +41,16 @@ def test_a_slowed_package_is_caught(project, image):
     assert outcome.report["warnings"] == []
 
 
+def test_a_sides_own_install_beats_the_machines_editable_one(project, image):
+    build = 'cp -r src/kernels "$VIRTUAL_ENV"/lib/python*/site-packages'
+    project.commit(FILES, config({"b": "torch-bench"}, {"python": True, "build": build}))
+    project.commit({"src/kernels/__init__.py": "COST = 15"})
+    install = ["python3", "-m", "pip", "install", "--editable", project.path]
+    subprocess.run(install, env=os.environ | image, check=True, capture_output=True)
+
+    assert project.run(env=image).verdicts == {"k": "regressed"}
+
+
 def test_one_site_packages_for_both_is_warned_of(project, image):
     project.commit(FILES, config({"b": "python3 -c 'import torch; torch.main()'"}))
     project.commit({"src/kernels/__init__.py": "COST = 15"})

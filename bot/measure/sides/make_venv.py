@@ -13,8 +13,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 # An editable install's finder comes last by default, and would lose to the image's own copy.
+# Only the side's own moves up: Python reads this file twice, and by then has the image's too.
 EDITABLE_FIRST = (
-    "import sys; sys.meta_path.sort(key=lambda finder: 'editable' not in finder.__module__)\n"
+    "import sys; sys.meta_path.sort(key=lambda finder: not ('editable' in finder.__module__ and "
+    "getattr(sys.modules.get(finder.__module__), '__file__', '').startswith(sys.prefix + '/')))\n"
 )
 
 SCRIPT = """\

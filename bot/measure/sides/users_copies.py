@@ -92,7 +92,9 @@ def watch_build(side: Side, suite: str, started: int) -> Iterator[None]:
         for copy in seen
         if copy.is_relative_to(top) and _stands_in(copy, own / copy.relative_to(top), started)
     )
-    side.builds[suite].replaced = min(chain(taken, map(modules.__getitem__, imported)), default=None)
+    side.builds[suite].replaced = min(
+        chain(taken, map(modules.__getitem__, imported)), default=None
+    )
 
 
 def _other_modules(side: Side, suite: str) -> Iterator[tuple[Path, Path]]:
