@@ -105,6 +105,16 @@ def test_a_link_on_the_path_into_the_users_checkout(project, tmp_path, linked, r
     assert (outcome.status, outcome.verdicts) == (1, {"k": verdict})
 
 
+def test_the_user_may_import_their_checkout_while_a_build_reads_its_own(project):
+    users_tests = f"PYTHONPATH={project.path}/src python3 -c 'import gemm'"
+    suite = {"build": f"{users_tests}; cut -d= -f2 src/gemm.py > cost"}
+    settings = config({"b": print_time("k", "$(cat cost)")}, suite)
+    for cost in 10, 30:
+        project.commit({"src/gemm.py": f"COST={cost}"}, settings)
+
+    assert project.run().verdicts == {"k": "regressed"}
+
+
 @pytest.mark.parametrize(("path", "verdict"), [("", "incomparable"), ("src", "regressed")])
 def test_a_build_whose_generator_imports_the_users_checkout(project, path, verdict):
     generate = "python3 -c 'import ops.gemm; print(ops.gemm.COST)' > cost"

@@ -83,7 +83,7 @@ def watch_build(side: Side, suite: str, started: int) -> Iterator[None]:
     most = _MOST_FOLDERS // max(len(twins), 1)
     folders = [each for top in twins for each in islice(_folders(top), most)]
     modules = dict(islice(_other_modules(side, suite), MOST_WATCHED))
-    with opened_in(folders) as seen, opened(modules) as imported:
+    with opened_in(folders) as seen, opened({*modules, *modules.values()}) as read:
         yield
     taken = (
         own / copy.relative_to(top)
@@ -92,9 +92,9 @@ def watch_build(side: Side, suite: str, started: int) -> Iterator[None]:
         for copy in seen
         if copy.is_relative_to(top) and _stands_in(copy, own / copy.relative_to(top), started)
     )
-    side.builds[suite].replaced = min(
-        chain(taken, map(modules.__getitem__, imported)), default=None
-    )
+    # If the build read its own too, as `pip install .` does, the user may be running their tests.
+    imported = (own for copy, own in modules.items() if copy in read and own not in read)
+    side.builds[suite].replaced = min(chain(taken, imported), default=None)
 
 
 def _other_modules(side: Side, suite: str) -> Iterator[tuple[Path, Path]]:
