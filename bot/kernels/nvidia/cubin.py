@@ -61,7 +61,7 @@ _PRIVATE_PREFIX = re.compile(r"__nv_static_(\d{1,4})_")
 #: The registers that a store writes, by the three bits of its size.
 _STORED = 1, 1, 1, 1, 1, 2, 4, 4
 #: STS and LDS. With `enable_smem_spilling` they are marked too, but ptxas counts no spill there.
-_IN_SHARED = 0x388, 0x984
+_IN_SHARED = 0x388, 0x984, 0xEF48, 0xEF58
 
 
 class _Records:
@@ -277,9 +277,7 @@ def _stored(code: memoryview, offset: int, sm: int) -> int:
     if sm >= 70:
         word = int.from_bytes(cut(code, offset, 16), "little")
         opcode, size, load, store = word & 0xFFF, word >> 73 & 7, 0x983, 0x387
-        if opcode in _IN_SHARED:
-            return 0
     else:
         word = int.from_bytes(cut(code, offset, 8), "little")
         opcode, size, load, store = word >> 48 & 0xFFF8, word >> 48 & 7, 0xEF40, 0xEF50
-    return {load: 0, store: _STORED[size]}.get(opcode, 1)
+    return 0 if opcode in _IN_SHARED else {load: 0, store: _STORED[size]}.get(opcode, 1)
