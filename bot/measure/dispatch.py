@@ -151,8 +151,8 @@ class Dispatcher:
     ) -> list[Batch]:
         """Returns the batches that another may have disturbed, with their samples dropped."""
         disturbed: set[Batch] = set()
-        # These have ended, but later launches may show that a port is fixed, or that an earlier
-        # benchmark writes a file which they read.
+        # These have ended, but later launches may show that a port is fixed, that an earlier
+        # benchmark writes a file which they read, or that a later one needs theirs written again.
         unsure: list[Batch] = []
         running = set(batches)
 
@@ -178,7 +178,7 @@ class Dispatcher:
             if ports:
                 ports.look()
             sure = [e for e in unsure if not seen or running.isdisjoint(self._before(e))]
-            for each in [] if ports and ports.openings else sure:
+            for each in [] if (ports and ports.openings) or (seen and seen.has_writes) else sure:
                 settle(each)
 
         tasks = [

@@ -88,6 +88,11 @@ class Traffic:
             rewritten = any(map(self._counts, self._rewritten & self.read))
             return self._reused or rewritten or bool(self.swept)
 
+    @property
+    def has_writes(self) -> bool:
+        with self.caught_up():
+            return any(map(self._counts, self.written))
+
     @contextmanager
     def caught_up(self) -> Iterator[None]:
         with self._lock:

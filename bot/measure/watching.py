@@ -40,6 +40,10 @@ class Watch:
         return {Path(folder) for each in self._places for folder in each.call(_swept)}
 
     @property
+    def has_writes(self) -> bool:
+        return any(each.call(_has_writes) for each in self._places)
+
+    @property
     def used(self) -> Used:
         used = Used()
         for own in (each.call(_used) for each in self._places):
@@ -90,6 +94,10 @@ def _swept() -> set[str]:
     (seen,) = _watches
     with seen.caught_up():
         return set(seen.swept)
+
+
+def _has_writes() -> bool:
+    return _watches[0].has_writes
 
 
 def _used() -> Used:

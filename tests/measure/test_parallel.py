@@ -253,6 +253,17 @@ def test_benchmarks_that_pass_on_a_file_keep_their_order_whatever_took_longest(p
     assert values(project.run("--parallel", 4)) == in_order
 
 
+def test_a_writer_that_had_ended_is_run_again_for_its_reader(project):
+    benchmarks = {
+        "pack": f"cp model packed; {print_time('pack', '1')}",
+        "use": f"sleep 0.6; {print_time('use', '$(cat packed)')}",
+        "repack": f"sleep 0.2; echo 9 >packed; {print_time('repack', '1')}",
+    }
+    project.commit({"model": "1"}, config(benchmarks, rows=EXACT, rounds=ONCE))
+    project.commit({"model": "3"})
+    assert values(project.run("--parallel", 3))["use"] == (1, 3)
+
+
 def test_a_file_of_a_later_benchmark_passes_no_slowdown_of_an_earlier_one(project):
     plain = f"sleep 0.3; {print_time('plain', '$(cat tuned 2>/dev/null || cat model)')}"
     benchmarks = {"plain": plain, "tune": f"echo 2 >tuned; {print_time('tune', '1')}"}
