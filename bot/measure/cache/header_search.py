@@ -46,7 +46,7 @@ class Search:
         """The files that are there now."""
         folders = (os.path.join(each, b"") for each in self.folders if os.path.isdir(each))
         paths = [*self.paths, *(folder + name for folder in folders for name in self.names)]
-        # Most are not there, which `access` says in a third of the time.
+        # Most are not there, which `access` says without raising an error.
         return (path for path in paths if os.access(path, os.F_OK) and os.path.isfile(path))
 
 
