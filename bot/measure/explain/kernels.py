@@ -17,10 +17,10 @@ from bot.measure.explain.instructions import explain_changes
 from bot.measure.explain.readers import read_kernels
 from bot.measure.explain.report_size import fitting
 from bot.measure.interrupts import Deadline
-from bot.measure.places.files import find, identify
+from bot.measure.places.files import find
 from bot.measure.progress import Progress
 from bot.measure.sides.builds import Builds
-from bot.measure.sides.side import Side
+from bot.measure.sides.side import Side, is_shared
 from bot.measure.sides.users_copies import led_to
 from bot.measure.sides.watches import installed_once
 from bot.measure.sides.workspace import Build
@@ -164,7 +164,7 @@ class KernelComparer:
         if written := {Path(os.fsdecode(name)) for name, _ in base.items() ^ head.items()}:
             read = set.intersection(*(set(self._paths(side, suite)) for side in sides))
             for path in sorted(each for each in written if read & {each, *each.parents}):
-                if len({side.place.call(identify, path) for side in sides}) == 1:
+                if is_shared(path, self._sides):
                     yield installed_once(path)
                     return
 

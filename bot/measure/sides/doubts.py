@@ -11,14 +11,13 @@ from bot.config import Variant
 from bot.config.fields import variables_in
 from bot.git import Repo
 from bot.job import Job
-from bot.measure.places.files import identify
 from bot.measure.sides import lookups, workload
 from bot.measure.sides.checkout import EXECUTABLE
 from bot.measure.sides.environment import private_folders
 from bot.measure.sides.imports import Imports, shown
 from bot.measure.sides.interpreters import interpreters
 from bot.measure.sides.openings import MOST_WATCHED
-from bot.measure.sides.side import Side
+from bot.measure.sides.side import Side, is_shared
 from bot.measure.sides.users_copies import led_to, users_builds
 from bot.measure.sides.watches import Watches, installed_once
 from bot.measure.sides.words import (
@@ -240,7 +239,7 @@ class Doubts:
             if not (by_both or path in launched):
                 continue
             is_loadable = place.call(lookups.is_loadable, path)
-            if not ((by_both or is_loadable) and self._is_shared(path)):
+            if not ((by_both or is_loadable) and is_shared(path, self._sides)):
                 continue
             if is_loadable or path in launched or not is_seen:
                 self.watches.written_twice.pop(target, None)
@@ -254,11 +253,8 @@ class Doubts:
         """What each build wrote in its own way. It may be a log, unless a launch reads it."""
         base, head = (self._sides[side].builds[suite].left for side in ("base", "head"))
         names = sorted(name for name in base.keys() & head.keys() if base[name] != head[name])
-        return filter(self._is_shared, map(Path, map(os.fsdecode, names[:MOST_WATCHED])))
-
-    def _is_shared(self, path: Path) -> bool:
-        """Two containers can have different files at one path."""
-        return len({side.place.call(identify, path) for side in self._sides.values()}) == 1
+        paths = (Path(os.fsdecode(name)) for name in names[:MOST_WATCHED])
+        return (path for path in paths if is_shared(path, self._sides))
 
     def _shared_libraries(self, suite: str, envs: Envs) -> Iterator[str]:
         """LD_LIBRARY_PATH beats a program's RUNPATH, and ROCm's images put /opt/rocm/lib on it."""
@@ -280,5 +276,5 @@ class Doubts:
         for name in private_folders(envs["head"]):
             folder = envs["head"].get(name, "")
             same = folder.startswith("/") and folder == envs["base"].get(name)
-            if same and self._is_shared(Path(folder)):
+            if same and is_shared(Path(folder), self._sides):
                 yield f"with one {name}, one may load what the other compiled. Do not set it"

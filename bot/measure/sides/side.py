@@ -9,6 +9,7 @@ from bot.devices import Device
 from bot.job import Recipe
 from bot.measure.cache.compilers import NO_COMPILER_CACHE
 from bot.measure.places import short_paths
+from bot.measure.places.files import identify
 from bot.measure.places.place import Place
 from bot.measure.places.shell import Shell
 from bot.measure.sides.environment import (
@@ -131,3 +132,8 @@ class Side:
 
     def _head(self, suite: str) -> dict[str, str]:
         return {"BENCHBOT_HEAD": str(self.heads[suite].folders.checkout)}
+
+
+def is_shared(path: Path, sides: Mapping[SideName, Side]) -> bool:
+    """Two containers can have different files at one path."""
+    return len({side.place.call(identify, path) for side in sides.values()}) == 1
