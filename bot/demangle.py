@@ -6,7 +6,7 @@ stack, and 350 bytes that refer to themselves expand to gigabytes. Such a symbol
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from subprocess import DEVNULL, PIPE, Popen
 
@@ -19,14 +19,14 @@ _PROGRAM = f"""
 import resource, sys
 sys.path[:] = sys.argv[1:]
 from pydemumble import demangle
-symbols, answers = sys.stdin.read().split(), sys.stdout.buffer
+symbols = sys.stdin.read().split()
 seconds = 2 + len(symbols) // 5000
 for limit, most in (("AS", 256 << 20), ("CPU", seconds), ("CORE", 0)):
     resource.setrlimit(getattr(resource, "RLIMIT_" + limit), (most, most))
-for symbol in symbols:
-    name = demangle(symbol)
-    answers.write((name if 0 < len(name) <= {MAX_NAME} else symbol).encode() + b"\\n")
-    answers.flush()
+with open(1, "wb", buffering=0) as answers:
+    for symbol in symbols:
+        name = demangle(symbol)
+        answers.write((name if 0 < len(name) <= {MAX_NAME} else symbol).encode() + b"\\n")
 """
 
 
@@ -38,8 +38,13 @@ def demangle(symbols: Iterable[str], started: Popen[bytes] | None = None) -> dic
         if not pending:
             break
         with started or _start() as process:
+            assert process.stdin
+            assert process.stdout
             try:
-                output = process.communicate("\n".join(pending).encode())[0]
+                # It reads all before it answers. `communicate` would poll for each answer.
+                with suppress(BrokenPipeError), process.stdin:
+                    process.stdin.write("\n".join(pending).encode())
+                output = process.stdout.read()
             finally:
                 process.kill()
         answers = output.decode(errors="replace").split("\n")[:-1]

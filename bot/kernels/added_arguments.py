@@ -7,8 +7,7 @@ from itertools import combinations
 from math import comb, log, sqrt
 
 from bot.kernel_results import Kernel
-from bot.kernels.compiled import Named
-from bot.kernels.names import template_arguments
+from bot.kernels.names import Named, template_arguments
 
 #: A kernel, and its template's arguments.
 _Instance = tuple[Kernel, list[str]]

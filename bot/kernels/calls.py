@@ -1,9 +1,9 @@
 """The functions that a kernel calls are code that it runs, so they are part of its fingerprint."""
 
 from collections.abc import Mapping, Sequence
-from hashlib import sha256
 
 import msgspec
+from xxhash import xxh3_128_digest
 
 #: A change is seen through this many levels of calls.
 _DEPTH = 8
@@ -13,6 +13,7 @@ class Code(msgspec.Struct, frozen=True, gc=False):
     """A function. Each reader has its own numbers for the functions of a file."""
 
     size: int
+    #: Figures are compared apart from this hash, so a forged one cannot hide a worse kernel.
     fingerprint: bytes
     #: The numbers of the functions that it calls. Unknown numbers are ignored.
     reaches: Sequence[int] = ()
@@ -28,7 +29,7 @@ def with_callees(own: Mapping[int, Code]) -> dict[int, Code]:
 
 def _joined(code: Code, codes: Mapping[int, Code]) -> Code:
     callees = (codes[each].fingerprint for each in code.reaches if each in codes)
-    return Code(code.size, sha256(b"".join((code.fingerprint, *callees))).digest(), code.reaches)
+    return Code(code.size, xxh3_128_digest(b"".join((code.fingerprint, *callees))), code.reaches)
 
 
 def reached_from(start: int, codes: Mapping[int, Code]) -> list[int]:

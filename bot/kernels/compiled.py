@@ -5,7 +5,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from bot.kernel_results import Kernel, OccupancyLimit
-from bot.kernels.names import Signature
 
 #: How many waves fit, and the resource that limits them. None for an unknown chip.
 Occupancy = tuple[int | None, OccupancyLimit | None]
@@ -58,6 +57,3 @@ class Compiled:
     def content(self) -> tuple[bytes, tuple[int | None, ...]]:
         """Equal for two copies of one kernel."""
         return self.fingerprint, self.figures
-
-
-Named = tuple[Compiled, Signature]

@@ -1,7 +1,7 @@
 """The kernels in one file, wherever it keeps its code objects. Damage costs only its own part."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -29,7 +29,7 @@ from bot.kernels.limits import (
 )
 from bot.kernels.nvidia.cubin import CUBIN_MAGICS, read_cubin
 from bot.kernels.nvidia.fat_binaries import FAT_MAGIC, Entry, FatBinary
-from bot.kernels.nvidia.unpacking import AHEAD, Unpacker
+from bot.kernels.nvidia.unpacking import Unpacker
 
 ARCHIVE_MAGIC = b"!<arch>\n"
 _CODE_MAGICS = CODE_OBJECT_MAGIC, *CUBIN_MAGICS
@@ -204,8 +204,7 @@ class FileReader:
         with self._reporting("a fat binary"):
             fat = FatBinary(data)
             cubins = fat.cubins(self._chip)
-            for number, entry in enumerate(cubins, 1):
-                following = cubins[number : number + AHEAD]
+            for entry, following in zip(cubins, [*cubins[1:], None], strict=False):
                 with self._reporting("a code object"):
                     self._read_code_object(self._unpack(entry, following), offset, entry.target)
             # Some hold no kernel, such as that of the program with which CMake tries nvcc.
@@ -215,7 +214,7 @@ class FileReader:
             return fat.size
         return None
 
-    def _unpack(self, entry: Entry, following: Sequence[Entry] = ()) -> memoryview:
+    def _unpack(self, entry: Entry, following: Entry | None = None) -> memoryview:
         self._on_progress()
         check_size("it unpacks to", entry.unpacked_size, MAX_CODE_OBJECT_BYTES)
         self._count_unpacked(entry.unpacked_size)

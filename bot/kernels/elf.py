@@ -1,5 +1,6 @@
 """The parts of a 64-bit, little-endian ELF file that lead to kernels."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import compress, starmap
@@ -90,8 +91,8 @@ class Elf:
         return self.starting_with(name + b"\0", stored)
 
     def starting_with(self, prefix: bytes, sections: Iterable[ElfSection]) -> list[ElfSection]:
-        names, size = self.content(self._section(self._names)), len(prefix)
-        return [s for s in sections if names[s.name_offset : s.name_offset + size] == prefix]
+        names, starts = self.content(self._section(self._names)), re.compile(re.escape(prefix))
+        return [each for each in sections if starts.match(names, each.name_offset)]
 
     def notes(self, owner: bytes, kind: int) -> Iterator[memoryview]:
         sections = self.by_kind[_NOTES]

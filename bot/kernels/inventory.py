@@ -33,12 +33,15 @@ class Inventory:
 
     def kernels(self) -> list[Kernel]:
         """One for each symbol, target and variant, and one more for a copy with other figures."""
-        distinct: dict[object, Kernel] = {}
+        first: dict[object, Compiled] = {}
         for each in self.compiled:
             variant = None if each.options is None else (each.options, each.fingerprint)
-            key = each.kernel.symbol, each.kernel.target, variant, each.figures
-            distinct.setdefault(key, each.kernel)
-        return list(distinct.values())
+            key = each.kernel.symbol, each.kernel.target, variant
+            if (
+                earlier := first.setdefault(key, each)
+            ) is not each and earlier.figures != each.figures:
+                first.setdefault((key, each.figures), each)
+        return [each.kernel for each in first.values()]
 
 
 def take_inventory(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from bot.kernels.compiled import Compiled
 from bot.text import clip
 
 #: A name up to this long keeps all its template arguments.
@@ -60,6 +61,9 @@ class Signature(NamedTuple):
     family: str
     function: str
     parameters: str
+
+
+Named = tuple[Compiled, Signature]
 
 
 def signature(name: str) -> Signature:

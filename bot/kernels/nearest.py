@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from bot.kernels.added_arguments import without_added_arguments
-from bot.kernels.compiled import Compiled, Named
+from bot.kernels.compiled import Compiled
+from bot.kernels.names import Named
 
 #: With more candidate pairs than this, only those with the nearest names are ranked.
 MAX_CANDIDATE_PAIRS = 300 * 300

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from bot.kernels.compiled import Compiled, Named
-from bot.kernels.names import region_of, signature, stable_name, without_lambda_numbers
+from bot.kernels.compiled import Compiled
+from bot.kernels.names import Named, region_of, signature, stable_name, without_lambda_numbers
 from bot.kernels.nearest import nearest_pairs
 from bot.kernels.renames import renamed
 from bot.kernels.same_launch import at_same_size, on_same_chip

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bot.kernels.compiled import Named
+from bot.kernels.names import Named
 from bot.kernels.nearest import MAX_CANDIDATE_PAIRS
 
 _WORD = re.compile(r"[A-Z]?[a-z\d]+|[A-Z\d]+(?![a-z])")

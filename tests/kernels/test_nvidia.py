@@ -93,8 +93,8 @@ def test_an_entry_that_was_unpacked_ahead_and_refused_is_not_taken_for_the_next(
     data = fat_binary(*(entry(each, 90, "lz4") for each in contents))
     first, refused, large = FatBinary(memoryview(data)).cubins(None)
     unpacker = unpacking.Unpacker()
-    assert unpacker.content(first, [refused]) == contents[0]
-    assert unpacker.content(large, [first]) == contents[2]
+    assert unpacker.content(first, refused) == contents[0]
+    assert unpacker.content(large, first) == contents[2]
     assert unpacker.content(first) == contents[0]
 
 

@@ -13,8 +13,9 @@ a function that is called goes in instead, since that is code which the kernel r
 
 import re
 from collections.abc import Iterable, Iterator
-from hashlib import sha256
 from itertools import pairwise
+
+from xxhash import xxh3_128
 
 from bot.kernels.calls import Code, with_callees
 from bot.kernels.elf import Symbol, cut
@@ -55,7 +56,7 @@ def _extents(symbols: Iterable[Symbol]) -> Iterator[tuple[int, int]]:
 
 def _digest(code: memoryview, get_pc: re.Pattern[bytes]) -> tuple[bytes, list[int]]:
     """Also gives the places outside the code that it reaches, counted from its start."""
-    digest, position, reached = sha256(), 0, []
+    digest, position, reached = xxh3_128(), 0, []
     for found in get_pc.finditer(code):
         after = found.end()
         if after % 4 or after < position:

@@ -74,16 +74,18 @@ class _Records:
         self.values: defaultdict[int, dict[int, list[bytes]]] = defaultdict(dict)
         _check_apart(cubin, sections)
         for each in sections:
-            self._read(cubin.content(each).tobytes(), each.info)
+            self._read(cubin.data, each)
 
-    def _read(self, content: bytes, owner: int) -> None:
-        position, end = 0, len(content)
-        while position < end and (unused := _UNUSED.match(content, position)):
+    def _read(self, content: memoryview, section: ElfSection) -> None:
+        position, end, owner = section.offset, section.offset + section.size, section.info
+        if end > len(content):
+            raise DamageError("it is cut short")
+        while position < end and (unused := _UNUSED.match(content, position, end)):
             if (position := unused.end()) + _RECORD.size > end:
                 break
             form, attribute, value = _RECORD.unpack_from(content, position)
             if not owner and attribute in _OF_FILE:
-                if not (run := _FIGURES.match(content, position)):
+                if not (run := _FIGURES.match(content, position, end)):
                     break
                 for attribute, symbol, figure in _FIGURE.iter_unpack(run[0]):
                     self.figures[attribute][symbol] = figure
@@ -91,7 +93,8 @@ class _Records:
             elif 0 < form <= _SIZED:
                 start = position + (_RECORD.size if form == _SIZED else 2)
                 position = start + (value if form == _SIZED else 2)
-                self.values[attribute].setdefault(owner, []).append(content[start:position])
+                stated = content[start:position].tobytes()
+                self.values[attribute].setdefault(owner, []).append(stated)
             else:
                 break
         if position != end:
@@ -116,7 +119,8 @@ def read_cubin(
     records = _Records(cubin, cubin.by_kind[_RECORDS])
     registers, frames, stacks = (records.figures[each] for each in _OF_FILE)
     threads = records.values[_MOST_THREADS] | records.values[_REQUIRED_THREADS]
-    barriers, annotations = records.values[_BARRIERS], records.values[_ANNOTATIONS]
+    barriers = {n: _barriers(own[0]) for n, own in records.values[_BARRIERS].items()}
+    annotations = records.values[_ANNOTATIONS]
     shared = _shared_memory(cubin)
     reserved = chips.RESERVED_SHARED if sm >= 90 else 0  # earlier files do not count it
     chip = chip or chips.chip_of(target)  # code for sm_80 gets the limits of the sm_89 that runs it
@@ -131,7 +135,7 @@ def read_cubin(
             chip,
             # The older ABI has these two in the section's header.
             registers.get(symbol.number, section.info >> 24),
-            (number in barriers and _barriers(barriers[number][0])) or section.flags >> 20 & 0x1F,
+            barriers.get(number) or section.flags >> 20 & 0x1F,
             shared.get(number, 0) - reserved,
             threads[number][0] if number in threads else None,
         )
@@ -165,7 +169,6 @@ def read_functions(cubin: Elf, symbols: Iterable[Symbol]) -> dict[int, Code]:
     for caller, callee in _pairs(map(cubin.content, graphs)):
         if caller in places and callee in places:
             calls[places[caller]].append(places[callee])
-    # Figures are compared apart from this hash, so a forged one cannot hide a worse kernel.
     digests = {number: xxh3_128_digest(cubin.content(each)) for number, each in sections.items()}
     return with_callees(
         {

@@ -19,13 +19,18 @@ _DESTINATION, _R1 = 2, re.compile(rb"\x01")
 
 def recurses(code: memoryview, callees: int, stack: int) -> bool:
     """Without `-rdc`, ptxas does not mark a recursion. It leaves its frames out of `stack`."""
-    frame = _largest_frame(code[callees:])
-    return bool(frame) and _largest_frame(code[:callees]) + frame > stack
+    frame = _largest_frame(code[callees:].tobytes())
+    return bool(frame) and _largest_frame(code[:callees].tobytes()) + frame > stack
 
 
-def _largest_frame(code: memoryview) -> int:
-    opened = (each for each in _OPENS_FRAME.finditer(code) if not each.start() % _INSTRUCTION)
-    return max((-int.from_bytes(each[1], "little", signed=True) for each in opened), default=0)
+def _largest_frame(code: bytes) -> int:
+    opened = filter(None, [_OPENS_FRAME.match(code, at) for at in _moves_of_the_stack(code)])
+    return max([0, *(-int.from_bytes(each[1], "little", signed=True) for each in opened)])
+
+
+def _moves_of_the_stack(code: bytes) -> list[int]:
+    """Where the instructions start that may write R1."""
+    return [each.start() * _INSTRUCTION for each in _R1.finditer(code[_DESTINATION::_INSTRUCTION])]
 
 
 def using_alloca(cubin: Elf, functions: Mapping[int, Code]) -> set[int]:
@@ -45,10 +50,7 @@ def using_alloca(cubin: Elf, functions: Mapping[int, Code]) -> set[int]:
 def _allocates(view: memoryview) -> bool:
     """The stack pointer is aligned after it moved, and it did not move by a constant."""
     code = view.tobytes()
-    writes = (
-        each.start() * _INSTRUCTION for each in _R1.finditer(code[_DESTINATION::_INSTRUCTION])
-    )
     return any(
         _ALIGNS.match(code, at) and not _OPENS_FRAME.match(code, before)
-        for before, at in pairwise(writes)
+        for before, at in pairwise(_moves_of_the_stack(code))
     )

@@ -1,10 +1,9 @@
 """Unpacking the entries of fat binaries.
 
-LZ4 and zstd release the GIL, so threads unpack the next entries while this one is read.
+LZ4 and zstd release the GIL, so a thread unpacks the next entry while this one is read.
 """
 
 import mmap
-from collections.abc import Sequence
 from contextlib import suppress
 from threading import Thread
 
@@ -14,8 +13,6 @@ import zstandard
 from bot.kernels.limits import MAX_CODE_OBJECT_BYTES, MIB, DamageError, check_size
 from bot.kernels.nvidia.fat_binaries import LZ4, ZSTD, Entry
 
-#: Unpacking an entry can take twice as long as reading it.
-AHEAD = 2
 #: A smaller entry is unpacked in less time than it takes to start a thread.
 _LEAST_AHEAD = MIB // 4
 #: A larger one gets memory of its own, and only in its turn, when the limits have been checked.
@@ -27,23 +24,18 @@ _LZ4_RATIO = 255
 class Unpacker:
     def __init__(self) -> None:
         # Entries share these, since getting fresh memory takes longer than unpacking into it.
-        self._buffer, *self._spare = (_memory(_BUFFER_BYTES) for _ in range(1 + AHEAD))
-        self._ahead: list[_Ahead] = []
+        self._buffer, self._spare = _memory(_BUFFER_BYTES), _memory(_BUFFER_BYTES)
+        self._ahead: _Ahead | None = None
 
-    def content(self, entry: Entry, following: Sequence[Entry] = ()) -> memoryview:
-        """The result is valid only until the next call. `following` are the likely next ones."""
-        content, following = None, following[:AHEAD]
-        for ahead in [each for each in self._ahead if not each.is_for(following)]:
+    def content(self, entry: Entry, following: Entry | None = None) -> memoryview:
+        """The result is valid only until the next call. `following` is the likely next entry."""
+        content, ahead, self._ahead = None, self._ahead, None
+        if ahead:
             ahead.join()
-            self._ahead.remove(ahead)
-            free = ahead.buffer
             if ahead.entry is entry:
-                content, self._buffer, free = ahead.content, ahead.buffer, self._buffer
-            self._spare.append(free)
-        for later in following:
-            is_started = any(each.entry is later for each in self._ahead)
-            if not is_started and _LEAST_AHEAD <= later.unpacked_size <= _BUFFER_BYTES:
-                self._ahead.append(_Ahead(later, self._spare.pop()))
+                content, self._buffer, self._spare = ahead.content, self._spare, self._buffer
+        if following and _LEAST_AHEAD <= following.unpacked_size <= _BUFFER_BYTES:
+            self._ahead = _Ahead(following, self._spare)
         return _unpack(entry, self._buffer) if content is None else content
 
 
@@ -55,9 +47,6 @@ class _Ahead(Thread):
         self.entry, self.buffer = entry, buffer
         self.content: memoryview | None = None
         self.start()
-
-    def is_for(self, entries: Sequence[Entry]) -> bool:
-        return any(self.entry is each for each in entries)
 
     def run(self) -> None:
         with suppress(DamageError):
