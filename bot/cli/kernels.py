@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bot.cli.options import json_option
+from bot.cli.options import json_option, warn
 from bot.errors import InputError
 
 if TYPE_CHECKING:
@@ -168,17 +168,16 @@ def _read(path: Path, target: str | None, *, fingerprints: bool = True) -> "Inve
     from bot.demangle import early_demangler
     from bot.kernels.inventory import take_inventory
     from bot.kernels.targets import chip_of
-    from bot.text import inline
 
     root = _root(path)
     chip = chip_of(target.lower()) if target else None
     with early_demangler() as demangle:
         inventory = take_inventory([path], root, demangle, chip=chip, fingerprints=fingerprints)
     for warning in inventory.warnings:
-        click.echo(f"Warning: in {inline(f'{root}, {warning}')}", err=True)
+        warn(f"in {root}, {warning}")
     if not inventory.compiled:
         wanted = f"kernels for {chip}" if chip else "GPU kernels"
-        click.echo(f"Warning: no {inline(f'{wanted} in {path}')}", err=True)
+        warn(f"no {wanted} in {path}")
     return inventory
 
 

@@ -37,9 +37,8 @@ class Inventory:
         for each in self.compiled:
             variant = None if each.options is None else (each.options, each.fingerprint)
             key = each.kernel.symbol, each.kernel.target, variant
-            if (
-                earlier := first.setdefault(key, each)
-            ) is not each and earlier.figures != each.figures:
+            earlier = first.setdefault(key, each)
+            if earlier is not each and earlier.figures != each.figures:
                 first.setdefault((key, each.figures), each)
         return [each.kernel for each in first.values()]
 
