@@ -19,9 +19,10 @@ from typing import NamedTuple
 
 from inotify_simple import INotify, flags
 
-#: Folders that tools keep for themselves, and share safely.
+#: Folders that known tools keep for themselves, and share safely. A project's own cache may not.
 _CACHES = re.compile(
-    r"\.(git|.*env|[tn]ox|pixi|.+cache|hypothesis)|__pycache__|torchinductor_.*"
+    r"\.(git|.*env|[tn]ox|pixi|(pytest|mypy|ruff)_cache|ccache|hypothesis)"
+    r"|__pycache__|torchinductor_.*"
     r"|pytest-of-.*|(ompi|prte)\..*"  # each process has a folder of its own in these
 )
 _WRITE = flags.CLOSE_WRITE | flags.MOVED_TO
