@@ -1,5 +1,6 @@
 """GPUs that work together: a collective kernel runs until the last of them has arrived."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -23,16 +24,21 @@ class _Member(NamedTuple):
 
     events: Events
     meetings: NDArray[np.intp]
+    #: The number of the file that it is from.
+    file: int
 
     @property
     def ends(self) -> NDArray[np.float64]:
         return self.events.start[self.meetings] + self.events.duration[self.meetings]
 
-    def works_with(self, other: "_Member") -> bool:
-        if self.meetings.size != other.meetings.size:
-            return False
-        ours, theirs = np.diff(self.ends), np.diff(other.ends)
-        return bool(abs(ours - theirs).sum() < _IN_STEP * ours.sum())
+    def out_of_step(self, team: Sequence["_Member"]) -> float:
+        """How much the times between its collectives differ from the team's, as a share."""
+        # Two files of one rank are of different times, as with a schedule that repeats.
+        ranks = {each.events.rank for each in team if each.file != self.file} - {None}
+        if self.events.rank in ranks or self.meetings.size != team[0].meetings.size:
+            return math.inf
+        ours, theirs = np.diff(self.ends), np.diff(team[0].ends)
+        return float(abs(ours - theirs).sum() / ours.sum()) if ours.sum() > 0 else math.inf
 
 
 def on_critical_path(files: Iterable[Events]) -> Iterator[Events]:
@@ -43,7 +49,7 @@ def on_critical_path(files: Iterable[Events]) -> Iterator[Events]:
     Otherwise a delay on one GPU would show as a slower collective on all the others.
     """
     teams: list[list[_Member]] = []
-    for file in files:
+    for number, file in enumerate(files):
         collective = [n for n, name in enumerate(file.names) if _COLLECTIVE.match(name)]
         in_team = np.isin(file.gpu, file.gpu[np.isin(file.kernel, collective)])
         if not in_team.all():
@@ -51,8 +57,9 @@ def on_critical_path(files: Iterable[Events]) -> Iterator[Events]:
         for gpu in np.unique(file.gpu[in_team]):
             own = np.flatnonzero(file.gpu == gpu)
             events = _part(file, own[file.start[own].argsort(kind="stable")])
-            member = _Member(events, np.flatnonzero(np.isin(events.kernel, collective)))
-            if team := next((each for each in teams if member.works_with(each[0])), None):
+            member = _Member(events, np.flatnonzero(np.isin(events.kernel, collective)), number)
+            team = min(teams, key=member.out_of_step, default=None)
+            if team and member.out_of_step(team) < _IN_STEP:
                 team.append(member)
             else:
                 teams.append([member])
@@ -61,14 +68,14 @@ def on_critical_path(files: Iterable[Events]) -> Iterator[Events]:
 
 def _of_the_last(team: Sequence[_Member]) -> Events:
     """The GPU that arrives last has the shortest call. All calls end at once, on any clock."""
-    last = np.argmin([events.duration[meetings] for events, meetings in team], axis=0)
+    last = np.argmin([events.duration[meetings] for events, meetings, _ in team], axis=0)
     tails = [(each.events.start + each.events.duration).max() - each.ends[-1] for each in team]
     last = np.append(last, np.argmax(tails))
     names: dict[str, int] = {}
     lengths = np.zeros(last.size)
     parts = []
     for number, member in enumerate(team):
-        events, meetings = member
+        events, meetings, _ = member
         begins = np.append(events.start[0], member.ends)
         lengths[1:] += np.diff(begins) * (last[:-1] == number)
         stretch = meetings.searchsorted(np.arange(events.start.size))
@@ -82,5 +89,5 @@ def _of_the_last(team: Sequence[_Member]) -> Events:
 
 
 def _part(events: Events, places: NDArray[np.intp]) -> Events:
-    names, kernel, gpu, start, duration = events
-    return Events(names, kernel[places], gpu[places], start[places], duration[places])
+    names, kernel, gpu, start, duration, rank = events
+    return Events(names, kernel[places], gpu[places], start[places], duration[places], rank)

@@ -30,6 +30,8 @@ class Events(NamedTuple):
     gpu: "NDArray[np.int64]"
     start: "NDArray[np.float64]"
     duration: "NDArray[np.float64]"
+    #: The process's rank in its job, if the file tells it.
+    rank: int | None = None
 
 
 def collect(events: Iterable[Event], unit: float, on_progress: Progress) -> Events:

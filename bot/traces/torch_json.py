@@ -28,8 +28,13 @@ class _Event(msgspec.Struct, gc=False):
     dur: float | None = None
 
 
+class _Process(msgspec.Struct):
+    rank: int | None = None
+
+
 class _Document(msgspec.Struct):
     events: list[_Event] = msgspec.field(name="traceEvents")
+    process: _Process | None = msgspec.field(name="distributedInfo", default=None)
 
 
 def recognises(path: Path) -> bool:
@@ -38,8 +43,9 @@ def recognises(path: Path) -> bool:
 
 
 def read(path: Path, on_progress: Progress) -> Events:
-    events = decoded(path, _Document, on_progress).events
-    return collect(_on_gpu(events), _MICROSECOND, on_progress)
+    document = decoded(path, _Document, on_progress)
+    events = collect(_on_gpu(document.events), _MICROSECOND, on_progress)
+    return events._replace(rank=document.process.rank if document.process else None)
 
 
 def _on_gpu(events: list[_Event]) -> Iterator[Event]:

@@ -85,6 +85,20 @@ def test_processes_that_are_not_in_step_each_count_for_themselves(compare):
     assert why(compare(side(500), side(700))) == "100% of the lost time is in `scan`."
 
 
+@pytest.mark.parametrize("later", [20, 100])
+def test_two_files_of_one_rank_are_no_team(tmp_path, later):
+    for side, gaps in ("base", (5, 5)), ("head", (5, later)):
+        (tmp_path / side).mkdir()
+        for rank, cycle in (0, 0), (0, 1), (1, 0), (1, 1):
+            events = stream([("gemm", 100), ("ncclDevKernel_Generic", 10), (None, gaps[cycle])])
+            document = {"distributedInfo": {"rank": rank}, "traceEvents": events}
+            (tmp_path / side / f"{rank}.{cycle}.json").write_text(json.dumps(document))
+    comparison = compare_files([tmp_path / "base", tmp_path / "head"], None, Config())
+    timelines = comparison.profiles[0].timelines
+    assert timelines.base.launches == timelines.head.launches == 80
+    assert why(comparison).startswith("The kernels are as fast, but the GPU is idle")
+
+
 def test_a_kernel_that_stays_hidden_behind_another_is_not_blamed(compare):
     def side(gemm, fetch):
         return [
