@@ -71,9 +71,9 @@ def test_a_shared_helper_comes_with_its_caller_only_if_that_calls_it_more(seed):
     assert why(slower, base=base, seed=seed).endswith(" time in `hash` (`app.py:7`).")
 
 
-def test_a_function_that_base_does_not_call_is_said_to_be_new():
+def test_a_function_with_no_sample_on_base_is_only_said_to_be_unseen():
     said = why({"step;check;audit;lib_sort": 300})
-    assert "`audit` (`app.py:7`), newly called from `check` (`app.py:7`), most of it" in said
+    assert "`audit` (`app.py:7`), not seen on base and called from `check` (`app.py:7`)" in said
 
 
 @pytest.mark.parametrize(

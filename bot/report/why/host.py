@@ -27,8 +27,9 @@ def _of_cause(cause: HostCause | None) -> tuple[str, Words]:
         lead = f"The host spends {share_text(cause.share)} of the lost time in "
     words = _placed(cause.function)
     if cause.caller:
-        called = "called" if cause.function.base else "newly called"
-        words += [f", {called} from ", *_placed(cause.caller)]
+        # Samples cannot tell a new call from one that was too quick to be seen.
+        unseen = "" if cause.function.base else " not seen on base and"
+        words += [f",{unseen} called from ", *_placed(cause.caller)]
     if cause.callee:
         words += [", most of it within ", _name(cause.callee)]
     return lead, words
