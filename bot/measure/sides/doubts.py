@@ -42,7 +42,7 @@ class Doubts:
         self._files, self.changed = users.files, users.changed
         base, head = self._files.get("base", {}), self._files.get("head", {})
         self._imports = Imports(head, self.changed)
-        self.setup_files = workload.setup_files(job, repo, base.keys() | head.keys())
+        self.setup_files = workload.setup_files(job, repo, base, head)
         # These dicts are used as ordered sets.
         self.warnings = dict.fromkeys(workload.edited_benchmarks(job))
         self._of_same_code: dict[str, None] = {}

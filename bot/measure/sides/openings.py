@@ -11,6 +11,8 @@ from inotify_simple import INotify, flags
 MOST_WATCHED = 1000
 #: Opened to be read or mapped, and not only to be written, as a log is.
 READ = flags.ACCESS | flags.CLOSE_NOWRITE
+#: A folder is opened to be listed.
+LISTED = flags.OPEN | flags.ISDIR
 
 
 def bytecode_of(source: Path) -> Path:
@@ -40,7 +42,7 @@ def opened(files: Collection[Path], how: int = flags.OPEN) -> Iterator[set[Path]
 
 
 @contextmanager
-def opened_in(paths: Collection[Path]) -> Iterator[set[Path]]:
+def opened_in(paths: Collection[Path], how: int = flags.OPEN) -> Iterator[set[Path]]:
     """Like `opened`, for when the files are not known yet: a folder stands for those in it."""
     found: set[Path] = set()
     if not (watcher := _watcher_for(paths)):
@@ -51,7 +53,7 @@ def opened_in(paths: Collection[Path]) -> Iterator[set[Path]]:
     over = Event()
 
     def collect() -> None:
-        names.update((e.wd, e.name) for e in watcher.read(timeout=0) if e.mask == flags.OPEN)
+        names.update((e.wd, e.name) for e in watcher.read(timeout=0) if e.mask == how)
 
     def keep_up() -> None:
         """The kernel queues only 16,384 events, and a large build opens more headers."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from bot.measure.sides import lookups
 from bot.measure.sides.borrowing import Borrowing
 from bot.measure.sides.openings import READ, opened
+from bot.measure.sides.setup_reads import used_of
 from bot.measure.sides.side import Side
 from bot.measure.sides.users_copies import led_to
 from bot.results import SideName, Target
@@ -37,15 +38,13 @@ class Watches:
 
     @contextmanager
     def watch_setup(self, suite: str) -> Iterator[None]:
-        """Wrap head's set-up, to see which of the changed files it opens."""
+        """Wrap head's set-up, to see which of the changed files it uses."""
         head = self._sides["head"]
         build = head.heads[suite]
-        files = {build.folders.checkout / path: path for path in sorted(self._users.changed)}
-        if files:  # or a `git status` in the set-up would open them all
+        if self._users.changed:  # or a `git status` in the set-up would open them all
             head.place.call(lookups.settle_index, build.folders.checkout, head.inherited)
-        with opened(files) as seen:
+        with used_of(self._users.changed, build.folders.checkout) as read:
             yield
-        read = [path for file, path in files.items() if file in seen]
         for each in (name for name, own in head.heads.items() if own is build):
             self._setup_files[each] += read
 

@@ -38,19 +38,23 @@ def digest(job: Job, repo: Repo) -> str:
     return hashlib.sha256(ascii((text, scripts)).encode()).hexdigest()[:12]
 
 
-def setup_files(job: Job, repo: Repo, tracked: Collection[str]) -> SetupFiles:
+def setup_files(job: Job, repo: Repo, base: Collection[str], head: Collection[str]) -> SetupFiles:
     """The files that each `setup` names. It may skip one this time, or head may have deleted it.
 
-    `tracked` are the files of both sides. Scripts and lists of requirements are followed.
+    `base` and `head` are the sides' files. Scripts and lists of requirements are followed.
+    A folder that head has deleted stands for one of its files.
     """
-    found = {}
+    found, tracked = {}, {each: each for each in (*base, *head)}
+    kept = {folder for each in head for folder in PurePosixPath(each).parents}
+    for each in sorted(set(base).difference(head)):
+        tracked |= {str(folder): each for folder in set(PurePosixPath(each).parents) - kept}
     for suite in job.suites:
-        named = relative_paths(job.head.suites[suite].setup or "")
-        paths = found[suite] = [each for each in dict.fromkeys(named) if each in tracked]
+        named = [each.rstrip("/") for each in relative_paths(job.head.suites[suite].setup or "")]
+        paths = found[suite] = [tracked[each] for each in dict.fromkeys(named) if each in tracked]
         for path in filter(_NAMES_OTHERS.search, paths):  # it grows on the way
             text = (repo.read(job.head.commit, path) or b"").decode(errors="replace")
             named = script_paths(text, PurePosixPath(path).parent)
-            paths += [each for each in named if each in tracked and each not in paths]
+            paths += [tracked[e] for e in named if e in tracked and tracked[e] not in paths]
     return found
 
 
