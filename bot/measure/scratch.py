@@ -3,10 +3,12 @@
 import fcntl
 import os
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from bot.assets import PACKAGE
 from bot.measure.places.link import STOP_SECONDS
 from bot.measure.places.strays import kill_marked
 from bot.measure.trees import remove
@@ -14,7 +16,7 @@ from bot.measure.trees import remove
 #: A run keeps this file locked while it is alive.
 _LOCK = ".benchbot-running"
 # If the run is killed, `read` hits EOF. The sleep lets the agents stop their processes first.
-_JANITOR = f'read -r || {{ sleep {STOP_SECONDS}; chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }}'
+_JANITOR = f'read -r || {{ sleep {STOP_SECONDS}; exec "$@"; }}'
 
 
 class Scratch:
@@ -27,11 +29,11 @@ class Scratch:
             fcntl.flock(self._lock, fcntl.LOCK_EX)
             (self.root / "lock").rename(self.root / _LOCK)
         self._janitor = subprocess.Popen(
-            ["bash", "-c", _JANITOR, self.root],
+            ["bash", "-c", _JANITOR, "janitor", sys.executable, "-m", __name__, self.root],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            cwd="/",
+            cwd=PACKAGE.parent,
             start_new_session=True,
         )
 
@@ -50,5 +52,14 @@ def _remove_abandoned(parent: Path) -> None:
         with suppress(OSError), file.open("rb+") as lock:
             if file.parent.lstat().st_uid == os.getuid():
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                kill_marked(f"BENCHBOT_CHECKOUT={file.parent}/")
-                remove(file.parent)
+                _clear(file.parent)
+
+
+def _clear(root: Path) -> None:
+    """The processes go first: without the folder, no later run would look for them."""
+    kill_marked(f"BENCHBOT_CHECKOUT={root}/")
+    remove(root)
+
+
+if __name__ == "__main__":
+    _clear(Path(sys.argv[1]))
