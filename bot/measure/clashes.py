@@ -149,7 +149,7 @@ class Clashes:
         side, trees = self._sides[name], list[Tree]()
         for folders in {side.folders(each.spec.target.suite) for each in variants}:
             apart = folders.checkout.name, folders.venv.name, folders.plugins.name, "output-"
-            trees += Tree(folders.checkout, hidden=True), Tree(folders.root, skipped=apart)
+            trees += Tree(folders.checkout), Tree(folders.root, skipped=apart)
         # The shared folder may hold a data set of millions of files.
         trees.append(Tree(side.shared, depth=1))
         named, spelled = self._named[name]

@@ -27,9 +27,7 @@ _BLANK = """[$%{*]|["'] *[+<]"""
 _BEFORE = """^|[ \t"'=:,;(<>{]|:-|[ "']-[A-Za-z]|:///?"""
 _PATH = f"({_BEFORE})(/[A-Za-z]({_NAME}|{_JOIN})*)({_BLANK})?"
 #: How a path goes on after a value, as in `$TOP/out`, `top / "out"` and `path.join(top, "out")`.
-#: A string that starts like a hidden name counts however it is joined on.
-_STRING = f"""(/ ?f?["']|["']/?[.])({_NAME}|{_JOIN})+"""
-_REST = f"([$][A-Za-z0-9_]+|[}})~])/{_NAME}+|{_STRING}|path[.]join[(].*"
+_REST = f"""([$][A-Za-z0-9_]+|[}})~])/{_NAME}+|/ ?f?["']({_NAME}|{_JOIN})+|path[.]join[(].*"""
 #: What compilers list is long, and says nothing about launches.
 _SEARCH = (
     *("grep", "--recursive", "--only-matching", "--no-filename", "--binary-files=without-match"),

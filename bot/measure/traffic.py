@@ -19,11 +19,14 @@ from typing import NamedTuple
 
 from inotify_simple import INotify, flags
 
-#: Folders that known tools keep for themselves, and share safely. A project's own cache may not.
+#: How the paths end of the folders that known tools share safely among their processes.
+#: Any other folder is watched, so a tool that is missing here only costs time.
 _CACHES = re.compile(
-    r"\.(git|.*env|[tn]ox|pixi|(pytest|mypy|ruff)_cache|ccache|hypothesis)"
-    r"|__pycache__|torchinductor_.*"
-    r"|pytest-of-.*|(ompi|prte)\..*"  # each process has a folder of its own in these
+    r"""/( \.(git|v?env|[tn]ox|pixi|(pytest|mypy|ruff)_cache|ccache|hypothesis) | __pycache__
+    | \.(triton|nv|cupy|aiter|tilelang) | torchinductor_[^/]*
+    | \.(cache|config)/(miopen|comgr|torch\w*|vllm|flashinfer|huggingface|pip|uv|\w+_cache_dir)
+    | pytest-of-[^/]* | (ompi|prte)\.[^/]* )$""",
+    re.VERBOSE,
 )
 _WRITE = flags.CLOSE_WRITE | flags.MOVED_TO
 #: A file that is open for writing too, as a database is, shows its reads only as ACCESS.
@@ -46,14 +49,12 @@ class Tree(NamedTuple):
     top: Path
     #: How many levels of folders below the top are watched.
     depth: float = math.inf
-    #: Whether hidden folders are watched. Outside a checkout, they are the tools' own.
-    hidden: bool = False
     #: The folders directly in the top whose names start so are left out.
     skipped: tuple[str, ...] = ()
     #: How the names of the top's files and folders that count start. A whole name ends in a slash.
     files: tuple[str, ...] = EVERY
     folders: tuple[str, ...] = EVERY
-    #: Folders with these names are followed below `depth`, and where they are hidden.
+    #: Folders with these names are followed below `depth`.
     spelled: frozenset[str] = frozenset()
 
 
@@ -131,18 +132,15 @@ class Traffic:
                     self._enter(tree, event.name, is_new=True)
 
     def _enter(self, tree: Tree, name: str, *, is_new: bool) -> None:
-        is_hidden = name.startswith(".") and not tree.hidden
-        if not tree.depth or name.startswith(tree.skipped) or _CACHES.fullmatch(name):
-            return
-        if is_hidden and name not in tree.spelled:
+        if not tree.depth or name.startswith(tree.skipped) or _CACHES.search(f"{tree.top}/{name}"):
             return
         if not f"{name}/".startswith(tree.folders):
             return
         if is_new:
             self._note_file(tree, name, flags.CREATE | flags.CLOSE_WRITE)
             self.read.add(f"{tree.top}/{name}")
-        depth = max(0 if is_hidden else tree.depth - 1, 1 if name in tree.spelled else 0)
-        self.watch(Tree(tree.top / name, depth, tree.hidden, spelled=tree.spelled), is_new=is_new)
+        depth = max(tree.depth - 1, 1 if name in tree.spelled else 0)
+        self.watch(Tree(tree.top / name, depth, spelled=tree.spelled), is_new=is_new)
 
     def _note_file(self, tree: Tree, name: str, mask: int) -> None:
         if _NAMELESS.fullmatch(name) or not f"{name}/".startswith(tree.files):

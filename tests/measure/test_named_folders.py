@@ -72,37 +72,21 @@ def test_a_path_that_is_put_together_is_followed(tmp_path, source):
 
 
 @pytest.mark.parametrize(
-    "source",
-    [
-        'Path.home()/".tool"/"runs"/"out"',
-        'Path.home().joinpath(".tool", "runs", "out")',
-        'std::string(getenv("HOME")) + "/.tool/runs/out"',
-    ],
-)
-def test_a_hidden_folder_that_a_source_spells_is_followed(tmp_path, source):
-    (checkout := tmp_path / "own/checkout").mkdir(parents=True)
-    (checkout / "bench").write_text(source)
-    ours, theirs = tmp_path / ".tool/runs/out", tmp_path / ".other/runs/out"
-    _, spelled = named_trees([], {}, [checkout], [checkout.parent])
-    with traffic([Tree(tmp_path, spelled=spelled)], (), is_timed=False) as seen:
-        for file in ours, theirs:
-            file.parent.mkdir(parents=True)
-            file.write_text("1")
-        seen.catch_up()
-        assert seen.written & {str(ours), str(theirs)} == {str(ours)}
-
-
-@pytest.mark.parametrize(
     ("folder", "counts"),
     [
         ("pytest-of-ann", False),
         ("ompi.host.0", False),
         (".pytest_cache", False),
+        (".cache/miopen", False),
         (".a_cache", True),
+        (".cache/mine", True),
+        (".local/share/mine", True),
+        ("src/vllm", True),
     ],
 )
 def test_a_folder_that_a_tool_divides_among_its_processes_is_not_shared(tmp_path, folder, counts):
-    with traffic([Tree(tmp_path, hidden=True)], (), is_timed=False) as seen:
+    (tmp_path / folder).parent.mkdir(parents=True, exist_ok=True)
+    with traffic([Tree(tmp_path)], (), is_timed=False) as seen:
         (tmp_path / folder).mkdir()
         seen.catch_up()
         assert bool(seen.written) == counts
