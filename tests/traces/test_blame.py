@@ -147,3 +147,17 @@ def test_a_trace_of_fewer_steps_is_no_gain(compare, kernels, steps, verdict):
     base = stream([(f"k{n}", 100) for n in range(6)])
     head = stream([(f"k{n}", 120) for n in range(kernels)], steps)
     assert {row.verdict for row in compare([base], [head]).rows} == {verdict}
+
+
+@pytest.mark.parametrize(
+    ("norm", "said"),
+    [
+        (10, "100% of the lost time is because kernels overlap less: together they take 4.200 ms"),
+        (11, "99% of the lost time is because kernels overlap less: together they take 4.220 ms"),
+        (310, "75% of the lost time is in `norm`."),
+    ],
+)
+def test_overlap_that_was_lost_is_not_laid_to_a_kernel(compare, norm, said):
+    base = stream([("gemm", 100), ("norm", 10)]) + stream([("attention", 100), (None, 10)])
+    head = stream([("gemm", 100), ("attention", 100), ("norm", norm)])
+    assert why(compare([base], [head])).startswith(said)

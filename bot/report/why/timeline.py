@@ -43,9 +43,18 @@ class TimelineSentences:
         base, head, scale = timelines.base, timelines.head, timelines.scale
         slower = [k for k in self._profile.kernels if k.lost > self._threshold * k.base.time]
         share = share_text(split.lost[split.cause] / split.total) if split.cause else ""
-        if split.cause == "kernels" and slower and self._profile.lost:
+        in_kernels = split.lost.get("kernels", 0.0)
+        # What the timeline lost beyond the kernels' own times, it lost because they overlap less.
+        own = min(self._profile.lost, in_kernels)
+        if split.cause == "kernels" and own < in_kernels / 2:
+            yield [
+                f"{share_text((in_kernels - own) / split.total)} of the lost time is because"
+                " kernels overlap less: together they take"
+                f" {_both(head.kernels, base.kernels * scale)}."
+            ]
+        elif split.cause == "kernels" and slower and own:
             self.blames_kernel = True
-            yield from self._of_kernels(slower, split.lost["kernels"] / split.total)
+            yield from self._of_kernels(slower, own / split.total)
         elif split.cause == "copies":
             yield from self._of_copies(timelines, share)
         elif split.cause == "idle":
