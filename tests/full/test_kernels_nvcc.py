@@ -128,6 +128,14 @@ RECURSIVE = """
 __device__ int fib(int n) { return n < 2 ? 1 : fib(n - 1) + fib(n - 2); }
 __device__ __noinline__ int pick(int* p) { volatile int a[9]; a[p[1]] = 1; return a[*p]; }
 __device__ __noinline__ int outer(int* p) { return pick(p) + pick(p + 1); }
+struct Shape {
+  __device__ virtual int at(int* p) {
+    int own[16];
+    for (int i = 0; i < 16; i++) own[i] = p[i];
+    return own[*p & 15];
+  }
+};
+extern "C" __global__ void only_makes(Shape** s, double* p) { *s = new Shape; *p /= p[1]; }
 extern "C" __global__ void recurses(int* p) { *p = fib(p[1]); }
 extern "C" __global__ void both(int* p) { volatile int a[99]; a[*p] = 1; *p = fib(a[p[1]]); }
 extern "C" __global__ void calls(int* p) { *p = outer(p) / p[2]; }

@@ -9,6 +9,7 @@ import pytest
 from bot.kernels.changes import compare_kernels, gaps_in
 from bot.kernels.nvidia import unpacking
 from bot.kernels.nvidia.fat_binaries import FatBinary
+from bot.kernels.nvidia.stack import recurses
 from tests.support.code_objects import archive, code_object, kernel, library, write
 from tests.support.cubins import cubin, cuda_library, entry, fat_binary
 from tests.support.project import ROOT, benchbot
@@ -178,3 +179,27 @@ def test_a_dynamic_stack_is_ruled_out_only_if_the_code_was_read(read, fingerprin
     library = cuda_library(PTX, entry(cubin(), 90, None))
     (kernel,) = read({"k.so": library}, fingerprints=fingerprints).kernels()
     assert kernel.dynamic_stack is found
+
+
+NO_CALL, BY_REGISTER, THE_NEXT = 0x7918, 0x7344, 0x7944
+#: Calls of the instruction before.
+BACK_ON_80, BACK_ON_90 = 0x3FFFF_FFFFFFE0_00007944, 0x3FFFF_FFFFFFFC_00F87944
+
+
+@pytest.mark.parametrize(
+    ("sm", "by_kernel", "by_callee", "found"),
+    [
+        (90, NO_CALL, BACK_ON_90, False),
+        (90, THE_NEXT, NO_CALL, False),
+        (90, BY_REGISTER, NO_CALL, False),
+        (90, BY_REGISTER, BY_REGISTER, True),
+        (90, THE_NEXT, BACK_ON_90, True),
+        (80, THE_NEXT, BACK_ON_80, True),
+    ],
+)
+def test_a_frame_that_the_stack_lacks_is_a_recursion_only_in_a_cycle_of_calls(
+    sm, by_kernel, by_callee, found
+):
+    words = by_kernel, 0xFFFFFFE001017810, by_callee
+    code = b"".join(each.to_bytes(16, "little") for each in words)
+    assert recurses(memoryview(code), {16}, 0, sm) is found

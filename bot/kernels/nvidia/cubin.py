@@ -126,7 +126,7 @@ def read_cubin(
     chip = chip or chips.chip_of(target)  # code for sm_80 gets the limits of the sm_89 that runs it
     entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
     _check_apart(cubin, [cubin.sections[number] for number in entries])
-    callees = _first_callees(symbols) if sm >= 70 else {}
+    callees = _callees(symbols) if sm >= 70 else {}
     allocating = using_alloca(cubin, codes) if sm >= 70 else set()
     kernels = []
     for number, symbol in entries.items():
@@ -147,7 +147,8 @@ def read_cubin(
             scratch, footprint.lds, waves, section.size, limit,
         )  # fmt: skip
         kernel.registers = footprint.registers
-        recursive = number in callees and recurses(cubin.content(section), callees[number], scratch)
+        held = callees.get(number)
+        recursive = held and recurses(cubin.content(section), held, scratch, sm)
         if stack == _UNKNOWN or recursive or number in allocating:
             kernel.dynamic_stack = True
         elif not fingerprints:  # a mere listing has not searched the code for `alloca`
@@ -183,12 +184,12 @@ def read_functions(cubin: Elf, symbols: Iterable[Symbol]) -> dict[int, Code]:
     )
 
 
-def _first_callees(symbols: list[Symbol]) -> dict[int, int]:
-    """By section, where the first function that is no kernel starts."""
-    starts: dict[int, int] = {}
+def _callees(symbols: list[Symbol]) -> dict[int, set[int]]:
+    """By section, where the functions that are no kernels start."""
+    starts = defaultdict[int, set[int]](set)
     for each in symbols:
         if not each.other & _IS_KERNEL:
-            starts[each.section] = min(each.address, starts.get(each.section, each.address))
+            starts[each.section].add(each.address)
     return starts
 
 
