@@ -21,10 +21,11 @@ from inotify_simple import INotify, flags
 
 #: How the paths end of the folders that known tools share safely among their processes.
 #: Any other folder is watched, so a tool that is missing here only costs time.
+#: A cache that goes by a name of the user's choice, as torch's extensions do, does not belong here.
 _CACHES = re.compile(
     r"""/( \.(git|v?env|[tn]ox|pixi|(pytest|mypy|ruff)_cache|ccache|hypothesis) | __pycache__
     | \.(triton|nv|cupy|aiter|tilelang) | torchinductor_[^/]*
-    | \.(cache|config)/(miopen|comgr|torch\w*|vllm|flashinfer|huggingface|pip|uv|\w+_cache_dir)
+    | \.(cache|config)/(miopen|comgr|torch|vllm|flashinfer|huggingface|pip|uv|\w+_cache_dir)
     | pytest-of-[^/]* | (ompi|prte)\.[^/]* )$""",
     re.VERBOSE,
 )
@@ -35,7 +36,7 @@ _MADE = flags.CREATE | flags.MOVED_TO
 #: How the kernel reports a temporary file without a name. No other launch can open one.
 _NAMELESS = re.compile(r"#\d+")
 #: Locks and SQLite's files. Whoever makes one deletes it unread.
-_FLEETING = ".lock", "-journal", "-wal", "-shm"
+_FLEETING = ".lock", "/lock", "-journal", "-wal", "-shm"
 #: A date with its time, a time of day, or seconds since 1970.
 _TIME = re.compile(
     r"(?<!\d)(20[23]\d[-_.]?[01]\d[-_.]?[0-3]\d([-_.:T/ ]?\d\d){0,3}"

@@ -144,6 +144,7 @@ def test_a_file_that_the_config_does_not_name_mixes_up_no_numbers(project, tmp_p
         ("rm -rf out; mkdir -p out; cat >out/$N", "cat out/*", True),
         ("mkdir -p .cache; cat >.cache/r", "cat .cache/r", True),
         ("mkdir -p ~/.cache/own; cat >~/.cache/own/r", "cat ~/.cache/own/r", True),
+        ("install -D /dev/stdin ~/.cache/torch_extensions/k", "cat ~/.cache/torch_ext*/k", True),
         ("install -D /dev/stdin $BENCHBOT_SHARED/a/b/r", "cat $BENCHBOT_SHARED/a/b/r", True),
         ("cat >r$N; ln -sf r$N now", "cat now", True),
         ("f=$(date +%F_%H-%M-%S); cat >$f; sleep 0.$((9 - 3 * N)); cat $f", "true", True),
