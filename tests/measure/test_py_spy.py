@@ -41,6 +41,22 @@ def test_functions_of_one_name_are_told_apart(stack):
     ]
 
 
+LAZY = """\
+def rows():
+    return (
+        each for each in source)
+def consume(rows):
+    return sum(each for each in rows), [each for each in rows]
+"""
+
+
+@pytest.mark.parametrize("name", ["<genexpr>", "rows.<locals>.<genexpr>"])
+@pytest.mark.parametrize("between", ["<genexpr>", "<listcomp>"])
+def test_a_generator_expression_counts_where_it_is_written(stack, name, between):
+    found = stack(("consume", 5), (between, 5), (name, 3), source=LAZY)
+    assert found == [("consume", 4), ("rows", 1)]
+
+
 def test_a_file_in_newer_syntax_keeps_the_names_that_py_spy_gave(stack):
     assert stack(("Norm.forward", 5), source=MODEL + "?") == [("Norm.forward", 5)]
 

@@ -121,16 +121,22 @@ def _parse(path: Path, sources: Sources, period: float) -> tuple[Samples, int]:
     if not all(0 <= place < len(raw) for stack in counts for place in stack):
         raise TraceError("a sample names no frame")
     # A frame with no file is a process, with its command line.
-    frames = {
+    located = {
         place: sources.frame(each.name, each.file, each.line or 0)
         for place, each in enumerate(raw)
-        if each.file and not _NAMELESS.search(each.name)
+        if each.file
     }
+    frames = {place: each for place, each in located.items() if not _NAMELESS.search(each.name)}
+    generators = {place for place in frames if _NAMELESS.search(raw[place].name)}
     ours = {place for place, each in enumerate(raw) if each.file == under_py_spy.__file__}
     polls = {place for place in frames if _POLLS.search(_code(raw[place], sources))}
 
     def stack_of(places: tuple[int, ...]) -> list[Frame]:
-        stack = [frames[place] for place in places if place in frames]
+        stack: list[Frame] = []
+        for place in filter(frames.__contains__, places):
+            # A generator expression runs under whichever function consumes it, often its own.
+            if place not in generators or stack[-1:] != [frames[place]]:
+                stack.append(frames[place])
         waits = stack and (not polls.isdisjoint(places) or _waits(raw[places[-1]], sources))
         return [*stack, WAITING] if waits else stack
 

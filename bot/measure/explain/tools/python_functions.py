@@ -29,11 +29,14 @@ class PythonFunctions:
                 found = list(_definitions(ast.parse(source.removeprefix("\ufeff")), ""))
         except (SyntaxError, ValueError, RecursionError):
             found = []
-        for each in found:
-            self._by_name[_last_part(each.name)].append(each)
+        for frame_name, each in found:
+            self._by_name[frame_name].append(each)
 
     def at(self, name: str, line: int) -> Definition | None:
-        """The innermost function of this name that has the line."""
+        """The innermost function of this name that has the line.
+
+        For a generator expression, it is the function in which that is written.
+        """
         namesakes = reversed(self._by_name.get(_last_part(name), []))
         return next((each for each in namesakes if line in each.lines), None)
 
@@ -42,13 +45,20 @@ def _last_part(name: str) -> str:
     return name.rpartition(".")[2]
 
 
-def _definitions(node: ast.AST, scope: str) -> Iterator[Definition]:
+def _definitions(
+    node: ast.AST, scope: str, around: Definition | None = None
+) -> Iterator[tuple[str, Definition]]:
+    """Each with the last part of its frames' name."""
     if isinstance(node, ast.ClassDef):
         scope += f"{node.name}."
     elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
         name = scope + getattr(node, "name", "<lambda>")
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        yield Definition(name, node.lineno, range(first, (node.end_lineno or first) + 1))
+        around = Definition(name, node.lineno, range(first, (node.end_lineno or first) + 1))
+        yield _last_part(name), around
         scope = f"{name}.<locals>."
+    elif isinstance(node, ast.GeneratorExp) and around:
+        lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+        yield "<genexpr>", around._replace(lines=lines)
     for child in ast.iter_child_nodes(node):
-        yield from _definitions(child, scope)
+        yield from _definitions(child, scope, around)
