@@ -261,6 +261,25 @@ def test_heads_script_that_finds_the_project_by_its_own_path(project, command, s
     assert "led base to head's pro" in outcome.report["warnings"][0]
 
 
+@pytest.mark.parametrize("named_by", ["suite", "runner", "script"])
+@pytest.mark.parametrize(
+    ("harness", "verdict"),
+    [('cd "$(dirname "$0")/.." && ./program', "incomparable"), ("./program", "regressed")],
+)
+def test_heads_script_that_run_does_not_name(project, named_by, harness, verdict):
+    env = {"env": {"HARNESS": "$BENCHBOT_HEAD/scripts"}}
+    suite = {"build": "cp source program"} | (env if named_by == "suite" else {})
+    top = {"runners": {"r": env}} if named_by == "runner" else {}
+    folder = "$BENCHBOT_HEAD/scripts" if named_by == "script" else "$(printenv HARNESS)"
+    files = {"scripts/b.sh": harness, "start.sh": f"sh {folder}/b.sh"}
+    commit_product(project, 10, files, config({"b": "sh start.sh"}, suite, **top))
+    commit_product(project, 30)
+
+    outcome = project.run()
+
+    assert (outcome.status, outcome.verdicts) == (1, {"k": verdict})
+
+
 @pytest.mark.parametrize(
     ("build", "verdict"),
     [

@@ -166,12 +166,16 @@ def test_baseline_stored_builds_base_only_to_confirm_or_for_want_of_a_run(projec
     assert run()[:3] == ("regressed", True, ["head", "base"])
 
 
-@pytest.mark.parametrize("edited", ["by head", "since the stored run", "in head's script"])
+@pytest.mark.parametrize(
+    "edited", ["by head", "since the stored run", "in head's script", "in the suite's script"]
+)
 def test_a_stored_run_of_another_workload_is_no_baseline(project, edited):
     def commit(size, cost):
-        run = print_time("k", "$(( $(sh $BENCHBOT_HEAD/size.sh) * $(cat cost) ))")
+        path = "$BENCHBOT_HEAD/size.sh"
+        named, of_suite = ("$SIZE", {"SIZE": path}) if "suite" in edited else (path, {})
+        run = print_time("k", f"$(( $(sh {named}) * $(cat cost) ))")
         env, script = ({}, size) if "script" in edited else ({"N": size}, "$N")
-        settings = config({"b": {"run": run, "env": env}}, {"baseline": "stored"})
+        settings = config({"b": {"run": run, "env": env}}, {"baseline": "stored", "env": of_suite})
         project.commit({"cost": cost, "size.sh": f"echo {script}"}, settings)
 
     commit("30", "1")

@@ -96,8 +96,8 @@ class Doubts:
             others.append("their builds install into one Python. Set `python: true`")
         self._raise(target, commits, others)
         self._check_variables(target, envs)
-        texts = " ".join([run, command, *benchmark.env.values(), *variant.env.values()])
-        if (named := heads_paths(texts)) and target not in self.obstacles:
+        named = self._taken_from_head(f"{run}\n{command}", suite, envs["base"])
+        if named and target not in self.obstacles:
             is_pointed = self._is_pointed(command, suite, envs["base"])
             self.watches.from_head[target] = named, not is_pointed
         copies = users_builds(self._sides["base"], suite, envs["base"])
@@ -125,8 +125,18 @@ class Doubts:
 
     def _filled(self, command: str | None, target: Target, variant: Variant) -> str:
         """With the variables that the config sets filled in."""
-        env = self._job.config.suites[target.suite].env | self._job.benchmark(target).env
+        env = self._job.head.env(self._job.runner, target.suite) | self._job.benchmark(target).env
         return Template(command or "").safe_substitute(env | variant.env)
+
+    def _taken_from_head(self, command: str, suite: str, env: Mapping[str, str]) -> list[str]:
+        """The paths under `$BENCHBOT_HEAD` in base's command, its shell scripts and variables."""
+        base, head = self._sides["base"], env["BENCHBOT_HEAD"]
+        checkouts = [base.folders(suite).checkout, Path(head)]
+        scripts = base.place.call(interpreters, command, checkouts, env).scripts
+        # Filled in, so that it does not matter which level of the config set a variable.
+        texts = (Template(each).safe_substitute(env) for each in (command, *scripts))
+        text = "\n".join([*texts, *env.values()]).replace(head, "${BENCHBOT_HEAD}")
+        return list(dict.fromkeys(heads_paths(text)))
 
     def _shared_code(self, run: str, command: str, suite: str, envs: Envs) -> list[str]:
         place, head = self._sides["head"].place, self._sides["head"].folders(suite).checkout

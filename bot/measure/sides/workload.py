@@ -27,8 +27,9 @@ def digest(job: Job, repo: Repo) -> str:
     )
     text = ascii([[_part(each, key) for key in _KEYS] for each in benchmarks])
     scripts: object = None
-    if mentions := re.findall(HEAD, text):
-        paths = heads_paths(text)
+    with_env = text + ascii([job.head.env(job.runner, suite) for suite in job.config.suites])
+    if mentions := re.findall(HEAD, with_env):
+        paths = heads_paths(with_env)
         tops = {PurePosixPath(each).parts[:1] if "/" in each else () for each in paths}
         whole = len(paths) < len(mentions) or () in tops
         files = files_of(repo, job.head).items()
@@ -66,7 +67,8 @@ def still_holds(
     old, new = base.benchmark(target), job.benchmark(target)
     if not old or any(_part(old, key) != _part(new, key) for key in _KEYS):
         return False
-    scripts = map(PurePosixPath, heads_paths(ascii([_part(new, key) for key in _KEYS])))
+    texts = [_part(new, key) for key in _KEYS], job.head.env(job.runner, target.suite)
+    scripts = map(PurePosixPath, heads_paths(ascii(texts)))
     if any(PurePosixPath(each).is_relative_to(path) for path in scripts for each in changed):
         return False
     if _setup_edit(job, target.suite, changed, of_setups):
