@@ -265,7 +265,7 @@ def split_loss(timelines: Timelines, slowdown: float | None, threshold: float) -
     }
     lost = lost_in(timelines)
     growth = {part: lost[part] / max(seen[part] * timelines.scale, 1e-9) for part in lost}
-    needed = min(slowdown or 0, 1) / 2
+    needed = (slowdown or 0) / 2
     lost = {part: lost[part] for part in lost if growth[part] > min(threshold, needed or threshold)}
     if slowdown is None and timelines.head.span <= base.span * timelines.scale * (1 + threshold):
         # With no rounds, only the timeline can show a loss. Without one, idle time or copies

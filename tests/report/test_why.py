@@ -79,6 +79,12 @@ def test_the_trace_is_joined_with_the_kernels(found, said):
     assert line == f"96% of the lost time is in `sgemm_tile<128, 64>`.{said}"
 
 
+def test_kernels_that_grew_far_less_than_the_benchmark_are_not_its_cause():
+    (profile,) = traced(head={TILE: (10, 150), COPY: (10, 20)})
+    line = why(SLOWER, profiles=[replace(profile, slowdown=2.5)])
+    assert line == "In a trace, the kernels took only 70.0% longer."
+
+
 def test_nothing_is_said_of_the_code_of_a_kernel_that_was_not_read():
     line = why(SLOWER, kernels=kernels(), profiles=traced(compared=False))
     assert line == "96% of the lost time is in `sgemm_tile<128, 64>`."
