@@ -291,8 +291,10 @@ class BenchmarkRun:
     blanks: list[tuple[str, str]] = field(default_factory=list, metadata=_IF_SET)
     #: On the default branch: the ranges, as `GOOD..BAD`, in which its job placed every step.
     searched: list[str] | None = field(default=None, metadata=_IF_NOT_NONE)
-    #: The GPUs that it was launched on, as `doctor` numbers them.
+    #: The GPUs that were held for it, as `doctor` numbers them.
     gpus: list[int] = field(default_factory=list, metadata=_IF_SET)
+    #: Its config or a script selects GPUs, so it may have run on others than `gpus`.
+    chooses_gpu: bool = field(default=False, metadata=_IF_SET)
 
     def add_failure(self, failure: Failure) -> None:
         if failure.blank:

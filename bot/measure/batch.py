@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from bot.devices import Subject
@@ -25,6 +25,7 @@ from bot.measure.rounds.loop import RoundLoop, Watch
 from bot.measure.rounds.samples import SampleLog
 from bot.measure.rounds.variant_rounds import LaunchedSide, VariantRounds
 from bot.measure.rounds.variants import FileFinder, Variants
+from bot.measure.scripts import sets_variable
 from bot.measure.sides.builds import Builds
 from bot.measure.sides.doubts import Doubts
 from bot.measure.sides.side import Side
@@ -68,10 +69,12 @@ class Batches:
         builds: Builds,
         doubts: Doubts,
         whole_only: set[Target],
+        selector: str | None,
         progress: Progress,
     ) -> None:
         """`whole_only` has, for all jobs of the run, the targets that must not be narrowed."""
-        self._whole_only = whole_only
+        self._whole_only, self._selector = whole_only, selector
+        self._sets = cache(self._script_sets)
         self.runs: dict[SideName, dict[Target, BenchmarkRun]] = {"base": {}, "head": {}}
         #: The chosen variants of the matrices with `files`, on any side and for any shard.
         self.found: list[Target] = []
@@ -269,8 +272,21 @@ class Batches:
             env=mask_settings(mask_settings(written, spec.secrets), launcher.env),
             rounds=0,
             gpus=side.shell.device.numbers,
+            chooses_gpu=self._chooses_gpu(side, spec, launcher.env),
         )
         return LaunchedSide(launcher, SampleLog(run))
+
+    def _chooses_gpu(self, side: Side, spec: LaunchSpec, env: Mapping[str, str]) -> bool:
+        name, run, server = self._selector, spec.benchmark.run, spec.benchmark.server
+        if not (name and run):
+            return False
+        command = f"{run} {server.start if server else ''}"
+        is_in_env = env[name] != side.shell.device_env[name]
+        return is_in_env or self._sets(name, command, side.name, spec.target.suite)
+
+    def _script_sets(self, variable: str, command: str, name: SideName, suite: str) -> bool:
+        side = self._sides[name]
+        return side.place.call(sets_variable, variable, command, side.folders(suite).checkout)
 
     def _serving(
         self, spec: LaunchSpec, side: Side, tool: Wrapper | None = None

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import takewhile
 from pathlib import PurePath
 
@@ -19,7 +19,6 @@ from bot.measure.places.process import TIMED_OUT
 from bot.measure.ports import Ports
 from bot.measure.progress import Progress
 from bot.measure.rounds.variant_rounds import VariantRounds
-from bot.measure.scripts import sets_variable
 from bot.measure.sides.watches import Watches
 from bot.measure.watching import Watch
 from bot.results import SideName, Target
@@ -57,7 +56,6 @@ class Dispatcher:
         #: Batches that failed on a side while an earlier benchmark had not ended.
         self._early: set[Batch] = set()
         self._configured: Sequence[Batch] = ()
-        self._chooses_gpu = cache(self._sets_selector)
 
     def measure(self, batches: Sequence[Batch], done: Callable[[Batch], None]) -> None:
         def ended(batch: Batch) -> None:
@@ -295,13 +293,10 @@ class Dispatcher:
         target, benchmark = variant.spec.target, variant.spec.benchmark
         own: list[str] = []
         for name, launched in variant.sides.items():
-            side, env = self._sides[name], launched.launcher.env
-            own += claims.of_files(side.folders(target.suite).checkout, launched.launcher.files)
-            if (chooser := self._pool.selector) and env[chooser] != side.shell.device_env[chooser]:
+            checkout = self._sides[name].folders(target.suite).checkout
+            own += claims.of_files(checkout, launched.launcher.files)
+            if launched.samples.run.chooses_gpu:
                 own.append(claims.EVERYTHING)
-        texts = f"{benchmark.run} {benchmark.server.start if benchmark.server else ''}"
-        if self._chooses_gpu(target.suite, texts, *variant.sides):
-            own.append(claims.EVERYTHING)
         if benchmark.server and benchmark.server.ready:
             written = {
                 k: v for side in variant.sides.values() for k, v in side.samples.run.env.items()
@@ -309,13 +304,6 @@ class Dispatcher:
             if "BENCHBOT_PORT" not in variables_behind(benchmark.server.ready, written):
                 own.append(claims.FIXED_PORT)
         return Claims(tuple(own), self._folders(target))
-
-    def _sets_selector(self, suite: str, command: str, *names: SideName) -> bool:
-        selector, sides = self._pool.selector, (self._sides[name] for name in names)
-        return selector is not None and any(
-            side.place.call(sets_variable, selector, command, side.folders(suite).checkout)
-            for side in sides
-        )
 
     def _folders(self, target: Target) -> tuple[str, ...]:
         return tuple(claims.of_build(s.folders(target.suite).root) for s in self._sides.values())

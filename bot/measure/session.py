@@ -94,7 +94,7 @@ class Session:
         )
         self._past = [self._of_this_workload(run) for run in known.past]
         self._batches = batches = Batches(
-            job, sides, self._builds, doubts, known.whole_only, progress
+            job, sides, self._builds, doubts, known.whole_only, pool.selector, progress
         )
         self._runs, self._found = batches.runs, batches.found
         self._dispatcher = Dispatcher(

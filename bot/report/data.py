@@ -63,7 +63,7 @@ def _outline(comparison: Comparison) -> dict[str, Any]:
         "cards": [
             {"runner": each.runner, **each.head.target._asdict(), "gpus": each.head.gpus}
             for each in comparison.details
-            if each.head.gpus
+            if each.head.gpus and not each.head.chooses_gpu
         ],
         "suites": [
             {

@@ -50,6 +50,8 @@ class Detail:
 
 
 def _cards(run: BenchmarkRun) -> str:
+    if run.chooses_gpu:
+        return ", choosing its own GPU"
     return f", on GPU {', '.join(map(str, run.gpus))}" if run.gpus else ""
 
 

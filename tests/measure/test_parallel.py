@@ -378,6 +378,18 @@ def test_commands_that_choose_their_own_card_take_turns(project, tmp_path, in_sc
     assert "leave that to `gpus`" in outcome.done.stderr
 
 
+@pytest.mark.parametrize("parallel", [1, 2])
+def test_no_card_is_named_for_a_benchmark_that_chooses_its_own(project, parallel):
+    cards(3)
+    run, selector = print_time("t", "1"), CARDS[1:]
+    benchmarks = {"a": run, "b": f"{selector}=2 {run}", "c": {"run": run, "env": {selector: "2"}}}
+    project.commit({}, config(benchmarks, rounds=ONCE, rows=EXACT))
+    project.commit()
+    outcome = project.run("--parallel", parallel)
+    assert [each["benchmark"] for each in outcome.report["cards"]] == ["a"]
+    assert outcome.comment.count("choosing its own GPU") == 2
+
+
 @pytest.mark.parametrize("is_named", [True, False])
 def test_a_file_in_tmp_counts_only_if_the_benchmark_names_it(project, is_named):
     cards(2)
