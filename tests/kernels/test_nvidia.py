@@ -27,6 +27,12 @@ def test_the_figures(read, packing):
     assert (found.occupancy, found.limited_by) == (32, "registers")
 
 
+def test_an_extensible_program_does_not_hold_the_drivers_shared_memory_yet(read):
+    linked = cubin(shared=512)
+    (found,) = read({"k.cubin": linked[:16] + b"\0\xff" + linked[18:]}).kernels()
+    assert found.lds == 512 + 1024
+
+
 @pytest.mark.parametrize(("opcodes", "spills"), [((0x388, 0x984), 2), ((0x123,), 3)])
 def test_spills_leave_out_shared_memory_but_no_unknown_instruction(read, opcodes, spills):
     marked = b"".join(each.to_bytes(16, "little") for each in opcodes)

@@ -24,7 +24,8 @@ from bot.kernels.nvidia.stack import recurses, using_alloca
 
 #: By their OS ABI. The newer one came with CUDA 12.8 for sm_100, and serves all chips in CUDA 13.
 _OLDER, _NEWER = CUBIN_MAGICS = elf.MAGIC + b"\x01\x33", elf.MAGIC + b"\x01\x41"
-_TYPE, _UNLINKED = slice(16, 18), b"\x01\0"
+#: With `-ewp`, the driver does the last link.
+_TYPE, _UNLINKED, _EXTENSIBLE = slice(16, 18), b"\x01\0", b"\0\xff"
 _RECORDS, _CALL_GRAPH, _COMPATIBILITY = 0x70000000, 0x70000001, 0x70000086
 _IS_KERNEL = 0x10
 
@@ -122,7 +123,8 @@ def read_cubin(
     barriers = {n: _barriers(own[0]) for n, own in records.values[_BARRIERS].items()}
     annotations = records.values[_ANNOTATIONS]
     shared = _shared_memory(cubin)
-    reserved = chips.RESERVED_SHARED if sm >= 90 else 0  # earlier files do not count it
+    # Earlier files do not count it, and it is added only by the last link.
+    reserved = chips.RESERVED_SHARED if sm >= 90 and cubin.data[_TYPE] != _EXTENSIBLE else 0
     chip = chip or chips.chip_of(target)  # code for sm_80 gets the limits of the sm_89 that runs it
     entries = {each.section: each for each in symbols if each.other & _IS_KERNEL}
     _check_apart(cubin, [cubin.sections[number] for number in entries])
