@@ -16,7 +16,7 @@ class Budget(Selector):
     """An absolute limit or expected value for the rows that it selects."""
 
     partition: str | None = None
-    """A glob for the GPU's compute mode (`CPX`), memory mode (`NPS4`) or both (`CPX/NPS4`)."""
+    """A glob for the GPU's modes (`CPX`, `NPS4`, `CPX/NPS4`) or its MIG profile (`3g.20gb`)."""
     max: Quantity | None = None
     """The highest value that passes, such as `370 ms`. A bare number is in the base unit."""
     min: Quantity | None = None
@@ -54,8 +54,8 @@ class Budget(Selector):
         return {**limits, "expect": self.expect} if self.expect else limits
 
     def selects_machine(self, machine: Machine) -> bool:
-        modes = (machine.partition or "").lower()
+        whole = (machine.partition or "").lower()
+        names = whole, *whole.replace("/", " ").split()
         return super().selects_machine(machine) and (
-            self.partition is None
-            or any(glob_matches(self.partition.lower(), m) for m in (modes, *modes.split("/")))
+            self.partition is None or any(glob_matches(self.partition.lower(), n) for n in names)
         )

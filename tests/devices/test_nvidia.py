@@ -108,6 +108,15 @@ def test_a_card_is_held_to_the_budget_of_its_build_or_else_its_model(cards, meas
     assert [each["passed"] for each in outcome.report["budgets"]] == [passed]
 
 
+@pytest.mark.parametrize(
+    ("partition", "applies"), [("3g.20gb", True), ("MIG 3g.20gb", True), ("1g.5gb", False)]
+)
+def test_a_slice_is_held_to_the_budget_of_its_profile(cards, measure, partition, applies):
+    cards.add("A100", slices=["3g.20gb"])
+    outcome, _ = measure({}, budgets=[{"partition": partition, "row": "a", "max": "0.5 ms"}])
+    assert outcome.status == int(applies)
+
+
 def test_only_what_was_handed_down_is_used(cards, measure):
     cards.add("H100")
     cards.add("A100", slices=["3g.20gb", "3g.20gb"])
