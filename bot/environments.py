@@ -104,12 +104,19 @@ def of_suites(
 
 def side_labels(found: Iterable[Difference]) -> tuple[str, str] | None:
     """Names for two sides of one commit, such as `BACKEND=ck`. None if no setting differs."""
-    settings = {(e.kind, e.name): e for e in found if e.kind in ("image", "variable")}.values()
+    settings: dict[tuple[Kind, str], list[Difference]] = {}
+    for each in found:
+        if each.kind in ("image", "variable"):
+            settings.setdefault((each.kind, each.name), []).append(each)
 
     def label(each: Difference, value: str | None) -> str:
         if value is None:
             return f"no {each.name}"
         return value if each.kind == "image" else f"{each.name}={value}"
 
-    base, head = (" ".join(label(each, each.shown[side]) for each in settings) for side in (0, 1))
+    def values(setting: list[Difference], side: int) -> str:
+        """Suites and runners may each have their own, and the label stands over all rows."""
+        return " or ".join(dict.fromkeys(label(each, each.shown[side]) for each in setting))
+
+    base, head = (" ".join(values(each, side) for each in settings.values()) for side in (0, 1))
     return (base, head) if base != head else None
