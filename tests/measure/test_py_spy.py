@@ -41,6 +41,22 @@ def test_functions_of_one_name_are_told_apart(stack):
     ]
 
 
+NAMESAKES = {
+    "size": ("@property\ndef size(self): ...", "@size.setter\ndef size(self, to): ..."),
+    "_": ("@dump.register\ndef _(x: int): ...", "@dump.register\ndef _(x: str): ..."),
+    "on": ("@dump.register(int)\ndef on(x): ...", "@dump.register(str)\ndef on(x): ..."),
+}
+
+
+@pytest.mark.parametrize("name", NAMESAKES)
+def test_namesakes_in_one_scope_are_told_apart_wherever_they_stand(stack, name):
+    first, second = NAMESAKES[name]
+    (one, _), (other, _) = stack((name, 2), (name, 4), source=f"{first}\n{second}")
+    assert one != other
+    assert stack((name, 2), source=first) == [(one, 2)]
+    assert stack((name, 2), source=second) == [(other, 2)]
+
+
 LAZY = """\
 def rows():
     return (

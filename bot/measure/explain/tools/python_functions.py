@@ -5,14 +5,18 @@ the same function.
 """
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+#: A decorator that adds a function to others of its name.
+_ADDS_NAMESAKE = re.compile(r"([\w.]+\.(setter|deleter|register)|(\w+\.)*dispatch)(\(|$)")
+
 
 class Definition(NamedTuple):
-    #: As in `__qualname__`.
+    #: As in `__qualname__`, with what tells it from its namesakes in parentheses.
     name: str
     line: int
     #: With its decorators.
@@ -54,7 +58,8 @@ def _definitions(
     elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
         name = scope + getattr(node, "name", "<lambda>")
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        around = Definition(name, node.lineno, range(first, (node.end_lineno or first) + 1))
+        lines = range(first, (node.end_lineno or first) + 1)
+        around = Definition(name + _distinction(node), node.lineno, lines)
         yield _last_part(name), around
         scope = f"{name}.<locals>."
     elif isinstance(node, ast.GeneratorExp) and around:
@@ -62,3 +67,18 @@ def _definitions(
         yield "<genexpr>", around._replace(lines=lines)
     for child in ast.iter_child_nodes(node):
         yield from _definitions(child, scope, around)
+
+
+def _distinction(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> str:
+    """A property's setter has its getter's name, and `singledispatch`'s functions are all `_`.
+
+    Neither the line nor the other functions count, since they may differ between the sides.
+    """
+    if isinstance(node, ast.Lambda):
+        return ""
+    decorators = [ast.unparse(each) for each in node.decorator_list]
+    if node.name != "_" and not any(map(_ADDS_NAMESAKE.match, decorators)):
+        return ""
+    parameters = *node.args.posonlyargs, *node.args.args
+    types = [ast.unparse(each.annotation) for each in parameters if each.annotation]
+    return f"({', '.join([*decorators, *types])})"
