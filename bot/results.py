@@ -108,6 +108,8 @@ class Machine:
     performance_level: str | None = None
     #: The image as the commit's config names it.
     image: str | None = field(default=None, metadata=_IF_SET)
+    #: How many CPUs `pin-cpus` leaves a launch, which depends on `parallel`. 0 without pinning.
+    pinned_cpus: int | None = field(default=None, metadata=_IF_NOT_NONE)
 
     @property
     def gpu_names(self) -> list[str]:
@@ -121,7 +123,8 @@ class Machine:
             # It names no hardware, so its count of GPUs is unknown and not zero.
             return self._differences(other, "gpu", "arch")
         if self.gpus or other.gpus:
-            return self._differences(other, "gpu", "arch", "gpus", "compute_units", "partition")
+            share = "gpus", "compute_units", "partition", "pinned_cpus"
+            return self._differences(other, "gpu", "arch", *share)
         return self._differences(other, "cpu")
 
     def differences(self, other: "Machine") -> list[str]:

@@ -100,10 +100,18 @@ class Pool:
         self._inside = None
         if engine and self._vendor:
             self.passthrough = self._inside = self._vendor.passthrough(demand.pool, engine)
+        #: How many devices can be lent at once. It is 1 if benchbot does not control the GPUs.
+        self.width = runner.parallel
+        if launches_elsewhere(runner) or (demand.shortage and host.has_gpus):
+            self.width = 1
+        elif demand.count:
+            self.width = min(self.width, demand.width)
         # Jobs take the first cards first, so a build is least in the way on the last.
         seen = demand.pool[-demand.count :]
         # A launcher's node is not this one, and nothing is known of it.
         machine = Machine() if runner.launcher and not seen else host.machine(seen)
+        if seen:
+            machine = replace(machine, pinned_cpus=len(self._cpus(seen)))
         #: For builds: they see GPUs of the right model, and hold none.
         self.unheld = Device(
             machine, env=self._variables(seen), env_inside=self._variables(seen, self._inside)
@@ -116,12 +124,6 @@ class Pool:
         self._warnings: list[str] = []
         #: The cards that another program was found on, and that were used all the same.
         self._shared: set[Card] = set()
-        #: How many devices can be lent at once. It is 1 if benchbot does not control the GPUs.
-        self.width = runner.parallel
-        if launches_elsewhere(runner) or (demand.shortage and host.has_gpus):
-            self.width = 1
-        elif demand.count:
-            self.width = min(self.width, demand.width)
 
     @property
     def warnings(self) -> list[str]:
@@ -208,7 +210,7 @@ class Pool:
             numbers=list(map(self._number, gpus)),
             env=self._variables(gpus),
             env_inside=self._variables(gpus, self._inside),
-            cpus=self._cpus(gpus) if self._runner.pin_cpus else None,
+            cpus=self._cpus(gpus) or None,
             patience=self._runner.gpu_wait,
         )
         self._held[device] = held
@@ -221,11 +223,14 @@ class Pool:
     def _variables(self, gpus: list[Gpu], inside: Passthrough | None = None) -> dict[str, str]:
         return self._vendor.variables(gpus, inside) if self._vendor else {}
 
-    def _cpus(self, gpus: list[Gpu]) -> frozenset[int] | None:
-        if self.width == 1 or not self._vendor:
-            return frozenset().union(*(nearby_cpus(gpu.card) for gpu in gpus)) or None
+    def _cpus(self, gpus: list[Gpu]) -> frozenset[int]:
+        """Empty if launches are not pinned."""
+        if not (self._runner.pin_cpus and self._vendor):
+            return frozenset()
+        if self.width == 1:
+            return frozenset().union(*(nearby_cpus(gpu.card) for gpu in gpus))
         among = list(dict.fromkeys(gpu.card for gpu in self._vendor.offered))
-        return frozenset().union(*(own_cpus(g.card, among, self._host.sysfs) for g in gpus)) or None
+        return frozenset().union(*(own_cpus(g.card, among, self._host.sysfs) for g in gpus))
 
     def _wait_until_idle(self, gpus: list[Gpu]) -> None:
         def is_idle() -> bool:

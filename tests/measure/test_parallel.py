@@ -505,6 +505,22 @@ def test_the_cards_of_a_node_divide_its_cpus(project, tmp_path):
     assert sorted(values(project.run()).values()) == [(n + 0.5, n + 0.5) for n in cpus]
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+@pytest.mark.parametrize("later", [{"parallel": 1}, {"pin-cpus": False}])
+def test_more_cpus_hide_no_slowdown_from_a_stored_run(project, later):
+    machine, cpus = cards(2), sorted(os.sched_getaffinity(0))[:2]
+    for card in 0, 1:
+        machine.set(card, "local_cpulist", ",".join(map(str, cpus)))
+    benchmarks = {"b": print_time("t", "$(($(cat work) / $(nproc)))")}
+    runner = {"gpus": 1, "parallel": 2, "pin-cpus": True}
+    project.commit({"work": "10000"})
+    project.commit({}, config(benchmarks, {"baseline": "stored"}, runners={"lab": runner}))
+    project.run("--save", "main")
+    project.commit({}, config(benchmarks, {"baseline": "stored"}, runners={"lab": runner | later}))
+    project.commit({"work": "15000"})
+    assert project.run().verdicts == {"t": "regressed"}
+
+
 def test_what_took_longest_last_time_starts_first(project, tmp_path):
     machine, log = cards(2), tmp_path / "log"
     commit(project, {"run": f"echo $N >>{log}; [ $N != 3 ] || sleep 0.3; {COST}"}, 3, {})
