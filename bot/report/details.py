@@ -66,11 +66,17 @@ def _assignments(run: BenchmarkRun) -> str:
 
 
 class Wanted(NamedTuple):
-    """Something to measure again. An empty benchmark or row stands for all of them."""
+    """Something to measure again. What is left out stands for all."""
 
     runner: str
-    target: Target
+    suite: str
+    benchmark: str = ""
+    variant: str = ""
     row: str = ""
+
+    @property
+    def target(self) -> Target:
+        return Target(self.suite, self.benchmark, self.variant)
 
 
 def reproduce_command(
@@ -78,7 +84,7 @@ def reproduce_command(
 ) -> str:
     """One command for all that are on the first one's runner. For many, it selects more widely."""
     runner = wanted[0].runner
-    wanted = [each for each in wanted if each.runner == runner and each.target.suite]
+    wanted = [each for each in wanted if each.runner == runner and each.suite]
     if not wanted:
         return ""
     base, head = comparison.columns[0], comparison.columns[comparison.candidate]
@@ -87,9 +93,9 @@ def reproduce_command(
     words = [word for flag, commit in commits.items() if commit for word in (flag, commit[:12])]
     if runner and (runner != "default" or len(comparison.runners) > 1):
         words += "--runner", runner
-    for suite in dict.fromkeys(each.target.suite for each in wanted):
+    for suite in dict.fromkeys(each.suite for each in wanted):
         words += "--suite", suite
-    titles = _few(e.target.title for e in wanted) or _few(e.target.benchmark for e in wanted)
+    titles = _few(e.target.title for e in wanted) or _few(e.benchmark for e in wanted)
     for title in titles:
         words += "--benchmark", _as_glob(title)
     if pattern := _row_filter(list(dict.fromkeys(each.row for each in wanted))):

@@ -143,7 +143,9 @@ class Digest:
         for each in self.comparison.details:
             if each.head.command or each.head.output:
                 place = each.runner, each.head.target
-                command = self._command(wanted.get(place) or [Wanted(*place)])
+                command = self._command(
+                    wanted.get(place) or [Wanted(each.runner, *each.head.target)]
+                )
                 runner = each.runner if len(self.comparison.runners) > 1 else ""
                 ranked.append((ranks.get(place, len(ranks)), Detail.of(each, runner, command)))
         return [detail for _, detail in sorted(ranked, key=lambda pair: pair[0])]
@@ -170,7 +172,7 @@ class Digest:
             return self._command([_wanted(each) for each in self.notable if _kind(each) == kind])
         else:
             return ""
-        return self._command([Wanted(each.runner, Target(each.suite, "")) for each in whole])
+        return self._command([Wanted(each.runner, each.suite) for each in whole])
 
     @cached_property
     def next_step(self) -> NextStep | None:
@@ -216,13 +218,13 @@ def _wanted(item: Case | Incident) -> Wanted:
     if isinstance(item, Case):
         key = item.row.key
         if not key.metric:  # a benchmark that head's config no longer has
-            return Wanted(key.runner, Target(key.suite, ""))
-        return Wanted(key.runner, item.row.target, key.name)
+            return Wanted(key.runner, key.suite)
+        return Wanted(key.runner, *item.row.target, key.name)
     runner, suite, benchmark, name, _ = item.scope
     if item.is_variant:
-        return Wanted(runner, Target(suite, benchmark, name))
+        return Wanted(runner, suite, benchmark, variant=name)
     variant = item.rows[0].variant if item.is_case and item.rows else ""
-    return Wanted(runner, Target(suite, benchmark, variant), name)
+    return Wanted(runner, suite, benchmark, variant, name)
 
 
 def _lead(words: str, column: Column) -> str:
