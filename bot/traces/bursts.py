@@ -16,6 +16,8 @@ Stack = TypeVar("Stack", bound=Hashable)
 _LEAST_RUNS = 5
 #: Above this `_spread`, the samples came in bursts. Independent samples give 1 or less.
 _BURSTY = 1.5
+#: A stack whose runs are this many times as long as most breaks between them is a phase.
+_PHASE = 20
 
 
 def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], float]:
@@ -23,10 +25,7 @@ def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], 
 
     A long call also gives long runs, but of a steady length. Bursts vary, and hit every stack.
     """
-    runs = defaultdict(list)
-    for thread in threads:
-        for stack, alike in groupby(thread):
-            runs[stack].append(sum(1 for _ in alike))
+    runs = _runs(threads)
     counts = Counter({stack: sum(lengths) for stack, lengths in runs.items()})
     if _spread(runs) <= _BURSTY:
         return counts, 1.0
@@ -44,6 +43,27 @@ def without_bursts(threads: Iterable[Sequence[Stack]]) -> tuple[Counter[Stack], 
     for stack, lengths in cut.items():
         counts[stack] = round(sum(lengths) * scale)
     return counts, scale * sum(each * each for each in left) / sum(left)
+
+
+def _runs(threads: Iterable[Sequence[Stack]]) -> dict[Stack, list[int]]:
+    """The lengths of each stack's runs. A phase of the program is one run, though it has breaks.
+
+    In a loop over one hot line, a rare sample falls elsewhere by chance. The runs between such
+    samples vary as much as bursts do.
+    """
+    runs, breaks = defaultdict(list), defaultdict(list)
+    for thread in threads:
+        now, ended = 0, dict[Stack, int]()
+        for stack, alike in groupby(thread):
+            if stack in ended:
+                breaks[stack].append(now - ended[stack])
+            runs[stack].append(sum(1 for _ in alike))
+            now = ended[stack] = now + runs[stack][-1]
+    for stack, lengths in breaks.items():
+        # Not the median break: among bursts that is short too, and only the longer ones tell.
+        if median(runs[stack]) >= _PHASE * sorted(lengths)[len(lengths) * 4 // 5]:
+            runs[stack] = [sum(runs[stack])]
+    return runs
 
 
 def _spread(runs: Mapping[Stack, Sequence[int]]) -> float:

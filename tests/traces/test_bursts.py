@@ -16,6 +16,11 @@ def in_bursts(chance):
     return [each for each in moments for _ in range(chance.choice((1, 1, 1, 2, 3, 6, 12, 30)))]
 
 
+def with_breaks(phases, rate):
+    chance = random.Random(1)
+    return [chance.choice("wxyz") if chance.random() < rate else each for each in phases]
+
+
 @pytest.mark.parametrize(
     "thread",
     [
@@ -23,11 +28,27 @@ def in_bursts(chance):
         list("a" * 40 + "b" * 5 + "c" * 20) * 30,
         list("a" * 900 + "b" * 300),
         [*random.Random(1).choices("abcde", k=2000), *"a" * 500],
+        with_breaks("a" * 900 + "b" * 600, 0.01),
+        with_breaks(("a" * 300 + "b" * 200) * 4, 0.02),
     ],
-    ids=["one hot line", "long calls", "phases", "one slow call among quick ones"],
+    ids=[
+        "one hot line",
+        "long calls",
+        "phases",
+        "one slow call among quick ones",
+        "phases with breaks",
+        "phases with breaks that repeat",
+    ],
 )
 def test_what_really_takes_long_counts_in_full(thread):
     assert without_bursts([thread]) == ({each: thread.count(each) for each in set(thread)}, 1)
+
+
+def test_a_hot_stack_among_bursts_is_no_phase():
+    chance = random.Random(1)
+    moments = chance.choices("ab", (80, 20), k=400)
+    thread = [each for each in moments for _ in range(chance.choice((1, 1, 1, 2, 3, 6, 12, 30)))]
+    assert without_bursts([thread])[1] > 15
 
 
 def test_set_up_gains_no_share_from_bursts_in_the_rest():
