@@ -25,38 +25,36 @@ class GpuWaitError(InputError):
 def wait_for(
     demand: Demand, held: ExitStack, patience: float, say: Callable[[str], None]
 ) -> list[Gpu]:
-    """Wait up to `patience` seconds for the demand's GPUs, idle ones first. `held` keeps them."""
+    """Wait up to `patience` seconds for the demand's GPUs, idle ones first. `held` keeps them.
+
+    One job at a time has the turn, and keeps some cards while it waits for more. The others take
+    all of theirs or none. So there is no deadlock, and small jobs cannot starve a large one.
+    """
     taken: set[Card] = set()
-    pauses = _pauses(patience, say)
+    pauses, has_turn = _pauses(patience, say), False
     with ExitStack() as turn:
-        while not _has_turn(demand, turn):
-            next(pauses)
         while True:
+            if demand.count > 1 and not has_turn:
+                has_turn = _try_lock(demand.cards[0].node.parent, turn)
             cards = sorted(demand.cards, key=lambda card: card.occupation() is not None)
-            if gpus := _gather(demand, cards, taken, held):
+            gpus = _gather(demand, cards, taken, held) if has_turn else _whole(demand, cards, held)
+            if gpus:
                 return gpus
             next(pauses)
 
 
 def take_if_free(demand: Demand, held: ExitStack, *, only_idle: bool) -> list[Gpu]:
+    # Read sensors only on unlocked cards, since reading them disturbs a launch a little.
+    free = (card for card in demand.cards if _is_free(card))
+    return _whole(demand, (card for card in free if not (only_idle and card.occupation())), held)
+
+
+def _whole(demand: Demand, cards: Iterable[Card], held: ExitStack) -> list[Gpu]:
     """All of the demand's GPUs, or none."""
-    with ExitStack() as turn, ExitStack() as own:
-        if not _has_turn(demand, turn):
-            return []
-        # Read sensors only on unlocked cards, since reading them disturbs a launch a little.
-        free = (card for card in demand.cards if _is_free(card))
-        cards = (card for card in free if not (only_idle and card.occupation()))
+    with ExitStack() as own:
         if gpus := _gather(demand, cards, set(), own):
             held.push(own.pop_all())
         return gpus
-
-
-def _has_turn(demand: Demand, turn: ExitStack) -> bool:
-    """Only one job at a time may keep some cards while it waits for more.
-
-    So there is no deadlock, and a stream of small jobs cannot starve a large one.
-    """
-    return demand.count == 1 or _try_lock(demand.cards[0].node.parent, turn)
 
 
 def _gather(demand: Demand, cards: Iterable[Card], taken: set[Card], held: ExitStack) -> list[Gpu]:

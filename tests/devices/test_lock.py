@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from bot.devices.demand import Demand
-from bot.devices.lock import wait_for
+from bot.devices.lock import take_if_free, wait_for
 from bot.errors import InputError
 from tests.support.project import ROOT
 from tests.support.sysfs import FakeMachine
@@ -72,6 +72,20 @@ def test_jobs_that_want_the_same_cards_in_opposite_orders_all_finish():
     demands = [Demand(gpus, 3), Demand(gpus[::-1], 3), Demand(gpus, 2), Demand(gpus, 1)] * 2
     with ThreadPoolExecutor(len(demands)) as pool:
         assert list(pool.map(job, demands)) == [demand.count for demand in demands]
+
+
+def test_a_waiting_job_keeps_its_own_cards_and_holds_up_no_others():
+    gpus = FakeMachine(*["MI210"] * 6).host().gpus
+    rest = Demand(gpus[1:], 2)
+
+    def while_waiting(_):
+        with busy, hold(rest, 0, print) as first:
+            assert (first, take_if_free(rest, busy, only_idle=True)) == (gpus[2:4], gpus[4:])
+
+    with ExitStack() as busy:
+        wait_for(Demand(gpus[:1], 1), busy, 0, print)
+        with hold(Demand(gpus[:2], 2), 60, while_waiting) as taken:
+            assert taken == gpus[:2]
 
 
 def test_two_runs_on_one_gpu_take_turns(project, tmp_path):
