@@ -105,9 +105,7 @@ def test_a_trend_shows_a_step_and_flattens_noise():
 
 @given(st.text(st.sampled_from("a1 '\"\\$`|.*[(#:\n\x1bµ\u202e"), min_size=1))
 def test_the_command_that_a_reader_copies_selects_the_row(name):
-    command = reproduce_command(
-        comparison(), [Wanted("mi300", Target("gemm", "sgemm", f"N={name}"), name)]
-    )
+    command = reproduce_command(comparison(), [Wanted("mi300", "gemm", "sgemm", f"N={name}", name)])
     *_, option, glob, other, pattern, keep = shlex.split(Page(to_html(fence(command))).code[0])
     assert (option, other, keep) == ("--benchmark", "--filter", "--keep")
     assert is_chosen(Target("gemm", "sgemm", f"N={name}"), [glob])
@@ -118,7 +116,7 @@ def test_the_command_that_a_reader_copies_selects_the_row(name):
 
 def test_the_command_leaves_an_uncommitted_head_to_the_working_tree():
     dirty = comparison(columns=[BASE, replace(HEAD, dirty=True)])
-    command = reproduce_command(dirty, [Wanted("default", Target("gemm", ""))], ["--in-place"])
+    command = reproduce_command(dirty, [Wanted("default", "gemm")], ["--in-place"])
     assert command == f"benchbot run --in-place --base {BASE.commit[:12]} --suite gemm --keep"
 
 
