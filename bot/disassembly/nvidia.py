@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.disassembly import nvidia_instructions
+from bot.disassembly.inline_assembly import Corrections, corrections_in
 from bot.disassembly.nvidia_instructions import Function
 from bot.disassembly.programs import ProgramError, Programs, is_program
 from bot.disassembly.source_lines import own_line
@@ -18,6 +19,7 @@ from bot.kernels.elf import Elf
 from bot.kernels.limits import MAX_DISASSEMBLED_BYTES
 from bot.kernels.listing import Listing, Operation
 from bot.kernels.nvidia.cubin import read_functions
+from bot.kernels.triton import read_beside
 
 #: From the folder of a virtual environment's programs.
 _IN_TRITON = "../lib/python3*/site-packages/triton/backends/nvidia/bin"
@@ -47,6 +49,7 @@ def _nvdisasms(programs: Programs) -> list[Path]:
 class _Reader:
     def __init__(self, nvdisasms: list[Path], programs: Programs, root: Path, copy: Path) -> None:
         self._nvdisasms, self._programs, self._copy = nvdisasms, programs, copy
+        self._root = root
         roots = root.absolute(), root.resolve()
         self._line = cache(lambda frames: own_line(frames, roots))
 
@@ -67,8 +70,10 @@ class _Reader:
         if not wanted:
             return {}
         self._copy.write_bytes(cubin.data[: cubin.size])
+        numbers = {each.number for own in wanted.values() for each in own}
+        corrections = corrections_in(read_beside(self._root / kernels[0].file, ".ptx"))
         try:
-            functions = self._functions({each.number for own in wanted.values() for each in own})
+            functions = self._functions(numbers, corrections)
         except ProgramError as error:
             return dict.fromkeys(wanted, str(error))
         return {
@@ -78,14 +83,20 @@ class _Reader:
             for kernel, own in wanted.items()
         }
 
-    def _functions(self, numbers: set[int]) -> dict[str, Function]:
-        options = "--print-code", "--print-line-info-inline", "--cuda-function-index"
-        arguments = *options, ",".join(map(str, sorted(numbers))), self._copy
+    def _functions(self, numbers: set[int], corrections: Corrections) -> dict[str, Function]:
+        options = ["--print-code", "--print-line-info-inline"]
+        if corrections:
+            options.append("--print-line-info-ptx")
+        options += "--cuda-function-index", ",".join(map(str, sorted(numbers)))
+        output = self._output(*options, self._copy)
+        return nvidia_instructions.functions(output, corrections)
+
+    def _output(self, *arguments: str | Path) -> str:
         *earlier, last = self._nvdisasms
         for each in earlier:
             with suppress(ProgramError):
-                return nvidia_instructions.functions(self._programs.output(each, *arguments))
-        return nvidia_instructions.functions(self._programs.output(last, *arguments))
+                return self._programs.output(each, *arguments)
+        return self._programs.output(last, *arguments)
 
     def _listing(self, wanted: list[Function | None], kernel: Wanted) -> Listing | str:
         functions = [each for each in wanted if each and each.instructions]

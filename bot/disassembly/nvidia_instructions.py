@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from bot.disassembly.inline_assembly import Corrections
 from bot.kernels.listing import OperationKind
 from bot.kernels.loops import Jump, loop_depths
 from bot.kernels.nvidia.cubin import without_path_hashes
@@ -19,6 +20,8 @@ _LINE = re.compile(
 )
 _LABEL = re.compile(r"`\((\.L_\w+)\)")
 _SECTION = ".text."
+#: What nvdisasm calls the file of a line of the PTX.
+_PTX = ".nv_debug_ptx_txt"
 
 #: LD and ST take any address, and LDGSTS copies from global to shared memory.
 _ACCESSES: dict[str, OperationKind] = {
@@ -61,17 +64,20 @@ class Function:
     labels: dict[str, int] = field(default_factory=dict)
 
 
-def functions(output: str) -> dict[str, Function]:
+def functions(output: str, corrections: Corrections) -> dict[str, Function]:
     """By name."""
     found: dict[str, Function] = {}
     function, pending = Function(), list[tuple[str, int]]()
     frames: Frames = ()
+    ptx_line = 0
     for address, guard, mnemonic, operands, file, line, label in _LINE.findall(output):
         if address:
             if pending:
                 frames, pending = tuple(pending), []
-            instruction = Instruction(guard, mnemonic, operands.rstrip(), frames)
-            function.instructions.append(instruction)
+            source = _corrected(frames, corrections.get(ptx_line))
+            function.instructions.append(Instruction(guard, mnemonic, operands.rstrip(), source))
+        elif file.startswith(_PTX):
+            ptx_line = int(line)
         elif line:
             pending.append((file, int(line)))
         elif label.startswith(_SECTION):
@@ -79,6 +85,12 @@ def functions(output: str) -> dict[str, Function]:
         else:
             function.labels[label] = len(function.instructions)
     return found
+
+
+def _corrected(frames: Frames, correction: tuple[int, int] | None) -> Frames:
+    if frames and correction and frames[0][1] == correction[0]:
+        return (frames[0][0], correction[1]), *frames[1:]
+    return frames
 
 
 def operations(function: Function) -> Iterator[tuple[OperationKind, int, int | None, Frames]]:

@@ -45,14 +45,14 @@ class _Options(msgspec.Struct):
 
 def describe_variant(compiled: Compiled, path: Path) -> None:
     """Add what the cache knows, if `path` is a code object in it."""
-    text = _read(path.with_suffix(".json"))
+    text = read_beside(path, ".json")
     if b'"num_warps"' not in text:
         return
     try:
         options = msgspec.json.decode(text, type=_Options)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         raise DamageError("the Triton metadata beside it is corrupt") from None
-    source = _read(path.with_suffix(".ttir"))
+    source = read_beside(path, ".ttir")
     tiles = sorted({each.decode() for each in _TILE.findall(source)})
     signature = _SIGNATURE.search(source)
     arguments = _ARGUMENT_TYPE.findall(signature[0]) if signature else []
@@ -74,7 +74,9 @@ def set_launch_occupancy(kernel: Kernel, footprint: Footprint) -> None:
         kernel.launch_occupancy = waves
 
 
-def _read(path: Path) -> bytes:
+def read_beside(code_object: Path, suffix: str) -> bytes:
+    """The start of another file of the same variant, or nothing."""
+    path = code_object.with_suffix(suffix)
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
