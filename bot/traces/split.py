@@ -24,6 +24,8 @@ _BEYOND_BELIEF = 4
 _NOTABLE = 0.02
 #: For finding which kernel a new one has replaced.
 _MOST_CANDIDATES, _NEARLY_ALL, _ALIKE = 20, 0.8, 0.7
+#: So many of the longest new kernels are each compared with as many that are gone.
+_MOST_HEIRS = 10
 #: A kernel with this many calls is probably no set-up.
 _IN_A_LOOP = 10
 #: The share of the launches that must be of such kernels, with equal calls on both sides.
@@ -111,7 +113,28 @@ def _weigh_swaps(kernels: Sequence[TracedKernel], scale: float) -> tuple[str, st
     gone = [each for each in kernels if not each.head.calls]
     for each in (*new, *gone):
         each.lost = each.head.time - each.base.time * scale
-    return _offset(new, gone, kernels, scale)
+    # Each heir comes first, so that an unrelated new kernel gets no part of what the old one took.
+    pairs = list(_heirs(new, gone, scale))
+    swaps = [_offset([heir], [old], kernels, scale) for heir, old in pairs]
+    rest = _offset(new, [each for each in gone if each.lost], kernels, scale)
+    if rest and not any(old.name == rest[0] for _, old in pairs):
+        swaps.append(rest)
+    weight = {each.name: (each.lost, each.head.time) for each in new}
+    return max(filter(None, swaps), key=lambda swap: weight[swap[1]], default=None)
+
+
+def _heirs(
+    new: Sequence[TracedKernel], gone: Sequence[TracedKernel], scale: float
+) -> Iterator[tuple[TracedKernel, TracedKernel]]:
+    """New kernels, each with the one that is gone and most like it. The likest choose first."""
+    new = sorted(new, key=lambda each: -each.head.time)[:_MOST_HEIRS]
+    gone = sorted(gone, key=lambda each: -each.base.time)[:_MOST_HEIRS]
+    pairs = [(_likeness(heir, old, scale), heir, old) for heir in new for old in gone]
+    taken = set[str]()
+    for likeness, heir, old in sorted(pairs, key=lambda each: -each[0]):
+        if likeness >= _ALIKE and taken.isdisjoint((heir.name, old.name)):
+            taken |= {heir.name, old.name}
+            yield heir, old
 
 
 def _weigh_moves(kernels: Sequence[TracedKernel]) -> tuple[str, str] | None:
@@ -177,14 +200,14 @@ def _replaced_by(
     gone = sorted(gone, key=lambda each: -each.base.time)[:_MOST_CANDIDATES]
     if gone[0].base.time >= _NEARLY_ALL * _total(each.base for each in gone):
         return gone[0]
+    best = max(gone, key=lambda each: _likeness(chosen, each, scale))
+    return best if _likeness(chosen, best, scale) >= _ALIKE else None
 
-    def likeness(other: TracedKernel) -> float:
-        as_often = math.isclose(other.base.calls * scale, chosen.head.calls, rel_tol=0.01)
-        names = SequenceMatcher(None, other.name[:200], chosen.name[:200], autojunk=False)
-        return names.ratio() + as_often / 4
 
-    best = max(gone, key=likeness)
-    return best if likeness(best) >= _ALIKE else None
+def _likeness(new: TracedKernel, old: TracedKernel, scale: float) -> float:
+    as_often = math.isclose(old.base.calls * scale, new.head.calls, rel_tol=0.01)
+    names = SequenceMatcher(None, old.name[:200], new.name[:200], autojunk=False)
+    return names.ratio() + as_often / 4
 
 
 def repeats_same_work(base: "Trace", head: "Trace") -> bool:

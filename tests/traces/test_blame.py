@@ -125,6 +125,15 @@ def test_a_kernel_that_takes_over_calls_at_the_same_speed_loses_nothing(compare,
     assert said == f"100% of the lost time is in `attention`.{swap}"
 
 
+@pytest.mark.parametrize("took", [60, 150])
+def test_a_kernel_renamed_at_the_same_speed_shares_no_blame_with_a_new_one(compare, took):
+    base, head = [("gemm<64>", 100)], [("gemm<128>", 100), ("transpose", took)]
+    assert why(compare([stream(base)], [stream(head)])) == (
+        "100% of the lost time is in `transpose`. It is not launched on base."
+        " The kernel `gemm<128>` runs in place of `gemm<64>`."
+    )
+
+
 def test_a_slower_choice_is_told_though_base_launches_that_kernel_too(compare):
     base, head = [("fast", 100), ("generic", 300)], [("generic", 300)] * 2
     said = why(compare([stream(base)], [stream(head)]))
