@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from bot.git import Repo
@@ -32,8 +32,9 @@ class UsersCheckout:
         self._job, self.repo = job, repo
         #: In a workflow, variables name the workspace and not benchbot's clone.
         self._tops = [repo.path, *filter(None, [repo.nearby])]
-        self._ways: dict[tuple[Path, str], Path | None] = {}  # it is asked between launches
-        self._links: dict[str, set[Path]] = {}
+        # These are asked between launches.
+        self._below, self._real = cache(self._way_from), cache(_real_folder)
+        self._links = cache(self._linked_from)
 
     @cached_property
     def files(self) -> dict[SideName, dict[str, str]]:
@@ -102,13 +103,16 @@ class UsersCheckout:
     def parts_linked(self, variables: Mapping[str, str]) -> set[Path]:
         """The parts of the checkout that a link on a search path leads to, as in `~/bin`."""
         folders = {each for name in _SEARCH_PATHS for each in variables.get(name, "").split(":")}
-        for folder in folders - self._links.keys():
-            found = self._links[folder] = set()
-            if folder.startswith("/"):
-                with suppress(OSError), os.scandir(folder) as listing:
-                    ends = (os.path.realpath(each) for each in listing if each.is_symlink())
-                    found.update(filter(None, map(self.way_to, filter(os.path.isfile, ends))))
-        return {part for folder in folders for part in self._links[folder]}
+        real = {self._real(each) for each in folders if each.startswith("/")}
+        return {part for folder in real for part in self._links(folder)}
+
+    def _linked_from(self, folder: str) -> set[Path]:
+        """A system's folder has hundreds of links, so each is resolved only once."""
+        tops, ends = tuple(map(self._real, self._tops)), list[str]()
+        with suppress(OSError), os.scandir(folder) as listing:
+            ends += (os.path.realpath(each) for each in listing if each.is_symlink())
+        inside = (each for each in ends if each.startswith(tops))
+        return set(filter(None, map(self.way_to, filter(os.path.isfile, inside))))
 
     def parts_below(self, home: Path, variables: Mapping[str, str]) -> set[Path]:
         """The parts of the user's HOME that the variables lead to, and that are not redirected."""
@@ -129,10 +133,15 @@ class UsersCheckout:
         start = "".join(f"{each}/" for each in rest.parts)
         return any(f.startswith(start) and not _INCIDENTAL.fullmatch(f) for f in self.changed)
 
-    def _below(self, top: Path, value: str) -> Path | None:
-        if (top, value) not in self._ways:
-            self._ways[top, value] = _below(top, value)
-        return self._ways[top, value]
+    def _way_from(self, top: Path, value: str) -> Path | None:
+        """From `top` to an absolute path. Either may be spelled through a link."""
+        if not value.startswith("/"):
+            return None
+        parts, inside = os.path.normpath(value).split("/"), self._real(top)
+        for count in range(1, len(parts) + 1):
+            if (real := self._real("/".join(parts[:count]) or "/")).startswith(inside):
+                return Path(real.removeprefix(inside), *parts[count:])
+        return None
 
 
 def _paths_in(name: str, value: str) -> list[str]:
@@ -142,12 +151,6 @@ def _paths_in(name: str, value: str) -> list[str]:
     return [path for entry in value.split(":") for path in (entry, *_PATH.findall(entry))]
 
 
-def _below(top: Path, value: str) -> Path | None:
-    """The way from `top` to an absolute path. Either may be spelled through a link."""
-    if not value.startswith("/"):
-        return None
-    path, real_top = Path(os.path.normpath(value)), os.path.realpath(top)
-    for start in (*reversed(path.parents), path):
-        if (real := Path(os.path.realpath(start))).is_relative_to(real_top):
-            return real.relative_to(real_top) / path.relative_to(start)
-    return None
+def _real_folder(path: Path | str) -> str:
+    """It ends in a slash, so that it starts only the paths that are in it."""
+    return f"{os.path.realpath(path).rstrip('/')}/"
