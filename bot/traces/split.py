@@ -24,6 +24,8 @@ _BEYOND_BELIEF = 4
 _NOTABLE = 0.02
 #: For finding which kernel a new one has replaced.
 _MOST_CANDIDATES, _NEARLY_ALL, _ALIKE = 20, 0.8, 0.7
+#: Kernels whose launches differ do not do the same work if one takes this many times as long.
+_OTHER_WORK = 10
 #: So many of the longest new kernels are each compared with as many that are gone.
 _MOST_HEIRS = 10
 #: A kernel with this many calls is probably no set-up.
@@ -196,18 +198,31 @@ def _discount_hidden(kernels: Sequence[TracedKernel], alone: Sequence[float], gr
 def _replaced_by(
     chosen: TracedKernel, gone: Sequence[TracedKernel], scale: float
 ) -> TracedKernel | None:
-    """Of several that are gone, the one that took nearly all their time, or the most like it."""
+    """Of those that are gone, the one that took nearly all their time, or the most like it.
+
+    One commit may drop a kernel and add an unrelated one, so being gone is not enough.
+    """
     gone = sorted(gone, key=lambda each: -each.base.time)[:_MOST_CANDIDATES]
-    if gone[0].base.time >= _NEARLY_ALL * _total(each.base for each in gone):
+    is_nearly_all = gone[0].base.time >= _NEARLY_ALL * _total(each.base for each in gone)
+    if is_nearly_all and _may_do_work_of(chosen, gone[0], scale):
         return gone[0]
     best = max(gone, key=lambda each: _likeness(chosen, each, scale))
     return best if _likeness(chosen, best, scale) >= _ALIKE else None
 
 
+def _may_do_work_of(new: TracedKernel, old: TracedKernel, scale: float) -> bool:
+    less, more = sorted((new.head.time - new.base.time * scale, old.base.time * scale))
+    return _is_as_often(new, old, scale) or more < _OTHER_WORK * less
+
+
+def _is_as_often(new: TracedKernel, old: TracedKernel, scale: float) -> bool:
+    """`new` gained as many launches as `old` had."""
+    return math.isclose((old.base.calls + new.base.calls) * scale, new.head.calls, rel_tol=0.01)
+
+
 def _likeness(new: TracedKernel, old: TracedKernel, scale: float) -> float:
-    as_often = math.isclose(old.base.calls * scale, new.head.calls, rel_tol=0.01)
     names = SequenceMatcher(None, old.name[:200], new.name[:200], autojunk=False)
-    return names.ratio() + as_often / 4
+    return names.ratio() + _is_as_often(new, old, scale) / 4
 
 
 def repeats_same_work(base: "Trace", head: "Trace") -> bool:

@@ -140,6 +140,20 @@ def test_a_slower_choice_is_told_though_base_launches_that_kernel_too(compare):
     assert said == "100% of the lost time is in `generic`. It runs in place of `fast`."
 
 
+@pytest.mark.parametrize(
+    ("gone", "new", "is_swap"),
+    [
+        ([("gemm", 100)] * 4, [("fill", 2)], False),
+        ([("fill", 2)], [("gemm", 100)] * 4, False),
+        ([("batched", 200)], [("gemm", 100)] * 4, True),
+        ([("tuned", 20)], [("naive", 900)], True),
+    ],
+)
+def test_a_new_kernel_replaces_only_one_whose_work_it_may_do(compare, gone, new, is_swap):
+    base, head = [*gone, ("attention", 500)], [*new, ("attention", 1000)]
+    assert ("in place of" in why(compare([stream(base)], [stream(head)]))) == is_swap
+
+
 @pytest.mark.parametrize("numbers", [[1], [1, 2]])
 def test_compiled_kernels_that_a_new_one_renumbers_lose_nothing(compare, numbers):
     base = [(f"triton_red_fused_norm_{n}", 300 * n) for n in numbers]
