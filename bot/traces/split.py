@@ -82,8 +82,11 @@ def _shares_of_work(
     ratios = [each.head.calls / each.base.calls for each in shared]
     half = _total(each.base for each in shared) / 2
     if _total(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio < 1) > half:
-        same_work = _does_same_work(shared, base, head)
-        return [1 if same_work else min(ratio, 1) for ratio in ratios]
+        shares = [min(ratio, 1) for ratio in ratios]
+        scale = sum(k.base.time * share for k, share in zip(shared, shares, strict=True)) / half / 2
+        if not (_shows_loss(base, head, scale, slowdown) or _does_same_work(shared, base, head)):
+            return shares
+        return [1] * len(shared)
     more = _total(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio > 1)
     if slowdown and more > half:
         scale = sum(k.base.time * ratio for k, ratio in zip(shared, ratios, strict=True)) / half / 2
@@ -91,6 +94,23 @@ def _shares_of_work(
         if head.kernels > base.kernels * enough or head.span > base.span * enough:
             return ratios
     return [1] * len(shared)
+
+
+def _shows_loss(base: Timeline, head: Timeline, scale: float, slowdown: float | None) -> bool:
+    """Head is slower as the totals stand, and `scale` would fit the measured slowdown less well.
+
+    Scaling serves to show a loss that a fixed time hides. Here it would count the loss twice.
+    """
+    pairs = (head.kernels, base.kernels), (head.span, base.span)
+    ratios = [now / before for now, before in pairs if now and before]
+    grown = [each for each in ratios if each > 1 + _SAME_TIME]
+    if not (grown and slowdown):
+        return bool(grown)
+
+    def misfit(ratio: float) -> float:
+        return abs(math.log(ratio / (1 + slowdown)))
+
+    return min(map(misfit, grown)) < min(misfit(each / scale) for each in ratios)
 
 
 def _does_same_work(shared: Sequence[TracedKernel], base: Timeline, head: Timeline) -> bool:

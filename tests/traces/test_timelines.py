@@ -102,6 +102,20 @@ def test_calls_that_were_batched_lose_no_time(compare):
     assert said == "There are 100 launches of kernels, against 150 on base."
 
 
+def test_fewer_and_larger_calls_are_set_against_base_as_it_was(compare):
+    said = why(compare(in_steps([("gemm", 900)]), in_steps([("gemm", 100)] * 3)))
+    assert (
+        said == "100% of the lost time is in `gemm`. It is launched 50 times, against 150 on base."
+    )
+
+
+@pytest.mark.parametrize(("slowdown", "lost"), [(0.2, 20), (1.4, 70)])
+def test_the_rounds_tell_larger_calls_from_a_fixed_time(slowdown, lost):
+    base, head = summed({"gemm": (100, 1)}), summed({"gemm": (50, 2.4)})
+    profile = compare_traces(Profile("", "", "", slowdown=slowdown), base, head)
+    assert profile.lost == pytest.approx(lost)
+
+
 @pytest.mark.parametrize(("slowdown", "cause"), [(0.05, "kernels"), (0.5, None)])
 def test_a_trace_must_account_for_what_the_rounds_measured(slowdown, cause):
     timelines = Timelines(Timeline(kernels=1, idle=1), Timeline(kernels=1.05, idle=1))
