@@ -12,7 +12,7 @@ from bot.report.digest import Digest
 from bot.report.files import write_reports
 from bot.report.headline import status_line
 from bot.report.why import as_text
-from bot.trace_results import Profile
+from bot.trace_results import Profile, Timeline, Timelines
 from bot.traces.split import compare_traces
 from tests.report.cases import CONTEXT, comparison, detail, row, steady
 from tests.report.rendering import Page, printed, to_html
@@ -83,6 +83,13 @@ def test_kernels_that_grew_far_less_than_the_benchmark_are_not_its_cause():
     (profile,) = traced(head={TILE: (10, 150), COPY: (10, 20)})
     line = why(SLOWER, profiles=[replace(profile, slowdown=2.5)])
     assert line == "In a trace, the kernels took only 70.0% longer."
+
+
+def test_a_figure_of_base_that_was_scaled_says_so():
+    base, head = Timeline(0.1, 0, 0.02, 20), Timeline(0.05, 0, 0.07, 10)
+    timelines = Timelines(base, head, scale=0.5)
+    profile = Profile("mi300", "gemm", "sgemm", slowdown=1.0, per_call=True, timelines=timelines)
+    assert "against 10.00 ms on base for as much work." in why(SLOWER, profiles=[profile])
 
 
 def test_nothing_is_said_of_the_code_of_a_kernel_that_was_not_read():

@@ -28,6 +28,8 @@ class TimelineSentences:
         #: A kernel was named as the cause, with what is known of its code.
         self.blames_kernel = False
         self._told_launches = self._told_swap = False
+        #: Follows a figure of base's that was scaled to head's number of calls.
+        self._scaled = " for as much work" if profile.per_call else ""
 
     def sentences(self) -> list[Words]:
         if not (timelines := self._profile.timelines):
@@ -50,7 +52,7 @@ class TimelineSentences:
             yield [
                 f"{share_text((in_kernels - own) / split.total)} of the lost time is because"
                 " kernels overlap less: together they take"
-                f" {_both(head.kernels, base.kernels * scale)}."
+                f" {_both(head.kernels, base.kernels * scale)}{self._scaled}."
             ]
         elif split.cause == "kernels" and slower and own:
             self.blames_kernel = True
@@ -58,7 +60,7 @@ class TimelineSentences:
         elif split.cause == "copies":
             yield from self._of_copies(timelines, share)
         elif split.cause == "idle":
-            idle = f"the GPU is idle for {_both(head.idle, base.idle * scale)}."
+            idle = f"the GPU is idle for {_both(head.idle, base.idle * scale)}{self._scaled}."
             fast = "kernels" not in split.lost
             faster = head.kernels < base.kernels * scale * (1 - self._threshold)
             yield [
@@ -81,11 +83,11 @@ class TimelineSentences:
         base, head, scale = timelines.base, timelines.head, timelines.scale
         exposed = head.copies, base.copies * scale
         whole = head.copies + head.hidden_copies, (base.copies + base.hidden_copies) * scale
-        yield [f"{share} of the lost time is in copies, which take {_both(*whole)}."]
+        yield [f"{share} of the lost time is in copies, which take {_both(*whole)}{self._scaled}."]
         if head.copy_calls > (before := round(base.copy_calls * scale)) * (1 + self._threshold):
-            yield [f"There are {head.copy_calls:,}, against {before:,}."]
+            yield [f"There are {head.copy_calls:,}, against {before:,}{self._scaled}."]
         if not math.isclose(whole[0] - whole[1], exposed[0] - exposed[1], rel_tol=_OVERLAP):
-            yield [f"They run with no kernel beside them for {_both(*exposed)}."]
+            yield [f"They run with no kernel beside them for {_both(*exposed)}{self._scaled}."]
 
     def _of_kernels(self, slower: list[TracedKernel], part: float) -> Iterator[Words]:
         """`part` is the kernels' share of the lost time."""
@@ -132,8 +134,9 @@ class TimelineSentences:
             ]
         before, now = self._launches_due(timelines), timelines.head.launches
         if abs(now - before) > self._threshold * before and not self._told_launches:
-            same_work = " for as much work" if self._profile.per_call else ""
-            yield [f"There are {now:,} launches of kernels, against {before:,} on base{same_work}."]
+            yield [
+                f"There are {now:,} launches of kernels, against {before:,} on base{self._scaled}."
+            ]
 
     def _launches_due(self, timelines: Timelines) -> int:
         """Base's launches for head's work. A small change is ignored if the harness chose them."""
