@@ -290,10 +290,11 @@ def test_a_benchmark_may_use_the_file_of_an_earlier_one(project, gpus, parallel)
 
 def test_a_file_that_comes_late_blames_no_card(project, tmp_path):
     cards(2)
-    tries = tmp_path / "tries"
-    tries.touch()
-    export = f"until [ $(wc -l <{tries}) -ge 2 ]; do sleep 0.02; done; [ -e m ] || echo 3 >m"
-    infer = f"[ -e m ] || {{ echo >>{tries}; exit 1; }}; {print_time('i', '$(cat m)')}"
+    # These are never read, or they would count as files that the benchmarks share.
+    once, twice = tmp_path / "once", tmp_path / "twice"
+    export = f"until [ -e {twice} ]; do sleep 0.02; done; [ -e m ] || echo 3 >m"
+    fail = f"[ ! -e {once} ] || touch {twice}; touch {once}; exit 1"
+    infer = f"[ -e m ] || {{ {fail}; }}; {print_time('i', '$(cat m)')}"
     benchmarks = {"export": f"{export}; {print_time('e', '1')}", "infer": infer}
     project.commit({}, config(benchmarks, rows=EXACT, rounds=ONCE))
     project.commit()
