@@ -63,6 +63,8 @@ def timeline_run(trace: "Trace", reference: "Trace") -> Run:
     # Fewer steps could hide a slowdown. Any other change of the launches is a change of the code.
     launches = timeline.launches
     is_work = launches <= reference.timeline.launches and repeats_same_work(reference, trace)
+    # So could a loop that runs for a fixed time, whose totals stay as they were.
+    is_work = is_work or trace is reference or _compared(reference, trace).per_call
     work = {"launches": Count(launches, launches, exact=False)} if is_work else None
     rows = [
         Row("GPU timeline", "time", "s", "lower", timeline.span, work=work),
@@ -74,4 +76,8 @@ def timeline_run(trace: "Trace", reference: "Trace") -> Run:
 def explanation(given: Sequence[Given | None]) -> list[Profile]:
     """Compare the last file with the first, if both are traces."""
     first, last = given[0], given[-1]
-    return [compare_traces(Profile("", "", ""), first.trace, last.trace)] if first and last else []
+    return [_compared(first.trace, last.trace)] if first and last else []
+
+
+def _compared(base: "Trace", head: "Trace") -> Profile:
+    return compare_traces(Profile("", "", ""), base, head)

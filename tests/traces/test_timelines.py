@@ -102,6 +102,17 @@ def test_calls_that_were_batched_lose_no_time(compare):
     assert said == "There are 100 launches of kernels, against 150 on base."
 
 
+def test_a_slower_kernel_in_a_fixed_time_loop_is_not_passed(compare):
+    comparison = compare(in_steps([("gemm", 4000)]), in_steps([("gemm", 2000)] * 2))
+    assert {row.verdict for row in comparison.rows} == {"incomparable"}
+
+
+def test_a_long_kernel_that_grew_a_little_can_hold_most_of_the_loss(compare):
+    base, head = [("gemm", 10000), ("relu", 100)], [("gemm", 10150), ("relu", 220)]
+    said = why(compare(in_steps(head), in_steps(base)))
+    assert said == "56% of the lost time is in `gemm`, and 44% in `relu`."
+
+
 def test_fewer_and_larger_calls_are_set_against_base_as_it_was(compare):
     said = why(compare(in_steps([("gemm", 900)]), in_steps([("gemm", 100)] * 3)))
     assert (

@@ -43,7 +43,12 @@ class TimelineSentences:
 
     def _of_loss(self, timelines: Timelines, split: Split) -> Iterator[Words]:
         base, head, scale = timelines.base, timelines.head, timelines.scale
-        slower = [k for k in self._profile.kernels if k.lost > self._threshold * k.base.time]
+        # A long kernel can hold most of the loss though it grew by less than the threshold.
+        slower = [
+            k
+            for k in self._profile.kernels
+            if k.lost > self._threshold * min(k.base.time, self._profile.lost)
+        ]
         share = share_text(split.lost[split.cause] / split.total) if split.cause else ""
         in_kernels = split.lost.get("kernels", 0.0)
         # What the timeline lost beyond the kernels' own times, it lost because they overlap less.
