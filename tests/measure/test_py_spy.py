@@ -119,6 +119,16 @@ def test_threads_that_sleep_beside_the_work_share_none_of_the_loss(cause, monito
     assert cause("total += 1", base, head, 0.5) == ("render", pytest.approx(1))
 
 
+def test_uneven_phases_are_no_bursts_where_py_spy_kept_up(cause, tmp_path):
+    def batches(factor):
+        lengths = zip((8, 45, 12, 70, 20, 45), (50, 15, 60, 10, 45, 20), strict=True)
+        return [[each for one, two in lengths for each in [1] * one * factor + [2] * two]]
+
+    assert cause("total += 1", batches(1), batches(3), 1.0) is None
+    (tmp_path / "samples.steady").touch()
+    assert cause("total += 1", batches(1), batches(3), 1.0) == ("parse", pytest.approx(1))
+
+
 def test_a_sleep_that_is_all_of_the_work_is_named(cause):
     name, _ = cause("time.sleep(1)", [[2] * 1000], [[2] * 1500], 0.5)
     assert name == "render"

@@ -2,12 +2,13 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from pathlib import Path
 
 import msgspec
@@ -117,7 +118,10 @@ def _parse(path: Path, sources: Sources, period: float) -> tuple[Samples, int]:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise TraceError(str(error)) from None
     raw = document.shared.frames
-    counts, burst = without_bursts(thread.samples for thread in document.profiles)
+    taken = [thread.samples for thread in document.profiles]
+    # Where py-spy is known to have kept up, a long run of one stack is the program's own.
+    is_steady = path.with_suffix(".steady").exists()
+    counts, burst = (Counter(chain(*taken)), 1.0) if is_steady else without_bursts(taken)
     if not all(0 <= place < len(raw) for stack in counts for place in stack):
         raise TraceError("a sample names no frame")
     # A frame with no file is a process, with its command line.

@@ -26,6 +26,9 @@ from typing import NoReturn
 _OPTIONS = {"samples": (), "gil": ("--gil", "--nonblocking")}
 #: A py-spy keeps this file descriptor open until it has saved its samples and ended.
 _ALIVE = 255
+#: The share of its time that py-spy waits for a CPU is under a tenth on an idle machine, and
+#: about half on a busy one.
+_MOST_WAITING = 0.2
 
 
 def main(folder: Path, rate: str, py_spy: str, command: list[str]) -> int:
@@ -50,12 +53,22 @@ def main(folder: Path, rate: str, py_spy: str, command: list[str]) -> int:
     signal.signal(signal.SIGTERM, lambda *_: None)
     spies = {"samples": int(os.read(alive_out, 32)), "gil": outer}
     status = os.read(status_out, 1)
+    with suppress(OSError):
+        if _kept_up(spies["samples"], time.time() - (folder / "samples.began").stat().st_mtime):
+            (folder / "samples.steady").touch()
     for name, spy in spies.items():
         with suppress(ProcessLookupError):
             os.kill(spy, signal.SIGINT if (folder / f"{name}.began").exists() else signal.SIGKILL)
     os.read(alive_out, 1)
     os.waitpid(outer, 0)
     return status[0] if status else 1
+
+
+def _kept_up(spy: int, seconds: float) -> bool:
+    """Whether the kernel seldom made it wait for a CPU. One thread is left once it has ended."""
+    threads = Path(f"/proc/{spy}/task").iterdir()
+    waits = [int((each / "schedstat").read_text().split()[1]) / 1e9 for each in threads]
+    return len(waits) > 1 and 0 < max(waits) < _MOST_WAITING * seconds
 
 
 def _become_py_spy(
