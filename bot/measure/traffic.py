@@ -107,7 +107,8 @@ class Traffic:
             return
         with suppress(OSError):
             mask = _WRITE | self._reads | flags.CREATE | flags.DELETE | flags.DONT_FOLLOW
-            number = self._watcher.add_watch(tree.top, mask)
+            # The kernel merges equal events that follow each other. An OPEN keeps two writes apart.
+            number = self._watcher.add_watch(tree.top, mask | flags.OPEN)
             if number in self._trees and not is_new:  # the first tree to reach a folder has it
                 return
             self._trees[number] = tree
@@ -123,7 +124,7 @@ class Traffic:
                 if (file := self._unread.pop(event.wd, None)) and event.mask & flags.ACCESS:
                     self.read.add(file)
                     self._never_read.discard(file)
-                if not (tree := self._trees.get(event.wd)):
+                if event.mask & flags.OPEN or not (tree := self._trees.get(event.wd)):
                     continue
                 if not event.name:
                     self._listed.update(self._unlisted.pop(str(tree.top), ()))

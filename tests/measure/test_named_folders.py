@@ -98,3 +98,11 @@ def test_a_folder_that_a_tool_divides_among_its_processes_is_not_shared(tmp_path
 )
 def test_nothing_else_is_watched(tmp_path, source):
     assert watched(tmp_path, source) == {}
+
+
+def test_two_writes_in_quick_succession_count_as_two(tmp_path):
+    with traffic([Tree(tmp_path)], (), is_timed=True) as seen, seen.caught_up():
+        for text in "ab":
+            (tmp_path / "packed").write_text(text)
+        (tmp_path / "packed").read_text()
+        assert seen.is_reused
