@@ -9,6 +9,7 @@ import os
 import re
 import stat
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -43,6 +44,8 @@ _TIME = re.compile(
     r"|\d\d:\d\d:\d\d|1[7-9]\d{8})(?!\d)"
 )
 _PAUSE_SECONDS = 0.02
+#: A file's times come from a clock that lags by up to this.
+_TICK_SECONDS = 0.01
 EVERY = ("",)
 
 
@@ -83,6 +86,9 @@ class Traffic:
         # An event for every read would slow timed launches, so only written files report one.
         self._reads = _READ & ~flags.ACCESS if is_timed else _READ
         self._unread: dict[int, str] = {}
+        self._drained_at = time.time()
+        #: Since when the kernel has dropped events, as when launches read thousands of files.
+        self._lost_since = math.inf
 
     @property
     def is_reused(self) -> bool:
@@ -100,6 +106,7 @@ class Traffic:
     def caught_up(self) -> Iterator[None]:
         with self._lock:
             self.catch_up()
+            self._recover()
             yield
 
     def watch(self, tree: Tree, *, is_new: bool = False) -> None:
@@ -120,7 +127,10 @@ class Traffic:
 
     def catch_up(self) -> None:
         with self._lock:
+            since, self._drained_at = self._drained_at, time.time()
             for event in self._watcher.read(timeout=0) if self._watcher else ():
+                if event.mask & flags.Q_OVERFLOW:
+                    self._lost_since = min(self._lost_since, since - _TICK_SECONDS)
                 if (file := self._unread.pop(event.wd, None)) and event.mask & flags.ACCESS:
                     self.read.add(file)
                     self._never_read.discard(file)
@@ -132,6 +142,20 @@ class Traffic:
                     self._note_file(tree, event.name, event.mask)
                 elif event.mask & _MADE:
                     self._enter(tree, event.name, is_new=True)
+
+    def _recover(self) -> None:
+        """What changed while events were dropped was written, and may have been read."""
+        since, self._lost_since = self._lost_since, math.inf
+        if since == math.inf:
+            return
+        trees = list(self._trees.values())
+        watched = {str(tree.top) for tree in trees}
+        for tree in trees:
+            for entry in _changed(tree.top, since):
+                if not entry.is_dir(follow_symlinks=False):
+                    self._note_file(tree, entry.name, flags.CLOSE_WRITE | flags.ACCESS)
+                elif entry.path not in watched:
+                    self._enter(tree, entry.name, is_new=True)
 
     def _enter(self, tree: Tree, name: str, *, is_new: bool) -> None:
         if not tree.depth or name.startswith(tree.skipped) or _CACHES.search(f"{tree.top}/{name}"):
@@ -195,12 +219,25 @@ def timeless(file: Path) -> Path:
     return Path(_TIME.sub("<time>", str(file)))
 
 
+def _changed(folder: Path, since: float) -> Iterator[os.DirEntry[str]]:
+    with suppress(OSError):
+        for entry in list(os.scandir(folder)):
+            with suppress(OSError):
+                if entry.stat(follow_symlinks=False).st_ctime >= since:
+                    yield entry
+
+
 def _hides_reads(path: str) -> bool:
-    """Reading through a link shows only at its target, and through a socket not at all."""
+    """Reading through a link shows only at its target, and through a socket not at all.
+
+    A hard link counts too, since it is made without a write.
+    """
     try:
-        return stat.S_IFMT(os.lstat(path).st_mode) in (stat.S_IFLNK, stat.S_IFSOCK)
+        found = os.lstat(path)
     except OSError:
         return False
+    kind = stat.S_IFMT(found.st_mode)
+    return kind in (stat.S_IFLNK, stat.S_IFSOCK) or (kind == stat.S_IFREG and found.st_nlink > 1)
 
 
 @contextmanager

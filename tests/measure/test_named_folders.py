@@ -1,5 +1,7 @@
 """Which foreign folders are watched, for each way to spell a path."""
 
+from pathlib import Path
+
 import pytest
 
 from bot.measure.named_folders import named_trees
@@ -106,3 +108,21 @@ def test_two_writes_in_quick_succession_count_as_two(tmp_path):
             (tmp_path / "packed").write_text(text)
         (tmp_path / "packed").read_text()
         assert seen.is_reused
+
+
+def test_a_write_is_seen_after_more_reads_than_the_kernel_queues(tmp_path):
+    (data := tmp_path / "data").touch()
+    reads = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    with traffic([Tree(tmp_path)], (), is_timed=True) as seen, seen.caught_up():
+        for _ in range(reads):
+            data.read_bytes()
+        (tmp_path / "out").write_text("1")
+        assert seen.has_writes
+        assert str(tmp_path / "out") in seen.written & seen.read
+
+
+def test_a_hard_link_counts_as_a_write(tmp_path):
+    (tmp_path / "input").touch()
+    with traffic([Tree(tmp_path)], (), is_timed=True) as seen:
+        (tmp_path / "now").hardlink_to(tmp_path / "input")
+        assert seen.has_writes
