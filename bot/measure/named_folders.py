@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from bot.measure.traffic import EVERY, Tree
+from bot.measure.traffic import EVERY, SIZE_CALLS, SIZE_COMMANDS, Tree
 
 #: Variables by name. One name may have another value in each variant.
 Values = Mapping[str, Collection[str]]
@@ -28,6 +28,7 @@ _BEFORE = """^|[ \t"'=:,;(<>{]|:-|[ "']-[A-Za-z]|:///?"""
 _PATH = f"({_BEFORE})(/[A-Za-z]({_NAME}|{_JOIN})*)({_BLANK})?"
 #: How a path goes on after a value, as in `$TOP/out`, `top / "out"` and `path.join(top, "out")`.
 _REST = f"""([$][A-Za-z0-9_]+|[}})~])/{_NAME}+|/ ?f?["']({_NAME}|{_JOIN})+|path[.]join[(].*"""
+_SIZE = rf"\b({'|'.join(SIZE_CALLS)})\b|\b({'|'.join(SIZE_COMMANDS)}) +-"
 #: What compilers list is long, and says nothing about launches.
 _SEARCH = (
     *("grep", "--recursive", "--only-matching", "--no-filename", "--binary-files=without-match"),
@@ -77,14 +78,14 @@ def named_trees(
 
 
 def _texts(commands: Collection[str], values: Values, checkouts: Collection[Path]) -> set[str]:
-    """The commands, the parts of paths in the sources, and the variables that those read."""
+    """The commands, the sources' paths and calls for sizes, and the variables that those read."""
     steering = {
         name: held
         for name, held in values.items()
         if name.isidentifier() and any(re.search(_PATH, each) for each in held)
     }
     patterns = [f"{_PATH}({_NAME}|[$(){{}}])*", _REST, *(rf"\b{name}\b" for name in steering)]
-    texts = {*commands, *_found(patterns, checkouts)}
+    texts = {*commands, *_found([*patterns, _SIZE], checkouts)}
     words = {word for text in texts for word in re.findall(r"\w+", text)}
     return texts.union(*(steering[name] for name in words & steering.keys()))
 

@@ -47,6 +47,9 @@ _PAUSE_SECONDS = 0.02
 #: A file's times come from a clock that lags by up to this.
 _TICK_SECONDS = 0.01
 EVERY = ("",)
+#: What asks for a file's size without opening it. The kernel reports no event for that.
+SIZE_CALLS = frozenset({"getsize", "st_size", "file_size", "statSync"})
+SIZE_COMMANDS = frozenset({"stat", "du"})
 
 
 class Tree(NamedTuple):
@@ -58,8 +61,13 @@ class Tree(NamedTuple):
     #: How the names of the top's files and folders that count start. A whole name ends in a slash.
     files: tuple[str, ...] = EVERY
     folders: tuple[str, ...] = EVERY
-    #: Folders with these names are followed below `depth`.
+    #: Words of the project. Folders with these names are followed below `depth`.
     spelled: frozenset[str] = frozenset()
+
+    def may_be_sized(self, name: str) -> bool:
+        """Whether a launch may report this file's size, and so use it without a read."""
+        asks = not self.spelled.isdisjoint(SIZE_CALLS | SIZE_COMMANDS)
+        return asks and not name.endswith((".log", *_FLEETING))
 
 
 class Traffic:
@@ -182,7 +190,7 @@ class Traffic:
                 self._rewritten.add(path)
             self.written.add(path)
             self._reused = self._reused or (path in self.read and self._counts(path))
-        if mask & _READ or hides_reads:
+        if mask & _READ or hides_reads or (mask & _WRITE and tree.may_be_sized(name)):
             self.read.add(path)
         if mask & flags.CLOSE_WRITE and path not in self.read:
             self._await_read(path)

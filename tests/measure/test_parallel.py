@@ -175,6 +175,20 @@ def test_a_file_that_only_one_benchmark_names_mixes_up_no_numbers(project, named
     assert "take turns" in outcome.done.stderr
 
 
+@pytest.mark.parametrize(
+    "size", ["stat -c %s out", f"{PYTHON} -c 'import os; print(os.path.getsize(\"out\"))'"]
+)
+def test_a_file_that_is_only_asked_for_its_size_mixes_up_no_numbers(project, size):
+    pack = "head -c $(($N * $(cat factor$N 2>/dev/null || echo 1))) /dev/zero >out; sleep 0.1"
+    run = f"{pack}; {print_time('t', '$(sh size.sh)')}"
+    benchmarks = {"b": {"matrix": {"N": [1, 2]}, "run": run}}
+    project.commit({"size.sh": size}, config(benchmarks, rows=EXACT))
+    project.commit({"factor1": "3"})
+    outcome = project.run("--parallel", 2)
+    assert values(outcome) == {"t [N=1]": (1, 3), "t [N=2]": (2, 2)}
+    assert "take turns" in outcome.done.stderr
+
+
 def test_a_glob_of_results_takes_no_file_of_another_benchmark(project):
     globbing = {"run": f"{print_time('a', '1')} >a.json; sleep 0.3", "results": "*.json"}
     other = f"{print_time('b', '2')} >b.json; sleep 0.1; cat b.json"
