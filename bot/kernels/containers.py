@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import zip_longest
 
 from bot.kernels import elf
 from bot.kernels.amd.bundles import (
@@ -204,7 +205,7 @@ class FileReader:
         with self._reporting("a fat binary"):
             fat = FatBinary(data)
             cubins = fat.cubins(self._chip)
-            for entry, following in zip(cubins, [*cubins[1:], None], strict=False):
+            for entry, following in zip_longest(cubins, cubins[1:]):
                 with self._reporting("a code object"):
                     self._read_code_object(self._unpack(entry, following), offset, entry.target)
             # Some hold no kernel, such as that of the program with which CMake tries nvcc.

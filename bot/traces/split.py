@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from bot.trace_results import KernelTime, Profile, Timeline, Timelines, TracedKernel
 from bot.traces.events import LONG_GAP
 from bot.traces.numbered import without_new_numbers
-from bot.traces.swaps import total_time, weigh_moves, weigh_swaps
+from bot.traces.swaps import NEARLY_ALL, total_time, weigh_moves, weigh_swaps
 
 if TYPE_CHECKING:  # reading needs numpy, which a report does not
     from bot.traces.trace import Trace
@@ -25,8 +25,6 @@ _IN_A_LOOP = 10
 _STEADY_SHARE = 0.2
 #: So many different kernels make a step of a model, and not a loop over one piece of work.
 _A_STEP = 5
-#: A share that leaves out only odds and ends.
-_NEARLY_ALL = 0.8
 #: Two times that differ by less than this share may be the same fixed time.
 _SAME_TIME = 0.05
 
@@ -41,10 +39,9 @@ def compare_traces(profile: Profile, base: "Trace", head: "Trace") -> Profile:
     ]
     shared = [each for each in kernels if each.base.calls and each.head.calls]
     shares = _shares_of_work(shared, base.timeline, head.timeline, profile.slowdown)
-    due = [each.base.time * share for each, share in zip(shared, shares, strict=True)]
-    for each, seconds in zip(shared, due, strict=True):
-        each.lost = round(each.head.time - seconds, 9)
-    scale = sum(due) / whole if (whole := total_time(each.base for each in shared)) else 1.0
+    for each, share in zip(shared, shares, strict=True):
+        each.lost = round(each.head.time - each.base.time * share, 9)
+    scale = _scale(shared, shares)
     per_call = any(share != 1 for share in shares)
     swapped = weigh_swaps(kernels, scale)
     if not per_call:
@@ -76,17 +73,23 @@ def _shares_of_work(
     half = total_time(each.base for each in shared) / 2
     if total_time(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio < 1) > half:
         shares = [min(ratio, 1) for ratio in ratios]
-        scale = sum(k.base.time * share for k, share in zip(shared, shares, strict=True)) / half / 2
+        scale = _scale(shared, shares)
         if not (_shows_loss(base, head, scale, slowdown) or _does_same_work(shared, base, head)):
             return shares
         return [1] * len(shared)
     more = total_time(k.base for k, ratio in zip(shared, ratios, strict=True) if ratio > 1)
     if slowdown and more > half:
-        scale = sum(k.base.time * ratio for k, ratio in zip(shared, ratios, strict=True)) / half / 2
+        scale = _scale(shared, ratios)
         enough = scale * (1 + min(slowdown, 1) / 2)
         if head.kernels > base.kernels * enough or head.span > base.span * enough:
             return ratios
     return [1] * len(shared)
+
+
+def _scale(shared: Sequence[TracedKernel], shares: Sequence[float]) -> float:
+    """How much of base's whole time these shares of its kernels' work take."""
+    due = sum(each.base.time * share for each, share in zip(shared, shares, strict=True))
+    return due / whole if (whole := total_time(each.base for each in shared)) else 1.0
 
 
 def _shows_loss(base: Timeline, head: Timeline, scale: float, slowdown: float | None) -> bool:
@@ -143,7 +146,7 @@ def repeats_same_work(base: "Trace", head: "Trace") -> bool:
     ]
     factor = head.timeline.launches / max(base.timeline.launches, 1)
     alike = [old for old, new in calls if math.isclose(old * factor, new, rel_tol=_SAME_TIME)]
-    return len(alike) >= _A_STEP and sum(alike) >= _NEARLY_ALL * base.timeline.launches
+    return len(alike) >= _A_STEP and sum(alike) >= NEARLY_ALL * base.timeline.launches
 
 
 def timeline_beside(trace: "Trace", base: "Trace", *, per_call: bool = False) -> Timeline:

@@ -10,7 +10,9 @@ from bot.trace_results import KernelTime, TracedKernel
 #: A kernel with less of the time than this is not worth naming as swapped.
 _NOTABLE = 0.02
 #: For finding which kernel a new one has replaced.
-_MOST_CANDIDATES, _NEARLY_ALL, _ALIKE = 20, 0.8, 0.7
+_MOST_CANDIDATES, _ALIKE = 20, 0.7
+#: A share that leaves out only odds and ends.
+NEARLY_ALL = 0.8
 #: Kernels whose launches differ do not do the same work if one takes this many times as long.
 _OTHER_WORK = 10
 #: So many of the longest new kernels are each compared with as many that are gone.
@@ -86,9 +88,9 @@ def _offset(
     for each in givers:
         each.lost = 0.0 + each.lost * _excess(removed, added)
     gone = [each for each in givers if not each.head.calls]
-    if not (chosen and gone) or max(added, removed) < _NOTABLE * total_time(
-        k.head for k in kernels
-    ):
+    if not (chosen and gone):
+        return None
+    if max(added, removed) < _NOTABLE * total_time(k.head for k in kernels):
         return None
     replaced = _replaced_by(chosen, gone, scale)
     return (replaced.name, chosen.name) if replaced else None
@@ -102,7 +104,7 @@ def _replaced_by(
     One commit may drop a kernel and add an unrelated one, so being gone is not enough.
     """
     gone = sorted(gone, key=lambda each: -each.base.time)[:_MOST_CANDIDATES]
-    is_nearly_all = gone[0].base.time >= _NEARLY_ALL * total_time(each.base for each in gone)
+    is_nearly_all = gone[0].base.time >= NEARLY_ALL * total_time(each.base for each in gone)
     if is_nearly_all and _may_do_work_of(chosen, gone[0], scale):
         return gone[0]
     best = max(gone, key=lambda each: _likeness(chosen, each, scale))
